@@ -1,0 +1,3 @@
+"""How good is a binary classifier, really?"""
+
+__version__ = "0.1.0"

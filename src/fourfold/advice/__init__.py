@@ -1,0 +1,1 @@
+"""The metric guide, the findings and the verdict."""

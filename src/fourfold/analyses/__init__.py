@@ -1,0 +1,1 @@
+"""Evaluate, compare, choose a threshold, gate: the only place that joins the layers."""

@@ -1,0 +1,1 @@
+"""Input rules, checked rows and the kernels that sort and scan them."""

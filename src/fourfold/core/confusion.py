@@ -1,0 +1,34 @@
+"""The 2×2 table."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+from fourfold.core.errors import refusal
+
+CELLS = ("tp", "fp", "fn", "tn")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Confusion:
+    """A 2×2 table: true positives, false positives, false negatives and true negatives.
+
+    It takes keywords only, because books and libraries lay the table out in different orders. The cells are counts,
+    or sums of weights when the table comes from weighted rows.
+
+    >>> Confusion(tp=10, fp=2, fn=4, tn=4).tp
+    10
+    """
+
+    tp: float
+    fp: float
+    fn: float
+    tn: float
+
+    def __post_init__(self) -> None:
+        for cell in CELLS:
+            value = getattr(self, cell)
+            if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+                raise refusal("input.bad-cell", cell=cell, value=value)
+            # NumPy integers would overflow in the caller's own arithmetic.
+            object.__setattr__(self, cell, int(value) if isinstance(value, Integral) else float(value))

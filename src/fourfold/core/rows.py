@@ -1,0 +1,106 @@
+"""Checked rows: what every metric is computed from, whichever engine holds them."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fourfold.core.arrays import Array, Floats, Index, Mask
+
+
+class Side(NamedTuple):
+    """The rows of one class within a block. A mass of None means that each row counts once."""
+
+    at: Index
+    mass: Floats | None
+
+    def weigh(self, values: Array) -> Array:
+        return values if self.mass is None else values * self.mass
+
+    def sum(self, values: Array) -> Array:
+        """The weighted sum of one value for each row."""
+        total: Array = self.weigh(values).sum(axis=-1, dtype=np.float64)
+        return total
+
+    def total(self, part: slice = slice(None)) -> Array | float:
+        return float(len(self.at[part])) if self.mass is None else self.mass[..., part].sum(axis=-1)
+
+
+Sides = tuple[Side, Side]
+"""The positives, then the negatives."""
+
+BySide = tuple[Array, Array]
+"""A value for each positive row, and one for each negative row."""
+
+
+@dataclass(slots=True)
+class Rows:
+    """A block of rows. Nothing is missing, weights and counts are above zero, and no array is ever written to.
+
+    Weights may have a leading axis of resamples; every formula works along the last axis.
+    """
+
+    positive: Mask
+    predictions: tuple[Array, ...]
+    """For each model its scores or probabilities in their own type, or booleans that mean flagged."""
+    weight: Floats | None = None
+    count: Floats | None = None
+    cluster: Array | None = None
+    segments: tuple[Array, ...] = ()
+    notes: tuple[Floats, ...] = ()
+    """Columns added by `Ranking.annotate`."""
+
+    def __len__(self) -> int:
+        return len(self.positive)
+
+    def __getitem__(self, chosen: slice | Index) -> "Rows":
+        return self.map(lambda column: column[..., chosen])
+
+    def map(self, change: Callable[[Array], Array]) -> "Rows":
+        """These rows with `change` applied to every column, in a fixed order."""
+        return Rows(
+            change(self.positive),
+            tuple(map(change, self.predictions)),
+            None if self.weight is None else change(self.weight),
+            None if self.count is None else change(self.count),
+            None if self.cluster is None else change(self.cluster),
+            tuple(map(change, self.segments)),
+            tuple(map(change, self.notes)),
+        )
+
+    def only(self, model: int) -> "Rows":
+        """What the metrics of one model need, with that model first."""
+        return Rows(self.positive, (self.predictions[model],), self.weight, self.count)
+
+    def mass(self) -> Floats | None:
+        """Weight times count."""
+        if self.weight is None or self.count is None:
+            return self.count if self.weight is None else self.weight
+        return self.weight * self.count
+
+    def side(self, positive: bool) -> Side:
+        at = (self.positive if positive else ~self.positive).nonzero()[0]
+        mass = self.mass()
+        return Side(at, None if mass is None else mass.take(at, axis=-1))
+
+    def sides(self) -> Sides:
+        return self.side(True), self.side(False)
+
+    def join(self, sides: Sides, values: BySide) -> Floats:
+        """Values given for each class, as one column."""
+        column = np.empty(len(self))
+        column[sides[0].at], column[sides[1].at] = values
+        return column
+
+
+def flagged(prediction: Array, threshold: float | None) -> Mask:
+    """Whether each row is called positive: `score >= threshold`, in the scores' own type."""
+    if threshold is None:
+        return prediction
+    if prediction.dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            return prediction >= prediction.dtype.type(threshold)
+    # Comparing integers with a float would round those beyond 2**53.
+    return prediction >= (threshold if math.isinf(threshold) else math.ceil(threshold))

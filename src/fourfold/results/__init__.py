@@ -1,0 +1,1 @@
+"""What the analyses find, as frozen values without words."""

@@ -1,0 +1,1 @@
+"""Arrays, frames, files and engines, each turned into checked rows."""

@@ -1,0 +1,108 @@
+"""Every sentence that fourfold says, in English and Japanese.
+
+A `Message` is a code plus values, and becomes words only at the very end. The code `input.no-rows` names the table
+`[no-rows]` of `input.toml`, which holds one template for each language. Templates are `str.format` strings with
+three additions:
+
+- `{@pos_label}` names an option as the reader types it: `pos_label` in Python, `--positive` in a terminal;
+- `{n:row|rows}` writes a number with the noun that fits it;
+- a value may be another `Message`, an `Option`, or a list, which is joined with commas.
+
+Users' text is only ever a value, never a template.
+"""
+
+import functools
+import shlex
+import string
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+LANGUAGES = ("en", "ja")
+_FLAGS = {"pos_label": "positive", "pred_pos_label": "pred-positive", "sample_weight": "weight"}
+
+
+class Voice(NamedTuple):
+    """Who is reading: their language, and whether they type flags or Python arguments."""
+
+    lang: str = "en"
+    flags: bool = False
+
+
+PYTHON = Voice()
+
+
+class Option(NamedTuple):
+    """An option with a value, to be shown ready to paste."""
+
+    name: str
+    value: object
+
+
+class Message:
+    """Something to say, in no language yet. `str()` gives it in English."""
+
+    def __init__(self, code: str, /, **values: Any) -> None:
+        self.code = code
+        self.values = values
+
+    def text(self, voice: Voice = PYTHON) -> str:
+        return _Formatter(voice).vformat(entry(self.code)[voice.lang], (), self.values)
+
+    def __str__(self) -> str:
+        return self.text()
+
+    def __repr__(self) -> str:
+        return repr(self.text())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Message) and (self.code, self.values) == (other.code, other.values)
+
+    def __hash__(self) -> int:
+        return hash(self.code)
+
+
+def entry(code: str) -> Any:
+    """The table that a dotted code names."""
+    topic, *path = code.split(".")
+    return functools.reduce(dict.__getitem__, path, _topic(topic))
+
+
+def flag(option: str) -> str:
+    """The command-line flag of a Python argument."""
+    return "--" + _FLAGS.get(option, option.replace("_", "-"))
+
+
+@functools.cache
+def _topic(name: str) -> dict[str, Any]:
+    import pkgutil
+    import tomllib
+
+    return tomllib.loads((pkgutil.get_data(__name__, f"{name}.toml") or b"").decode())
+
+
+class _Formatter(string.Formatter):
+    def __init__(self, voice: Voice) -> None:
+        self.voice = voice
+
+    def get_value(self, key: int | str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        if isinstance(key, str) and key.startswith("@"):
+            return flag(key[1:]) if self.voice.flags else key[1:]
+        return super().get_value(key, args, kwargs)
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        if isinstance(value, Message):
+            return value.text(self.voice)
+        if isinstance(value, Option):
+            return self._option(value)
+        if isinstance(value, list):
+            comma = "、" if self.voice.lang == "ja" else ", "
+            return comma.join(self.format_field(item, format_spec) for item in value)
+        if "|" in format_spec:
+            return f"{value:,} {format_spec.split('|')[value != 1]}"
+        return format(value, format_spec)
+
+    def _option(self, option: Option) -> str:
+        if not self.voice.flags:
+            return f"{option.name}={option.value!r}"
+        text = str(option.value)
+        return f"{flag(option.name)} {text if text.isalnum() else shlex.quote(text)}"
