@@ -1,0 +1,71 @@
+"""A thinned walk through the thresholds, for figures and the page. Every stop is a real score with exact sums."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fourfold.core.arrays import Array, Floats
+from fourfold.metrics.pieces import Piece
+from fourfold.metrics.threshold import Cells
+
+_TAIL = np.geomspace(1e-7, 1 / 250, 30, endpoint=False)
+_SHARES = np.concatenate([_TAIL, np.arange(1, 250) / 250, 1 - _TAIL[::-1]]) * (1 - 2.0**-40)
+"""A stop follows each of these shares of either class. They are nudged so that rounding never decides."""
+
+RISKS = np.arange(1, 100) / 100
+"""A sweep of probabilities is exact at each of these thresholds."""
+
+
+class Sweep(NamedTuple):
+    """By falling threshold, the weighted rows with `score >= threshold`. The last stop flags every row.
+
+    There are at most about 750 stops. With up to 250 unweighted rows in each class, every distinct score is one.
+    """
+
+    threshold: Array
+    tp: Floats
+    fp: Floats
+    expected: Floats | None
+    """For probabilities, their weighted sum over the flagged rows: the `tp` that the model itself expects."""
+
+    @property
+    def cells(self) -> Cells:
+        """The table at every stop."""
+        return Cells(self.tp, self.fp, self.tp[-1] - self.tp, self.fp[-1] - self.fp)
+
+
+class SweepPart(NamedTuple):
+    stops: Sweep
+    expected_total: float
+
+
+def sweep_part(piece: Piece, marks: Array, probabilities: bool) -> SweepPart:
+    """The stops in one piece: those at the shares, and the lowest score at or above each of the `marks`."""
+    cuts, score = piece.cuts, piece.score
+    chosen = [np.empty(0, np.intp)]
+    if len(cuts.tp):
+        for sums, above, total in zip((cuts.tp, cuts.fp), piece.carry.above, piece.totals, strict=True):
+            targets = _SHARES * total
+            chosen.append(np.searchsorted(sums, targets[(targets > above) & (targets <= sums[-1])]))
+        reached = len(cuts.tp) - np.searchsorted(cuts.threshold[::-1], marks)
+        ends_here = reached > 0 if piece.carry.next_score is None else (reached > 0) & (marks > piece.carry.next_score)
+        chosen.append(reached[ends_here] - 1)
+        if not any(piece.carry.above):
+            chosen.append(np.array([0]))
+        if piece.carry.next_score is None:
+            chosen.append(np.array([len(cuts.tp) - 1]))
+    at = np.unique(np.concatenate(chosen))
+    expected, total = None, 0.0
+    if probabilities:
+        mass = piece.rows.mass()
+        terms = np.append(score if mass is None else score * mass, np.float64(0))
+        running = np.add.reduceat(terms, np.append(0, cuts.rows[at])).cumsum()
+        expected, total = running[:-1], float(running[-1])
+    return SweepPart(Sweep(cuts.threshold[at], cuts.tp[at], cuts.fp[at], expected), total)
+
+
+def join_sweep(parts: list[SweepPart]) -> Sweep:
+    threshold, tp, fp = (np.concatenate([part.stops[column] for part in parts]) for column in range(3))
+    before = np.cumsum([0.0, *(part.expected_total for part in parts)])
+    expected = [part.stops.expected + offset for part, offset in zip(parts, before) if part.stops.expected is not None]  # noqa: B905
+    return Sweep(threshold, tp, fp, np.concatenate(expected) if expected else None)

@@ -1,0 +1,130 @@
+"""Metrics of the 2×2 table.
+
+The cells may be numbers, arrays (one table for each threshold or resample) or complex numbers (for derivatives), so
+a formula uses arithmetic alone: no comparisons and no `abs`.
+"""
+
+from typing import Any, NamedTuple
+
+from fourfold.metrics.ratio import Ratio
+
+
+class Cells(NamedTuple):
+    tp: Any
+    fp: Any
+    fn: Any
+    tn: Any
+
+    @property
+    def positives(self) -> Any:
+        return self.tp + self.fn
+
+    @property
+    def negatives(self) -> Any:
+        return self.fp + self.tn
+
+    @property
+    def flagged(self) -> Any:
+        return self.tp + self.fp
+
+    @property
+    def cleared(self) -> Any:
+        return self.fn + self.tn
+
+    @property
+    def total(self) -> Any:
+        return self.positives + self.negatives
+
+
+def accuracy(table: Cells) -> Ratio:
+    return Ratio(table.tp + table.tn, table.total)
+
+
+def error_rate(table: Cells) -> Ratio:
+    return Ratio(table.fp + table.fn, table.total)
+
+
+def precision(table: Cells) -> Ratio:
+    return Ratio(table.tp, table.flagged)
+
+
+def recall(table: Cells) -> Ratio:
+    return Ratio(table.tp, table.positives)
+
+
+def specificity(table: Cells) -> Ratio:
+    return Ratio(table.tn, table.negatives)
+
+
+def npv(table: Cells) -> Ratio:
+    return Ratio(table.tn, table.cleared)
+
+
+def fpr(table: Cells) -> Ratio:
+    return Ratio(table.fp, table.negatives)
+
+
+def fnr(table: Cells) -> Ratio:
+    return Ratio(table.fn, table.positives)
+
+
+def fbeta(table: Cells, beta: float = 1.0) -> Ratio:
+    """Harmonic mean of precision and recall, with recall counting beta times as much (van Rijsbergen 1979)."""
+    hits = (1 + beta**2) * table.tp
+    return Ratio(hits, hits + beta**2 * table.fn + table.fp)
+
+
+def balanced_accuracy(table: Cells) -> Ratio:
+    """The mean of recall and specificity."""
+    return Ratio(table.tp * table.negatives + table.tn * table.positives, 2 * table.positives * table.negatives)
+
+
+def youden(table: Cells) -> Ratio:
+    """Recall plus specificity minus one (Youden 1950)."""
+    return Ratio(table.tp * table.tn - table.fp * table.fn, table.positives * table.negatives)
+
+
+def mcc(table: Cells) -> Ratio:
+    """The correlation between truth and prediction (Matthews 1975)."""
+    margins = (table.positives * table.negatives) * (table.flagged * table.cleared)
+    return Ratio(table.tp * table.tn - table.fp * table.fn, margins**0.5)
+
+
+def kappa(table: Cells) -> Ratio:
+    """Agreement beyond what the margins give by chance (Cohen 1960)."""
+    chance_of_error = table.flagged * table.negatives + table.cleared * table.positives
+    return Ratio(2 * (table.tp * table.tn - table.fp * table.fn), chance_of_error)
+
+
+def lr_plus(table: Cells) -> Ratio:
+    """Recall over the false positive rate."""
+    return Ratio(table.tp * table.negatives, table.fp * table.positives)
+
+
+def lr_minus(table: Cells) -> Ratio:
+    """The false negative rate over specificity."""
+    return Ratio(table.fn * table.negatives, table.tn * table.positives)
+
+
+def diagnostic_odds_ratio(table: Cells) -> Ratio:
+    return Ratio(table.tp * table.tn, table.fp * table.fn)
+
+
+def precision_at_prevalence(table: Cells, prevalence: float) -> Ratio:
+    """Precision by Bayes' rule, where the share of positives is `prevalence`."""
+    return precision(_at_prevalence(table, prevalence))
+
+
+def npv_at_prevalence(table: Cells, prevalence: float) -> Ratio:
+    """Negative predictive value by Bayes' rule, where the share of positives is `prevalence`."""
+    return npv(_at_prevalence(table, prevalence))
+
+
+def net_benefit(table: Cells, risk: Any) -> Any:
+    """True positives per row, less the false ones at the odds of the threshold `risk` (Vickers and Elkin 2006)."""
+    return (table.tp - table.fp * risk / (1 - risk)) / table.total
+
+
+def _at_prevalence(table: Cells, prevalence: float) -> Cells:
+    positive, negative = prevalence * table.negatives, (1 - prevalence) * table.positives
+    return Cells(table.tp * positive, table.fp * negative, table.fn * positive, table.tn * negative)

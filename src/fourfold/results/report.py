@@ -1,0 +1,124 @@
+"""What `evaluate` and `compare` find."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from fourfold.core.columns import Kind
+from fourfold.core.confusion import Confusion
+from fourfold.core.estimate import Estimate
+from fourfold.core.labels import Classes
+from fourfold.inference.method import Method
+from fourfold.metrics.catalogue import Parameters
+from fourfold.metrics.sweep import Sweep
+from fourfold.wording import Message
+
+
+@dataclass(frozen=True)
+class Data:
+    """The rows behind a result. `n` and `positives` are with counts and without weights."""
+
+    n: int
+    positives: int
+    dropped: int
+    truth: str | None
+    """The truth column's name; None for a typed-in table, whose classes have no labels of their own."""
+    classes: Classes
+    prevalence: float
+    """The weighted share of positives."""
+    weighted: bool
+    clusters: int | None
+    effective_positives: float
+    effective_negatives: float
+    """How many equal, independent rows each class is worth, given its weights and clusters."""
+
+    @property
+    def negatives(self) -> int:
+        return self.n - self.positives
+
+
+@dataclass(frozen=True)
+class Model:
+    """Everything about one model on one set of rows."""
+
+    name: str
+    kind: Kind
+    threshold: float | None
+    default_threshold: bool
+    """The threshold is 0.5 because none was given."""
+    labels: Classes | None
+    """For `pred`, the column's own labels for flagged and not flagged."""
+    parameters: Parameters
+    confusion: Confusion | None
+    """Sums of weights if there are weights; None for scores without a threshold."""
+    rows: Confusion | None
+    """The same table without weights."""
+    metrics: dict[str, Estimate]
+    """Those to show, in the catalogue's order."""
+    evidence: dict[str, Estimate]
+    """These and any others that came for free, for the findings."""
+    trivial: dict[str, float]
+    """For each metric where that makes sense, the best score of a model that ignores its input."""
+    sweep: Sweep | None
+    """None for labels, within segments, and when no ranking or probability metric was asked for."""
+    distinct_scores: int | None
+    certain_and_wrong: int
+    """Rows given the probability 0 for their true class."""
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One metric of a model minus that of the baseline, on the same rows."""
+
+    baseline: str
+    model: str
+    metric: str
+    estimate: Estimate
+    p_value: float | None
+    p_adjusted: float | None
+    """Holm-adjusted across the models compared on this metric."""
+    verdict: Literal["better", "worse", "cannot-tell", "same"]
+    """From the adjusted p-value and the metric's direction. `same`: the models agree on every row."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    severity: Literal["info", "warning"]
+    message: Message
+    model: str | None = None
+
+
+@dataclass(frozen=True)
+class Segment:
+    """The rows that share one value of a `by` column. Its findings concern its size alone."""
+
+    data: Data
+    models: tuple[Model, ...]
+    findings: tuple[Finding, ...] = ()
+
+
+@dataclass(frozen=True)
+class Advice:
+    """The metric for a goal, why, and what to read beside it."""
+
+    goal: str
+    metric: str
+    companions: tuple[str, ...]
+    reasons: tuple[Message, ...]
+    cautions: tuple[Message, ...]
+
+
+@dataclass(frozen=True)
+class Report:
+    data: Data
+    method: Method
+    models: tuple[Model, ...]
+    comparisons: tuple[Difference, ...]
+    segments: dict[str, dict[str, Segment]]
+    """By column, then by the segment's name."""
+    advice: Advice | None = None
+    findings: tuple[Finding, ...] = ()
+    verdict: tuple[Message, ...] = ()
+    """The few plain sentences that open the report."""
+    headline: tuple[str, ...] = ()
+    """The few metrics that matter here, the leading one first. Not every model need have each."""

@@ -1,0 +1,43 @@
+"""Choose the reader and the engine for whatever the user gave."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from fourfold.core.checks import Reading, admit, check
+from fourfold.core.columns import Request, Source
+from fourfold.core.dataset import Dataset
+from fourfold.core.memory import InMemory
+from fourfold.sources.arrays import from_arrays
+
+
+class Access(NamedTuple):
+    """Options on how to reach the data."""
+
+    encoding: str | None = None
+    sheet: str | int | None = None
+    memory_limit: str | int | None = None
+    engine: str = "auto"
+    master: str | None = None
+
+
+class Loaded(NamedTuple):
+    dataset: Dataset
+    reading: Reading
+
+
+@contextmanager
+def load(data: Any, request: Request, columns: Sequence[Any], access: Access) -> Iterator[Loaded]:
+    """The checked rows, for as long as the context lasts.
+
+    `columns` has one item for each field of the request: the name of a column of `data`, or the values themselves.
+    `data` is None when all are values.
+    """
+    yield into_memory(from_arrays(request.fields, columns), request)
+
+
+def into_memory(source: Source, request: Request) -> Loaded:
+    """Check a source of one block, and keep its rows."""
+    reading = check(source, request)
+    (rows,) = source.scan(lambda block: admit(reading, block))
+    return Loaded(InMemory(rows), reading)
