@@ -30,6 +30,8 @@ class Data:
     effective_positives: float
     effective_negatives: float
     """How many equal, independent rows each class is worth, given its weights and clusters."""
+    files: tuple[str, ...] = ()
+    """Absolute paths of the input files, which no output may replace."""
 
     @property
     def negatives(self) -> int:

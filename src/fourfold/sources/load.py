@@ -24,6 +24,8 @@ class Access(NamedTuple):
 class Loaded(NamedTuple):
     dataset: Dataset
     reading: Reading
+    files: tuple[str, ...] = ()
+    """Absolute paths of the files that were read."""
 
 
 @contextmanager
