@@ -1,0 +1,51 @@
+"""The `fourfold` command. Each command's file imports its analysis only when it runs, so that help is quick."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+import click
+
+from fourfold.cli.advise import advise
+from fourfold.cli.command import Program
+from fourfold.cli.compare import compare
+from fourfold.cli.console import Console
+from fourfold.cli.ending import exit_status
+from fourfold.cli.explain import explain
+from fourfold.cli.report import report
+from fourfold.cli.table import table
+
+PROGRAM = Program("fourfold", [report, table, compare, advise, explain])
+_COMPLETE = "_FOURFOLD_COMPLETE"
+
+
+def main(args: Sequence[str] | None = None) -> int:
+    """Run the command and return its exit status."""
+    if args is None:
+        _use_utf8()
+        args = sys.argv[1:]
+    if request := os.environ.get(_COMPLETE):
+        from click.shell_completion import shell_complete
+
+        return shell_complete(PROGRAM, {}, "fourfold", _COMPLETE, request)
+    console = Console.for_arguments(args)
+    return exit_status(console, lambda: _run(console, list(args)))
+
+
+def _run(console: Console, args: list[str]) -> int:
+    # Click's own main() is not used: it ends with status 1, the gate's "fail", on Ctrl-C or a closed pipe.
+    try:
+        with PROGRAM.make_context("fourfold", args, obj=console) as context:
+            return PROGRAM.invoke(context) or 0
+    except click.exceptions.Exit as stop:
+        return stop.exit_code
+
+
+def _use_utf8() -> None:
+    if sys.getfilesystemencoding() == "ascii":
+        # Japanese arguments and paths can only be read by an interpreter that starts in UTF-8 mode.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")

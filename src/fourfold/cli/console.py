@@ -1,0 +1,109 @@
+"""The command's standard streams: results on output, errors and progress on error."""
+
+import os
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from itertools import pairwise
+from typing import Any, NamedTuple, Self, TextIO, TypeVar
+
+from fourfold.core.errors import refusal
+from fourfold.render.screen import Screen
+from fourfold.render.typeset import spoken
+from fourfold.wording import LANGUAGES, Message, Voice
+
+Result = TypeVar("Result")
+
+
+class Console(NamedTuple):
+    voice: Voice
+
+    @classmethod
+    def for_arguments(cls, args: Sequence[str]) -> Self:
+        """`--lang` is read ahead of the other flags, so that help and their errors are in that language too."""
+        words = [word for arg in args for word in arg.split("=", 1)]
+        asked = [value for flag, value in pairwise(words) if flag == "--lang" and value in LANGUAGES]
+        return cls(Voice(asked[-1] if asked else "en", flags=True))
+
+    @property
+    def lang(self) -> str:
+        return self.voice.lang
+
+    @property
+    def styled(self) -> bool:
+        """Whether results may have colour."""
+        return _can_draw(sys.stdout) and not os.environ.get("NO_COLOR")
+
+    @property
+    def interactive(self) -> bool:
+        """Whether someone is there to see a question and answer it."""
+        return all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr))
+
+    def screen(self) -> Screen:
+        return Screen(self.voice, self.styled)
+
+    def show(
+        self,
+        result: Result,
+        as_json: bool,
+        to_dict: Callable[[Result, str], Mapping[str, Any]],
+        to_text: Callable[[Result, Voice, bool], str],
+    ) -> None:
+        """Print a result in the form that was asked for."""
+        if as_json:
+            self.print_json(to_dict(result, self.lang))
+        else:
+            self.print(to_text(result, self.voice, self.styled))
+
+    def print_json(self, value: Mapping[str, Any]) -> None:
+        import json
+        import re
+
+        text = json.dumps(value, ensure_ascii=False, allow_nan=False, indent=2)
+        # JSON lets these controls through, but a terminal would act on them.
+        self.print(re.sub("[\x7f-\x9f]", lambda control: f"\\u{ord(control[0]):04x}", text))
+
+    def print(self, text: str) -> None:
+        """A reader that has left, as `head` does, changes nothing: the exit status is still the command's own."""
+        try:
+            _write(sys.stdout, text + "\n")
+        except BrokenPipeError:
+            pass
+        except OSError as error:
+            raise refusal("output.failed", path=Message("cli.standard-output"), cause=error.strerror) from error
+
+    def aside(self, text: str) -> None:
+        """Write to standard error."""
+        with suppress(OSError):
+            _write(sys.stderr, text)
+
+    def tell(self, words: Message) -> None:
+        """A line on standard error. It is not wrapped, so that paths and flags in it can be copied."""
+        self.aside(spoken(words, self.voice) + "\n")
+
+    def complain(self, problem: Message | str) -> None:
+        self.tell(Message("cli.errors.error", problem=problem))
+
+    def progress(self) -> AbstractContextManager[None]:
+        """Show what long work is doing, if standard error is a terminal."""
+        if not _can_draw(sys.stderr):
+            return nullcontext()
+        from fourfold.cli.status import status_line
+
+        return status_line(self.voice, self.aside)
+
+
+def _can_draw(stream: TextIO | None) -> bool:
+    return stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def _write(stream: TextIO | None, text: str) -> None:
+    if stream is None:
+        return
+    try:
+        stream.write(text)
+        stream.flush()
+    except OSError:
+        # Python flushes again as it exits, and would fail again with a status of its own.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        raise

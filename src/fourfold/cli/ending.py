@@ -1,0 +1,75 @@
+"""Every way in which a command can end, and its exit status."""
+
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import click
+
+from fourfold.cli.console import Console
+from fourfold.core.errors import InputError
+from fourfold.render.typeset import inert
+from fourfold.wording import Message
+
+BAD_INPUT = 2
+CRASHED = 70
+"""EX_SOFTWARE. Python's own status for a crash is 1, which would read as a failed gate."""
+_SIGNALLED = 128
+
+
+def exit_status(console: Console, work: Callable[[], int]) -> int:
+    """Do the work, and say what went wrong if anything does."""
+    received: list[int] = []
+    try:
+        with _unwinding_on_signals(received):
+            return work()
+    except (Exception, KeyboardInterrupt) as error:
+        # Libraries turn an interruption into errors of their own, so the signal decides and not the exception.
+        if received or isinstance(error, KeyboardInterrupt):
+            return _SIGNALLED + (received[0] if received else signal.SIGINT)
+        return _report(console, error)
+
+
+@contextmanager
+def _unwinding_on_signals(received: list[int]) -> Iterator[None]:
+    """Treat a request to stop like Ctrl-C, so that temporary files are removed on the way out."""
+
+    def interrupt(number: int, _frame: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    stops = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+    before = {n: signal.signal(n, interrupt) for n in stops if signal.getsignal(n) is not signal.SIG_IGN}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _report(console: Console, error: Exception) -> int:
+    if isinstance(error, InputError):
+        console.complain(error.args[0])
+    elif isinstance(error, click.UsageError):
+        command = error.ctx.command_path if error.ctx else "fourfold"
+        console.complain(Message("cli.errors.usage", problem=_usage_problem(error), command=command))
+    elif isinstance(error, MemoryError):
+        console.complain(Message("cli.errors.memory"))
+    else:
+        import traceback
+
+        lines = "".join(traceback.format_exception(error)).splitlines()
+        console.aside("".join(f"{inert(line)}\n" for line in lines))
+        console.complain(Message("cli.errors.crash"))
+        return CRASHED
+    return BAD_INPUT
+
+
+def _usage_problem(error: click.UsageError) -> Message | str:
+    if isinstance(error, click.MissingParameter) and error.param:
+        name = error.param.opts[0] if isinstance(error.param, click.Option) else error.param.human_readable_name
+        return Message("cli.errors.missing", name=name.removesuffix("..."))
+    if isinstance(error, click.NoSuchOption):
+        code = "cli.errors.misspelt-flag" if error.possibilities else "cli.errors.unknown-flag"
+        return Message(code, name=error.option_name, guesses=list(error.possibilities or ()))
+    return error.format_message()

@@ -1,0 +1,145 @@
+"""Headings, paragraphs and tables, laid out in 80 columns."""
+
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+from typing import Literal, NamedTuple, TypeAlias
+
+from fourfold.render.typeset import pad, spoken, width, wrap
+from fourfold.wording import Message, Voice
+
+WIDTH = 80
+INDENT = 2
+_GAP = 2
+_LABEL_WIDTHS = 18, 28
+"""The first column of a crowded table wraps at between so many columns."""
+_HEADER_WIDTH = 12
+_CODES = {"bold": "1", "dim": "2", "good": "1;32", "bad": "1;31", "warning": "1;33"}
+
+Style: TypeAlias = Literal["bold", "dim", "good", "bad", "warning"]
+Words: TypeAlias = Message | str
+
+
+class Styled(NamedTuple):
+    words: Words
+    style: Style | None = None
+
+
+Cell: TypeAlias = Words | Styled
+
+
+class Screen:
+    """Text for a terminal, built from top to bottom. Whatever it is given stays text, and no line is too long.
+
+    >>> screen = Screen(Voice())
+    >>> screen.table(["Cells", "Rows"], [["TP", "8"], ["FN", "12"]], "<>")
+    >>> print(screen)
+    Cells  Rows
+      TP      8
+      FN     12
+    """
+
+    def __init__(self, voice: Voice, styled: bool = False) -> None:
+        self.voice = voice
+        self._styled = styled
+        self._lines: list[str] = []
+
+    def __str__(self) -> str:
+        return "\n".join(self._lines).rstrip("\n")
+
+    def words(self, words: Words) -> str:
+        return spoken(words, self.voice)
+
+    def gap(self) -> None:
+        """One empty line, however often it is asked for."""
+        if self._lines and self._lines[-1]:
+            self._lines.append("")
+
+    def heading(self, words: Words) -> None:
+        self.gap()
+        self.say(words, "bold")
+
+    def say(self, words: Words, style: Style | None = None, indent: int = 0) -> None:
+        self._lines += [" " * indent + self._paint(line, style) for line in wrap(self.words(words), WIDTH - indent)]
+
+    def item(self, mark: Cell, words: Words, indent: int = 0) -> None:
+        """A paragraph that hangs from a short mark, such as a bullet."""
+        sign, style = self._resolve(mark)
+        hang = indent + width(sign) + 1
+        first, *rest = wrap(self.words(words), WIDTH - hang)
+        self._lines += [f"{' ' * indent}{self._paint(sign, style)} {first}", *(" " * hang + line for line in rest)]
+
+    def definitions(self, rows: Sequence[tuple[Words, Words]], size: int | None = None) -> None:
+        """Short terms, each with a paragraph beside it."""
+        size = size or max(width(self.words(term)) for term, _ in rows)
+        for term, words in rows:
+            self.item(pad(self.words(term), size + 1), words, INDENT)
+
+    def table(self, header: Sequence[Cell], rows: Sequence[Sequence[Cell]], align: str) -> None:
+        """A table whose first header cell is its title. `align` has `<` or `>` for each column.
+
+        A crowded table wraps its header and first column, and then goes on below with the columns that are left.
+        A row of one cell is a subheading, and a row of none is an empty line.
+        """
+        head = [self._resolve(cell, "dim" if column else "bold") for column, cell in enumerate(header)]
+        body = [[self._resolve(cell) for cell in row] for row in rows]
+        self.gap()
+        sizes = [max((width(row[c][0]) for row in body if len(row) > max(c, 1)), default=0) for c in range(len(head))]
+        sizes[0] += INDENT
+        for part in _parts([width(text) for text, _ in head], sizes):
+            self.gap()
+            self._row(head, part, align, is_header=True)
+            for row in body:
+                if len(row) > 1:
+                    self._row(row, part, align)
+                elif row:
+                    self.say(*row[0])
+                else:
+                    self.gap()
+
+    def _row(
+        self, cells: list[tuple[str, Style | None]], sizes: dict[int, int], align: str, is_header: bool = False
+    ) -> None:
+        columns = []
+        for column, size in sizes.items():
+            text, style = cells[column] if column < len(cells) else ("", None)
+            indent = 0 if column or is_header else INDENT
+            lines = [pad(" " * indent + line, size, align[column]) for line in wrap(text, size - indent)]
+            columns.append([self._paint(line, style) for line in lines])
+        for parts in zip_longest(*columns):
+            filled = (part or " " * size for part, size in zip(parts, sizes.values(), strict=True))
+            self._lines.append((" " * _GAP).join(filled).rstrip(" "))
+
+    def _resolve(self, cell: Cell, usual: Style | None = None) -> tuple[str, Style | None]:
+        return (self.words(cell.words), cell.style) if isinstance(cell, Styled) else (self.words(cell), usual)
+
+    def _paint(self, text: str, style: Style | None) -> str:
+        ink = text.rstrip(" ")
+        return f"\x1b[{_CODES[style]}m{ink}\x1b[0m{text[len(ink) :]}" if self._styled and style and ink else text
+
+
+def _parts(head: list[int], body: list[int]) -> Iterator[dict[int, int]]:
+    """The width of each column, in as many parts as the table needs. Every part starts with the first column."""
+    label = max(head[0], body[0], 2 * INDENT)
+    narrow, wide = (min(label, size) for size in _LABEL_WIDTHS)
+    for header_limit, least in ((WIDTH, label), (_HEADER_WIDTH, narrow)):
+        sizes = {c: max(body[c], min(head[c], header_limit), 2) for c in range(1, len(head))}
+        left = WIDTH - _span(sizes)
+        if left >= least:
+            # Room that the first column does not need goes back to the headers that would wrap.
+            spare = max(0, left - label)
+            for column, size in sizes.items():
+                extra = min(spare, max(0, head[column] - size))
+                sizes[column], spare = size + extra, spare - extra
+            yield {0: min(label, left), **sizes}
+            return
+    part: dict[int, int] = {}
+    for column, size in sizes.items():
+        if part and wide + _span(part) + _GAP + size > WIDTH:
+            yield {0: wide, **part}
+            part = {}
+        part[column] = min(size, WIDTH - wide - _GAP)
+    yield {0: wide, **part}
+
+
+def _span(sizes: dict[int, int]) -> int:
+    return sum(_GAP + size for size in sizes.values())

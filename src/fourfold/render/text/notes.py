@@ -1,0 +1,65 @@
+"""Estimates as table cells, with their reasons and interval methods said once, below the tables."""
+
+from collections.abc import Sequence
+
+from fourfold.core.estimate import Estimate, status, why
+from fourfold.inference.method import Method
+from fourfold.metrics.names import title
+from fourfold.render import numbers
+from fourfold.render.screen import INDENT, Screen
+from fourfold.render.typeset import pad, width
+from fourfold.wording import Message
+
+
+class Notes:
+    """Collects what the cells of a screen leave unsaid."""
+
+    def __init__(self, screen: Screen, method: Method) -> None:
+        self.level = numbers.level(method.level)
+        self.with_intervals = method.interval != "none"
+        self._screen = screen
+        self._reasons: dict[str, tuple[str, Message]] = {}
+        self._methods: dict[str, dict[str, None]] = {}
+
+    def mark(self, reason: Message | None) -> str:
+        """The sign of the footnote that gives this reason."""
+        if reason is None:
+            return ""
+        return self._reasons.setdefault(self._screen.words(reason), (f"*{len(self._reasons) + 1}", reason))[0]
+
+    def value(self, estimate: Estimate | None) -> str:
+        """The value alone, with the sign of a footnote if it is not an ordinary number."""
+        if estimate is None:
+            return ""
+        mark = "" if status(estimate.value) == "ok" else self.mark(why(estimate))
+        return f"{mark} {numbers.number(estimate.value)}".strip()
+
+    def interval(self, metric: str, estimate: Estimate, signed: bool = False) -> str:
+        """The bounds, or the sign of the footnote that says why there are none."""
+        if not self.with_intervals and status(estimate.value) == "ok":
+            return ""
+        bounds = numbers.interval(estimate, signed)
+        if bounds and estimate.method:
+            self._methods.setdefault(estimate.method, {})[metric] = None
+        return f"{bounds} {self.mark(why(estimate))}".strip()
+
+    def column(self, estimates: Sequence[tuple[str, Estimate | None]]) -> list[str]:
+        """One cell for each metric's value and interval, with the values aligned."""
+        values = ["" if estimate is None else numbers.number(estimate.value) for _, estimate in estimates]
+        size = max(map(width, values), default=0)
+        return [
+            "" if estimate is None else f"{pad(value, size, '>')} {self.interval(metric, estimate)}".rstrip()
+            for value, (metric, estimate) in zip(values, estimates, strict=True)
+        ]
+
+    def write(self) -> None:
+        """The footnotes and methods of the cells made so far."""
+        self._screen.gap()
+        for mark, reason in self._reasons.values():
+            self._screen.item(mark, reason)
+        if not self._methods:
+            return
+        self._screen.heading(Message("text.methods", level=self.level))
+        for method, metrics in self._methods.items():
+            use = Message("text.method", method=Message(f"methods.{method}"), metrics=list(map(title, metrics)))
+            self._screen.item("-", use, INDENT)

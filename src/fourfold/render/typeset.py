@@ -1,0 +1,105 @@
+"""Lines for a terminal: how wide text is, where it may break, and what it must not contain."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import Any
+
+from fourfold.wording import Message, Option, Voice
+
+# Controls, line separators, marks that reverse the direction of writing, and bytes that were not text.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_NEVER_FIRST = frozenset("、。，．・：；？！）」』】〕］｝〉》ーゝゞ々ぁぃぅぇぉっゃゅょァィゥェォッャュョ％,.:;?!)]%")
+_NEVER_LAST = frozenset("（「『【〔［｛〈《([")
+_EMOJI_STYLE = "\ufe0f"
+
+
+def inert(text: str) -> str:
+    """The text with whatever a terminal would act on written out as an escape."""
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def spoken(words: Message | str, voice: Voice) -> str:
+    """Words fit to print. The only line breaks left are those of a message's own template."""
+    if isinstance(words, str):
+        return inert(words)
+    return "\n".join(map(inert, _inert_values(words).text(voice).split("\n")))
+
+
+def width(text: str) -> int:
+    """The number of terminal columns that the text takes."""
+    return len(text) if text.isascii() else sum(map(_columns, text))
+
+
+def pad(text: str, size: int, align: str = "<") -> str:
+    spaces = " " * (size - width(text))
+    return spaces + text if align == ">" else text + spaces
+
+
+def wrap(text: str, size: int) -> list[str]:
+    """Lines of at most `size` columns, broken at spaces or wherever Japanese allows."""
+    if "\n" in text:
+        return [line for part in text.split("\n") for line in wrap(part, size)]
+    if width(text) <= size:
+        return [text]
+    lines = [""]
+    for word in _words(text):
+        for piece in [word] if width(word.rstrip(" ")) <= size else _letters(word, size):
+            if lines[-1] and width(lines[-1] + piece.rstrip(" ")) > size and piece != " ":
+                lines.append("")
+            lines[-1] += piece
+    return [line.rstrip(" ") for line in lines]
+
+
+def _inert_values(value: Any) -> Any:
+    if isinstance(value, Message):
+        return Message(value.code, **{key: _inert_values(item) for key, item in value.values.items()})
+    if isinstance(value, Option):
+        return Option(value.name, _inert_values(value.value))
+    if isinstance(value, list):
+        return [_inert_values(item) for item in value]
+    return inert(str(value)) if isinstance(value, str | os.PathLike) else value
+
+
+def _columns(char: str) -> int:
+    if char == _EMOJI_STYLE:
+        return 1  # it widens the sign before it
+    if unicodedata.category(char) in ("Mn", "Me", "Cf"):
+        return 0
+    return 2 if unicodedata.east_asian_width(char) in "WF" else 1
+
+
+def _words(text: str) -> Iterator[str]:
+    """The runs that are best kept on one line, each with its trailing spaces."""
+    start = 0
+    for at in range(1, len(text)):
+        before, after = text[at - 1], text[at]
+        if after == " " or before in _NEVER_LAST or _clings(after):
+            continue
+        if before == " " or (2 in (_columns(before), _columns(after)) and not _one_phrase(before, after)):
+            yield text[start:at]
+            start = at
+    yield text[start:]
+
+
+def _letters(word: str, size: int) -> list[str]:
+    """The smallest pieces of a word that is longer than a line."""
+    pieces = [""]
+    for char in word:
+        if _clings(char) and width(pieces[-1] + char) <= size:
+            pieces[-1] += char
+        else:
+            pieces.append(char)
+    return pieces
+
+
+def _clings(char: str) -> bool:
+    return char in _NEVER_FIRST or unicodedata.category(char) in ("Mn", "Me")
+
+
+def _one_phrase(before: str, after: str) -> bool:
+    """A run of kanji, or of katakana, is nearly always one term, and hiragana belong to the word before them."""
+    if "ぁ" <= after <= "ゖ":
+        return before not in "、。"
+    return any(low <= before <= high and low <= after <= high for low, high in ("一鿿", "ァー"))
