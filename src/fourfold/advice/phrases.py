@@ -1,6 +1,14 @@
-"""Numbers as they stand in a sentence."""
+"""Numbers and labels as they stand in a sentence."""
 
 import math
+from collections.abc import Hashable
+
+from fourfold.core.estimate import Estimate
+from fourfold.core.labels import spell
+from fourfold.results.report import Data
+from fourfold.wording import Message
+
+_LISTED = 4
 
 
 def percent(share: float) -> str:
@@ -8,11 +16,47 @@ def percent(share: float) -> str:
     return f"{100 * share:.{_decimals(share) - 2}f}%"
 
 
-def figure(value: float) -> str:
+def figure(value: float, signed: bool = False) -> str:
     """Three decimals, with more where rounding would pass a value off as 0 or 1."""
-    return "∞" if value == math.inf else f"{value:,.{1 if abs(value) >= 100 else _decimals(value)}f}"
+    if math.isnan(value):
+        return "–"
+    decimals = 1 if abs(value) >= 100 else _decimals(value)
+    return f"{value:{'+' if signed and value else ''},.{decimals}f}".replace("inf", "∞")
+
+
+def estimated(estimate: Estimate, level: float, signed: bool = False) -> Message | str:
+    """A value, with its interval if it has one."""
+    if math.isnan(estimate.value):
+        return Message("verdict.undefined")
+    value = figure(estimate.value, signed)
+    if estimate.low is None or estimate.high is None:
+        return value
+    low, high = figure(estimate.low, signed), figure(estimate.high, signed)
+    return Message("verdict.interval", value=value, level=100 * level, low=low, high=high)
 
 
 def _decimals(value: float) -> int:
     gap = min(abs(value), abs(1 - value))
     return min(8, 1 - math.floor(math.log10(gap))) if 1e-12 < gap < 0.001 else 3
+
+
+def positives(data: Data) -> Message:
+    """The positive rows, with the user's own label unless that is just 1 or true."""
+    return _side("positives", data, data.classes.positive)
+
+
+def negatives(data: Data) -> Message:
+    return _side("negatives", data, data.classes.negative)
+
+
+def _side(side: str, data: Data, label: Hashable) -> Message:
+    plain = Message(f"findings.{side}")
+    if data.truth is None or label is None or data.classes.key == 1:
+        return plain
+    return Message("findings.labelled", side=plain, label=spell(label))
+
+
+def some_of(items: list[Message] | list[str]) -> list[Message | str]:
+    """The first few of a list that may be long."""
+    rest = len(items) - _LISTED
+    return [*items] if rest <= 1 else [*items[:_LISTED], Message("findings.more", n=rest)]

@@ -1,0 +1,104 @@
+"""One model under review: its numbers, and how far they can be trusted."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from statistics import NormalDist
+from typing import Literal
+
+from fourfold.metrics.catalogue import CATALOGUE
+from fourfold.metrics.threshold import Cells
+from fourfold.results.report import Data, Finding, Model
+from fourfold.wording import Message
+
+_NOT_CHANCE = NormalDist().inv_cdf(0.975)
+_CLEARLY_BELOW = NormalDist().inv_cdf(0.995)
+
+
+@dataclass(frozen=True)
+class Case:
+    data: Data
+    model: Model
+    level: float
+    aim: str | None = None
+    """The metric of the user's goal."""
+
+    @property
+    def has_both_classes(self) -> bool:
+        return 0 < self.data.positives < self.data.n
+
+    @cached_property
+    def table(self) -> Cells | None:
+        """The weighted table as shares of the whole, unless the user asked for no metric of it."""
+        table = self.model.confusion
+        if table is None or not any(CATALOGUE[name].family == "threshold" for name in self.model.metrics):
+            return None
+        cells = Cells(table.tp, table.fp, table.fn, table.tn)
+        return Cells(*(cell / cells.total for cell in cells))
+
+    def shows(self, *names: str) -> bool:
+        return any(name in self.model.metrics for name in names)
+
+    def value(self, name: str) -> float:
+        """NaN, which fails every comparison, if the metric is undefined or was not computed."""
+        if name in self.model.evidence:
+            return self.model.evidence[name].value
+        if self.table is not None and CATALOGUE[name].family == "threshold":
+            return float(CATALOGUE[name].ratio(self.table, self.model.parameters).value)
+        return math.nan
+
+    def error(self, name: str, towards: float) -> float | None:
+        """The standard error that the metric's interval implies on one side, if it has an interval."""
+        estimate = self.model.evidence.get(name)
+        if estimate is None or estimate.low is None or estimate.high is None:
+            return None
+        bound = estimate.high if towards > estimate.value else estimate.low
+        return abs(bound - estimate.value) / NormalDist().inv_cdf((1 + self.level) / 2)
+
+    @property
+    def yardstick(self) -> str:
+        """The metric by which the model is set against chance, which scores 0.5 on either."""
+        return "roc_auc" if "roc_auc" in self.model.evidence else "balanced_accuracy"
+
+    @cached_property
+    def skill(self) -> Literal["unknown", "inverted", "chance", "real"]:
+        value = self.value(self.yardstick)
+        if math.isnan(value):
+            return "unknown"
+        error = self.error(self.yardstick, towards=0.5) or self.rough_error(generous=value > 0.5)
+        if value <= 0.45 and value + _CLEARLY_BELOW * error < 0.5:
+            return "inverted"
+        # A few sure flags hardly move balanced accuracy, so the size of a table's effect is its odds ratio.
+        slight = value < 0.52 if self.yardstick == "roc_auc" else self.value("diagnostic_odds_ratio") < 1.15
+        return "chance" if slight or value - _NOT_CHANCE * error <= 0.5 else "real"
+
+    def rough_error(self, generous: bool = False) -> float:
+        """The yardstick's standard error for a model that guesses, for use where there is no interval.
+
+        Effective sizes take the rows of a cluster as copies of each other; `generous` takes them as independent.
+        """
+        data = self.data
+        sizes = data.effective_positives, data.effective_negatives
+        if generous and data.clusters is not None:
+            sizes = data.positives, data.negatives
+        spread = 1 / 12
+        if self.yardstick == "balanced_accuracy" and self.table is not None:
+            spread = self.table.flagged * self.table.cleared / 4
+        return math.sqrt(spread * sum(1 / size for size in sizes))
+
+    @property
+    def ranks_soundly(self) -> bool:
+        return self.skill == "real" and self.value("roc_auc") >= 0.6
+
+    @property
+    def threshold_is_incidental(self) -> bool:
+        """The ranking is sound, and the user neither chose the threshold nor wants the model judged at one."""
+        wanted = self.aim is not None and CATALOGUE[self.aim].family == "threshold"
+        return self.model.default_threshold and self.ranks_soundly and not wanted
+
+    def warning(self, code: str, wording: str = "", /, **values: object) -> Finding:
+        """A finding about this model. `wording` picks one of the code's sentences, if it has several."""
+        return Finding(code, "warning", Message(f"findings.{code}.{wording}".rstrip("."), **values), self.model.name)
+
+    def info(self, code: str, wording: str = "", /, **values: object) -> Finding:
+        return replace(self.warning(code, wording, **values), severity="info")

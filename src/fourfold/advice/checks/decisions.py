@@ -1,0 +1,101 @@
+"""Checks of the 2×2 table: numbers that look good for the wrong reason."""
+
+import math
+
+from fourfold.advice.case import Case
+from fourfold.advice.guide import has_rare_class
+from fourfold.advice.phrases import figure, negatives, percent, positives
+from fourfold.metrics.names import title
+from fourfold.metrics.threshold import Cells, fbeta
+from fourfold.results.report import Finding
+
+
+def decisions(case: Case) -> list[Finding]:
+    if not case.has_both_classes or case.table is None or case.model.rows is None:
+        return []
+    table, rows = case.table, Cells(**vars(case.model.rows))
+    trap, everything = _accuracy_trap(case, table), _flags_everything(case, table)
+    few = None if trap and not rows.flagged else _few_flagged(case, rows)
+    faults = [finding for finding in (trap, everything, few) if finding]
+    if faults and case.threshold_is_incidental:
+        return [_default_threshold(case, table)]
+    if case.skill != "real" or everything or (trap and case.aim not in ("f1", "fbeta")):
+        return faults
+    return faults + [finding for finding in (_f1_trap(case, table), None if trap else _rare_class(case)) if finding]
+
+
+def _accuracy_trap(case: Case, table: Cells) -> Finding | None:
+    accuracy, rare = case.value("accuracy"), min(table.positives, table.negatives)
+    # Accuracy that is no higher than balanced accuracy flatters nobody, even if the majority class beats it.
+    flatters = accuracy >= 0.7 and accuracy - case.value("balanced_accuracy") >= 0.1
+    if not (case.shows("accuracy", "error_rate") and flatters and 1 - accuracy >= 0.95 * rare):
+        return None
+    wording, found = ("positives", "recall") if table.positives <= table.negatives else ("negatives", "specificity")
+    return case.warning(
+        "accuracy-trap",
+        wording,
+        accuracy=percent(accuracy),
+        majority=percent(1 - rare),
+        found=percent(case.value(found)),
+        positives=positives(case.data),
+        negatives=negatives(case.data),
+    )
+
+
+def _flags_everything(case: Case, table: Cells) -> Finding | None:
+    if table.flagged < 0.9 or not case.value("specificity") < 0.2:
+        return None
+    return case.warning(
+        "flags-everything",
+        flagged=percent(table.flagged),
+        recall=percent(case.value("recall")),
+        f1=figure(case.value("f1")),
+        floor=figure(_flag_everyone(table)),
+        specificity=percent(case.value("specificity")),
+    )
+
+
+def _few_flagged(case: Case, rows: Cells) -> Finding | None:
+    handful = rows.flagged < 10 or rows.flagged < min(20, rows.positives / 2)
+    if not (handful and case.shows("precision", "precision_at_prevalence", "lr_plus")):
+        return None
+    if not rows.flagged:
+        return case.warning("few-flagged", "none")
+    precision, recall = percent(case.value("precision")), percent(case.value("recall"))
+    return case.warning("few-flagged", "some", flagged=int(rows.flagged), precision=precision, recall=recall)
+
+
+def _default_threshold(case: Case, table: Cells) -> Finding:
+    """A sound model of a rare event seldom says more than 0.5. That is the default's fault and no cause for alarm."""
+    return case.info(
+        "default-threshold",
+        flagged=percent(table.flagged),
+        recall=percent(case.value("recall")),
+        accuracy=percent(case.value("accuracy")),
+        majority=percent(max(table.positives, table.negatives)),
+        positives=positives(case.data),
+    )
+
+
+def _f1_trap(case: Case, table: Cells) -> Finding | None:
+    name, beta = ("fbeta", case.model.parameters.beta) if case.aim == "fbeta" else ("f1", None)
+    value, floor = case.value(name), _flag_everyone(table, beta or 1)
+    error = case.error(name, towards=floor) or math.sqrt(value * (1 - value) / case.data.effective_positives)
+    if not (case.shows(name) and value + max(0.01, 2 * error) < floor):
+        return None
+    # A threshold set for another purpose may give up F1 on purpose.
+    judged_by_it = case.aim == name or (case.aim is None and not case.ranks_soundly)
+    say = case.warning if judged_by_it else case.info
+    return say("f1-trap", metric=title(name), value=figure(value), floor=figure(floor))
+
+
+def _rare_class(case: Case) -> Finding | None:
+    accuracy, majority = case.value("accuracy"), max(case.data.prevalence, 1 - case.data.prevalence)
+    if not (case.shows("accuracy", "error_rate") and has_rare_class(case.data.prevalence) and accuracy < majority):
+        return None
+    balanced = percent(case.value("balanced_accuracy"))
+    return case.info("rare-class", accuracy=percent(accuracy), majority=percent(majority), balanced=balanced)
+
+
+def _flag_everyone(table: Cells, beta: float = 1.0) -> float:
+    return float(fbeta(Cells(tp=table.positives, fp=table.negatives, fn=0.0, tn=0.0), beta).value)

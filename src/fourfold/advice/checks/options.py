@@ -1,0 +1,47 @@
+"""Checks of what was asked for: an option that is lacking, or one whose numbers need care."""
+
+from collections.abc import Iterator
+
+from fourfold.metrics.catalogue import CATALOGUE
+from fourfold.metrics.names import title
+from fourfold.results.report import Finding, Model, Report
+from fourfold.wording import Message
+
+
+def goal_unavailable(report: Report) -> Iterator[Finding]:
+    if report.advice is None:
+        return
+    name = report.advice.metric
+    for model in report.models:
+        if name not in model.metrics:
+            message = Message(f"findings.goal-unavailable.{_lack(model, name)}", metric=title(name), name=name)
+            yield Finding("goal-unavailable", "warning", message, model.name)
+
+
+def no_threshold(report: Report) -> Iterator[Finding]:
+    aims_at_table = report.advice is not None and CATALOGUE[report.advice.metric].family == "threshold"
+    lacking = [model for model in report.models if model.kind == "score" and model.threshold is None]
+    if lacking and not aims_at_table:
+        yield Finding("no-threshold", "info", Message("findings.no-threshold"), _alone(lacking))
+
+
+def information_criteria(report: Report) -> Iterator[Finding]:
+    if having := [model for model in report.models if "aic" in model.metrics or "bic" in model.metrics]:
+        yield Finding("information-criteria", "info", Message("findings.information-criteria"), _alone(having))
+
+
+def _lack(model: Model, name: str) -> str:
+    """What the model lacks for a metric."""
+    metric = CATALOGUE[name]
+    if metric.family == "ranking" and model.kind == "pred":
+        return "scores"
+    if metric.family == "probability" and model.kind != "prob":
+        return "probabilities"
+    if metric.family == "threshold" and model.kind == "score" and model.threshold is None:
+        return "threshold"
+    return "k" if metric.option == "k" and model.parameters.k is None else "metrics"
+
+
+def _alone(models: list[Model]) -> str | None:
+    """A hint that holds for several models is given once, under no model's name."""
+    return models[0].name if len(models) == 1 else None

@@ -1,0 +1,101 @@
+"""Checks of whether probabilities mean what they say."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fourfold.advice.case import Case
+from fourfold.advice.phrases import figure, percent
+from fourfold.core.arrays import Floats
+from fourfold.results.report import Finding
+
+_CLEAR = 3.5
+"""Standard errors. Twelve deviations are examined, and a calibrated model should show none."""
+
+
+def certain_and_wrong(case: Case) -> Finding | None:
+    rows = case.model.certain_and_wrong
+    return case.warning("certain-and-wrong", rows=rows) if rows else None
+
+
+def miscalibrated(case: Case) -> Finding | None:
+    # Inverted scores and labels are miscalibrated too, but recalibration is not their remedy.
+    if case.skill == "inverted" or case.model.distinct_scores == 2 or not case.has_both_classes:
+        return None
+    bands = _bands(case)
+    if bands is None:
+        return None
+    return _wrong_spread(case, bands) or _wrong_level(case, bands) or _wrong_in_places(case, bands)
+
+
+class _Bands(NamedTuple):
+    """The rows in narrow bands of probability. All masses are shares of the whole."""
+
+    lowest: Floats
+    mass: Floats
+    expected: Floats
+    observed: Floats
+    variance: Floats
+    """Of `observed`, if the probabilities are right."""
+
+    @property
+    def risk(self) -> Floats:
+        return np.clip(self.expected / self.mass, 1e-12, 1 - 1e-12)
+
+    def rough_error(self, regressor: Floats) -> float:
+        """The standard error of one coefficient of a logistic regression, for use where there is no interval."""
+        information = float(np.sum(self.mass * self.risk * (1 - self.risk) * regressor**2))
+        return math.sqrt(np.sum(self.variance * regressor**2)) / information if information else math.inf
+
+
+def _bands(case: Case) -> _Bands | None:
+    sweep, data = case.model.sweep, case.data
+    if sweep is None or sweep.expected is None:
+        return None
+    total = sweep.tp[-1] + sweep.fp[-1]
+    mass, expected, observed = (
+        np.diff(sums, prepend=0) / total for sums in (sweep.tp + sweep.fp, sweep.expected, sweep.tp)
+    )
+    kept = mass > 0
+    mass, expected, observed = mass[kept], expected[kept], observed[kept]
+    risk = np.clip(expected / mass, 1e-12, 1 - 1e-12)
+    per_positive = data.prevalence / data.effective_positives
+    per_negative = (1 - data.prevalence) / data.effective_negatives
+    variance = mass * risk * (1 - risk) * (per_positive * (1 - risk) + per_negative * risk)
+    return _Bands(sweep.threshold[kept], mass, expected, observed, variance)
+
+
+def _wrong_spread(case: Case, bands: _Bands) -> Finding | None:
+    slope = case.value("calibration_slope")
+    logit = np.log(bands.risk / (1 - bands.risk))
+    centred = logit - np.average(logit, weights=bands.mass * bands.risk * (1 - bands.risk))
+    error = case.error("calibration_slope", towards=1) or bands.rough_error(centred)
+    if 0.8 <= slope <= 1.25 or not _CLEAR * error < abs(slope - 1) < math.inf:
+        return None
+    return case.warning("miscalibrated", "extreme" if slope < 1 else "timid", slope=figure(slope))
+
+
+def _wrong_level(case: Case, bands: _Bands) -> Finding | None:
+    intercept = case.value("calibration_intercept")
+    error = case.error("calibration_intercept", towards=0) or bands.rough_error(np.ones_like(bands.mass))
+    if not max(0.2, _CLEAR * error) < abs(intercept) < math.inf:
+        return None
+    expected, observed = percent(bands.expected.sum()), percent(case.data.prevalence)
+    return case.warning("miscalibrated", "high" if intercept < 0 else "low", expected=expected, observed=observed)
+
+
+def _wrong_in_places(case: Case, bands: _Bands) -> Finding | None:
+    """A bent reliability curve can have the ideal slope and intercept, and with a probability of 0 or 1 has neither."""
+    tenth = np.searchsorted(np.arange(1, 10, dtype=bands.lowest.dtype) / 10, bands.lowest, side="right")
+    mass, expected, observed, variance = (np.bincount(tenth, sums, minlength=10) for sums in bands[1:])
+    # Near 0 and 1 the normal approximation fails, so no band is trusted more than one with a risk of 0.1.
+    rows = case.data.effective_positives + case.data.effective_negatives
+    noise = _CLEAR * np.sqrt(np.maximum(variance, 0.09 * mass / rows))
+    gap = np.abs(observed - expected)
+    clear = (mass >= 0.05) & (gap >= 0.1 * mass) & (gap - noise > 0.02 * mass)
+    if not clear.any():
+        return None
+    worst = int(np.argmax(gap * clear))
+    shares = {"expected": percent(expected[worst] / mass[worst]), "observed": percent(observed[worst] / mass[worst])}
+    return case.warning("miscalibrated", "band", low=worst / 10, high=(worst + 1) / 10, **shares)

@@ -1,0 +1,45 @@
+"""Checks of whether the model separates the classes at all, the wrong way round, or too well."""
+
+from fourfold.advice.case import Case
+from fourfold.advice.phrases import figure, negatives, positives
+from fourfold.metrics.names import title
+from fourfold.results.report import Finding
+
+
+def inverted_scores(case: Case) -> Finding | None:
+    if case.skill != "inverted":
+        return None
+    value = case.value(case.yardstick)
+    return case.warning(
+        "inverted-scores",
+        "labels" if case.model.kind == "pred" else "scores",
+        metric=title(case.yardstick),
+        value=figure(value),
+        reversed=figure(1 - value),
+        positives=positives(case.data),
+        negatives=negatives(case.data),
+    )
+
+
+def no_better_than_baseline(case: Case) -> Finding | None:
+    if case.skill != "chance":
+        return None
+    wording = "constant" if case.model.distinct_scores == 1 else "chance"
+    value = figure(case.value(case.yardstick))
+    return case.warning("no-better-than-baseline", wording, metric=title(case.yardstick), value=value)
+
+
+def suspiciously_perfect(case: Case) -> Finding | None:
+    by_ranking = case.yardstick == "roc_auc"
+    value = case.value(case.yardstick)
+    # With rare positives an honest model can come near 1 while most of its flags are false.
+    impure = case.value("average_precision" if by_ranking else "precision") < 0.8
+    if min(case.data.positives, case.data.negatives) < 10 or impure or not value >= (0.995 if by_ranking else 0.99):
+        return None
+    return case.warning("suspiciously-perfect", metric=title(case.yardstick), value=figure(value))
+
+
+def labels_as_scores(case: Case) -> Finding | None:
+    if case.model.kind == "pred" or case.model.distinct_scores != 2 or case.data.n <= 2:
+        return None
+    return case.warning("labels-as-scores")
