@@ -29,7 +29,9 @@ def _encode(values: Array) -> Labels:
         return Labels(np.subtract(values, values.min(), dtype=np.intp, casting="unsafe"), range(low, high + 1))
     distinct, inverse = np.unique(values, return_inverse=True)
     if kind == "M":
-        return Labels(inverse, [None if day == "NaT" else day for day in np.datetime_as_string(distinct, "auto").tolist()])
+        return Labels(
+            inverse, [None if day == "NaT" else day for day in np.datetime_as_string(distinct, "auto").tolist()]
+        )
     return Labels(inverse, distinct.tolist())
 
 

@@ -1,9 +1,9 @@
 """Checked rows: what every metric is computed from, whichever engine holds them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -99,8 +99,15 @@ def flagged(prediction: Array, threshold: float | None) -> Mask:
     """Whether each row is called positive: `score >= threshold`, in the scores' own type."""
     if threshold is None:
         return prediction
-    if prediction.dtype.kind == "f":
+    lowest = lowest_flagged(prediction.dtype, [threshold])
+    return prediction >= lowest[0] if len(lowest) else np.zeros(len(prediction), np.bool_)
+
+
+def lowest_flagged(dtype: np.dtype[Any], thresholds: Sequence[float]) -> Array:
+    """The thresholds in the scores' type, without those that are above every integer of that type."""
+    if dtype.kind == "f":
         with np.errstate(over="ignore"):
-            return prediction >= prediction.dtype.type(threshold)
+            return np.array(thresholds, dtype)
     # Comparing integers with a float would round those beyond 2**53.
-    return prediction >= (threshold if math.isinf(threshold) else math.ceil(threshold))
+    limits = np.iinfo(dtype)
+    return np.array([math.ceil(max(value, limits.min)) for value in thresholds if value <= limits.max], dtype)

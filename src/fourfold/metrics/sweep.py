@@ -1,10 +1,12 @@
 """A thinned walk through the thresholds, for figures and the page. Every stop is a real score with exact sums."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from fourfold.core.arrays import Array, Floats
+from fourfold.core.rows import lowest_flagged
 from fourfold.metrics.pieces import Piece
 from fourfold.metrics.threshold import Cells
 
@@ -39,7 +41,7 @@ class SweepPart(NamedTuple):
     expected_total: float
 
 
-def sweep_part(piece: Piece, marks: Array, probabilities: bool) -> SweepPart:
+def sweep_part(piece: Piece, marks: Sequence[float], probabilities: bool) -> SweepPart:
     """The stops in one piece: those at the shares, and the lowest score at or above each of the `marks`."""
     cuts, score = piece.cuts, piece.score
     chosen = [np.empty(0, np.intp)]
@@ -47,8 +49,9 @@ def sweep_part(piece: Piece, marks: Array, probabilities: bool) -> SweepPart:
         for sums, above, total in zip((cuts.tp, cuts.fp), piece.carry.above, piece.totals, strict=True):
             targets = _SHARES * total
             chosen.append(np.searchsorted(sums, targets[(targets > above) & (targets <= sums[-1])]))
-        reached = len(cuts.tp) - np.searchsorted(cuts.threshold[::-1], marks)
-        ends_here = reached > 0 if piece.carry.next_score is None else (reached > 0) & (marks > piece.carry.next_score)
+        lowest = lowest_flagged(score.dtype, marks)
+        reached = len(cuts.tp) - np.searchsorted(cuts.threshold[::-1], lowest)
+        ends_here = reached > 0 if piece.carry.next_score is None else (reached > 0) & (lowest > piece.carry.next_score)
         chosen.append(reached[ends_here] - 1)
         if not any(piece.carry.above):
             chosen.append(np.array([0]))
@@ -61,11 +64,12 @@ def sweep_part(piece: Piece, marks: Array, probabilities: bool) -> SweepPart:
         terms = np.append(score if mass is None else score * mass, np.float64(0))
         running = np.add.reduceat(terms, np.append(0, cuts.rows[at])).cumsum()
         expected, total = running[:-1], float(running[-1])
-    return SweepPart(Sweep(cuts.threshold[at], cuts.tp[at], cuts.fp[at], expected), total)
+    return SweepPart(Sweep(cuts.threshold[at] + score.dtype.type(0), cuts.tp[at], cuts.fp[at], expected), total)
 
 
 def join_sweep(parts: list[SweepPart]) -> Sweep:
     threshold, tp, fp = (np.concatenate([part.stops[column] for part in parts]) for column in range(3))
-    before = np.cumsum([0.0, *(part.expected_total for part in parts)])
-    expected = [part.stops.expected + offset for part, offset in zip(parts, before) if part.stops.expected is not None]  # noqa: B905
+    before = np.cumsum([0.0, *(part.expected_total for part in parts[:-1])])
+    within = (part.stops.expected for part in parts)
+    expected = [sums + offset for sums, offset in zip(within, before, strict=True) if sums is not None]
     return Sweep(threshold, tp, fp, np.concatenate(expected) if expected else None)

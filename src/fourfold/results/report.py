@@ -96,6 +96,8 @@ class Segment:
 
     data: Data
     models: tuple[Model, ...]
+    comparisons: tuple[Difference, ...] = ()
+    """Their p-values are adjusted across the column's segments too."""
     findings: tuple[Finding, ...] = ()
 
 

@@ -1,0 +1,35 @@
+"""Checks of single option values."""
+
+import math
+from collections.abc import Callable, Collection
+from numbers import Integral, Real
+from typing import Any
+
+from fourfold.core.errors import refusal
+from fourfold.wording import Message, Option
+
+
+def number(option: str, value: Any, expected: str = "number", holds: Callable[[float], bool] | None = None) -> float:
+    """`value` as a Python number. Integers stay exact. `expected` names the wording of what `holds` tests."""
+    if isinstance(value, bool) or not isinstance(value, Real) or value != value or (holds and not holds(float(value))):
+        raise refusal("options.bad-value", option=Option(option, value), expected=Message(f"options.must.{expected}"))
+    return int(value) if isinstance(value, Integral) else float(value)
+
+
+def fraction(option: str, value: Any) -> float:
+    return float(number(option, value, "fraction", lambda given: 0 < given < 1))
+
+
+def positive(option: str, value: Any) -> float:
+    return number(option, value, "positive", lambda given: 1e-100 < given < 1e100)
+
+
+def whole(option: str, value: Any) -> int:
+    return int(number(option, value, "whole", lambda given: 0 <= given < math.inf and given.is_integer()))
+
+
+def choice(option: str, value: Any, choices: Collection[str]) -> Any:
+    if not isinstance(value, str) or value not in choices:
+        expected = Message("options.must.choice", choices=list(choices))
+        raise refusal("options.bad-value", option=Option(option, value), expected=expected)
+    return value

@@ -1,0 +1,82 @@
+"""The variance of any function of a table's cells.
+
+All rows of a cell have the same influence, the function's gradient. So the moments of the units' cell totals give the
+spread of every threshold metric, at any table, without another look at the rows.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fourfold.core.arrays import Array, Floats
+from fourfold.core.dataset import Dataset
+from fourfold.core.rows import Rows
+from fourfold.inference.spread import Spread
+from fourfold.metrics.tables import Cut, cell_numbers, cell_totals
+
+
+class CellSums(NamedTuple):
+    """Sums for each cell, in the order of `cell_numbers`."""
+
+    rows: Floats
+    mass: Floats
+    row_square: Floats
+    """The sum of the rows' squared weights."""
+    second: Floats
+    """Over the units, the sum of T Tᵀ, where T holds a unit's mass in each cell."""
+    fourth: Floats
+    """Likewise of (T⊗T)(T⊗T)ᵀ. Without clusters only its diagonal is not zero, and only that is kept."""
+    units: int
+
+    def spread(self, gradient: Floats) -> Spread:
+        pairs = np.outer(gradient, gradient).ravel()
+        fourth = self.fourth @ gradient**4 if self.fourth.ndim == 1 else pairs @ self.fourth @ pairs
+        return Spread(max(float(gradient @ self.second @ gradient), 0.0), max(float(fourth), 0.0))
+
+    def effective_size(self, chosen: Floats) -> float:
+        """(ΣW)²/ΣW² over the units' totals W in the cells marked 1: how many equal, independent rows they are worth."""
+        mass, square = float(self.mass @ chosen), float(chosen @ self.second @ chosen)
+        return mass * (mass / square) if square else 0.0
+
+    def row_weights(self) -> Floats:
+        """For each cell, the typical weight Σw²/Σw of a row of its class, or of any row if the class is empty."""
+        square, mass = (sums.reshape(-1, 2).sum(axis=0) for sums in (self.row_square, self.mass))
+        weights = [square[side] / mass[side] if mass[side] else square.sum() / mass.sum() for side in (0, 1)]
+        return np.tile(weights, len(self.mass) // 2)
+
+
+def tabulate(dataset: Dataset, cuts: tuple[Cut, ...], clustered: bool) -> CellSums:
+    rows, mass, square, fourth = np.sum(dataset.scan(partial(_row_sums, cuts)), axis=0)
+    if not clustered:
+        return CellSums(rows, mass, square, np.diag(square), fourth, int(rows.sum()))
+    second, fourth, units = map(sum, zip(*dataset.scan_clusters(partial(_masses, cuts), _moments), strict=True))
+    return CellSums(rows, mass, square, second, fourth, units)
+
+
+def gradient(function: Callable[[Array], Any], cells: Floats) -> Floats:
+    """The derivative by each cell, exact to rounding, from one evaluation at complex steps (Squire and Trapp 1998)."""
+    step = 1e-30 * cells.sum()
+    slopes: Floats = function(cells[:, None] + 1j * step * np.eye(len(cells))).imag / step
+    return slopes
+
+
+def _row_sums(cuts: tuple[Cut, ...], rows: Rows) -> Floats:
+    totals = partial(cell_totals, cell_numbers(rows, cuts), cells=2 << len(cuts))
+    counts, mass = totals(rows.count), rows.mass()
+    if rows.weight is None or mass is None:
+        return np.array([counts] * 4)
+    square = mass * rows.weight
+    return np.array([counts, totals(mass), totals(square), totals(square * rows.weight**2)])
+
+
+def _masses(cuts: tuple[Cut, ...], rows: Rows) -> list[Floats]:
+    numbers, mass = cell_numbers(rows, cuts), rows.mass()
+    return [(numbers == cell) * (1.0 if mass is None else mass) for cell in range(2 << len(cuts))]
+
+
+def _moments(totals: Floats) -> tuple[Any, Any, Any]:
+    cells, clusters = totals.shape
+    pairs = (totals[:, None] * totals[None, :]).reshape(cells**2, clusters)
+    return pairs.sum(axis=1).reshape(cells, cells), pairs @ pairs.T, clusters

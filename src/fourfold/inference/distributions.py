@@ -1,0 +1,65 @@
+"""Quantiles, tails and binomial intervals. `scipy.stats` is slow to import; `scipy.special` has all that is needed."""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from fourfold.inference.spread import Spread
+
+
+def critical_value(level: float, freedom: float = math.inf) -> float:
+    """How many standard errors a two-sided interval reaches: Student's t, or with infinite freedom the normal."""
+    tail = (1 - level) / 2
+    return -float(special.ndtri(tail) if freedom == math.inf else special.stdtrit(freedom, tail))
+
+
+def two_sided_p(statistic: float, freedom: float = math.inf) -> float:
+    return 2 * float(special.ndtr(-abs(statistic)) if freedom == math.inf else special.stdtr(freedom, -abs(statistic)))
+
+
+def standard_error(spread: Spread, units: int) -> tuple[float, float]:
+    """The standard error and its degrees of freedom, which are few when a few units carry the variance."""
+    excess = spread.fourth / spread.square / spread.square - 1 / units
+    freedom = min(max(2 / excess, 1), units - 1) if excess > 0 else units - 1
+    return math.sqrt(spread.square * units / (units - 1)), freedom
+
+
+def delong_error(spread: Spread, positives: float, negatives: float) -> float:
+    """The standard error as DeLong and others published it, with divisors P - 1 and N - 1."""
+    from_negatives = max(spread.square - spread.positive_square, 0)
+    return math.sqrt(
+        spread.positive_square * positives / (positives - 1) + from_negatives * negatives / (negatives - 1)
+    )
+
+
+def wilson(hits: float, trials: float, level: float) -> tuple[float, float]:
+    """The score interval, without continuity correction (Wilson 1927)."""
+    z = critical_value(level)
+    centre, reach = hits + z * z / 2, z * math.sqrt(hits * (trials - hits) / trials + z * z / 4)
+    return (centre - reach) / (trials + z * z), (centre + reach) / (trials + z * z)
+
+
+def binomial_floor(hits: Any, trials: Any, tail: Any) -> Any:
+    """The one-sided exact lower bound of a proportion (Clopper and Pearson 1934). Takes arrays, and fractions."""
+    return np.where(hits > 0, special.betaincinv(np.maximum(hits, 1e-300), trials - hits + 1, tail), 0.0)
+
+
+def clopper_pearson(hits: float, trials: float, level: float) -> tuple[float, float]:
+    tail = (1 - level) / 2
+    return float(binomial_floor(hits, trials, tail)), 1 - float(binomial_floor(trials - hits, trials, tail))
+
+
+def mcnemar(one_way: float, other_way: float) -> float:
+    """The exact two-sided p-value that two kinds of disagreement are equally likely (McNemar 1947)."""
+    fewer, more = sorted((one_way, other_way))
+    return min(1.0, 2 * float(special.betainc(more, fewer + 1, 0.5))) if more else 1.0
+
+
+def holm(p_values: list[float]) -> list[float]:
+    """P-values adjusted for their number, in the same order (Holm 1979)."""
+    adjusted, running = [1.0] * len(p_values), 0.0
+    for rank, at in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        adjusted[at] = running = max(running, min(1.0, (len(p_values) - rank) * p_values[at]))
+    return adjusted
