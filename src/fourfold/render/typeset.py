@@ -87,7 +87,7 @@ def _letters(word: str, size: int) -> list[str]:
     """The smallest pieces of a word that is longer than a line."""
     pieces = [""]
     for char in word:
-        if _clings(char) and width(pieces[-1] + char) <= size:
+        if (_clings(char) or pieces[-1][-1:] in _NEVER_LAST) and width(pieces[-1] + char) <= size:
             pieces[-1] += char
         else:
             pieces.append(char)
