@@ -1,0 +1,33 @@
+"""What a forest plot needs, in a figure or in a table: a metric, a common scale, and which segments to flag."""
+
+import math
+from collections.abc import Iterable
+
+from fourfold.core.estimate import Estimate
+from fourfold.metrics.catalogue import CATALOGUE
+from fourfold.results.report import Report, Segment
+
+
+def metric_names(report: Report) -> list[str]:
+    """The metrics that any model has, in the catalogue's order."""
+    return [name for name in CATALOGUE if any(name in model.metrics for model in report.models)]
+
+
+def leading_metric(report: Report) -> str:
+    """The report's leading metric, passing over those that have no interval or grow with the number of rows."""
+    names = metric_names(report)
+    ranked = [name for name in report.headline if name in names] + names
+    return next((name for name in ranked if CATALOGUE[name].smooth), ranked[0])
+
+
+def is_fragile(segment: Segment) -> bool:
+    """It is small or has one class."""
+    return bool(segment.findings) or not (segment.data.positives and segment.data.negatives)
+
+
+def span(estimates: Iterable[Estimate]) -> tuple[float, float]:
+    """A range that holds every finite value and bound, with a margin."""
+    ends = [end for one in estimates for end in (one.value, one.low, one.high) if end is not None]
+    finite = [end for end in ends if math.isfinite(end)] or [0.0, 1.0]
+    margin = (max(finite) - min(finite)) * 0.05 or 0.05
+    return min(finite) - margin, max(finite) + margin

@@ -1,0 +1,56 @@
+"""Fill the templates. Everything is escaped unless it is the package's own CSS, script or figure."""
+
+import functools
+from typing import Any
+
+import jinja2
+
+from fourfold.advice.phrases import percent
+from fourfold.metrics.catalogue import CATALOGUE
+from fourfold.render import forest, numbers
+from fourfold.render.classes import class_labels
+from fourfold.render.page import tables
+from fourfold.wording import Message, Voice
+
+_TEMPLATES = jinja2.PackageLoader("fourfold.render.page")
+
+
+def fill(template: str, lang: str, **values: Any) -> str:
+    return _environment(lang).get_template(template).render(values)
+
+
+def asset(name: str) -> str:
+    """A style sheet or script, as it stands."""
+    return _TEMPLATES.get_source(_environment("en"), name)[0]
+
+
+@functools.cache
+def _environment(lang: str) -> jinja2.Environment:
+    voice = Voice(lang)
+    environment = jinja2.Environment(
+        loader=_TEMPLATES,
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: value.text(voice) if isinstance(value, Message) else value,
+    )
+    environment.globals.update(
+        lang=lang,
+        t=lambda code, **values: Message(f"page.{code}", **values),
+        Message=Message,
+        CATALOGUE=CATALOGUE,
+        tables=tables,
+        class_labels=class_labels,
+        forest=forest,
+    )
+    environment.filters.update(
+        number=numbers.number,
+        interval=numbers.interval,
+        amount=numbers.count,
+        p_value=numbers.p_value,
+        level=numbers.level,
+        percent=percent,
+        fragile=forest.is_fragile,
+    )
+    return environment
