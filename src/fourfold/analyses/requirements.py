@@ -1,0 +1,82 @@
+"""Requirements such as `recall>=0.8` and `roc_auc>=baseline-0.01`. They are parsed, never evaluated as code."""
+
+import math
+import operator
+import re
+import unicodedata
+from typing import Any, NamedTuple
+
+from fourfold.analyses.options import as_list
+from fourfold.core.errors import refusal
+from fourfold.metrics.catalogue import Metric
+from fourfold.metrics.names import find_metric
+from fourfold.wording import Option
+
+_SIGNS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
+_SPELLINGS = str.maketrans({"≥": ">=", "≧": ">=", "⩾": ">=", "≤": "<=", "≦": "<=", "⩽": "<=", "−": "-"})
+_DIGITS = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)"
+_NUMBER = rf"{_DIGITS}(?:e[+-]?[0-9]+)?"
+_FORM = re.compile(
+    rf"""(?P<name>[^<>=]+) (?P<sign>[<>]=?) \s*
+    (?: (?P<percent>[+-]?{_DIGITS}) \s* %
+      | (?P<number>[+-]?{_NUMBER})
+      | (?P<baseline>baseline|ベースライン) \s* (?P<margin>[+-]\s*{_NUMBER})? )""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+class Requirement(NamedTuple):
+    text: str
+    """As the user wrote it."""
+    metric: Metric
+    sign: str
+    """One of >=, >, <= and <."""
+    bound: float
+    """For a relative requirement, a bound on the model's value minus the baseline's."""
+    relative: bool = False
+
+    @property
+    def is_floor(self) -> bool:
+        return self.sign.startswith(">")
+
+    def met_by(self, value: Any) -> Any:
+        """Whether a number, or each one in an array, meets it. NaN never does."""
+        return _SIGNS[self.sign](value, self.bound)
+
+
+def parse_requirements(require: Any) -> tuple[Requirement, ...]:
+    """The option `require`: None, one string or several."""
+    return tuple(map(_parse, as_list(require)))
+
+
+def _parse(text: object) -> Requirement:
+    if not isinstance(text, str):
+        raise refusal("requirements.form", text=text)
+    plain = unicodedata.normalize("NFKC", text).translate(_SPELLINGS).strip()
+    found = _FORM.fullmatch(plain)
+    if not found:
+        if re.search(r"[<>=]", plain) or not plain:
+            raise refusal("requirements.form", text=text)
+        metric = find_metric(plain)
+        example = metric.name + ("<=0.2" if metric.better == "lower" else ">=0.8")
+        raise refusal("requirements.no-bound", text=text, example=Option("require", example))
+    metric, sign = find_metric(found["name"].strip()), found["sign"]
+    # An exponent, unlike a division by 100, gives exactly the number that the decimal would.
+    digits = f"{found['percent']}e-2" if found["percent"] else found["number"] or found["margin"] or "0"
+    requirement = Requirement(text, metric, sign, float("".join(digits.split())), bool(found["baseline"]))
+    _check_bound(requirement)
+    return requirement
+
+
+def _check_bound(requirement: Requirement) -> None:
+    text, metric, sign, bound, relative = requirement
+    if not math.isfinite(bound):
+        raise refusal("requirements.form", text=text)
+    if relative:
+        if abs(bound) >= metric.high - metric.low:
+            raise refusal("requirements.margin", text=text, name=metric.name, low=metric.low, high=metric.high)
+    elif not metric.low <= bound <= metric.high:
+        said = {"text": text, "name": metric.name, "low": metric.low, "high": metric.high}
+        if metric.high == 1 < bound <= 100:
+            raise refusal("requirements.percent", **said, example=Option("require", f"{metric.name}{sign}{bound:g}%"))
+        raise refusal("requirements.range", **said)
