@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from fourfold.api.advice import advise as advise
+    from fourfold.api.advice import explain as explain
     from fourfold.api.analyses import compare as compare
     from fourfold.api.analyses import evaluate as evaluate
     from fourfold.api.functions import *  # noqa: F403
@@ -26,8 +28,10 @@ _HOMES = {
     "Estimate": "core.estimate",
     "InputError": "core.errors",
     "UndefinedMetricWarning": "core.errors",
+    "advise": "api.advice",
     "compare": "api.analyses",
     "evaluate": "api.analyses",
+    "explain": "api.advice",
 }
 
 
