@@ -68,7 +68,7 @@ def test_an_unknown_goal_is_refused_with_the_list_of_goals(goal):
 
 @pytest.mark.parametrize("prevalence", [0, 1, 5, -0.1, math.nan, "0.1", True])
 def test_a_prevalence_that_is_no_share_is_refused(prevalence):
-    with pytest.raises(InputError, match="between 0 and 1"):
+    with pytest.raises(InputError, match="prevalence"):
         advise("ranking", prevalence)
 
 

@@ -41,11 +41,7 @@ class Case:
 
     def value(self, name: str) -> float:
         """NaN, which fails every comparison, if the metric is undefined or was not computed."""
-        if name in self.model.evidence:
-            return self.model.evidence[name].value
-        if self.table is not None and CATALOGUE[name].family == "threshold":
-            return float(CATALOGUE[name].ratio(self.table, self.model.parameters).value)
-        return math.nan
+        return self.model.evidence[name].value if name in self.model.evidence else math.nan
 
     def error(self, name: str, towards: float) -> float | None:
         """The standard error that the metric's interval implies on one side, if it has an interval."""
@@ -63,7 +59,7 @@ class Case:
     @cached_property
     def skill(self) -> Literal["unknown", "inverted", "chance", "real"]:
         value = self.value(self.yardstick)
-        if math.isnan(value):
+        if math.isnan(value) or (self.yardstick != "roc_auc" and self.table is None):
             return "unknown"
         error = self.error(self.yardstick, towards=0.5) or self.rough_error(generous=value > 0.5)
         if value <= 0.45 and value + _CLEARLY_BELOW * error < 0.5:

@@ -1,7 +1,8 @@
 """The verdict on several models. Only an adjusted paired test calls one better than another."""
 
-from fourfold.advice.phrases import estimated, figure, some_of
-from fourfold.metrics.names import title
+import math
+
+from fourfold.advice.phrases import estimated, figure, noun, some_of
 from fourfold.results.report import Difference, Report
 from fourfold.wording import Message
 
@@ -11,14 +12,12 @@ _CLEAR_CRITERION = 2.0
 
 def contest(report: Report) -> list[Message]:
     """Who wins on the leading metric, and each model's value."""
-    if not report.headline:
-        return []
     name = report.headline[0]
     values = {model.name: model.metrics[name].value for model in report.models if name in model.metrics}
     listed = [Message("verdict.model-value", name=model, value=figure(value)) for model, value in values.items()]
-    scores = Message("verdict.values", metric=title(name), values=some_of(listed))
+    scores = Message("verdict.values", metric=noun(name), values=some_of(listed))
     tested = [found for found in report.comparisons if found.metric == name and _is_tested(found)]
-    if name in ("aic", "bic") and len(values) > 1:
+    if name in ("aic", "bic") and len(values) > 1 and all(map(math.isfinite, values.values())):
         return [_lowest(name, values), scores]
     if not tested:
         return [scores, Message("verdict.untested")]
@@ -32,7 +31,7 @@ def _is_tested(difference: Difference) -> bool:
 def _pair(difference: Difference, level: float) -> Message:
     by = estimated(difference.estimate, level, signed=True)
     names = {"model": difference.model, "baseline": difference.baseline}
-    return Message(f"verdict.pair.{difference.verdict}", metric=title(difference.metric), by=by, **names)
+    return Message(f"verdict.pair.{difference.verdict}", metric=noun(difference.metric), by=by, **names)
 
 
 def _field(differences: list[Difference]) -> Message:
@@ -45,11 +44,11 @@ def _field(differences: list[Difference]) -> Message:
     for group in groups[1:]:
         joined = Message("verdict.field.and", first=joined, second=group)
     first = differences[0]
-    return Message("verdict.field.all", baseline=first.baseline, metric=title(first.metric), groups=joined)
+    return Message("verdict.field.all", baseline=first.baseline, metric=noun(first.metric), groups=joined)
 
 
 def _lowest(name: str, values: dict[str, float]) -> Message:
     best, second = sorted(values, key=values.__getitem__)[:2]
     gap = values[second] - values[best]
     wording = "clear" if gap > _CLEAR_CRITERION else "close"
-    return Message(f"verdict.criterion.{wording}", metric=title(name), best=best, second=second, gap=figure(gap))
+    return Message(f"verdict.criterion.{wording}", metric=noun(name), best=best, second=second, gap=gap)

@@ -2,11 +2,10 @@
 
 import math
 from collections.abc import Callable
-from numbers import Real
 from typing import NamedTuple
 
 from fourfold.advice.phrases import figure, percent
-from fourfold.core.errors import refusal
+from fourfold.core import options
 from fourfold.metrics.threshold import Cells, fbeta
 from fourfold.results.report import Advice
 from fourfold.wording import Message
@@ -17,18 +16,13 @@ RARE = 0.2
 
 def advise(goal: str, prevalence: float | None = None, beta: float | None = None) -> Advice:
     """The metric for a goal. `prevalence` may be 0 or 1, as it is in data with one class."""
-    if goal not in GOALS:
-        raise refusal("guide.unknown-goal", goal=goal, goals=list(GOALS))
+    options.choice("goal", goal, GOALS)
     return _GUIDE[goal](prevalence if prevalence is not None and 0 < prevalence < 1 else None, beta)
 
 
 def checked_prevalence(value: object) -> float | None:
     """A prevalence that the user typed."""
-    if value is None:
-        return None
-    if not (isinstance(value, Real) and 0 < float(value) < 1):
-        raise refusal("guide.bad-prevalence", value=value)
-    return float(value)
+    return None if value is None else options.fraction("prevalence", value)
 
 
 def want(goal: str) -> Message:

@@ -24,13 +24,13 @@ def figure(value: float, signed: bool = False) -> str:
     return f"{value:{'+' if signed and value else ''},.{decimals}f}".replace("inf", "∞")
 
 
-def estimated(estimate: Estimate, level: float, signed: bool = False) -> Message | str:
+def estimated(estimate: Estimate, level: float, signed: bool = False) -> Message:
     """A value, with its interval if it has one."""
     if math.isnan(estimate.value):
         return Message("verdict.undefined")
     value = figure(estimate.value, signed)
     if estimate.low is None or estimate.high is None:
-        return value
+        return Message("verdict.bare", value=value)
     low, high = figure(estimate.low, signed), figure(estimate.high, signed)
     return Message("verdict.interval", value=value, level=100 * level, low=low, high=high)
 
@@ -38,6 +38,10 @@ def estimated(estimate: Estimate, level: float, signed: bool = False) -> Message
 def _decimals(value: float) -> int:
     gap = min(abs(value), abs(1 - value))
     return min(8, 1 - math.floor(math.log10(gap))) if 1e-12 < gap < 0.001 else 3
+
+
+def noun(metric: str) -> Message:
+    return Message(f"metrics.{metric}.noun")
 
 
 def positives(data: Data) -> Message:

@@ -5,10 +5,8 @@ from collections.abc import Sequence
 
 from fourfold.advice.case import Case
 from fourfold.advice.contest import contest
-from fourfold.advice.phrases import estimated, figure, negatives, percent, positives, some_of
-from fourfold.core.estimate import Estimate
+from fourfold.advice.phrases import estimated, figure, negatives, noun, percent, positives, some_of
 from fourfold.metrics.catalogue import CATALOGUE
-from fourfold.metrics.names import title
 from fourfold.results.report import Finding, Report
 from fourfold.wording import Message
 
@@ -42,7 +40,7 @@ def verdict(report: Report, cases: Sequence[Case]) -> tuple[Message, ...]:
     else:
         sentences = _one_model(report, cases[0], warnings)
     if report.advice and "goal-unavailable" in warnings:
-        lack = Message("verdict.goal-unavailable", metric=title(report.advice.metric))
+        lack = Message("verdict.goal-unavailable", metric=noun(report.advice.metric))
         sentences = [*list(filter(None, sentences))[:2], lack]
     return tuple(filter(None, sentences))[:3]
 
@@ -56,24 +54,28 @@ def _one_class(cases: Sequence[Case]) -> list[Message | None]:
 
 
 def _one_model(report: Report, case: Case, warnings: dict[str, Finding]) -> list[Message | None]:
-    grave = next((code for code in _GRAVE if code in warnings), None)
-    if grave:
-        values = {**warnings[grave].message.values, "measured": _measured(case, case.yardstick)}
-        # Too few rows to show skill are not evidence of its lack.
-        unsure = grave == "no-better-than-baseline" and ("small-sample" in warnings or "few-clusters" in warnings)
-        wording = "unproven" if unsure else grave
-        if grave == "accuracy-trap" and case.data.prevalence > 0.5:
-            wording = "accuracy-trap-reversed"
-        return [Message(f"verdict.{wording}.answer", **values), _counts(case), Message(f"verdict.{wording}.next")]
-    if not report.headline:
-        return []
-    lead = report.headline[0]
-    reservation = next((Message(f"verdict.but.{code}") for code in _RESERVATIONS if code in warnings), None)
-    untuned = any(finding.code == "default-threshold" for finding in report.findings)
-    if untuned and not reservation:
-        reservation = Message("verdict.but.default-threshold")
-    by_table = CATALOGUE[lead].family == "threshold" or not (untuned or case.table is None)
-    return [_answer(case, lead), _counts(case) if by_table else _beside(report, case), reservation]
+    if grave := next((warnings[code] for code in _GRAVE if code in warnings), None):
+        return _bad_news(case, grave, scarce="small-sample" in warnings or "few-clusters" in warnings)
+    lead = CATALOGUE[report.headline[0]]
+    answer, reservation = _answer(case, lead.name), _reservation(warnings)
+    if lead.option == "k":
+        return [answer, Message("verdict.criterion-alone"), reservation]
+    if lead.family == "probability" or case.table is None:
+        return [answer, _beside(report, case), reservation]
+    if any(finding.code == "default-threshold" for finding in report.findings):
+        return [answer, _beside(report, case), reservation or Message("verdict.but.default-threshold")]
+    return [answer, _counts(case), reservation or _real_flags(case)]
+
+
+def _bad_news(case: Case, finding: Finding, scarce: bool) -> list[Message | None]:
+    wording = finding.code
+    if wording == "no-better-than-baseline" and scarce:
+        # Too few rows to show skill are no evidence of its lack.
+        wording = "unproven"
+    elif wording == "accuracy-trap" and case.data.prevalence > 0.5:
+        wording = "accuracy-trap-reversed"
+    answer = Message(f"verdict.{wording}.answer", **finding.message.values, measured=_measured(case, case.yardstick))
+    return [answer, _counts(case), Message(f"verdict.{wording}.next")]
 
 
 def _answer(case: Case, name: str) -> Message:
@@ -86,14 +88,14 @@ def _answer(case: Case, name: str) -> Message:
         return Message("verdict.separates", how=Message(f"verdict.{grade}"), negatives=negatives(data), **values)
     if name in ("precision", "recall"):
         return Message(f"verdict.{name}", share=percent(value), **values)
-    if name in case.model.trivial:
+    if math.isfinite(case.model.trivial.get(name, math.nan)):
         return Message("verdict.against", trivial=figure(case.model.trivial[name]), **values)
     return Message("verdict.plain", **values)
 
 
 def _measured(case: Case, name: str) -> Message:
-    estimate = case.model.evidence.get(name, Estimate(case.value(name)))
-    return Message("verdict.measured", metric=title(name), value=estimated(estimate, case.level))
+    estimate = case.model.evidence[name]
+    return Message("verdict.measured", metric=noun(name), value=estimated(estimate, case.level))
 
 
 def _counts(case: Case) -> Message:
@@ -119,8 +121,22 @@ def _beside(report: Report, case: Case) -> Message:
     return _counts(case) if name is None else _answer(case, name)
 
 
+def _real_flags(case: Case) -> Message | None:
+    """Precision, where it is what a good recall or AUC hides."""
+    prevalence, precision = case.model.parameters.prevalence, case.value("precision")
+    if prevalence is not None and (there := case.value("precision_at_prevalence")) >= 0:
+        return Message("verdict.real-flags-there", prevalence=percent(prevalence), share=percent(there))
+    if case.aim != "precision" and (precision < 0.5 or (case.aim == "recall" and precision >= 0)):
+        return Message("verdict.real-flags", share=percent(precision))
+    return None
+
+
 def _several_reservation(report: Report, warnings: dict[str, Finding]) -> Message | None:
     faulty = [finding.model for finding in report.findings if finding.severity == "warning" and finding.model]
     if faulty:
         return Message("verdict.but.models", names=some_of(list(dict.fromkeys(faulty))))
+    return _reservation(warnings)
+
+
+def _reservation(warnings: dict[str, Finding]) -> Message | None:
     return next((Message(f"verdict.but.{code}") for code in _RESERVATIONS if code in warnings), None)

@@ -22,7 +22,7 @@ class Guidance:
         """The metric for the goal; None if no goal was given."""
         return self._advice[0].metric if len(self._advice) == 1 else None
 
-    def to_dict(self, lang: str = "en") -> dict[str, Any]:
+    def to_dict(self, lang: str | None = "en") -> dict[str, Any]:
         """What `fourfold advise --json` prints."""
         return advice_dict(self._advice[0], lang) if self.metric else guide_dict(self._advice, lang)
 
@@ -41,7 +41,7 @@ class Definition:
         """The metric's name in fourfold; None if the name asked for is used for several."""
         return self._meanings[0].metric if len(self._meanings) == 1 else None
 
-    def to_dict(self, lang: str = "en") -> dict[str, Any]:
+    def to_dict(self, lang: str | None = "en") -> dict[str, Any]:
         """What `fourfold explain --json` prints."""
         return explanation_dict(self._meanings, lang)
 

@@ -4,24 +4,25 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from fourfold.render.plain import voice_of
 from fourfold.results.explanation import Explanation
 from fourfold.results.report import Advice
 from fourfold.wording import LANGUAGES, Voice
 
 
-def advice_dict(advice: Advice, lang: str = "en") -> dict[str, Any]:
-    return {"schema": 1, **_advice(advice, Voice(lang))}
+def advice_dict(advice: Advice, lang: str | None = "en") -> dict[str, Any]:
+    return {"schema": 1, **_advice(advice, voice_of(lang))}
 
 
-def guide_dict(guide: Sequence[Advice], lang: str = "en") -> dict[str, Any]:
+def guide_dict(guide: Sequence[Advice], lang: str | None = "en") -> dict[str, Any]:
     """Without a goal no metric is chosen, and `guide` holds the advice for each."""
     unchosen = {"goal": None, "metric": None, "companions": [], "reasons": [], "cautions": []}
-    return {"schema": 1, **unchosen, "guide": [_advice(advice, Voice(lang)) for advice in guide]}
+    return {"schema": 1, **unchosen, "guide": [_advice(advice, voice_of(lang)) for advice in guide]}
 
 
-def explanation_dict(explanations: Sequence[Explanation], lang: str = "en") -> dict[str, Any]:
+def explanation_dict(explanations: Sequence[Explanation], lang: str | None = "en") -> dict[str, Any]:
     """For an ambiguous name every key is null, and `meanings` holds each metric that it may stand for."""
-    meanings = [_explanation(explanation, Voice(lang)) for explanation in explanations]
+    meanings = [_explanation(explanation, voice_of(lang)) for explanation in explanations]
     if len(meanings) == 1:
         return {"schema": 1, **meanings[0]}
     return {"schema": 1, **dict.fromkeys(meanings[0]), "meanings": meanings}

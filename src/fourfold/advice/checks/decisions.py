@@ -4,8 +4,7 @@ import math
 
 from fourfold.advice.case import Case
 from fourfold.advice.guide import has_rare_class
-from fourfold.advice.phrases import figure, negatives, percent, positives
-from fourfold.metrics.names import title
+from fourfold.advice.phrases import figure, negatives, noun, percent, positives
 from fourfold.metrics.threshold import Cells, fbeta
 from fourfold.results.report import Finding
 
@@ -86,7 +85,7 @@ def _f1_trap(case: Case, table: Cells) -> Finding | None:
     # A threshold set for another purpose may give up F1 on purpose.
     judged_by_it = case.aim == name or (case.aim is None and not case.ranks_soundly)
     say = case.warning if judged_by_it else case.info
-    return say("f1-trap", metric=title(name), value=figure(value), floor=figure(floor))
+    return say("f1-trap", metric=noun(name), value=figure(value), floor=figure(floor))
 
 
 def _rare_class(case: Case) -> Finding | None:

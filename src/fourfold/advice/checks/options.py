@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from fourfold.advice.phrases import noun
 from fourfold.metrics.catalogue import CATALOGUE
-from fourfold.metrics.names import title
 from fourfold.results.report import Finding, Model, Report
 from fourfold.wording import Message
 
@@ -14,7 +14,7 @@ def goal_unavailable(report: Report) -> Iterator[Finding]:
     name = report.advice.metric
     for model in report.models:
         if name not in model.metrics:
-            message = Message(f"findings.goal-unavailable.{_lack(model, name)}", metric=title(name), name=name)
+            message = Message(f"findings.goal-unavailable.{_lack(model, name)}", metric=noun(name), name=name)
             yield Finding("goal-unavailable", "warning", message, model.name)
 
 

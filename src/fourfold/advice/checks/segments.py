@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from statistics import NormalDist, fmean
 
 from fourfold.advice.case import Case
-from fourfold.advice.phrases import figure, some_of
-from fourfold.metrics.names import title
+from fourfold.advice.phrases import figure, noun, some_of
 from fourfold.results.report import Finding, Report, Segment
 from fourfold.wording import Message
 
@@ -49,7 +48,7 @@ def _weak(column: str, cases: dict[str, Case]) -> Finding | None:
     rest = figure(fmean(value for name, value in values.items() if name not in weak))
     case = cases[weak[0]]
     return case.warning(
-        "weak-segment", "all", column=column, metric=title(case.yardstick), weak=some_of(listed), rest=rest
+        "weak-segment", "all", column=column, metric=noun(case.yardstick), weak=some_of(listed), rest=rest
     )
 
 

@@ -1,8 +1,7 @@
 """Checks of whether the model separates the classes at all, the wrong way round, or too well."""
 
 from fourfold.advice.case import Case
-from fourfold.advice.phrases import figure, negatives, positives
-from fourfold.metrics.names import title
+from fourfold.advice.phrases import figure, negatives, noun, positives
 from fourfold.results.report import Finding
 
 
@@ -13,7 +12,7 @@ def inverted_scores(case: Case) -> Finding | None:
     return case.warning(
         "inverted-scores",
         "labels" if case.model.kind == "pred" else "scores",
-        metric=title(case.yardstick),
+        metric=noun(case.yardstick),
         value=figure(value),
         reversed=figure(1 - value),
         positives=positives(case.data),
@@ -24,9 +23,12 @@ def inverted_scores(case: Case) -> Finding | None:
 def no_better_than_baseline(case: Case) -> Finding | None:
     if case.skill != "chance":
         return None
-    wording = "constant" if case.model.distinct_scores == 1 else "chance"
-    value = figure(case.value(case.yardstick))
-    return case.warning("no-better-than-baseline", wording, metric=title(case.yardstick), value=value)
+    value, table = case.value(case.yardstick), case.table
+    wording = "slight" if abs(value - 0.5) < 0.05 else "chance"
+    one_sided = case.yardstick != "roc_auc" and table is not None and not (table.flagged and table.cleared)
+    if one_sided or case.model.distinct_scores == 1:
+        wording = "constant"
+    return case.warning("no-better-than-baseline", wording, metric=noun(case.yardstick), value=figure(value))
 
 
 def suspiciously_perfect(case: Case) -> Finding | None:
@@ -36,7 +38,7 @@ def suspiciously_perfect(case: Case) -> Finding | None:
     impure = case.value("average_precision" if by_ranking else "precision") < 0.8
     if min(case.data.positives, case.data.negatives) < 10 or impure or not value >= (0.995 if by_ranking else 0.99):
         return None
-    return case.warning("suspiciously-perfect", metric=title(case.yardstick), value=figure(value))
+    return case.warning("suspiciously-perfect", metric=noun(case.yardstick), value=figure(value))
 
 
 def labels_as_scores(case: Case) -> Finding | None:
