@@ -1,7 +1,8 @@
 import csv
+import subprocess
 
 import pytest
-from support.command import as_json, printed, refused
+from support.command import FOURFOLD, as_json, printed, refused
 
 TABLE = ["table", "--tp", 10, "--fp", 2, "--fn", 4, "--tn", 4]
 
@@ -103,6 +104,7 @@ def test_no_output_replaces_an_input(rows, two_models, flag, pattern):
         ("--figures . --html roc.svg", "--figures and --html"),
         ("--html nowhere/page.html", "does not exist"),
         ("--csv .", "is a folder"),
+        ("--csv -", "needs a path"),
         ("--figures rows.csv/figures", "cannot be a folder"),
         ("--figure-format png", "--figures"),
         (f"--csv {'x' * 300}", "Could not write"),
@@ -112,3 +114,16 @@ def test_outputs_are_checked_before_the_input_is_read(rows, monkeypatch, outputs
     monkeypatch.chdir(rows.parent)
     assert said in refused("report", "absent.csv", "--truth", "y", "--prob", "p", *outputs.split())
     assert list(rows.parent.iterdir()) == [rows]
+
+
+def test_a_page_can_go_into_the_new_folder_of_the_figures(tmp_path):
+    printed(*TABLE, "--figures", tmp_path / "out", "--html", tmp_path / "out" / "page.html")
+    assert {path.suffix for path in (tmp_path / "out").iterdir()} == {".svg", ".html"}
+
+
+def test_a_file_on_standard_input_is_an_input_too(rows, two_models):
+    with rows.open() as file:
+        done = subprocess.run(
+            [*FOURFOLD, "report", "-", *two_models[1:], "--csv", rows], stdin=file, capture_output=True
+        )
+    assert b"one of the input files" in done.stderr

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from fourfold.cli.command import Given
 from fourfold.core.errors import refusal
 from fourfold.core.progress import announce
+from fourfold.render.output import check_target, write_whole
 from fourfold.wording import flag
 
 if TYPE_CHECKING:
@@ -16,34 +17,49 @@ if TYPE_CHECKING:
 
 def check_outputs(given: Given, inputs: Sequence[str]) -> None:
     """Refuse outputs that cannot be written, or that would replace an input or each other."""
-    from fourfold.render.output import check_target
-
-    taken: dict[Path, str] = {}
+    if given.get("figure_format") and given.get("figures") is None:
+        raise refusal("cli.errors.format-without-figures")
+    # Standard input may be redirected from a file, which is then an input too.
+    inputs = ["/dev/stdin" if path == "-" else path for path in inputs]
+    taken: dict[str, Path] = {}
     for option in ("figures", "html", "csv"):
         if (path := given.get(option)) is None:
             continue
+        target = Path(os.path.realpath(Path(path).expanduser()))
+        among_figures = target.parent == taken.get("figures")
+        for owner, other in taken.items():
+            if target == other or (among_figures and target.suffix == f".{_format(given)}"):
+                raise refusal("cli.errors.same-output", path=path, first=flag(owner), second=flag(option))
+        taken[option] = target
         try:
-            target = _check_folder(path) if option == "figures" else check_target(path, inputs)
-            if not os.access(next(p for p in (target, *target.parents) if p.is_dir()), os.W_OK):
-                raise refusal("cli.errors.read-only", path=path)
+            _check_place(option, path, target, inputs, among_figures)
         except OSError as error:
             raise refusal("output.failed", path=path, cause=error.strerror) from error
-        for other, owner in taken.items():
-            is_figure = target.parent == other and target.suffix == f".{_format(given)}"
-            if target == other or is_figure:
-                raise refusal("cli.errors.same-output", path=path, first=flag(owner), second=flag(option))
-        taken[target] = option
-    if given.get("figure_format") and given.get("figures") is None:
-        raise refusal("cli.errors.format-without-figures")
+
+
+def _check_place(option: str, path: str, target: Path, inputs: Sequence[str], among_figures: bool) -> None:
+    if path in ("", "-"):
+        raise refusal("cli.errors.not-a-path", flag=flag(option))
+    nearest = next(each for each in (target, *target.parents) if each.exists())
+    if option == "figures":
+        if not nearest.is_dir():
+            raise refusal("cli.errors.not-a-folder", path=path)
+    elif target.parent.exists() or not among_figures:  # The figures' folder will be made first.
+        check_target(path, inputs)
+    if not os.access(nearest if nearest.is_dir() else nearest.parent, os.W_OK):
+        raise refusal("cli.errors.read-only", path=path)
 
 
 def save(
     given: Given, report: "Report", lang: str, rows: Callable[["Report", str], Sequence[Mapping[str, object]]]
 ) -> None:
-    from fourfold.render.output import write_whole
-
     # Only now is it known which files a glob stood for.
     check_outputs(given, report.data.files)
+    if path := given.get("figures"):
+        announce("cli.writing", path=path)
+        from fourfold.render.figures.files import write_figures
+
+        write_figures(report, path, _format(given), lang)
     if path := given.get("csv"):
         from fourfold.render.spreadsheet import csv_bytes
 
@@ -53,19 +69,7 @@ def save(
         from fourfold.render.page import report_page
 
         write_whole(path, report_page(report, lang).encode(errors="backslashreplace"), report.data.files)
-    if path := given.get("figures"):
-        announce("cli.writing", path=path)
-        from fourfold.render.figures.files import write_figures
-
-        write_figures(report, path, _format(given), lang)
 
 
 def _format(given: Given) -> str:
     return given.get("figure_format") or "svg"
-
-
-def _check_folder(path: str) -> Path:
-    folder = Path(os.path.realpath(Path(path).expanduser()))
-    if not path or not next(each for each in (folder, *folder.parents) if each.exists()).is_dir():
-        raise refusal("cli.errors.not-a-folder", path=path)
-    return folder

@@ -10,7 +10,7 @@ from fourfold.wording import Message, Voice
 WIDTH = 80
 INDENT = 2
 _GAP = 2
-_LABEL_WIDTHS = 18, 28
+_NARROW_LABEL, _WIDE_LABEL = 18, 28
 """The first column of a crowded table wraps at between so many columns."""
 _HEADER_WIDTH = 12
 _CODES = {"bold": "1", "dim": "2", "good": "1;32", "bad": "1;31", "warning": "1;33"}
@@ -75,18 +75,18 @@ class Screen:
             self.item(pad(self.words(term), size + 1), words, INDENT)
 
     def table(self, header: Sequence[Cell], rows: Sequence[Sequence[Cell]], align: str) -> None:
-        """A table whose first header cell is its title. `align` has `<` or `>` for each column.
+        """A table whose first header cell is its title, unless a heading is. `align` has `<` or `>` for each column.
 
         A crowded table wraps its header and first column, and then goes on below with the columns that are left.
         A row of one cell is a subheading, and a row of none is an empty line.
         """
         head = [self._resolve(cell, "dim" if column else "bold") for column, cell in enumerate(header)]
         body = [[self._resolve(cell) for cell in row] for row in rows]
-        self.gap()
         sizes = [max((width(row[c][0]) for row in body if len(row) > max(c, 1)), default=0) for c in range(len(head))]
         sizes[0] += INDENT
-        for part in _parts([width(text) for text, _ in head], sizes):
-            self.gap()
+        for number, part in enumerate(_parts([width(text) for text, _ in head], sizes)):
+            if number or head[0][0]:
+                self.gap()
             self._row(head, part, align, is_header=True)
             for row in body:
                 if len(row) > 1:
@@ -120,7 +120,8 @@ class Screen:
 def _parts(head: list[int], body: list[int]) -> Iterator[dict[int, int]]:
     """The width of each column, in as many parts as the table needs. Every part starts with the first column."""
     label = max(head[0], body[0], 2 * INDENT)
-    narrow, wide = (min(label, size) for size in _LABEL_WIDTHS)
+    narrow = min(label, _NARROW_LABEL)
+    wide = max(narrow, min(body[0], _WIDE_LABEL))
     for header_limit, least in ((WIDTH, label), (_HEADER_WIDTH, narrow)):
         sizes = {c: max(body[c], min(head[c], header_limit), 2) for c in range(1, len(head))}
         left = WIDTH - _span(sizes)

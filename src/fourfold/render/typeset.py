@@ -45,7 +45,7 @@ def wrap(text: str, size: int) -> list[str]:
         return [text]
     lines = [""]
     for word in _words(text):
-        for piece in [word] if width(word.rstrip(" ")) <= size else _letters(word, size):
+        for piece in _pieces(word, size):
             if lines[-1] and width(lines[-1] + piece.rstrip(" ")) > size and piece != " ":
                 lines.append("")
             lines[-1] += piece
@@ -77,14 +77,20 @@ def _words(text: str) -> Iterator[str]:
         before, after = text[at - 1], text[at]
         if after == " " or before in _NEVER_LAST or _clings(after):
             continue
+        if before == " " and text[at - 2].isdigit() and _columns(after) == 2:
+            continue  # a number and its counter, as in "66 行"
         if before == " " or (2 in (_columns(before), _columns(after)) and not _one_phrase(before, after)):
             yield text[start:at]
             start = at
     yield text[start:]
 
 
-def _letters(word: str, size: int) -> list[str]:
-    """The smallest pieces of a word that is longer than a line."""
+def _pieces(word: str, size: int) -> list[str]:
+    """A word that is longer than a line breaks after an underscore or the like, and failing that anywhere."""
+    if width(word.rstrip(" ")) <= size:
+        return [word]
+    if len(parts := re.split(r"(?<=[_/-])(?=\w)", word)) > 1:
+        return [piece for part in parts for piece in _pieces(part, size)]
     pieces = [""]
     for char in word:
         if (_clings(char) or pieces[-1][-1:] in _NEVER_LAST) and width(pieces[-1] + char) <= size:

@@ -26,9 +26,9 @@ def write_differences(screen: Screen, notes: Notes, report: Report, differences:
         ),
         Message("text.verdict"),
         Message("text.difference"),
-        Message("text.interval", level=notes.level) if notes.with_intervals else "",
-        "p",
     ]
+    if notes.with_intervals:
+        header += [Message("text.interval", level=notes.level), "p"]
     screen.table(header, rows, "<<><>")
     if any(difference.verdict == "cannot-tell" and difference.p_value is not None for difference in differences):
         screen.say(Message("text.cannot-tell-legend"), "dim", INDENT)
@@ -41,6 +41,6 @@ def _row(notes: Notes, report: Report, difference: Difference) -> list[Cell]:
         label(difference.metric, report.models[0]),
         Styled(Message(f"text.verdicts.{difference.verdict}"), _STYLES.get(difference.verdict)),
         numbers.number(difference.estimate.value, signed=True),
-        notes.interval(difference.metric, difference.estimate, signed=True),
+        notes.interval(difference.metric, difference.estimate, difference=True),
         numbers.p_value(difference.p_adjusted),
     ]

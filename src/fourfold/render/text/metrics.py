@@ -13,15 +13,12 @@ from fourfold.wording import Message
 
 _SIDE_BY_SIDE = 2
 """So many models fit beside each other with their intervals."""
-_FEW = 5
-"""So few metrics are all shown in full."""
 
 
 def leading(report: Report) -> list[str]:
     """The metrics that are shown in full, the most important first."""
     shown = _shown(report)
-    headline = [name for name in report.headline if name in shown]
-    return list(dict.fromkeys(headline + shown)) if len(shown) <= _FEW else headline or shown[:_FEW]
+    return [name for name in report.headline if name in shown] or shown
 
 
 def label(name: str, model: Model) -> Message:
@@ -37,7 +34,9 @@ def write_leading(screen: Screen, notes: Notes, report: Report) -> None:
     if not names:
         return
     trivial = [next((numbers.number(m.trivial[name]) for m in models if name in m.trivial), "") for name in names]
-    header: list[Cell] = [Message("text.key-metrics")]
+    # Where the models' names head the columns, the title says what the brackets hold.
+    named = notes.with_intervals and len(models) == _SIDE_BY_SIDE
+    header: list[Cell] = [Message("text.key-metrics-with" if named else "text.key-metrics", level=notes.level)]
     rows: list[list[Cell]] = []
     if len(models) <= _SIDE_BY_SIDE:
         header += _headers(notes, report)
@@ -45,10 +44,10 @@ def write_leading(screen: Screen, notes: Notes, report: Report) -> None:
             rows.append([Styled(label(name, models[0]), "bold"), *cells, score])
     else:
         header.append(_value_header(notes))
-        cells = iter(notes.column([(name, m.metrics[name]) for name in names for m in models if name in m.metrics]))
+        column = iter(notes.column([(name, m.metrics[name]) for name in names for m in models if name in m.metrics]))
         for name, score in zip(names, trivial, strict=True):
             rows.append([Styled(label(name, models[0]), "bold"), "", score])
-            rows += [["  " + model.name, next(cells)] for model in models if name in model.metrics]
+            rows += [["  " + model.name, next(column)] for model in models if name in model.metrics]
     header += [Message("text.trivial")] * any(trivial)
     screen.table(header, rows, "<" * (len(header) - any(trivial)) + ">")
     if any(trivial):
@@ -65,7 +64,8 @@ def write_rest(screen: Screen, notes: Notes, report: Report) -> None:
     cells = dict(zip(names, (_cells if in_full else _values)(notes, models, names), strict=True))
     rows: list[list[Cell]] = []
     for _, family in groupby(names, key=lambda name: CATALOGUE[name].family):
-        rows += [*([label(name, models[0]), *cells[name]] for name in family), []]
+        rows += [[label(name, models[0]), *cells[name]] for name in family]
+        rows.append([])
     header = _headers(notes, report) if in_full else [model.name for model in models]
     screen.table([Message("text.other-metrics"), *header], rows[:-1], "<" + ("<" if in_full else ">") * len(models))
     if not in_full and notes.with_intervals:

@@ -1,14 +1,17 @@
 """Estimates as table cells, with their reasons and interval methods said once, below the tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from fourfold.core.estimate import Estimate, status, why
 from fourfold.inference.method import Method
+from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.metrics.names import title
 from fourfold.render import numbers
 from fourfold.render.screen import INDENT, Screen
 from fourfold.render.typeset import pad, width
 from fourfold.wording import Message
+
+_LISTED = 4
 
 
 class Notes:
@@ -19,7 +22,7 @@ class Notes:
         self.with_intervals = method.interval != "none"
         self._screen = screen
         self._reasons: dict[str, tuple[str, Message]] = {}
-        self._methods: dict[str, dict[str, None]] = {}
+        self._methods: dict[str, dict[str, set[str]]] = {"text.method": {}, "text.difference-method": {}}
 
     def mark(self, reason: Message | None) -> str:
         """The sign of the footnote that gives this reason."""
@@ -34,13 +37,14 @@ class Notes:
         mark = "" if status(estimate.value) == "ok" else self.mark(why(estimate))
         return f"{mark} {numbers.number(estimate.value)}".strip()
 
-    def interval(self, metric: str, estimate: Estimate, signed: bool = False) -> str:
+    def interval(self, metric: str, estimate: Estimate, difference: bool = False) -> str:
         """The bounds, or the sign of the footnote that says why there are none."""
         if not self.with_intervals and status(estimate.value) == "ok":
             return ""
-        bounds = numbers.interval(estimate, signed)
+        bounds = numbers.interval(estimate, signed=difference)
         if bounds and estimate.method:
-            self._methods.setdefault(estimate.method, {})[metric] = None
+            uses = self._methods["text.difference-method" if difference else "text.method"]
+            uses.setdefault(estimate.method, set()).add(metric)
         return f"{bounds} {self.mark(why(estimate))}".strip()
 
     def column(self, estimates: Sequence[tuple[str, Estimate | None]]) -> list[str]:
@@ -57,9 +61,19 @@ class Notes:
         self._screen.gap()
         for mark, reason in self._reasons.values():
             self._screen.item(mark, reason)
-        if not self._methods:
-            return
-        self._screen.heading(Message("text.methods", level=self.level))
-        for method, metrics in self._methods.items():
-            use = Message("text.method", method=Message(f"methods.{method}"), metrics=list(map(title, metrics)))
-            self._screen.item("-", use, INDENT)
+        if any(self._methods.values()):
+            self._screen.heading(Message("text.methods", level=self.level))
+        for code, uses in self._methods.items():
+            for method, metrics in _listed(uses):
+                self._screen.item("-", Message(code, method=Message(f"methods.{method}"), metrics=metrics), INDENT)
+
+
+def _listed(uses: dict[str, set[str]]) -> Iterator[tuple[str, list[Message]]]:
+    """Each method with its metrics. The commonest comes last, and a long list of its metrics is not spelt out."""
+    ordered = sorted(uses, key=lambda method: len(uses[method]))
+    for method in ordered:
+        metrics, others = uses[method], [uses[other] for other in ordered if other != method]
+        if method == ordered[-1] and len(metrics) > _LISTED and all(map(metrics.isdisjoint, others)):
+            yield method, [Message("text.all-others" if others else "text.all")]
+        else:
+            yield method, [title(name) for name in CATALOGUE if name in metrics]

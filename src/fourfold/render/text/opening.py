@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from fourfold.advice.phrases import percent
 from fourfold.core.labels import Classes, spell
-from fourfold.render import numbers
 from fourfold.render.screen import Screen, Styled, Words
 from fourfold.results.report import Data, Finding
 from fourfold.wording import Message
@@ -19,14 +19,14 @@ def class_names(classes: Classes | None) -> tuple[Words, Words]:
 
 def write_data(screen: Screen, data: Data) -> None:
     """One sentence on the rows."""
-    share = f"{100 * data.positives / data.n:.3g}%"
+    share = percent(data.positives / data.n)
     counts = {"n": data.n, "positives": data.positives, "negatives": data.negatives, "share": share}
     if data.truth is None:
         screen.say(Message("text.cases", **counts), "dim")
     else:
         screen.say(Message("text.rows", truth=data.truth, label=class_names(data.classes)[0], **counts), "dim")
     if data.weighted:
-        screen.say(Message("text.weighted", prevalence=numbers.number(data.prevalence)), "dim")
+        screen.say(Message("text.weighted", prevalence=percent(data.prevalence)), "dim")
     if data.clusters is not None:
         screen.say(Message("text.clustered", clusters=data.clusters), "dim")
 
@@ -40,6 +40,6 @@ def write_findings(screen: Screen, findings: Sequence[Finding], name_models: boo
     for group in alike.values():
         message, severity = group[0].message, group[0].severity
         models = [finding.model for finding in group if finding.model is not None]
-        if name_models and models and "model" not in message.values:
+        if name_models and models:
             message = Message("text.about", models=models, finding=message)
         screen.item(Styled(Message(f"text.{severity}"), "warning" if severity == "warning" else "dim"), message)

@@ -36,8 +36,8 @@ def comparison_text(report: Report, voice: Voice = PYTHON, styled: bool = False)
 
 def _open(report: Report, voice: Voice, styled: bool) -> tuple[Screen, Notes]:
     screen = Screen(voice, styled)
-    for sentence in report.verdict:
-        screen.say(sentence, "bold")
+    for number, sentence in enumerate(report.verdict):
+        screen.say(sentence, None if number else "bold")
     write_findings(screen, report.findings, name_models=len(report.models) > 1)
     screen.gap()
     write_data(screen, report.data)

@@ -8,27 +8,48 @@ from fourfold.render.text.notes import Notes
 from fourfold.results.report import Report, Segment
 from fourfold.wording import Message
 
+_Column = tuple[Words, int, str]
+"""A header, the number of a model, and a metric."""
+_MOST_FOR_ONE, _MOST_FOR_SEVERAL = 4, 2
+"""How many metrics are shown by segment, unless the user chose them."""
+
 
 def write_segments(screen: Screen, notes: Notes, report: Report) -> None:
     """Segments stay in the order of their names: a ranking would mostly be one of noise."""
-    for column, segments in report.segments.items():
-        for index, model in enumerate(report.models):
-            names = [name for name in leading(report) if name in model.metrics]
-            own = [segment.models[index] for segment in segments.values()]
-            columns = [notes.column([(name, each.metrics.get(name)) for each in own]) for name in names]
-            rows: list[list[Cell]] = [
-                [_name(name, segment), _size(segment), *cells]
-                for (name, segment), *cells in zip(segments.items(), *columns, strict=True)
-            ]
-            heading = Message(
-                "text.by" if len(report.models) == 1 else "text.model-by", column=column, model=model.name
-            )
-            header = [heading, Message("text.segment-size"), *(label(name, model) for name in names)]
-            screen.table(header, rows, "<>" + "<" * len(names))
+    if not report.segments:
+        return
+    models, names = report.models, leading(report)
+    has_more = any(name not in names for model in models for name in model.metrics)
+    if has_more:
+        names = names[: _MOST_FOR_ONE if len(models) == 1 else _MOST_FOR_SEVERAL]
+    for by, segments in report.segments.items():
+        if len(models) == 1:
+            columns: list[_Column] = [(label(name, models[0]), 0, name) for name in names]
+            _write_table(screen, notes, Message("text.by", column=by), segments, columns)
+            continue
+        for name in names:
+            columns = [(model.name, number, name) for number, model in enumerate(models) if name in model.metrics]
+            heading = Message("text.metric-by", column=by, metric=label(name, models[0]))
+            _write_table(screen, notes, heading, segments, columns)
     if any(segment.findings for segments in report.segments.values() for segment in segments.values()):
         screen.item(Styled("!", "warning"), Message("text.small-segment"), INDENT)
-    if report.segments and any(name not in leading(report) for model in report.models for name in model.metrics):
+    if has_more:
         screen.say(Message("text.more-by-segment"), "dim", INDENT)
+
+
+def _write_table(
+    screen: Screen, notes: Notes, heading: Message, segments: dict[str, Segment], columns: list[_Column]
+) -> None:
+    estimates = [
+        notes.column([(metric, segment.models[model].metrics.get(metric)) for segment in segments.values()])
+        for _, model, metric in columns
+    ]
+    rows: list[list[Cell]] = [
+        [_name(name, segment), _size(segment), *cells]
+        for (name, segment), *cells in zip(segments.items(), *estimates, strict=True)
+    ]
+    header = [heading, Message("text.segment-size"), *(words for words, _, _ in columns)]
+    screen.table(header, rows, "<>" + "<" * len(columns))
 
 
 def _name(name: str, segment: Segment) -> Cell:

@@ -1,0 +1,44 @@
+import pytest
+
+from fourfold.advice.explain import explain
+from fourfold.advice.guide import GOALS, advise
+from fourfold.metrics.catalogue import CATALOGUE
+from fourfold.render.text.advice import advice_text, catalogue_text, explanation_text, guide_text
+from fourfold.render.typeset import width
+from fourfold.wording import LANGUAGES, Voice
+
+
+def test_the_cells_of_numerator_and_denominator_are_marked_without_colour():
+    assert (
+        "Cells used           Predicted positive  Predicted negative\n"
+        "  Actually positive  [(TP)]                FN\n"
+        "  Actually negative   (FP)                 TN\n"
+        "  [ ] in the numerator, ( ) in the denominator\n"
+    ) in explanation_text(explain("PPV"))
+
+
+def test_a_metric_of_scores_has_no_cells():
+    assert "Cells used" not in explanation_text(explain("roc_auc"))
+
+
+def test_an_ambiguous_name_shows_both_meanings():
+    text = explanation_text(explain("精度"), Voice("ja"))
+    assert text.startswith("この名前は複数の指標に使われます")
+    assert "  TP / (TP + FP)\n" in text
+    assert "  (TP + TN) / (TP + FP + FN + TN)\n" in text
+
+
+def test_advice_gives_every_reason_and_caution_and_the_option_as_the_reader_types_it():
+    advice = advise("positives", 0.01)
+    text = " ".join(advice_text(advice).split())
+    assert all(str(sentence) in text for sentence in advice.reasons + advice.cautions)
+    assert "goal='positives'" in text
+    assert "--goal positives" in advice_text(advice, Voice(flags=True))
+
+
+@pytest.mark.parametrize("voice", [Voice(lang) for lang in LANGUAGES])
+def test_the_guide_and_every_explanation_fit_and_break_properly(voice):
+    texts = [explanation_text(explain(name), voice) for name in CATALOGUE]
+    lines = "\n".join([*texts, catalogue_text(voice), guide_text([advise(goal) for goal in GOALS], voice)]).split("\n")
+    assert max(map(width, lines)) <= 80
+    assert [line for line in lines if line.lstrip().startswith(("。", "、", "）"))] == []

@@ -1,0 +1,159 @@
+import re
+from dataclasses import replace
+from textwrap import dedent
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fourfold.analyses.compare import compare
+from fourfold.analyses.evaluate import evaluate
+from fourfold.analyses.inputs import Inputs
+from fourfold.core.confusion import Confusion
+from fourfold.inference.method import Method
+from fourfold.render.text import comparison_text, report_text
+from fourfold.render.typeset import width
+from fourfold.results.report import Finding
+from fourfold.wording import Message, Voice
+
+TRUTH = np.tile([0, 1], 100)
+NOISE = np.random.default_rng(0).normal(size=(10, 200))
+PROBS = 1 / (1 + np.exp(-(2 * TRUTH - 1 + NOISE)))
+
+
+def text_of(lang="en", metrics=None, interval="auto", **inputs):
+    """The report without its verdict and findings, whose words are not made here."""
+    report = evaluate(Inputs(**inputs), Method(interval), metrics=metrics)
+    return report_text(replace(report, verdict=(), findings=()), Voice(lang, flags=True))
+
+
+def line_with(words, text):
+    return next(line for line in text.splitlines() if words in line)
+
+
+def screening(lang):
+    rows = {"truth": ["sick", "sick", "well", "well"], "count": [90, 10, 30, 870], "pos_label": "sick"}
+    return text_of(lang, ["recall", "specificity"], prob={"risk": [0.9, 0.1, 0.9, 0.1]}, **rows)
+
+
+def test_a_report_in_english():
+    assert screening("en") == dedent("""\
+        1,000 rows, of which 100 (10.0%) positive: truth = sick.
+
+        Confusion matrix of risk, positive at or above 0.5 (the default)
+                         Predicted sick  Predicted well  Total
+          Actually sick          TP  90          FN  10    100
+          Actually well          FP  30          TN 870    900
+          Total                     120             880  1,000
+
+        Key metrics             Value [95% interval]  Trivial
+          Recall (sensitivity)  0.900 [0.826, 0.945]    1.000
+          Specificity           0.967 [0.953, 0.977]    1.000
+          Trivial: the best score without a model, such as by flagging every row.
+
+        How the 95% intervals were made
+          - Wilson score: Recall (sensitivity), Specificity""")
+
+
+def test_a_report_in_japanese():
+    assert screening("ja") == dedent("""\
+        全 1,000 行のうち、陽性（truth = sick）は 100 行（10.0%）です。
+
+        risk の混同行列: 閾値 0.5（既定値）
+                      予測: sick  予測: well   合計
+          実際: sick      TP  90      FN  10    100
+          実際: well      FP  30      TN 870    900
+          合計               120         880  1,000
+
+        主な指標          値 [95% 信頼区間]     基準値
+          再現率（感度）  0.900 [0.826, 0.945]   1.000
+          特異度          0.967 [0.953, 0.977]   1.000
+          基準値は、すべて陽性と判定するなど、モデルなしでも出せる最良の値です。
+
+        95% 信頼区間の求め方
+          - Wilson のスコア法: 再現率（感度）、特異度""")
+
+
+def test_the_verdict_comes_first_and_a_finding_that_models_share_is_said_once():
+    report = evaluate(Inputs(truth=TRUTH, prob={"a": PROBS[0], "b": PROBS[1]}), Method())
+    findings = tuple(Finding("x", "warning", Message("text.total"), name) for name in "ab")
+    text = report_text(replace(report, verdict=(Message("text.verdict"),), findings=findings))
+    assert text.startswith("Verdict\n\nWarning: a, b: Total\n\n200 rows")
+
+
+def test_predictions_keep_their_own_labels():
+    text = text_of(truth=["ill", "fit"], pos_label="ill", pred=["+", "-"], pred_pos_label="+")
+    assert line_with("Predicted", text).split() == ["Predicted", "+", "Predicted", "-", "Total"]
+    assert line_with("TP", text).startswith("  Actually ill")
+
+
+def test_a_given_threshold_is_shown_unrounded_and_not_called_the_default():
+    assert line_with("Confusion", text_of(truth=TRUTH, prob=PROBS[0], threshold=0.1234567)).endswith(" 0.1234567")
+
+
+def test_a_reason_is_said_once_for_all_the_metrics_that_it_concerns():
+    text = text_of(data=Confusion(tp=0, fp=0, fn=100, tn=900))
+    assert text.count("flags no row") == 1
+    mark = line_with("flags no row", text).split()[0]
+    assert line_with("Precision", text).split()[2:4] == ["–", mark]
+    assert line_with("MCC", text).split() == ["MCC", "–", mark]
+
+
+def test_without_intervals_nothing_speaks_of_them():
+    text = text_of(interval="none", truth=TRUTH, prob={"a": PROBS[0], "b": PROBS[1]})
+    assert "ROC AUC" in text
+    assert not re.search(r"interval|\[|\*", text, re.IGNORECASE)
+
+
+@pytest.mark.parametrize("models", [2, 3])
+def test_each_value_stands_under_or_beside_its_own_model(models):
+    pred = {"none": np.zeros(200, int), "all": np.ones(200, int), "right": TRUTH}
+    text = text_of(interval="none", metrics=["recall"], truth=TRUTH, pred=dict(list(pred.items())[:models]))
+    words = " ".join(text.split())
+    beside = "none all Trivial Recall (sensitivity) 0.000 1.000"
+    assert (beside if models == 2 else "none 0.000 all 1.000 right 1.000") in words
+
+
+def test_comparisons_are_in_words_that_mind_the_direction_of_the_metric():
+    old = PROBS[0] > 0.5
+    pred = {"old": old, "good": TRUTH, "bad": 1 - TRUTH, "close": old ^ (np.arange(200) < 2), "twin": old}
+    text = comparison_text(compare(Inputs(truth=TRUTH, pred=pred), Method(), metrics=["error_rate"]))
+    said = re.findall(r"(\w+) against old\n +Error rate +([a-z ]+?)  ", text)
+    assert said == [("good", "better"), ("bad", "worse"), ("close", "cannot tell"), ("twin", "the same")]
+    assert "Holm" in text
+
+
+def test_every_segment_is_shown_and_a_small_one_is_marked():
+    by = {"site": ["big"] * 196 + ["tiny"] * 2 + [None] * 2}
+    text = text_of(metrics=["accuracy"], truth=TRUTH, pred=TRUTH, by=by)
+    assert line_with("big", text).split()[:3] == ["big", "98/196", "1.000"]
+    assert line_with("tiny", text).split()[:3] == ["tiny", "!", "1/2"]
+    assert line_with("(missing)", text).split()[:3] == ["(missing)", "!", "1/2"]
+
+
+PARTS = ["a", "名前", " ", "[red]", "\x1b[2J", "\n", "{x}", "😀", "\u202e", "_very_long" * 9]
+NAME = st.lists(st.sampled_from(PARTS), max_size=4).map(lambda parts: "n" + "".join(parts))
+
+
+@settings(derandomize=True, deadline=None, max_examples=25)
+@given(
+    models=st.sampled_from([1, 2, 3, 10]).flatmap(lambda n: st.lists(NAME, min_size=n, max_size=n, unique=True)),
+    name=NAME,
+    count=st.sampled_from([1, 10**9]),
+    lang=st.sampled_from(["en", "ja"]),
+)
+def test_any_report_fits_80_columns_and_holds_no_control_character(models, name, count, lang):
+    inputs = Inputs(
+        truth=[name if positive else "other" for positive in TRUTH],
+        pos_label=name,
+        prob=dict(zip(models, PROBS, strict=False)),
+        count=np.full(200, count),
+        by={name: [name] * 190 + ["rest"] * 10},
+    )
+    report = evaluate(inputs, Method(), goal="positives", beta=2, k=3, prevalence=0.001)
+    for render in (report_text, comparison_text):
+        text = render(report, Voice(lang))
+        assert max(map(width, text.split("\n"))) <= 80
+        assert text.replace("\n", "").isprintable()
+        assert re.sub(r"\x1b\[[\d;]+m", "", render(report, Voice(lang), styled=True)) == text
