@@ -14,7 +14,7 @@ def contest(report: Report) -> list[Message]:
     """Who wins on the leading metric, and each model's value."""
     name = report.headline[0]
     values = {model.name: model.metrics[name].value for model in report.models if name in model.metrics}
-    listed = [Message("verdict.model-value", name=model, value=figure(value)) for model, value in values.items()]
+    listed = [Message("verdict.model-value", name=model, value=_shown(value)) for model, value in values.items()]
     scores = Message("verdict.values", metric=noun(name), values=some_of(listed))
     tested = [found for found in report.comparisons if found.metric == name and _is_tested(found)]
     if name in ("aic", "bic") and len(values) > 1 and all(map(math.isfinite, values.values())):
@@ -22,6 +22,10 @@ def contest(report: Report) -> list[Message]:
     if not tested:
         return [scores, Message("verdict.untested")]
     return [_pair(tested[0], report.method.level) if len(tested) == 1 else _field(tested), scores]
+
+
+def _shown(value: float) -> Message | str:
+    return Message("verdict.undefined") if math.isnan(value) else figure(value)
 
 
 def _is_tested(difference: Difference) -> bool:

@@ -18,8 +18,6 @@ def percent(share: float) -> str:
 
 def figure(value: float, signed: bool = False) -> str:
     """Three decimals, with more where rounding would pass a value off as 0 or 1."""
-    if math.isnan(value):
-        return "–"
     decimals = 1 if abs(value) >= 100 else _decimals(value)
     return f"{value:{'+' if signed and value else ''},.{decimals}f}".replace("inf", "∞")
 
@@ -36,8 +34,8 @@ def estimated(estimate: Estimate, level: float, signed: bool = False) -> Message
 
 
 def _decimals(value: float) -> int:
-    gap = min(abs(value), abs(1 - value))
-    return min(8, 1 - math.floor(math.log10(gap))) if 1e-12 < gap < 0.001 else 3
+    gap = round(min(abs(value), abs(1 - value)), 12)
+    return min(8, 1 - math.floor(math.log10(gap))) if 0 < gap < 0.001 else 3
 
 
 def noun(metric: str) -> Message:
