@@ -35,7 +35,25 @@ def load(data: Any, request: Request, columns: Sequence[Any], access: Access) ->
     `columns` has one item for each field of the request: the name of a column of `data`, or the values themselves.
     `data` is None when all are values.
     """
-    yield into_memory(from_arrays(request.fields, columns), request)
+    if data is None:
+        yield into_memory(from_arrays(request.fields, columns), request)
+    else:
+        with _load_table(data, request, columns, access) as loaded:
+            yield loaded
+
+
+@contextmanager
+def _load_table(data: Any, request: Request, columns: Sequence[Any], access: Access) -> Iterator[Loaded]:
+    from fourfold.sources.files.connection import connect
+    from fourfold.sources.files.fetch import fetch
+    from fourfold.sources.files.opening import open_table
+
+    with (
+        connect(access.memory_limit) as database,
+        open_table(database, data, request.fields, columns, access.encoding, access.sheet) as table,
+    ):
+        loaded = into_memory(fetch(table), request)._replace(files=table.files)
+    yield loaded
 
 
 def into_memory(source: Source, request: Request) -> Loaded:

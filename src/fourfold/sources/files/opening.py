@@ -1,0 +1,84 @@
+"""Hand each file to the reader of its format."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from fourfold.core.columns import Field
+from fourfold.core.errors import refusal
+from fourfold.sources.files.connection import Database, blames_input
+from fourfold.sources.files.delimited import open_delimited
+from fourfold.sources.files.parquet import open_parquet, open_relation
+from fourfold.sources.files.part import Part
+from fourfold.sources.files.paths import STDIN, find_files, readable
+from fourfold.sources.files.table import Table
+from fourfold.sources.files.unpack import File, in_utf8, unpack
+from fourfold.sources.names import fold, listing
+from fourfold.wording import Option
+
+
+@contextmanager
+def open_table(
+    database: Database,
+    data: Any,
+    fields: Sequence[Field],
+    columns: Sequence[Any],
+    encoding: str | None = None,
+    sheet: str | int | None = None,
+) -> Iterator[Table]:
+    """Paths, globs or a DuckDB relation, with one column name for each field.
+
+    If a query inside the context fails because a file is corrupt, that becomes an `InputError`.
+    """
+    for field, column in zip(fields, columns, strict=True):
+        if not isinstance(column, str | int):
+            raise refusal("files.values-beside-file", column=field.name)
+    names = list(map(str, columns))
+    if isinstance(data, duckdb.DuckDBPyRelation):
+        table = Table(database, fields, [open_relation(database, data, names)], from_file=False)
+    else:
+        files = find_files(data)
+        parts = [_open(database, name, names, encoding, sheet) for name in files]
+        _refuse_other_columns(parts)
+        table = Table(database, fields, parts, tuple(str(Path(name).absolute()) for name in files if name != STDIN))
+    try:
+        yield table
+    except (duckdb.Error, UnicodeError) as error:
+        if blames_input(error):
+            table.refuse_corrupt_file()
+        raise
+
+
+def _open(database: Database, name: str, names: list[str], encoding: str | None, sheet: str | int | None) -> Part:
+    try:
+        file = unpack(database, name)
+    except OSError as error:
+        if blames_input(error):
+            raise refusal("files.unreadable", file=readable(name), detail=error.strerror) from error
+        raise
+    kind = _format(file)
+    if sheet is not None and kind != "workbook":
+        raise refusal("files.sheet-unused", given=Option("sheet", sheet), where=file.name)
+    if encoding is not None and kind != "text":
+        raise refusal("files.encoding-unused", given=Option("encoding", encoding), where=file.name)
+    if kind == "parquet":
+        return open_parquet(database, file, names)
+    return open_delimited(database, in_utf8(database, file, encoding), names)
+
+
+def _format(file: File) -> str:
+    start = file.start()
+    if start.startswith(b"PAR1\x15") or file.suffix in (".parquet", ".pq"):
+        return "parquet"
+    return "text"
+
+
+def _refuse_other_columns(parts: list[Part]) -> None:
+    headed = [(part.file.name, {fold(name): name for name in part.header}) for part in parts if part.header]
+    for file, header in headed[1:]:
+        first, expected = headed[0]
+        if odd := [name for key, name in (expected | header).items() if key and (key in expected) != (key in header)]:
+            raise refusal("files.other-columns", file=file, first=first, columns=listing(odd))
