@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fourfold.core.arrays import Floats
+from fourfold.core.arrays import Floats, Index
 from fourfold.core.estimate import Estimate
 from fourfold.core.rows import Rows, flagged
 from fourfold.inference.intervals import Bounds, settle
@@ -34,7 +34,7 @@ def resample(rows: Rows, subjects: Sequence[Subject], method: Method) -> dict[Ke
             subjects[number] = subject._replace(kind="pred", threshold=None)
     resampler = Resampler(replace(rows, predictions=tuple(predictions)))
     fixed = resampler.rows
-    orders = [slice(None), *(np.argsort(score)[::-1] for score in fixed.predictions[1:])]
+    orders: list[slice | Index] = [slice(None), *(np.argsort(score)[::-1] for score in fixed.predictions[1:])]
 
     def values(counts: Floats) -> dict[Key, Floats]:
         drawn = replace(fixed, weight=counts if fixed.weight is None else counts * fixed.weight, count=None)
@@ -63,7 +63,7 @@ def difference(name: str, value: float, own: Floats, base: Floats, level: float)
 
 
 def _values(rows: Rows, subject: Subject) -> dict[str, Floats]:
-    found = {}
+    found: dict[str, Floats] = {}
     if names := subject.wanted("threshold"):
         cells = Cells(*table_of(Cut(0, subject.threshold), rows))
         found |= {name: CATALOGUE[name].ratio(cells, subject.parameters).value for name in names}

@@ -88,7 +88,7 @@ class _RankingWork(NamedTuple):
     marks: list[float] | None
     probabilities: bool
 
-    def __call__(self, piece: Piece) -> dict[str, Any]:
+    def shares(self, piece: Piece) -> dict[str, Any]:
         found = {name: ranking.FORMULAS[name].share(piece) for name in self.metrics}
         found["distinct"] = piece.distinct_scores()
         if self.slopes:
@@ -102,7 +102,7 @@ def _measure_ranking(ranked: Ranked, number: int, model: Measured, variances: bo
     subject, names = model.subject, model.subject.wanted("ranking")
     probabilities, slopes = subject.kind == "prob", variances and "average_precision" in names
     marks = (RISKS.tolist() if probabilities else []) + ([] if subject.threshold is None else [subject.threshold])
-    pieces = ranked.scan(_RankingWork(names, slopes, marks if sweep else None, probabilities))
+    pieces = ranked.scan(_RankingWork(names, slopes, marks if sweep else None, probabilities).shares)
     found = {name: [piece[name] for piece in pieces] for name in pieces[0]}
     model.distinct_scores = sum(found["distinct"])
     model.sweep = join_sweep(found["sweep"]) if sweep else None

@@ -30,7 +30,7 @@ class Resampler:
         starts = np.append(True, np.any([column[order[1:]] != column[order[:-1]] for column in content], axis=0))
         kind, count = starts.cumsum() - 1, np.ones(len(rows)) if rows.count is None else rows.count
         if rows.cluster is None:
-            self._sizes = np.bincount(kind, count)
+            self._sizes: Floats = np.bincount(kind, count).astype(np.float64)
             self.rows = replace(rows[starts.nonzero()[0]], count=self._sizes)
             return
         # Clusters are numbered by a signature of their content.

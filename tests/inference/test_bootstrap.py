@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+from pytest import approx
+from scipy import stats
+from sklearn import metrics
+from support.blocks import blocks_of
+
+import fourfold as ff
+from fourfold.core.rows import Rows
+from fourfold.inference.bootstrap import resample
+from fourfold.inference.method import Method
+from fourfold.inference.resampling import Resampler
+from fourfold.inference.spread import Key
+from fourfold.inference.study import Subject
+
+RNG = np.random.default_rng(0)
+PROB = RNG.uniform(0.05, 0.95, 300).round(2)
+TRUTH = RNG.random(300) < PROB
+OTHER = np.clip(PROB + RNG.normal(0, 0.3, 300), 0.01, 0.99)
+
+
+def test_each_resample_has_the_value_that_scikit_learn_gives_its_rows():
+    oracles = {
+        "roc_auc": metrics.roc_auc_score,
+        "average_precision": metrics.average_precision_score,
+        "log_loss": metrics.log_loss,
+        "f1": lambda truth, prob, **weights: metrics.f1_score(truth, prob >= 0.5, **weights),
+    }
+    rows = Rows(TRUTH, (PROB, OTHER), 1 + PROB, cluster=np.arange(300) % 40)
+    draws = resample(rows, [Subject(name, "prob", 0.5, tuple(oracles)) for name in "ab"], Method(resamples=4))
+    resampler = Resampler(rows)
+    fixed, (counts,) = resampler.rows, resampler.map(lambda drawn: drawn, 4, seed=0)
+    for model, prob in enumerate(fixed.predictions):
+        for name, oracle in oracles.items():
+            expected = [oracle(fixed.positive, prob, sample_weight=drawn * fixed.weight) for drawn in counts]
+            assert draws[Key(name, model)] == approx(expected)
+
+
+def test_whole_clusters_are_drawn():
+    cluster = np.arange(300) % 30
+    resampler = Resampler(Rows(TRUTH, (cluster,), cluster=cluster))
+    (counts,) = resampler.map(lambda drawn: drawn, 50, seed=0)
+    by_cluster = counts[:, np.argsort(resampler.rows.predictions[0])].reshape(50, 30, 10)
+    assert (by_cluster == by_cluster[:, :, :1]).all() and (counts.sum(axis=1) == 300).all()
+    assert by_cluster.var() == approx(29 / 30, rel=0.15)
+
+
+@pytest.mark.parametrize("scale", [1, 10**7])
+def test_the_bootstrap_of_a_proportion_finds_the_binomial_quantiles(scale):
+    n, table = 400 * scale, ff.Confusion(tp=100 * scale, fp=50 * scale, fn=70 * scale, tn=180 * scale)
+    accuracy = ff.evaluate(table, interval="bootstrap", resamples=20_000, level=0.9).metric("accuracy")
+    low, high = stats.binom.ppf([0.05, 0.95], n, 0.7) / n
+    assert (accuracy.low, accuracy.high) == approx((low, high), abs=0.04 * (high - low))
+
+
+def test_the_seed_decides_the_interval_and_the_threads_do_not():
+    def interval(seed, thread_count):
+        with blocks_of(1000, thread_count):
+            return ff.evaluate(truth=TRUTH, score=OTHER, interval="bootstrap", seed=seed).metric("ks")
+
+    assert interval(0, 1) == interval(0, 3) != interval(1, 3)
+
+
+def test_a_bootstrapped_difference_is_paired():
+    options = {"truth": TRUTH, "prob": {"a": PROB, "b": (PROB + OTHER) / 2}, "metrics": ["roc_auc"]}
+    (resampled,), (delong,) = (
+        ff.compare(**options, interval=kind).to_dict()["comparisons"] for kind in ("bootstrap", "auto")
+    )
+    assert resampled["method"] == "bootstrap"
+    assert (resampled["low"], resampled["high"]) == approx((delong["low"], delong["high"]), abs=0.003)
+    assert resampled["p_value"] == approx(delong["p_value"], abs=0.03)
+
+
+def test_a_metric_that_many_resamples_lack_gets_no_interval():
+    precision = ff.evaluate(ff.Confusion(tp=1, fp=1, fn=50, tn=50), interval="bootstrap").metric("precision")
+    assert precision.low is None and "of the resamples" in precision.reason

@@ -1,0 +1,66 @@
+"""A row's influence is the derivative of the metric by its weight. Here the derivative is taken numerically."""
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy import optimize, special
+from sklearn import metrics
+from support.blocks import blocks_of
+
+from fourfold.core.memory import InMemory
+from fourfold.core.rows import Rows
+from fourfold.inference.measure import measure
+from fourfold.inference.spread import Key
+from fourfold.inference.study import Design, Subject
+
+RNG = np.random.default_rng(0)
+N = 24
+MODELS = np.clip(RNG.random((2, N)).round(1), 0.05, 0.95)
+TRUTH = RNG.random(N) < MODELS[0]
+WEIGHT, CLUSTER = RNG.lognormal(size=N), np.arange(N) % 7
+
+
+def slope(truth, prob, sample_weight):
+    design = np.stack([np.ones(N), special.logit(prob)])
+    return optimize.fsolve(
+        lambda b: design @ (sample_weight * (truth - special.expit(b @ design))), [0, 0], xtol=1e-12
+    )[1]
+
+
+def intercept(truth, prob, sample_weight):
+    return optimize.brentq(
+        lambda a: sample_weight @ (truth - special.expit(a + special.logit(prob))), -9, 9, xtol=1e-14
+    )
+
+
+ORACLES = {
+    "roc_auc": metrics.roc_auc_score,
+    "average_precision": metrics.average_precision_score,
+    "log_loss": metrics.log_loss,
+    "brier": metrics.brier_score_loss,
+    "calibration_slope": slope,
+    "calibration_intercept": intercept,
+}
+
+
+def weighted_influences(oracle, prob, step=1e-4):
+    nudges = np.eye(N) * step
+    up, down = ([oracle(TRUTH, prob, sample_weight=WEIGHT * (1 + sign * row)) for row in nudges] for sign in (1, -1))
+    return (np.array(up) - down) / (2 * step)
+
+
+@pytest.mark.parametrize("name", ORACLES)
+def test_spreads_are_sums_of_powers_of_the_derivatives_by_unit(name):
+    first, second = (weighted_influences(ORACLES[name], prob) for prob in MODELS)
+    subjects = [Subject(str(number), "prob", None, (name,)) for number in range(2)]
+    for clustered, baseline, block in [(False, None, 5), (False, 0, 100), (True, 0, 3)]:
+        dataset = InMemory(Rows(TRUTH, tuple(MODELS), WEIGHT, cluster=CLUSTER if clustered else None))
+        with blocks_of(block):
+            spreads = measure(dataset, subjects, Design(True, clustered), baseline=baseline).spreads
+        expected = {Key(name, 0): first, Key(name, 1): second} | (
+            {} if baseline is None else {Key(name, 1, 0): second - first}
+        )
+        assert spreads.keys() == expected.keys()
+        for key, rows in expected.items():
+            units = np.bincount(CLUSTER, rows) if clustered else rows
+            assert (spreads[key].square, spreads[key].fourth) == approx((sum(units**2), sum(units**4)), rel=1e-5)
