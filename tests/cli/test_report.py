@@ -105,6 +105,7 @@ def test_no_output_replaces_an_input(rows, two_models, flag, pattern):
         ("--html nowhere/page.html", "does not exist"),
         ("--csv .", "is a folder"),
         ("--csv -", "needs a path"),
+        ("--csv ~no-such-user/out.csv", "does not exist"),
         ("--figures rows.csv/figures", "cannot be a folder"),
         ("--figure-format png", "--figures"),
         (f"--csv {'x' * 300}", "Could not write"),
@@ -127,3 +128,8 @@ def test_a_file_on_standard_input_is_an_input_too(rows, two_models):
             [*FOURFOLD, "report", "-", *two_models[1:], "--csv", rows], stdin=file, capture_output=True
         )
     assert b"one of the input files" in done.stderr
+
+
+@pytest.mark.parametrize("cell", ["-1", "nan", "9" * 400], ids=["negative", "nan", "beyond any float"])
+def test_a_cell_that_is_no_count_is_refused(cell):
+    assert "The cell tp" in refused("table", "--tp", cell, *TABLE[3:])

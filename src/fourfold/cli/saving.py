@@ -25,7 +25,7 @@ def check_outputs(given: Given, inputs: Sequence[str]) -> None:
     for option in ("figures", "html", "csv"):
         if (path := given.get(option)) is None:
             continue
-        target = Path(os.path.realpath(Path(path).expanduser()))
+        target = _resolved(path)
         among_figures = target.parent == taken.get("figures")
         for owner, other in taken.items():
             if target == other or (among_figures and target.suffix == f".{_format(given)}"):
@@ -35,6 +35,13 @@ def check_outputs(given: Given, inputs: Sequence[str]) -> None:
             _check_place(option, path, target, inputs, among_figures)
         except OSError as error:
             raise refusal("output.failed", path=path, cause=error.strerror) from error
+
+
+def _resolved(path: str) -> Path:
+    try:
+        return Path(os.path.realpath(Path(path).expanduser()))
+    except RuntimeError:  # The home folder of an unknown user.
+        raise refusal("output.no-folder", path=path) from None
 
 
 def _check_place(option: str, path: str, target: Path, inputs: Sequence[str], among_figures: bool) -> None:

@@ -1,5 +1,6 @@
 """How the text after a flag becomes a value. Whether the value makes sense is for the analyses to say."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -54,11 +55,14 @@ def complete_metric(_context: click.Context, _param: click.Parameter, start: str
 
 
 def _parse(text: str, param: click.Parameter) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        raise refusal("cli.errors.not-a-number", flag=_name(param), value=text) from None
     # Whole numbers stay integers, since a float would round those beyond 2**53.
-    for kind in (int, float):
-        with suppress(ValueError):
-            return kind(text)
-    raise refusal("cli.errors.not-a-number", flag=_name(param), value=text)
+    with suppress(ValueError):
+        return int(text) if math.isfinite(value) else value
+    return value
 
 
 def _name(param: click.Parameter | None) -> str:

@@ -157,3 +157,12 @@ def test_any_report_fits_80_columns_and_holds_no_control_character(models, name,
         assert max(map(width, text.split("\n"))) <= 80
         assert text.replace("\n", "").isprintable()
         assert re.sub(r"\x1b\[[\d;]+m", "", render(report, Voice(lang), styled=True)) == text
+
+
+def test_a_comparison_by_segment_gives_each_its_own_verdict():
+    east = np.arange(200) < 100
+    pred = {"old": np.where(east, TRUTH, 0), "new": np.where(east, 0, TRUTH)}
+    inputs = Inputs(truth=TRUTH, pred=pred, by={"side": np.where(east, "east", "west")})
+    text = comparison_text(compare(inputs, Method(), metrics=["accuracy"]))
+    assert line_with("  east", text).split()[:3] == ["east", "worse", "-0.500"]
+    assert line_with("  west", text).split()[:3] == ["west", "better", "+0.500"]

@@ -6,39 +6,71 @@ from fourfold.render import numbers
 from fourfold.render.screen import INDENT, Cell, Screen, Style, Styled
 from fourfold.render.text.metrics import label
 from fourfold.render.text.notes import Notes
+from fourfold.render.text.segments import by_segment, segment_name, write_legend
 from fourfold.results.report import Difference, Report
 from fourfold.wording import Message
 
 _STYLES: dict[str, Style] = {"better": "good", "worse": "bad"}
 
+_Line = tuple[Cell, Difference]
+
 
 def write_differences(screen: Screen, notes: Notes, report: Report, differences: Sequence[Difference]) -> None:
-    if not differences:
+    groups: dict[Message, list[_Line]] = {}
+    for each in differences:
+        groups.setdefault(_pair(each), []).append((label(each.metric, report.models[0]), each))
+    if not groups:
         return
-    names = list(dict.fromkeys(difference.model for difference in differences))
-    rows: list[list[Cell]] = []
-    for name in names:
-        rows += [[Message("text.against", model=name, baseline=differences[0].baseline)]] * (len(names) > 1)
-        rows += [_row(notes, report, difference) for difference in differences if difference.model == name]
+    _write_table(screen, notes, Message("text.comparisons"), groups)
+    if any(each.verdict == "cannot-tell" and each.p_value is not None for each in differences):
+        screen.say(Message("text.cannot-tell-legend"), "dim", INDENT)
+    if len(groups) > 1 and any(each.p_adjusted is not None for each in differences):
+        screen.say(Message("text.holm"), "dim", INDENT)
+
+
+def write_segment_differences(screen: Screen, notes: Notes, report: Report) -> None:
+    """The same comparisons within each segment."""
+    names = by_segment(report)
+    for by, segments in report.segments.items():
+        groups: dict[Message, list[_Line]] = {}
+        for name, segment in segments.items():
+            for each in segment.comparisons:
+                if each.metric in names:
+                    group = Message("text.on", pair=_pair(each), metric=label(each.metric, report.models[0]))
+                    groups.setdefault(group, []).append((segment_name(name, segment), each))
+        if groups:
+            _write_table(screen, notes, Message("text.by", column=by), groups, subheadings=True)
+    if report.segments and notes.with_intervals:
+        screen.say(Message("text.holm-segments"), "dim", INDENT)
+    write_legend(screen, report)
+
+
+def _pair(difference: Difference) -> Message:
+    return Message("text.against", model=difference.model, baseline=difference.baseline)
+
+
+def _write_table(
+    screen: Screen, notes: Notes, title: Message, groups: dict[Message, list[_Line]], subheadings: bool = False
+) -> None:
+    """The name of a lone group serves as the title, unless subheadings are asked for."""
+    subheadings |= len(groups) > 1
     header: list[Cell] = [
-        Message(
-            "text.comparisons" if len(names) > 1 else "text.against", model=names[0], baseline=differences[0].baseline
-        ),
+        title if subheadings else next(iter(groups)),
         Message("text.verdict"),
         Message("text.difference"),
     ]
     if notes.with_intervals:
         header += [Message("text.interval", level=notes.level), "p"]
+    rows: list[list[Cell]] = []
+    for group, lines in groups.items():
+        if subheadings:
+            rows.append([group])
+        rows += [[name, *_cells(notes, difference)] for name, difference in lines]
     screen.table(header, rows, "<<><>")
-    if any(difference.verdict == "cannot-tell" and difference.p_value is not None for difference in differences):
-        screen.say(Message("text.cannot-tell-legend"), "dim", INDENT)
-    if len(names) > 1 and any(difference.p_adjusted is not None for difference in differences):
-        screen.say(Message("text.holm"), "dim", INDENT)
 
 
-def _row(notes: Notes, report: Report, difference: Difference) -> list[Cell]:
+def _cells(notes: Notes, difference: Difference) -> list[Cell]:
     return [
-        label(difference.metric, report.models[0]),
         Styled(Message(f"text.verdicts.{difference.verdict}"), _STYLES.get(difference.verdict)),
         numbers.number(difference.estimate.value, signed=True),
         notes.interval(difference.metric, difference.estimate, difference=True),

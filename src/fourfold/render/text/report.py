@@ -2,7 +2,7 @@
 
 from fourfold.render.screen import Screen
 from fourfold.render.text.advice import write_advice
-from fourfold.render.text.differences import write_differences
+from fourfold.render.text.differences import write_differences, write_segment_differences
 from fourfold.render.text.matrix import write_matrices
 from fourfold.render.text.metrics import leading, write_leading, write_rest
 from fourfold.render.text.notes import Notes
@@ -30,6 +30,7 @@ def report_text(report: Report, voice: Voice = PYTHON, styled: bool = False) -> 
 def comparison_text(report: Report, voice: Voice = PYTHON, styled: bool = False) -> str:
     screen, notes = _open(report, voice, styled)
     write_differences(screen, notes, report, report.comparisons)
+    write_segment_differences(screen, notes, report)
     notes.write()
     return str(screen)
 

@@ -16,12 +16,7 @@ _MOST_FOR_ONE, _MOST_FOR_SEVERAL = 4, 2
 
 def write_segments(screen: Screen, notes: Notes, report: Report) -> None:
     """Segments stay in the order of their names: a ranking would mostly be one of noise."""
-    if not report.segments:
-        return
-    models, names = report.models, leading(report)
-    has_more = any(name not in names for model in models for name in model.metrics)
-    if has_more:
-        names = names[: _MOST_FOR_ONE if len(models) == 1 else _MOST_FOR_SEVERAL]
+    models, names = report.models, by_segment(report)
     for by, segments in report.segments.items():
         if len(models) == 1:
             columns: list[_Column] = [(label(name, models[0]), 0, name) for name in names]
@@ -31,10 +26,26 @@ def write_segments(screen: Screen, notes: Notes, report: Report) -> None:
             columns = [(model.name, number, name) for number, model in enumerate(models) if name in model.metrics]
             heading = Message("text.metric-by", column=by, metric=label(name, models[0]))
             _write_table(screen, notes, heading, segments, columns)
+    write_legend(screen, report)
+
+
+def by_segment(report: Report) -> list[str]:
+    """The metrics to show for each segment."""
+    names = leading(report)
+    if _shows_all(report, names):
+        return names
+    return names[: _MOST_FOR_ONE if len(report.models) == 1 else _MOST_FOR_SEVERAL]
+
+
+def write_legend(screen: Screen, report: Report) -> None:
     if any(segment.findings for segments in report.segments.values() for segment in segments.values()):
         screen.item(Styled("!", "warning"), Message("text.small-segment"), INDENT)
-    if has_more:
+    if report.segments and not _shows_all(report, by_segment(report)):
         screen.say(Message("text.more-by-segment"), "dim", INDENT)
+
+
+def _shows_all(report: Report, names: list[str]) -> bool:
+    return all(name in names for model in report.models for name in model.metrics)
 
 
 def _write_table(
@@ -45,14 +56,14 @@ def _write_table(
         for _, model, metric in columns
     ]
     rows: list[list[Cell]] = [
-        [_name(name, segment), _size(segment), *cells]
+        [segment_name(name, segment), _size(segment), *cells]
         for (name, segment), *cells in zip(segments.items(), *estimates, strict=True)
     ]
     header = [heading, Message("text.segment-size"), *(words for words, _, _ in columns)]
     screen.table(header, rows, "<>" + "<" * len(columns))
 
 
-def _name(name: str, segment: Segment) -> Cell:
+def segment_name(name: str, segment: Segment) -> Cell:
     words: Words = Message("text.missing-segment") if name == MISSING_SEGMENT else name
     return Styled(Message("text.flagged", segment=words), "warning") if segment.findings else words
 
