@@ -16,7 +16,7 @@ def advice_dict(advice: Advice, lang: str | None = "en") -> dict[str, Any]:
 
 def guide_dict(guide: Sequence[Advice], lang: str | None = "en") -> dict[str, Any]:
     """Without a goal no metric is chosen, and `guide` holds the advice for each."""
-    unchosen = {"goal": None, "metric": None, "companions": [], "reasons": [], "cautions": []}
+    unchosen: dict[str, Any] = {"goal": None, "metric": None, "companions": [], "reasons": [], "cautions": []}
     return {"schema": 1, **unchosen, "guide": [_advice(advice, voice_of(lang)) for advice in guide]}
 
 
