@@ -26,14 +26,18 @@ class CellSums(NamedTuple):
     """The sum of the rows' squared weights."""
     second: Floats
     """Over the units, the sum of T Tᵀ, where T holds a unit's mass in each cell."""
+    third: Floats
     fourth: Floats
-    """Likewise of (T⊗T)(T⊗T)ᵀ. Without clusters only its diagonal is not zero, and only that is kept."""
+    """Likewise of (T⊗T)Tᵀ and (T⊗T)(T⊗T)ᵀ. Without clusters only their diagonals are not zero, and are kept."""
     units: int
 
     def spread(self, gradient: Floats) -> Spread:
-        pairs = np.outer(gradient, gradient).ravel()
-        fourth = self.fourth @ gradient**4 if self.fourth.ndim == 1 else pairs @ self.fourth @ pairs
-        return Spread(max(float(gradient @ self.second @ gradient), 0.0), max(float(fourth), 0.0))
+        if self.fourth.ndim == 1:
+            cube, fourth = self.third @ gradient**3, self.fourth @ gradient**4
+        else:
+            pairs = np.outer(gradient, gradient).ravel()
+            cube, fourth = pairs @ self.third @ gradient, pairs @ self.fourth @ pairs
+        return Spread(max(float(gradient @ self.second @ gradient), 0.0), float(cube), max(float(fourth), 0.0))
 
     def effective_size(self, chosen: Floats) -> float:
         """(ΣW)²/ΣW² over the units' totals W in the cells marked 1: how many equal, independent rows they are worth."""
@@ -48,11 +52,11 @@ class CellSums(NamedTuple):
 
 
 def tabulate(dataset: Dataset, cuts: tuple[Cut, ...], clustered: bool) -> CellSums:
-    rows, mass, square, fourth = np.sum(dataset.scan(partial(_row_sums, cuts)), axis=0)
+    rows, mass, square, third, fourth = np.sum(dataset.scan(partial(_row_sums, cuts)), axis=0)
     if not clustered:
-        return CellSums(rows, mass, square, np.diag(square), fourth, int(rows.sum()))
-    second, fourth, units = map(sum, zip(*dataset.scan_clusters(partial(_masses, cuts), _moments), strict=True))
-    return CellSums(rows, mass, square, second, fourth, units)
+        return CellSums(rows, mass, square, np.diag(square), third, fourth, int(rows.sum()))
+    seconds, thirds, fourths, units = zip(*dataset.scan_clusters(partial(_masses, cuts), _moments), strict=True)
+    return CellSums(rows, mass, square, sum(seconds), sum(thirds), sum(fourths), sum(units))
 
 
 def gradient(function: Callable[[Array], Any], cells: Floats) -> Floats:
@@ -66,9 +70,10 @@ def _row_sums(cuts: tuple[Cut, ...], rows: Rows) -> Floats:
     totals = partial(cell_totals, cell_numbers(rows, cuts), cells=2 << len(cuts))
     counts, mass = totals(rows.count), rows.mass()
     if rows.weight is None or mass is None:
-        return np.array([counts] * 4)
+        return np.array([counts] * 5)
     square = mass * rows.weight
-    return np.array([counts, totals(mass), totals(square), totals(square * rows.weight**2)])
+    cube = square * rows.weight
+    return np.array([counts, *map(totals, (mass, square, cube, cube * rows.weight))])
 
 
 def _masses(cuts: tuple[Cut, ...], rows: Rows) -> list[Floats]:
@@ -76,7 +81,7 @@ def _masses(cuts: tuple[Cut, ...], rows: Rows) -> list[Floats]:
     return [(numbers == cell) * (1.0 if mass is None else mass) for cell in range(2 << len(cuts))]
 
 
-def _moments(totals: Floats) -> tuple[Any, Any, Any]:
+def _moments(totals: Floats) -> tuple[Any, Any, Any, Any]:
     cells, clusters = totals.shape
     pairs = (totals[:, None] * totals[None, :]).reshape(cells**2, clusters)
-    return pairs.sum(axis=1).reshape(cells, cells), pairs @ pairs.T, clusters
+    return pairs.sum(axis=1).reshape(cells, cells), pairs @ totals.T, pairs @ pairs.T, clusters

@@ -11,7 +11,7 @@ from fourfold.core.estimate import Estimate
 from fourfold.inference import distributions
 from fourfold.inference.cells import CellSums, gradient
 from fourfold.inference.method import Method
-from fourfold.inference.spread import Key, Spread
+from fourfold.inference.spread import Key, Spread, powers
 from fourfold.inference.study import Measured, Study
 from fourfold.metrics.catalogue import CATALOGUE, Metric
 from fourfold.metrics.threshold import Cells
@@ -73,7 +73,7 @@ def marks(cells: tuple[str, ...]) -> Floats:
 def with_half_rows(table: CellSums, slopes: Floats, halves: Floats) -> Spread:
     """The spread when each cell that `halves` marks gains a unit of half a row."""
     spread, added = table.spread(slopes), slopes * table.row_weights()
-    return Spread(spread.square + halves @ added**2 / 2, spread.fourth + halves @ added**4 / 2)
+    return spread.plus(powers(added, halves / 2))
 
 
 def _of_table(study: Study, model: Measured, metric: Metric, method: Method) -> Bounds | Message:

@@ -4,7 +4,7 @@ A unit is a cluster, or without clusters a row. A paired difference subtracts tw
 """
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -21,9 +21,13 @@ class Spread(NamedTuple):
     """Sums over the units of powers of their influence u."""
 
     square: float
+    cube: float
     fourth: float
     positive_square: float = 0.0
     """Without clusters, the part of `square` that comes from positive rows."""
+
+    def plus(self, other: "Spread") -> "Spread":
+        return Spread(*map(sum, zip(self, other, strict=True)))
 
 
 class Key(NamedTuple):
@@ -34,18 +38,24 @@ class Key(NamedTuple):
     baseline: int | None = None
 
 
+def powers(influence: Floats, count: Floats | None = None) -> Spread:
+    """The spread of units with these influences, each occurring `count` times."""
+    square = influence * influence
+    counted = square if count is None else square * count
+    return Spread(float(counted.sum()), float((counted * influence).sum()), float((counted * square).sum()))
+
+
 def spread_of_rows(rows: Rows, sides: Sides, influence: BySide) -> Spread:
     sums = []
     for side, values in zip(sides, influence, strict=True):
-        square = np.square(values if rows.weight is None else values * rows.weight.take(side.at))
-        counted = square if rows.count is None else square * rows.count.take(side.at)
-        sums.append((float(counted.sum()), float((counted * square).sum())))
-    return Spread(sums[0][0] + sums[1][0], sums[0][1] + sums[1][1], sums[0][0])
+        weighted = values if rows.weight is None else values * rows.weight.take(side.at)
+        sums.append(powers(weighted, None if rows.count is None else rows.count.take(side.at)))
+    return sums[0].plus(sums[1])._replace(positive_square=sums[0].square)
 
 
 def add_up(blocks: Iterable[Mapping[K, Spread]]) -> dict[K, Spread]:
     first, *others = blocks
-    return {key: Spread(*map(sum, zip(first[key], *(block[key] for block in others), strict=True))) for key in first}
+    return {key: reduce(Spread.plus, (block[key] for block in others), first[key]) for key in first}
 
 
 def spreads(dataset: Dataset, influences: dict[Key, Influence], pairs: list[Key], clustered: bool) -> dict[Key, Spread]:
@@ -76,7 +86,7 @@ def _of_clusters(keys: list[Key], pairs: list[Key], totals: Floats) -> dict[Key,
     found = dict(zip(keys, totals, strict=True))
     for pair in pairs:
         found[pair] = np.subtract(*(found[key] for key in _terms(pair)))
-    return {key: Spread(float((square := u * u).sum()), float((square * square).sum())) for key, u in found.items()}
+    return {key: powers(influence) for key, influence in found.items()}
 
 
 def _terms(pair: Key) -> tuple[Key, Key]:
