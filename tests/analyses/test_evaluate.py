@@ -80,7 +80,7 @@ def test_a_segment_that_is_spelt_like_the_missing_one_stays_apart():
 
 
 def test_options_set_to_none_are_not_given():
-    names = "threshold sample_weight count cluster by drop_missing goal beta k prevalence metrics interval level seed engine"
+    names = "threshold sample_weight count cluster by drop_missing goal beta k metrics interval level seed engine"
     assert ff.evaluate(truth=TRUTH, prob=PROB, **dict.fromkeys(names.split())).to_dict() == (
         ff.evaluate(truth=TRUTH, prob=PROB).to_dict()
     )

@@ -1,4 +1,4 @@
-"""The metrics of an ordering, straight from their definitions: slow, in exact fractions, and independent of the package."""
+"""The metrics of an ordering from their definitions: slow, in exact fractions, and independent of the package."""
 
 from fractions import Fraction
 

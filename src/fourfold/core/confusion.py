@@ -1,6 +1,6 @@
 """The 2×2 table."""
 
-import math
+import sys
 from dataclasses import dataclass
 from numbers import Integral, Real
 
@@ -28,7 +28,7 @@ class Confusion:
     def __post_init__(self) -> None:
         for cell in CELLS:
             value = getattr(self, cell)
-            if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+            if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= value <= sys.float_info.max:
                 raise refusal("input.bad-cell", cell=cell, value=value)
             # NumPy integers would overflow in the caller's own arithmetic.
             object.__setattr__(self, cell, int(value) if isinstance(value, Integral) else float(value))

@@ -4,6 +4,8 @@ NumPy sorts values many times faster than it sorts indices. So each score become
 order, and whatever must travel with it, the label or the row number, rides in the integer's low bits.
 """
 
+import itertools
+
 import numpy as np
 
 from fourfold.core import threads
@@ -13,49 +15,49 @@ from fourfold.core.threads import blocks, in_parallel, thread_count
 
 def sort_with_labels(score: Array, positive: Mask) -> tuple[Array, Mask]:
     """The scores from highest to lowest, and their labels."""
-    if score.itemsize not in (4, 8):
+    if score.itemsize not in (4, 8) or score.dtype.kind == "u":
         order, ranked = falling_order(score)
         return ranked, gather(positive, order)
-    # Among numbers of one sign the top bit says nothing, so a shift makes room for the label.
-    kind, parts = score.dtype.kind, blocks(len(score))
-    bits = score.view(f"u{score.itemsize}")
-    keys, labels = np.empty_like(bits, order="C"), np.empty(len(score), np.bool_)
-    top = bits.dtype.type(1 << (8 * score.itemsize - 1))
-
-    def in_lower_half(part: slice) -> Mask:
-        return bits[part] < top if kind == "u" else score[part] < 0
-
-    lows = [0, *in_parallel(lambda part: int(np.count_nonzero(in_lower_half(part))), parts)]
-    lows_before = np.cumsum(lows).tolist() if any(lows) else lows
+    # Among numbers of one sign the sign bit says nothing, so a shift makes room for the label. The keys are written in
+    # two runs that are sorted apart: split by sign if need be, and otherwise near the median, for two threads.
+    parts, bits = blocks(len(score)), score.view(f"u{score.itemsize}")
+    keys, labels = np.empty(len(score), bits.dtype), np.empty(len(score), np.bool_)
+    signed = bool(min(in_parallel(lambda part: score[part].min(), parts)) < 0)
+    negative_floats, boundary = signed and score.dtype.kind == "f", 0
+    lows_before = [0] * (len(parts) + 1)
+    if not signed and _thread_share(len(score)) < len(score):
+        sample = np.sort(score[:: len(score) // 1024 + 1])
+        boundary = sample[len(sample) // 2]
+    if signed or boundary:
+        lows = in_parallel(lambda part: int(np.count_nonzero(score[part] < boundary)), parts)
+        lows_before = [0, *itertools.accumulate(lows)]
     highs = len(score) - lows_before[-1]
 
     def pack(number: int) -> None:
-        part, before, low = parts[number], lows_before[number], lows[number + 1]
-        start = part.start - before
-        packed = np.left_shift(bits[part], 1, out=None if low else keys[start : part.stop - before])
+        part, before, after = parts[number], lows_before[number], lows_before[number + 1]
+        high_keys = keys[part.start - before : part.stop - after]
+        packed = np.left_shift(bits[part], 1, out=None if after > before else high_keys)
         packed |= positive[part]
         np.invert(packed, out=packed)
-        if low:
-            lower = in_lower_half(part)
-            packed.compress(~lower, out=keys[start : part.stop - before - low])
-            # The bits of negative floats rise as their values fall.
-            (~packed if kind == "f" else packed).compress(lower, out=keys[highs + before : highs + before + low])
+        if after > before:
+            low = score[part] < boundary
+            low_keys = packed.take(low.nonzero()[0], out=keys[highs + before : highs + after], mode="clip")
+            packed.take((~low).nonzero()[0], out=high_keys, mode="clip")
+            if negative_floats:  # Their bits rise as their values fall.
+                np.invert(low_keys, out=low_keys)
 
-    def unpack(part: slice, lower: bool) -> None:
-        packed = keys[part]
-        if not (lower and kind == "f"):
-            np.invert(packed, out=packed)
+    def unpack(part: slice) -> None:
+        packed, first_negative = keys[part], max(highs - part.start, 0)
+        inverted = packed[:first_negative] if negative_floats else packed
+        np.invert(inverted, out=inverted)
         np.bitwise_and(packed, 1, out=labels[part].view(np.uint8), casting="unsafe")
         packed >>= 1
-        if lower != (kind == "u"):
-            packed |= top
+        if signed:
+            packed[first_negative:] |= 1 << (8 * score.itemsize - 1)
 
     in_parallel(pack, range(len(parts)))
-    for start, stop, lower in ((0, highs, False), (highs, len(score), True)):
-        if stop > start:
-            sort_in_place(keys[start:stop])
-            pieces = [(slice(start + part.start, start + part.stop), lower) for part in blocks(stop - start)]
-            in_parallel(lambda piece: unpack(*piece), pieces)
+    sort_in_place([keys[:highs], keys[highs:]] if highs < len(keys) else [keys])
+    in_parallel(unpack, parts)
     return keys.view(score.dtype), labels
 
 
@@ -82,7 +84,7 @@ def falling_order(score: Array) -> tuple[Index, Array]:
         ranked[part] = score[order[part]]
 
     in_parallel(pack, parts)
-    sort_in_place(keys)
+    sort_in_place([keys])
     in_parallel(unpack, parts)
     # Scores that differ only in the replaced bits came out by row number; those few runs are sorted again.
     if len(wrong := np.flatnonzero(ranked[1:] > ranked[:-1])):
@@ -107,17 +109,26 @@ def gather(column: Array, order: Index) -> Array:
     return gathered
 
 
-def sort_in_place(keys: Array) -> None:
-    """Split the keys at their medians until each thread has a part, then sort the parts side by side."""
+def sort_in_place(runs: list[Array]) -> None:
+    """Partition the runs until none is much more than one thread's share, then sort the parts side by side."""
+    share = _thread_share(sum(map(len, runs)))
 
-    def halves(part: Array) -> tuple[Array, Array]:
-        part.partition(len(part) // 2)
-        return part[: len(part) // 2], part[len(part) // 2 :]
+    def split(run: Array) -> list[Array]:
+        if len(run) <= 1.15 * share:
+            return [run]
+        at = share * max(round(len(run) / share) // 2, 1)
+        run.partition(at)
+        return [run[:at], run[at:]]
 
-    parts = [keys]
-    while len(parts[0]) > threads.BLOCK_ROWS // 2 and len(parts) < thread_count():
-        parts = [half for pair in in_parallel(halves, parts) for half in pair]
-    in_parallel(np.ndarray.sort, parts)
+    while max(map(len, runs)) > 1.15 * share:
+        runs = [part for parts in in_parallel(split, runs) for part in parts]
+    in_parallel(np.ndarray.sort, sorted(runs, key=len, reverse=True))
+
+
+def _thread_share(rows: int) -> int:
+    """How many rows one thread should sort. A small sort is over before a thread has started."""
+    least = threads.BLOCK_ROWS // 4 + 1
+    return rows if rows < 2 * least else max(-(-rows // thread_count()), least)
 
 
 def _falling_keys(score: Array) -> Array:

@@ -5,6 +5,7 @@ last bit, for any number of threads. NumPy releases the GIL inside its loops.
 """
 
 import os
+import threading
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -29,6 +30,8 @@ def thread_count() -> int:
 def blocks(length: int, size: int = 0) -> list[slice]:
     """Slices that cover `length` rows in order."""
     size = size or BLOCK_ROWS
+    if 0 < length <= size:
+        return [slice(0, length)]
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
 
 
@@ -36,8 +39,23 @@ def in_parallel(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """`work` done on every item, with the results in the items' order."""
     threads = min(thread_count(), len(items)) if len(items) > 1 else 1
     if threads == 1:
-        return [work(item) for item in items]
-    from concurrent.futures import ThreadPoolExecutor
+        return list(map(work, items))
+    # A pool's start-up and futures cost more than a block's work, and would leave the calling thread idle.
+    waiting, results, errors = iter(range(len(items))), {}, []
 
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, items))
+    def take_turns() -> None:
+        try:
+            while not errors and (number := next(waiting, None)) is not None:
+                results[number] = work(items[number])
+        except BaseException as error:
+            errors.append(error)
+
+    others = [threading.Thread(target=take_turns) for _ in range(threads - 1)]
+    for thread in others:
+        thread.start()
+    take_turns()
+    for thread in others:
+        thread.join()
+    if errors:
+        raise errors[0]
+    return [results[number] for number in range(len(items))]

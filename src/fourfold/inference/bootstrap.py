@@ -32,6 +32,10 @@ def resample(rows: Rows, subjects: Sequence[Subject], method: Method) -> dict[Ke
             # Where only the table matters, the rows collapse into its cells.
             predictions[number] = flagged(predictions[number], subject.threshold)
             subjects[number] = subject._replace(kind="pred", threshold=None)
+        elif len(subject.wanted("ranking")) == len(subject.metrics):
+            # Where only the order matters, so do the negatives that lie between the same two positives.
+            levels, score = np.unique(predictions[number][rows.positive]), predictions[number]
+            predictions[number] = levels.searchsorted(score, "left") + levels.searchsorted(score, "right")
     resampler = Resampler(replace(rows, predictions=tuple(predictions)))
     fixed = resampler.rows
     orders: list[slice | Index] = [slice(None), *(np.argsort(score)[::-1] for score in fixed.predictions[1:])]

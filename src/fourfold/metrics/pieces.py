@@ -6,7 +6,7 @@ A run of tied scores may be cut anywhere, which keeps pieces small however heavy
 """
 
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -80,8 +80,11 @@ class Piece:
         self.rows, self.score, self.carry, self.totals, self.number = rows, rows.predictions[0], carry, totals, number
         self._sides: dict[int, Side] = {}
         self._running: dict[int, Floats] = {}
+        self._counts: dict[tuple[int, int, bool], Index] = {}
+        self._runs: tuple[Index, Index] | None = None
         self._changes = self.score[1:] != self.score[:-1]
-        self._untied = bool(self._changes.all())
+        self._levels = int(np.count_nonzero(self._changes)) + 1
+        self._untied = self._levels == len(self.score)
 
     def side(self, which: int) -> Side:
         if which not in self._sides:
@@ -117,38 +120,42 @@ class Piece:
         sums = [(terms[0][part].sum(), terms[1][part].sum()) for part in (slice(None), *self._ends(POSITIVE))]
         return Edges(self.score[0], self.score[-1], *sums)
 
-    @cached_property
+    @property
     def cuts(self) -> Cuts:
-        bounds, positives = self._levels
+        """Computed on each use."""
+        bounds, positives = self._tied_runs()
         ended = slice(1, -1 if self._last_level_goes_on else None)
         rows, positives = bounds[ended], positives[ended]
         tp, fp = self._mass_of_first(POSITIVE, positives), self._mass_of_first(NEGATIVE, rows - positives)
         return Cuts(self.score[rows - 1], tp, fp, rows)
 
     def distinct_scores(self) -> int:
-        return int(np.count_nonzero(self._changes)) + (not self._last_level_goes_on)
+        return self._levels - self._last_level_goes_on
 
     @property
     def _last_level_goes_on(self) -> bool:
         return self.carry.next_score is not None and bool(self.carry.next_score == self.score[-1])
 
-    @cached_property
-    def _levels(self) -> tuple[Index, Index]:
+    def _tied_runs(self) -> tuple[Index, Index]:
         """Where each run of equal scores starts, with the end of the last, and the positive rows before each."""
-        bounds = np.concatenate(([True], self._changes, [True])).nonzero()[0]
-        if len(bounds) * 8 < len(self.score):
-            return bounds, self.side(POSITIVE).at.searchsorted(bounds)
-        positives = _running(self.rows.positive, np.intp)
-        return bounds, positives if self._untied else positives.take(bounds)
+        if self._runs is None:
+            bounds = np.concatenate(([True], self._changes, [True])).nonzero()[0]
+            if self._levels * 8 < len(self.score):
+                self._runs = bounds, self.side(POSITIVE).at.searchsorted(bounds)
+            else:
+                self._runs = bounds, _running(self.rows.positive, np.intp).take(bounds)
+        return self._runs
 
     def _count(self, of: int, at: int, ties: bool) -> Index:
         """For each row of the class `at`, the piece's own rows of the class `of` above it, with or without its ties."""
         if self._untied:
             rows = self.side(at).at
             return np.arange(int(ties), len(rows) + ties) if of == at else rows - np.arange(len(rows))
-        bounds, positives = self._levels
-        before = (positives, bounds - positives)
-        return before[of][slice(1, None) if ties else slice(-1)].repeat(before[at][1:] - before[at][:-1])
+        if (of, at, ties) not in self._counts:
+            bounds, positives = self._tied_runs()
+            before = (positives, bounds - positives)
+            self._counts[of, at, ties] = (before[of][1:] if ties else before[of][:-1]).repeat(np.diff(before[at]))
+        return self._counts[of, at, ties]
 
     def _mass_of_first(self, of: int, rows: Index) -> Floats:
         if self.rows.weight is None and self.rows.count is None:
@@ -205,6 +212,8 @@ def _class_edges(_: int, rows: Rows) -> Edges:
 
 def _tied_ends(score: Array) -> tuple[int, int]:
     """Where the run of the first score stops, and where the run of the last one starts."""
+    if len(score) > 1 and score[0] != score[1] and score[-2] != score[-1]:
+        return 1, len(score) - 1
     rising = score[::-1]
     return len(score) - int(rising.searchsorted(score[0])), len(score) - int(rising.searchsorted(score[-1], "right"))
 

@@ -1,5 +1,6 @@
 """A quotient that remembers its parts, so that 0/0 can be told from x/0."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,5 +15,7 @@ class Ratio(NamedTuple):
     @property
     def value(self) -> Any:
         """NaN for 0/0 and inf for any other x/0."""
+        if isinstance(self.denominator, float) and 1e-150 < self.denominator < math.inf:
+            return self.numerator / self.denominator
         with np.errstate(all="ignore"):
             return np.divide(self.numerator, self.denominator)
