@@ -183,11 +183,8 @@ def time_commands() -> Iterator[Row]:
 
         times = race({"fourfold": ours, "pandas + scikit-learn": lambda: json.loads(python("-c", script, path))}, 2)
     yield within("`fourfold report`, 10M-row CSV, whole process", times, 0.5, "pandas + scikit-learn")
-    example = [
-        "report",
-        EXAMPLE,
-        *["--truth", "diagnosis", "--positive", "malignant", "--prob", "logistic", "--prob", "forest"],
-    ]
+    models = ["--prob", "logistic", "--prob", "forest"]
+    example = ["report", EXAMPLE, "--truth", "diagnosis", "--positive", "malignant", *models]
     for work, args, target in [("`fourfold --help`", ["--help"], 2), ("`fourfold report` on the example", example, 6)]:
         starts = {
             "fourfold": partial(python, "-m", "fourfold", *args),
