@@ -9,6 +9,7 @@ from fourfold.core.columns import Request, Source
 from fourfold.core.dataset import Dataset
 from fourfold.core.memory import InMemory
 from fourfold.sources.arrays import from_arrays
+from fourfold.sources.engines.choice import Engine, choose_engine
 
 
 class Access(NamedTuple):
@@ -35,15 +36,23 @@ def load(data: Any, request: Request, columns: Sequence[Any], access: Access) ->
     `columns` has one item for each field of the request: the name of a column of `data`, or the values themselves.
     `data` is None when all are values.
     """
-    if data is None:
-        yield into_memory(from_arrays(request.fields, columns), request)
+    engine = choose_engine(data, access.engine, access.master, access.memory_limit)
+    if held := engine.own_input(data, request, columns):
+        with held as (dataset, reading):
+            yield Loaded(dataset, reading)
+    elif data is None:
+        loaded = into_memory(from_arrays(request.fields, columns), request)
+        with engine.holding(loaded.dataset, len(columns)) as dataset:
+            yield loaded._replace(dataset=dataset)
     else:
-        with _load_table(data, request, columns, access) as loaded:
+        with _load_table(data, request, columns, access, engine) as loaded:
             yield loaded
 
 
 @contextmanager
-def _load_table(data: Any, request: Request, columns: Sequence[Any], access: Access) -> Iterator[Loaded]:
+def _load_table(
+    data: Any, request: Request, columns: Sequence[Any], access: Access, engine: Engine
+) -> Iterator[Loaded]:
     from fourfold.sources.files.connection import connect
     from fourfold.sources.files.fetch import fetch
     from fourfold.sources.files.opening import open_table
@@ -52,6 +61,10 @@ def _load_table(data: Any, request: Request, columns: Sequence[Any], access: Acc
         connect(access.memory_limit) as database,
         open_table(database, data, request.fields, columns, access.encoding, access.sheet) as table,
     ):
+        if held := engine.large_table(table, request):
+            with held as (dataset, reading):
+                yield Loaded(dataset, reading, table.files)
+            return
         loaded = into_memory(fetch(table), request)._replace(files=table.files)
     yield loaded
 

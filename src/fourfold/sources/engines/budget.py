@@ -1,0 +1,42 @@
+"""How the memory that a run may use is shared out."""
+
+from typing import NamedTuple
+
+from fourfold.core import threads
+from fourfold.sources.files.connection import Database, in_bytes
+
+BYTES_PER_CELL = 40
+"""The most that the in-memory engine needs for each row of each column, with the copies made to read and sort it."""
+_DUCKDB_PER_THREAD = 128 * 10**6
+"""With less, DuckDB cannot even spill."""
+_BYTES_PER_CELL_IN_A_PASS = 100
+_FEWEST_BLOCK_ROWS = 1 << 13
+
+
+class Budget(NamedTuple):
+    limit: int
+    """Bytes."""
+    columns: int
+
+    def holds(self, rows: int) -> bool:
+        """Whether so many rows fit in memory comfortably."""
+        return rows * self.columns * BYTES_PER_CELL <= self.limit
+
+    @property
+    def block_rows(self) -> int:
+        """A block on every thread takes a quarter of the limit at most."""
+        rows = self.limit // (4 * threads.thread_count() * self.columns * _BYTES_PER_CELL_IN_A_PASS)
+        return min(threads.BLOCK_ROWS, max(rows, _FEWEST_BLOCK_ROWS))
+
+
+def allot(database: Database, memory_limit: str | int | None, columns: int) -> Budget:
+    """Hold DuckDB to its share of the limit, which is half of the machine's memory unless one is given."""
+    if memory_limit is None:
+        # DuckDB starts at four fifths of the memory, and knows about containers.
+        limit = in_bytes(database.first("SELECT current_setting('memory_limit')")[0]) * 5 // 8
+    else:
+        limit = in_bytes(memory_limit)
+    share = max(limit * 6 // 10, _DUCKDB_PER_THREAD)
+    workers = min(threads.thread_count(), share // _DUCKDB_PER_THREAD)
+    database.connection.execute(f"SET memory_limit = '{share}B'; SET threads = {workers}")
+    return Budget(limit, columns)

@@ -1,0 +1,63 @@
+"""Sort checked rows inside DuckDB, which spills to the temporary folder."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+
+from fourfold.core.arrays import Array
+from fourfold.core.rows import Rows
+from fourfold.sources.engines.blocks import columns_of, shaped_like
+from fourfold.sources.engines.clusters import KEY, words_of
+from fourfold.sources.files.connection import Database
+
+
+class Ordered(NamedTuple):
+    """A sorted table, and rows of the same shape."""
+
+    database: Database
+    table: str
+    sample: Rows
+
+    def read(self, part: slice) -> Rows:
+        query = f"FROM {self.table} WHERE rowid >= {part.start} AND rowid < {part.stop}"
+        stored = iter(self.database.connection.execute(query).fetchnumpy().values())
+        return shaped_like(self.sample, (_restored(like, stored) for like in columns_of(self.sample)))
+
+
+@contextmanager
+def ordered(database: Database, blocks: Iterable[Rows], key: Callable[[Rows], Array]) -> Iterator[Ordered]:
+    """The rows by the falling values of one of their columns."""
+    connection = database.connection
+    block, unsorted, table = (database.new_name() for _ in range(3))
+    for number, rows in enumerate(blocks):
+        connection.register(block, _stored(rows))
+        connection.execute(
+            f"INSERT INTO {unsorted} FROM {block}" if number else f"CREATE TABLE {unsorted} AS FROM {block}"
+        )
+        connection.unregister(block)
+    columns = columns_of(rows)
+    at = next(at for at, column in enumerate(columns) if column is key(rows))
+    order = [f"c{at}_{word} DESC" for word in range(len(words_of(key(rows))))]
+    # With ties in a fixed order, sums are the same to the last bit on every run. Beside a score, the label will do.
+    order.append("c0_0" if len(columns) == 2 else "rowid")
+    connection.execute(f"CREATE TABLE {table} AS FROM {unsorted} ORDER BY {', '.join(order)}; DROP TABLE {unsorted}")
+    yield Ordered(database, table, rows[np.arange(0)])
+    connection.execute(f"DROP TABLE {table}")
+
+
+def _stored(rows: Rows) -> dict[str, Array]:
+    return {
+        f"c{at}_{word}": np.ascontiguousarray(values, np.float32 if values.dtype == np.float16 else None)
+        for at, column in enumerate(columns_of(rows))
+        for word, values in enumerate(words_of(column))
+    }
+
+
+def _restored(like: Array, stored: Iterator[Array]) -> Array:
+    if like.dtype == KEY:
+        return np.stack([next(stored), next(stored)], axis=1).astype("<u8", copy=False).view(KEY)[:, 0]
+    # DuckDB takes NaN for NULL, and hands it back masked.
+    values: Array = np.ma.filled(next(stored), np.nan if like.dtype.kind == "f" else 0)
+    return values.astype(like.dtype, copy=False)
