@@ -68,7 +68,7 @@ def admit(reading: Reading, block: Block) -> Rows:
     """The checked rows of one block.
 
     A cluster column of `Labels` is numbered within the block. A source with several blocks hands over `Numbers`
-    instead: integers that are equal, across blocks, exactly when the `label_key`s are.
+    instead: keys that are equal, across blocks, exactly when the `label_key`s are.
     """
     skipped = skipped_rows(reading.request, block) if reading.skips_rows else None
     kept = slice(None) if skipped is None else np.flatnonzero(~skipped)

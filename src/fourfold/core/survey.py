@@ -114,7 +114,7 @@ def _out_of_range(asked: Field, column: Numbers) -> Iterator[tuple[str, Mask]]:
     if asked.role == "prob":
         if not 0 <= values.min() <= values.max() <= 1:
             yield "not-probability", (values < 0) | (values > 1)
-    elif asked.role != "score":
+    elif asked.role in ("sample_weight", "count"):
         if not 0 <= values.min() <= values.max() < np.inf:
             yield "bad-weight", (values < 0) | (values == np.inf)
         if asked.role == "count":
