@@ -50,6 +50,12 @@ def test_a_sound_rare_event_model_is_not_blamed_for_the_default_threshold():
     assert (codes(found), codes(found, "info")) == (set(), {"default-threshold"})
 
 
+def test_probabilities_too_low_to_flag_anyone_are_a_trap_however_good_the_ranking():
+    found = ff.evaluate(truth=RARE_TRUTH, prob=expit(RARE_LOGIT) / 2)
+    assert "accuracy-trap" in codes(found) and "default-threshold" in codes(found, "info")
+    assert "AUC" in str(found._report.verdict[0])
+
+
 @pytest.mark.parametrize("option", [{"threshold": 0.5}, {"goal": "few-misses"}, {"metrics": ["accuracy"]}])
 def test_the_trap_is_a_warning_once_the_user_relies_on_that_threshold(option):
     assert "accuracy-trap" in codes(ff.evaluate(truth=RARE_TRUTH, prob=expit(RARE_LOGIT), **option))

@@ -54,7 +54,8 @@ def _one_class(cases: Sequence[Case]) -> list[Message | None]:
 
 
 def _one_model(report: Report, case: Case, warnings: dict[str, Finding]) -> list[Message | None]:
-    if grave := next((warnings[code] for code in _GRAVE if code in warnings), None):
+    grave = next((warnings[code] for code in _GRAVE if code in warnings), None)
+    if grave and not (grave.code == "accuracy-trap" and case.threshold_is_incidental):
         return _bad_news(case, grave, scarce="small-sample" in warnings or "few-clusters" in warnings)
     lead = CATALOGUE[report.headline[0]]
     answer, reservation = _answer(case, lead.name), _reservation(warnings)

@@ -3,6 +3,7 @@
 import math
 
 from fourfold.advice.case import Case
+from fourfold.advice.checks.probabilities import miscalibrated
 from fourfold.advice.guide import has_rare_class
 from fourfold.advice.phrases import figure, negatives, noun, percent, positives
 from fourfold.metrics.threshold import Cells, fbeta
@@ -17,7 +18,8 @@ def decisions(case: Case) -> list[Finding]:
     few = None if trap and not rows.flagged else _few_flagged(case, rows)
     faults = [finding for finding in (trap, everything, few) if finding]
     if faults and case.threshold_is_incidental:
-        return [_default_threshold(case, table)]
+        # The default alone is to blame only if the probabilities are right.
+        return [*([trap] if trap and miscalibrated(case) else []), _default_threshold(case, table)]
     if case.skill != "real" or everything or (trap and case.aim not in ("f1", "fbeta")):
         return faults
     return faults + [finding for finding in (_f1_trap(case, table), None if trap else _rare_class(case)) if finding]
