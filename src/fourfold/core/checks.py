@@ -36,10 +36,7 @@ def check(source: Source, request: Request) -> Reading:
     seen = functools.reduce(Survey.extend, later, first)
     if not seen.rows:
         raise refusal("input.no-rows")
-    if seen.faults:
-        (position, rule), fault = min(seen.faults.items(), key=lambda item: (item[1].first, item[0]))
-        column, place = request.fields[position].name, source.locate(fault.first)
-        raise refusal(f"input.{rule}", column=column, rows=fault.rows, place=place, value=fault.value)
+    refuse_faults(source, request, seen)
     if not seen.kept:
         raise refusal("input.all-dropped" if seen.dropped else "input.all-absent", rows=seen.dropped)
 
@@ -62,6 +59,14 @@ def check(source: Source, request: Request) -> Reading:
     exponent = math.frexp(seen.heaviest)[1] - 1
     unit = math.ldexp(1, exponent) if abs(exponent) > 32 else 1.0
     return Reading(request, from_file, classes, segments, seen.dropped, seen.kept < seen.rows, unit)
+
+
+def refuse_faults(source: Source, request: Request, seen: Survey) -> None:
+    """Raise `InputError` for the first row that breaks a rule by itself."""
+    if seen.faults:
+        (position, rule), fault = min(seen.faults.items(), key=lambda item: (item[1].first, item[0]))
+        column, place = request.fields[position].name, source.locate(fault.first)
+        raise refusal(f"input.{rule}", column=column, rows=fault.rows, place=place, value=fault.value)
 
 
 def admit(reading: Reading, block: Block) -> Rows:

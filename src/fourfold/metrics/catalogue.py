@@ -44,6 +44,8 @@ class Metric(NamedTuple):
     smooth: bool = True
     """Each row has an influence on it, which gives it an interval and a paired test without resampling."""
     reported: bool = True
+    ideal: float | None = None
+    """The best value, where neither higher nor lower is better."""
 
     @property
     def scale(self) -> Scale:
@@ -92,8 +94,8 @@ CATALOGUE: dict[str, Metric] = {
         Metric("ks", "ranking", smooth=False),
         Metric("log_loss", "probability", "lower", high=_INF),
         Metric("brier", "probability", "lower"),
-        Metric("calibration_slope", "probability", "neither", -_INF, _INF),
-        Metric("calibration_intercept", "probability", "neither", -_INF, _INF),
+        Metric("calibration_slope", "probability", "neither", -_INF, _INF, ideal=1.0),
+        Metric("calibration_intercept", "probability", "neither", -_INF, _INF, ideal=0.0),
         Metric("log_likelihood", "probability", "higher", -_INF, 0.0, option="k", smooth=False),
         Metric("aic", "probability", "lower", high=_INF, option="k", smooth=False),
         Metric("bic", "probability", "lower", high=_INF, option="k", smooth=False),
