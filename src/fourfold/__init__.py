@@ -13,17 +13,20 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from fourfold.api.accumulator import Accumulator as Accumulator
     from fourfold.api.advice import advise as advise
     from fourfold.api.advice import explain as explain
     from fourfold.api.analyses import compare as compare
     from fourfold.api.analyses import evaluate as evaluate
     from fourfold.api.functions import *  # noqa: F403
+    from fourfold.api.scorer import scorer as scorer
     from fourfold.core.confusion import Confusion as Confusion
     from fourfold.core.errors import InputError as InputError
     from fourfold.core.errors import UndefinedMetricWarning as UndefinedMetricWarning
     from fourfold.core.estimate import Estimate as Estimate
 
 _HOMES = {
+    "Accumulator": "api.accumulator",
     "Confusion": "core.confusion",
     "Estimate": "core.estimate",
     "InputError": "core.errors",
@@ -32,6 +35,7 @@ _HOMES = {
     "compare": "api.analyses",
     "evaluate": "api.analyses",
     "explain": "api.advice",
+    "scorer": "api.scorer",
 }
 
 

@@ -1,6 +1,7 @@
 """Lists, NumPy arrays, series and anything with `__array__`, as one block of columns."""
 
 import math
+import sys
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from numbers import Integral, Real
@@ -15,6 +16,8 @@ from fourfold.core.errors import refusal
 from fourfold.wording import Message
 
 T = TypeVar("T")
+
+_FRAME_LIBRARIES = ("pandas", "polars", "pyarrow", "narwhals", "modin", "cudf")
 
 
 class Arrays(NamedTuple):
@@ -37,7 +40,9 @@ def from_arrays(fields: Sequence[Field], given: Sequence[Any]) -> Arrays:
         if len(column[0]) != len(block[0][0]):
             rows, expected = len(column[0]), len(block[0][0])
             raise refusal("input.lengths", column=asked.name, rows=rows, truth=fields[0].name, expected=expected)
-    indexed = [(asked.name, values.index) for asked, values in zip(fields, given, strict=True) if hasattr(values, "iloc")]
+    indexed = [
+        (asked.name, values.index) for asked, values in zip(fields, given, strict=True) if hasattr(values, "iloc")
+    ]
     for name, index in indexed[1:]:
         if not index.equals(indexed[0][1]):
             raise refusal("input.indexes", column=name, other=indexed[0][0])
@@ -45,9 +50,33 @@ def from_arrays(fields: Sequence[Field], given: Sequence[Any]) -> Arrays:
 
 
 def _column(asked: Field, given: Any) -> Column:
-    values, missing = _flat(asked.name, given)
+    if type(given) is np.ndarray or not _needs_narwhals(given):
+        return _from_numpy(asked, *_flat(asked.name, given))
+    from fourfold.sources.series import as_series, series_values, text_labels
+
+    series = as_series(asked.name, given)
+    if series is None:
+        return _from_numpy(asked, *_flat(asked.name, given))
+    labels = None if asked.is_numeric else text_labels(series)
+    return labels or _from_numpy(asked, *series_values(series))
+
+
+def _needs_narwhals(given: Any) -> bool:
+    """Whether this is a column of a data frame library that is not simply a NumPy array inside."""
+    if isinstance(getattr(given, "dtype", None), np.dtype):
+        return False
+    return any(kind.__module__.partition(".")[0] in _FRAME_LIBRARIES for kind in type(given).__mro__)
+
+
+def _from_numpy(asked: Field, values: Array, missing: Mask | None) -> Column:
+    if values.dtype.kind == "O" and (pandas := sys.modules.get("pandas")):
+        # pandas.NA is neither equal nor unequal to anything, so it must not reach a comparison.
+        values = np.where(pandas.isna(values), np.array(None), values)
     if not asked.is_numeric:
-        return encode(values, missing)
+        try:
+            return encode(values, missing)
+        except TypeError as error:
+            raise refusal("files.not-labels", column=asked.name) from error
     if values.dtype.kind not in "biuf":
         return _numbers_from_objects(asked.name, values, missing)
     return Numbers(values if values.dtype.isnative else values.astype(values.dtype.newbyteorder("=")), missing)
@@ -58,9 +87,12 @@ def _flat(name: str, given: Any) -> tuple[Array, Mask | None]:
     if type(given) is np.ndarray:
         values = given
     elif isinstance(given, Sequence) and not isinstance(given, str | bytes):
-        values = _from_sequence(given)
+        values = from_sequence(given)
     elif hasattr(given, "__array__"):
-        values = np.asarray(given)
+        try:
+            values = np.asarray(given)
+        except (TypeError, RuntimeError) as error:
+            raise refusal("files.not-on-cpu", column=name, detail=error) from error
         if hasattr(given, "filled") and hasattr(given, "mask"):
             missing = np.ma.getmaskarray(given).ravel()
     else:
@@ -72,7 +104,7 @@ def _flat(name: str, given: Any) -> tuple[Array, Mask | None]:
     return values, missing
 
 
-def _from_sequence(given: Sequence[Any]) -> Array:
+def from_sequence(given: Sequence[Any]) -> Array:
     """NumPy would turn a list's numbers into text if one item is text, and round large integers beside floats."""
     try:
         values = np.asarray(given)
@@ -87,7 +119,7 @@ def _numbers_from_objects(name: str, values: Array, masked: Mask | None) -> Numb
     missing = np.array([value is None for value in rows], np.bool_) | (False if masked is None else masked)
     numbers = [0 if gap else value for value, gap in zip(rows, missing.tolist(), strict=True)]
     for row, value in enumerate(numbers):
-        if not isinstance(value, Real | Decimal | np.bool_):
+        if not isinstance(value, Real | Decimal | np.bool_) or isinstance(value, np.timedelta64):
             raise refusal("input.not-number", column=name, value=value, place=Message("input.position", row=row))
     if numbers and all(isinstance(value, Integral) for value in numbers):
         for dtype in (np.int64, np.uint64):

@@ -1,5 +1,6 @@
 """Hand each file to the reader of its format."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,7 @@ from fourfold.core.columns import Field
 from fourfold.core.errors import refusal
 from fourfold.sources.files.connection import Database, blames_input
 from fourfold.sources.files.delimited import open_delimited
+from fourfold.sources.files.jsonl import open_jsonl
 from fourfold.sources.files.parquet import open_parquet, open_relation
 from fourfold.sources.files.part import Part
 from fourfold.sources.files.paths import STDIN, find_files, readable
@@ -18,6 +20,12 @@ from fourfold.sources.files.table import Table
 from fourfold.sources.files.unpack import File, in_utf8, unpack
 from fourfold.sources.names import fold, listing
 from fourfold.wording import Option
+
+_SUFFIXES = {
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".ods"), "workbook"),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
+}
 
 
 @contextmanager
@@ -62,18 +70,26 @@ def _open(database: Database, name: str, names: list[str], encoding: str | None,
     kind = _format(file)
     if sheet is not None and kind != "workbook":
         raise refusal("files.sheet-unused", given=Option("sheet", sheet), where=file.name)
-    if encoding is not None and kind != "text":
+    if encoding is not None and kind in ("parquet", "workbook"):
         raise refusal("files.encoding-unused", given=Option("encoding", encoding), where=file.name)
     if kind == "parquet":
         return open_parquet(database, file, names)
-    return open_delimited(database, in_utf8(database, file, encoding), names)
+    if kind == "workbook":
+        from fourfold.sources.files.workbook import open_workbook
+
+        return open_workbook(database, file, names, sheet)
+    file = in_utf8(database, file, encoding)
+    return open_jsonl(file, names) if kind == "jsonl" else open_delimited(database, file, names)
 
 
 def _format(file: File) -> str:
+    """By the first bytes where they tell, as they must for standard input, and else by the name."""
     start = file.start()
-    if start.startswith(b"PAR1\x15") or file.suffix in (".parquet", ".pq"):
+    if start.startswith(b"PAR1\x15"):
         return "parquet"
-    return "text"
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return "workbook"
+    return _SUFFIXES.get(file.suffix, "jsonl" if re.match(rb'(\xef\xbb\xbf)?\s*\{\s*"', start) else "delimited")
 
 
 def _refuse_other_columns(parts: list[Part]) -> None:

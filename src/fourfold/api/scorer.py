@@ -1,0 +1,134 @@
+"""Any metric as a scorer for scikit-learn's cross-validation and searches."""
+
+import functools
+import inspect
+import warnings
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fourfold.api import functions
+from fourfold.api.analyses import evaluate
+from fourfold.core.arrays import Array
+from fourfold.core.errors import UndefinedMetricWarning, refusal
+from fourfold.core.labels import take_census, truth_classes
+from fourfold.metrics.catalogue import CATALOGUE, Metric
+from fourfold.metrics.names import find_metric
+from fourfold.wording import Message, Option
+
+
+def scorer(name: str, *, pos_label: Hashable = None, **options: Any) -> "Scorer":
+    """A value for `scoring=` in `cross_val_score`, `GridSearchCV` and the like. Greater is always better.
+
+    A metric where lower is better, such as log loss, is negated. One with an ideal value, such as the calibration
+    slope, gives minus its distance from that value.
+
+    Threshold metrics use `predict`; with `threshold=`, `predict_proba` or else `decision_function`. Ranking metrics
+    use `decision_function` or else `predict_proba`, and metrics of probabilities use `predict_proba`.
+
+    Args:
+        name: A metric, by any of its names.
+        pos_label: The positive class. It is inferred only for booleans, {0, 1} and {-1, 1}.
+        options: Those that the metric takes: `threshold`, `beta`, `prevalence`, `k`, `max_fpr`, `standardize`, `clip`.
+
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from sklearn.model_selection import cross_val_score
+    >>> X, y = [[1], [2], [3], [4], [6], [7], [8], [9]], ["well"] * 4 + ["sick"] * 4
+    >>> cross_val_score(LogisticRegression(), X, y, cv=2, scoring=scorer("roc_auc", pos_label="sick")).tolist()
+    [1.0, 1.0]
+    """
+    metric = find_metric(name)
+    given = {option: value for option, value in options.items() if value is not None}
+    if metric.option and metric.option not in given:
+        raise refusal("files.scorer-needs", name=metric.name, option=metric.option)
+    for option in given.keys() - _options_of(metric):
+        raise refusal("files.scorer-unused", name=metric.name, given=Option(option, given[option]))
+    made = Scorer(metric.name, pos_label, given)
+    # scikit-learn turns a scorer's errors into NaN, so a bad option must come to light here.
+    with warnings.catch_warnings(action="ignore", category=UndefinedMetricWarning):
+        made._value([1, 0, 1, 0], [1, 0, 0, 1], 1, None)
+    return made
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Scorer:
+    """What `scorer` returns."""
+
+    _name: str
+    _pos_label: Hashable
+    _options: dict[str, Any]
+
+    def __call__(self, estimator: Any, X: Any, y_true: Any, sample_weight: Any = None) -> float:
+        metric = CATALOGUE[self._name]
+        methods = self._methods(metric)
+        method = next((method for method in methods if hasattr(estimator, method)), None)
+        if method is None or not hasattr(estimator, "classes_"):
+            needed = " / ".join(methods)
+            raise refusal("files.scorer-method", name=metric.name, methods=needed, estimator=type(estimator).__name__)
+        classes = np.asarray(estimator.classes_).tolist()
+        positive = self._positive(classes, y_true)
+        output = _for_class(np.asarray(getattr(estimator, method)(X)), method, classes, positive)
+        value = self._value(y_true, output, positive, sample_weight)
+        if metric.ideal is not None:
+            return -abs(value - metric.ideal)
+        return -value if metric.better == "lower" else value
+
+    def __repr__(self) -> str:
+        options = {"pos_label": self._pos_label, **self._options}
+        shown = "".join(f", {name}={value!r}" for name, value in options.items() if value is not None)
+        return f"fourfold.scorer({self._name!r}{shown})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A saved search holds its scorer, so the pickle is the public call and nothing private."""
+        return functools.partial(scorer, self._name, pos_label=self._pos_label, **self._options), ()
+
+    def _accept_sample_weight(self) -> bool:
+        """scikit-learn asks this of every scorer in a dict of them."""
+        return True
+
+    def _methods(self, metric: Metric) -> tuple[str, ...]:
+        if metric.family == "threshold":
+            return ("predict_proba", "decision_function") if "threshold" in self._options else ("predict",)
+        return ("decision_function", "predict_proba") if metric.family == "ranking" else ("predict_proba",)
+
+    def _positive(self, classes: list[Hashable], y_true: Any) -> Hashable:
+        """Judged with the model's classes too, because a fold may hold only one."""
+        counts = dict.fromkeys(classes, 0) | Counter(np.asarray(y_true).ravel().tolist())
+        if len(counts) > 2:
+            raise refusal("files.scorer-classes", name=self._name, classes=len(counts))
+        return truth_classes("y_true", take_census(counts, False), self._pos_label, False).positive
+
+    def _value(self, y_true: Any, output: Any, positive: Hashable, sample_weight: Any) -> float:
+        options = {"pos_label": positive, "sample_weight": sample_weight, **self._options}
+        if self._name in functions.__all__:
+            return float(getattr(functions, self._name)(y_true, output, **options))
+        by_label = CATALOGUE[self._name].family == "threshold" and "threshold" not in options
+        options["pred" if by_label else "prob" if CATALOGUE[self._name].family == "probability" else "score"] = output
+        estimate = evaluate(truth=y_true, metrics=[self._name], interval="none", **options).metric(self._name)
+        if np.isnan(estimate.value):
+            message = Message("reasons.undefined-warning", metric=self._name, reason=estimate.reason)
+            warnings.warn(str(message), UndefinedMetricWarning, stacklevel=3)
+        return estimate.value
+
+
+scorer.__module__ = "fourfold"
+
+
+def _options_of(metric: Metric) -> set[str | None]:
+    if metric.name in functions.__all__:
+        own = set(list(inspect.signature(getattr(functions, metric.name)).parameters)[2:])
+        return {*(own - {"sample_weight", "pred_pos_label"})}
+    return {metric.option, "threshold" if metric.family == "threshold" else None}
+
+
+def _for_class(output: Array, method: str, classes: list[Hashable], positive: Hashable) -> Any:
+    """A model's output as the evidence for the positive class."""
+    is_positive = [label == positive for label in classes]
+    if method == "predict":
+        return output == positive
+    if output.ndim == 2 and output.shape[1] == len(classes):
+        return output[:, is_positive].sum(axis=1)
+    return output if is_positive[-1] else -output
