@@ -14,10 +14,11 @@ def metric_names(report: Report) -> list[str]:
 
 
 def leading_metric(report: Report) -> str:
-    """The report's leading metric, passing over those that have no interval or grow with the number of rows."""
+    """The report's leading metric, passing over those with no finite value and those, like AIC, with no interval."""
     names = metric_names(report)
     ranked = [name for name in report.headline if name in names] + names
-    return next((name for name in ranked if CATALOGUE[name].smooth), ranked[0])
+    finite = {name for model in report.models for name, one in model.metrics.items() if math.isfinite(one.value)}
+    return next((name for name in ranked if name in finite and CATALOGUE[name].smooth), ranked[0])
 
 
 def is_fragile(segment: Segment) -> bool:

@@ -19,7 +19,7 @@ INK, GREY, FAINT = "#1c2430", "#6b7480", "#e4e7eb"
 _COLOURS = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, INK)
 _DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.2, 1, 1.2)), (0, (8, 1.5)))
 _MARKERS = "os^DvPX*"
-REFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 0.9, "linestyle": (0, (2, 2)), "zorder": 1.8}
+REFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "alpha": 0.7, "zorder": 1.8}
 UNIT = (-0.02, 1.02)
 _LONGEST_NAME = 40
 

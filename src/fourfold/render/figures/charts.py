@@ -43,12 +43,12 @@ class Chart(NamedTuple):
 
     def filling(self, figure: Figure, lang: str) -> Axes:
         """Draw alone on an empty figure, which grows to hold the legend under the axes."""
-        figure.set_layout_engine("constrained")
+        figure.set_layout_engine("constrained", w_pad=0.08, h_pad=0.08)
         canvas = Canvas(figure.add_subplot(), lang)
         self.draw(canvas)
         canvas.legend(below=True)
         legend = canvas.ax.get_legend()
-        width, height = legend.get_window_extent().size / figure.dpi if legend else (0, 0)
+        width, height = (side / figure.dpi for side in legend.get_window_extent().size) if legend else (0, 0)
         labels = max(label.get_window_extent().width for label in canvas.ax.get_yticklabels()) / figure.dpi
         figure.set_size_inches(max(self.size[0] + max(labels - 0.5, 0), width + labels + 0.6), self.size[1] + height)
         return canvas.ax

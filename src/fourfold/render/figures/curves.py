@@ -76,7 +76,8 @@ def draw_decision_curve(canvas: Canvas, data: Data, series: Series) -> None:
 
 def _point_and_key(canvas: Canvas, index: int, model: Model, curve: Line2D | None, plane: str, area: str) -> None:
     """Mark the model's own threshold, and name the model with the area under its curve."""
-    style = point_style(index) | {"markeredgecolor": "white", "markersize": 7.5}
+    style = point_style(index)
+    style.update(markeredgecolor="white", markersize=7.5)
     if model.confusion is not None:
         x, y = (along(name, own_cells(model)) for name in PLANES[plane])
         (point,) = canvas.ax.plot(x, y, linestyle="none", zorder=3, clip_on=False, **style)

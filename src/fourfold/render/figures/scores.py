@@ -1,8 +1,9 @@
 """Figures of one model's scores: their spread by class, the metrics along them, and the log-loss penalty."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.colors import to_rgba
 
 from fourfold.core.arrays import Floats, Index
 from fourfold.metrics.names import title
@@ -38,7 +39,7 @@ def draw_scores(canvas: Canvas, data: Data, model: Model) -> None:
     sweep, axis = sweep_of(model), _score_axis(canvas, model)
     edges, reached = _bins(model, axis)
     cells = cells_after(sweep, reached)
-    looks = (
+    looks: tuple[dict[str, Any], ...] = (
         {"edgecolor": VERMILION, "hatch": "////", "facecolor": "none"},
         {"edgecolor": BLUE, "facecolor": (BLUE, 0.25)},
     )
@@ -74,7 +75,10 @@ def draw_penalty(canvas: Canvas, data: Data, model: Model) -> None:
     """Rows are grouped by the probability given to their true class. A group's height is its mean penalty."""
     sweep, ax = sweep_of(model), canvas.ax
     prob, top = _stop_means(model), 5.0
-    looks = ({"marker": "^", "color": VERMILION}, {"marker": "o", "color": BLUE})
+    looks: tuple[dict[str, Any], ...] = (
+        {"marker": "^", "edgecolor": VERMILION, "facecolor": "none", "zorder": 4},
+        {"marker": "o", "edgecolor": "none", "facecolor": to_rgba(BLUE, 0.45), "zorder": 3},
+    )
     for name, sums, on_truth, look in zip(
         class_names(canvas, data), (sweep.tp, sweep.fp), (prob, 1 - prob), looks, strict=True
     ):
@@ -83,16 +87,16 @@ def draw_penalty(canvas: Canvas, data: Data, model: Model) -> None:
         if kept.any():
             group = np.minimum(on_truth[kept] * _BINS, _BINS - 1).astype(int)
             mass, cost = (np.bincount(group, part) for part in (share[kept], -share[kept] * np.log(on_truth[kept])))
-            penalty, size = cost[mass > 0] / mass[mass > 0], 12 + 900 * mass[mass > 0]
-            ax.scatter(np.exp(-penalty), penalty, size, alpha=0.55, linewidths=0, zorder=3, clip_on=False, **look)
-            canvas.key(ax.plot([], [], linestyle="none", alpha=0.55, **look)[0], name)
+            penalty, size = cost[mass > 0] / mass[mass > 0], 14 + 1100 * mass[mass > 0]
+            ax.scatter(np.exp(-penalty), penalty, size, clip_on=False, **look)
+            canvas.key(ax.scatter([], [], **look), name)
             top = max(top, 1.08 * penalty.max())
     curve = np.append(np.linspace(0, 5, 80), top)
     canvas.key(ax.plot(np.exp(-curve), curve, color=INK, linewidth=1)[0], canvas.say("penalty-curve"))
     loss = model.evidence.get("log_loss")
-    if model.certain_and_wrong and not (loss and np.isfinite(loss.value)):
-        (arrow,) = ax.plot(0, top, marker="x", color=INK, linestyle="none", clip_on=False)
-        canvas.key(arrow, canvas.say("infinite-penalty", rows=model.certain_and_wrong))
+    if model.certain_and_wrong:
+        (cross,) = ax.plot(0, top, marker="x", color=INK, linestyle="none", clip_on=False)
+        canvas.key(cross, canvas.say("infinite-penalty", rows=model.certain_and_wrong))
     elif loss:
         canvas.key(ax.axhline(loss.value, **REFERENCE), canvas.say("mean-penalty", value=numbers.number(loss.value)))
     ax.set(xlim=UNIT, ylim=(-0.04 * top, top))
@@ -119,7 +123,7 @@ def _score_axis(canvas: Canvas, model: Model) -> ScoreAxis:
 
 
 def _bins(model: Model, axis: ScoreAxis) -> tuple[Floats, Index]:
-    """Rising edges at which the sweep is exact, and the number of stops at or above each. The last bin is closed."""
+    """Rising edges at which the sweep is exact, and the number of stops at or above each."""
     rising = axis.at[::-1]
     edges = axis.low + (axis.high - axis.low) * (np.arange(_BINS + 1) / _BINS)
     edges[-1] = axis.high
@@ -128,7 +132,10 @@ def _bins(model: Model, axis: ScoreAxis) -> tuple[Floats, Index]:
     else:
         if not is_complete(model):
             inner = rising[np.minimum(np.searchsorted(rising, edges[:-1]), len(rising) - 1)]
-            edges = np.append(np.unique(inner[inner < axis.high]), axis.high)
+            # Rows that lie between two stops cannot be parted, so the last bin runs up to the next stop.
+            above = rising[(rising > axis.high) & np.isfinite(rising)]
+            top = np.nextafter(above[0], -np.inf) if len(above) else axis.high
+            edges = np.append(np.unique(inner[inner < axis.high]), top)
         reached = len(rising) - np.searchsorted(rising, edges)
     reached[-1] = np.count_nonzero(rising > axis.high)
     return edges, reached
@@ -148,4 +155,6 @@ def _stop_means(model: Model) -> Floats:
         return lowest
     mass = np.diff(sweep.cells.flagged, prepend=0)
     mean = np.divide(np.diff(sweep.expected, prepend=0), mass, out=lowest.copy(), where=mass > 0)
-    return np.clip(mean, lowest, np.append(lowest[0], lowest[:-1]))
+    # Differences of long sums lose the last digits.
+    within: Floats = np.clip(mean, lowest, np.append(lowest[0], lowest[:-1]))
+    return within

@@ -2,14 +2,15 @@
 
 import base64
 import hashlib
+from importlib.metadata import version
 from typing import NamedTuple
 
-from fourfold import __version__
 from fourfold.render.page.methods import methods_paragraph
 from fourfold.render.page.templating import asset, fill
 from fourfold.results.report import Report
 
 _MOST_BYTES = 1_950_000
+_BYTES_PER_CELL = 30
 _DRAWN_MODELS = 6
 
 
@@ -37,13 +38,13 @@ def report_page(report: Report, lang: str = "en") -> str:
     from fourfold.render.page.explorer import panels
     from fourfold.render.page.pictures import gallery
 
-    drawn = sorted(report.models, key=lambda model: model.sweep is None)[:_DRAWN_MODELS]
-    drawn = [model for model in report.models if any(model is one for one in drawn)]
+    chosen = [model.name for model in sorted(report.models, key=lambda model: model.sweep is None)[:_DRAWN_MODELS]]
+    drawn = [model for model in report.models if model.name in chosen]
     pictures = gallery(report, drawn, lang)
     style, script = asset("tables.css") + asset("page.css"), asset("page.js")
     parts = {
         "report": report,
-        "version": __version__,
+        "version": version("fourfold"),
         "drawn": drawn,
         "pictures": pictures,
         "panels": panels(drawn, [picture for picture in pictures if picture.live]),
@@ -53,7 +54,9 @@ def report_page(report: Report, lang: str = "en") -> str:
         "policy": f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; img-src data:; "
         "base-uri 'none'; form-action 'none'",
     }
-    for detail in _DETAILS:
+    cells = sum(map(len, report.segments.values())) * sum(len(model.metrics) for model in report.models)
+    hopeless = cells * _BYTES_PER_CELL > _MOST_BYTES
+    for detail in _DETAILS[1:] if hopeless else _DETAILS:
         page = fill("page.html", lang, detail=detail, **parts)
         if len(page.encode(errors="backslashreplace")) <= _MOST_BYTES:
             break

@@ -3,24 +3,23 @@
 import functools
 import itertools
 from collections.abc import Iterable, Iterator
+from importlib.metadata import version
 from typing import Any
 
-from fourfold import __version__
-from fourfold.advice.phrases import percent
+from fourfold.advice.phrases import noun, percent
 from fourfold.core.estimate import Estimate
-from fourfold.metrics.names import title
 from fourfold.render import numbers
 from fourfold.render.classes import class_labels
 from fourfold.results.report import Report
 from fourfold.wording import Message
 
-_MOST_THRESHOLDS = 6
+_MOST_LISTED = 6
 
 
 def methods_paragraph(report: Report) -> Message:
     parts = (_rows(report), _predictions(report), _metrics(report), _intervals(report), _tests(report))
     segments = [_say("segments", columns=list(report.segments))] if report.segments else []
-    sentences = itertools.chain(*parts, segments, [_say("software", version=__version__)])
+    sentences = itertools.chain(*parts, segments, [_say("software", version=version("fourfold"))])
     return _joined("sentences", sentences)
 
 
@@ -54,7 +53,7 @@ def _predictions(report: Report) -> Iterator[Message]:
     for model in report.models:
         if model.threshold is not None and model.confusion is not None:
             alike.setdefault((model.kind, model.threshold), []).append(model.name)
-    if len(alike) > _MOST_THRESHOLDS:
+    if len(alike) > _MOST_LISTED:
         yield _say("threshold.each")
         return
     for (kind, threshold), names in alike.items():
@@ -101,13 +100,16 @@ def _tests(report: Report) -> Iterator[Message]:
 
 
 def _by_method(estimates: Iterable[tuple[str, Estimate]]) -> Message | None:
-    """Each method with the metrics that it served."""
+    """Each method with the metrics that it served. The longest list comes last, as "the rest"."""
     served: dict[str, dict[str, None]] = {}
     for name, estimate in estimates:
         if estimate.method is not None:
             served.setdefault(estimate.method, {})[name] = None
-    clauses = [
-        _say("served", method=Message(f"methods.{method}"), metrics=_series([title(name) for name in names]))
-        for method, names in served.items()
-    ]
-    return _joined("then", clauses) if clauses else None
+    if not served:
+        return None
+    lists = {method: _series([noun(name) for name in names]) for method, names in served.items()}
+    usual = max(served, key=lambda method: len(served[method]))
+    if len(served) > 1 and len(served[usual]) > _MOST_LISTED:
+        del lists[usual]
+        lists[usual] = _say("rest")
+    return _joined("then", (_say("served", method=Message(f"methods.{key}"), metrics=it) for key, it in lists.items()))

@@ -63,7 +63,7 @@ def _inline(chart: charts.Chart, number: int, lang: str) -> Picture:
     width, height = map(float, view_box.split()[2:])
     to_view = ax.transData + ax.figure.transFigure.inverted() + Affine2D().scale(width, -height).translate(0, height)
     markup = "".join(ElementTree.tostring(child, encoding="unicode") for child in root)
-    return Picture(chart.kind, chart.subject, view_box, markup, to_view.frozen())
+    return Picture(chart.kind, chart.subject, view_box, markup, to_view)
 
 
 def _simplify(element: ElementTree.Element) -> None:

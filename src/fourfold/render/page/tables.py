@@ -2,9 +2,10 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from fourfold.advice.phrases import noun
 from fourfold.core.confusion import CELLS, Confusion
 from fourfold.core.estimate import Estimate, status, why
 from fourfold.core.labels import MISSING_SEGMENT
@@ -15,6 +16,7 @@ from fourfold.results.report import Difference, Finding, Model, Report, Segment
 from fourfold.wording import Message
 
 _LONGEST_SEGMENT = 80
+_MOST_LISTED = 5
 
 
 class Notes:
@@ -43,7 +45,7 @@ class Scale(NamedTuple):
 
     @property
     def ticks(self) -> list[float]:
-        rough = (self.high - self.low) / 5
+        rough = (self.high - self.low) / 6
         unit = 10.0 ** math.floor(math.log10(rough))
         step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= rough)
         return [step * n for n in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]
@@ -55,8 +57,7 @@ class Pair(NamedTuple):
     model: str
     baseline: str
     differences: list[Difference]
-    sentences: list[tuple[str, Message]]
-    """By verdict."""
+    sentences: list[Message]
 
 
 def is_finite(value: float) -> bool:
@@ -104,12 +105,7 @@ def pairs(report: Report, every_metric: bool = True) -> list[Pair]:
     for (model, baseline), differences in grouped.items():
         if not every_metric:
             differences = [one for one in differences if one.metric in report.headline[:2]] or differences[:1]
-        sentences = [
-            (verdict, Message(f"page.compared.{verdict}", model=model, baseline=baseline, metrics=metrics))
-            for verdict in ("better", "worse", "cannot-tell", "same")
-            if (metrics := [title(one.metric) for one in differences if one.verdict == verdict])
-        ]
-        found.append(Pair(model, baseline, differences, sentences))
+        found.append(Pair(model, baseline, differences, list(_sentences(differences))))
     return found
 
 
@@ -130,6 +126,18 @@ def holders(report: Report, metric: str) -> list[int]:
 
 def estimate_of(segment: Segment, index: int, metric: str) -> Estimate:
     return segment.models[index].metrics.get(metric, Estimate(math.nan))
+
+
+def _sentences(differences: list[Difference]) -> Iterator[Message]:
+    """One for each verdict, naming the metrics unless they are many and all that remain."""
+    pair, left = {"model": differences[0].model, "baseline": differences[0].baseline}, len(differences)
+    for verdict in ("better", "worse", "same", "cannot-tell"):
+        metrics = [noun(one.metric) for one in differences if one.verdict == verdict]
+        counted = Message("page.compared.all" if left == len(differences) else "page.compared.others", count=left)
+        if metrics:
+            named = counted if len(metrics) == left > _MOST_LISTED else metrics
+            yield Message(f"page.compared.{verdict}", metrics=named, **pair)
+        left -= len(metrics)
 
 
 def _segment_name(name: str) -> Message | str:

@@ -1,18 +1,18 @@
 """Fill the templates. Everything is escaped unless it is the package's own CSS, script or figure."""
 
 import functools
+from importlib import resources
 from typing import Any
 
 import jinja2
 
 from fourfold.advice.phrases import percent
+from fourfold.core.estimate import why
 from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.render import forest, numbers
 from fourfold.render.classes import class_labels
 from fourfold.render.page import tables
 from fourfold.wording import Message, Voice
-
-_TEMPLATES = jinja2.PackageLoader("fourfold.render.page")
 
 
 def fill(template: str, lang: str, **values: Any) -> str:
@@ -21,14 +21,14 @@ def fill(template: str, lang: str, **values: Any) -> str:
 
 def asset(name: str) -> str:
     """A style sheet or script, as it stands."""
-    return _TEMPLATES.get_source(_environment("en"), name)[0]
+    return (resources.files("fourfold.render.page") / "templates" / name).read_text(encoding="utf-8")
 
 
 @functools.cache
 def _environment(lang: str) -> jinja2.Environment:
     voice = Voice(lang)
     environment = jinja2.Environment(
-        loader=_TEMPLATES,
+        loader=jinja2.PackageLoader("fourfold.render.page"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -51,6 +51,7 @@ def _environment(lang: str) -> jinja2.Environment:
         p_value=numbers.p_value,
         level=numbers.level,
         percent=percent,
+        why=why,
         fragile=forest.is_fragile,
     )
     return environment

@@ -41,8 +41,10 @@ function choose(chosen) {
   redraw[chosen]?.();
 }
 
-for (const chooser of document.querySelectorAll(".chooser")) {
-  chooser.hidden = false;
-  chooser.querySelectorAll("input").forEach((radio, index) => radio.addEventListener("change", () => choose(index)));
-}
-choose(0);
+const first = Math.max(panels.findIndex((panel) => panel.querySelector("input")), 0);
+document.querySelectorAll(".chooser input").forEach((radio, index) => {
+  radio.closest(".chooser").hidden = false;
+  radio.checked = index === first;
+  radio.addEventListener("change", () => choose(index));
+});
+choose(first);

@@ -1,0 +1,164 @@
+"""The page in Chromium, found on PATH or through FOURFOLD_CHROMIUM."""
+
+import os
+import shutil
+
+import numpy as np
+import pytest
+from playwright.sync_api import sync_playwright
+from support.evaluations import HOSTILE, hostile, sample
+
+import fourfold as ff
+
+TRUTH, PROB, NOISY = sample(5000)
+CELLS = ("tp", "fp", "fn", "tn")
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = os.environ.get("FOURFOLD_CHROMIUM") or shutil.which("chromium")
+    if path is None:
+        give_up = pytest.fail if os.environ.get("FOURFOLD_NO_SKIPS") else pytest.skip
+        give_up("Chromium is not on PATH: install it, or set FOURFOLD_CHROMIUM to its executable")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=[*QUIET, "--disable-sync", "--no-first-run"])
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    path = tmp_path_factory.mktemp("page") / "report.html"
+    result = ff.evaluate(truth=TRUTH, prob={"old": NOISY}, score={"new": PROB}, threshold={"old": 0.4}, by=PROB > 0.99)
+    result.to_html(path)
+    return path
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a file. Every test also fails on a console message, an error or a request for anything else."""
+    trouble, pages = [], []
+
+    def open_page(path, **options):
+        page = browser.new_page(**options)
+        pages.append(page)
+        page.on("console", lambda message: trouble.append(message.text))
+        page.on("pageerror", lambda error: trouble.append(error.message))
+        page.on("request", lambda request: request.url == path.as_uri() or trouble.append(request.url))
+        page.goto(path.as_uri())
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert trouble == []
+
+
+def shown(page):
+    return dict(
+        page.eval_on_selector_all(".panel:visible [data-shows]", "all => all.map(e => [e.dataset.shows, e.innerText])")
+    )
+
+
+def table(texts):
+    return ff.Confusion(**{cell: int(texts[cell].replace(",", "")) for cell in CELLS})
+
+
+def marked(page, style):
+    script = "(all, style) => all.map(e => [e.className, getComputedStyle(e)[style]])"
+    return dict(page.eval_on_selector_all(".panel:visible td[class]", script, style))
+
+
+@pytest.mark.parametrize(("model", "score"), [("old", NOISY), ("new", PROB)], ids=["prob", "score"])
+def test_the_slider_shows_the_librarys_counts_and_metrics(visit, report, model, score):
+    page = visit(report)
+    page.get_by_role("radio", name=model).check()
+    slider, seen = page.get_by_role("slider"), set()
+    for stop in np.linspace(0, int(slider.get_attribute("max")), 7).round().astype(int):
+        slider.fill(str(stop))
+        texts = shown(page)
+        threshold = float(texts["threshold"])
+        assert table(texts) == ff.confusion(TRUTH, score, threshold=threshold)
+        assert float(texts["f1"]) == pytest.approx(ff.f1(TRUTH, score, threshold=threshold), abs=5e-4)
+        seen.add(threshold)
+    assert len(seen) == 7 and {score.min(), score.max()} <= seen
+
+
+def test_the_slider_starts_at_the_reports_threshold_and_works_by_keyboard(visit, report):
+    page = visit(report)
+    page.get_by_role("radio", name="old").check()
+    start = shown(page)
+    assert start["threshold"] == "0.4" and table(start) == ff.confusion(TRUTH, NOISY, threshold=0.4)
+    page.keyboard.press("Tab")
+    page.keyboard.press("ArrowRight")
+    moved = shown(page)
+    assert float(moved["threshold"]) > 0.4 and table(moved) != table(start)
+    assert page.get_by_role("slider").get_attribute("aria-valuetext") == moved["threshold"]
+    assert page.locator(".panel:visible .moved").is_visible()
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    assert shown(page) == start and not page.locator(".panel:visible .moved").is_visible()
+
+
+def test_the_point_on_the_roc_curve_stands_at_the_tables_rates(visit, report):
+    page = visit(report)
+    page.get_by_role("slider").fill("200")
+    cells, figure = table(shown(page)), page.get_by_role("img", name="ROC curve")
+    # The chance line runs from (0, 0) to (1, 1), which gives the scale.
+    boxes = "e => { const box = e.getBoundingClientRect(); return [box.left, box.bottom, box.width, box.height] }"
+    left, bottom, width, height = figure.locator('path[stroke="#6b7480"][clip-path]').evaluate(boxes)
+    x, y, across, up = figure.locator(".cursor").evaluate(boxes)
+    assert (x + across / 2 - left) / width == pytest.approx(cells.fp / (cells.fp + cells.tn), abs=0.005)
+    assert (bottom - y + up / 2) / height == pytest.approx(cells.tp / (cells.tp + cells.fn), abs=0.005)
+
+
+def test_focus_or_the_pointer_marks_a_metrics_cells(visit, report):
+    page = visit(report)
+    plain = marked(page, "backgroundColor")["tp"]
+    metric = page.locator(".panel:visible .readings li")
+
+    def marks():
+        numerator = {cell for cell, fill in marked(page, "backgroundColor").items() if fill != plain}
+        return numerator, {cell for cell, edge in marked(page, "boxShadow").items() if edge != "none"}
+
+    assert marks() == (set(), set())
+    metric.filter(has_text="Precision (PPV)").focus()
+    assert marks() == ({"tp"}, {"tp", "fp"})
+    metric.filter(has_text="Specificity").hover()
+    assert marks() == ({"tn"}, {"tn", "fp"})
+
+
+def test_without_javascript_every_table_and_figure_shows_and_no_dead_control(visit, report):
+    page = visit(report, java_script_enabled=False)
+    counts = page.locator(".panel:visible").last.locator(".cells b").all_inner_texts()
+    expected = ff.confusion(TRUTH, NOISY, threshold=0.4)
+    assert counts == [f"{getattr(expected, cell):,}" for cell in ("tp", "fn", "fp", "tn")]
+    assert page.locator(".panel:visible").count() == 2 and page.locator("figure svg:visible").count() == 9
+    assert page.locator("input:visible, button:visible").count() == 0
+
+
+def test_print_shows_every_model_and_no_control(visit, report):
+    page = visit(report)
+    page.emulate_media(media="print")
+    assert page.locator(".panel:visible").count() == 2
+    assert page.locator("input:visible, button:visible, nav:visible").count() == 0
+
+
+def test_hostile_names_stay_text_on_a_phone_that_does_not_scroll_sideways(visit, tmp_path):
+    path = tmp_path / "report.html"
+    hostile(tmp_path).to_html(path, lang="ja")
+    page = visit(path, viewport={"width": 340, "height": 700})
+    text = page.locator("body").inner_text()
+    assert [name for name in HOSTILE if name not in text] == []
+    assert page.locator("marquee").count() == 0 and page.locator("b:text-is('x')").count() == 0
+    assert f"{HOSTILE[0]}：AUC" in page.locator("figure svg").first.text_content()
+    assert page.evaluate("document.documentElement.scrollWidth") == 340
+    assert tmp_path.name not in path.read_text(encoding="utf-8")
+
+
+def test_the_policy_stops_a_script_that_is_not_the_pages_own(browser, report, tmp_path):
+    changed = tmp_path / "changed.html"
+    changed.write_text(report.read_text(encoding="utf-8") + "<script>window.ran = true</script>", encoding="utf-8")
+    page = browser.new_page()
+    page.goto(changed.as_uri())
+    assert page.get_by_role("slider").is_visible() and page.evaluate("window.ran") is None
+    page.close()

@@ -1,0 +1,210 @@
+import io
+import logging
+import math
+import re
+
+import matplotlib as mpl
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from sklearn import metrics as sk
+from support.evaluations import AWKWARD, HOSTILE, awkward, hostile, sample
+
+import fourfold as ff
+from fourfold import plot
+
+TRUTH, PROB, NOISY = sample(300)
+
+
+@pytest.fixture(scope="module")
+def two():
+    return ff.evaluate(truth=TRUTH, prob={"old": NOISY, "new": PROB}, by=np.arange(300) // 145)
+
+
+def drawn(function, result, **options):
+    return function(result, ax=Figure().add_subplot(), **options)
+
+
+def legend(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def table_at(truth, score, threshold, weight=None):
+    (tn, fp), (fn, tp) = sk.confusion_matrix(truth, score >= threshold, sample_weight=weight)
+    return tp, fp, fn, tn
+
+
+def test_roc_is_the_full_curve_with_its_auc_and_operating_point(two):
+    ax = drawn(plot.roc, two, model="new")
+    curve, point, chance = (line.get_xydata() for line in ax.lines)
+    fpr, tpr, _ = sk.roc_curve(TRUTH, PROB, drop_intermediate=False)
+    tp, fp, fn, tn = table_at(TRUTH, PROB, 0.5)
+    assert curve == pytest.approx(np.column_stack([fpr, tpr]))
+    assert point[0] == pytest.approx([fp / (fp + tn), tp / (tp + fn)])
+    assert chance.tolist() == [[0, 0], [1, 1]]
+    assert legend(ax)[0].startswith(f"new: AUC {sk.roc_auc_score(TRUTH, PROB):.3f} [")
+
+
+def test_models_differ_by_more_than_colour_and_keep_their_style_when_drawn_alone(two):
+    old, old_point, new, new_point, _ = drawn(plot.roc, two).lines
+    assert old.get_linestyle() != new.get_linestyle() and old_point.get_marker() != new_point.get_marker()
+    assert drawn(plot.roc, two, model="new").lines[0].get_color() == new.get_color() != old.get_color()
+
+
+def test_the_area_under_the_drawn_steps_is_the_average_precision(two):
+    curve, _, baseline = drawn(plot.precision_recall, two, model="old").lines
+    x, y = curve.get_path().vertices.T
+    assert np.trapezoid(y, x) == pytest.approx(sk.average_precision_score(TRUTH, NOISY))
+    assert baseline.get_ydata()[0] == pytest.approx(TRUTH.mean())
+
+
+def test_metrics_against_threshold_are_exact_at_every_point(two):
+    x, y = drawn(plot.thresholds, two, model="new", metrics=["PPV"]).lines[0].get_xydata().T
+    assert y == pytest.approx([TRUTH[threshold <= PROB].mean() for threshold in x])
+
+
+@pytest.mark.parametrize("kind", ["prob", "score"])
+@pytest.mark.parametrize("n", [120, 20_000])
+def test_each_bar_holds_exactly_the_weight_between_its_edges(kind, n):
+    truth, prob, weight = sample(n)
+    score = prob if kind == "prob" else np.log(prob)
+    ax = drawn(plot.scores, ff.evaluate(truth=truth, sample_weight=weight, **{kind: score}))
+    for bars, rows in zip(ax.patches, (truth, ~truth), strict=True):
+        density, edges, _ = bars.get_data()
+        mass, _ = np.histogram(score[rows], edges, weights=weight[rows])
+        assert density * np.diff(edges) == pytest.approx(mass / weight[rows].sum())
+        assert mass.sum() > 0.99 * weight[rows].sum()
+
+
+def test_rows_beyond_the_axis_are_owned_up_to():
+    ax = drawn(plot.scores, ff.evaluate(truth=[1, 1, 1, 1, 0, 0], score=[math.inf, 3, 2, 1, 2, 0]))
+    assert legend(ax) == ["Positive (1), 25% beyond the axis", "Negative (0)"]
+
+
+def test_integers_too_large_for_floats_stay_apart():
+    ax = drawn(plot.thresholds, awkward("huge-integers"))
+    assert len(set(ax.lines[0].get_xdata())) == 80 and "percentile" in ax.get_xlabel()
+
+
+def test_reliability_groups_are_equal_shares_of_the_sorted_rows(two):
+    x, y = drawn(plot.reliability, two, model="new").lines[0].get_xydata().T
+    groups = np.argsort(-PROB).reshape(10, 30)
+    assert x == pytest.approx(PROB[groups].mean(axis=1))
+    assert y == pytest.approx(TRUTH[groups].mean(axis=1))
+
+
+def test_the_decision_curve_is_exact_on_a_thinned_sweep():
+    truth, prob, weight = sample(20_000)
+    prob = prob.round(3).astype(np.float32)
+    model, everyone, _ = drawn(plot.decision_curve, ff.evaluate(truth=truth, prob=prob, sample_weight=weight)).lines
+    for line, score in ((model, prob), (everyone, np.ones(len(prob)))):
+        gains = [(score >= risk) * np.where(truth, 1, -risk / (1 - risk)) for risk in line.get_xdata().tolist()]
+        assert line.get_ydata() == pytest.approx(np.average(gains, axis=1, weights=weight))
+
+
+def test_predictions_sit_on_the_penalty_curve():
+    ax = drawn(plot.log_loss, ff.evaluate(truth=[1, 1, 0, 0], prob=[0.9, 0.5, 0.8, 1.0]))
+    positives, negatives = (marks.get_offsets().data for marks in ax.collections if len(marks.get_offsets()))
+    assert positives == pytest.approx(np.array([[0.5, 0.693], [0.9, 0.105]]), abs=1e-3)
+    assert negatives == pytest.approx(np.array([[0.2, 1.609]]), abs=1e-3)
+    assert "Infinite: 1 row at probability 0" in legend(ax)
+
+
+def test_the_confusion_matrix_fills_the_numerator_and_outlines_the_denominator():
+    ax = drawn(plot.confusion, ff.evaluate(ff.Confusion(tp=10, fp=2, fn=4, tn=7)), metric="適合率")
+    counts = [text for text in ax.texts if text.get_text().isdigit()]
+    cell = {
+        int(text.get_text()): next(box for box in ax.patches if box.get_bbox().contains(*text.get_position()))
+        for text in counts
+    }
+    assert {count for count, box in cell.items() if box.get_edgecolor()[3]} == {10, 2}
+    assert cell[10].get_facecolor() != cell[2].get_facecolor() == cell[7].get_facecolor()
+    assert cell[10].get_y() == cell[4].get_y() and ax.get_ylabel() == "Truth"
+    assert ax.get_title().endswith("= 0.833")
+
+
+def test_the_forest_plot_keeps_and_flags_a_small_segment(two):
+    ax = drawn(plot.segments, two, model="new", metric="accuracy")
+    points = [line for line in ax.lines if line.get_marker() != "None"]
+    right = (PROB >= 0.5) == TRUTH
+    expected = [right.mean(), right[:145].mean(), right[145:290].mean(), right[290:].mean()]
+    assert [point.get_xdata()[0] for point in points] == pytest.approx(expected)
+    assert [point.get_markerfacecolor() == "white" for point in points] == [False, False, False, True]
+    assert ax.get_yticklabels()[-1].get_text() == "2 (n = 10)"
+
+
+def test_names_stay_text_and_stay_in_the_legend(tmp_path):
+    result = hostile(tmp_path)
+    assert [label.split(":")[0] for label in legend(drawn(plot.roc, result))[:3]] == [HOSTILE[i] for i in (3, 0, 2)]
+    saved = io.StringIO()
+    with mpl.rc_context({"svg.fonttype": "none"}):
+        drawn(plot.segments, result).figure.savefig(saved, format="svg")
+    texts = re.findall(r">([^<]+)</text>", saved.getvalue())
+    assert {"$a_b$", "$a_b$ (n = 40)", "$\\frac{$ (n = 40)", "&lt;b&gt;x&lt;/b&gt;"} <= set(texts)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("lang", "format"), [("en", "png"), ("ja", "pdf")])
+def test_japanese_has_glyphs_when_saved_later_and_the_users_settings_are_untouched(lang, format, caplog):
+    result = ff.evaluate(truth=np.where(TRUTH, "疾病あり", "疾病なし"), pos_label="疾病あり", prob={"新型": PROB})
+    with mpl.rc_context({"font.family": "DejaVu Sans"}), caplog.at_level(logging.WARNING):
+        before = dict.copy(mpl.rcParams)
+        figure = Figure()
+        for function, ax in zip((plot.confusion, plot.scores), figure.subplots(2), strict=True):
+            assert function(result, lang=lang, ax=ax) is ax
+        assert dict.copy(mpl.rcParams) == before
+    figure.savefig(io.BytesIO(), format=format)
+    assert caplog.records == []
+
+
+def test_without_axes_a_new_figure_is_made_but_not_for_a_refusal(two):
+    import matplotlib.pyplot as plt
+
+    before = plt.get_fignums()
+    with pytest.raises(ff.InputError):
+        plot.scores(two)
+    assert plt.get_fignums() == before
+    figure = plot.roc(two).figure
+    assert plt.get_fignums() == [*before, figure.number]
+    plt.close(figure)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", AWKWARD)
+def test_awkward_data_gives_a_figure_with_finite_axes_or_a_refusal(name):
+    result, limits = awkward(name), []
+    model = next(iter(result.to_dict()["models"]))
+    for function in plot.__all__:
+        try:
+            limits.append(drawn(getattr(plot, function), result, model=model).axis())
+        except ff.InputError:
+            continue
+    assert limits and np.isfinite(limits).all()
+
+
+@pytest.mark.parametrize(
+    ("function", "data", "options", "remedy"),
+    [
+        (plot.roc, "labels", {}, "score or prob"),
+        (plot.roc, "no-positives", {}, "both classes"),
+        (plot.roc, "one-metric", {}, "include roc_auc"),
+        (plot.reliability, "infinite", {}, "as prob"),
+        (plot.confusion, "infinite", {}, "Pass threshold"),
+        (plot.confusion, "labels", {"metric": "auc"}, "such as precision"),
+        (plot.confusion, "labels", {"metric": "fbeta"}, "Pass beta"),
+        (plot.confusion, "labels", {"lang": "fr"}, "ja"),
+        (plot.confusion, "one-metric", {}, "model="),
+        (plot.confusion, "one-metric", {"model": "c"}, "a, b"),
+        (plot.segments, "labels", {}, "Pass by"),
+        (plot.segments, "one-metric", {"by": "site"}, "Choose from"),
+        (plot.segments, "one-metric", {"metric": "f1"}, "Choose from: recall"),
+    ],
+)
+def test_a_figure_that_the_data_cannot_give_says_what_to_pass(function, data, options, remedy):
+    with pytest.raises(ff.InputError, match=remedy):
+        drawn(function, awkward(data), **options)
+
+
+def test_arrays_are_refused_with_the_call_to_make():
+    with pytest.raises(ff.InputError, match=r"fourfold\.evaluate"):
+        plot.roc(TRUTH)
