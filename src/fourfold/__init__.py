@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from fourfold.api.analyses import evaluate as evaluate
     from fourfold.api.functions import *  # noqa: F403
     from fourfold.api.scorer import scorer as scorer
+    from fourfold.api.threshold import choose_threshold as choose_threshold
     from fourfold.core.confusion import Confusion as Confusion
     from fourfold.core.errors import InputError as InputError
     from fourfold.core.errors import UndefinedMetricWarning as UndefinedMetricWarning
@@ -32,6 +33,7 @@ _HOMES = {
     "InputError": "core.errors",
     "UndefinedMetricWarning": "core.errors",
     "advise": "api.advice",
+    "choose_threshold": "api.threshold",
     "compare": "api.analyses",
     "evaluate": "api.analyses",
     "explain": "api.advice",

@@ -115,4 +115,4 @@ def test_completion_works_in_bash(tmp_path):
 
 
 def flags_of(name):
-    return [param.opts[0] for param in PROGRAM.commands[name].params if param.opts[0].startswith("--")]
+    return [each.opts[0] for each in PROGRAM.commands[name].params if each.opts[0].startswith("--") and not each.hidden]

@@ -15,8 +15,9 @@ from fourfold.cli.ending import exit_status
 from fourfold.cli.explain import explain
 from fourfold.cli.report import report
 from fourfold.cli.table import table
+from fourfold.cli.threshold import threshold
 
-PROGRAM = Program("fourfold", [report, table, compare, advise, explain])
+PROGRAM = Program("fourfold", [report, table, compare, threshold, advise, explain])
 _COMPLETE = "_FOURFOLD_COMPLETE"
 
 
