@@ -7,9 +7,13 @@ from typing import Any, NamedTuple
 from fourfold.core.checks import Reading, admit, check
 from fourfold.core.columns import Request, Source
 from fourfold.core.dataset import Dataset
+from fourfold.core.errors import refusal
 from fourfold.core.memory import InMemory
 from fourfold.sources.arrays import from_arrays
 from fourfold.sources.engines.choice import Engine, choose_engine
+from fourfold.sources.files.paths import is_paths
+from fourfold.sources.frames import frame_columns
+from fourfold.wording import Message, Option
 
 
 class Access(NamedTuple):
@@ -37,16 +41,26 @@ def load(data: Any, request: Request, columns: Sequence[Any], access: Access) ->
     `data` is None when all are values.
     """
     engine = choose_engine(data, access.engine, access.master, access.memory_limit)
+    if not is_paths(data):
+        _refuse_file_options(access)
     if held := engine.own_input(data, request, columns):
         with held as (dataset, reading):
             yield Loaded(dataset, reading)
-    elif data is None:
-        loaded = into_memory(from_arrays(request.fields, columns), request)
-        with engine.holding(loaded.dataset, len(columns)) as dataset:
-            yield loaded._replace(dataset=dataset)
-    else:
+    elif is_paths(data) or type(data).__name__ == "DuckDBPyRelation":
         with _load_table(data, request, columns, access, engine) as loaded:
             yield loaded
+    else:
+        given = columns if data is None else frame_columns(data, columns)
+        loaded = into_memory(from_arrays(request.fields, given), request)
+        with engine.holding(loaded.dataset, len(columns)) as dataset:
+            yield loaded._replace(dataset=dataset)
+
+
+def _refuse_file_options(access: Access) -> None:
+    if access.sheet is not None:
+        raise refusal("files.sheet-unused", given=Option("sheet", access.sheet), where=Message("files.data"))
+    if access.encoding is not None:
+        raise refusal("files.encoding-unused", given=Option("encoding", access.encoding), where=Message("files.data"))
 
 
 @contextmanager

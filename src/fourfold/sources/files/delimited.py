@@ -60,8 +60,8 @@ def open_delimited(database: Database, file: File, names: Sequence[str]) -> Part
     below = layout.head[layout.header + 1 :]
     first_line = below[0][0] if below else len(lines) + 1
     records = functools.partial(_records, file, layout, positions, first_line)
-    if word := total_word(_last_row(file, layout.delimiter), layout.head):
-        raise refusal("files.total-row", place=place(deque(records(), 1)[0][0]), word=word)
+    if (word := total_word(layout.head, _tail(file, layout.delimiter))) and (last := deque(records(), 1)):
+        raise refusal("files.total-row", place=place(last[0][0]), word=word)
 
     scan = csv_scan(layout.delimiter, len(header), positions)
     cells = ", ".join(f"k{at}" for at in range(len(header)))
@@ -121,16 +121,13 @@ def _records(file: File, layout: _Layout, positions: list[int], first_line: int)
         raise refusal("files.quote", place=line_of(file, line)) from error
 
 
-def _last_row(file: File, delimiter: str) -> list[str]:
-    """The last row, unless it may be the end of a cell that has line breaks."""
+def _tail(file: File, delimiter: str) -> list[Record]:
+    """The last rows, each read from one line. There are none if the last line may end a cell that has line breaks."""
     with file.path.open("rb") as stream:
         stream.seek(max(0, stream.seek(0, os.SEEK_END) - _TAIL))
-        lines = stream.read().splitlines()[1:]
-    for text in (line.decode(errors="replace") for line in reversed(lines)):
-        for _, cells in _split([text], delimiter):
-            if not is_blank(cells):
-                return [] if text.count('"') % 2 else cells
-    return []
+        lines = [line.decode(errors="replace") for line in stream.read().rstrip().splitlines()[1:][-HEAD_LINES:]]
+    rows = [row for text in lines for row in _split([text], delimiter) if not is_blank(row[1])]
+    return [] if lines and lines[-1].count('"') % 2 else rows
 
 
 def _without_title(database: Database, file: File, skipped: list[str]) -> Path:

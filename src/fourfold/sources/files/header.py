@@ -50,10 +50,11 @@ def refuse_rows_above(
             raise refusal("files.row-above-header", place=place(line), header=head[index][0])
 
 
-def total_word(last: Sequence[str], others: Sequence[Record]) -> str | None:
+def total_word(head: Sequence[Record], tail: Sequence[Record]) -> str | None:
     """The word that marks the last row as a total, unless other rows have it too and it is just a value."""
+    last = tail[-1][1] if tail else []
     at = next((at for at, cell in enumerate(last) if cell.strip()), None)
     if at is None or fold(last[at]).rstrip(":") not in _TOTALS:
         return None
-    is_value = any(cells != last and len(cells) > at and fold(cells[at]) == fold(last[at]) for _, cells in others)
-    return None if is_value else last[at].strip()
+    others = (cells[at] for _, cells in (*head, *tail) if cells != last and len(cells) > at)
+    return None if fold(last[at]) in map(fold, others) else last[at].strip()

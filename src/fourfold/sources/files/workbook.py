@@ -6,6 +6,7 @@ import itertools
 import re
 import zipfile
 import zlib
+from collections import deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -57,13 +58,13 @@ def open_workbook(database: Database, file: File, names: Sequence[str], sheet: s
     refuse_rows_above(chosen.head, chosen.header, positions, place)
 
     def records() -> Iterator[Record]:
-        last: Record = (line, [])
+        tail: deque[Record] = deque(maxlen=HEAD_LINES)
         for number, cells in itertools.islice(_rows(chosen.cells), line, None):
             if not is_blank(cells):
-                last = number, cells
+                tail.append((number, cells))
                 yield number, [cells[at] for at in positions]
-        if word := total_word(last[1], chosen.head):
-            raise refusal("files.total-row", place=place(last[0]), word=word)
+        if word := total_word(chosen.head, tail):
+            raise refusal("files.total-row", place=place(tail[-1][0]), word=word)
 
     scan, body = write_plain(database, records(), len(names))
     return Part(file, scan, body, chosen.cells.height, place, header, records)
@@ -108,7 +109,7 @@ def _text(cell: object) -> str:
 
 
 def _unpacked(database: Database, file: File) -> Path:
-    """A copy that is known to fit in memory, in which error cells such as #N/A are text: calamine reads them as empty."""
+    """A copy that is known to fit in memory, with errors such as #N/A made text: calamine reads them as empty."""
     copy = database.new_file()
     with zipfile.ZipFile(file.path) as packed, zipfile.ZipFile(copy, "w") as plain:
         members = {member.filename: member for member in packed.infolist()}
