@@ -162,3 +162,9 @@ def test_a_verdict_that_holds_for_many_metrics_counts_them():
     result = ff.compare(truth=TRUTH, pred={"a": PROB > 0.5, "b": PROB > 0.5})
     count = len(result.to_dict()["comparisons"])
     assert f"The two agree on every row for all {count} metrics." in words(result._repr_html_())
+
+
+def test_the_methods_give_the_options_that_metrics_depend_on():
+    text = methods(prob={"a": PROB, "b": NOISY}, k={"a": 3, "b": 1}, beta=2, prevalence=0.05, interval="exact")
+    for fact in ("3 parameters for a and 1 parameter for b", "β = 2", "prevalence of 0.05", "Clopper-Pearson"):
+        assert fact in text
