@@ -1,6 +1,9 @@
-"""Spark reports a failure as the text of several stack traces. Say in a sentence what went wrong."""
+"""What Spark complains of. It reports a failure as the text of several stack traces; users get a sentence."""
 
 import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from fourfold.core.errors import InputError, refusal
 from fourfold.wording import Message
@@ -22,3 +25,11 @@ def cause_in(trace: str) -> str:
     """The innermost error."""
     causes: list[str] = _CAUSE.findall(trace) or trace.strip().splitlines()[:1] or [""]
     return causes[-1][:500]
+
+
+@contextmanager
+def without_pandas_warning() -> Iterator[None]:
+    """PySpark warns of a pandas newer than it knows, though only Arrow batches pass through it here."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+        yield

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -38,7 +39,7 @@ def from_parquet(jobs: Jobs, table: Table, schema: pa.Schema) -> Distributed:
     starts = np.cumsum([0, *(stretch.rows for stretch in stretches)])[:-1]
     count = max(1, jobs.partitions(rows))
     cuts = np.unique([*np.searchsorted(starts, np.arange(count) * rows / count), len(stretches)]).tolist()
-    shares = [stretches[start:stop] for start, stop in zip(cuts, cuts[1:], strict=False)]
+    shares = [stretches[start:stop] for start, stop in pairwise(cuts)]
     blocks = partial(blocks_from, table.fields, table.from_file, jobs.piece_rows)
     work = jobs.context.parallelize(shares, max(1, len(shares)))
     packed = work.flatMap(lambda share: pack(blocks(read_stretches(schema, share))))

@@ -11,6 +11,7 @@ from pyspark.sql import Column, DataFrame, functions, types
 from fourfold.core.columns import Field
 from fourfold.core.errors import refusal
 from fourfold.sources.engines.spark.arrow import blocks_from
+from fourfold.sources.engines.spark.failures import without_pandas_warning
 from fourfold.sources.engines.spark.jobs import Jobs
 from fourfold.sources.engines.spark.source import Distributed, pack
 from fourfold.sources.names import find_columns
@@ -35,7 +36,8 @@ def from_frame(
     renamed = frame.toDF(*(f"k{at}" for at in range(len(frame.columns))))
     typed = (_typed(renamed, f"k{at}", field) for at, field in zip(positions, fields, strict=True))
     chosen = renamed.select(*(column.alias(f"c{at}") for at, column in enumerate(typed)))
-    blobs = chosen.mapInArrow(partial(_blobs, fields, from_file, jobs.piece_rows), "blob binary")
+    with without_pandas_warning():
+        blobs = chosen.mapInArrow(partial(_blobs, fields, from_file, jobs.piece_rows), "blob binary")
     packed = blobs.rdd.map(lambda row: pickle.loads(row[0]))
     return Distributed(jobs, packed, from_file, lambda row: Message("input.position", row=row))
 

@@ -21,7 +21,7 @@ from pyspark.sql import SparkSession
 
 from fourfold.core.errors import refusal
 from fourfold.core.progress import announce
-from fourfold.sources.engines.spark.failures import cause_in
+from fourfold.sources.engines.spark.failures import cause_in, without_pandas_warning
 from fourfold.wording import Option
 
 _ON_THIS_MACHINE = re.compile(r"local.*|spark://(localhost|127\.0\.0\.1):\d+")
@@ -66,7 +66,8 @@ def _start(stack: ExitStack, master: str, folder: Path, log: Path) -> SparkSessi
     if threading.current_thread() is threading.main_thread():
         # A context installs a handler of its own, which outlives it.
         stack.callback(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT))
-    session = SparkSession(stack.enter_context(SparkContext(conf=conf, gateway=gateway)))
+    with without_pandas_warning():
+        session = SparkSession(stack.enter_context(SparkContext(conf=conf, gateway=gateway)))
     stack.callback(session.stop)
     return session
 

@@ -1,0 +1,28 @@
+"""Asking for Spark where it cannot be had."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from support.command import FOURFOLD, refused
+
+COLUMNS = ["--truth", "y", "--prob", "p"]
+
+
+def test_a_missing_extra_gets_the_command_that_installs_it(parquet, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyspark", None)
+    assert 'pip install "fourfold[spark]"' in refused("report", parquet, *COLUMNS, "--engine", "spark")
+
+
+def test_missing_java_is_named(parquet, tmp_path):
+    pytest.importorskip("pyspark")
+    command = [*FOURFOLD, "report", parquet, *COLUMNS, "--engine", "spark"]
+    done = subprocess.run(command, env=os.environ | {"JAVA_HOME": str(tmp_path)}, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "Java 17" in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_a_master_with_duckdb_is_refused(parquet):
+    assert "--master" in refused("report", parquet, *COLUMNS, "--engine", "duckdb", "--master", "local[1]")
