@@ -3,9 +3,10 @@
 import math
 from collections.abc import Iterator
 
-from fourfold.advice.phrases import figure, negatives, noun, percent, positives
+from fourfold.advice.phrases import negatives, noun, positives
 from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.results.choice import Choice
+from fourfold.results.numbers import number, percent
 from fourfold.results.report import Data, Finding
 from fourfold.wording import Message
 
@@ -37,10 +38,10 @@ def choice_findings(choice: Choice, auc: float) -> Iterator[Finding]:
 def _skill(data: Data, auc: float) -> Iterator[Finding]:
     """The AUC against twice its standard error under chance."""
     reach = 2 * math.sqrt((1 / data.effective_positives + 1 / data.effective_negatives) / 12)
-    said = {"metric": noun("roc_auc"), "value": figure(auc)}
+    said = {"metric": noun("roc_auc"), "value": number(auc)}
     if auc < 0.5 - reach:
         sides = {"positives": positives(data), "negatives": negatives(data)}
-        message = Message("findings.inverted-scores.scores", reversed=figure(1 - auc), **said, **sides)
+        message = Message("findings.inverted-scores.scores", reversed=number(1 - auc), **said, **sides)
         yield Finding("inverted-scores", "warning", message)
     elif auc < 0.5 + reach:
         yield Finding("no-better-than-baseline", "warning", Message("findings.no-better-than-baseline.chance", **said))

@@ -2,7 +2,8 @@
 
 import math
 
-from fourfold.advice.phrases import estimated, figure, noun, some_of
+from fourfold.advice.phrases import estimated, noun, some_of
+from fourfold.results.numbers import number
 from fourfold.results.report import Difference, Report
 from fourfold.wording import Message
 
@@ -25,7 +26,7 @@ def contest(report: Report) -> list[Message]:
 
 
 def _shown(value: float) -> Message | str:
-    return Message("verdict.undefined") if math.isnan(value) else figure(value)
+    return Message("verdict.undefined") if math.isnan(value) else number(value)
 
 
 def _is_tested(difference: Difference) -> bool:

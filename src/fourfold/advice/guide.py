@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from fourfold.advice.phrases import figure, percent
 from fourfold.core import options
 from fourfold.metrics.threshold import Cells, fbeta
+from fourfold.results.numbers import number, percent
 from fourfold.results.report import Advice
 from fourfold.wording import Message
 
@@ -59,7 +59,7 @@ def _positives(prevalence: float | None, beta: float | None) -> Advice:
     caution = Message("guide.positives.caution")
     if prevalence is not None:
         floor = fbeta(Cells(tp=prevalence, fp=1 - prevalence, fn=0, tn=0), beta or 1).value
-        caution = Message("guide.positives.floor", share=percent(prevalence), floor=figure(floor))
+        caution = Message("guide.positives.floor", share=percent(prevalence), floor=number(floor))
     parts = "precision", "recall"
     if beta is None or beta == 1:
         cautions = Message("guide.positives.beta"), caution
@@ -81,7 +81,7 @@ def _probabilities(prevalence: float | None, beta: float | None) -> Advice:
     cautions = [Message("guide.probabilities.caution")]
     if prevalence is not None:
         entropy = -sum(share * math.log(share) for share in (prevalence, 1 - prevalence))
-        cautions.append(Message("guide.probabilities.floor", share=percent(prevalence), floor=figure(entropy)))
+        cautions.append(Message("guide.probabilities.floor", share=percent(prevalence), floor=number(entropy)))
     companions = "brier", "calibration_slope", "calibration_intercept"
     return Advice("probabilities", "log_loss", companions, (Message("guide.probabilities.why"),), tuple(cautions))
 

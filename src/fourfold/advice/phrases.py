@@ -5,37 +5,22 @@ from collections.abc import Hashable
 
 from fourfold.core.estimate import Estimate
 from fourfold.core.labels import spell
+from fourfold.results import numbers
 from fourfold.results.report import Data
 from fourfold.wording import Message
 
 _LISTED = 4
 
 
-def percent(share: float) -> str:
-    """One decimal, with more where rounding would pass a share off as 0% or 100%."""
-    return f"{100 * share:.{_decimals(share) - 2}f}%"
-
-
-def figure(value: float, signed: bool = False) -> str:
-    """Three decimals, with more where rounding would pass a value off as 0 or 1."""
-    decimals = 1 if abs(value) >= 100 else _decimals(value)
-    return f"{value:{'+' if signed and value else ''},.{decimals}f}".replace("inf", "∞")
-
-
 def estimated(estimate: Estimate, level: float, signed: bool = False) -> Message:
     """A value, with its interval if it has one."""
     if math.isnan(estimate.value):
         return Message("verdict.undefined")
-    value = figure(estimate.value, signed)
+    value = numbers.value(estimate, signed)
     if estimate.low is None or estimate.high is None:
         return Message("verdict.bare", value=value)
-    low, high = figure(estimate.low, signed), figure(estimate.high, signed)
+    low, high = numbers.bounds(estimate, signed)
     return Message("verdict.interval", value=value, level=100 * level, low=low, high=high)
-
-
-def _decimals(value: float) -> int:
-    gap = round(min(abs(value), abs(1 - value)), 12)
-    return min(8, 1 - math.floor(math.log10(gap))) if 0 < gap < 0.001 else 3
 
 
 def noun(metric: str) -> Message:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from fourfold.advice.case import Case
 from fourfold.advice.contest import contest
-from fourfold.advice.phrases import estimated, figure, negatives, noun, percent, positives, some_of
+from fourfold.advice.phrases import estimated, negatives, noun, positives, some_of
 from fourfold.metrics.catalogue import CATALOGUE
+from fourfold.results.numbers import number, percent
 from fourfold.results.report import Finding, Report
 from fourfold.wording import Message
 
@@ -90,7 +91,7 @@ def _answer(case: Case, name: str) -> Message:
     if name in ("precision", "recall"):
         return Message(f"verdict.{name}", share=percent(value), **values)
     if math.isfinite(case.model.trivial.get(name, math.nan)):
-        return Message("verdict.against", trivial=figure(case.model.trivial[name]), **values)
+        return Message("verdict.against", trivial=number(case.model.trivial[name]), **values)
     return Message("verdict.plain", **values)
 
 

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fourfold.advice.phrases import figure, noun
+from fourfold.advice.phrases import noun
 from fourfold.analyses.requirements import Requirement
 from fourfold.analyses.threshold_aim import AGAINST_FALSE_ALARMS, AGAINST_MISSES, ROUNDING, Aim
 from fourfold.analyses.threshold_search import Search
 from fourfold.core.arrays import Floats
 from fourfold.core.progress import announce
+from fourfold.results.numbers import number
 from fourfold.results.report import Finding
 from fourfold.wording import Message, Option
 
@@ -26,7 +27,7 @@ def obstacles(search: Search, aim: Aim) -> list[Finding]:
     if aim.confidence is not None and (pick := search.best(observed)):
         table = search.tabulate(pick.threshold)
         values = [
-            Message("threshold.has", metric=noun(name), value=figure(float(aim.value(name, table.mass))))
+            Message("threshold.has", metric=noun(name), value=number(float(aim.value(name, table.mass))))
             for name in dict.fromkeys(each.metric.name for each in aim.requirements)
         ]
         said = {"flagged": int(table.rows[:2].sum()), "values": values, "level": 100 * aim.confidence}
@@ -49,8 +50,8 @@ def one_sided_objective(aim: Aim) -> Iterator[Finding]:
 def nobody_is_better(aim: Aim, table: Floats) -> Iterator[Finding]:
     """Flagging nobody is no observed score, so the search never offers it."""
     nobody = np.append([0, 0], table[:2] + table[2:])
-    if aim.met_as_observed(nobody) and aim.gain(nobody) - aim.gain(table) > ROUNDING:
-        chosen, instead = (figure(float(aim.value(aim.objective, cells))) for cells in (table, nobody))
+    if aim.met_as_observed(nobody) and aim.gain(nobody) > aim.gain(table) + ROUNDING:
+        chosen, instead = (number(float(aim.value(aim.objective, cells))) for cells in (table, nobody))
         if aim.costs:
             said = Message("threshold.nobody.cost", chosen=chosen, instead=instead)
         else:

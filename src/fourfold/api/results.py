@@ -45,7 +45,8 @@ class Evaluation:
         """Write the report as one offline page, in English ("en") or Japanese ("ja")."""
         from fourfold.render.page import report_page
 
-        write_whole(path, report_page(self._report, plain.voice_of(lang).lang).encode(), self._report.data.files)
+        page = report_page(self._report, plain.voice_of(lang).lang)
+        write_whole(path, page.encode(errors="backslashreplace"), self._report.data.files)
 
     def __repr__(self) -> str:
         from fourfold.render.text import report_text

@@ -5,8 +5,9 @@ import math
 from fourfold.advice.case import Case
 from fourfold.advice.checks.probabilities import miscalibrated
 from fourfold.advice.guide import has_rare_class
-from fourfold.advice.phrases import figure, negatives, noun, percent, positives
+from fourfold.advice.phrases import negatives, noun, positives
 from fourfold.metrics.threshold import Cells, fbeta
+from fourfold.results.numbers import number, percent
 from fourfold.results.report import Finding
 
 
@@ -50,8 +51,8 @@ def _flags_everything(case: Case, table: Cells) -> Finding | None:
         "flags-everything",
         flagged=percent(table.flagged),
         recall=percent(case.value("recall")),
-        f1=figure(case.value("f1")),
-        floor=figure(_flag_everyone(table)),
+        f1=number(case.value("f1")),
+        floor=number(_flag_everyone(table)),
         specificity=percent(case.value("specificity")),
     )
 
@@ -87,7 +88,7 @@ def _f1_trap(case: Case, table: Cells) -> Finding | None:
     # A threshold set for another purpose may give up F1 on purpose.
     judged_by_it = case.aim == name or (case.aim is None and not case.ranks_soundly)
     say = case.warning if judged_by_it else case.info
-    return say("f1-trap", metric=noun(name), value=figure(value), floor=figure(floor))
+    return say("f1-trap", metric=noun(name), value=number(value), floor=number(floor))
 
 
 def _rare_class(case: Case) -> Finding | None:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fourfold.advice.case import Case
-from fourfold.advice.phrases import figure, percent
 from fourfold.core.arrays import Floats
+from fourfold.results.numbers import number, percent
 from fourfold.results.report import Finding
 
 _CLEAR = 3.5
@@ -73,7 +73,7 @@ def _wrong_spread(case: Case, bands: _Bands) -> Finding | None:
     error = case.error("calibration_slope", towards=1) or bands.rough_error(centred)
     if 0.8 <= slope <= 1.25 or not _CLEAR * error < abs(slope - 1) < math.inf:
         return None
-    return case.warning("miscalibrated", "extreme" if slope < 1 else "timid", slope=figure(slope))
+    return case.warning("miscalibrated", "extreme" if slope < 1 else "timid", slope=number(slope))
 
 
 def _wrong_level(case: Case, bands: _Bands) -> Finding | None:

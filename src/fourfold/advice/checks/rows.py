@@ -1,6 +1,7 @@
 """Checks of the rows themselves, whatever the model."""
 
-from fourfold.advice.phrases import negatives, percent, positives
+from fourfold.advice.phrases import negatives, positives
+from fourfold.results.numbers import percent
 from fourfold.results.report import Data, Finding
 from fourfold.wording import Message
 

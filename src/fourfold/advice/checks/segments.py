@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from statistics import NormalDist, fmean
 
 from fourfold.advice.case import Case
-from fourfold.advice.phrases import figure, noun, some_of
+from fourfold.advice.phrases import noun, some_of
+from fourfold.results.numbers import number
 from fourfold.results.report import Finding, Report, Segment
 from fourfold.wording import Message
 
@@ -44,8 +45,8 @@ def _weak(column: str, cases: dict[str, Case]) -> Finding | None:
             weak.append(name)
     if not weak:
         return None
-    listed = [Message("findings.weak-segment.item", name=name, value=figure(values[name])) for name in weak]
-    rest = figure(fmean(value for name, value in values.items() if name not in weak))
+    listed = [Message("findings.weak-segment.item", name=name, value=number(values[name])) for name in weak]
+    rest = number(fmean(value for name, value in values.items() if name not in weak))
     case = cases[weak[0]]
     return case.warning(
         "weak-segment", "all", column=column, metric=noun(case.yardstick), weak=some_of(listed), rest=rest

@@ -1,7 +1,8 @@
 """Checks of whether the model separates the classes at all, the wrong way round, or too well."""
 
 from fourfold.advice.case import Case
-from fourfold.advice.phrases import figure, negatives, noun, positives
+from fourfold.advice.phrases import negatives, noun, positives
+from fourfold.results.numbers import number
 from fourfold.results.report import Finding
 
 
@@ -13,8 +14,8 @@ def inverted_scores(case: Case) -> Finding | None:
         "inverted-scores",
         "labels" if case.model.kind == "pred" else "scores",
         metric=noun(case.yardstick),
-        value=figure(value),
-        reversed=figure(1 - value),
+        value=number(value),
+        reversed=number(1 - value),
         positives=positives(case.data),
         negatives=negatives(case.data),
     )
@@ -28,7 +29,7 @@ def no_better_than_baseline(case: Case) -> Finding | None:
     one_sided = case.yardstick != "roc_auc" and table is not None and not (table.flagged and table.cleared)
     if one_sided or case.model.distinct_scores == 1:
         wording = "constant"
-    return case.warning("no-better-than-baseline", wording, metric=noun(case.yardstick), value=figure(value))
+    return case.warning("no-better-than-baseline", wording, metric=noun(case.yardstick), value=number(value))
 
 
 def suspiciously_perfect(case: Case) -> Finding | None:
@@ -38,7 +39,7 @@ def suspiciously_perfect(case: Case) -> Finding | None:
     impure = case.value("average_precision" if by_ranking else "precision") < 0.8
     if min(case.data.positives, case.data.negatives) < 10 or impure or not value >= (0.995 if by_ranking else 0.99):
         return None
-    return case.warning("suspiciously-perfect", metric=noun(case.yardstick), value=figure(value))
+    return case.warning("suspiciously-perfect", metric=noun(case.yardstick), value=number(value))
 
 
 def labels_as_scores(case: Case) -> Finding | None:

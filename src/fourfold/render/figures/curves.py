@@ -7,9 +7,9 @@ from fourfold.core.arrays import Floats
 from fourfold.metrics.names import title
 from fourfold.metrics.sweep import RISKS
 from fourfold.metrics.threshold import Cells, net_benefit
-from fourfold.render import numbers
 from fourfold.render.figures.canvas import GREY, INK, REFERENCE, UNIT, Canvas, line_style, point_style, short
 from fourfold.render.stops import along, cells_after, own_cells, stops_reached, sweep_of
+from fourfold.results import numbers
 from fourfold.results.report import Data, Model
 
 Series = dict[int, Model]
@@ -84,7 +84,7 @@ def _point_and_key(canvas: Canvas, index: int, model: Model, curve: Line2D | Non
         curve = curve or point
     label = short(model.name)
     if estimate := model.metrics.get(area):
-        value = f"{numbers.number(estimate.value)} {numbers.interval(estimate)}".strip()
+        value = f"{numbers.value(estimate)} {numbers.interval(estimate)}".strip()
         label = canvas.say(f"area.{area}", model=label, value=value)
     assert curve is not None
     canvas.key(curve, label)

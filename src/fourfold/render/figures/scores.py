@@ -7,10 +7,10 @@ from matplotlib.colors import to_rgba
 
 from fourfold.core.arrays import Floats, Index
 from fourfold.metrics.names import title
-from fourfold.render import numbers
 from fourfold.render.classes import class_labels
 from fourfold.render.figures.canvas import BLUE, INK, REFERENCE, UNIT, VERMILION, Canvas, line_style, short
 from fourfold.render.stops import along, cells_after, is_complete, stops_reached, sweep_of
+from fourfold.results import numbers
 from fourfold.results.report import Data, Model
 
 _BINS = 20

@@ -6,10 +6,10 @@ from matplotlib.lines import Line2D
 
 from fourfold.core.estimate import Estimate, status
 from fourfold.metrics.names import title
-from fourfold.render import numbers
 from fourfold.render.figures.canvas import GREY, REFERENCE, Canvas, point_style, short
 from fourfold.render.figures.curves import Series
 from fourfold.render.forest import is_fragile, span
+from fourfold.results import numbers
 from fourfold.results.report import Report, Segment
 
 
@@ -53,4 +53,4 @@ def draw_segments(canvas: Canvas, report: Report, series: Series, metric: str, b
 def _value(canvas: Canvas, estimate: Estimate) -> str:
     if status(estimate.value) == "undefined":
         return canvas.say("undefined")
-    return f"{numbers.number(estimate.value)} {numbers.interval(estimate)}".strip()
+    return f"{numbers.value(estimate)} {numbers.interval(estimate)}".strip()

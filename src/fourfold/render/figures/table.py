@@ -3,14 +3,13 @@
 from matplotlib.colors import to_rgba
 from matplotlib.patches import Patch, Rectangle
 
-from fourfold.advice.phrases import percent
 from fourfold.core.confusion import CELLS
 from fourfold.metrics.catalogue import Metric
 from fourfold.metrics.names import title
-from fourfold.render import numbers
 from fourfold.render.figures.canvas import BLUE, GREY, INK, Canvas, short
 from fourfold.render.figures.scores import class_names
 from fourfold.render.stops import along, own_cells
+from fourfold.results import numbers
 from fourfold.results.report import Data, Model
 
 _PLACES = {"tp": (0, 0), "fn": (1, 0), "fp": (0, 1), "tn": (1, 1)}
@@ -34,7 +33,7 @@ def draw_confusion(canvas: Canvas, data: Data, model: Model, marked: Metric | No
         ax.text(x, y - 0.27, canvas.say(f"cell.{cell}"), fontsize="small", **centred)
         ax.text(x, y + 0.02, numbers.count(getattr(model.confusion, cell)), fontsize="x-large", **centred)
         if share >= 0 and not marked:
-            ax.text(x, y + 0.29, canvas.say("share-of-row", share=percent(share)), fontsize="small", **centred)
+            ax.text(x, y + 0.29, canvas.say("share-of-row", share=numbers.percent(share)), fontsize="small", **centred)
 
     canvas.frame(canvas.say("predicted-weighted" if data.weighted else "predicted"), canvas.say("truth"))
     ax.set(xlim=(-0.5, 1.5), ylim=(1.5, -0.5))

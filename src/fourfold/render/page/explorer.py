@@ -7,9 +7,9 @@ import numpy as np
 
 from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.metrics.threshold import Cells
-from fourfold.render import numbers
 from fourfold.render.page.pictures import Picture
 from fourfold.render.stops import along, cells_after, own_cells, stops_reached, sweep_of
+from fourfold.results import numbers
 from fourfold.results.report import Model
 
 _USUAL = ("recall", "specificity", "precision", "npv", "accuracy", "balanced_accuracy", "f1", "mcc")

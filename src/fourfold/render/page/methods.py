@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 from typing import Any
 
-from fourfold.advice.phrases import noun, percent
+from fourfold.advice.phrases import noun
 from fourfold.core.estimate import Estimate
-from fourfold.render import numbers
 from fourfold.render.classes import class_labels
+from fourfold.results import numbers
 from fourfold.results.report import Report
 from fourfold.wording import Message
 
@@ -37,13 +37,13 @@ def _series(items: list[Any]) -> Any:
 
 def _rows(report: Report) -> Iterator[Message]:
     data = report.data
-    yield _say("rows", n=data.n, positives=data.positives, share=percent(data.positives / data.n))
+    yield _say("rows", n=data.n, positives=data.positives, share=numbers.percent(data.positives / data.n))
     if data.truth is not None:
         yield _say("positive-class", truth=data.truth, label=class_labels(data)[0])
     if data.dropped:
         yield _say("dropped", dropped=data.dropped)
     if data.weighted:
-        yield _say("weighted", share=percent(data.prevalence))
+        yield _say("weighted", share=numbers.percent(data.prevalence))
     if data.clusters is not None:
         yield _say("clustered" if report.method.interval != "none" else "clusters", clusters=data.clusters)
 

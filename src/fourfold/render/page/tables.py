@@ -11,7 +11,8 @@ from fourfold.core.estimate import Estimate, status, why
 from fourfold.core.labels import MISSING_SEGMENT
 from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.metrics.names import title
-from fourfold.render import forest, numbers
+from fourfold.render import forest
+from fourfold.results import numbers
 from fourfold.results.report import Difference, Finding, Model, Report, Segment
 from fourfold.wording import Message
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import jinja2
 
-from fourfold.advice.phrases import percent
 from fourfold.core.estimate import why
 from fourfold.metrics.catalogue import CATALOGUE
-from fourfold.render import forest, numbers
+from fourfold.render import forest
 from fourfold.render.classes import class_labels
 from fourfold.render.page import tables
+from fourfold.results import numbers
 from fourfold.wording import Message, Voice
 
 
@@ -46,11 +46,12 @@ def _environment(lang: str) -> jinja2.Environment:
     )
     environment.filters.update(
         number=numbers.number,
+        point=numbers.value,
         interval=numbers.interval,
         amount=numbers.count,
         p_value=numbers.p_value,
         level=numbers.level,
-        percent=percent,
+        percent=numbers.percent,
         why=why,
         fragile=forest.is_fragile,
     )

@@ -7,9 +7,9 @@ from itertools import groupby
 from fourfold.advice.guide import want
 from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.metrics.names import title
-from fourfold.render import numbers
 from fourfold.render.screen import INDENT, Cell, Screen, Styled
 from fourfold.render.text.opening import class_names
+from fourfold.results import numbers
 from fourfold.results.explanation import Explanation
 from fourfold.results.report import Advice
 from fourfold.wording import LANGUAGES, PYTHON, Message, Option, Voice

@@ -1,13 +1,13 @@
 """A chosen threshold: the answer, the table at it, and what to expect on new data."""
 
-from fourfold.advice.phrases import noun, percent
+from fourfold.advice.phrases import noun
 from fourfold.core.confusion import Confusion
 from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.metrics.names import title
-from fourfold.render import numbers
 from fourfold.render.screen import INDENT, Cell, Screen
 from fourfold.render.text.matrix import write_matrix
 from fourfold.render.text.opening import write_data, write_findings
+from fourfold.results import numbers
 from fourfold.results.choice import COST, Choice
 from fourfold.wording import PYTHON, Message, Option, Voice
 
@@ -64,7 +64,13 @@ def _write_performance(screen: Screen, choice: Choice, table: Confusion) -> None
         if name in choice.apparent
     ]
     flagged = (table.tp + table.fp) / (table.tp + table.fp + table.fn + table.tn)
-    rows.append([Message("threshold.text.flagged"), percent(flagged), percent(outlook.flagged) if outlook else ""])
+    rows.append(
+        [
+            Message("threshold.text.flagged"),
+            numbers.percent(flagged),
+            numbers.percent(outlook.flagged) if outlook else "",
+        ]
+    )
     header: list[Cell] = [
         Message("threshold.text.performance"),
         Message("threshold.text.apparent"),

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from fourfold.render import numbers
 from fourfold.render.screen import INDENT, Cell, Screen, Style, Styled
 from fourfold.render.text.metrics import label
 from fourfold.render.text.notes import Notes
 from fourfold.render.text.segments import by_segment, segment_name, write_legend
+from fourfold.results import numbers
 from fourfold.results.report import Difference, Report
 from fourfold.wording import Message
 
@@ -72,7 +72,7 @@ def _write_table(
 def _cells(notes: Notes, difference: Difference) -> list[Cell]:
     return [
         Styled(Message(f"text.verdicts.{difference.verdict}"), _STYLES.get(difference.verdict)),
-        numbers.number(difference.estimate.value, signed=True),
+        numbers.value(difference.estimate, signed=True),
         notes.interval(difference.metric, difference.estimate, difference=True),
         numbers.p_value(difference.p_adjusted),
     ]

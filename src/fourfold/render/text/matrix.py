@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from fourfold.core.confusion import Confusion
 from fourfold.core.labels import Classes
-from fourfold.render import numbers
 from fourfold.render.screen import INDENT, Cell, Screen, Styled, Words
 from fourfold.render.text.opening import class_names
+from fourfold.results import numbers
 from fourfold.results.report import Data, Model
 from fourfold.wording import Message
 

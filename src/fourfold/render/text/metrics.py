@@ -5,9 +5,9 @@ from itertools import groupby
 
 from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.metrics.names import title
-from fourfold.render import numbers
 from fourfold.render.screen import INDENT, Cell, Screen, Styled
 from fourfold.render.text.notes import Notes
+from fourfold.results import numbers
 from fourfold.results.report import Model, Report
 from fourfold.wording import Message
 

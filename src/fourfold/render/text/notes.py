@@ -6,9 +6,9 @@ from fourfold.core.estimate import Estimate, status, why
 from fourfold.inference.method import Method
 from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.metrics.names import title
-from fourfold.render import numbers
 from fourfold.render.screen import INDENT, Screen
 from fourfold.render.typeset import pad, width
+from fourfold.results import numbers
 from fourfold.wording import Message
 
 _LISTED = 4
@@ -35,7 +35,7 @@ class Notes:
         if estimate is None:
             return ""
         mark = "" if status(estimate.value) == "ok" else self.mark(why(estimate))
-        return f"{mark} {numbers.number(estimate.value)}".strip()
+        return f"{mark} {numbers.value(estimate)}".strip()
 
     def interval(self, metric: str, estimate: Estimate, difference: bool = False) -> str:
         """The bounds, or the sign of the footnote that says why there are none."""
@@ -49,7 +49,7 @@ class Notes:
 
     def column(self, estimates: Sequence[tuple[str, Estimate | None]]) -> list[str]:
         """One cell for each metric's value and interval, with the values aligned."""
-        values = ["" if estimate is None else numbers.number(estimate.value) for _, estimate in estimates]
+        values = ["" if estimate is None else numbers.value(estimate) for _, estimate in estimates]
         size = max(map(width, values), default=0)
         return [
             "" if estimate is None else f"{pad(value, size, '>')} {self.interval(metric, estimate)}".rstrip()

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from fourfold.advice.phrases import percent
 from fourfold.core.labels import Classes, spell
 from fourfold.render.screen import Screen, Styled, Words
+from fourfold.results.numbers import percent
 from fourfold.results.report import Data, Finding
 from fourfold.wording import Message
 

@@ -1,10 +1,10 @@
 """The leading metrics within each segment."""
 
 from fourfold.core.labels import MISSING_SEGMENT
-from fourfold.render import numbers
 from fourfold.render.screen import INDENT, Cell, Screen, Styled, Words
 from fourfold.render.text.metrics import label, leading
 from fourfold.render.text.notes import Notes
+from fourfold.results import numbers
 from fourfold.results.report import Report, Segment
 from fourfold.wording import Message
 

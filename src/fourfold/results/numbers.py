@@ -1,0 +1,67 @@
+"""Numbers as people read them, the same in sentences, tables and figures."""
+
+import math
+
+from fourfold.core.estimate import Estimate
+
+DASH = "–"
+
+
+def number(value: float | None, signed: bool = False, decimals: int = 0) -> str:
+    """Three decimals, with more where rounding would pass a value off as exactly 0 or 1, and at least `decimals`."""
+    if value is None or math.isnan(value):
+        return DASH
+    sign = "-" if value < 0 else "+" if signed and value > 0 else ""
+    size = abs(value)
+    if math.isinf(size):
+        return f"{sign}∞"
+    if size >= 1e9 or 0 < size < 1e-5:
+        return f"{sign}{size:.1e}"
+    return f"{sign}{size:,.{max(decimals, 1 if size >= 100 else 2 if size >= 10 else _decimals(size))}f}"
+
+
+def value(estimate: Estimate, signed: bool = False) -> str:
+    return number(estimate.value, signed, _resolution(estimate))
+
+
+def bounds(estimate: Estimate, signed: bool = False) -> tuple[str, str]:
+    decimals = _resolution(estimate)
+    return number(estimate.low, signed, decimals), number(estimate.high, signed, decimals)
+
+
+def interval(estimate: Estimate, signed: bool = False) -> str:
+    """`[low, high]`, or nothing if there is no interval."""
+    return "" if estimate.low is None else "[{}, {}]".format(*bounds(estimate, signed))
+
+
+def percent(share: float) -> str:
+    """One decimal, with more where rounding would pass a share off as 0% or 100%."""
+    return f"{100 * share:.{_decimals(share) - 2}f}%"
+
+
+def count(value: float) -> str:
+    """A count, or a sum of weights."""
+    if value == int(value) and value < 1e16:
+        return f"{int(value):,}"
+    return f"{value:,.1f}" if 10 <= value < 1e16 else f"{value:.3g}"
+
+
+def p_value(value: float | None) -> str:
+    return DASH if value is None else "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def level(value: float) -> str:
+    """A confidence level, as in 95%."""
+    return f"{100 * value:.10g}%"
+
+
+def _decimals(size: float) -> int:
+    gap = round(min(size, abs(1 - size)), 12)
+    return min(8, 1 - math.floor(math.log10(gap))) if 0 < gap < 0.001 else 3
+
+
+def _resolution(estimate: Estimate) -> int:
+    """The decimals that keep a narrow interval from looking like a point."""
+    if estimate.low is None or estimate.high is None or not estimate.high > estimate.low:
+        return 0
+    return min(8, -math.floor(math.log10((estimate.high - estimate.low) / 2)))
