@@ -79,6 +79,7 @@ CATALOGUE: dict[str, Metric] = {
         _table(threshold.fnr, "fn", "tp fn", proportion=True, better="lower"),
         _table(threshold.fbeta, "tp", "tp fp fn", name="f1"),
         _table(threshold.fbeta, "tp", "tp fp fn", option="beta"),
+        _table(threshold.jaccard, "tp", "tp fp fn", proportion=True),
         _table(threshold.mcc, _ALL, _ALL, low=-1.0),
         _table(threshold.balanced_accuracy, "tp tn", _ALL),
         _table(threshold.youden, "tp tn", _ALL, low=-1.0, reported=False),

@@ -74,6 +74,11 @@ def fbeta(table: Cells, beta: float = 1.0) -> Ratio:
     return Ratio(hits, hits + beta**2 * table.fn + table.fp)
 
 
+def jaccard(table: Cells) -> Ratio:
+    """The overlap of the flagged rows and the positive rows, over their union (Jaccard 1912)."""
+    return Ratio(table.tp, table.tp + table.fp + table.fn)
+
+
 def balanced_accuracy(table: Cells) -> Ratio:
     """The mean of recall and specificity."""
     return Ratio(table.tp * table.negatives + table.tn * table.positives, 2 * table.positives * table.negatives)
