@@ -42,10 +42,10 @@ def scorer(name: str, *, pos_label: Hashable = None, **options: Any) -> "Scorer"
     """
     metric = find_metric(name)
     given = {option: value for option, value in options.items() if value is not None}
-    if metric.option and metric.option not in given:
+    if metric.option and metric.option in _options_of(metric) - given.keys():
         raise refusal("files.scorer-needs", name=metric.name, option=metric.option)
-    for option in given.keys() - _options_of(metric):
-        raise refusal("files.scorer-unused", name=metric.name, given=Option(option, given[option]))
+    if unused := [Option(*item) for item in given.items() if item[0] not in _options_of(metric)]:
+        raise refusal("files.scorer-unused", name=metric.name, given=unused[0])
     made = Scorer(metric.name, pos_label, given)
     # scikit-learn turns a scorer's errors into NaN, so a bad option must come to light here.
     with warnings.catch_warnings(action="ignore", category=UndefinedMetricWarning):

@@ -44,6 +44,11 @@ class _Layout(NamedTuple):
     def cells(self) -> list[str]:
         return self.head[self.header][1]
 
+    @property
+    def fitting_rows(self) -> int:
+        """How many rows the delimiter splits as it does the header."""
+        return sum(len(cells) == len(self.cells) > 1 for _, cells in self.head[self.header :])
+
 
 def open_delimited(database: Database, file: File, names: Sequence[str]) -> Part:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
@@ -80,7 +85,7 @@ def _find_layout(lines: list[str], names: Sequence[str]) -> _Layout:
         layouts.append(_Layout(delimiter, head, *find_header(head, names)))
         if layouts[-1].names_found == len(names):
             break
-    return max(layouts, key=lambda layout: (layout.names_found, len(layout.cells) > 1, -layout.header))
+    return max(layouts, key=lambda layout: (layout.names_found, layout.fitting_rows))
 
 
 def _split(lines: Iterable[str], delimiter: str) -> Iterator[Record]:

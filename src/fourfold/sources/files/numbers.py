@@ -24,14 +24,19 @@ _FORMS = {
 """The ways to write a number after its sign, named by the decimal mark. A cell has the first form that fits."""
 
 
-def plain_number(cell: str) -> str:
-    """SQL for a number as programs write it. Any other text fails the query, and is left to `read_numbers`."""
-    value = f"TRY_CAST({cell} AS DOUBLE)"
-    return (
-        f"CASE WHEN abs({value}) < {_EXACT} AND NOT contains({cell}, '_') THEN {value} "
-        f"WHEN {cell} IS NULL OR lower({cell}) IN ('', 'na', 'nan') THEN NULL "
-        f"WHEN lower({cell}) IN ('inf', '-inf') THEN {value} ELSE error('not plain') END"
+def with_plain_numbers(query: str, positions: Sequence[int]) -> str:
+    """Convert these columns of numbers as programs write them. Other text fails the query: use `read_numbers` then."""
+    if not positions:
+        return query
+    values = ", ".join(f"TRY_CAST(c{at} AS DOUBLE) AS v{at}" for at in positions)
+    checked = ", ".join(
+        f"CASE WHEN abs(v{at}) < {_EXACT} AND NOT contains(c{at}, '_') THEN v{at} "
+        f"WHEN c{at} IS NULL OR lower(c{at}) IN ('', 'na', 'nan') THEN NULL "
+        f"WHEN lower(c{at}) IN ('inf', '-inf') THEN v{at} ELSE error('not plain') END AS c{at}"
+        for at in positions
     )
+    helpers = ", ".join(f"v{at}" for at in positions)
+    return f"SELECT * EXCLUDE ({helpers}) REPLACE ({checked}) FROM (SELECT *, {values} FROM ({query}))"
 
 
 def with_forms(query: str, positions: Sequence[int]) -> str:

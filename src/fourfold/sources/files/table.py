@@ -12,7 +12,7 @@ from fourfold.core.columns import Field
 from fourfold.core.errors import refusal
 from fourfold.core.progress import announce
 from fourfold.sources.files.connection import Database, blames_input
-from fourfold.sources.files.numbers import plain_number, read_numbers, with_forms
+from fourfold.sources.files.numbers import read_numbers, with_forms, with_plain_numbers
 from fourfold.sources.files.part import Part, write_plain
 from fourfold.sources.files.staged import Staged
 from fourfold.sources.files.unpack import corrupt
@@ -111,8 +111,7 @@ class Table:
         semicolons = any(part.semicolons for part in self.parts)
         try:
             if not semicolons:
-                plain = {at: plain_number(f"c{at}") for at in numbers}
-                return self._stage(self._select(f"({self._cells()})", plain)).name
+                return self._stage(with_plain_numbers(self._cells(), numbers)).name
         except (duckdb.Error, UnicodeError) as error:
             if not blames_input(error):
                 raise

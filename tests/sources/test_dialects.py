@@ -1,0 +1,119 @@
+"""One table, saved in many ways, is read as the same rows."""
+
+import csv
+import gzip
+import io
+import json
+import unicodedata
+from decimal import Decimal
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.reading import read, refused, saved, workbook
+
+import fourfold as ff
+
+FULL_WIDTH = str.maketrans("0123456789.-", "０１２３４５６７８９．－")
+LABELS = [("1", "0"), ("1.0", "0.0"), ("yes", "no"), ("NA", "None"), ("疾病あり", "疾病なし"), ("récidive", "guéri")]
+NOTES = ["", "ok", 'a "quoted" word', "one, two; three\tfour", "two\nlines", "# no comment"]
+TITLES = [[], ["Validation cohort", ""], ["", ""], ["Model p, version 2", '5" disk', "y"], ["検証データ;;"]]
+RESPELLINGS = [str, str.upper, " {} ".format, "{}\u3000".format, lambda text: unicodedata.normalize("NFD", text)]
+NUMBERS = {
+    "plain": repr,
+    "padded": " {!r} ".format,
+    "comma": lambda value: f"{value:.6f}".replace(".", ","),
+    "percent": lambda value: f"{Decimal(repr(value)) * 100:f}%",
+    "full-width": lambda value: repr(value).translate(FULL_WIDTH),
+    "exponent": "{:.17E}".format,
+}
+# Scores stay below 1, where 1.234 cannot be mistaken for 1,234.
+TABLES = st.lists(
+    st.tuples(st.booleans(), st.integers(-999_999, 999_999).map(lambda n: n / 1e6)), min_size=1, max_size=8
+)
+QUICK = settings(max_examples=20, deadline=None, derandomize=True, database=None)
+
+
+def columns(table):
+    return [positive for positive, _ in table], [score for _, score in table]
+
+
+@settings(QUICK, max_examples=60)
+@given(TABLES, st.data())
+def test_every_dialect_of_a_delimited_file_gives_the_same_rows(tmp_path_factory, table, data):
+    def pick(*choices):
+        return data.draw(st.sampled_from(choices))
+
+    (yes, no), number = pick(*LABELS), NUMBERS[pick(*NUMBERS)]
+    delimiter, ending, trailing = pick(*",;\t|"), pick("\n", "\r\n"), pick([], [""])
+    quoting, order = pick(csv.QUOTE_MINIMAL, csv.QUOTE_ALL), data.draw(st.permutations(range(3)))
+    text = io.StringIO()
+    text.write(pick("", "\ufeff") + "".join(line + ending for line in pick([f"sep={delimiter}"], *TITLES)))
+    writer = csv.writer(text, delimiter=delimiter, lineterminator=ending, quoting=quoting)
+    for truth, score in [("y", pick(*RESPELLINGS)("p")), *((yes if y else no, number(p)) for y, p in table)]:
+        cells = [pick(*RESPELLINGS)(truth), score, pick(*NOTES)]
+        writer.writerow([cells[at] for at in order] + trailing)
+        text.write(pick("", "", "", ending, delimiter * 2 + ending, "  " + ending))
+    content = text.getvalue().encode()
+    name = pick("rows.csv", "ROWS.CSV", "rows.txt", "結果 [v2].tsv", 'it\'s "x".csv', "rows.csv.gz")
+    path = saved(tmp_path_factory.mktemp("text"), gzip.compress(content) if name.endswith("gz") else content, name)
+    assert read(path, pos_label=yes) == columns(table)
+
+
+@QUICK
+@given(TABLES, st.sampled_from(LABELS), st.sampled_from([float, *NUMBERS.values()]), st.booleans())
+def test_workbooks_and_json_lines_give_the_same_rows(tmp_path_factory, table, labels, number, as_workbook):
+    folder, lines = tmp_path_factory.mktemp("other"), [(labels[not y], number(p)) for y, p in table]
+    if as_workbook:
+        path = workbook(folder, Data=[["Title"], [], [None, "Y ", "p"], *([None, *line] for line in lines)])
+    else:
+        path = saved(folder, "\r\n\n".join(json.dumps({"P": p, "y": y}) for y, p in lines), "rows.jsonl")
+    assert read(path, pos_label=labels[0]) == columns(table)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "y,p\r1,0.5\r0,0.25\r",
+        "y,p\r\n1,0.5\n0,0.25\r\n",
+        "y,p\r\r\n1,0.5\r\r\n0,0.25\r\r\n",
+        "y,p,\n1,0.5\n0,0.25",
+        "y,p\n1,0.5,,\n0,0.25,\n",
+        'y,p,"long\nname"\r\n1,0.5,a\r\n0,0.25,b\r\n',
+        'y, p\n"1" , "0.5"\n  \n0, 0.25\n',
+        ",y,p\n0,TRUE,0.5\n1,false,0.25\n",
+        "y,p,note\n1,0.5,total\n0,0.25,total\n",
+        "surgery,y,p\ntotal,1,0.5\ntotal,0,0.25\n",
+    ],
+)
+def test_untidy_lines_are_read_like_tidy_ones(tmp_path, text):
+    assert read(saved(tmp_path, text)) == ([True, False], [0.5, 0.25])
+
+
+def test_cells_with_line_breaks_lose_no_row_in_a_file_that_is_read_in_parallel(tmp_path):
+    note = '"' + "1,0.75,looks like a row\n" * 40 + '"'
+    path = saved(tmp_path, "y,p,note\n" + "".join(f"{row % 2},{row},{note}\n" for row in range(20_000)))
+    assert read(path)[1] == list(range(20_000))
+
+
+@pytest.mark.parametrize("encoding", ["cp932", "utf-16", "euc-jp"])
+def test_text_is_read_in_the_named_encoding_and_refused_without_it(tmp_path, encoding):
+    path = saved(tmp_path, "y,p\n疾病あり,0.5\n疾病なし,0.25\n".encode(encoding))
+    assert read(path, pos_label="疾病あり", encoding=encoding) == ([True, False], [0.5, 0.25])
+    assert "encoding='cp932'" in refused(path)
+
+
+def test_a_file_gives_the_report_of_its_columns_as_arrays(tmp_path):
+    data = {
+        "y": list("abababba"),
+        "p": [0.9, 0.8, 0.7, 0.35, 0.35, 0.1, 0.6, 0.2],
+        "flag": [1, 1, 0, 0, 1, 0, 0, 1],
+        "n": [1, 2, 3, 1, 2, 3, 0, 1],
+        "id": list("aabbccdd"),
+        "site": ["x", "z", "x", "z", "", "x", "z", "x"],
+    }
+    path = saved(tmp_path, "".join(",".join(map(str, row)) + "\n" for row in [data, *zip(*data.values(), strict=True)]))
+    options = {"truth": "y", "prob": "p", "pred": "flag", "count": "n", "cluster": "id", "by": "site"}
+    options["pos_label"] = "a"
+    from_file, from_arrays = (ff.evaluate(each, **options).to_dict() for each in (path, data))
+    assert from_file == from_arrays
