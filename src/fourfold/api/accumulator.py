@@ -88,9 +88,9 @@ class Accumulator:
         """`evaluate` on the rows so far. It takes that function's other options, such as `metrics` and `interval`."""
         if not self._batches:
             raise refusal("files.no-batches")
-        columns = {role: _joined([batch[role] for batch in self._batches]) for role in self._batches[0]}
+        columns: dict[str, Any] = {role: _joined([batch[role] for batch in self._batches]) for role in self._batches[0]}
         given = {option: value for option, value in more.items() if value is not None}
-        return evaluate(**columns, **(self._options | given))
+        return evaluate(**(self._options | given), **columns)
 
     def __repr__(self) -> str:
         return f"<fourfold.Accumulator of {self._kind}: {sum(len(_array(b['truth'])) for b in self._batches):,} rows>"

@@ -20,7 +20,8 @@ def as_series(name: str, given: Any) -> nw.Series[Any] | None:
         given = pandas.Series(given)
     if arrow and isinstance(given, arrow.Array):
         given = arrow.chunked_array([given])
-    if len(shape := getattr(given, "shape", ())) == 2 and shape[1] != 1:
+    shape: tuple[int, ...] = getattr(given, "shape", ())
+    if len(shape) == 2 and shape[1] != 1:
         raise refusal("input.shape", column=name, shape=shape)
     found = nw.from_native(given, allow_series=True, pass_through=True)
     if isinstance(found, nw.DataFrame):
@@ -29,7 +30,7 @@ def as_series(name: str, given: Any) -> nw.Series[Any] | None:
         return None
     native = found.to_native()
     if arrow and isinstance(native, arrow.ChunkedArray) and arrow.types.is_dictionary(native.type):
-        return nw.from_native(native.cast(native.type.value_type), series_only=True)
+        return as_series(name, native.cast(native.type.value_type))
     return found
 
 

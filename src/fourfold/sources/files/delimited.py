@@ -45,9 +45,9 @@ class _Layout(NamedTuple):
         return self.head[self.header][1]
 
     @property
-    def fitting_rows(self) -> int:
-        """How many rows the delimiter splits as it does the header."""
-        return sum(len(cells) == len(self.cells) > 1 for _, cells in self.head[self.header :])
+    def fitting_cells(self) -> int:
+        """The number of cells in the rows that the delimiter splits as it does the header."""
+        return sum(len(cells) for _, cells in self.head[self.header :] if len(cells) == len(self.cells) > 1)
 
 
 def open_delimited(database: Database, file: File, names: Sequence[str]) -> Part:
@@ -85,7 +85,7 @@ def _find_layout(lines: list[str], names: Sequence[str]) -> _Layout:
         layouts.append(_Layout(delimiter, head, *find_header(head, names)))
         if layouts[-1].names_found == len(names):
             break
-    return max(layouts, key=lambda layout: (layout.names_found, layout.fitting_rows))
+    return max(layouts, key=lambda layout: (layout.names_found, layout.fitting_cells))
 
 
 def _split(lines: Iterable[str], delimiter: str) -> Iterator[Record]:
@@ -101,10 +101,11 @@ def _split(lines: Iterable[str], delimiter: str) -> Iterator[Record]:
 
 
 def _records(file: File, layout: _Layout, positions: list[int], first_line: int) -> Iterator[Record]:
-    lines = itertools.islice(read_lines(file), first_line - 1, None)
+    body = itertools.islice(read_lines(file), first_line - 1, None)
     # A strict reader objects to a quote that is never closed, which would swallow the rows after it.
+    # Unlike DuckDB, it would also object to spaces after a closing quote.
     padding = re.compile(f'" +(?={re.escape(layout.delimiter)}|\r|$)')
-    lines = (padding.sub('"', text) if '" ' in text else text for text in lines)
+    lines = (padding.sub('"', text) if '" ' in text else text for text in body)
     reader = csv.reader(lines, delimiter=layout.delimiter, skipinitialspace=True, strict=True)
     least, most = max(named_width(layout.cells), max(positions) + 1), len(layout.cells)
     line = first_line
