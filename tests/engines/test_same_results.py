@@ -50,6 +50,29 @@ def test_a_comparison_equals_the_one_from_memory(on_table, table, options):
     assert differences(found.to_dict(), expected.to_dict()) == []
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"score": "huge", "maximize": "f1"},
+        {"score": "extremes", "cost_fp": 1, "cost_fn": 4, "count": "n"},
+        {"prob": "p", "require": "recall>=0.6", "sample_weight": "w", "cluster": "patient name"},
+    ],
+    ids=["best F1", "costs", "a floor"],
+)
+def test_the_chosen_threshold_is_the_one_from_memory(on_table, table, options):
+    options = {"truth": "y", "resamples": 0, **options}
+    expected = ff.choose_threshold(table, **options).to_dict()
+    assert expected["threshold"] is not None
+    assert differences(on_table(ff.choose_threshold, **options).to_dict(), expected) == []
+
+
+def test_a_threshold_comes_without_its_out_of_bag_estimate_and_says_why(on_table):
+    found = on_table(ff.choose_threshold, truth="y", score="q", maximize="f1", sample_weight="w").to_dict()
+    assert not found["expected"]
+    (why,) = (finding["message"] for finding in found["findings"] if finding["code"] == "no-expected-performance")
+    assert "memory" in why
+
+
 def test_ranking_metrics_equal_scikit_learns(on_table, table):
     result = on_table(ff.evaluate, truth="y", score="q", sample_weight="w", interval="none")
     truth, score, weight = (table[name].to_numpy() for name in "yqw")

@@ -7,18 +7,21 @@ import pickle
 import subprocess
 from unittest import mock
 
+import numpy as np
 import pytest
 from support.command import FOURFOLD, as_json
 from support.engines import differences, require_spark
 
 import fourfold as ff
 from fourfold.core.columns import Field, Request
+from fourfold.sources.engines.spark.splitting import Splitters
 from fourfold.sources.load import Access, load
 from fourfold.wording import Message
 
 pytestmark = pytest.mark.spark
 
 AUC = {"truth": "y", "score": "q", "metrics": ["roc_auc"]}
+WITH_GAPS = Splitters(np.array([9, 1, 1, -9]), np.zeros(4))
 
 
 def test_the_workers_python_cannot_import_fourfold_by_itself(spark, bare_python, tmp_path):
@@ -120,7 +123,7 @@ def test_the_session_is_left_as_it_was_found(spark, frame, score):
     [
         ("'0.5'", 'Spark type string.\nConvert it with .cast("double")'),
         ("array(0.5)", "nested type array"),
-        ("0.1 + id * 0.000000000000000000001", "tell apart"),
+        ("IF(id = 0, 0.1, 0.100000000000000000001)", "tell apart"),
         ("double(raise_error('no such day'))", "no such day"),
     ],
 )
@@ -159,3 +162,15 @@ def test_the_command_starts_its_own_spark_quietly_and_leaves_nothing(parquet, tm
     assert (done.returncode, done.stderr) == (0, "")
     assert differences(json.loads(done.stdout), as_json(*arguments)) == []
     assert list(tmp_path.iterdir()) == []
+
+
+def test_pieces_are_numbered_without_gaps_when_partitions_are_empty(spark):
+    three = spark.range(0, 3, 1, 1).selectExpr("id % 2 AS y", "id AS s")
+    request = Request((Field("y", "truth"), Field("s", "score")))
+    with (
+        mock.patch("fourfold.sources.engines.spark.jobs.Jobs.partitions", return_value=5),
+        mock.patch("fourfold.sources.engines.spark.dataset.choose_splitters", return_value=WITH_GAPS),
+        load(three, request, ["y", "s"], Access()) as loaded,
+    ):
+        pieces = loaded.dataset.rank(0).scan(lambda number, rows: (number, rows.predictions[0].tolist()))
+    assert pieces == [(0, [2]), (1, [1, 0])]

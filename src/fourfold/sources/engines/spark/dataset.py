@@ -7,7 +7,7 @@ blocks that it came from, so a task that runs again makes the very same piece.
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from pyspark import RDD
@@ -59,10 +59,7 @@ class OnSpark:
         splitters = choose_splitters(np.concatenate(samples), count)
         dealt = self._shuffle(partial(_deal_scores, model, to_annotate, splitters), count)
         place = model if to_annotate else 0
-        pieces = OnSpark(self.jobs, dealt.map(partial(_merge, place)), self.length, self)
-        filled = pieces.run(lambda index, blocks: [index for _ in blocks])
-        announce("options.measuring")
-        return SortedOnSpark(pieces, place, {index: number for number, index in enumerate(filled)})
+        return SortedOnSpark(OnSpark(self.jobs, dealt.map(partial(_merge, place)), self.length, self), place)
 
     def each_segment(self, column: int, work: Callable[[Dataset], T]) -> dict[int, T]:
         sizes = np.sum(self.run(partial(_segment_sizes, column)), axis=0)
@@ -111,18 +108,27 @@ class OnSpark:
         return found
 
 
-class SortedOnSpark(NamedTuple):
-    """A `Ranking`. `model` is the place of the score in the pieces, and `numbers` skips the empty partitions."""
+class SortedOnSpark:
+    """A `Ranking` with a piece in each partition that is not empty. `model` is the place of the score in them."""
 
-    pieces: OnSpark
-    model: int
-    numbers: dict[int, int]
+    def __init__(self, pieces: OnSpark, model: int) -> None:
+        self.pieces, self.model = pieces, model
+        self._numbers: dict[int, int] = {}
 
     def scan(self, work: Callable[[int, Rows], T]) -> list[T]:
-        return self.pieces.run(partial(_on_piece, work, self.model, self.numbers))
+        # Partitions are hardly ever empty. So the first pass takes their numbers for the pieces', and is then checked.
+        found = dict(self.pieces.run(partial(_on_piece, work, self.model, self._numbers)))
+        if not self._numbers:
+            announce("options.measuring")
+            self._numbers = {index: number for number, index in enumerate(found)}
+            if max(found) >= len(found):
+                return self.scan(work)
+        return list(found.values())
 
     def annotate(self, columns: Callable[[int, Rows], Sequence[Floats]]) -> Dataset:
-        noted = self.pieces.blocks.mapPartitionsWithIndex(partial(_noted, columns, self.model, self.numbers))
+        if not self._numbers:
+            self.scan(lambda *_: None)
+        noted = self.pieces.blocks.mapPartitionsWithIndex(partial(_noted, columns, self.model, self._numbers))
         return OnSpark(self.pieces.jobs, noted, self.pieces.length, self.pieces)
 
 
@@ -182,8 +188,8 @@ def _merge(model: int, parts: list[Rows]) -> Rows:
 
 def _on_piece(
     work: Callable[[int, Rows], T], model: int, numbers: dict[int, int], index: int, pieces: Iterable[Rows]
-) -> list[T]:
-    return [work(numbers[index], rows.only(model)) for rows in pieces]
+) -> list[tuple[int, T]]:
+    return [(index, work(numbers.get(index, index), rows.only(model))) for rows in pieces]
 
 
 def _noted(

@@ -6,7 +6,7 @@ import os
 import weakref
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -40,7 +40,7 @@ class Jobs:
 
     def keep(self, blocks: RDD[T], owner: object) -> RDD[T]:
         """Cache blocks for as long as something refers to `owner`, and the run lasts."""
-        self._releases.append(weakref.finalize(owner, blocks.unpersist))
+        self._releases.append(weakref.finalize(owner, _uncache, blocks))
         return blocks.persist(StorageLevel.MEMORY_AND_DISK)
 
     def release(self) -> None:
@@ -78,6 +78,12 @@ def _task(work: Callable[[int, Iterable[Any]], Iterable[T]], index: int, blocks:
         return [list(work(index, blocks))]
     except InputError as error:
         return [error]
+
+
+def _uncache(blocks: RDD[Any]) -> None:
+    # A context that has stopped has no caches left, and its own error is the one to report.
+    with suppress(Py4JError):
+        blocks.unpersist()
 
 
 def _ship(context: SparkContext) -> None:

@@ -61,6 +61,9 @@ def _start(stack: ExitStack, master: str, folder: Path, log: Path) -> SparkSessi
         settings |= {"spark.driver.host": _LOOPBACK, "spark.driver.bindAddress": _LOOPBACK}
         settings["spark.local.dir"] = str(folder)
         stack.enter_context(_unless_set(SPARK_LOCAL_IP=_LOOPBACK, PYSPARK_PYTHON=sys.executable))
+    if master.startswith("local"):
+        # The tasks run inside the driver, each with a few copies of a piece.
+        settings["spark.driver.memory"] = f"{1024 + 256 * (os.cpu_count() or 1)}m"
     conf = SparkConf(loadDefaults=False).setAll(list(settings.items()))
     gateway = SparkContext._gateway or stack.enter_context(_quiet_java(conf, log))
     if threading.current_thread() is threading.main_thread():
@@ -76,7 +79,7 @@ def _start(stack: ExitStack, master: str, folder: Path, log: Path) -> SparkSessi
 def _quiet_java(conf: SparkConf, log: Path) -> Iterator[Any]:
     """A JVM that writes to a file. It ends with the run, or a session started later would inherit its settings."""
     with log.open("wb") as file:
-        gateway = launch_gateway(conf, {"stdout": file, "stderr": file})
+        gateway = launch_gateway(conf, {"stdout": file, "stderr": file})  # type: ignore[no-untyped-call]
     try:
         yield gateway
     finally:
