@@ -72,7 +72,7 @@ def _load_table(
     from fourfold.sources.files.opening import open_table
 
     with (
-        connect(access.memory_limit) as database,
+        connect() as database,
         open_table(database, data, request.fields, columns, access.encoding, access.sheet) as table,
     ):
         if held := engine.large_table(table, request):

@@ -45,7 +45,7 @@ class Database:
 
 
 @contextmanager
-def connect(memory_limit: str | int | None = None) -> Iterator[Database]:
+def connect() -> Iterator[Database]:
     """A database in memory. Running out of memory or disk inside the context becomes an `InputError`."""
     config: dict[str, Any] = {
         "autoinstall_known_extensions": False,
@@ -53,8 +53,6 @@ def connect(memory_limit: str | int | None = None) -> Iterator[Database]:
         "python_enable_replacements": False,
         "threads": thread_count(),
     }
-    if memory_limit is not None:
-        config["memory_limit"] = f"{in_bytes(memory_limit)}B"
     try:
         with (
             tempfile.TemporaryDirectory(prefix="fourfold-") as folder,

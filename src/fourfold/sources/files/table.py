@@ -60,7 +60,12 @@ class Table:
         """The file and line of a row of the view, counted from 0."""
         announce("files.locating")
         for part in self.parts:
-            for line in (line for line, _ in part.records()) if part.records else range(1, part.rows + 1)[: row + 1]:
+            if not part.records:
+                if row < part.rows:
+                    return part.place(row + 1)
+                row -= part.rows
+                continue
+            for line, _ in part.records():
                 if not row:
                     return part.place(line)
                 row -= 1
