@@ -23,7 +23,7 @@ FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 def shell(script):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     options = {"env": os.environ | {"PATH": path}, "stdin": subprocess.DEVNULL, "capture_output": True}
-    return subprocess.run(["bash", "-ec", script], encoding="utf-8", **options)
+    return subprocess.run(["bash", "-c", script], encoding="utf-8", **options)
 
 
 @pytest.mark.filterwarnings("ignore::fourfold.UndefinedMetricWarning")
@@ -40,7 +40,7 @@ def test_the_examples_run_and_print_what_is_shown(page, tmp_path, monkeypatch):
             assert not doctest.DocTestRunner(optionflags=FLAGS).run(test, clear_globs=False).failed
             names = test.globs
         elif kind == "sh":
-            done = shell(code)
+            done = shell(f"set -e\n{code}")
             assert done.returncode == 0, f"{code}\n{done.stderr}"
         elif kind == "console":
             for command, shown in re.findall(r"^\$ ((?:.*\\\n)*.*\n)((?:(?!\$ ).*\n)*)", code, re.MULTILINE):

@@ -1,0 +1,142 @@
+"""What has been released keeps working: names, signatures, flags, exit statuses and JSON keys.
+
+released.txt holds one promise a line. No line may be removed or changed. After an addition to the interface, append
+its lines with `python tests/promise/test_interface.py`.
+"""
+
+import contextlib
+import dataclasses
+import inspect
+import io
+import json
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import fourfold as ff
+from fourfold import plot
+from fourfold.cli import PROGRAM, main
+from fourfold.metrics.catalogue import CATALOGUE
+
+RELEASED = Path(__file__).with_name("released.txt")
+RNG = np.random.default_rng(0)
+PROB = RNG.uniform(0.05, 0.95, 400)
+TRUTH = RNG.random(400) < PROB
+COMMANDS = {
+    "report": "report FILE --truth y --prob old --prob new --by site --beta 2 --k 2 --prevalence 0.1",
+    "table": "table --tp 0 --fp 0 --fn 10 --tn 990",
+    "compare": "compare FILE --truth y --prob old --prob new --by site",
+    "threshold": "threshold FILE --truth y --prob new --require recall>=0.8",
+    "threshold by cost": "threshold FILE --truth y --prob new --cost-fp 1 --cost-fn 2",
+    "threshold unmet": "threshold FILE --truth y --prob new --require precision>=0.999",
+    "gate passed": "gate FILE --truth y --prob old --prob new --baseline old --require roc_auc>=baseline --by site",
+    "gate failed": "gate FILE --truth y --prob new --require recall>=0.99",
+    "gate inconclusive": "gate FILE --truth y --prob new --threshold 1 --require precision>=0.5",
+    "advise": "advise --goal positives",
+    "advise without a goal": "advise",
+    "explain": "explain recall",
+    "explain ambiguous": "explain 精度",
+    "bad input": "report FILE --truth nothing --prob new",
+    "bad usage": "report --nothing",
+}
+
+
+def signature(name, function):
+    for position, parameter in enumerate(inspect.signature(function).parameters.values()):
+        place = (
+            f"position {position}" if parameter.kind <= parameter.POSITIONAL_OR_KEYWORD else parameter.kind.name.lower()
+        )
+        default = "required" if parameter.default is parameter.empty else f"default {parameter.default!r}"
+        yield f"argument {name}({parameter.name}): {place}, {default}"
+
+
+def members(name, kind):
+    fields = [field.name for field in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
+    for member in sorted({*vars(kind), *fields}):
+        if not member.startswith("_"):
+            yield f"name {name}.{member}"
+            if inspect.isfunction(getattr(kind, member, None)):
+                yield from signature(f"{name}.{member}", getattr(kind, member))
+
+
+def public_objects():
+    """Exported names, and the types that the functions return."""
+    rows = {"truth": TRUTH, "prob": PROB}
+    returned = {
+        "evaluate": ff.evaluate(**rows),
+        "compare": ff.compare(truth=TRUTH, prob={"a": PROB, "b": PROB}),
+        "choose_threshold": ff.choose_threshold(**rows),
+        "gate": ff.gate(**rows, require="recall>=0.5"),
+        "advise": ff.advise("ranking"),
+        "explain": ff.explain("recall"),
+        "roc_curve": ff.roc_curve(TRUTH, PROB),
+        "pr_curve": ff.pr_curve(TRUTH, PROB),
+    }
+    objects = {name: getattr(ff, name) for name in ff.__all__}
+    objects |= {f"plot.{name}": getattr(plot, name) for name in plot.__all__}
+    return objects | {f"{name}()": type(result) for name, result in returned.items()}
+
+
+def python_promises():
+    for name, thing in public_objects().items():
+        yield f"name {name}"
+        if inspect.isclass(thing):
+            yield from members(name, thing)
+        if inspect.isfunction(thing) or name in ("Confusion", "Accumulator"):
+            yield from signature(name, thing)
+    yield from (f"metric {name}" for name in CATALOGUE)
+    yield f"InputError is a {ff.InputError.__base__.__name__}"
+
+
+def keys(value, path=""):
+    if isinstance(value, dict):
+        for key, each in value.items():
+            # One metric stands for all, since `metric` lines promise the names.
+            name = "METRIC" if key in CATALOGUE else key
+            yield f"{path}.{name}"
+            yield from keys(each, f"{path}.{name}")
+    elif isinstance(value, list):
+        for each in value:
+            yield from keys(each, f"{path}[]")
+
+
+def command_promises(folder):
+    for name, command in PROGRAM.commands.items():
+        for parameter in command.params:
+            form = "switch" if getattr(parameter, "is_flag", False) else "repeatable" if parameter.multiple else "value"
+            yield from (f"flag {name} {flag}: {form}" for flag in parameter.opts if flag.startswith("-"))
+    path = folder / "rows.csv"
+    columns = zip(TRUTH, PROB[::-1], PROB, ["east", "west"] * 200, strict=True)
+    path.write_text("y,old,new,site\n" + "".join(",".join(map(str, row)) + "\n" for row in columns))
+    for name, line in COMMANDS.items():
+        with contextlib.redirect_stdout(io.StringIO()) as out, contextlib.redirect_stderr(io.StringIO()):
+            status = main([str(path) if word == "FILE" else word for word in line.split()] + ["--json"])
+        yield f"status {name}: {status}"
+        printed = keys(json.loads(out.getvalue() or "{}"))
+        yield from (f"json {name}: {key}" for key in printed if ".west" not in key and ".old" not in key)
+
+
+def promises(folder):
+    return list(dict.fromkeys([*python_promises(), *command_promises(folder)]))
+
+
+def test_the_interface_is_the_released_one(tmp_path):
+    today, released = promises(tmp_path), RELEASED.read_text(encoding="utf-8").splitlines()
+    assert [line for line in released if line not in today] == [], "these would break users' programs"
+    assert [line for line in today if line not in released] == [], "append these, if they are to stay for good"
+
+
+def test_every_public_name_has_a_docstring():
+    for name, thing in public_objects().items():
+        assert thing.__doc__, name
+        for member, value in vars(thing).items() if inspect.isclass(thing) else ():
+            if not member.startswith("_") and (inspect.isfunction(value) or isinstance(value, property)):
+                assert value.__doc__, f"{name}.{member}"
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch, RELEASED.open("a+", encoding="utf-8") as file:
+        file.seek(0)
+        known = set(file.read().splitlines())
+        file.writelines(f"{line}\n" for line in promises(Path(scratch)) if line not in known)
