@@ -47,8 +47,20 @@ class CellSums(NamedTuple):
     def row_weights(self) -> Floats:
         """For each cell, the typical weight Σw²/Σw of a row of its class, or of any row if the class is empty."""
         square, mass = (sums.reshape(-1, 2).sum(axis=0) for sums in (self.row_square, self.mass))
+        return self._by_class(square, mass)
+
+    def unit_weights(self) -> Floats:
+        """For each cell, the typical mass in it of a unit, counting one more unit that falls into it whole.
+
+        An empty cell says nothing of how many rows fail together, so there it is all that a unit has of the class.
+        """
+        classes = np.tile(np.eye(2), len(self.mass) // 2)
+        whole = self._by_class(np.diag(classes @ self.second @ classes.T), classes @ self.mass)
+        return np.maximum((np.diag(self.second) + whole**2) / (self.mass + whole), self.row_weights())
+
+    def _by_class(self, square: Floats, mass: Floats) -> Floats:
         weights = [square[side] / mass[side] if mass[side] else square.sum() / mass.sum() for side in (0, 1)]
-        return np.tile(weights, len(self.mass) // 2)
+        return np.array(weights * (len(self.mass) // 2))
 
 
 def tabulate(dataset: Dataset, cuts: tuple[Cut, ...], clustered: bool) -> CellSums:

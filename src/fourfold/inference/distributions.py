@@ -21,9 +21,27 @@ def two_sided_p(statistic: float, freedom: float = math.inf) -> float:
 
 def standard_error(spread: Spread, units: int) -> tuple[float, float]:
     """The standard error and its degrees of freedom, which are few when a few units carry the variance."""
-    excess = spread.fourth / spread.square / spread.square - 1 / units
-    freedom = min(max(2 / excess, 1), units - 1) if excess > 0 else units - 1
-    return math.sqrt(spread.square * units / (units - 1)), freedom
+    return math.sqrt(spread.square * units / (units - 1)), degrees_of_freedom(spread, units)
+
+
+def degrees_of_freedom(spread: Spread, units: int, slope: float = 0.0) -> float:
+    """Those of a chi-square that varies as much as the estimated variance does (Satterthwaite 1946).
+
+    A method whose variance moves with the estimate, by `slope`, has allowed for that part already.
+    """
+    unexplained = spread.fourth - 2 * slope * spread.cube + slope**2 * spread.square
+    excess = unexplained / spread.square / spread.square - 1 / units
+    return max(min(2 / excess if excess > 0 else math.inf, units - 1), 1)
+
+
+def skew_shift(spread: Spread, level: float) -> float:
+    """How far the influences' skew moves both ends of an interval, to first order (Johnson 1978)."""
+    return (2 * critical_value(level) ** 2 + 1) / 6 * spread.cube / spread.square
+
+
+def perfect_floor(size: float, level: float) -> float:
+    """The lowest share of successes that could well give `size` of them in a row."""
+    return math.exp(math.log((1 - level) / 2) / size) if size else 0.0
 
 
 def delong_error(spread: Spread, positives: float, negatives: float) -> float:

@@ -11,11 +11,14 @@ from fourfold.core.estimate import Estimate
 from fourfold.inference import distributions
 from fourfold.inference.cells import CellSums, gradient
 from fourfold.inference.method import Method
-from fourfold.inference.spread import Key, Spread, powers
+from fourfold.inference.padding import Padded, formula_of, table_bounds
+from fourfold.inference.spread import Key
 from fourfold.inference.study import Measured, Study
 from fourfold.metrics.catalogue import CATALOGUE, Metric
-from fourfold.metrics.threshold import Cells
 from fourfold.wording import Message
+
+_SPARSE = 5
+"""With fewer rows in a cell, the normal approximation fails on any scale."""
 
 
 class Bounds(NamedTuple):
@@ -70,62 +73,75 @@ def marks(cells: tuple[str, ...]) -> Floats:
     return np.array([cell in cells for cell in CELLS], np.float64)
 
 
-def with_half_rows(table: CellSums, slopes: Floats, halves: Floats) -> Spread:
-    """The spread when each cell that `halves` marks gains a unit of half a row."""
-    spread, added = table.spread(slopes), slopes * table.row_weights()
-    return spread.plus(powers(added, halves / 2))
+def binomial_counts(table: CellSums, metric: Metric) -> tuple[float, float]:
+    """A proportion's hits and trials."""
+    return float(table.rows @ marks(metric.numerator)), float(table.rows @ marks(metric.denominator))
 
 
 def _of_table(study: Study, model: Measured, metric: Metric, method: Method) -> Bounds | Message:
-    table, level = model.table, method.level
+    table, formula, level = model.table, formula_of(metric, model.subject.parameters), method.level
     assert table is not None
-
-    def formula(cells: Floats) -> Floats:
-        value: Floats = metric.ratio(Cells(*cells), model.subject.parameters).value
-        return value
-
     if study.design.plain and metric.proportion:
-        hits, trials = (float(table.rows @ marks(cells)) for cells in (metric.numerator, metric.denominator))
         if method.interval == "exact":
-            return Bounds(*distributions.clopper_pearson(hits, trials, level), "clopper-pearson")
-        return Bounds(*distributions.wilson(hits, trials, level), "wilson")
+            return Bounds(*distributions.clopper_pearson(*binomial_counts(table, metric), level), "clopper-pearson")
+        return Bounds(*distributions.wilson(*binomial_counts(table, metric), level), "wilson")
     if study.design.plain and metric.scale == "log" and (value := model.values[metric.name].value) > 0:
         error = math.sqrt(table.spread(gradient(formula, table.mass)).square)
         if error > 1e-12 * value:
             return around(metric, value, distributions.critical_value(level) * error, "log")
     if table.units < 2:
         return Message("reasons.one-unit")
-    smoothed = table.mass + table.row_weights() / 2
-    spread = with_half_rows(table, gradient(formula, smoothed), np.ones(4))
-    error, freedom = distributions.standard_error(spread, table.units)
-    bounds = around(
-        metric, float(formula(smoothed)), distributions.critical_value(level, freedom) * error, "linearized"
-    )
-    if not metric.proportion:
-        return bounds
-    sure = ((1 - level) / 2) ** (1 / table.effective_size(marks(metric.denominator)))
-    return bounds._replace(low=min(bounds.low, sure), high=max(bounds.high, 1 - sure))
+    if _fewest_rows(table, metric) < _SPARSE:
+        return Bounds(*table_bounds(table, metric, formula, level), "one-more-error")
+    padded = Padded(table, np.full(4, 0.5), table.row_weights())
+    error, freedom = distributions.standard_error(padded.spread(formula), table.units)
+    return around(metric, padded.value(formula), distributions.critical_value(level, freedom) * error, "linearized")
+
+
+def _fewest_rows(table: CellSums, metric: Metric) -> float:
+    """In any cell that the metric depends on. A proportion pools its hits, and its misses."""
+    if metric.proportion:
+        hits, trials = binomial_counts(table, metric)
+        return min(hits, trials - hits)
+    return float(table.rows[:3].min() if metric.name in ("f1", "fbeta") else table.rows.min())
 
 
 def _of_rows(study: Study, key: Key, value: float, level: float) -> Bounds | Message:
     metric, spread, (positives, negatives) = CATALOGUE[key.metric], study.spreads[key], study.classes.rows.tolist()
-    sure = 1.0
     if metric.family == "ranking":
         if not negatives:
             return Message("reasons.no-negatives")
-        # Were this share of the smaller class ranked at random, a sample without a single error would be rare.
-        sure = ((1 - level) / 2) ** (1 / min(study.effective_sizes()))
         if value > 1 - 1e-15:
-            return Bounds(sure, 1.0, "perfect-score")
+            return Bounds(_perfect_floor(study, key, level), 1.0, "perfect-score")
         if key.metric == "roc_auc" and value < 1e-15:
-            return Bounds(0.0, 1 - sure, "perfect-score")
+            return Bounds(0.0, 1 - _perfect_floor(study, key, level), "perfect-score")
     if study.classes.units < 2 or (metric.family == "ranking" and min(positives, negatives) < 2):
         return Message("reasons.one-unit")
     if not spread.square > (1e-14 * value) ** 2 + 1e-150 or not metric.low < value < metric.high:
         return Message("reasons.no-variation")
+    z = distributions.critical_value(level)
     if key.metric == "roc_auc" and study.design.plain:
-        error = distributions.delong_error(spread, positives, negatives)
-        return around(metric, value, distributions.critical_value(level) * error, "delong")
+        return around(metric, value, z * distributions.delong_error(spread, positives, negatives), "delong")
     error, freedom = distributions.standard_error(spread, study.classes.units)
-    bounds = around(metric, value, distributions.critical_value(level, freedom) * error, "linearized")
-    return bounds._replace(low=min(bounds.low, sure)) if metric.family == "ranking" else bounds
+    reach = distributions.critical_value(level, freedom) * error
+    low, high, method = around(metric, value, reach, "linearized")
+    if key.metric == "roc_auc":
+        floor = _perfect_floor(study, key, level)
+        low, high = min(low, floor), max(high, 1 - floor)
+    elif key.metric == "average_precision":
+        # A sample is too clean at the top: each positive counts itself, and rare negatives there go unseen.
+        low = around(metric, value - study.models[key.model].optimism, reach, method).low
+    elif metric.scale == "linear":
+        # No transform takes up the skew here, so the long side reaches further.
+        shifted = value + distributions.skew_shift(spread, level)
+        low, high = min(low, shifted - z * error), max(high, shifted + z * error)
+    return Bounds(low, high, method)
+
+
+def _perfect_floor(study: Study, key: Key, level: float) -> float:
+    """Were more than this share of a class misplaced, a sample without a single error would be rare."""
+    positives, negatives = (distributions.perfect_floor(size, level) for size in study.effective_sizes())
+    if key.metric == "roc_auc":
+        return min(positives, negatives)
+    found, unseen = study.classes.mass * (1, 1 - negatives)
+    return min(positives, float(found / (found + unseen)))

@@ -47,7 +47,7 @@ def measure(
             _measure_table(dataset, number, model, design.clustered)
         if subject.wanted("ranking") or (sweeps and subject.wanted("probability")):
             ranked = in_pieces(dataset.rank(number, to_annotate=annotate))
-            on_pieces = _measure_ranking(ranked, number, model, variances, sweeps)
+            on_pieces = _measure_ranking(ranked, number, study, variances, sweeps)
             if on_pieces and annotate:
                 dataset = ranked.ranking.annotate(ranked.on_pieces(partial(_piece_columns, on_pieces)))
                 influences |= {key: partial(_noted, note) for note, key in enumerate(on_pieces, notes)}
@@ -85,6 +85,7 @@ def _measure_table(dataset: Dataset, number: int, model: Measured, clustered: bo
 class _RankingWork(NamedTuple):
     metrics: list[str]
     slopes: bool
+    negative_weight: float
     marks: list[float] | None
     probabilities: bool
 
@@ -93,16 +94,18 @@ class _RankingWork(NamedTuple):
         found["distinct"] = piece.distinct_scores()
         if self.slopes:
             found["slopes"] = piece.edges(ranking.precision_slopes(piece))
+            found["outranked"] = ranking.FORMULAS["average_precision"].share(piece, on_top=self.negative_weight)
         if self.marks is not None:
             found["sweep"] = sweep_part(piece, self.marks, self.probabilities)
         return found
 
 
-def _measure_ranking(ranked: Ranked, number: int, model: Measured, variances: bool, sweep: bool) -> PieceInfluences:
+def _measure_ranking(ranked: Ranked, number: int, study: Study, variances: bool, sweep: bool) -> PieceInfluences:
+    model, weight = study.models[number], float(study.classes.row_weights()[NEGATIVE])
     subject, names = model.subject, model.subject.wanted("ranking")
     probabilities, slopes = subject.kind == "prob", variances and "average_precision" in names
     marks = (RISKS.tolist() if probabilities else []) + ([] if subject.threshold is None else [subject.threshold])
-    pieces = ranked.scan(_RankingWork(names, slopes, marks if sweep else None, probabilities).shares)
+    pieces = ranked.scan(_RankingWork(names, slopes, weight, marks if sweep else None, probabilities).shares)
     found = {name: [piece[name] for piece in pieces] for name in pieces[0]}
     model.distinct_scores = sum(found["distinct"])
     model.sweep = join_sweep(found["sweep"]) if sweep else None
@@ -114,6 +117,7 @@ def _measure_ranking(ranked: Ranked, number: int, model: Measured, variances: bo
             influences[Key(name, number)] = partial(ranking.roc_auc_influence, auc=value)
         elif variances and name == "average_precision" and not math.isnan(value):
             influences[Key(name, number)] = partial(_precision_influence, value, *carry_over(found["slopes"]))
+            model.top_cost = value - float(ranking.FORMULAS[name].combine(found["outranked"], ranked.totals))
     return influences
 
 

@@ -57,6 +57,13 @@ class Measured:
     sweep: Sweep | None = None
     distinct_scores: int | None = None
     certain_and_wrong: int = 0
+    top_cost: float = 0.0
+    """How far average precision would fall if one more negative of typical weight outranked every row."""
+
+    @property
+    def optimism(self) -> float:
+        """About how much too high average precision is: the cost of the share of a negative that is due at the top."""
+        return (1 - self.values["average_precision"].value) * self.top_cost
 
 
 @dataclass

@@ -47,10 +47,11 @@ def mcclish(area: float, max_fpr: float) -> float:
     return (1 + (area - chance) / (max_fpr - chance)) / 2
 
 
-def _precisions(piece: Piece) -> Pair:
+def _precisions(piece: Piece, on_top: float = 0.0) -> Pair:
+    """`on_top` is a mass of negatives imagined above every row."""
     tp, fp = piece.through(POSITIVE, at=POSITIVE), piece.through(NEGATIVE, at=POSITIVE)
     # The tiny term matters only in a resample that lacks the top rows, whose weight is then zero.
-    return piece.side(POSITIVE).sum(tp / (tp + fp + _TINY)), piece.side(POSITIVE).total()
+    return piece.side(POSITIVE).sum(tp / (tp + fp + (on_top + _TINY))), piece.side(POSITIVE).total()
 
 
 def _average_precision(shares: list[Pair], _: Pair) -> Any:
