@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from fourfold.api.analyses import compare as compare
     from fourfold.api.analyses import evaluate as evaluate
     from fourfold.api.functions import *  # noqa: F403
+    from fourfold.api.gate import gate as gate
     from fourfold.api.scorer import scorer as scorer
     from fourfold.api.threshold import choose_threshold as choose_threshold
     from fourfold.core.confusion import Confusion as Confusion
@@ -37,6 +38,7 @@ _HOMES = {
     "compare": "api.analyses",
     "evaluate": "api.analyses",
     "explain": "api.advice",
+    "gate": "api.gate",
     "scorer": "api.scorer",
 }
 

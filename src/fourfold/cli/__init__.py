@@ -13,11 +13,12 @@ from fourfold.cli.compare import compare
 from fourfold.cli.console import Console
 from fourfold.cli.ending import exit_status
 from fourfold.cli.explain import explain
+from fourfold.cli.gate import gate
 from fourfold.cli.report import report
 from fourfold.cli.table import table
 from fourfold.cli.threshold import threshold
 
-PROGRAM = Program("fourfold", [report, table, compare, threshold, advise, explain])
+PROGRAM = Program("fourfold", [report, table, compare, threshold, gate, advise, explain])
 _COMPLETE = "_FOURFOLD_COMPLETE"
 
 

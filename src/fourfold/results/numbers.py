@@ -62,6 +62,6 @@ def _decimals(size: float) -> int:
 
 def _resolution(estimate: Estimate) -> int:
     """The decimals that keep a narrow interval from looking like a point."""
-    if estimate.low is None or estimate.high is None or not estimate.high > estimate.low:
+    if estimate.low is None or estimate.high is None or not 0 < estimate.high - estimate.low < math.inf:
         return 0
     return min(8, -math.floor(math.log10((estimate.high - estimate.low) / 2)))
