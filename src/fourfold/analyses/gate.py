@@ -159,5 +159,5 @@ def _rows_needed(requirement: Requirement, study: Study, key: Key, level: float)
     if not settles(_GROWTHS[-1]):
         return None
     rows = _GROWTHS[bisect.bisect_left(_GROWTHS, True, key=settles)] * float(study.classes.rows.sum())
-    step: int = 10 ** max(math.floor(math.log10(rows)) - 1, 0)
-    return math.ceil(rows / step) * step
+    step = 10 ** max(math.floor(math.log10(rows)) - 1, 0)
+    return int(math.ceil(rows / step) * step)

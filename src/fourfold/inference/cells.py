@@ -67,8 +67,9 @@ def tabulate(dataset: Dataset, cuts: tuple[Cut, ...], clustered: bool) -> CellSu
     rows, mass, square, third, fourth = np.sum(dataset.scan(partial(_row_sums, cuts)), axis=0)
     if not clustered:
         return CellSums(rows, mass, square, np.diag(square), third, fourth, int(rows.sum()))
-    seconds, thirds, fourths, units = zip(*dataset.scan_clusters(partial(_masses, cuts), _moments), strict=True)
-    return CellSums(rows, mass, square, sum(seconds), sum(thirds), sum(fourths), sum(units))
+    *moments, units = zip(*dataset.scan_clusters(partial(_masses, cuts), _moments), strict=True)
+    second, third, fourth = (np.sum(blocks, axis=0) for blocks in moments)
+    return CellSums(rows, mass, square, second, third, fourth, sum(units))
 
 
 def gradient(function: Callable[[Array], Any], cells: Floats) -> Floats:

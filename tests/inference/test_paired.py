@@ -1,0 +1,59 @@
+import itertools
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy import special, stats
+from support.delong import delong_variance, placements
+
+import fourfold as ff
+
+RANDOM = np.random.default_rng(5)
+TRUTH = RANDOM.random(300) < 0.4
+OLD = np.round(TRUTH + RANDOM.normal(size=300), 1)
+NEW = np.round(OLD + 0.3 * TRUTH + 0.5 * RANDOM.normal(size=300), 1)
+
+
+def compared(metric, **rows):
+    (row,) = ff.compare(**rows, metrics=[metric]).to_dict()["comparisons"]
+    return row
+
+
+def disagreeing(gains, losses, metric):
+    """Two models that differ only on negatives: the new one clears `gains` that the old flags, and flags `losses`."""
+    pred = {"old": [1, 0, 1, 0, 1, 0], "new": [1, 0, 1, 0, 0, 1]}
+    return compared(metric, truth=[1, 1, 0, 0, 0, 0], pred=pred, count=[80, 20, 5, 200, gains, losses])
+
+
+def test_a_difference_of_aucs_has_delongs_test_and_interval():
+    of_positives, of_negatives = map(np.subtract, placements(TRUTH, NEW), placements(TRUTH, OLD))
+    sampling = stats.norm(of_positives.mean(), np.sqrt(delong_variance(of_positives, of_negatives)))
+    row = compared("roc_auc", truth=TRUTH, score={"old": OLD, "new": NEW})
+    assert (row["low"], row["high"]) == approx(sampling.interval(0.95))
+    assert row["p_value"] == approx(2 * min(sampling.cdf(0), sampling.sf(0)))
+
+
+def test_a_difference_of_accuracies_has_the_exact_mcnemar_test():
+    assert disagreeing(12, 3, "accuracy")["p_value"] == approx(stats.binomtest(3, 15).pvalue)
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "f1", "lr_plus", "diagnostic_odds_ratio"])
+def test_an_interval_excludes_zero_just_when_its_test_rejects(metric):
+    rows = [disagreeing(gains, losses, metric) for gains, losses in itertools.product(range(3, 13), range(3))]
+    rejected = [row["p_value"] <= 0.05 for row in rows]
+    assert [not row["low"] <= 0 <= row["high"] for row in rows] == rejected
+    assert 0 < sum(rejected) < len(rows)
+
+
+def test_a_much_larger_ratio_is_told_apart_though_its_own_error_is_large():
+    row = disagreeing(40, 0, "lr_plus")
+    assert row["p_value"] < 0.01
+    assert 0 < row["value"] - row["low"] < row["high"] - row["value"]
+
+
+def test_a_clustered_difference_has_the_variance_of_its_cluster_totals():
+    old, new, cluster = special.expit(OLD), special.expit(NEW), np.arange(300) // 5
+    means = ((TRUTH - new) ** 2 - (TRUTH - old) ** 2).reshape(60, 5).mean(axis=1)
+    freedom = min(2 * 60 / (stats.kurtosis(means, fisher=False) - 1), 59)
+    row = compared("brier", truth=TRUTH, prob={"old": old, "new": new}, cluster=cluster)
+    assert (row["low"], row["high"]) == approx(stats.t.interval(0.95, freedom, means.mean(), stats.sem(means)))
