@@ -87,7 +87,7 @@ def on_files(engine):
     """Run an analysis on the engine."""
 
     def run(analysis, data=None, **options):
-        with blocks_of(PIECE // 3), mock.patch("fourfold.sources.engines.budget.BYTES_PER_CELL", 500):
+        with blocks_of(PIECE // 5), mock.patch("fourfold.sources.engines.budget.BYTES_PER_CELL", 500):
             return analysis(data, engine=engine, memory_limit="1MB", **options)
 
     return run

@@ -47,7 +47,7 @@ def out_of_bag(rows: Rows, aim: Aim, bands: tuple[Band, ...], resamples: int | N
 def _left_out(rows: Rows, drawn: Floats) -> Floats:
     """How many copies of each row a resample lacks. Equal rows are merged, so for those it is the expected number."""
     assert rows.count is not None
-    if rows.cluster is not None:
-        return rows.count * (drawn == 0)
-    left: Floats = rows.count * (1 - 1 / rows.count) ** drawn
-    return left
+    left: Floats = (drawn == 0).astype(np.float64)
+    if rows.cluster is None:
+        np.power(1 - 1 / rows.count, drawn, out=left, where=rows.count > 1)
+    return left * rows.count

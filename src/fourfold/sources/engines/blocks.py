@@ -27,3 +27,12 @@ def shaped_like(rows: Rows, columns: Iterable[Array]) -> Rows:
 
 def joined(blocks: Sequence[Rows]) -> Rows:
     return shaped_like(blocks[0], map(np.concatenate, zip(*map(columns_of, blocks), strict=True)))
+
+
+def reuse_freed_memory() -> None:
+    """Make passes over many blocks two or three times as fast on Linux.
+
+    glibc gives every freed array back to the system, and faults it in again for the next block, unless it has once
+    freed a larger one. It learns no size above 32 MB.
+    """
+    np.empty(30 << 20, np.uint8)

@@ -11,6 +11,7 @@ _DUCKDB_PER_THREAD = 128 * 10**6
 """With less, DuckDB cannot even spill."""
 _BYTES_PER_CELL_IN_A_PASS = 100
 _FEWEST_BLOCK_ROWS = 1 << 13
+_BLOCKS_IN_A_FETCH = 4
 
 
 class Budget(NamedTuple):
@@ -24,9 +25,19 @@ class Budget(NamedTuple):
 
     @property
     def block_rows(self) -> int:
-        """A block on every thread takes a quarter of the limit at most."""
+        """Of a block, of which each thread works on one."""
+        return min(threads.BLOCK_ROWS, self._rows_for_each_thread)
+
+    @property
+    def fetch_rows(self) -> int:
+        """Of a query's result. Several blocks at once spread the cost of the query."""
+        return self.block_rows * min(_BLOCKS_IN_A_FETCH, self._rows_for_each_thread // self.block_rows)
+
+    @property
+    def _rows_for_each_thread(self) -> int:
+        """All threads together take a quarter of the limit at most."""
         rows = self.limit // (4 * threads.thread_count() * self.columns * _BYTES_PER_CELL_IN_A_PASS)
-        return min(threads.BLOCK_ROWS, max(rows, _FEWEST_BLOCK_ROWS))
+        return max(rows, _FEWEST_BLOCK_ROWS)
 
 
 def allot(database: Database, memory_limit: str | int | None, columns: int) -> Budget:

@@ -48,7 +48,7 @@ class Engine(NamedTuple):
         if self.name == "spark":
             from fourfold.sources.engines.spark.loading import load_table
 
-            return load_table(table, request, budget.block_rows, self.master)
+            return load_table(table, request, budget, self.master)
         if self.name == "auto" and budget.holds(table.estimated_rows):
             return None
         from fourfold.sources.engines.disk import from_table

@@ -16,7 +16,7 @@ from fourfold.core.memory import renumbered
 from fourfold.core.progress import announce
 from fourfold.core.rows import Rows
 from fourfold.core.threads import blocks
-from fourfold.sources.engines.blocks import joined
+from fourfold.sources.engines.blocks import joined, reuse_freed_memory
 from fourfold.sources.engines.budget import Budget
 from fourfold.sources.engines.clusters import Totals, by_cluster
 from fourfold.sources.engines.ordering import Ordered, ordered
@@ -64,7 +64,9 @@ class OnDisk:
             self.scan(lambda rows: np.bincount(rows.segments[column], minlength=MAX_SEGMENTS)), np.zeros(1, int)
         )
         found, stop = {}, self.length
-        with ordered(self.database, self._blocks(), lambda rows: rows.segments[column]) as table:
+        with ordered(
+            self.database, self._blocks(), lambda rows: rows.segments[column], self.budget.block_rows
+        ) as table:
             for number in np.flatnonzero(sizes).tolist():
                 part = slice(stop - int(sizes[number]), stop)
                 # DuckDB holds its own share of the memory meanwhile.
@@ -84,13 +86,14 @@ class OnDisk:
         return map(read_block, self.shelf.paths)
 
     def _sorted(self, unsorted: Iterable[Rows], key: Callable[[Rows], Array]) -> "OnDisk":
-        with ordered(self.database, unsorted, key) as table:
+        with ordered(self.database, unsorted, key, self.budget.block_rows) as table:
             return self._copied(table, slice(0, self.length))
 
     def _copied(self, table: Ordered, part: slice) -> "OnDisk":
         length = part.stop - part.start
-        pieces = (slice(part.start + at.start, part.start + at.stop) for at in blocks(length, self.budget.block_rows))
-        return replace(self, shelf=Shelf(self.database.new_file(), map(table.read, pieces)), length=length)
+        ranges = (slice(part.start + at.start, part.start + at.stop) for at in blocks(length, self.budget.fetch_rows))
+        pieces = (piece for rows in map(table.read, ranges) for piece in _cut(rows, self.budget))
+        return replace(self, shelf=Shelf(self.database.new_file(), pieces), length=length)
 
 
 class SortedOnDisk(NamedTuple):
@@ -103,31 +106,35 @@ class SortedOnDisk(NamedTuple):
         return self.pieces.shelf.scan(lambda number, rows: work(number, rows.only(self.model)))
 
     def annotate(self, columns: Callable[[int, Rows], Sequence[Floats]]) -> Dataset:
-        def noted(number: int, rows: Rows) -> Rows:
-            return replace(rows, notes=(*rows.notes, *columns(number, rows.only(self.model))))
+        def noted(number: int, rows: Rows) -> list[Rows]:
+            return [replace(rows, notes=(*rows.notes, *columns(number, rows.only(self.model))))]
 
         return replace(self.pieces, shelf=self.pieces.shelf.changed(noted, self.pieces.database.new_file()))
 
 
 def from_table(table: Table, request: Request, budget: Budget) -> tuple[OnDisk, Reading]:
     """Check a table block by block, and keep its rows on disk."""
-    source = spool(table, budget.block_rows)
+    reuse_freed_memory()
+    source = spool(table, budget)
     announce("engines.checking")
     reading = check(source, request)
     lengths = []
 
-    def admitted(_: int, block: Block) -> Rows | None:
+    def admitted(_: int, block: Block) -> list[Rows]:
         rows = admit(reading, block)
         lengths.append(len(rows))
-        return rows if len(rows) else None
+        return _cut(rows, budget)
 
     shelf = source.shelf.changed(admitted, table.database.new_file())
     return OnDisk(table.database, budget, shelf, sum(lengths)), reading
 
 
 def from_rows(database: Database, rows: Rows, budget: Budget) -> OnDisk:
-    parts = (rows[part] for part in blocks(len(rows), budget.block_rows))
-    return OnDisk(database, budget, Shelf(database.new_file(), parts), len(rows))
+    return OnDisk(database, budget, Shelf(database.new_file(), _cut(rows, budget)), len(rows))
+
+
+def _cut(rows: Rows, budget: Budget) -> list[Rows]:
+    return [rows[part] for part in blocks(len(rows), budget.block_rows)]
 
 
 def _cluster(rows: Rows) -> Array:

@@ -10,27 +10,29 @@ from fourfold.core.arrays import Array
 from fourfold.core.rows import Rows
 from fourfold.sources.engines.blocks import columns_of, shaped_like
 from fourfold.sources.engines.clusters import KEY, words_of
+from fourfold.sources.engines.saved import Saved, saved
 from fourfold.sources.files.connection import Database
 
 
 class Ordered(NamedTuple):
-    """A sorted table, and rows of the same shape."""
+    """Sorted rows, and rows of the same shape."""
 
     database: Database
-    table: str
+    result: Saved
     sample: Rows
 
     def read(self, part: slice) -> Rows:
-        query = f"FROM {self.table} WHERE rowid >= {part.start} AND rowid < {part.stop}"
-        stored = iter(self.database.connection.execute(query).fetchnumpy().values())
+        stored = iter(self.database.connection.execute(self.result.query(part)).fetchnumpy().values())
         return shaped_like(self.sample, (_restored(like, stored) for like in columns_of(self.sample)))
 
 
 @contextmanager
-def ordered(database: Database, blocks: Iterable[Rows], key: Callable[[Rows], Array]) -> Iterator[Ordered]:
+def ordered(
+    database: Database, blocks: Iterable[Rows], key: Callable[[Rows], Array], group_rows: int
+) -> Iterator[Ordered]:
     """The rows by the falling values of one of their columns."""
     connection = database.connection
-    block, unsorted, table = (database.new_name() for _ in range(3))
+    block, unsorted = database.new_name(), database.new_name()
     for number, rows in enumerate(blocks):
         connection.register(block, _stored(rows))
         connection.execute(
@@ -42,9 +44,9 @@ def ordered(database: Database, blocks: Iterable[Rows], key: Callable[[Rows], Ar
     order = [f"c{at}_{word} DESC" for word in range(len(words_of(key(rows))))]
     # With ties in a fixed order, sums are the same to the last bit on every run. Beside a score, the label will do.
     order.append("c0_0" if len(columns) == 2 else "rowid")
-    connection.execute(f"CREATE TABLE {table} AS FROM {unsorted} ORDER BY {', '.join(order)}; DROP TABLE {unsorted}")
-    yield Ordered(database, table, rows[np.arange(0)])
-    connection.execute(f"DROP TABLE {table}")
+    with saved(database, f"FROM {unsorted} ORDER BY {', '.join(order)}", group_rows) as result:
+        connection.execute(f"DROP TABLE {unsorted}")
+        yield Ordered(database, result, rows[np.arange(0)])
 
 
 def _stored(rows: Rows) -> dict[str, Array]:

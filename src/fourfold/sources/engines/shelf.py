@@ -20,25 +20,24 @@ class Shelf(Generic[B]):
         folder.mkdir()
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         self.folder = folder
-        self.paths = [self._write(number, block) for number, block in enumerate(blocks)]
+        self.paths = [self._write(str(number), block) for number, block in enumerate(blocks)]
 
     def scan(self, work: Callable[[int, B], T]) -> list[T]:
         """`work` done on every block, with no more of them in memory than there are threads."""
         return in_parallel(lambda number: work(number, read_block(self.paths[number])), range(len(self.paths)))
 
-    def changed(self, change: Callable[[int, B], T | None], folder: Path) -> "Shelf[T]":
-        """A shelf of what `change` makes of each block, if anything."""
+    def changed(self, change: Callable[[int, B], Iterable[T]], folder: Path) -> "Shelf[T]":
+        """A shelf of the blocks that `change` makes of each block."""
         shelf = Shelf[T](folder)
 
-        def write(number: int, block: B) -> Path | None:
-            result = change(number, block)
-            return None if result is None else shelf._write(number, result)
+        def write(number: int, block: B) -> list[Path]:
+            return [shelf._write(f"{number}-{at}", made) for at, made in enumerate(change(number, block))]
 
-        shelf.paths = list(filter(None, self.scan(write)))
+        shelf.paths = [path for paths in self.scan(write) for path in paths]
         return shelf
 
-    def _write(self, number: int, block: B) -> Path:
-        path = self.folder / str(number)
+    def _write(self, name: str, block: B) -> Path:
+        path = self.folder / name
         with path.open("wb") as file:
             pickle.dump(block, file, protocol=5)
         return path

@@ -10,6 +10,7 @@ from fourfold.core.checks import Reading
 from fourfold.core.columns import Request
 from fourfold.core.rows import Rows
 from fourfold.core.threads import blocks
+from fourfold.sources.engines.budget import Budget
 from fourfold.sources.engines.spark.dataset import OnSpark
 from fourfold.sources.engines.spark.files import from_parquet, from_spooled, plain_schema
 from fourfold.sources.engines.spark.frame import from_frame
@@ -36,11 +37,9 @@ def load_urls(
 
 
 @contextmanager
-def load_table(
-    table: Table, request: Request, block_rows: int, master: str | None
-) -> Iterator[tuple[OnSpark, Reading]]:
+def load_table(table: Table, request: Request, budget: Budget, master: str | None) -> Iterator[tuple[OnSpark, Reading]]:
     schema = plain_schema(table)
-    spooled = spool(table, block_rows) if schema is None else None
+    spooled = spool(table, budget) if schema is None else None
     with session_for(master) as session, running_on(session.sparkContext, len(request.fields)) as jobs:
         yield (from_parquet(jobs, table, schema) if spooled is None else from_spooled(jobs, spooled)).checked(request)
 

@@ -1,0 +1,20 @@
+import pytest
+from support.engines import differences
+
+import fourfold as ff
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"score": "extremes", "cost_fp": 1, "cost_fn": 2},
+        {"score": "p", "require": ["precision>=0.6", "f1>=0.4"], "sample_weight": "w", "count": "n"},
+        {"score": "huge", "require": "recall>=0.3", "cluster": "patient"},
+    ],
+    ids=["ties that fill pieces", "weights and counts", "clusters"],
+)
+def test_a_chosen_threshold_equals_the_one_from_memory(on_table, table, options):
+    options = {"truth": "y", "resamples": 0, **options}
+    expected = ff.choose_threshold(table, **options).to_dict()
+    assert expected["threshold"] is not None
+    assert differences(on_table(ff.choose_threshold, **options).to_dict(), expected) == []
