@@ -1,7 +1,7 @@
 """Every example in the manual runs, in a folder that holds a copy of examples/.
 
-`sh` and `python` blocks must succeed. `pycon` blocks are doctests. In a `console` block, each `$` command must print the
-lines below it, where `...` stands for anything. Set-up commands and illustrations use other kinds of block.
+`sh` and `python` blocks must succeed. `pycon` blocks are doctests. In a `console` block, each `$` command must print
+the lines below it, where `...` stands for anything. Set-up commands and illustrations use other kinds of block.
 """
 
 import doctest

@@ -23,7 +23,7 @@ def out_of_bag(rows: Rows, aim: Aim, bands: tuple[Band, ...], resamples: int | N
     resamples = resamples or min(max(10_000_000 // len(ranked), 10), 200)
 
     def attempt(counts: Floats) -> tuple[float, Floats] | None:
-        drawn = replace(ranked, count=counts)[counts.nonzero()[0]]
+        drawn = replace(ranked, count=counts)[(counts > 0).nonzero()[0]]
         if drawn.positive.all() or not drawn.positive.any():
             return None
         pick = axis_of(Sorted(drawn), rows.weight is not None).best(aim, bands)
@@ -49,5 +49,7 @@ def _left_out(rows: Rows, drawn: Floats) -> Floats:
     assert rows.count is not None
     left: Floats = (drawn == 0).astype(np.float64)
     if rows.cluster is None:
-        np.power(1 - 1 / rows.count, drawn, out=left, where=rows.count > 1)
-    return left * rows.count
+        merged = (rows.count > 1).nonzero()[0]
+        left[merged] = (1 - 1 / rows.count[merged]) ** drawn[merged]
+    left *= rows.count
+    return left

@@ -151,7 +151,7 @@ def _winner(aim: Aim, cells: Floats) -> int:
 
 def _highest(values: Floats) -> Index:
     top = values.max()
-    return (values >= top - (ROUNDING * max(abs(top), 0.01) if np.isfinite(top) else 0)).nonzero()[0]
+    return np.flatnonzero(values >= top - (ROUNDING * max(abs(top), 0.01) if np.isfinite(top) else 0))
 
 
 def _squares(rows: Rows) -> Floats:

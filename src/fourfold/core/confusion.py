@@ -28,7 +28,8 @@ class Confusion:
     def __post_init__(self) -> None:
         for cell in CELLS:
             value = getattr(self, cell)
-            if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= value <= sys.float_info.max:
+            is_number = isinstance(value, Real) and not isinstance(value, bool)
+            if not (is_number and 0 <= value <= sys.float_info.max):
                 raise refusal("input.bad-cell", cell=cell, value=value)
             # NumPy integers would overflow in the caller's own arithmetic.
             object.__setattr__(self, cell, int(value) if isinstance(value, Integral) else float(value))

@@ -7,10 +7,10 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from fourfold.core import threads
-from fourfold.core.arrays import Floats, Index
+from fourfold.core.arrays import Array, Floats
 from fourfold.core.dataset import Dataset
 from fourfold.core.rows import Rows
-from fourfold.core.sorting import falling_order, gather, sort_with_labels
+from fourfold.core.sorting import sort_with_columns, sort_with_labels
 from fourfold.core.threads import blocks, in_parallel
 
 T = TypeVar("T")
@@ -43,9 +43,10 @@ class InMemory(NamedTuple):
         if rows.weight is None and rows.count is None and not to_annotate:
             score, positive = sort_with_labels(rows.predictions[0], rows.positive)
             return Sorted(Rows(positive, (score,)))
-        order, score = falling_order(rows.predictions[0])
-        rest = replace(rows, predictions=()).map(lambda column: gather(column, order))
-        return Sorted(replace(rest, predictions=(score,)), (self.rows, order) if to_annotate else None)
+        if not to_annotate:
+            return Sorted(by_falling_score(rows, 0))
+        ranked = by_falling_score(replace(rows, notes=(np.arange(len(rows)),)), 0)
+        return Sorted(ranked.only(0), (self.rows, ranked.notes[0]))
 
     def each_segment(self, column: int, work: Callable[[Dataset], T]) -> dict[int, T]:
         numbers = self.rows.segments[column]
@@ -61,7 +62,7 @@ class Sorted(NamedTuple):
     """A `Ranking` of arrays. `origin` holds the unsorted rows and where each sorted row came from."""
 
     rows: Rows
-    origin: tuple[Rows, Index] | None = None
+    origin: tuple[Rows, Array] | None = None
 
     def scan(self, work: Callable[[int, Rows], T]) -> list[T]:
         return _scan(self.rows, work)
@@ -69,11 +70,25 @@ class Sorted(NamedTuple):
     def annotate(self, columns: Callable[[int, Rows], Sequence[Floats]]) -> Dataset:
         assert self.origin is not None
         rows, order = self.origin
-        notes = []
-        for pieces in zip(*self.scan(columns), strict=True):
-            notes.append(np.empty(len(rows)))
-            notes[-1][order] = np.concatenate(pieces)
+        parts = blocks(len(rows))
+        first = columns(0, self.rows[parts[0]])
+        notes = [np.empty(len(rows)) for _ in first]
+
+        def put_back(number: int, piece: Rows) -> None:
+            for note, column in zip(notes, columns(number, piece) if number else first, strict=True):
+                note[order[parts[number]]] = column
+
+        self.scan(put_back)
         return InMemory(replace(rows, notes=(*rows.notes, *notes)))
+
+
+def by_falling_score(rows: Rows, model: int) -> Rows:
+    """Every column of the rows, by one model's score."""
+    columns = rows.columns()
+    score = columns.pop(1 + model)
+    ranked, *others = sort_with_columns(score, columns)
+    others.insert(1 + model, ranked)
+    return rows.with_columns(others)
 
 
 def renumbered(rows: Rows) -> InMemory:

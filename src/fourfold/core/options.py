@@ -11,9 +11,8 @@ from fourfold.wording import Message, Option
 
 def number(option: str, value: Any, expected: str = "number", holds: Callable[[float], bool] | None = None) -> float:
     """`value` as a Python number. Integers stay exact. `expected` names the wording of what `holds` tests."""
-    usable = (
-        isinstance(value, Real) and not isinstance(value, bool) and (abs(value) < 2**1023 or abs(value) == math.inf)
-    )
+    size: Any = abs(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+    usable = size < 2**1023 or size == math.inf
     if not usable or (holds and not holds(float(value))):
         raise refusal("options.bad-value", option=Option(option, value), expected=Message(f"options.must.{expected}"))
     return int(value) if isinstance(value, Integral) else float(value)

@@ -1,7 +1,7 @@
 """Checked rows: what every metric is computed from, whichever engine holds them."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -49,7 +49,7 @@ class Rows:
     count: Floats | None = None
     cluster: Array | None = None
     segments: tuple[Array, ...] = ()
-    notes: tuple[Floats, ...] = ()
+    notes: tuple[Array, ...] = ()
     """Columns added by `Ranking.annotate`."""
 
     def __len__(self) -> int:
@@ -69,6 +69,16 @@ class Rows:
             tuple(map(change, self.segments)),
             tuple(map(change, self.notes)),
         )
+
+    def columns(self) -> list[Array]:
+        """In the order of `map`, which starts with the classes and the predictions."""
+        weights = (column for column in (self.weight, self.count, self.cluster) if column is not None)
+        return [self.positive, *self.predictions, *weights, *self.segments, *self.notes]
+
+    def with_columns(self, columns: Iterable[Array]) -> "Rows":
+        """Rows of the same shape, from columns in the order of `columns`."""
+        remaining = iter(columns)
+        return self.map(lambda _: next(remaining))
 
     def only(self, model: int) -> "Rows":
         """What the metrics of one model need, with that model first."""
@@ -93,6 +103,10 @@ class Rows:
         column = np.empty(len(self))
         column[sides[0].at], column[sides[1].at] = values
         return column
+
+
+def joined(blocks: Sequence[Rows]) -> Rows:
+    return blocks[0].with_columns(map(np.concatenate, zip(*map(Rows.columns, blocks), strict=True)))
 
 
 def flagged(prediction: Array, threshold: float | None) -> Mask:

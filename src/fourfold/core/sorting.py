@@ -1,144 +1,106 @@
-"""Sort rows by falling score with one vectorised value sort.
+"""Sort rows by falling score with vectorised value sorts.
 
 NumPy sorts values many times faster than it sorts indices. So each score becomes an unsigned integer that keeps the
-order, and whatever must travel with it, the label or the row number, rides in the integer's low bits.
+order within its bucket, and whatever must travel with it, the label or the row number, rides in the low bits.
 """
 
-import itertools
+import functools
+import timeit
+from collections.abc import Sequence
 
 import numpy as np
 
 from fourfold.core import threads
 from fourfold.core.arrays import Array, Index, Mask
-from fourfold.core.threads import blocks, in_parallel, thread_count
+from fourfold.core.buckets import Group, Keys, into_buckets, into_halves
+from fourfold.core.threads import in_parallel, thread_count
 
 
 def sort_with_labels(score: Array, positive: Mask) -> tuple[Array, Mask]:
     """The scores from highest to lowest, and their labels."""
-    if score.itemsize not in (4, 8) or score.dtype.kind == "u":
-        order, ranked = falling_order(score)
-        return ranked, gather(positive, order)
-    # Among numbers of one sign the sign bit says nothing, so a shift makes room for the label. The keys are written in
-    # two runs that are sorted apart: split by sign if need be, and otherwise near the median, for two threads.
-    parts, bits = blocks(len(score)), score.view(f"u{score.itemsize}")
-    keys, labels = np.empty(len(score), bits.dtype), np.empty(len(score), np.bool_)
-    signed = bool(min(in_parallel(lambda part: score[part].min(), parts)) < 0)
-    negative_floats, boundary = signed and score.dtype.kind == "f", 0
-    lows_before = [0] * (len(parts) + 1)
-    if not signed and _thread_share(len(score)) < len(score):
-        sample = np.sort(score[:: len(score) // 1024 + 1])
-        boundary = sample[len(sample) // 2]
-    if signed or boundary:
-        lows = in_parallel(lambda part: int(np.count_nonzero(score[part] < boundary)), parts)
-        lows_before = [0, *itertools.accumulate(lows)]
-    highs = len(score) - lows_before[-1]
+    if not _has_keys(score):
+        ranked, labels = sort_with_columns(score, [positive])
+        return ranked, labels
+    keys, sign = Keys(score), 1 << (8 * score.itemsize - 1)
+    negatives = sum(in_parallel(lambda part: int(np.count_nonzero(keys[part] < 0)), keys.parts)) if keys.signed else 0
 
-    def pack(number: int) -> None:
-        part, before, after = parts[number], lows_before[number], lows_before[number + 1]
-        high_keys = keys[part.start - before : part.stop - after]
-        packed = np.left_shift(bits[part], 1, out=None if after > before else high_keys)
+    def pack(part: slice) -> list[Array]:
+        # Within a bucket the sign bit says nothing, so a shift makes room for the label.
+        packed = keys[part].view(f"u{score.itemsize}") << 1
         packed |= positive[part]
-        np.invert(packed, out=packed)
-        if after > before:
-            low = score[part] < boundary
-            low_keys = packed.take(low.nonzero()[0], out=keys[highs + before : highs + after], mode="clip")
-            packed.take((~low).nonzero()[0], out=high_keys, mode="clip")
-            if negative_floats:  # Their bits rise as their values fall.
-                np.invert(low_keys, out=low_keys)
+        return [np.invert(packed, out=packed)]
+
+    def sort(group: Group) -> None:
+        for bucket in group:
+            dealt[bucket].sort()
+        for start in range(group[0].start, group[-1].stop, threads.BLOCK_ROWS):
+            unpack(slice(start, min(start + threads.BLOCK_ROWS, group[-1].stop)))
 
     def unpack(part: slice) -> None:
-        packed, first_negative = keys[part], max(highs - part.start, 0)
-        inverted = packed[:first_negative] if negative_floats else packed
-        np.invert(inverted, out=inverted)
+        packed = np.invert(dealt[part], out=dealt[part])
         np.bitwise_and(packed, 1, out=labels[part].view(np.uint8), casting="unsafe")
         packed >>= 1
-        if signed:
-            packed[first_negative:] |= 1 << (8 * score.itemsize - 1)
+        packed[max(len(score) - negatives - part.start, 0) :] ^= 2 * sign - 1 if keys.flipped else sign
 
-    in_parallel(pack, range(len(parts)))
-    sort_in_place([keys[:highs], keys[highs:]] if highs < len(keys) else [keys])
-    in_parallel(unpack, parts)
-    return keys.view(score.dtype), labels
-
-
-def falling_order(score: Array) -> tuple[Index, Array]:
-    """The row numbers from the highest score to the lowest, and the scores in that order."""
-    if score.itemsize > 8 or len(score) < 1024:
-        order = np.argsort(score)[::-1]
-        return order, score[order]
-    # The row number replaces the key's low bits, after the bits that all keys share are shifted out at the top.
-    first, last = _falling_keys(np.array([score.max(), score.min()], score.dtype)).tolist()
-    shared = 64 - max((last - first).bit_length(), 1)
-    row_bits = np.uint64((1 << (len(score) - 1).bit_length()) - 1)
-    keys, parts = np.empty(len(score), np.uint64), blocks(len(score))
-    order, ranked = np.empty(len(score), np.intp), np.empty(len(score), score.dtype)
-
-    def pack(part: slice) -> None:
-        packed = np.subtract(_falling_keys(score[part]), first, out=keys[part])
-        packed <<= shared
-        packed &= ~row_bits
-        packed |= np.arange(part.start, part.stop, dtype=np.uint64)
-
-    def unpack(part: slice) -> None:
-        np.bitwise_and(keys[part], row_bits, out=order[part], casting="unsafe")
-        ranked[part] = score[order[part]]
-
-    in_parallel(pack, parts)
-    sort_in_place([keys])
-    in_parallel(unpack, parts)
-    # Scores that differ only in the replaced bits came out by row number; those few runs are sorted again.
-    if len(wrong := np.flatnonzero(ranked[1:] > ranked[:-1])):
-        runs = keys[wrong] & ~row_bits
-        runs = runs[np.append(True, runs[1:] != runs[:-1])]
-        starts, stops = np.searchsorted(keys, runs), np.searchsorted(keys, runs | row_bits, side="right")
-        lengths = stops - starts
-        at = np.arange(lengths.sum()) + np.repeat(stops - np.cumsum(lengths), lengths)
-        mended = at[np.argsort(ranked[at])[::-1]]
-        order[at], ranked[at] = order[mended], ranked[mended]
-    return order, ranked
+    many = len(score) > threads.BLOCK_ROWS and (thread_count() > 2 or _quicksort_is_slow())
+    (dealt,), groups = (into_buckets if many else into_halves)(keys, pack)
+    labels = np.empty(len(score), np.bool_)
+    in_parallel(sort, groups)
+    return dealt.view(score.dtype), labels
 
 
-def gather(column: Array, order: Index) -> Array:
-    """`column[order]`, on all threads."""
-    gathered = np.empty(len(order), column.dtype)
+def sort_with_columns(score: Array, columns: Sequence[Array]) -> list[Array]:
+    """The scores from highest to lowest, then the columns in the same order."""
+    if len(score) <= threads.BLOCK_ROWS // 32 or score.itemsize > 8:  # Too few to repay the keys, or long doubles.
+        order = score.argsort()[::-1]
+        return [column[order] for column in (score, *columns)]
+    dealt, groups = into_buckets(_keys_of(score), lambda part: [column[part] for column in (score, *columns)])
 
-    def fill(part: slice) -> None:
-        gathered[part] = column[order[part]]
+    def sort(group: Group) -> None:
+        rows = slice(group[0].start, group[-1].stop)
+        order = _order_within(dealt[0][rows], [slice(at.start - rows.start, at.stop - rows.start) for at in group])
+        for column in dealt:
+            column[rows] = column[rows].take(order, mode="clip")
 
-    in_parallel(fill, blocks(len(order)))
-    return gathered
-
-
-def sort_in_place(runs: list[Array]) -> None:
-    """Partition the runs until none is much more than one thread's share, then sort the parts side by side."""
-    share = _thread_share(sum(map(len, runs)))
-
-    def split(run: Array) -> list[Array]:
-        if len(run) <= 1.15 * share:
-            return [run]
-        at = share * max(round(len(run) / share) // 2, 1)
-        run.partition(at)
-        return [run[:at], run[at:]]
-
-    while max(map(len, runs)) > 1.15 * share:
-        runs = [part for parts in in_parallel(split, runs) for part in parts]
-    in_parallel(np.ndarray.sort, sorted(runs, key=len, reverse=True))
+    in_parallel(sort, groups)
+    return dealt
 
 
-def _thread_share(rows: int) -> int:
-    """How many rows one thread should sort. A small sort is over before a thread has started."""
-    least = threads.BLOCK_ROWS // 4 + 1
-    return rows if rows < 2 * least else max(-(-rows // thread_count()), least)
+def _order_within(score: Array, buckets: list[slice]) -> Index:
+    """The positions by falling score, of scores that lie in these buckets."""
+    keys = _keys_of(score)[:].astype(np.int64, copy=False)
+    high, places = keys.max(), np.uint64((1 << (len(keys) - 1).bit_length()) - 1)
+    # The position replaces the key's low bits, after the bits that all keys share are shifted out at the top.
+    packed = (high - keys).view(np.uint64)
+    packed <<= 64 - max((int(high) - int(keys.min())).bit_length(), 1)
+    packed &= ~places
+    packed |= np.arange(len(keys), dtype=np.uint64)
+    for bucket in buckets:
+        packed[bucket].sort()
+    order: Index = (packed & places).view(np.int64)
+    # Scores that differ only in the replaced bits came out by position. A stable sort is quick to mend so few.
+    rising = keys.take(order, mode="clip")[::-1]
+    return order[::-1][rising.argsort(kind="stable")][::-1] if (rising[1:] < rising[:-1]).any() else order
 
 
-def _falling_keys(score: Array) -> Array:
-    """Unsigned 64-bit integers that rise as the scores fall. 0.0 and -0.0 get the same key."""
-    if score.dtype.kind == "u":
-        return ~score.astype(np.uint64)
-    if score.dtype.kind == "f":
-        bits = np.add(score, 0.0, dtype=np.float64).view(np.int64)
-        bits ^= (bits >> 63) & np.iinfo(np.int64).max
-    else:
-        bits = score.astype(np.int64)
-    bits ^= np.iinfo(np.int64).max
-    return bits.view(np.uint64)
+def _has_keys(score: Array) -> bool:
+    return score.itemsize in (4, 8) and score.dtype.kind != "u"
+
+
+def _keys_of(score: Array) -> Keys:
+    if score.dtype == np.uint64:
+        return Keys((score ^ np.uint64(1 << 63)).view(np.int64))
+    return Keys(score if _has_keys(score) else score.astype(np.float64))
+
+
+@functools.cache
+def _quicksort_is_slow() -> bool:
+    """Whether a counting sort saves more than it costs here. The sorted rows are the same either way.
+
+    NumPy's quicksort is five times slower than usual on AMD's Zen 4, which emulates the AVX-512 instruction that it
+    partitions with, and about as slow where it is not vectorised at all.
+    """
+    keys = np.arange(1 << 13, dtype=np.uint64) ** 2 * np.uint64(0x9E3779B97F4A7C15)
+    works = (lambda: np.sort(keys), functools.partial((keys >> 52).astype(np.uint16).argsort, kind="stable"))
+    quicksort, counting = (min(timeit.repeat(work, number=1, repeat=3)) for work in works)
+    return quicksort > 4 * counting

@@ -9,12 +9,18 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+import numpy as np
+
 from fourfold.core.errors import refusal
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 BLOCK_ROWS = 1 << 17
+
+# glibc gives every freed array back to the system and faults it in again for the next block, which doubles the time of
+# a pass, until it has once freed a larger one. This array is never touched, so it costs no memory.
+np.empty(30 << 20, np.uint8)
 
 
 def thread_count() -> int:
@@ -41,7 +47,8 @@ def in_parallel(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     if threads == 1:
         return list(map(work, items))
     # A pool's start-up and futures cost more than a block's work, and would leave the calling thread idle.
-    waiting, results, errors = iter(range(len(items))), {}, []
+    waiting, results = iter(range(len(items))), {}
+    errors: list[BaseException] = []
 
     def take_turns() -> None:
         try:

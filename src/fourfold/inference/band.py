@@ -7,6 +7,7 @@ chance of a lucky sample. The tail of the bounds is set so that these chances ad
 import functools
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -79,7 +80,7 @@ def _first_passage(tail: float, most: int) -> float:
     return float(first.sum())
 
 
-def _poisson(events: Array, mean: Floats) -> Floats:
+def _poisson(events: Any, mean: Floats) -> Floats:
     chance: Floats = np.exp(events * np.log(mean) - mean - special.gammaln(events + 1))
     return chance
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from fourfold.core.arrays import Floats, Index
 from fourfold.core.estimate import Estimate
+from fourfold.core.memory import by_falling_score
 from fourfold.core.rows import Rows, flagged
 from fourfold.inference.intervals import Bounds, settle
 from fourfold.inference.method import Method
@@ -26,6 +27,7 @@ _MOST_UNDEFINED = 0.05
 
 def resample(rows: Rows, subjects: Sequence[Subject], method: Method) -> dict[Key, Floats]:
     """The value in every resample of each metric, except those that need a fit of their own or describe one."""
+    rows = by_falling_score(rows, 0)  # Scores are looked up several times as fast in order.
     predictions, subjects = list(rows.predictions), list(subjects)
     for number, subject in enumerate(subjects):
         if subject.has_table and not subject.wanted("ranking") and not subject.wanted("probability"):

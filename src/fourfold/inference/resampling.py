@@ -6,7 +6,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from fourfold.core.arrays import Floats
+from fourfold.core.arrays import Array, Floats, Index, Mask
+from fourfold.core.memory import by_falling_score
 from fourfold.core.rows import Rows
 from fourfold.core.threads import blocks, in_parallel
 
@@ -23,17 +24,16 @@ class Resampler:
     """
 
     def __init__(self, rows: Rows) -> None:
-        rows = Rows(rows.positive, rows.predictions, rows.weight, rows.count, rows.cluster)
-        content = [*([] if rows.weight is None else [rows.weight]), rows.positive, *rows.predictions[::-1]]
-        order = np.lexsort(content)[::-1]
-        rows = rows[order]
-        starts = np.append(True, np.any([column[order[1:]] != column[order[:-1]] for column in content], axis=0))
-        kind, count = starts.cumsum() - 1, np.ones(len(rows)) if rows.count is None else rows.count
+        rows, starts = _by_content(Rows(rows.positive, rows.predictions, rows.weight, rows.count, rows.cluster))
+        count = np.ones(len(rows)) if rows.count is None else rows.count
         if rows.cluster is None:
-            self._sizes: Floats = np.bincount(kind, count).astype(np.float64)
-            self.rows = replace(rows[starts.nonzero()[0]], count=self._sizes)
+            if not starts.all():
+                rows, count = rows[starts.nonzero()[0]], np.add.reduceat(count, starts.nonzero()[0])
+            self._sizes: Floats = count
+            self.rows = replace(rows, count=count)
             return
         # Clusters are numbered by a signature of their content.
+        kind = starts.cumsum() - 1
         signatures = np.bincount(rows.cluster, count * np.random.default_rng(0).integers(1, 2**30, kind[-1] + 1)[kind])
         numbers = np.argsort(np.argsort(signatures)) - np.count_nonzero(signatures == 0)
         self._sizes = np.ones(numbers.max() + 1)
@@ -41,22 +41,52 @@ class Resampler:
 
     def map(self, work: Callable[[Floats], T], resamples: int, seed: int) -> list[T]:
         """`work` done on batches of resamples, each a matrix of how often (resample, row) was drawn."""
-        units, kinds = int(self._sizes.sum()), len(self._sizes)
-        # Drawing units one by one is faster than a multinomial draw, unless most of them are repeats.
-        one_by_one = units < 16 * kinds
-        kind_of = np.arange(kinds).repeat(self._sizes.astype(np.intp)) if one_by_one and units > kinds else None
+        units, parts = int(self._sizes.sum()), blocks(len(self._sizes))
+        # A resample's units are first shared among blocks, so that each block is counted within the cache.
+        urns = [_Urn(self._sizes[part]) for part in parts]
+        chances = [urn.units / units for urn in urns]
 
         def draw(batch: slice) -> T:
             generator, size = np.random.default_rng([seed, batch.start]), batch.stop - batch.start
-            if one_by_one:
-                drawn = generator.integers(units, size=(size, units))
-                drawn = drawn if kind_of is None else kind_of.take(drawn)
-                drawn[1:] += np.arange(1, size)[:, None] * kinds
-                counts = np.bincount(drawn.ravel(), minlength=size * kinds).reshape(size, kinds)
-            else:
-                counts = generator.multinomial(units, self._sizes / units, size)
+            counts = np.empty((size, len(self._sizes)))
+            for part, urn, shares in zip(parts, urns, generator.multinomial(units, chances, size).T, strict=True):
+                counts[:, part] = urn.draw(generator, shares)
             if self.rows.cluster is None or self.rows.count is None:
-                return work(counts.astype(np.float64))
+                return work(counts)
             return work(counts.take(self.rows.cluster, axis=1) * self.rows.count)
 
-        return in_parallel(draw, blocks(resamples, max(1, _BATCH_CELLS // kinds)))
+        return in_parallel(draw, blocks(resamples, max(1, _BATCH_CELLS // len(self._sizes))))
+
+
+class _Urn:
+    """Units of several kinds, so many of each."""
+
+    def __init__(self, sizes: Floats) -> None:
+        self._sizes, self.units = sizes, int(sizes.sum())
+        # Drawing units one by one is faster than a multinomial draw, unless most of them are repeats.
+        self._one_by_one = self.units < 16 * len(sizes)
+        repeats = self._one_by_one and self.units > len(sizes)
+        self._kind_of = np.arange(len(sizes)).repeat(sizes.astype(np.intp)) if repeats else None
+
+    def draw(self, generator: np.random.Generator, draws: Index) -> Array:
+        """For each of these numbers of draws, how often each kind comes up."""
+        kinds = len(self._sizes)
+        if not self._one_by_one:
+            return generator.multinomial(draws, self._sizes / self.units)
+        drawn = generator.integers(self.units, size=draws.sum())
+        if self._kind_of is not None:
+            drawn = self._kind_of.take(drawn, mode="clip")
+        drawn[draws[0] :] += (np.arange(1, len(draws)) * kinds).repeat(draws[1:])
+        return np.bincount(drawn, minlength=len(draws) * kinds).reshape(-1, kinds)
+
+
+def _by_content(rows: Rows) -> tuple[Rows, Mask]:
+    """The rows by falling scores, then class and weight; and which differ from the row before."""
+    rows = by_falling_score(rows, 0)
+    content = [*([] if rows.weight is None else [rows.weight]), rows.positive, *rows.predictions[::-1]]
+    tied = content[-1][1:] == content[-1][:-1]
+    at = (np.append(tied, False) | np.append(False, tied)).nonzero()[0]
+    order = at[np.lexsort([column[at] for column in content])[::-1]]
+    for column in rows.columns():  # They are the sort's own copies.
+        column[at] = column[order]
+    return rows, np.append(True, np.any([column[1:] != column[:-1] for column in content], axis=0))

@@ -14,9 +14,8 @@ from fourfold.core.dataset import Dataset
 from fourfold.core.labels import MAX_SEGMENTS
 from fourfold.core.memory import renumbered
 from fourfold.core.progress import announce
-from fourfold.core.rows import Rows
+from fourfold.core.rows import Rows, joined
 from fourfold.core.threads import blocks
-from fourfold.sources.engines.blocks import joined, reuse_freed_memory
 from fourfold.sources.engines.budget import Budget
 from fourfold.sources.engines.clusters import Totals, by_cluster
 from fourfold.sources.engines.ordering import Ordered, ordered
@@ -114,7 +113,6 @@ class SortedOnDisk(NamedTuple):
 
 def from_table(table: Table, request: Request, budget: Budget) -> tuple[OnDisk, Reading]:
     """Check a table block by block, and keep its rows on disk."""
-    reuse_freed_memory()
     source = spool(table, budget)
     announce("engines.checking")
     reading = check(source, request)

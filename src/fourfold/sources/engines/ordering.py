@@ -8,7 +8,6 @@ import numpy as np
 
 from fourfold.core.arrays import Array
 from fourfold.core.rows import Rows
-from fourfold.sources.engines.blocks import columns_of, shaped_like
 from fourfold.sources.engines.clusters import KEY, words_of
 from fourfold.sources.engines.saved import Saved, saved
 from fourfold.sources.files.connection import Database
@@ -23,7 +22,7 @@ class Ordered(NamedTuple):
 
     def read(self, part: slice) -> Rows:
         stored = iter(self.database.connection.execute(self.result.query(part)).fetchnumpy().values())
-        return shaped_like(self.sample, (_restored(like, stored) for like in columns_of(self.sample)))
+        return self.sample.with_columns(_restored(like, stored) for like in self.sample.columns())
 
 
 @contextmanager
@@ -39,7 +38,7 @@ def ordered(
             f"INSERT INTO {unsorted} FROM {block}" if number else f"CREATE TABLE {unsorted} AS FROM {block}"
         )
         connection.unregister(block)
-    columns = columns_of(rows)
+    columns = rows.columns()
     at = next(at for at, column in enumerate(columns) if column is key(rows))
     order = [f"c{at}_{word} DESC" for word in range(len(words_of(key(rows))))]
     # With ties in a fixed order, sums are the same to the last bit on every run. Beside a score, the label will do.
@@ -52,7 +51,7 @@ def ordered(
 def _stored(rows: Rows) -> dict[str, Array]:
     return {
         f"c{at}_{word}": np.ascontiguousarray(values, np.float32 if values.dtype == np.float16 else None)
-        for at, column in enumerate(columns_of(rows))
+        for at, column in enumerate(rows.columns())
         for word, values in enumerate(words_of(column))
     }
 

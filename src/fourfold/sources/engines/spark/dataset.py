@@ -15,11 +15,9 @@ from pyspark import RDD
 from fourfold.core.arrays import Array, Floats
 from fourfold.core.dataset import Dataset
 from fourfold.core.labels import MAX_SEGMENTS
-from fourfold.core.memory import InMemory, renumbered
+from fourfold.core.memory import InMemory, by_falling_score, renumbered
 from fourfold.core.progress import announce
-from fourfold.core.rows import Rows
-from fourfold.core.sorting import falling_order
-from fourfold.sources.engines.blocks import joined
+from fourfold.core.rows import Rows, joined
 from fourfold.sources.engines.clusters import Totals, by_cluster, words_of
 from fourfold.sources.engines.spark.jobs import Jobs, collect
 from fourfold.sources.engines.spark.splitting import SAMPLES_PER_PIECE, Splitters, choose_splitters, sample
@@ -174,7 +172,7 @@ def _sample(model: int, rate: float, index: int, blocks: Iterable[Rows]) -> list
 def _deal_scores(
     model: int, whole: bool, splitters: Splitters, origin: Origin, rows: Rows
 ) -> Iterator[tuple[int, Rows]]:
-    rows = rows[falling_order(rows.predictions[model])[0]] if whole else InMemory(rows).rank(model).rows
+    rows = by_falling_score(rows, model) if whole else InMemory(rows).rank(model).rows
     bounds = splitters.bounds(rows.predictions[model if whole else 0], origin)
     for piece in np.flatnonzero(np.diff(bounds)).tolist():
         yield piece, rows[bounds[piece] : bounds[piece + 1]]

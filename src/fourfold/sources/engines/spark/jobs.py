@@ -16,7 +16,6 @@ from pyspark import RDD, SparkContext, SparkFiles, StorageLevel
 from pyspark.errors import PySparkException
 
 from fourfold.core.errors import InputError
-from fourfold.sources.engines.blocks import reuse_freed_memory
 from fourfold.sources.engines.spark.failures import explained
 
 T = TypeVar("T")
@@ -75,7 +74,6 @@ def collect(blocks: RDD[Any], work: Callable[[int, Iterable[Any]], Iterable[T]])
 def _task(work: Callable[[int, Iterable[Any]], Iterable[T]], index: int, blocks: Iterable[Any]) -> list[Any]:
     # Spark already runs a task on each core.
     os.environ.setdefault("FOURFOLD_THREADS", "1")
-    reuse_freed_memory()
     try:
         return [list(work(index, blocks))]
     except InputError as error:
