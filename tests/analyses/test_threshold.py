@@ -1,0 +1,207 @@
+import json
+import math
+
+import numpy as np
+import pytest
+from scipy.special import ndtr
+
+import fourfold as ff
+from fourfold.core.memory import InMemory
+
+
+def rows(n=600, gap=2.0, seed=0, prevalence=0.4):
+    rng = np.random.default_rng(seed)
+    truth = rng.random(n) < prevalence
+    return {"truth": truth, "score": rng.normal(size=n) + gap * truth}
+
+
+def chosen(data, **options):
+    return ff.choose_threshold(**data, **{"resamples": 0, **options}).to_dict()
+
+
+def findings(result):
+    return {each["code"]: each["message"] for each in result["findings"]}
+
+
+def bound(result):
+    return result["requirements"][0]["bound"]
+
+
+@pytest.mark.parametrize(
+    ("require", "objective"),
+    [(None, "youden"), ("npv>=0.8", "specificity"), ("fpr<=0.2", "recall"), (["fnr<0.5", "fpr<0.5"], "youden")],
+)
+def test_the_default_objective_is_the_error_that_the_requirements_leave_free(require, objective):
+    assert chosen(rows(), require=require) == chosen(rows(), require=require, maximize=objective)
+    assert "default" in repr(ff.choose_threshold(**rows(), require=require, resamples=0))
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.float64, np.int64])
+def test_the_threshold_is_an_observed_score_that_gives_a_report_the_same_table(kind):
+    data = rows()
+    data["score"] = (data["score"] * 1000).astype(kind) + kind(2**62 if kind is np.int64 else 0)
+    result = json.loads(json.dumps(chosen(data)))
+    assert result["threshold"] in data["score"].tolist()
+    assert (
+        ff.evaluate(**data, threshold=result["threshold"]).to_dict()["models"]["model"]["confusion"]
+        == result["confusion"]
+    )
+
+
+def test_an_infinite_threshold_is_not_mistaken_for_none():
+    choice = ff.choose_threshold(truth=[0, 1] * 5, score=[0, math.inf] * 5)
+    assert (choice.threshold, choice.to_dict()["threshold"]) == (math.inf, "inf")
+
+
+def test_a_constant_score_is_its_own_threshold_with_a_warning():
+    result = chosen({"truth": [0, 1] * 5, "score": [3] * 10}, maximize="mcc")
+    assert (result["threshold"], result["apparent"]["mcc"]) == (3, None)
+    assert "flags-everything" in findings(result)
+
+
+def test_counts_equal_repeated_rows_in_any_order():
+    data, count = rows(150), np.arange(150) % 4
+    repeated = {name: column.repeat(count)[::-1] for name, column in data.items()}
+    options = {"require": "precision>=0.7", "resamples": 20}
+    assert chosen(data, count=count, **options) == chosen(repeated, **options)
+
+
+def test_equal_weights_are_no_evidence_however_large():
+    plain, weighted = (chosen(rows(), require="precision>=0.8", sample_weight=w) for w in (None, np.full(600, 1e3)))
+    assert (weighted["threshold"], bound(weighted)) == pytest.approx((plain["threshold"], bound(plain)))
+    assert weighted["confusion"]["tp"] == pytest.approx(1e3 * plain["confusion"]["tp"])
+
+
+def test_no_false_alarm_among_heavily_weighted_negatives_does_not_prove_precision():
+    data = {"truth": [1] * 200 + [0] * 200, "score": [1] * 200 + [0] * 200}
+    assert chosen(data, require="precision>=0.9")["threshold"] == 1
+    assert chosen(data, require="precision>=0.9", sample_weight=[1] * 200 + [100] * 200)["threshold"] is None
+
+
+def test_copies_within_a_cluster_are_no_evidence():
+    data = rows(300)
+    copies = {name: column.repeat(10) for name, column in data.items()}
+    once, naive = (chosen(each, require="recall>=0.85") for each in (data, copies))
+    honest = chosen(copies, require="recall>=0.85", cluster=np.arange(300).repeat(10))
+    assert naive["threshold"] > once["threshold"] >= honest["threshold"]
+    assert honest["apparent"]["recall"] == pytest.approx(once["apparent"]["recall"], abs=0.01)
+
+
+def test_many_clusters_of_unrelated_rows_cost_little():
+    data = rows(6000)
+    plain, clustered = (chosen(data, require="recall>=0.8", cluster=each) for each in (None, np.arange(6000) // 10))
+    # Counting each cluster as one row would more than double the margin.
+    assert clustered["apparent"]["recall"] - 0.8 < 1.25 * (plain["apparent"]["recall"] - 0.8)
+
+
+def test_costs_are_taken_at_a_given_prevalence():
+    data = rows()
+    weight = np.where(data["truth"], 0.05 / data["truth"].sum(), 0.95 / (~data["truth"]).sum())
+    given, weighted = (
+        chosen(data, cost_fp=2, cost_fn=30, **how) for how in ({"prevalence": 0.05}, {"sample_weight": weight})
+    )
+    assert given["threshold"] == weighted["threshold"]
+    assert given["apparent"]["cost"] == pytest.approx(
+        2 * weighted["confusion"]["fp"] + 30 * weighted["confusion"]["fn"]
+    )
+
+
+def test_a_larger_beta_lowers_the_threshold():
+    assert chosen(rows(), maximize="fbeta", beta=3)["threshold"] < chosen(rows(), maximize="f1")["threshold"]
+
+
+def test_expected_values_track_the_population_where_apparent_ones_flatter():
+    errors = []
+    for seed in range(60):
+        result = chosen(rows(80, gap=1, seed=seed), resamples=25)
+        true = ndtr(1 - result["threshold"]) - ndtr(-result["threshold"])
+        errors.append([result[kind]["youden"] - true for kind in ("apparent", "expected")])
+    apparent, expected = np.mean(errors, axis=0)
+    assert apparent > 0.07
+    assert abs(expected) < 0.035
+
+
+def test_whole_clusters_are_left_out_so_copies_do_not_leak():
+    copies = {name: column.repeat(8) for name, column in rows(40, gap=0, seed=3).items()}
+    leaky, honest = (chosen(copies, resamples=100, cluster=each) for each in (None, np.arange(320) // 8))
+    assert honest["expected"]["youden"] < leaky["expected"]["youden"] - 0.05
+
+
+def test_rows_that_do_not_fit_in_memory_get_a_threshold_and_the_reason_for_no_estimate(monkeypatch):
+    usual = chosen(rows(), resamples=5)
+    monkeypatch.setattr(InMemory, "in_memory", lambda _: None)
+    result = chosen(rows(), resamples=5)
+    assert (result["threshold"], result["expected"]) == (usual["threshold"], {})
+    assert "memory" in findings(result)["no-expected-performance"]
+
+
+def test_a_small_sample_is_named_as_the_obstacle_with_what_it_can_support():
+    result = chosen({"truth": [0] * 20 + [1] * 10, "score": range(30)}, require="recall>=0.9")
+    assert (result["threshold"], result["apparent"], result["expected"]) == (None, {}, {})
+    assert "too-few-rows" in findings(result)
+    # Ten of ten give the exact bound 0.1 ** (1 / 10), which is 0.794.
+    assert "'recall>=0.79'" in findings(result)["attainable"]
+
+
+@pytest.mark.parametrize(
+    ("require", "code"),
+    [("f1>=0.99", "out-of-reach"), (["recall>=0.95", "specificity>=0.95"], "requirements-conflict")],
+)
+def test_a_weak_model_is_named_as_the_obstacle_and_the_suggestion_succeeds(require, code):
+    said = findings(chosen(rows(), require=require))
+    assert code in said
+    assert "too-few-rows" not in said
+    kept = [require[0]] if isinstance(require, list) else []
+    assert chosen(rows(), require=[*kept, said["attainable"].split("'")[1]])["threshold"] is not None
+
+
+@pytest.mark.parametrize(
+    ("code", "data", "options"),
+    [
+        ("flag-nobody", {"truth": [1, 0] * 50, "score": range(100)}, {"cost_fp": 1000, "cost_fn": 1}),
+        ("flags-everything", rows(gap=0.3), {"cost_fp": 1, "cost_fn": 1000}),
+        ("few-flagged", rows(gap=0.3), {"maximize": "precision"}),
+        ("one-sided-objective", rows(), {"maximize": "recall"}),
+        ("as-observed", rows(), {"require": "recall>=0.8", "confidence": None}),
+        ("barely-met", {"truth": [0] * 20 + [1] * 22, "score": range(42)}, {"require": "recall>=0.9", "resamples": 50}),
+        ("prevalence-unused", rows(), {"prevalence": 0.01}),
+        ("inverted-scores", rows(gap=-1), {}),
+        ("no-better-than-baseline", rows(gap=0), {}),
+        ("small-sample", rows(30), {}),
+    ],
+)
+def test_a_choice_that_may_mislead_gets_its_finding(code, data, options):
+    assert code in findings(chosen(data, **options))
+
+
+@pytest.mark.parametrize("options", [{}, {"require": "precision>=0.8"}, {"cost_fp": 3, "cost_fn": 1}])
+def test_a_sound_choice_gets_no_finding(options):
+    assert findings(chosen(rows(), resamples=20, **options)) == {}
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({"pred": [0, 1]}, "no threshold left"),
+        ({"prob": [0, 1]}, "one model at a time"),
+        ({"score": None}, "as score"),
+        ({"threshold": 0.5}, "being chosen"),
+        ({"by": [0, 1]}, "each segment"),
+        ({"level": 0.9}, "confidence sets"),
+        ({"truth": [1, 1]}, "both classes"),
+        ({"maximize": "fpr"}, "maximize='specificity'"),
+        ({"maximize": "roc_auc"}, "same at every threshold"),
+        ({"require": "brier<=0.1"}, "same at every threshold"),
+        ({"maximize": "fbeta"}, "beta"),
+        ({"require": "precision_at_prevalence>=0.5"}, "prevalence"),
+        ({"require": "recall>=baseline"}, "only the gate"),
+        ({"maximize": "f1", "cost_fp": 1, "cost_fn": 1}, "either"),
+        ({"cost_fp": 1}, "both"),
+        ({"cost_fp": -1, "cost_fn": 1}, "above 0"),
+        ({"confidence": 0.05}, "0.9 for 90%"),
+        ({"resamples": -1}, "whole number"),
+    ],
+)
+def test_an_option_that_cannot_apply_is_refused_with_the_reason(options, said):
+    with pytest.raises(ff.InputError, match=said):
+        ff.choose_threshold(**{"truth": [0, 1], "score": [0, 1], **options})
