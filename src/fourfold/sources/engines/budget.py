@@ -47,7 +47,7 @@ def allot(database: Database, memory_limit: str | int | None, columns: int) -> B
         limit = in_bytes(database.first("SELECT current_setting('memory_limit')")[0]) * 5 // 8
     else:
         limit = in_bytes(memory_limit)
-    share = max(limit * 6 // 10, _DUCKDB_PER_THREAD)
+    share = max(limit * 3 // 4, _DUCKDB_PER_THREAD)
     workers = min(threads.thread_count(), share // _DUCKDB_PER_THREAD)
     database.connection.execute(f"SET memory_limit = '{share}B'; SET threads = {workers}")
     return Budget(limit, columns)

@@ -63,9 +63,7 @@ class OnDisk:
             self.scan(lambda rows: np.bincount(rows.segments[column], minlength=MAX_SEGMENTS)), np.zeros(1, int)
         )
         found, stop = {}, self.length
-        with ordered(
-            self.database, self._blocks(), lambda rows: rows.segments[column], self.budget.block_rows
-        ) as table:
+        with ordered(self.database, self._blocks(), lambda rows: rows.segments[column], self.budget) as table:
             for number in np.flatnonzero(sizes).tolist():
                 part = slice(stop - int(sizes[number]), stop)
                 # DuckDB holds its own share of the memory meanwhile.
@@ -85,7 +83,7 @@ class OnDisk:
         return map(read_block, self.shelf.paths)
 
     def _sorted(self, unsorted: Iterable[Rows], key: Callable[[Rows], Array]) -> "OnDisk":
-        with ordered(self.database, unsorted, key, self.budget.block_rows) as table:
+        with ordered(self.database, unsorted, key, self.budget) as table:
             return self._copied(table, slice(0, self.length))
 
     def _copied(self, table: Ordered, part: slice) -> "OnDisk":

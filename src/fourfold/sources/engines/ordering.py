@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fourfold.core.arrays import Array
-from fourfold.core.rows import Rows
+from fourfold.core.rows import Rows, filled
+from fourfold.sources.engines.budget import Budget
 from fourfold.sources.engines.clusters import KEY, words_of
 from fourfold.sources.engines.saved import Saved, saved
 from fourfold.sources.files.connection import Database
@@ -27,12 +28,12 @@ class Ordered(NamedTuple):
 
 @contextmanager
 def ordered(
-    database: Database, blocks: Iterable[Rows], key: Callable[[Rows], Array], group_rows: int
+    database: Database, blocks: Iterable[Rows], key: Callable[[Rows], Array], budget: Budget
 ) -> Iterator[Ordered]:
     """The rows by the falling values of one of their columns."""
     connection = database.connection
     block, unsorted = database.new_name(), database.new_name()
-    for number, rows in enumerate(blocks):
+    for number, rows in enumerate(filled(budget.fetch_rows, blocks)):
         connection.register(block, _stored(rows))
         connection.execute(
             f"INSERT INTO {unsorted} FROM {block}" if number else f"CREATE TABLE {unsorted} AS FROM {block}"
@@ -43,7 +44,7 @@ def ordered(
     order = [f"c{at}_{word} DESC" for word in range(len(words_of(key(rows))))]
     # With ties in a fixed order, sums are the same to the last bit on every run. Beside a score, the label will do.
     order.append("c0_0" if len(columns) == 2 else "rowid")
-    with saved(database, f"FROM {unsorted} ORDER BY {', '.join(order)}", group_rows) as result:
+    with saved(database, f"FROM {unsorted} ORDER BY {', '.join(order)}", budget.block_rows) as result:
         connection.execute(f"DROP TABLE {unsorted}")
         yield Ordered(database, result, rows[np.arange(0)])
 

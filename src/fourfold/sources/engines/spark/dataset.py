@@ -17,7 +17,7 @@ from fourfold.core.dataset import Dataset
 from fourfold.core.labels import MAX_SEGMENTS
 from fourfold.core.memory import InMemory, by_falling_score, renumbered
 from fourfold.core.progress import announce
-from fourfold.core.rows import Rows, joined
+from fourfold.core.rows import Rows, filled, joined
 from fourfold.sources.engines.clusters import Totals, by_cluster, words_of
 from fourfold.sources.engines.spark.jobs import Jobs, collect
 from fourfold.sources.engines.spark.splitting import SAMPLES_PER_PIECE, Splitters, choose_splitters, sample
@@ -132,19 +132,8 @@ class SortedOnSpark:
 
 def compacted(jobs: Jobs, blocks: RDD[Rows], length: int, parent: object) -> OnSpark:
     """A dataset of these blocks, without the short blocks and partitions that would slow down every pass."""
-    fewer = blocks.coalesce(jobs.partitions(length)).mapPartitions(partial(_filled, jobs.piece_rows))
+    fewer = blocks.coalesce(jobs.partitions(length)).mapPartitions(partial(filled, jobs.piece_rows))
     return OnSpark(jobs, fewer, length, parent)
-
-
-def _filled(piece_rows: int, blocks: Iterable[Rows]) -> Iterator[Rows]:
-    waiting: list[Rows] = []
-    for rows in filter(len, blocks):
-        if waiting and sum(map(len, waiting)) + len(rows) > piece_rows:
-            yield joined(waiting)
-            waiting = []
-        waiting.append(rows)
-    if waiting:
-        yield joined(waiting)
 
 
 def _send(deal: Deal, index: int, blocks: Iterable[Rows]) -> Iterator[tuple[int, tuple[Origin, Any]]]:
