@@ -45,6 +45,17 @@ def test_whole_clusters_are_drawn():
     assert by_cluster.var() == approx(29 / 30, rel=0.15)
 
 
+@pytest.mark.parametrize("repeats", [1, 3, 100])
+def test_rows_in_several_urns_are_drawn_as_from_one_multinomial(repeats, monkeypatch):
+    monkeypatch.setattr("fourfold.inference.resampling._URN_KINDS", 4)
+    count = 1.0 + np.arange(10) % repeats**2 * (repeats // 2)
+    resampler = Resampler(Rows(TRUTH[:10], (-np.arange(10),), count=count))
+    counts, n = np.concatenate(resampler.map(lambda drawn: drawn, 40_000, seed=0)), count.sum()
+    assert (counts.sum(axis=1) == n).all()
+    assert counts.mean(axis=0) == approx(count, rel=0.02)
+    assert np.cov(counts.T) == approx(np.diag(count) - np.outer(count, count) / n, abs=0.03 * count.max())
+
+
 @pytest.mark.parametrize("scale", [1, 10**7])
 def test_the_bootstrap_of_a_proportion_finds_the_binomial_quantiles(scale):
     n, table = 400 * scale, ff.Confusion(tp=100 * scale, fp=50 * scale, fn=70 * scale, tn=180 * scale)

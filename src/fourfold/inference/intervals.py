@@ -11,7 +11,7 @@ from fourfold.core.estimate import Estimate
 from fourfold.inference import distributions
 from fourfold.inference.cells import CellSums, gradient
 from fourfold.inference.method import Method
-from fourfold.inference.padding import Padded, formula_of, table_bounds
+from fourfold.inference.padding import Formula, Padded, formula_of, table_bounds
 from fourfold.inference.spread import Key
 from fourfold.inference.study import Measured, Study
 from fourfold.metrics.catalogue import CATALOGUE, Metric
@@ -91,19 +91,19 @@ def _of_table(study: Study, model: Measured, metric: Metric, method: Method) -> 
             return around(metric, value, distributions.critical_value(level) * error, "log")
     if table.units < 2:
         return Message("reasons.one-unit")
-    if _fewest_rows(table, metric) < _SPARSE:
+    if _fewest_rows(table, metric, formula) < _SPARSE:
         return Bounds(*table_bounds(table, metric, formula, level), "one-more-error")
     padded = Padded(table, np.full(4, 0.5), table.row_weights())
     error, freedom = distributions.standard_error(padded.spread(formula), table.units)
     return around(metric, padded.value(formula), distributions.critical_value(level, freedom) * error, "linearized")
 
 
-def _fewest_rows(table: CellSums, metric: Metric) -> float:
+def _fewest_rows(table: CellSums, metric: Metric, formula: Formula) -> float:
     """In any cell that the metric depends on. A proportion pools its hits, and its misses."""
     if metric.proportion:
         hits, trials = binomial_counts(table, metric)
         return min(hits, trials - hits)
-    return float(table.rows[:3].min() if metric.name in ("f1", "fbeta") else table.rows.min())
+    return float(table.rows[gradient(formula, table.rows + 0.5) != 0].min())
 
 
 def _of_rows(study: Study, key: Key, value: float, level: float) -> Bounds | Message:

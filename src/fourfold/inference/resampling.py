@@ -14,6 +14,7 @@ from fourfold.core.threads import blocks, in_parallel
 T = TypeVar("T")
 
 _BATCH_CELLS = 1 << 18
+_URN_KINDS = 1 << 17
 
 
 class Resampler:
@@ -41,7 +42,7 @@ class Resampler:
 
     def map(self, work: Callable[[Floats], T], resamples: int, seed: int) -> list[T]:
         """`work` done on batches of resamples, each a matrix of how often (resample, row) was drawn."""
-        units, parts = int(self._sizes.sum()), blocks(len(self._sizes))
+        units, parts = int(self._sizes.sum()), blocks(len(self._sizes), _URN_KINDS)
         # A resample's units are first shared among blocks, so that each block is counted within the cache.
         urns = [_Urn(self._sizes[part]) for part in parts]
         chances = [urn.units / units for urn in urns]
