@@ -5,9 +5,9 @@ import pickle
 
 import numpy as np
 import pytest
-from sklearn import metrics
+from sklearn import config_context, metrics
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import LinearSVC
 
@@ -93,3 +93,21 @@ def test_bad_options_are_refused_when_the_scorer_is_made(name, options, word):
 def test_a_model_that_does_not_fit_the_metric_is_refused(score, labels, word):
     with pytest.raises(ff.InputError, match=word):
         score(LinearSVC().fit(X, labels), X, labels)
+
+
+def test_routed_weights_reach_the_score():
+    routed = {"sample_weight": np.arange(300.0) ** 2}
+    with config_context(enable_metadata_routing=True):
+        model = GaussianNB().set_fit_request(sample_weight=False)
+        theirs = metrics.get_scorer("roc_auc").set_score_request(sample_weight=True)
+        expected = cross_val_score(model, X, Y, scoring=theirs, params=routed)
+        assert cross_val_score(model, X, Y, scoring=ff.scorer("roc_auc"), params=routed) == pytest.approx(expected)
+        assert cross_val_score(model, X, Y, scoring=ff.scorer("roc_auc")) != pytest.approx(expected)
+
+
+def test_a_plain_function_tunes_scikit_learns_threshold():
+    ours, theirs = (
+        TunedThresholdClassifierCV(GaussianNB(), scoring=metrics.make_scorer(f1), thresholds=10).fit(X, Y)
+        for f1 in (ff.f1, metrics.f1_score)
+    )
+    assert ours.best_threshold_ == theirs.best_threshold_

@@ -18,3 +18,16 @@ def test_a_narrow_interval_keeps_its_width():
     estimate = Estimate(0.02012, 0.01991, 0.02034)
     assert (numbers.value(estimate), numbers.interval(estimate)) == ("0.0201", "[0.0199, 0.0203]")
     assert numbers.interval(Estimate(0.5, 0.25, 0.75)) == "[0.250, 0.750]"
+
+
+@pytest.mark.parametrize(
+    "estimate, text",
+    [
+        (Estimate(-0.00087, -0.0057, 0.00397), "-0.0009 [-0.0057, 0.0040]"),
+        (Estimate(0.9991, 0.99821, 0.99953), "0.9991 [0.9982, 0.9995]"),
+        (Estimate(0.98, 0.9, 0.99996), "0.980 [0.900, 0.99996]"),
+        (Estimate(24.481, 14.33, 41.83), "24.48 [14.33, 41.83]"),
+    ],
+)
+def test_an_estimate_and_its_bounds_share_their_decimals(estimate, text):
+    assert f"{numbers.value(estimate)} {numbers.interval(estimate)}" == text

@@ -80,14 +80,14 @@ class Accumulator:
             or not isinstance(other, Accumulator)
             or (other._kind, other._options) != (self._kind, self._options)
         ):
-            raise refusal("files.other-accumulator")
+            raise refusal("objects.other-accumulator")
         self._extend(other._batches)
         return self
 
     def result(self, **more: Any) -> Evaluation:
         """`evaluate` on the rows so far. It takes that function's other options, such as `metrics` and `interval`."""
         if not self._batches:
-            raise refusal("files.no-batches")
+            raise refusal("objects.no-batches")
         columns: dict[str, Any] = {role: _joined([batch[role] for batch in self._batches]) for role in self._batches[0]}
         given = {option: value for option, value in more.items() if value is not None}
         return evaluate(**(self._options | given), **columns)
@@ -100,12 +100,12 @@ class Accumulator:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if state["format"] > _FORMAT:
-            raise refusal("files.newer-accumulator", format=state["format"])
+            raise refusal("objects.newer-accumulator", format=state["format"])
         self._kind, self._options, self._batches = state["kind"], state["options"], state["batches"]
 
     def _extend(self, batches: list[dict[str, _Stored]]) -> None:
         if self._batches and batches and self._batches[0].keys() != batches[0].keys():
-            raise refusal("files.other-batch", expected=list(self._batches[0]), given=list(batches[0]))
+            raise refusal("objects.other-batch", expected=list(self._batches[0]), given=list(batches[0]))
         self._batches += batches
 
 

@@ -43,9 +43,9 @@ def scorer(name: str, *, pos_label: Hashable = None, **options: Any) -> "Scorer"
     metric = find_metric(name)
     given = {option: value for option, value in options.items() if value is not None}
     if metric.option and metric.option in _options_of(metric) - given.keys():
-        raise refusal("files.scorer-needs", name=metric.name, option=metric.option)
+        raise refusal("objects.scorer-needs", name=metric.name, option=metric.option)
     if unused := [Option(*item) for item in given.items() if item[0] not in _options_of(metric)]:
-        raise refusal("files.scorer-unused", name=metric.name, given=unused[0])
+        raise refusal("objects.scorer-unused", name=metric.name, given=unused[0])
     made = Scorer(metric.name, pos_label, given)
     # scikit-learn turns a scorer's errors into NaN, so a bad option must come to light here.
     with warnings.catch_warnings(action="ignore", category=UndefinedMetricWarning):
@@ -67,7 +67,7 @@ class Scorer:
         method = next((method for method in methods if hasattr(estimator, method)), None)
         if method is None or not hasattr(estimator, "classes_"):
             needed = " / ".join(methods)
-            raise refusal("files.scorer-method", name=metric.name, methods=needed, estimator=type(estimator).__name__)
+            raise refusal("objects.scorer-method", name=metric.name, methods=needed, estimator=type(estimator).__name__)
         classes = np.asarray(estimator.classes_).tolist()
         positive = self._positive(classes, y_true)
         output = _for_class(np.asarray(getattr(estimator, method)(X)), method, classes, positive)
@@ -85,6 +85,14 @@ class Scorer:
         """A saved search holds its scorer, so the pickle is the public call and nothing private."""
         return functools.partial(scorer, self._name, pos_label=self._pos_label, **self._options), ()
 
+    def get_metadata_routing(self) -> Any:
+        """Where scikit-learn routes metadata, weights that are passed reach the score too."""
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        request = MetadataRequest(owner=repr(self))
+        request.score.add_request(param="sample_weight", alias=True)
+        return request
+
     def _accept_sample_weight(self) -> bool:
         """scikit-learn asks this of every scorer in a dict of them."""
         return True
@@ -98,7 +106,7 @@ class Scorer:
         """Judged with the model's classes too, because a fold may hold only one."""
         counts = dict.fromkeys(classes, 0) | Counter(np.asarray(y_true).ravel().tolist())
         if len(counts) > 2:
-            raise refusal("files.scorer-classes", name=self._name, classes=len(counts))
+            raise refusal("objects.scorer-classes", name=self._name, classes=len(counts))
         return truth_classes("y_true", take_census(counts, False), self._pos_label, False).positive
 
     def _value(self, y_true: Any, output: Any, positive: Hashable, sample_weight: Any) -> float:

@@ -17,7 +17,8 @@ def number(value: float | None, signed: bool = False, decimals: int = 0) -> str:
         return f"{sign}∞"
     if size >= 1e9 or 0 < size < 1e-5:
         return f"{sign}{size:.1e}"
-    return f"{sign}{size:,.{max(decimals, 1 if size >= 100 else 2 if size >= 10 else _decimals(size))}f}"
+    usual = 1 if size >= 100 else 2 if size >= 10 else _decimals(size, digits=1 if decimals else 2)
+    return f"{sign}{size:,.{max(decimals, usual)}f}"
 
 
 def value(estimate: Estimate, signed: bool = False) -> str:
@@ -55,13 +56,15 @@ def level(value: float) -> str:
     return f"{100 * value:.10g}%"
 
 
-def _decimals(size: float) -> int:
+def _decimals(size: float, digits: int = 2) -> int:
+    """Three, or as many as show this many digits of the distance from 0 or 1."""
     gap = round(min(size, abs(1 - size)), 12)
-    return min(8, 1 - math.floor(math.log10(gap))) if 0 < gap < 0.001 else 3
+    return min(8, digits - 1 - math.floor(math.log10(gap))) if 0 < gap < 0.001 else 3
 
 
 def _resolution(estimate: Estimate) -> int:
-    """The decimals that keep a narrow interval from looking like a point."""
+    """The decimals that an estimate shares with its bounds. They keep a narrow interval from looking like a point."""
     if estimate.low is None or estimate.high is None or not 0 < estimate.high - estimate.low < math.inf:
         return 0
-    return min(8, -math.floor(math.log10((estimate.high - estimate.low) / 2)))
+    needed = [_decimals(abs(estimate.value), digits=1)] if 1e-5 <= abs(estimate.value) < 10 else []
+    return min(8, max([*needed, -math.floor(math.log10((estimate.high - estimate.low) / 2))]))

@@ -76,7 +76,7 @@ def _from_numpy(asked: Field, values: Array, missing: Mask | None) -> Column:
         try:
             return encode(values, missing)
         except TypeError as error:
-            raise refusal("files.not-labels", column=asked.name) from error
+            raise refusal("objects.not-labels", column=asked.name) from error
     if values.dtype.kind not in "biuf":
         return _numbers_from_objects(asked.name, values, missing)
     return Numbers(values if values.dtype.isnative else values.astype(values.dtype.newbyteorder("=")), missing)
@@ -92,7 +92,7 @@ def _flat(name: str, given: Any) -> tuple[Array, Mask | None]:
         try:
             values = np.asarray(given)
         except (TypeError, RuntimeError) as error:
-            raise refusal("files.not-on-cpu", column=name, detail=error) from error
+            raise refusal("objects.not-on-cpu", column=name, detail=error) from error
         if hasattr(given, "filled") and hasattr(given, "mask"):
             missing = np.ma.getmaskarray(given).ravel()
     else:

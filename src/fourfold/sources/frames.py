@@ -42,7 +42,7 @@ def _header(data: Any) -> tuple[list[Any], _Take]:
         return data.column_names, lambda positions: [data.column(at) for at in positions]
     frame = nw.from_native(data, pass_through=True)
     if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
-        raise refusal("files.not-data", kind=type(data).__name__)
+        raise refusal("objects.not-data", kind=type(data).__name__)
     names = frame.collect_schema().names()
 
     def take(positions: list[int]) -> list[Any]:

@@ -58,15 +58,17 @@ def _write_table(
         title if subheadings else next(iter(groups)),
         Message("text.verdict"),
         Message("text.difference"),
+        Message("text.interval", level=notes.level) if notes.with_intervals else "",
+        "p",
     ]
-    if notes.with_intervals:
-        header += [Message("text.interval", level=notes.level), "p"]
     rows: list[list[Cell]] = []
     for group, lines in groups.items():
         if subheadings:
             rows.append([group])
         rows += [[name, *_cells(notes, difference)] for name, difference in lines]
-    screen.table(header, rows, "<<><>")
+    if not notes.with_intervals:  # Nothing was tested, so there is no verdict.
+        header, *rows = ([row[0], *row[2:4]] for row in (header, *rows))
+    screen.table(header, rows, "<<><>" if notes.with_intervals else "<><")
 
 
 def _cells(notes: Notes, difference: Difference) -> list[Cell]:
