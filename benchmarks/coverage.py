@@ -43,8 +43,9 @@ def main() -> None:
     print_by_cell("Cell", ample, given.studies)
     print_misses(ample, given.studies)
     print_by_cell("Small cell", small, None)
-    rows = [[cell, *(f"{100 * each['covers'][name]:.1f}" for name in RESAMPLED)] for cell, each in resampled.items()]
-    print_table(["Bootstrap covers", *(f"`{name}`" for name in RESAMPLED)], rows)
+    claims = ("covers", "rejects")
+    rows = [[f"`{name}`", *(span(claim, resampled, [name], given.studies) for claim in claims)] for name in RESAMPLED]
+    print_table(["Bootstrap", *map(CLAIMS.get, claims)], rows)
 
 
 def print_by_metric(found: dict[Cell, Rates], studies: int) -> None:

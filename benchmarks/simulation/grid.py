@@ -33,4 +33,4 @@ SMALL = (
 )
 """Below those sizes a result comes with a warning, and no target applies."""
 
-BOOTSTRAPPED = (AMPLE[2], AMPLE[5], AMPLE[14])
+BOOTSTRAPPED = tuple(AMPLE[number] for number in (0, 2, 5, 9, 11, 14, 17))

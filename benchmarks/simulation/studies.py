@@ -68,10 +68,12 @@ def _analysed(cell: Cell, random: np.random.Generator, truth: list[dict[str, flo
 
 
 def _resampled(cell: Cell, random: np.random.Generator, truth: list[dict[str, float]]) -> Iterator[Outcome]:
-    estimator = _estimator(cell, random, [RESAMPLED], _BOOTSTRAP._replace(seed=int(random.integers(2**31))))
+    estimator = _estimator(cell, random, [RESAMPLED, RESAMPLED], _BOOTSTRAP._replace(seed=int(random.integers(2**31))))
     for name in RESAMPLED:
         if (estimate := estimator.estimate(BASELINE, name)).low is not None:
             yield "covers", name, estimate.low <= truth[BASELINE][name] <= estimate.high
+        if (p_value := estimator.difference(TWIN, name).p_value) is not None:
+            yield "rejects", name, p_value <= 0.05
 
 
 def _passes(estimate, name: str, true: float) -> bool:

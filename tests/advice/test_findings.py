@@ -202,7 +202,8 @@ def test_few_clusters_are_found_overall_or_within_a_class():
 
     assert "only 8 clusters" in message(clustered(rows % 8), "few-clusters")
     assert "positives are concentrated" in message(clustered(np.where(TRUTH, rows % 3, rows % 99)), "few-clusters")
-    assert codes(clustered(rows % 25)) == set()
+    assert codes(clustered(rows % 29)) == {"few-clusters"}
+    assert codes(clustered(rows % 35)) == set()
 
 
 def test_dropped_rows_are_counted_as_information():

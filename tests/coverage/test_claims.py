@@ -48,3 +48,11 @@ def test_a_huge_study_finds_the_truth_of_its_population(weights, model):
         "mcc": metrics.matthews_corrcoef(rows.positive, prob >= cell.threshold, **weighted),
     }
     assert found == approx({name: truth[name] for name in found}, rel=0.04)
+
+
+@pytest.mark.parametrize("cell", [Cell(100, 0.5, 0.98), Cell(300, 0.01, 0.85, weights="by class")], ids=str)
+def test_the_bootstrap_covers_where_plain_percentiles_do_not(cell):
+    # They cover KS in about 80% of these studies, and average precision with sampled negatives in under 60%.
+    found = rates(cell, STUDIES, seed=0, bootstrap=True)
+    assert min(found["covers"].values()) >= 0.89 and len(found["covers"]) == 6
+    assert max(found["rejects"].values()) <= 0.11

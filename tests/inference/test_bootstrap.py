@@ -85,3 +85,13 @@ def test_a_bootstrapped_difference_is_paired():
 def test_a_metric_that_many_resamples_lack_gets_no_interval():
     precision = ff.evaluate(ff.Confusion(tp=1, fp=1, fn=50, tn=50), interval="bootstrap").metric("precision")
     assert precision.low is None and "of the resamples" in precision.reason
+
+
+def test_a_skewed_mean_gets_the_bca_interval_of_scipy():
+    losses = -np.log(np.where(TRUTH, OTHER, 1 - OTHER))[:60]
+    options = {"interval": "bootstrap", "resamples": 40_000, "metrics": ["log_loss"]}
+    ours = ff.evaluate(truth=TRUTH[:60], prob=OTHER[:60], **options).metric("log_loss")
+    low, high = stats.bootstrap([losses], np.mean, n_resamples=40_000, method="BCa", random_state=0).confidence_interval
+    # Student's t adds a few percent at either end.
+    assert 1 < (ours.value - ours.low) / (ours.value - low) < 1.1
+    assert 1 < (ours.high - ours.value) / (high - ours.value) < 1.1

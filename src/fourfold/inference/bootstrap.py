@@ -1,4 +1,4 @@
-"""Percentile bootstrap intervals and tests (Efron 1979). All models meet the same resamples."""
+"""The metrics of bootstrap resamples (Efron 1979). All models meet the same resamples."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,12 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from fourfold.core.arrays import Floats, Index
-from fourfold.core.estimate import Estimate
 from fourfold.core.memory import by_falling_score
 from fourfold.core.rows import Rows, flagged
-from fourfold.inference.intervals import Bounds, settle
 from fourfold.inference.method import Method
-from fourfold.inference.paired import SAME, Contrast, within_range
 from fourfold.inference.resampling import Resampler
 from fourfold.inference.spread import Key
 from fourfold.inference.study import Subject
@@ -20,9 +17,6 @@ from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.metrics.pieces import NEGATIVE, POSITIVE, Carry, Piece
 from fourfold.metrics.tables import Cut, table_of
 from fourfold.metrics.threshold import Cells
-from fourfold.wording import Message
-
-_MOST_UNDEFINED = 0.05
 
 
 def resample(rows: Rows, subjects: Sequence[Subject], method: Method) -> dict[Key, Floats]:
@@ -54,20 +48,6 @@ def resample(rows: Rows, subjects: Sequence[Subject], method: Method) -> dict[Ke
     return {key: np.concatenate([batch[key] for batch in batches]) for key in batches[0]}
 
 
-def estimate(name: str, value: float, draws: Floats, level: float) -> Estimate:
-    return settle(value, _percentiles(draws, level), CATALOGUE[name].low, CATALOGUE[name].high)
-
-
-def difference(name: str, value: float, own: Floats, base: Floats, level: float) -> Contrast:
-    with np.errstate(invalid="ignore"):
-        draws = own - base
-    estimate = within_range(CATALOGUE[name], value, _percentiles(draws, level))
-    if estimate.low is None:
-        return SAME if value == 0 and np.array_equal(own, base, equal_nan=True) else Contrast(estimate)
-    beyond_zero = min(np.count_nonzero(draws <= 0), np.count_nonzero(draws >= 0))
-    return Contrast(estimate, min(1.0, float(2 * (beyond_zero + 1) / (np.count_nonzero(~np.isnan(draws)) + 1))))
-
-
 def _values(rows: Rows, subject: Subject) -> dict[str, Floats]:
     found: dict[str, Floats] = {}
     if names := subject.wanted("threshold"):
@@ -85,13 +65,3 @@ def _values(rows: Rows, subject: Subject) -> dict[str, Floats]:
                 losses = probability.LOSSES[name](probability.by_side(piece.score, sides))
                 found[name] = np.divide(*probability.loss_sums(losses, sides))
     return found
-
-
-def _percentiles(draws: Floats, level: float) -> Bounds | Message:
-    defined = np.sort(draws[~np.isnan(draws)])
-    if len(defined) < (1 - _MOST_UNDEFINED) * len(draws):
-        return Message("reasons.undefined-in-resamples", share=1 - len(defined) / len(draws))
-    outside = max(int((len(defined) + 1) * (1 - level) / 2 + 1e-9) - 1, 0)
-    if not defined[-1 - outside] > defined[outside] + 1e-13 * min(abs(defined[outside]), 1):
-        return Message("reasons.no-variation")
-    return Bounds(defined[outside], defined[-1 - outside], "bootstrap")

@@ -7,7 +7,7 @@ from fourfold.core.arrays import Floats
 from fourfold.core.dataset import Dataset
 from fourfold.core.errors import refusal
 from fourfold.core.estimate import Estimate
-from fourfold.inference import bootstrap, intervals, paired
+from fourfold.inference import bootstrap, intervals, paired, percentiles
 from fourfold.inference.measure import measure
 from fourfold.inference.method import Method
 from fourfold.inference.paired import Contrast
@@ -41,13 +41,14 @@ class Estimator:
         value, draws = self.study.models[model].values[name].value, self._draws.get(Key(name, model))
         if draws is None or not math.isfinite(value):
             return intervals.estimate(self.study, model, name, self.method)
-        return bootstrap.estimate(name, value, draws, self.method.level)
+        return percentiles.estimate(self.study, Key(name, model), draws, self.method)
 
     def difference(self, model: int, name: str) -> Contrast:
         """The model's value minus the baseline's."""
         assert self.baseline is not None
-        contrast = paired.difference(self.study, Key(name, model, self.baseline), self.method)
+        key = Key(name, model, self.baseline)
+        contrast = paired.difference(self.study, key, self.method)
         own, base = self._draws.get(Key(name, model)), self._draws.get(Key(name, self.baseline))
         if own is None or base is None or contrast.same or not math.isfinite(contrast.estimate.value):
             return contrast
-        return bootstrap.difference(name, contrast.estimate.value, own, base, self.method.level)
+        return percentiles.difference(self.study, key, contrast.estimate.value, own, base, self.method.level)

@@ -125,12 +125,13 @@ def _of_rows(study: Study, key: Key, value: float, level: float) -> Bounds | Mes
     error, freedom = distributions.standard_error(spread, study.classes.units)
     reach = distributions.critical_value(level, freedom) * error
     low, high, method = around(metric, value, reach, "linearized")
+    # Nearly perfect samples show too little variance. Units may be misplaced unseen, on average by half the ranks.
+    unseen = (1 - _perfect_floor(study, key, level)) / 2 if metric.family == "ranking" else 0.0
     if key.metric == "roc_auc":
-        floor = _perfect_floor(study, key, level)
-        low, high = min(low, floor), max(high, 1 - floor)
+        low, high = min(low, 1 - unseen), max(high, unseen)
     elif key.metric == "average_precision":
         # A sample is too clean at the top: each positive counts itself, and rare negatives there go unseen.
-        low = around(metric, value - study.models[key.model].optimism, reach, method).low
+        low = min(around(metric, value - study.models[key.model].optimism, reach, method).low, 1 - unseen)
     elif metric.scale == "linear":
         # No transform takes up the skew here, so the long side reaches further.
         shifted = value + distributions.skew_shift(spread, level)

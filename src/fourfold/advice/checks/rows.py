@@ -6,8 +6,8 @@ from fourfold.results.report import Data, Finding
 from fourfold.wording import Message
 
 _FEW_ROWS = 30
-_FEW_CLUSTERS = 20
-_FEW_CLUSTERS_OF_A_CLASS = 10
+_FEW_CLUSTERS = 30
+"""Below these sizes of a class, intervals can cover less often than they say."""
 
 
 def rows_dropped(data: Data) -> Finding | None:
@@ -40,7 +40,7 @@ def few_clusters(data: Data) -> Finding | None:
     name, rows, worth = _weaker_class(data)
     if data.clusters < _FEW_CLUSTERS:
         message = Message("findings.few-clusters.all", clusters=data.clusters, n=data.n)
-    elif rows >= _FEW_ROWS and round(worth) < _FEW_CLUSTERS_OF_A_CLASS:
+    elif rows >= _FEW_ROWS and round(worth) < _FEW_CLUSTERS:
         message = Message("findings.few-clusters.class", side=name, clusters=data.clusters, worth=round(worth))
     else:
         return None
