@@ -213,3 +213,12 @@ def test_a_requirement_must_hold_overall_and_in_each_segment():
 def test_what_cannot_be_judged_is_refused_with_the_reason(options, said):
     with pytest.raises(ff.InputError, match=said):
         ff.gate(**{"truth": TRUTH, "score": {"a": PROB, "b": -PROB}} | options)
+
+
+def test_a_better_model_is_not_failed_for_being_near_a_perfect_loss():
+    worse = np.clip(PROB + 0.2 * NOISE[1], 0.01, 0.99)
+    found = rivals(worse, PROB, "brier<baseline")
+    difference = (TRUTH - PROB) ** 2 - (TRUTH - worse) ** 2
+    reach = stats.norm.ppf(0.975) * stats.sem(difference)
+    assert found["verdict"] == "pass"
+    assert (found["low"], found["high"]) == approx(difference.mean() + np.array([-reach, reach]), abs=0.2 * reach)

@@ -7,7 +7,10 @@ import pytest
 from support.blocks import blocks_of
 
 import fourfold as ff
+from fourfold.core.columns import Field, Request
 from fourfold.core.labels import label_key
+from fourfold.core.survey import survey
+from fourfold.sources.arrays import from_arrays
 
 SCORE = [0.9, 0.6, 0.7, 0.1]
 
@@ -191,3 +194,67 @@ def test_errors_are_value_errors_that_survive_pickling():
 def test_a_bad_thread_setting_is_named():
     with blocks_of(2, "many"):
         assert "FOURFOLD_THREADS" in refused(ff.roc_auc, [1, 1, 0, 0], SCORE)
+
+
+def test_a_thousand_segments_are_allowed():
+    report = ff.evaluate(truth=[0, 1] * 500, pred=[0, 1] * 500, by=range(1000), metrics=["accuracy"], interval="none")
+    assert len(report.to_dict()["segments"]["by"]) == 1000
+
+
+@pytest.mark.parametrize(
+    "columns, fault",
+    [
+        ({"prob": [0.0, 1.0, 1.5, -2.0]}, "in 2 rows, first 1.5 at position 2"),
+        ({"prob": SCORE, "sample_weight": [0, 1, 2, -3]}, "in 1 row, first -3 at position 3"),
+        ({"prob": SCORE, "count": [0, 2**53, 2.5, 1]}, "in 1 row, first 2.5 at position 2"),
+    ],
+)
+def test_a_value_on_the_edge_of_its_range_is_not_blamed_for_another(columns, fault):
+    assert fault in refused(ff.evaluate, truth=[1, 1, 0, 0], **columns)
+
+
+def test_surveys_of_blocks_add_up_to_that_of_the_whole():
+    truth, prob = np.array([1, 0, 1, 0, 1, 0, 1, 0]), np.array([0.9, np.nan, 0.2, 0.1, np.nan, 2.0, 0.7, 3.0])
+    request = Request((Field("y", "truth"), Field("p", "prob")), None, None, True)
+    surveys = [
+        survey(request, from_arrays(request.fields, [truth[part], prob[part]]).block)
+        for part in (slice(3), slice(3, 6), slice(6, 8))
+    ]
+    whole = surveys[0].extend(surveys[1]).extend(surveys[2])
+    assert (whole.rows, whole.kept, whole.dropped) == (8, 6, 2)
+    assert whole.faults == {(1, "not-probability"): (2, 5, 2.0)} and whole.labels == {0: {1: 3, 0: 3}}
+
+
+def test_absent_rows_are_not_counted_as_dropped_and_a_missing_count_drops_one():
+    count = np.ma.masked_array([0, 1, 1, 1, 5, 0, 7], mask=[0, 0, 0, 0, 0, 1, 1])
+    score = [math.nan, 0.9, 0.2, 0.4, math.nan, 0.3, 0.8]
+    data = ff.evaluate(truth=[1, 1, 0, 0, 1, 0, 1], score=score, count=count, drop_missing=True).to_dict()["data"]
+    assert (data["n"], data["dropped"]) == (3, 5 + 1 + 1)
+
+
+def test_huge_weights_leave_the_counts_alone():
+    report = ff.evaluate(truth=[1, 1, 0, 0], score=SCORE, sample_weight=[1e200] * 4, count=[1, 2, 3, 4])
+    assert report.to_dict()["data"]["n"] == 10
+
+
+def test_a_threshold_meets_float32_probabilities_in_their_own_type():
+    report = ff.evaluate(truth=[1, 0], prob=np.array([0.7, 0.1], np.float32), threshold=0.7)
+    assert report.metric("recall").value == 1
+
+
+def test_the_flagged_label_of_one_column_leaves_another_in_the_truths_words_alone():
+    truth, pred = ["ill", "ill", "well"], {"own": ["ill", "well", "well"], "test": ["+", "+", "-"]}
+    report = ff.evaluate(truth=truth, pos_label="ill", pred=pred, pred_pos_label="+")
+    assert [report.metric("recall", model=name).value for name in pred] == [0.5, 1]
+    assert ff.recall(truth, pred["own"], pos_label="ill", pred_pos_label="well") == 0.5
+    assert ff.specificity(truth, pred["own"], pos_label="ill", pred_pos_label="well") == 0
+    assert "'yes'" in refused(ff.recall, truth, pred["test"], pos_label="ill", pred_pos_label="yes")
+
+
+def test_zero_and_one_mean_flagged_beside_a_truth_of_ones_alone():
+    assert ff.recall([1, 1, 1, 1], [1, 0, 0, 0]) == 0.25
+
+
+@pytest.mark.parametrize("label", [[1], math.nan])
+def test_a_positive_class_must_be_one_label(label):
+    assert "pos_label" in refused(ff.recall, [1, 1], [1, 1], pos_label=label)

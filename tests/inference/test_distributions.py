@@ -47,3 +47,15 @@ def test_freedom_is_small_when_one_unit_carries_the_variance():
 def test_binary_rows_keep_their_freedom_where_the_variance_follows_the_mean():
     misses = np.arange(100) < 2
     assert distributions.degrees_of_freedom(powers(misses - 0.02), 100, slope=1 - 2 * 0.02) == 99
+
+
+def test_the_skew_shift_is_johnsons_for_a_mean():
+    values = np.random.default_rng(0).exponential(size=50)
+    shift = values.std() / np.sqrt(50) * stats.skew(values) / np.sqrt(50) * (2 * stats.norm.ppf(0.975) ** 2 + 1) / 6
+    assert distributions.skew_shift(powers((values - values.mean()) / 50), 0.95) == approx(shift)
+
+
+def test_freedom_with_a_slope_is_that_of_the_variance_left_unexplained():
+    units = np.random.default_rng(0).exponential(size=50) - 1
+    excess = ((units**2 - 0.5 * units) ** 2).sum() / (units**2).sum() ** 2 - 1 / 50
+    assert distributions.degrees_of_freedom(powers(units), 50, slope=0.5) == approx(2 / excess)

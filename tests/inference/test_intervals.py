@@ -76,3 +76,34 @@ def test_a_perfect_average_precision_is_in_doubt_when_each_negative_stands_for_m
     rows = {"truth": [0] * 100 + [1] * 100, "score": range(200)}
     assert ff.evaluate(**rows).metric("average_precision").low > 0.96
     assert ff.evaluate(**rows, sample_weight=[50] * 100 + [1] * 100).metric("average_precision").low < 0.4
+
+
+def test_f1_has_the_delta_interval_of_a_table_with_half_a_row_more_in_each_cell():
+    tp, errors = 2000.5, 300.5 + 500.5
+    jaccard = tp / (tp + errors)
+    error = 2 / (1 + jaccard) ** 2 * np.sqrt(jaccard * (1 - jaccard) / (tp + errors))
+    f1 = 2 * jaccard / (1 + jaccard)
+    low, high = bounds(ff.evaluate(ff.Confusion(tp=2000, fp=300, fn=500, tn=4000)), "f1")
+    expected = special.expit(special.logit(f1) + np.array([-1, 1]) * Z * error / (f1 * (1 - f1)))
+    assert (low, high) == approx(expected, abs=2e-5)
+
+
+def test_the_calibration_slope_has_nearly_the_interval_of_a_logistic_fit():
+    random = np.random.default_rng(0)
+    logit = random.normal(size=50_000)
+    prob = special.expit(logit)
+    slope = ff.evaluate(truth=random.random(50_000) < prob, prob=prob).metric("calibration_slope")
+    design = np.array([np.ones(50_000), logit])
+    reach = Z * np.sqrt(np.linalg.inv(design * prob * (1 - prob) @ design.T)[1, 1])
+    assert (slope.value - slope.low, slope.high - slope.value) == approx((reach, reach), rel=0.05)
+
+
+def test_a_perfectly_wrong_ranking_mirrors_a_perfect_one():
+    report = ff.evaluate(truth=[1] * 20 + [0] * 200, score=range(220))
+    assert bounds(report, "roc_auc") == approx((0, 1 - 0.025 ** (1 / 20)))
+
+
+def test_one_row_of_a_class_bounds_no_ranking_but_leaves_the_losses_their_intervals():
+    report = ff.evaluate(truth=[1, 0, 0, 0, 0], prob=[0.5, 0.6, 0.2, 0.3, 0.1])
+    assert report.metric("roc_auc").low is None and report.metric("roc_auc").reason
+    assert report.metric("brier").low is not None

@@ -57,3 +57,22 @@ def test_a_clustered_difference_has_the_variance_of_its_cluster_totals():
     freedom = min(2 * 60 / (stats.kurtosis(means, fisher=False) - 1), 59)
     row = compared("brier", truth=TRUTH, prob={"old": old, "new": new}, cluster=cluster)
     assert (row["low"], row["high"]) == approx(stats.t.interval(0.95, freedom, means.mean(), stats.sem(means)))
+
+
+def test_a_difference_is_undefined_where_only_one_models_value_is():
+    row = compared("precision", truth=[1, 1, 0, 0], pred={"old": [1, 0, 1, 0], "new": [0, 0, 0, 0]})
+    assert (row["status"], row["p_value"]) == ("undefined", None) and row["reason"]
+
+
+def test_one_row_of_a_class_tests_no_ranking_but_tests_the_losses():
+    rows = {"truth": [1, 0, 0, 0, 0], "prob": {"old": [0.5, 0.6, 0.2, 0.3, 0.1], "new": [0.4, 0.7, 0.5, 0.1, 0.2]}}
+    assert compared("roc_auc", **rows)["p_value"] is None
+    assert compared("brier", **rows)["p_value"] is not None
+
+
+@pytest.mark.parametrize("gains, losses", [(30, 10), (10, 30), (12, 10), (10, 12)])
+def test_a_difference_of_specificities_has_the_interval_of_agresti_and_min(gains, losses):
+    n, row = 205 + gains + losses + 1, disagreeing(gains, losses, "specificity")
+    centre = (gains - losses) / n
+    reach = stats.norm.ppf(0.975) * np.sqrt((gains + losses + 1) / n - centre**2) / np.sqrt(n)
+    assert (row["low"], row["high"]) == approx((centre - reach, centre + reach), abs=0.003 * reach)
