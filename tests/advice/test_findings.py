@@ -276,3 +276,8 @@ def test_sound_models_on_ample_data_are_seldom_warned_of(design):
         }
         alarms += bool(codes(ff.evaluate(truth=truth, prob=expit(logit), **options[design])))
     assert alarms <= 1
+
+
+def test_certain_and_wrong_rows_stand_for_their_counts():
+    report = ff.evaluate(truth=[1, 1, 0], prob=[0.0, 0.8, 0.3], count=[7, 50, 50])
+    assert "7 rows" in message(report, "certain-and-wrong")

@@ -258,3 +258,7 @@ def test_zero_and_one_mean_flagged_beside_a_truth_of_ones_alone():
 @pytest.mark.parametrize("label", [[1], math.nan])
 def test_a_positive_class_must_be_one_label(label):
     assert "pos_label" in refused(ff.recall, [1, 1], [1, 1], pos_label=label)
+
+
+def test_the_largest_integer_of_a_type_can_be_the_threshold():
+    assert ff.recall([1, 1], np.array([255, 254], np.uint8), threshold=255) == 0.5
