@@ -31,13 +31,15 @@ SCORES = {
 }
 
 
-@pytest.mark.parametrize(("block", "slow"), [(100, False), (100, True), (2000, True), (10_000, False), (10**6, False)])
+@pytest.mark.parametrize(
+    ("block", "slow"), [(100, False), (100, True), (700, True), (2000, True), (10_000, False), (10**6, False)]
+)
 @pytest.mark.parametrize("name", SCORES)
 def test_both_sorts_keep_each_label_with_its_score(name, block, slow):
     score = SCORES[name]
     score.flags.writeable = False
     positive = np.random.default_rng(1).random(len(score)) < 0.3
-    with blocks_of(block, 2), mock.patch("fourfold.core.sorting._quicksort_is_slow", return_value=slow):
+    with blocks_of(block, 2), mock.patch("fourfold.core.sorting.quicksort_is_slow", return_value=slow):
         ranked, labels = sort_with_labels(score, positive)
         carried, order = sort_with_columns(score, [np.arange(len(score))])
     expected = sorted(score, reverse=True)

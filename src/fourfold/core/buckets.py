@@ -19,8 +19,8 @@ Columns: TypeAlias = Callable[[slice], Sequence[Array]]
 Group: TypeAlias = list[slice]
 """Neighbouring buckets, as places among the dealt rows: the work of one thread at one time."""
 
-_MOST_BUCKETS = 1 << 12
-_CELLS_IN_A_BUCKET = 512
+_MOST_BUCKETS = 256
+_CELLS_IN_A_BUCKET = 2048
 
 
 class Keys:
@@ -50,14 +50,9 @@ class Keys:
 
 
 def into_halves(keys: Keys, columns: Columns) -> tuple[list[Array], list[Group]]:
-    """Two buckets, for a few cheap passes: split by sign if need be, and otherwise near the median.
-
-    The arrays that `columns` returns must be new, because they may be handed back to be sorted in place.
-    """
+    """Two buckets, for a few cheap passes: split by sign if need be, and otherwise near the median."""
     boundary = 0
     if not keys.signed:
-        if len(keys) <= threads.BLOCK_ROWS // 2:  # One sort is over before a thread has started.
-            return list(columns(slice(None))), [[slice(0, len(keys))]]
         sample = np.sort(keys[:: len(keys) // 1024 + 1])
         boundary = sample[len(sample) // 2]
     lows = in_parallel(lambda part: int(np.count_nonzero(keys[part] < boundary)), keys.parts)
@@ -76,8 +71,8 @@ def into_halves(keys: Keys, columns: Columns) -> tuple[list[Array], list[Group]]
 
 
 def into_buckets(keys: Keys, columns: Columns) -> tuple[list[Array], list[Group]]:
-    """Buckets that fit a core's cache, by one counting sort. It saves a quicksort's first dozen levels."""
-    count = min(max(len(keys) * 128 // threads.BLOCK_ROWS, 2), _MOST_BUCKETS)
+    """Buckets that fit a core's cache, by one counting sort. It saves a quicksort's first eight levels."""
+    count = min(max(len(keys) * 8 // threads.BLOCK_ROWS, 2), _MOST_BUCKETS)
     numbers = _bucket_numbers(keys, count)
     sizes = np.array(in_parallel(lambda part: np.bincount(numbers[part], minlength=count), keys.parts))
     bounds = np.append(0, sizes.sum(axis=0).cumsum())
@@ -109,7 +104,7 @@ def _bucket_numbers(keys: Keys, count: int) -> Array:
         found: Array = keys[part] >> shift
         return np.subtract(top, found, out=found)
 
-    sample, end = np.sort(cells(slice(None, None, len(keys) // (4 * count) + 1))), top - (low >> shift) + 1
+    sample, end = np.sort(cells(slice(None, None, len(keys) // (16 * count) + 1))), top - (low >> shift) + 1
     first_negative = min(max(top + 1, 0), end)
     starts = np.sort([0, first_negative, *sample[np.arange(1, count - 1) * len(sample) // count].tolist(), end])
     bucket_of = np.arange(count, dtype=np.min_scalar_type(count - 1)).repeat(np.diff(starts))

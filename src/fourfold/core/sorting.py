@@ -4,15 +4,14 @@ NumPy sorts values many times faster than it sorts indices. So each score become
 order within its bucket, and whatever must travel with it, the label or the row number, rides in the low bits.
 """
 
-import functools
-import timeit
 from collections.abc import Sequence
 
 import numpy as np
 
 from fourfold.core import threads
 from fourfold.core.arrays import Array, Index, Mask
-from fourfold.core.buckets import Group, Keys, into_buckets, into_halves
+from fourfold.core.buckets import Columns, Group, Keys, into_buckets, into_halves
+from fourfold.core.keysort import quicksort_is_slow, sort_keys
 from fourfold.core.threads import in_parallel, thread_count
 
 
@@ -32,7 +31,7 @@ def sort_with_labels(score: Array, positive: Mask) -> tuple[Array, Mask]:
 
     def sort(group: Group) -> None:
         for bucket in group:
-            dealt[bucket].sort()
+            sort_keys(dealt[bucket])
         for start in range(group[0].start, group[-1].stop, threads.BLOCK_ROWS):
             unpack(slice(start, min(start + threads.BLOCK_ROWS, group[-1].stop)))
 
@@ -42,8 +41,7 @@ def sort_with_labels(score: Array, positive: Mask) -> tuple[Array, Mask]:
         packed >>= 1
         packed[max(len(score) - negatives - part.start, 0) :] ^= 2 * sign - 1 if keys.flipped else sign
 
-    many = len(score) > threads.BLOCK_ROWS and (thread_count() > 2 or _quicksort_is_slow())
-    (dealt,), groups = (into_buckets if many else into_halves)(keys, pack)
+    (dealt,), groups = _deal(keys, pack)
     labels = np.empty(len(score), np.bool_)
     in_parallel(sort, groups)
     return dealt.view(score.dtype), labels
@@ -66,6 +64,15 @@ def sort_with_columns(score: Array, columns: Sequence[Array]) -> list[Array]:
     return dealt
 
 
+def _deal(keys: Keys, columns: Columns) -> tuple[list[Array], list[Group]]:
+    """Into as many buckets as pay. `columns` must return new arrays, which may be handed back to be sorted in place."""
+    blocks = len(keys) / threads.BLOCK_ROWS
+    slow = blocks > 0.5 and quicksort_is_slow()
+    if blocks <= (3 if slow else 0.5):  # One sort is over before dealing and threads have paid.
+        return into_halves(keys, columns) if keys.signed else ([*columns(slice(None))], [[slice(0, len(keys))]])
+    return (into_buckets if slow or (blocks > 1 and thread_count() > 2) else into_halves)(keys, columns)
+
+
 def _order_within(score: Array, buckets: list[slice]) -> Index:
     """The positions by falling score, of scores that lie in these buckets."""
     keys = _keys_of(score)[:].astype(np.int64, copy=False)
@@ -76,7 +83,7 @@ def _order_within(score: Array, buckets: list[slice]) -> Index:
     packed &= ~places
     packed |= np.arange(len(keys), dtype=np.uint64)
     for bucket in buckets:
-        packed[bucket].sort()
+        sort_keys(packed[bucket])
     order: Index = (packed & places).view(np.int64)
     # Scores that differ only in the replaced bits came out by position. A stable sort is quick to mend so few.
     rising = keys.take(order, mode="clip")[::-1]
@@ -91,16 +98,3 @@ def _keys_of(score: Array) -> Keys:
     if score.dtype == np.uint64:
         return Keys((score ^ np.uint64(1 << 63)).view(np.int64))
     return Keys(score if _has_keys(score) else score.astype(np.float64))
-
-
-@functools.cache
-def _quicksort_is_slow() -> bool:
-    """Whether a counting sort saves more than it costs here. The sorted rows are the same either way.
-
-    NumPy's quicksort is five times slower than usual on AMD's Zen 4, which emulates the AVX-512 instruction that it
-    partitions with, and about as slow where it is not vectorised at all.
-    """
-    keys = np.arange(1 << 13, dtype=np.uint64) ** 2 * np.uint64(0x9E3779B97F4A7C15)
-    works = (lambda: np.sort(keys), functools.partial((keys >> 52).astype(np.uint16).argsort, kind="stable"))
-    quicksort, counting = (min(timeit.repeat(work, number=1, repeat=3)) for work in works)
-    return quicksort > 4 * counting
