@@ -7,7 +7,7 @@ from support.blocks import blocks_of
 
 import fourfold as ff
 from fourfold.core.rows import Rows
-from fourfold.inference.bootstrap import resample
+from fourfold.inference.bootstrap import coarse_ranks, resample
 from fourfold.inference.method import Method
 from fourfold.inference.resampling import Resampler
 from fourfold.inference.spread import Key
@@ -48,6 +48,7 @@ def test_whole_clusters_are_drawn():
 @pytest.mark.parametrize("repeats", [1, 3, 100])
 def test_rows_in_several_urns_are_drawn_as_from_one_multinomial(repeats, monkeypatch):
     monkeypatch.setattr("fourfold.inference.resampling._URN_KINDS", 4)
+    monkeypatch.setattr("fourfold.inference.resampling._FEW_KINDS", 2)
     count = 1.0 + np.arange(10) % repeats**2 * (repeats // 2)
     resampler = Resampler(Rows(TRUTH[:10], (-np.arange(10),), count=count))
     counts, n = np.concatenate(resampler.map(lambda drawn: drawn, 40_000, seed=0)), count.sum()
@@ -95,3 +96,11 @@ def test_a_skewed_mean_gets_the_bca_interval_of_scipy():
     # Student's t adds a few percent at either end.
     assert 1 < (ours.value - ours.low) / (ours.value - low) < 1.1
     assert 1 < (ours.high - ours.value) / (high - ours.value) < 1.1
+
+
+@pytest.mark.parametrize("name", ["roc_auc", "average_precision", "ks"])
+@pytest.mark.parametrize("score", [PROB, OTHER], ids=["ties", "distinct"])
+def test_coarse_ranks_change_no_value(name, score):
+    ranks, metric = coarse_ranks(score, TRUTH, [name]), getattr(ff, name)
+    assert len(set(ranks)) < len(set(score))
+    assert metric(TRUTH, ranks, sample_weight=OTHER) == approx(metric(TRUTH, score, sample_weight=OTHER), rel=1e-12)

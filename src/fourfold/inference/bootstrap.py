@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fourfold.core.arrays import Floats, Index
+from fourfold.core.arrays import Array, Floats, Index, Mask
 from fourfold.core.memory import by_falling_score
 from fourfold.core.rows import Rows, flagged
 from fourfold.inference.method import Method
@@ -29,9 +29,7 @@ def resample(rows: Rows, subjects: Sequence[Subject], method: Method) -> dict[Ke
             predictions[number] = flagged(predictions[number], subject.threshold)
             subjects[number] = subject._replace(kind="pred", threshold=None)
         elif len(subject.wanted("ranking")) == len(subject.metrics):
-            # Where only the order matters, so do the negatives that lie between the same two positives.
-            levels, score = np.unique(predictions[number][rows.positive]), predictions[number]
-            predictions[number] = levels.searchsorted(score, "left") + levels.searchsorted(score, "right")
+            predictions[number] = coarse_ranks(predictions[number], rows.positive, subject.metrics)
     resampler = Resampler(replace(rows, predictions=tuple(predictions)))
     fixed = resampler.rows
     orders: list[slice | Index] = [slice(None), *(np.argsort(score)[::-1] for score in fixed.predictions[1:])]
@@ -46,6 +44,17 @@ def resample(rows: Rows, subjects: Sequence[Subject], method: Method) -> dict[Ke
 
     batches = resampler.map(values, method.resamples, method.seed)
     return {key: np.concatenate([batch[key] for batch in batches]) for key in batches[0]}
+
+
+def coarse_ranks(score: Array, positive: Mask, metrics: Sequence[str]) -> Array:
+    """Scores that give these ranking metrics the same values under any weights, with as many ties as may be.
+
+    Negatives between the same two positives can be tied. So can positives, except that precision changes along them.
+    """
+    for others in (positive,) if "average_precision" in metrics else (positive, ~positive):
+        levels = np.unique(score[others])
+        score = levels.searchsorted(score, "left") + levels.searchsorted(score, "right")
+    return score
 
 
 def _values(rows: Rows, subject: Subject) -> dict[str, Floats]:

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from fourfold.core.arrays import Array, Floats, Index, Mask
+from fourfold.core.arrays import Floats, Index, Mask
 from fourfold.core.memory import by_falling_score
 from fourfold.core.rows import Rows
 from fourfold.core.threads import blocks, in_parallel
@@ -15,6 +15,7 @@ T = TypeVar("T")
 
 _BATCH_CELLS = 1 << 18
 _URN_KINDS = 1 << 17
+_FEW_KINDS = 256
 
 
 class Resampler:
@@ -51,7 +52,7 @@ class Resampler:
             generator, size = np.random.default_rng([seed, batch.start]), batch.stop - batch.start
             counts = np.empty((size, len(self._sizes)))
             for part, urn, shares in zip(parts, urns, generator.multinomial(units, chances, size).T, strict=True):
-                counts[:, part] = urn.draw(generator, shares)
+                urn.draw(generator, shares, counts[:, part])
             if self.rows.cluster is None or self.rows.count is None:
                 return work(counts)
             return work(counts.take(self.rows.cluster, axis=1) * self.rows.count)
@@ -64,21 +65,20 @@ class _Urn:
 
     def __init__(self, sizes: Floats) -> None:
         self._sizes, self.units = sizes, int(sizes.sum())
-        # Drawing units one by one is faster than a multinomial draw, unless most of them are repeats.
-        self._one_by_one = self.units < 16 * len(sizes)
+        # Drawing units one by one is faster than a multinomial draw, unless they are few or mostly repeats.
+        self._one_by_one = len(sizes) > _FEW_KINDS and self.units < 16 * len(sizes)
         repeats = self._one_by_one and self.units > len(sizes)
         self._kind_of = np.arange(len(sizes)).repeat(sizes.astype(np.intp)) if repeats else None
 
-    def draw(self, generator: np.random.Generator, draws: Index) -> Array:
-        """For each of these numbers of draws, how often each kind comes up."""
-        kinds = len(self._sizes)
+    def draw(self, generator: np.random.Generator, draws: Index, counts: Floats) -> None:
+        """For each of these numbers of draws, fill a row of `counts` with how often each kind comes up."""
         if not self._one_by_one:
-            return generator.multinomial(draws, self._sizes / self.units)
-        drawn = generator.integers(self.units, size=draws.sum())
-        if self._kind_of is not None:
-            drawn = self._kind_of.take(drawn, mode="clip")
-        drawn[draws[0] :] += (np.arange(1, len(draws)) * kinds).repeat(draws[1:])
-        return np.bincount(drawn, minlength=len(draws) * kinds).reshape(-1, kinds)
+            counts[:] = generator.multinomial(draws, self._sizes / self.units)
+            return
+        for row, size in zip(counts, draws.tolist(), strict=True):  # One resample's draws stay within the cache.
+            drawn = generator.integers(self.units, size=size)
+            kinds = drawn if self._kind_of is None else self._kind_of.take(drawn, mode="clip")
+            row[:] = np.bincount(kinds, minlength=len(row))
 
 
 def _by_content(rows: Rows) -> tuple[Rows, Mask]:
