@@ -109,7 +109,9 @@ def _by_method(estimates: Iterable[tuple[str, Estimate]]) -> Message | None:
         return None
     lists = {method: _series([noun(name) for name in names]) for method, names in served.items()}
     usual = max(served, key=lambda method: len(served[method]))
-    if len(served) > 1 and len(served[usual]) > _MOST_LISTED:
+    if len(served[usual]) > _MOST_LISTED:
+        if len(served) == 1:
+            return _say("throughout", method=Message(f"methods.{usual}"))
         del lists[usual]
         lists[usual] = _say("rest")
     return _joined("then", (_say("served", method=Message(f"methods.{key}"), metrics=it) for key, it in lists.items()))
