@@ -116,6 +116,7 @@ def test_without_intervals_there_are_no_bounds_and_no_tests():
         ({"interval": "exact", "sample_weight": WEIGHT}, "does not apply"),
         ({"interval": "exact", "cluster": np.arange(400) // 2}, "does not apply"),
         ({"interval": "bootstrap", "resamples": 10}, "from 39 to"),
+        ({"interval": "bootstrap", "level": 0.999999}, "Lower the level"),
         ({"resamples": 10**9}, "100,000"),
         ({"metrics": ["rekall"]}, "Did you mean recall"),
         ({"metrics": ["精度"]}, "more than one metric"),

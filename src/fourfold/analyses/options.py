@@ -26,6 +26,8 @@ def method_from(interval: Any = None, level: Any = None, resamples: Any = None, 
     )
     # With fewer, even the most extreme resamples would not reach the interval's ends.
     fewest = math.ceil(2 / (1 - method.level) - 1 - 1e-9) if method.interval == "bootstrap" else 1
+    if fewest > MAX_RESAMPLES:
+        raise refusal("options.level-beyond-resamples", option=Option("level", method.level), high=MAX_RESAMPLES)
     if not fewest <= method.resamples <= MAX_RESAMPLES:
         raise refusal("options.resamples", option=Option("resamples", method.resamples), low=fewest, high=MAX_RESAMPLES)
     return method
