@@ -14,7 +14,7 @@ from support.engines import differences, require_spark
 
 import fourfold as ff
 from fourfold.core.columns import Field, Request
-from fourfold.sources.engines.spark.splitting import Splitters
+from fourfold.sources.engines.splitting import Splitters
 from fourfold.sources.load import Access, load
 from fourfold.wording import Message
 

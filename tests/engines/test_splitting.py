@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from fourfold.sources.engines.spark.splitting import SAMPLES_PER_PIECE, choose_splitters, sample
+from fourfold.sources.engines.splitting import SAMPLES_PER_PIECE, choose_splitters, sample
 
 ROWS, PIECES = 20_000, 10
 RANDOM = np.random.default_rng(0)

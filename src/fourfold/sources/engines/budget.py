@@ -23,6 +23,10 @@ class Budget(NamedTuple):
         """Whether so many rows fit in memory comfortably."""
         return rows * self.columns * BYTES_PER_CELL <= self.limit
 
+    def sorted_rows(self, columns: int) -> int:
+        """How many rows of so many columns are sorted at once, beside DuckDB's share. Too few would crawl."""
+        return max(self.limit // (4 * columns * BYTES_PER_CELL), 2 * threads.BLOCK_ROWS)
+
     @property
     def block_rows(self) -> int:
         """Of a block, of which each thread works on one."""

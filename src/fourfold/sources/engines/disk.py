@@ -1,4 +1,4 @@
-"""The engine for one machine: checked blocks on disk, sorted by DuckDB."""
+"""The engine for one machine: checked blocks on disk, read and grouped by DuckDB."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -19,6 +19,7 @@ from fourfold.core.threads import blocks
 from fourfold.sources.engines.budget import Budget
 from fourfold.sources.engines.clusters import Totals, by_cluster
 from fourfold.sources.engines.ordering import Ordered, ordered
+from fourfold.sources.engines.ranking import sorted_ranges
 from fourfold.sources.engines.shelf import Shelf, read_block
 from fourfold.sources.engines.spool import spool
 from fourfold.sources.files.connection import Database
@@ -50,13 +51,10 @@ class OnDisk:
 
     def rank(self, model: int, *, to_annotate: bool = False) -> "SortedOnDisk":
         announce("engines.sorting")
-        if to_annotate:
-            ranking = SortedOnDisk(self._sorted(self._blocks(), lambda rows: rows.predictions[model]), model)
-        else:
-            narrow = (rows.only(model) for rows in self._blocks())
-            ranking = SortedOnDisk(self._sorted(narrow, lambda rows: rows.predictions[0]), 0)
+        ranges = sorted_ranges(self.shelf, self.length, model, to_annotate, self.budget, self.database.new_file())
+        pieces = self._shelved(ranges, self.length)
         announce("options.measuring")
-        return ranking
+        return SortedOnDisk(pieces, model if to_annotate else 0)
 
     def each_segment(self, column: int, work: Callable[[Dataset], T]) -> dict[int, T]:
         sizes = sum(
@@ -77,19 +75,19 @@ class OnDisk:
 
     @cached_property
     def _by_cluster(self) -> "OnDisk":
-        return self._sorted(self._blocks(), _cluster)
+        with ordered(self.database, self._blocks(), _cluster, self.budget) as table:
+            return self._copied(table, slice(0, self.length))
 
     def _blocks(self) -> Iterator[Rows]:
         return map(read_block, self.shelf.paths)
 
-    def _sorted(self, unsorted: Iterable[Rows], key: Callable[[Rows], Array]) -> "OnDisk":
-        with ordered(self.database, unsorted, key, self.budget) as table:
-            return self._copied(table, slice(0, self.length))
-
     def _copied(self, table: Ordered, part: slice) -> "OnDisk":
         length = part.stop - part.start
         ranges = (slice(part.start + at.start, part.start + at.stop) for at in blocks(length, self.budget.fetch_rows))
-        pieces = (piece for rows in map(table.read, ranges) for piece in _cut(rows, self.budget))
+        return self._shelved(map(table.read, ranges), length)
+
+    def _shelved(self, ranges: Iterable[Rows], length: int) -> "OnDisk":
+        pieces = (piece for rows in ranges for piece in _cut(rows, self.budget))
         return replace(self, shelf=Shelf(self.database.new_file(), pieces), length=length)
 
 

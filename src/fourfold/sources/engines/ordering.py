@@ -1,4 +1,4 @@
-"""Sort checked rows inside DuckDB, which spills to the temporary folder."""
+"""Bring the rows of each cluster or segment together inside DuckDB, which spills to the temporary folder."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -42,8 +42,8 @@ def ordered(
     columns = rows.columns()
     at = next(at for at, column in enumerate(columns) if column is key(rows))
     order = [f"c{at}_{word} DESC" for word in range(len(words_of(key(rows))))]
-    # With ties in a fixed order, sums are the same to the last bit on every run. Beside a score, the label will do.
-    order.append("c0_0" if len(columns) == 2 else "rowid")
+    # With ties in a fixed order, sums are the same to the last bit on every run.
+    order.append("rowid")
     with saved(database, f"FROM {unsorted} ORDER BY {', '.join(order)}", budget.block_rows) as result:
         connection.execute(f"DROP TABLE {unsorted}")
         yield Ordered(database, result, rows[np.arange(0)])

@@ -15,12 +15,12 @@ from pyspark import RDD
 from fourfold.core.arrays import Array, Floats
 from fourfold.core.dataset import Dataset
 from fourfold.core.labels import MAX_SEGMENTS
-from fourfold.core.memory import InMemory, by_falling_score, renumbered
+from fourfold.core.memory import renumbered
 from fourfold.core.progress import announce
 from fourfold.core.rows import Rows, filled, joined
 from fourfold.sources.engines.clusters import Totals, by_cluster, words_of
 from fourfold.sources.engines.spark.jobs import Jobs, collect
-from fourfold.sources.engines.spark.splitting import SAMPLES_PER_PIECE, Splitters, choose_splitters, sample
+from fourfold.sources.engines.splitting import SAMPLES_PER_PIECE, choose_splitters, deal_scores, sample
 
 T = TypeVar("T")
 
@@ -55,7 +55,7 @@ class OnSpark:
         count = self.jobs.partitions(self.length)
         samples = self.run(partial(_sample, model, SAMPLES_PER_PIECE * count / self.length))
         splitters = choose_splitters(np.concatenate(samples), count)
-        dealt = self._shuffle(partial(_deal_scores, model, to_annotate, splitters), count)
+        dealt = self._shuffle(partial(deal_scores, model, to_annotate, splitters), count)
         place = model if to_annotate else 0
         return SortedOnSpark(OnSpark(self.jobs, dealt.map(partial(_merge, place)), self.length, self), place)
 
@@ -156,15 +156,6 @@ def _members(homes: Array) -> Iterator[tuple[int, Array]]:
 
 def _sample(model: int, rate: float, index: int, blocks: Iterable[Rows]) -> list[Array]:
     return [sample(rows.predictions[model], rate, (index, place)) for place, rows in enumerate(blocks)]
-
-
-def _deal_scores(
-    model: int, whole: bool, splitters: Splitters, origin: Origin, rows: Rows
-) -> Iterator[tuple[int, Rows]]:
-    rows = by_falling_score(rows, model) if whole else InMemory(rows).rank(model).rows
-    bounds = splitters.bounds(rows.predictions[model if whole else 0], origin)
-    for piece in np.flatnonzero(np.diff(bounds)).tolist():
-        yield piece, rows[bounds[piece] : bounds[piece + 1]]
 
 
 def _merge(model: int, parts: list[Rows]) -> Rows:

@@ -1,11 +1,13 @@
 """Cut the score axis into pieces of about equal length, however many scores tie."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from fourfold.core.arrays import Array, Floats, Index
+from fourfold.core.memory import InMemory, by_falling_score
+from fourfold.core.rows import Rows
 
 SAMPLES_PER_PIECE = 100
 
@@ -36,3 +38,18 @@ def choose_splitters(samples: Array, pieces: int) -> Splitters:
     at = (np.arange(1, pieces) * len(rising) // pieces)[::-1]
     start, stop = rising.searchsorted(rising[at]), rising.searchsorted(rising[at], "right")
     return Splitters(rising[at], (stop - at) / (stop - start))
+
+
+def ranked(rows: Rows, model: int, whole: bool) -> Rows:
+    """By one model's falling score: every column, or only those that its own metrics need."""
+    return by_falling_score(rows, model) if whole else InMemory(rows).rank(model).rows
+
+
+def deal_scores(
+    model: int, whole: bool, splitters: Splitters, seed: Sequence[int], rows: Rows
+) -> Iterator[tuple[int, Rows]]:
+    """A block's sorted rows for each piece, with the piece's number."""
+    rows = ranked(rows, model, whole)
+    bounds = splitters.bounds(rows.predictions[model if whole else 0], seed)
+    for piece in np.flatnonzero(np.diff(bounds)).tolist():
+        yield piece, rows[bounds[piece] : bounds[piece + 1]]
