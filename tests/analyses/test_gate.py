@@ -156,7 +156,8 @@ def test_aic_is_a_fact_about_these_rows_and_is_compared_as_it_is():
 def test_the_bootstrap_never_narrows_a_bound():
     rows = {"truth": TRUTH[:60], "prob": PROB[:60], "require": "roc_auc>=0.7"}
     plain, resampled = check(**rows), check(**rows, interval="bootstrap", resamples=200)
-    report = ff.evaluate(truth=TRUTH[:60], prob=PROB[:60], interval="bootstrap", resamples=200).metric("roc_auc")
+    same_draws = {"metrics": ["roc_auc"], "interval": "bootstrap", "resamples": 200}
+    report = ff.evaluate(truth=TRUTH[:60], prob=PROB[:60], **same_draws).metric("roc_auc")
     assert (resampled["low"], resampled["high"]) == (min(plain["low"], report.low), max(plain["high"], report.high))
     assert resampled["low"] < report.low
 
