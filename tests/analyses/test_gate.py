@@ -154,12 +154,12 @@ def test_aic_is_a_fact_about_these_rows_and_is_compared_as_it_is():
 
 
 def test_the_bootstrap_never_narrows_a_bound():
-    rows = {"truth": TRUTH[:60], "prob": PROB[:60], "require": "roc_auc>=0.7"}
-    plain, resampled = check(**rows), check(**rows, interval="bootstrap", resamples=200)
-    same_draws = {"metrics": ["roc_auc"], "interval": "bootstrap", "resamples": 200}
-    report = ff.evaluate(truth=TRUTH[:60], prob=PROB[:60], **same_draws).metric("roc_auc")
-    assert (resampled["low"], resampled["high"]) == (min(plain["low"], report.low), max(plain["high"], report.high))
-    assert resampled["low"] < report.low
+    # Scores have no default threshold, so the report resamples AUC alone and makes the same draws as the gate.
+    rows, draws = {"truth": TRUTH[:60], "score": PROB[:60]}, {"interval": "bootstrap", "resamples": 200}
+    plain, resampled = check(**rows, require="roc_auc>=0.7"), check(**rows, **draws, require="roc_auc>=0.7")
+    report = ff.evaluate(**rows, **draws, metrics=["roc_auc"]).metric("roc_auc")
+    assert resampled["low"] == plain["low"] < report.low
+    assert resampled["high"] == report.high > plain["high"]
 
 
 def test_the_bootstrap_pairs_two_models_ks():
