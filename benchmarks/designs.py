@@ -16,8 +16,8 @@ from scipy import special
 from sklearn.tree import DecisionTreeClassifier
 
 import fourfold as ff
-from fourfold.data.engines.memory import InMemory
 from fourfold.data.rows import Rows
+from fourfold.engines.memory import InMemory
 from fourfold.inference.intervals import infer
 from fourfold.inference.measure import ModelSpec, measure
 from fourfold.inference.method import Method

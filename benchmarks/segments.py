@@ -15,10 +15,10 @@ from scipy.special import expit, log_ndtr, ndtr, ndtri
 
 import fourfold as ff
 from fourfold.data import where
-from fourfold.data.engines.memory import renumbered
 from fourfold.data.factorize import factorize
 from fourfold.data.roles import Numbers
 from fourfold.data.rows import Rows
+from fourfold.engines.memory import renumbered
 from fourfold.inference.gaps import gaps_between
 from fourfold.inference.measure import ModelSpec, measure
 from fourfold.inference.method import Method

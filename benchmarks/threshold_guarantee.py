@@ -17,8 +17,8 @@ from scipy.special import ndtr, ndtri
 
 from fourfold.analyses.threshold.objective import objective_from
 from fourfold.analyses.threshold.search import prepare_search
-from fourfold.data.engines.memory import InMemory
 from fourfold.data.rows import Rows
+from fourfold.engines.memory import InMemory
 from fourfold.inference.cells import tabulate
 from fourfold.inference.measure import ModelSpec
 from fourfold.inference.simultaneous import Tables

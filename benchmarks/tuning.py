@@ -31,10 +31,10 @@ def best(work, repeat=5):
 def in_child(without, function, rows):
     with mock.patch("numpy.empty") if without == "malloc" else mock.patch.dict({}):
         import fourfold.core.threads
-    import fourfold.data.engines.sorting
+    import fourfold.engines.sorting
 
     if without == "counting":
-        fourfold.data.engines.sorting.quicksort_is_slow = lambda: False
+        fourfold.engines.sorting.quicksort_is_slow = lambda: False
     # A large temporary array would do by accident what the array at import is for.
     random, prob, truth = np.random.default_rng(0), np.empty(rows), np.empty(rows, bool)
     for start in range(0, rows, 1000):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fourfold.data.engines.memory import InMemory
+from fourfold.engines.memory import InMemory
 from fourfold.inference.intervals import estimate, infer
 from fourfold.inference.measure import ModelSpec, measure
 from fourfold.inference.method import Method

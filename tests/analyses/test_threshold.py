@@ -8,7 +8,7 @@ from scipy.stats import binom
 from support.blocks import blocks_of
 
 import fourfold as ff
-from fourfold.data.engines.memory import InMemory
+from fourfold.engines.memory import InMemory
 
 
 def rows(n=600, gap=2.0, seed=0, prevalence=0.4):

@@ -12,9 +12,9 @@ from support.blocks import blocks_of
 import fourfold as ff
 from fourfold.data.cuts import Period, period_start
 from fourfold.data.load import into_memory
-from fourfold.data.readers.arrays import from_arrays
 from fourfold.data.roles import Field, Request
 from fourfold.data.rows import ColumnKey
+from fourfold.io.arrays import from_arrays
 
 QUICK = {"truth": "y", "pred": "y", "metrics": ["accuracy"], "interval": "none"}
 

@@ -8,9 +8,9 @@ from support.blocks import blocks_of
 
 import fourfold as ff
 from fourfold.data.labels import label_key
-from fourfold.data.readers.arrays import from_arrays
 from fourfold.data.roles import Field, Request
 from fourfold.data.validation import validate
+from fourfold.io.arrays import from_arrays
 
 SCORE = [0.9, 0.6, 0.7, 0.1]
 

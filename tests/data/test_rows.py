@@ -1,9 +1,9 @@
 import numpy as np
 
 from fourfold.data.load import into_memory
-from fourfold.data.readers.arrays import from_arrays
 from fourfold.data.roles import ROLES, Field, Request, Treatment
 from fourfold.data.rows import ColumnKey, Rows, filled
+from fourfold.io.arrays import from_arrays
 
 
 def test_neighbouring_blocks_are_joined_up_to_a_length():

@@ -7,8 +7,8 @@ from pytest import approx
 from scipy import optimize, stats
 
 import fourfold as ff
-from fourfold.data.engines.memory import renumbered
 from fourfold.data.rows import Rows
+from fourfold.engines.memory import renumbered
 from fourfold.inference import gaps
 from fourfold.inference.measure import ModelSpec, measure
 from fourfold.inference.method import Method

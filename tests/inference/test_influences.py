@@ -8,8 +8,8 @@ from sklearn import metrics
 from support import definitions
 from support.blocks import blocks_of
 
-from fourfold.data.engines.memory import InMemory
 from fourfold.data.rows import Rows
+from fourfold.engines.memory import InMemory
 from fourfold.inference.measure import ModelSpec, measure
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key

@@ -17,7 +17,6 @@ from fourfold.data.dataset import Dataset
 from fourfold.data.labels import as_number, as_side
 from fourfold.data.limits import as_limit
 from fourfold.data.load import Access, Loaded, load
-from fourfold.data.readers.paths import is_paths
 from fourfold.data.roles import KINDS, Field, Kind, Request, Role
 from fourfold.data.rows import ColumnKey
 from fourfold.data.scale import AS_GIVEN
@@ -26,6 +25,7 @@ from fourfold.inference.folds import layout_of
 from fourfold.inference.measure import ModelSpec, SufficientStatistics
 from fourfold.inference.statistic import Design, FoldLayout
 from fourfold.inference.verification import MOST_MODELS, check_labels
+from fourfold.io.paths import is_paths
 from fourfold.results.report import Data
 from fourfold.wording import Message, Option
 

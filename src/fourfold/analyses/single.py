@@ -4,8 +4,8 @@ from typing import Any
 
 from fourfold.core.errors import refusal
 from fourfold.data.load import into_memory
-from fourfold.data.readers.arrays import from_arrays
 from fourfold.data.roles import Field, Kind, Request
+from fourfold.io.arrays import from_arrays
 from fourfold.metrics.metric import Measurement, Metric
 from fourfold.metrics.predictions import Predictions
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from fourfold.cli.command import Given
 from fourfold.cli.console import Console
-from fourfold.data.readers.names import fold, is_position
-from fourfold.data.readers.opening import FileOptions
-from fourfold.data.readers.preview import Preview, preview
 from fourfold.data.tables import column_names, name_tables
+from fourfold.io.names import fold, is_position
+from fourfold.io.opening import FileOptions
+from fourfold.io.preview import Preview, preview
 from fourfold.render.screen import INDENT
 from fourfold.render.typeset import spoken
 from fourfold.wording import Message, flag

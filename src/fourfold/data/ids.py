@@ -10,9 +10,9 @@ import numpy as np
 from fourfold.core.arrays import Array, Mask
 from fourfold.data.factorize import factorize
 from fourfold.data.labels import is_missing, spell
-from fourfold.data.readers.names import shorten
 from fourfold.data.roles import Block, Column, Field, Labels, Numbers
 from fourfold.data.selection import Similar
+from fourfold.io.names import shorten
 
 KEY = np.dtype("S16")
 """The digest of an id's text. Among ten billion ids, the chance that two digests are equal is below 1e-18."""

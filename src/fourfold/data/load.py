@@ -10,23 +10,23 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from fourfold.core.errors import refusal
 from fourfold.core.progress import announce
 from fourfold.data.dataset import Dataset
-from fourfold.data.engines.memory import InMemory
-from fourfold.data.engines.opened import OpenSource, in_memory
 from fourfold.data.groups import with_segments
 from fourfold.data.ids import with_numbered_ids
-from fourfold.data.readers.arrays import from_arrays
-from fourfold.data.readers.frames import frame_columns, header_of, is_nested
-from fourfold.data.readers.paths import is_paths, is_urls
 from fourfold.data.roles import Request, Source
 from fourfold.data.schema import Schema
 from fourfold.data.selection import Selection
 from fourfold.data.tables import Wanted, assign, column_names, hints, name_tables
 from fourfold.data.where import parse
+from fourfold.engines.memory import InMemory
+from fourfold.engines.opened import OpenSource, in_memory
+from fourfold.io.arrays import from_arrays
+from fourfold.io.frames import frame_columns, header_of, is_nested
+from fourfold.io.paths import is_paths, is_urls
 from fourfold.wording import Message, Option
 
 if TYPE_CHECKING:
-    from fourfold.data.readers.connection import Database
-    from fourfold.data.readers.opening import Files
+    from fourfold.io.connection import Database
+    from fourfold.io.opening import Files
 
 Revise = Callable[[list[str], list[bool]], tuple[Request, Sequence[Any]]]
 """Given each column's name and whether it holds lists or objects, gives the request and its columns anew."""
@@ -108,12 +108,12 @@ def _open(
 
     session = None
     if access.engine == "spark" and any(_is_spark_frame(table.data) or is_urls(table.data) for table in tables):
-        from fourfold.data.engines.spark import loading
+        from fourfold.engines.spark import loading
 
         session = loading.session_with(stack, tables, [is_urls(table.data) for table in tables], access.master)
     database = None
     if any(_is_file(table.data) for table in tables) or (selects and session is None):
-        from fourfold.data.readers.connection import connect
+        from fourfold.io.connection import connect
 
         database = stack.enter_context(connect())
     # A `by` such as sex+age:q4 is a column of that very name if there is one, and otherwise stands for its parts.
@@ -137,7 +137,7 @@ def _open(
     if session is not None:
         return loading.open_frames(stack, session, tables, files, rules, request)
     if database is not None:
-        from fourfold.data.engines.local import open_tables
+        from fourfold.engines.local import open_tables
 
         return open_tables(
             stack, database, tables, files, rules, request, access.engine, access.master, access.memory_limit
@@ -152,7 +152,7 @@ def _engine(tables: Sequence[Wanted], access: Access) -> str:
     """A Spark frame or a master implies Spark. With "auto", the size decides later between memory and DuckDB."""
     given = Option("engine", access.engine)
     if access.memory_limit is not None:
-        from fourfold.data.readers.connection import in_bytes
+        from fourfold.io.connection import in_bytes
 
         in_bytes(access.memory_limit)
     if access.engine == "duckdb" and access.master is not None:
@@ -179,7 +179,7 @@ def _files(
                 raise refusal(f"files.{name}-unused", given=Option(name, value), where=Message("files.data"))
     if database is None:
         return [None] * len(tables)
-    from fourfold.data.readers.opening import FileOptions, Files, open_together
+    from fourfold.io.opening import FileOptions, Files, open_together
 
     options = FileOptions(access.encoding, access.sheet, access.header, access.memory_limit)
     files = [Files(database, it.data, options, hints(it, columns)) if _is_file(it.data) else None for it in tables]
@@ -216,15 +216,15 @@ def _on_named_engine(stack: ExitStack, dataset: InMemory, access: Access) -> Dat
     """Rows that are in memory already stay there, unless an engine was asked for by name."""
     rows = dataset.rows
     if access.engine == "spark" or access.master is not None:
-        from fourfold.data.engines.spark.loading import from_rows
+        from fourfold.engines.spark.loading import from_rows
 
         return from_rows(stack, rows, access.master)
     # DuckDB has no type for long doubles.
     if access.engine == "auto" or any(score.itemsize > 8 for score in rows.predictions):
         return dataset
-    from fourfold.data.engines.budget import allot
-    from fourfold.data.engines.disk import dataset as disk
-    from fourfold.data.readers.connection import connect
+    from fourfold.engines.budget import allot
+    from fourfold.engines.disk import dataset as disk
+    from fourfold.io.connection import connect
 
     database = stack.enter_context(connect())
     return disk.from_rows(database, rows, allot(database, access.memory_limit, len(rows.columns())))

@@ -8,10 +8,10 @@ from typing import Any
 
 from fourfold.core.errors import refusal
 from fourfold.data.labels import as_number
-from fourfold.data.readers.names import find_references, fold, is_position, readings, usable_names
-from fourfold.data.readers.paths import COMPRESSED, is_paths, listed
 from fourfold.data.roles import Field
 from fourfold.data.where import Rule
+from fourfold.io.names import find_references, fold, is_position, readings, usable_names
+from fourfold.io.paths import COMPRESSED, is_paths, listed
 from fourfold.wording import Message
 
 

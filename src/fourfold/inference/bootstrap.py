@@ -10,8 +10,8 @@ import numpy as np
 from scipy import special
 
 from fourfold.core.arrays import Array, Floats, Index, Mask
-from fourfold.data.engines.memory import InMemory, by_falling_score
 from fourfold.data.rows import Rows, flagged
+from fourfold.engines.memory import InMemory, by_falling_score
 from fourfold.inference import distributions
 from fourfold.inference.cells import gradient
 from fourfold.inference.method import Method

@@ -16,9 +16,9 @@ import numpy as np
 from fourfold.core.arrays import Array
 from fourfold.core.errors import refusal
 from fourfold.data.dataset import Dataset
-from fourfold.data.engines.clusters import Totals, by_cluster
 from fourfold.data.groups import Grouping
 from fourfold.data.rows import ColumnKey, Rows
+from fourfold.engines.clusters import Totals, by_cluster
 from fourfold.inference.cells import CellSums
 from fourfold.inference.distributions import around, critical_value, two_sided_p
 from fourfold.inference.method import Method

@@ -13,8 +13,8 @@ from scipy import special
 
 from fourfold.core.arrays import Floats
 from fourfold.data.dataset import Dataset
-from fourfold.data.engines.memory import InMemory
 from fourfold.data.rows import Rows
+from fourfold.engines.memory import InMemory
 from fourfold.inference.cells import CellSums
 from fourfold.inference.distributions import critical_value, degrees_of_freedom
 from fourfold.inference.moments import NO_VARIANCE, Moments

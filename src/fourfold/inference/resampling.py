@@ -8,8 +8,8 @@ import numpy as np
 
 from fourfold.core.arrays import Floats, Index, Mask
 from fourfold.core.threads import blocks, in_parallel
-from fourfold.data.engines.memory import by_falling_score
 from fourfold.data.rows import Rows
+from fourfold.engines.memory import by_falling_score
 
 T = TypeVar("T")
 

@@ -12,9 +12,9 @@ import numpy as np
 
 from fourfold.core.arrays import Array, Floats, Index
 from fourfold.data.dataset import Dataset
-from fourfold.data.engines.clusters import Totals, by_cluster
 from fourfold.data.ids import words_of
 from fourfold.data.rows import ByClass, Rows
+from fourfold.engines.clusters import Totals, by_cluster
 from fourfold.inference.cells import CellSums
 from fourfold.inference.moments import Influence, Key
 from fourfold.inference.statistic import Design

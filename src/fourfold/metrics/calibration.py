@@ -14,8 +14,8 @@ import numpy as np
 
 from fourfold.core.arrays import Floats, dot, summed
 from fourfold.data.dataset import Dataset
-from fourfold.data.engines.memory import InMemory
 from fourfold.data.rows import ByClass, Rows
+from fourfold.engines.memory import InMemory
 from fourfold.metrics.metric import Block, Measurement, one_class_reason
 from fourfold.metrics.probability import ProbabilityMetric, certainty_reason
 from fourfold.metrics.sweep import Sweep

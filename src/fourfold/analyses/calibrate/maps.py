@@ -9,8 +9,8 @@ from scipy import special
 from scipy.optimize import isotonic_regression
 
 from fourfold.core.arrays import Floats, Index
-from fourfold.data.engines.memory import InMemory
 from fourfold.data.rows import Rows
+from fourfold.engines.memory import InMemory
 from fourfold.metrics import calibration
 from fourfold.metrics.spline import row_weights
 

@@ -14,7 +14,7 @@ from fourfold.core.arrays import Floats
 from fourfold.core.errors import refusal
 from fourfold.core.estimate import Estimate
 from fourfold.core.progress import announce
-from fourfold.data.engines.memory import InMemory
+from fourfold.engines.memory import InMemory
 from fourfold.inference.intervals import estimate
 from fourfold.inference.measure import ModelSpec, measure
 from fourfold.inference.method import Method

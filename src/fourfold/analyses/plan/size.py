@@ -15,7 +15,7 @@ from fourfold.analyses.report.assess import report_findings
 from fourfold.analyses.requirements import Requirement, parse_requirements
 from fourfold.core.errors import refusal
 from fourfold.core.estimate import why
-from fourfold.data.engines.memory import InMemory
+from fourfold.engines.memory import InMemory
 from fourfold.inference.intervals import estimate
 from fourfold.inference.measure import measure
 from fourfold.inference.method import Method

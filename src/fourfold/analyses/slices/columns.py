@@ -10,9 +10,9 @@ import numpy as np
 from fourfold.analyses.declarations import column_title, named_columns
 from fourfold.analyses.inputs import Declared
 from fourfold.core.errors import refusal
-from fourfold.data.readers.frames import header_of
-from fourfold.data.readers.names import fold, readings, usable_names
 from fourfold.data.roles import Field, Request
+from fourfold.io.frames import header_of
+from fourfold.io.names import fold, readings, usable_names
 from fourfold.wording import Option
 
 

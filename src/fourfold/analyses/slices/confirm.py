@@ -12,8 +12,8 @@ from fourfold.analyses.slices.departure import departure_p, recalibrate
 from fourfold.analyses.slices.search import Screen
 from fourfold.core.arrays import Index, Mask
 from fourfold.core.estimate import Estimate
-from fourfold.data.engines.memory import renumbered
 from fourfold.data.rows import Rows
+from fourfold.engines.memory import renumbered
 from fourfold.inference.cells import gradient
 from fourfold.inference.distributions import holm
 from fourfold.inference.gaps import gaps_between

@@ -103,7 +103,7 @@ def _room(memory_limit: str | int | None) -> int | None:
     """The bytes that a sample may take. Reading a limit needs DuckDB, which is slow to import."""
     if memory_limit is None:
         return None
-    from fourfold.data.readers.connection import in_bytes
+    from fourfold.io.connection import in_bytes
 
     return in_bytes(memory_limit) // 2
 

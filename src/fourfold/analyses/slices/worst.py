@@ -9,10 +9,10 @@ import numpy as np
 
 from fourfold.analyses.slices.departure import weights_of
 from fourfold.core.arrays import Array, Floats, Index
-from fourfold.data.engines.opened import OpenSource
 from fourfold.data.roles import Block, Column, Kind, Labels
 from fourfold.data.rows import Rows
 from fourfold.data.schema import Schema, encode, kept_rows
+from fourfold.engines.opened import OpenSource
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,97 @@
+"""Find the named columns of a Spark DataFrame, and read Parquet by the rules that hold for local files."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import unquote
+
+from pyspark.sql import Column, DataFrame, SparkSession, functions, types
+
+from fourfold.core.errors import refusal
+from fourfold.io.names import Steps, find_references, fold, listing
+from fourfold.io.nested import no_field, spelt
+from fourfold.io.paths import NO_VALUE, VERSIONED_TABLES, folder_values
+from fourfold.wording import Message
+
+_NESTED = (types.ArrayType, types.MapType, types.StructType, types.UserDefinedType)
+
+
+def named_columns(frame: DataFrame, names: Sequence[Any]) -> DataFrame:
+    """A frame with the column k{i} for name i, which may reach into a struct, array, map or MLlib vector."""
+    kinds = [field.dataType for field in frame.schema]
+    found = find_references(names, frame.columns, Message("engines.frame"), lambda at: isinstance(kinds[at], _NESTED))
+    # Under names of our own, no dot or backtick in the user's can be taken for syntax.
+    renamed = frame.toDF(*(f"n{at}" for at in range(len(kinds))))
+    columns = (
+        _reached(str(name), renamed[f"n{at}"], kinds[at or 0], steps)
+        for name, (at, steps, _) in zip(names, found, strict=True)
+    )
+    return renamed.select(*(column.alias(f"k{at}") for at, column in enumerate(columns)))
+
+
+def read_parquet(session: SparkSession, urls: Sequence[str]) -> DataFrame:
+    """Spark would let a folder named p=0.5 replace the files' own column p, and read a Delta table's old files."""
+    files_only = session.read.option("recursiveFileLookup", "true").parquet(*urls)
+    files = files_only.inputFiles()
+    if not files:
+        return files_only
+    _refuse_versioned(session, unquote(files[0]))
+    own, keys = set(map(fold, files_only.columns)), folder_values(unquote(files[0]).split("/")[:-1])
+    if not own.intersection(map(fold, keys)):
+        return session.read.parquet(*urls)
+    # The path is a URL, in which a plus sign is no space. Within it, the folder's name is escaped once more.
+    path = _unquoted(functions.col("_metadata.file_path"))
+    for key in (key for key in keys if fold(key) not in own):
+        value = functions.regexp_extract(path, f".*/{re.escape(key)}=([^/]*)/", 1)
+        files_only = files_only.withColumn(key, functions.when(~value.isin(*NO_VALUE), _unquoted(value)))
+    return files_only
+
+
+def _unquoted(text: Column) -> Column:
+    return functions.coalesce(functions.try_url_decode(functions.regexp_replace(text, r"\+", "%2B")), text)
+
+
+def _refuse_versioned(session: SparkSession, file: str) -> None:
+    context: Any = session.sparkContext
+    hadoop_path = context._jvm.org.apache.hadoop.fs.Path
+    folder = hadoop_path(file).getParent()
+    while "=" in folder.getName():
+        folder = folder.getParent()
+    storage = folder.getFileSystem(context._jsc.hadoopConfiguration())
+    # Iceberg keeps its files one folder down, in data/.
+    for table in (folder, *([folder.getParent()] if folder.getName() == "data" else [])):
+        for kind, marker in VERSIONED_TABLES.items():
+            if storage.globStatus(hadoop_path(table, marker)):
+                raise refusal("files.versioned-table", file=table.toString(), kind=kind, format=kind.lower())
+
+
+def _reached(name: str, column: Column, kind: types.DataType, steps: Steps) -> Column:
+    for at, step in enumerate(steps):
+        if kind.simpleString() == "vector" and isinstance(step, int):
+            from pyspark.ml.functions import vector_to_array
+
+            column, kind = vector_to_array(column), types.ArrayType(types.DoubleType())
+        fields = kind.fields if isinstance(kind, types.StructType) else []
+        if found := [it for it in fields if it.name == step] or [it for it in fields if fold(it.name) == fold(step)]:
+            column, kind = column.getField(found[0].name), found[0].dataType
+        elif isinstance(kind, types.ArrayType) and isinstance(step, int):
+            column, kind = functions.get(column, step), kind.elementType
+        elif isinstance(kind, types.MapType):
+            key = functions.lit(str(step)).try_cast(kind.keyType)
+            column, kind = functions.try_element_at(column, key), kind.valueType
+        else:
+            raise no_field(name, _names_in(name.removesuffix(spelt(steps[at:])), kind))
+    if isinstance(kind, _NESTED):
+        raise refusal("files.nested", column=name, fields=listing(_names_in(name, kind)))
+    return column
+
+
+def _names_in(name: str, kind: types.DataType) -> list[str]:
+    """The names that reach the single values of a type. Those of a list or map are examples."""
+    if isinstance(kind, types.StructType):
+        return [found for field in kind for found in _names_in(f"{name}.{field.name}", field.dataType)]
+    if isinstance(kind, types.MapType):
+        return _names_in(f"{name}.KEY", kind.valueType)
+    if isinstance(kind, types.ArrayType):
+        return [found for at in (0, 1) for found in _names_in(f"{name}[{at}]", kind.elementType)]
+    return [f"{name}[0]", f"{name}[1]"] if kind.simpleString() == "vector" else [name]

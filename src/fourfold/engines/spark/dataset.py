@@ -1,0 +1,221 @@
+"""Checked rows on the workers.
+
+Rows travel as slices of blocks, never one by one. Whatever a shuffle brings together is first put in the order of the
+blocks that it came from, so a task that runs again makes the very same partition.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from pyspark import RDD
+
+from fourfold.core.arrays import Array, Floats
+from fourfold.core.progress import announce
+from fourfold.data.dataset import Dataset
+from fourfold.data.ids import words_of
+from fourfold.data.labels import MAX_SEGMENTS
+from fourfold.data.rows import ColumnKey, Rows, filled, joined
+from fourfold.engines.clusters import Totals, by_cluster
+from fourfold.engines.memory import renumbered
+from fourfold.engines.partitioning import SAMPLES_PER_PARTITION, choose_splitters, sample, scatter_scores
+from fourfold.engines.spark.jobs import Jobs, collect
+
+T = TypeVar("T")
+
+Origin: TypeAlias = tuple[int, int]
+"""A block's partition, and its place there."""
+Scatter: TypeAlias = Callable[[Origin, Rows], Iterable[tuple[int, Any]]]
+"""Cuts a block into parts, each with the number of the partition that it goes to."""
+
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+class OnSpark:
+    """A `Dataset` of cached blocks with at most `length` rows.
+
+    Until its first pass has filled its own cache, it keeps that of its `parent` alive.
+    """
+
+    def __init__(self, jobs: Jobs, blocks: RDD[Rows], length: int, parent: object = None) -> None:
+        self.jobs, self.length, self._parent = jobs, length, parent
+        self.blocks = jobs.keep(blocks, self)
+
+    def scan(self, work: Callable[[Rows], T]) -> list[T]:
+        return self.run(lambda _, blocks: map(work, blocks))
+
+    def scan_clusters(self, columns: Callable[[Rows], Sequence[Floats]], work: Callable[[Floats], T]) -> list[T]:
+        count = self.jobs.partitions(self.length)
+        scattered = self._shuffle(partial(_scatter_clusters, columns, count), count)
+        return collect(
+            scattered, lambda _, groups: (result for parts in groups for result in by_cluster(parts).scan(work))
+        )
+
+    def rank(self, model: int, *, to_annotate: bool = False) -> "SortedOnSpark":
+        announce("engines.sorting")
+        count = self.jobs.partitions(self.length)
+        samples = self.run(partial(_sample, model, SAMPLES_PER_PARTITION * count / self.length))
+        splitters = choose_splitters(np.concatenate(samples), count)
+        scattered = self._shuffle(partial(scatter_scores, model, to_annotate, splitters), count)
+        place = model if to_annotate else 0
+        return SortedOnSpark(OnSpark(self.jobs, scattered.map(partial(_merge, place)), self.length, self), place)
+
+    def each_segment(self, column: ColumnKey, work: Callable[[Dataset], T]) -> dict[int, T]:
+        sizes = np.sum(self.run(partial(_segment_sizes, column)), axis=0)
+        small = np.flatnonzero((sizes > 0) & (sizes <= self.jobs.partition_rows))
+        found = self._on_large(
+            column, work, {n: size for n, size in enumerate(sizes.tolist()) if size > self.jobs.partition_rows}
+        )
+        if len(small):
+            # A segment costs some time however short it is, so the cores share them even if they fit in one partition.
+            rows = int(sizes[small].sum())
+            count = min(len(small), max(self.jobs.partitions(rows), self.jobs.context.defaultParallelism))
+            homes = np.full(len(sizes), -1)
+            homes[small] = (np.cumsum(sizes[small]) - sizes[small]) * count // rows
+            scattered = self._shuffle(partial(_scatter_segments, column, homes), count)
+            found |= dict(collect(scattered, partial(_on_small, column, work)))
+        return found
+
+    def derived(self, change: Callable[[Rows], Rows]) -> Dataset:
+        changed = OnSpark(self.jobs, self.blocks.map(change).filter(bool), self.length, self)
+        return compacted(self.jobs, changed.blocks, sum(changed.scan(len)), changed)
+
+    def in_memory(self) -> None:
+        return None
+
+    def run(self, work: Callable[[int, Iterable[Rows]], Iterable[T]]) -> list[T]:
+        """`work` done on the blocks of each numbered partition."""
+        found = collect(self.blocks, work)
+        self._parent = None
+        return found
+
+    def _shuffle(self, scatter: Scatter, count: int) -> RDD[list[Any]]:
+        """For each partition that receives anything, the list of its parts."""
+        parts = self.blocks.mapPartitionsWithIndex(partial(_send, scatter))
+        return parts.partitionBy(count, int).mapPartitions(_receive)
+
+    def _on_large(self, column: ColumnKey, work: Callable[[Dataset], T], sizes: dict[int, int]) -> dict[int, T]:
+        """Halving the list of segments reads each row a few times, not once for every segment."""
+        found: dict[int, T] = {}
+        numbers = list(sizes)
+        for half in filter(None, (numbers[: len(numbers) // 2], numbers[len(numbers) // 2 :])):
+            length = sum(sizes[number] for number in half)
+            # The rows are picked out by as many tasks as hold them, before fewer tasks take them over.
+            chosen = OnSpark(self.jobs, self.blocks.mapPartitions(partial(_in_segments, column, half)), length)
+            chosen.run(lambda *_: ())
+            part = compacted(self.jobs, chosen.blocks, length, chosen)
+            del chosen
+            found |= (
+                {half[0]: work(part)} if len(half) == 1 else part._on_large(column, work, {n: sizes[n] for n in half})
+            )
+        return found
+
+
+class SortedOnSpark:
+    """A `Ranking` with one block in each Spark partition that is not empty. `model` is the place of the score."""
+
+    def __init__(self, partitions: OnSpark, model: int) -> None:
+        self.partitions, self.model = partitions, model
+        self._numbers: dict[int, int] = {}
+
+    def scan(self, work: Callable[[int, Rows], T]) -> list[T]:
+        # Spark's partitions are hardly ever empty, so the first pass numbers ours by Spark's and is then checked.
+        found = dict(self.partitions.run(partial(_on_partition, work, self.model, self._numbers)))
+        if not self._numbers:
+            announce("options.measuring")
+            self._numbers = {index: number for number, index in enumerate(found)}
+            if max(found) >= len(found):
+                return self.scan(work)
+        return list(found.values())
+
+    def annotate(self, columns: Callable[[int, Rows], Sequence[Floats]]) -> Dataset:
+        if not self._numbers:
+            self.scan(lambda *_: None)
+        annotated = self.partitions.blocks.mapPartitionsWithIndex(
+            partial(_annotated, columns, self.model, self._numbers)
+        )
+        return OnSpark(self.partitions.jobs, annotated, self.partitions.length, self.partitions)
+
+
+def compacted(jobs: Jobs, blocks: RDD[Rows], length: int, parent: object) -> OnSpark:
+    """A dataset of these blocks, without the short blocks and partitions that would slow down every pass."""
+    fewer = blocks.coalesce(jobs.partitions(length)).mapPartitions(partial(filled, jobs.partition_rows))
+    return OnSpark(jobs, fewer, length, parent)
+
+
+def _send(scatter: Scatter, index: int, blocks: Iterable[Rows]) -> Iterator[tuple[int, tuple[Origin, Any]]]:
+    for place, rows in enumerate(blocks):
+        yield from ((home, ((index, place), part)) for home, part in scatter((index, place), rows))
+
+
+def _receive(arrivals: Iterable[tuple[int, tuple[Origin, Any]]]) -> list[list[Any]]:
+    parts = [part for _, (_, part) in sorted(arrivals, key=lambda arrival: arrival[1][0])]
+    return [parts] if parts else []
+
+
+def _members(homes: Array) -> Iterator[tuple[int, Array]]:
+    """Each value that is not negative, and the positions that have it."""
+    order = np.argsort(homes, kind="stable")
+    for at in np.split(order, np.flatnonzero(np.diff(homes[order])) + 1):
+        if homes[at[0]] >= 0:
+            yield int(homes[at[0]]), at
+
+
+def _sample(model: int, rate: float, index: int, blocks: Iterable[Rows]) -> list[Array]:
+    return [sample(rows.predictions[model], rate, (index, place)) for place, rows in enumerate(blocks)]
+
+
+def _merge(model: int, parts: list[Rows]) -> Rows:
+    # The stable sort finds the runs that are in order already, and only merges them.
+    rows = joined([part[::-1] for part in parts])
+    return rows[np.argsort(rows.predictions[model], kind="stable")[::-1]]
+
+
+def _on_partition(
+    work: Callable[[int, Rows], T], model: int, numbers: dict[int, int], index: int, partitions: Iterable[Rows]
+) -> list[tuple[int, T]]:
+    return [(index, work(numbers.get(index, index), rows.only(model))) for rows in partitions]
+
+
+def _annotated(
+    columns: Callable[[int, Rows], Sequence[Floats]],
+    model: int,
+    numbers: dict[int, int],
+    index: int,
+    partitions: Iterable[Rows],
+) -> list[Rows]:
+    return [
+        replace(rows, influences=(*rows.influences, *columns(numbers[index], rows.only(model)))) for rows in partitions
+    ]
+
+
+def _scatter_clusters(
+    columns: Callable[[Rows], Sequence[Floats]], count: int, _: Origin, rows: Rows
+) -> Iterator[tuple[int, Totals]]:
+    """A block sends one total for each of its clusters, so a giant cluster is no burden to its partition."""
+    assert rows.cluster is not None
+    totals = by_cluster([Totals(rows.cluster, np.array(columns(rows), np.float64))])
+    mixed = (words_of(totals.keys)[0].astype(np.uint64) * _MIXER) >> 32
+    return ((home, totals.pick(at)) for home, at in _members((mixed * count) >> 32))
+
+
+def _segment_sizes(column: ColumnKey, _: int, blocks: Iterable[Rows]) -> list[Array]:
+    counts = (np.bincount(column.of(rows), minlength=MAX_SEGMENTS) for rows in blocks)
+    return [sum(counts, np.zeros(MAX_SEGMENTS, np.intp))]
+
+
+def _scatter_segments(column: ColumnKey, homes: Array, _: Origin, rows: Rows) -> Iterator[tuple[int, Rows]]:
+    return ((home, rows[at]) for home, at in _members(homes[column.of(rows)]))
+
+
+def _on_small(
+    column: ColumnKey, work: Callable[[Dataset], T], _: int, groups: Iterable[list[Rows]]
+) -> Iterator[tuple[int, T]]:
+    for rows in map(joined, groups):
+        yield from ((number, work(renumbered(rows[at]))) for number, at in _members(column.of(rows)))
+
+
+def _in_segments(column: ColumnKey, numbers: list[int], blocks: Iterable[Rows]) -> Iterator[Rows]:
+    return (rows[np.flatnonzero(np.isin(column.of(rows), numbers))] for rows in blocks)
