@@ -12,7 +12,6 @@ from fourfold.inference.measure import ModelSpec, measure
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
 from fourfold.inference.statistic import Design
-from fourfold.metrics.metric import Parameters
 from fourfold.metrics.names import find_metric
 from simulation.population import BASELINE, TWIN, WORSE, Cell
 from simulation.truth import BETA, OTHER_PREVALENCE, true_values
@@ -47,7 +46,7 @@ def rates(cell: Cell, studies: int, seed: int, bootstrap: bool = False) -> Rates
 def statistics_of(
     cell: Cell, random: np.random.Generator, metrics: list[tuple[str, ...]], method: Method, prevalence=OTHER_PREVALENCE
 ):
-    parameters = Parameters(BETA, prevalence)
+    parameters = {"beta": BETA, "prevalence": prevalence}
     specs = [
         ModelSpec(str(at), "prob", cell.threshold, (), parameters).wanting(list(map(find_metric, names)))
         for at, names in enumerate(metrics)

@@ -190,7 +190,7 @@ def _beside(report: Report, case: Case) -> Message:
 
 def _real_flags(case: Case) -> Message | None:
     """Precision, where it is what a good recall or AUC hides."""
-    prevalence, precision = case.model.parameters.prevalence, case.value("precision")
+    prevalence, precision = case.model.parameters.get("prevalence"), case.value("precision")
     if prevalence is not None and (there := case.value("precision_at_prevalence")) >= 0:
         return Message("verdict.real-flags-there", prevalence=percent(prevalence), share=percent(there))
     if case.goal_metric != "precision" and (precision < 0.5 or (case.goal_metric == "recall" and precision >= 0)):

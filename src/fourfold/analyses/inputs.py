@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from fourfold.analyses.declarations import column_title, named_columns
-from fourfold.analyses.options import RowOptions, given_row_options
+from fourfold.analyses.options import given_row_options
 from fourfold.core.confusion import CELLS, Confusion
 from fourfold.core.errors import refusal
 from fourfold.core.options import as_list
@@ -38,21 +38,23 @@ _Model = tuple[Kind, str, Any]
 """A model's kind, its name and its column."""
 
 
-class Declared(NamedTuple):
+class Setup(NamedTuple):
     """What the options amount to, before any data is read."""
 
     data: Any
+    options: Mapping[str, Any]
+    """Every option of the analysis, checked or at its default."""
     request: Request
     columns: tuple[Any, ...]
     access: Access
     models: tuple[ModelSpec, ...]
-    """With no metrics yet, and with their thresholds in the user's units until `Opened.scaled` has translated them."""
+    """With no metrics yet, and with their thresholds in the user's units until `Cohort.scaled` has translated them."""
     defaulted: frozenset[str]
     """The models whose threshold is the default."""
     design: Design
     typed_table: bool = False
 
-    def also_reading(self, role: Role, column: Any) -> "Declared":
+    def also_reading(self, role: Role, column: Any) -> "Setup":
         """With one more column, which only one analysis needs. There must be no `by`, whose fields come last."""
         if isinstance(column, str) and self.data is None:
             raise refusal("options.name-without-data", option=Option(role, column))
@@ -61,27 +63,29 @@ class Declared(NamedTuple):
         return self._replace(request=request, columns=(*self.columns, column))
 
     @contextmanager
-    def open(self) -> Iterator["Opened"]:
+    def open(self) -> Iterator["Cohort"]:
         with load(self.data, self.request, self.columns, self.access) as loaded:
             announce("options.measuring")
-            yield Opened(self, loaded).with_design()
+            yield Cohort(self, loaded).with_design()
 
 
-class Opened(NamedTuple):
-    declared: Declared
+class Cohort(NamedTuple):
+    """The rows that are analysed, with what the options say about them."""
+
+    setup: Setup
     loaded: Loaded
     labelling: tuple[Split, ...] = ()
     """With a partial truth, how the labels are spread over each model's scores."""
 
-    def with_design(self) -> "Opened":
+    def with_design(self) -> "Cohort":
         """Check the design against the rows, and complete it with what only they can tell."""
-        declared, design = self.declared, self.declared.design
+        setup, design = self.setup, self.setup.design
         if design.partial_truth:
-            return self._replace(labelling=check_labels(self.dataset, self.scaled(declared.models)))
+            return self._replace(labelling=check_labels(self.dataset, self.scaled(setup.models)))
         if design.folds:
-            columns = [asked.name for asked in declared.request.fields if asked.role == "fold"]
+            columns = [asked.name for asked in setup.request.fields if asked.role == "fold"]
             design = design._replace(folds=layout_of(self.dataset, self.loaded.schema.groups("fold")[0], columns))
-        return self._replace(declared=declared._replace(design=design))
+        return self._replace(setup=setup._replace(design=design))
 
     @property
     def dataset(self) -> Dataset:
@@ -89,7 +93,7 @@ class Opened(NamedTuple):
 
     def scaled(self, specs: Iterable[ModelSpec]) -> tuple[ModelSpec, ...]:
         """These models with their thresholds on the inner axis, which the rows' scores are on."""
-        scales = {spec.name: self.loaded.schema.scale(number) for number, spec in enumerate(self.declared.models)}
+        scales = {spec.name: self.loaded.schema.scale(number) for number, spec in enumerate(self.setup.models)}
         return tuple(
             spec if spec.threshold is None else spec._replace(threshold=scales[spec.name].inner(spec.threshold))
             for spec in specs
@@ -101,7 +105,7 @@ class Opened(NamedTuple):
             study.n,
             round(float(study.classes.rows[0])) or int(study.classes.rows[0] > 0),
             0 if segment else self.loaded.schema.dropped,
-            None if self.declared.typed_table else self.declared.request.fields[0].name,
+            None if self.setup.typed_table else self.setup.request.fields[0].name,
             self.loaded.schema.classes[0],
             float(total_weight[0] / total_weight.sum()),
             design.weighted,
@@ -109,7 +113,7 @@ class Opened(NamedTuple):
             *study.classes.effective_sizes(),
             files=self.loaded.files,
             file_rows=self.loaded.file_rows,
-            account=None if segment or self.declared.typed_table else self.loaded.schema.account,
+            account=None if segment or self.setup.typed_table else self.loaded.schema.account,
             selection=Selection() if segment else self.loaded.selection,
             periods={each.name: each.period for each in self.loaded.schema.groups("by") if each.period},
             folds=study.folds,
@@ -127,7 +131,7 @@ class Opened(NamedTuple):
         return found
 
 
-def declare(data: Any, options: RowOptions) -> Declared:
+def declare(data: Any, options: Mapping[str, Any]) -> Setup:
     """Check the options about rows against each other. Each is there, and has passed its own check."""
     if isinstance(data, Confusion):
         return _typed_table(data, options)
@@ -172,8 +176,9 @@ def declare(data: Any, options: RowOptions) -> Declared:
         ):
             AS_GIVEN.inner(thresholds[name])
     specs = tuple(ModelSpec(name, kind, (thresholds | defaults).get(name), ()) for kind, name, _ in models)
-    return Declared(
+    return Setup(
         data,
+        options,
         request,
         tuple(column for _, column in wanted),
         Access(
@@ -203,7 +208,7 @@ def _fold_columns(given: Any, has_data: bool) -> list[tuple[str, Any]]:
     return [] if given is None else named_columns(given, "fold", has_data)
 
 
-def _design(options: RowOptions, has_folds: bool, specs: Sequence[ModelSpec]) -> Design:
+def _design(options: Mapping[str, Any], has_folds: bool, specs: Sequence[ModelSpec]) -> Design:
     weighted, clustered = options["sample_weight"] is not None, options["cluster"] is not None
     if options["partial_truth"]:
         for other, given in (("fold", has_folds), ("sample_weight", weighted), ("cluster", clustered)):
@@ -216,7 +221,7 @@ def _design(options: RowOptions, has_folds: bool, specs: Sequence[ModelSpec]) ->
     return Design(weighted, clustered, FoldLayout() if has_folds else None, bool(options["partial_truth"]))
 
 
-def _models(options: RowOptions, has_data: bool) -> list[_Model]:
+def _models(options: Mapping[str, Any], has_data: bool) -> list[_Model]:
     given = [kind for kind in KINDS if options[kind] is not None]
     models = [
         (kind, name, column)
@@ -236,7 +241,7 @@ def _models(options: RowOptions, has_data: bool) -> list[_Model]:
     return models
 
 
-def _predictions(models: list[_Model], options: RowOptions) -> list[tuple[Field, Any]]:
+def _predictions(models: list[_Model], options: Mapping[str, Any]) -> list[tuple[Field, Any]]:
     """A field and a column for each model, and then for each predicted class that `prob_of` names."""
     scores, probs = ([name for kind, name, _ in models if kind == wanted] for wanted in ("score", "prob"))
     falling = for_each_model("lower", dict.fromkeys(map(str, as_list(options["lower"])), True) or None, scores)
@@ -251,7 +256,7 @@ def _predictions(models: list[_Model], options: RowOptions) -> list[tuple[Field,
     return wanted + [(Field(title, "prob_of"), column) for title, column in classes.items()]
 
 
-def _thresholds(options: RowOptions, names: list[str]) -> dict[str, Any]:
+def _thresholds(options: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
     """The command splits NAME=VALUE at its last equals sign, which may be part of a grade such as >=10."""
     given, grades = options["threshold"], as_list(options["order"])
     if isinstance(given, Mapping) and grades:
@@ -289,7 +294,7 @@ def for_each_model(option: str, value: Any, names: Sequence[str]) -> dict[str, A
     return {str(name): each for name, each in value.items() if each is not None}
 
 
-def _typed_table(table: Confusion, options: Mapping[str, Any]) -> Declared:
+def _typed_table(table: Confusion, options: Mapping[str, Any]) -> Setup:
     """A table is four rows with counts."""
     if given := given_row_options(options):
         value = options[given[0]]
@@ -300,4 +305,4 @@ def _typed_table(table: Confusion, options: Mapping[str, Any]) -> Declared:
     if any(cell % 1 for cell in cells):
         raise refusal("input.fractional-table")
     rows = {**options, "truth": [1, 0, 1, 0], "pred": [1, 1, 0, 0], "count": cells}
-    return declare(None, cast(RowOptions, rows))._replace(typed_table=True)
+    return declare(None, rows)._replace(typed_table=True)

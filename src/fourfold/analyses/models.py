@@ -1,9 +1,9 @@
 """Which metrics each model gets, decided before any data is read."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from fourfold.analyses.inputs import Declared, for_each_model
+from fourfold.analyses.inputs import Setup, for_each_model
 from fourfold.core.errors import refusal
 from fourfold.core.options import as_list
 from fourfold.inference.measure import ModelSpec
@@ -13,21 +13,28 @@ from fourfold.metrics.names import find_metric, in_order
 from fourfold.wording import Option
 
 
-def specs_of(
-    declared: Declared, beta: float | None = None, prevalence: float | None = None, k: Any = None
-) -> list[ModelSpec]:
+def parameters_of(options: Mapping[str, Any]) -> Parameters:
+    """The options that were given and that some metric takes."""
+    return {
+        name: value
+        for name, value in options.items()
+        if value is not None and any(metric.takes(name) for metric in CATALOGUE.values())
+    }
+
+
+def specs_of(setup: Setup) -> list[ModelSpec]:
     """Each model with every metric that a report gives it."""
-    counts = for_each_model("k", k, [model.name for model in declared.models if model.kind == "prob"])
-    if counts and declared.design.weighted:
+    shared = dict(parameters_of(setup.options))
+    probs = [model.name for model in setup.models if model.kind == "prob"]
+    own = {name: {"k": k} for name, k in for_each_model("k", shared.pop("k", None), probs).items()}
+    if own and setup.design.weighted:
         raise refusal("options.k-with-weights")
-    if counts and (declared.design.folds or declared.design.partial_truth):
-        raise refusal("designs.refused.k", option=Option("fold" if declared.design.folds else "partial_truth", ...))
-    specs = [
-        model._replace(parameters=Parameters(beta, prevalence, counts.get(model.name))) for model in declared.models
-    ]
+    if own and (setup.design.folds or setup.design.partial_truth):
+        raise refusal("designs.refused.k", option=Option("fold" if setup.design.folds else "partial_truth", ...))
+    specs = [model._replace(parameters=shared | own.get(model.name, {})) for model in setup.models]
     usual = [each for each in CATALOGUE.values() if each.reported]
     # With a partial truth the share of positives is no longer a count, and is often what the study is for.
-    usual += [CATALOGUE["prevalence"]] * declared.design.partial_truth
+    usual += [CATALOGUE["prevalence"]] * setup.design.partial_truth
     return [spec.wanting([each for each in usual if not spec.lacks(each)]) for spec in specs]
 
 
@@ -57,14 +64,14 @@ def narrowed(specs: Sequence[ModelSpec], metrics: Sequence[Metric]) -> list[Mode
     return [spec.wanting([metric for metric in metrics if not spec.lacks(metric)]) for spec in specs]
 
 
-def to_review(declared: Declared, usual: Sequence[ModelSpec], judged: Sequence[ModelSpec]) -> list[ModelSpec]:
+def to_review(setup: Setup, usual: Sequence[ModelSpec], judged: Sequence[ModelSpec]) -> list[ModelSpec]:
     """The models with the metrics whose findings concern an analysis that judges only some.
 
     The 2×2 table is left out if nobody chose its threshold and nothing is judged at it.
     """
     reviewed = []
     for every, some in zip(usual, judged, strict=True):
-        unused = every.name in declared.defaulted and all(each.family != "threshold" for each in some.metrics)
+        unused = every.name in setup.defaulted and all(each.family != "threshold" for each in some.metrics)
         kept = [each for each in every.metrics if not (unused and each.family == "threshold")]
         reviewed.append(every.wanting([*kept, *some.metrics]))
     return reviewed

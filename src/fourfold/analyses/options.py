@@ -114,7 +114,9 @@ class MetricOptions(TypedDict, total=False):
     prevalence: Annotated[float | None, Share("X", "metrics", check=fraction)]
 
 
-class FitOptions(TypedDict, total=False):
+class ProbabilityOptions(TypedDict, total=False):
+    """The parameters of metrics of probabilities."""
+
     k: Annotated[int | Mapping[str, int] | None, Number("N", "metrics", check=whole, by_name=True)]
 
 
@@ -157,8 +159,3 @@ def given_row_options(options: Mapping[str, Any]) -> list[str]:
         for name, default in defaults.items()
         if (value := options[name]) is not default and not (isinstance(value, str) and value == default)
     ]
-
-
-def other_than(options: Mapping[str, Any], *groups: type) -> dict[str, Any]:
-    """The options outside these groups. Passed on as keywords, none of them can be overlooked."""
-    return {name: value for name, value in options.items() if not any(name in each.__annotations__ for each in groups)}

@@ -1,14 +1,14 @@
 """The commands that analyse data. Each calls the public function of its analysis, and has that function's options."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection
 from typing import Any
 
 import click
 
 from fourfold.analyses.calibrate.api import calibrate
-from fourfold.analyses.declarations import Number, Parameter, Switch, analysis_of
+from fourfold.analyses.declarations import Number, Switch, analysis_of
 from fourfold.analyses.gate.api import gate
-from fourfold.analyses.options import FitOptions, RowOptions, other_than
+from fourfold.analyses.options import ProbabilityOptions, RowOptions
 from fourfold.analyses.plan.api import plan
 from fourfold.analyses.report.api import compare, evaluate
 from fourfold.analyses.slices.api import find_slices
@@ -29,7 +29,7 @@ def _command(
     function: Callable[..., Any],
     *more: click.Parameter,
     words: str | None = None,
-    parameters: Mapping[str, Parameter] | None = None,
+    without: Collection[str] = (),
     adapt: Callable[[dict[str, Any]], None] = lambda _: None,
     status: Callable[[Any], int] = lambda _: 0,
 ) -> Command:
@@ -39,7 +39,7 @@ def _command(
     into options, in place. `status` gives the exit status of a result.
     """
     analysis = analysis_of(function)
-    flags = list(map(Flag, (parameters or analysis.parameters).values()))
+    flags = [Flag(each) for each in analysis.parameters.values() if each.name not in without]
     lists_columns = name == "report"
     for each in flags:
         each.required = each.required and not (each.name == "truth" and (lists_columns or _PILOT in more))
@@ -80,7 +80,7 @@ COMMANDS = [
         *(Flag.of(cell, Number("N", required=True)) for cell in CELLS),
         *FIGURES,
         words="cli.table",
-        parameters=other_than(analysis_of(evaluate).parameters, RowOptions, FitOptions),
+        without={*RowOptions.__annotations__, *ProbabilityOptions.__annotations__},
         adapt=_typed_table,
     ),
     _command("compare", compare, FILES),

@@ -31,6 +31,10 @@ def positive(option: str, value: Any) -> float:
     return number(option, value, "moderate", lambda given: 1e-100 < given < 1e100)
 
 
+def up_to_half(option: str, value: Any) -> float:
+    return number(option, value, "clip", lambda given: 0 <= given <= 0.5)
+
+
 def whole(option: str, value: Any) -> int:
     return int(number(option, value, "whole", lambda given: 0 <= given < math.inf and given.is_integer()))
 

@@ -70,7 +70,7 @@ class Curves:
     def prevalence(self) -> float:
         """The share of positives where the model will be used: that given as an option, or else the data's."""
         cells = self.stops.cells if self.table is None else self.own_table
-        return self.parameters.prevalence or float(cells.positives[-1] / cells.total[-1])
+        return float(self.parameters.get("prevalence") or cells.positives[-1] / cells.total[-1])
 
     def decision_curve(self) -> Columns:
         """Net benefit (Vickers and Elkin 2006) at every hundredth of risk, and more finely if positives are rare."""

@@ -4,9 +4,9 @@ Each kind of metric is a subclass, beside its formulas: `TableMetric`, `RankingM
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -24,23 +24,16 @@ if TYPE_CHECKING:
 
 Family = Literal["threshold", "ranking", "probability"]
 Scale = Literal["logit", "log", "linear"]
+Parameters: TypeAlias = Mapping[str, Any]
+"""The options of an analysis that were given and that some metric takes, such as `beta`."""
 
-
-class Parameters(NamedTuple):
-    """The options of an analysis that some metrics need."""
-
-    beta: float | None = None
-    prevalence: float | None = None
-    k: int | None = None
-
-
-NO_PARAMETERS = Parameters()
+NO_PARAMETERS: Parameters = {}
 
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "beta": options.positive,
     "prevalence": options.fraction,
     "k": options.whole,
-    "clip": lambda name, value: options.number(name, value, "clip", lambda given: 0 <= given <= 0.5),
+    "clip": options.up_to_half,
     "standardize": lambda name, value: bool(value),
 }
 
@@ -212,18 +205,18 @@ class Metric:
         named = replace(self, name=self.parameter.key(self.stem, value), at_value=value)
         return named.bound(**{self.parameter.name: value})
 
+    def takes(self, option: str) -> bool:
+        return option == self.option or option in self.optional
+
     def given(self, parameters: Parameters) -> Self:
         """This metric with the options that it takes bound."""
-        if not (self.option or self.optional):
-            return self
-        taken = {name: getattr(parameters, name, None) for name in (self.option, *self.optional) if name}
-        taken = {name: value for name, value in taken.items() if value is not None}
+        taken = {name: value for name, value in parameters.items() if self.takes(name)}
         return self.bound(**taken) if taken else self
 
     def with_keywords(self, **keywords: Any) -> Self:
         """This metric with the keywords of a plain function, each checked. None means not given."""
         given = {name: value for name, value in keywords.items() if value is not None}
-        if unused := [Option(*item) for item in given.items() if item[0] not in (self.option, *self.optional)]:
+        if unused := [Option(*item) for item in given.items() if not self.takes(item[0])]:
             raise refusal("objects.unused-option", name=self.name, given=unused[0])
         if self.option and self.option not in (*given, *self.optional):
             raise refusal("objects.needs-option", name=self.name, option=self.option)

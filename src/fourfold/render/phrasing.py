@@ -21,9 +21,9 @@ def label(metric: str, parameters: Parameters) -> Message:
     option = find_metric(metric).option
     if option not in ("beta", "prevalence"):
         return title(metric)
-    if metric in entry("text.at-prevalence") and parameters.prevalence is not None:
-        return Message(f"text.at-prevalence.{metric}", share=numbers.level(parameters.prevalence))
-    return Message(f"text.with-{option}", metric=title(metric), value=getattr(parameters, option))
+    if metric in entry("text.at-prevalence") and "prevalence" in parameters:
+        return Message(f"text.at-prevalence.{metric}", share=numbers.level(parameters["prevalence"]))
+    return Message(f"text.with-{option}", metric=title(metric), value=parameters[option])
 
 
 def score_name(model: str, scale: Scale) -> Words:

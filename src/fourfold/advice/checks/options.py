@@ -39,7 +39,7 @@ def _lack(model: Model, name: str) -> str:
         return "probabilities"
     if metric.family == "threshold" and model.kind == "score" and model.threshold is None:
         return "threshold"
-    return "k" if metric.describes_fit and model.parameters.k is None else "metrics"
+    return "k" if metric.describes_fit and "k" not in model.parameters else "metrics"
 
 
 def _alone(models: list[Model]) -> str | None:

@@ -127,7 +127,7 @@ def _default_threshold(case: Case, table: Cells) -> Finding:
 
 def _f1_trap(case: Case, table: Cells) -> Finding | None:
     """Flagging every row would get a clearly higher F-score."""
-    name, beta = ("fbeta", case.model.parameters.beta) if case.goal_metric == "fbeta" else ("f1", None)
+    name, beta = ("fbeta", case.model.parameters["beta"]) if case.goal_metric == "fbeta" else ("f1", None)
     value, floor = case.value(name), _flag_everyone(table, beta or 1)
     error = case.error(name, towards=floor) or math.sqrt(value * (1 - value) / case.data.effective_positives)
     if not (case.shows(name) and value + max(0.01, 2 * error) < floor):

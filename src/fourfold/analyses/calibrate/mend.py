@@ -8,7 +8,7 @@ from fourfold.analyses.calibrate.document import SHOWN, Trial, is_clear_gain
 from fourfold.analyses.calibrate.folds import Folds, split
 from fourfold.analyses.calibrate.maps import UNCHANGED, Map, fitter
 from fourfold.analyses.calibrate.result import Calibration
-from fourfold.analyses.inputs import Declared, Opened
+from fourfold.analyses.inputs import Cohort, Setup
 from fourfold.analyses.report.assess import assess
 from fourfold.core.arrays import Floats
 from fourfold.core.errors import refusal
@@ -35,22 +35,22 @@ class _Candidate(NamedTuple):
     cross_fitted: Floats
 
 
-def mend(declared: Declared, asked: str, method: Method) -> Calibration:
-    if len(declared.models) > 1:
-        raise refusal("calibrate.refused.several", names=[spec.name for spec in declared.models])
-    with declared.open() as opened:
-        if (rows := opened.dataset.in_memory()) is None:
+def mend(setup: Setup, asked: str, method: Method) -> Calibration:
+    if len(setup.models) > 1:
+        raise refusal("calibrate.refused.several", names=[spec.name for spec in setup.models])
+    with setup.open() as cohort:
+        if (rows := cohort.dataset.in_memory()) is None:
             raise refusal("calibrate.refused.beyond-memory")
-        before = review(_report(opened, method))
+        before = review(_report(cohort, method))
         if not 0 < before.data.positives < before.data.n:
             raise refusal("calibrate.refused.one-class")
         folds = split(rows, method.seed)
-        chosen, trials = _choose(folds, asked, declared.design, method)
+        chosen, trials = _choose(folds, asked, setup.design, method)
         after = before
         if chosen.map != UNCHANGED:
             mended = InMemory(replace(folds.rows, predictions=(chosen.cross_fitted,)))
-            after = _report(opened._replace(loaded=opened.loaded._replace(dataset=mended)), method)
-        column = opened.loaded.schema.request.fields[1]
+            after = _report(cohort._replace(loaded=cohort.loaded._replace(dataset=mended)), method)
+        column = cohort.loaded.schema.request.fields[1]
     return Calibration(
         _data=before.data,
         findings=tuple(finding for finding in before.findings if finding.code not in _ANSWERED_HERE),
@@ -65,10 +65,10 @@ def mend(declared: Declared, asked: str, method: Method) -> Calibration:
     )
 
 
-def _report(opened: Opened, method: Method) -> Report:
+def _report(cohort: Cohort, method: Method) -> Report:
     # The findings need the AUC, to tell of probabilities that are inverted or too good to be true.
-    specs = [opened.declared.models[0]._replace(threshold=None).wanting([*map(find_metric, (*SHOWN, "roc_auc"))])]
-    return assess(opened, specs, specs, method, metrics_named=True, baseline=None)
+    specs = [cohort.setup.models[0]._replace(threshold=None).wanting([*map(find_metric, (*SHOWN, "roc_auc"))])]
+    return assess(cohort, specs, specs, method, metrics_named=True, baseline=None)
 
 
 def _choose(folds: Folds, asked: str, design: Design, method: Method) -> tuple[_Candidate, list[Trial]]:

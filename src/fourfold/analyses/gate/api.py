@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 from fourfold.analyses.declarations import Declaration, analysis
-from fourfold.analyses.options import FitOptions, IntervalOptions, MetricOptions, RowOptions, method_of, other_than
+from fourfold.analyses.options import IntervalOptions, MetricOptions, ProbabilityOptions, RowOptions, method_of
 
 if TYPE_CHECKING:
     from fourfold.analyses.gate.result import GateResult
 
 
-class GateOptions(RowOptions, MetricOptions, FitOptions, IntervalOptions, total=False):
+class GateOptions(RowOptions, MetricOptions, ProbabilityOptions, IntervalOptions, total=False):
     require: Annotated[str | Iterable[str] | None, Declaration("RULE", repeatable=True, required=True)]
     baseline: Annotated[str | None, Declaration("MODEL")]
 
@@ -31,5 +31,4 @@ def gate(data: Any = None, **options: Unpack[GateOptions]) -> "GateResult":
     from fourfold.analyses.gate import decide
     from fourfold.analyses.inputs import declare
 
-    own = other_than(options, RowOptions, IntervalOptions)
-    return decide.gate(declare(data, options), method_of(options), **own)
+    return decide.gate(declare(data, options), method_of(options))

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from fourfold.analyses.gate.result import Check, GateResult, Verdict
-from fourfold.analyses.inputs import Declared
+from fourfold.analyses.inputs import Setup
 from fourfold.analyses.models import baseline_number, require_metric, specs_of, to_review
 from fourfold.analyses.report.assess import report_findings
 from fourfold.analyses.requirements import Requirement, parse_requirements
@@ -30,44 +30,35 @@ _GROWTHS = 1.05, 100_000
 _EXAMPLE = Option("require", "recall>=0.8")
 
 
-def gate(
-    declared: Declared,
-    method: Method,
-    *,
-    require: Any = None,
-    baseline: Any = None,
-    beta: Any = None,
-    k: Any = None,
-    prevalence: Any = None,
-) -> GateResult:
-    requirements = parse_requirements(require, gaps=True)
+def gate(setup: Setup, method: Method) -> GateResult:
+    requirements = parse_requirements(setup.options["require"], gaps=True)
     if not requirements:
         raise refusal("gate.refused.no-requirement", example=_EXAMPLE)
     if method.interval == "none":
         raise refusal("gate.refused.no-interval", option=Option("interval", "none"))
     gaps = [each for each in requirements if each.gap]
-    if gaps and not any(field.role == "by" for field in declared.request.fields):
+    if gaps and not any(field.role == "by" for field in setup.request.fields):
         raise refusal("gaps.refused.no-segments", text=gaps[0].text)
-    reported = specs_of(declared, beta, prevalence, k)
-    base = _baseline_number(baseline, reported, requirements)
+    reported = specs_of(setup)
+    base = _baseline_number(setup.options["baseline"], reported, requirements)
     specs = [
         _narrowed(spec, [each for each in requirements if each.relative or number != base])
         for number, spec in enumerate(reported)
     ]
-    with declared.open() as opened:
-        plan = _Plan(requirements, opened.scaled(specs), base, opened.declared.design, method)
-        study, checks = plan.run(opened.dataset)
-        spanning = Spanning.of([key for _, key in plan.checked(gaps=True)], study.classes, declared.design)
-        parts = opened.each_segment(partial(plan.run, spanning=spanning))
+    with setup.open() as cohort:
+        plan = _Plan(requirements, cohort.scaled(specs), base, cohort.setup.design, method)
+        study, checks = plan.run(cohort.dataset)
+        spanning = Spanning.of([key for _, key in plan.checked(gaps=True)], study.classes, setup.design)
+        parts = cohort.each_segment(partial(plan.run, spanning=spanning))
         # The review has its own passes over the rows, so that it cannot change a check or its resamples.
-        reviewed = to_review(declared, reported, specs)
-        warned = report_findings(opened, reviewed, reviewed, method.level)
+        reviewed = to_review(setup, reported, specs)
+        warned = report_findings(cohort, reviewed, reviewed, method.level)
     for by, segments in parts.items():
         checks += [replace(check, by=by, segment=name) for name, (_, found) in segments.items() for check in found]
         studies = [part for part, _ in segments.values()]
         checks += [plan.check_gap(studies, requirement, key, by) for requirement, key in plan.checked(gaps=True)]
-    data = opened.describe(study)
-    findings = (*warned, *_default_thresholds(specs, declared.defaulted))
+    data = cohort.describe(study)
+    findings = (*warned, *_default_thresholds(specs, setup.defaulted))
     name = None if base is None else specs[base].name
     return GateResult(_data=data, _method=method, _baseline=name, _checks=tuple(checks), findings=findings)
 

@@ -4,10 +4,9 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Unpack
 
 from fourfold.analyses.declarations import Choice, Declaration, MetricName, Share, analysis
-from fourfold.analyses.options import LevelOptions, MetricOptions, RowOptions, other_than
+from fourfold.analyses.options import LevelOptions, MetricOptions, RowOptions
 from fourfold.core.errors import refusal
 from fourfold.core.options import fraction, number, positive
-from fourfold.inference.method import Method
 from fourfold.wording import Option
 
 if TYPE_CHECKING:
@@ -44,6 +43,4 @@ def plan(data: Any = None, **options: Unpack[PlanOptions]) -> "Plan":
     """
     from fourfold.analyses.plan import size
 
-    own = other_than(options, RowOptions, LevelOptions)
-    method = Method(own.pop("interval"), options["level"] or 0.95)
-    return size.plan(data, options, method, **own)
+    return size.plan(data, options)

@@ -39,8 +39,7 @@ def expected_values(expect: Any) -> dict[Metric, float]:
 
 def population_for(metric: Metric, values: Mapping[Metric, float], parameters: Parameters) -> Population:
     """A population with the expected values, if they say enough to give it this metric."""
-    prevalence = parameters.prevalence
-    assert prevalence is not None
+    prevalence = parameters["prevalence"]
     aucs = [value for each, value in values.items() if each.pairwise]
     if metric.family == "threshold":
         proportions = {each: value for each, value in values.items() if each.proportion}

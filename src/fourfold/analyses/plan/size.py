@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from fourfold.analyses.inputs import declare
-from fourfold.analyses.models import baseline_number, chosen_metrics, require_metric, specs_of, to_review
-from fourfold.analyses.options import RowOptions, given_row_options
+from fourfold.analyses.models import baseline_number, chosen_metrics, parameters_of, require_metric, specs_of, to_review
+from fourfold.analyses.options import given_row_options
 from fourfold.analyses.plan.api import USUAL_POWER
 from fourfold.analyses.plan.expected import expected_values, population_for
 from fourfold.analyses.plan.result import Plan, Target
@@ -42,21 +42,9 @@ class _Aim(NamedTuple):
 _Wanted = Sequence[tuple[Metric, Requirement | None]]
 
 
-def plan(
-    data: Any,
-    options: RowOptions,
-    method: Method,
-    *,
-    expect: Any,
-    width: float | None,
-    metrics: Any,
-    require: Any,
-    power: float,
-    baseline: Any,
-    beta: float | None,
-    prevalence: float | None,
-) -> Plan:
-    requirements = parse_requirements(require)
+def plan(data: Any, options: Mapping[str, Any]) -> Plan:
+    expect, width, metrics, power = (options[name] for name in ("expect", "width", "metrics", "power"))
+    requirements, method = parse_requirements(options["require"]), Method(options["interval"], options["level"])
     if (width is None) == (not requirements):
         raise refusal("plan.refused.two-aims" if requirements else "plan.refused.no-aim")
     for option, misplaced in (
@@ -83,10 +71,10 @@ def plan(
     pilot: Data | None = None
     findings: Sequence[Finding] = ()
     if values is not None:
-        _refuse_rows(data, options, baseline, prevalence, requirements)
-        aims = [_expected(metric, each, values, Parameters(beta, prevalence), method) for metric, each in wanted]
+        _refuse_rows(data, options, requirements)
+        aims = [_expected(metric, each, values, parameters_of(options), method) for metric, each in wanted]
     else:
-        aims, pilot, findings = _of_pilot(data, options, method, wanted, baseline, beta, prevalence)
+        aims, pilot, findings = _of_pilot(data, options, method, wanted)
     for aim in aims:
         _refuse_the_impossible(aim, method)
     times = _growth(aims, method, width, power)
@@ -116,21 +104,19 @@ def plan(
         _width=width,
         _power=None if width else power,
         _expected={metric.name: value for metric, value in (values or {}).items()},
-        _prevalence=prevalence,
+        _prevalence=options["prevalence"],
     )
 
 
-def _refuse_rows(
-    data: Any, options: Mapping[str, Any], baseline: Any, prevalence: float | None, requirements: Sequence[Requirement]
-) -> None:
+def _refuse_rows(data: Any, options: Mapping[str, Any], requirements: Sequence[Requirement]) -> None:
     """Expected values stand in for rows, so nothing may be said about rows."""
     if data is not None:
         raise refusal("plan.refused.two-sources")
     if given := given_row_options(options):
         raise refusal("plan.refused.needs-rows", option=Option(given[0], ...))
-    if baseline is not None or any(each.relative for each in requirements):
+    if options["baseline"] is not None or any(each.relative for each in requirements):
         raise refusal("plan.refused.difference")
-    if prevalence is None:
+    if options["prevalence"] is None:
         raise refusal("plan.refused.no-prevalence", example=Option("prevalence", 0.1))
 
 
@@ -144,21 +130,15 @@ def _expected(
 
 
 def _of_pilot(
-    data: Any,
-    options: RowOptions,
-    method: Method,
-    wanted: _Wanted,
-    baseline: Any,
-    beta: float | None,
-    prevalence: float | None,
+    data: Any, options: Mapping[str, Any], method: Method, wanted: _Wanted
 ) -> tuple[list[_Aim], Data, list[Finding]]:
     """With a width, several models mean their differences. Requirements mean what they do in the gate."""
     if data is None and options["truth"] is None:
         raise refusal("plan.refused.no-source")
-    declared = declare(data, options)
-    if method.interval == "exact" and not declared.design.plain:
+    setup = declare(data, options)
+    if method.interval == "exact" and not setup.design.plain:
         raise refusal("options.exact-needs-plain-rows", option=Option("interval", "exact"))
-    reported = specs_of(declared, beta, prevalence)
+    reported, baseline = specs_of(setup), options["baseline"]
     relative = [len(reported) > 1 if each is None else each.relative for _, each in wanted]
     if len(reported) == 1 and (baseline is not None or any(relative)):
         raise refusal("gate.refused.one-model", name=reported[0].name)
@@ -171,10 +151,10 @@ def _of_pilot(
         for metric in own:
             require_metric(spec, metric)
         specs.append(spec.wanting(own))
-    with declared.open() as opened:
-        study = measure(opened.dataset, opened.scaled(specs), declared.design, method, baseline=base)
-        reviewed = to_review(declared, reported, specs)
-        findings = report_findings(opened, reviewed, reviewed, method.level)
+    with setup.open() as cohort:
+        study = measure(cohort.dataset, cohort.scaled(specs), setup.design, method, baseline=base)
+        reviewed = to_review(setup, reported, specs)
+        findings = report_findings(cohort, reviewed, reviewed, method.level)
     aims = [
         _Aim(study.statistics[key], each, spec.name, None if key.baseline is None else specs[key.baseline].name)
         for (metric, each), paired in zip(wanted, relative, strict=True)
@@ -183,7 +163,7 @@ def _of_pilot(
     ]
     return (
         aims,
-        opened.describe(study),
+        cohort.describe(study),
         [finding for finding in findings if finding.severity == "warning" or finding.model is None],
     )
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Unpack
 
 from fourfold.analyses.declarations import Choice, Declaration, MetricName, analysis
-from fourfold.analyses.options import FitOptions, IntervalOptions, MetricOptions, RowOptions, method_of, other_than
+from fourfold.analyses.options import IntervalOptions, MetricOptions, ProbabilityOptions, RowOptions, method_of
 
 if TYPE_CHECKING:
     from fourfold.analyses.report.result import Comparison, Evaluation
@@ -14,7 +14,7 @@ Goal = Literal[
 ]
 
 
-class ReportOptions(RowOptions, MetricOptions, FitOptions, IntervalOptions, total=False):
+class ReportOptions(RowOptions, MetricOptions, ProbabilityOptions, IntervalOptions, total=False):
     metrics: Annotated[Iterable[str] | None, MetricName(section="metrics", repeatable=True, common=True)]
 
 
@@ -39,8 +39,7 @@ def evaluate(data: Any = None, **options: Unpack[EvaluateOptions]) -> "Evaluatio
     from fourfold.analyses.report import assess
     from fourfold.analyses.report.result import Evaluation
 
-    own = other_than(options, RowOptions, IntervalOptions)
-    return Evaluation._of(assess.evaluate(declare(data, options), method_of(options), **own))
+    return Evaluation._of(assess.evaluate(declare(data, options), method_of(options)))
 
 
 @analysis("cli.compare")
@@ -58,5 +57,4 @@ def compare(data: Any = None, **options: Unpack[CompareOptions]) -> "Comparison"
     from fourfold.analyses.report import compare as comparing
     from fourfold.analyses.report.result import Comparison
 
-    own = other_than(options, RowOptions, IntervalOptions)
-    return Comparison._of(comparing.compare(declare(data, options), method_of(options), **own))
+    return Comparison._of(comparing.compare(declare(data, options), method_of(options)))

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fourfold.advice.guide import advise
 from fourfold.advice.review import review
 from fourfold.analyses.gaps import gap_keys, named_gaps
-from fourfold.analyses.inputs import Declared, Opened
+from fourfold.analyses.inputs import Cohort, Setup
 from fourfold.analyses.models import as_named, chosen_metrics, narrowed, specs_of
 from fourfold.analyses.report import differences
 from fourfold.core.arrays import Floats
@@ -29,38 +29,29 @@ from fourfold.metrics.names import in_order
 from fourfold.results.report import Difference, Finding, Model, Report, Segment
 
 
-def evaluate(
-    declared: Declared,
-    method: Method,
-    *,
-    goal: str | None = None,
-    beta: Any = None,
-    k: Any = None,
-    prevalence: Any = None,
-    metrics: Any = None,
-) -> Report:
-    specs = specs_of(declared, beta, prevalence, k)
+def evaluate(setup: Setup, method: Method) -> Report:
+    specs, goal, metrics = specs_of(setup), setup.options["goal"], setup.options["metrics"]
     shown = specs if metrics is None else narrowed(specs, chosen_metrics(metrics))
     named = metrics is not None
-    with declared.open() as opened:
-        report = assess(opened, specs, shown, method, metrics_named=named, gaps=gap_keys(shown, named))
+    with setup.open() as cohort:
+        report = assess(cohort, specs, shown, method, metrics_named=named, gaps=gap_keys(shown, named))
     if goal is not None:
         share = report.data.prevalence
-        report = replace(report, advice=advise(goal, share if 0 < share < 1 else None, specs[0].parameters.beta))
+        report = replace(report, advice=advise(goal, share if 0 < share < 1 else None, setup.options["beta"]))
     return review(replace(report, asked=as_named(metrics)))
 
 
 def report_findings(
-    opened: Opened, specs: Sequence[ModelSpec], shown: Sequence[ModelSpec], level: float = 0.95
+    cohort: Cohort, specs: Sequence[ModelSpec], shown: Sequence[ModelSpec], level: float = 0.95
 ) -> list[Finding]:
     """The findings of a report on these rows, for an analysis that shows none of the report's tables."""
     gaps = gap_keys(shown, False)
-    report = assess(opened, specs, shown, Method(level=level), metrics_named=False, baseline=None, gaps=gaps)
+    report = assess(cohort, specs, shown, Method(level=level), metrics_named=False, baseline=None, gaps=gaps)
     return [finding for finding in review(report).findings if finding.code != "no-threshold"]
 
 
 def assess(
-    opened: Opened,
+    cohort: Cohort,
     specs: Sequence[ModelSpec],
     shown: Sequence[ModelSpec],
     method: Method,
@@ -76,12 +67,12 @@ def assess(
         for every, some in zip(specs, shown, strict=True)
     ]
     compared = [] if baseline is None else differences.comparable(shown, baseline, metrics_named)
-    shown, design = opened.scaled(shown), opened.declared.design
-    work = partial(_assess_rows, opened.scaled(measured), compared, design, method)
-    whole = work(opened.dataset, sweeps=True)
-    parts = opened.each_segment(partial(work, spanning=Spanning.of(gaps, whole.study.classes, design)))
-    segments, widths, labelling = {}, [], opened.labelling
-    models = partial(_models, opened, shown, [in_order(spec.names) for spec in shown])
+    shown, design = cohort.scaled(shown), cohort.setup.design
+    work = partial(_assess_rows, cohort.scaled(measured), compared, design, method)
+    whole = work(cohort.dataset, sweeps=True)
+    parts = cohort.each_segment(partial(work, spanning=Spanning.of(gaps, whole.study.classes, design)))
+    segments, widths, labelling = {}, [], cohort.labelling
+    models = partial(_models, cohort, shown, [in_order(spec.names) for spec in shown])
     for column, found in parts.items():
         widths += named_gaps(column, {name: part.study for name, part in found.items()}, gaps, specs, method)
         for name, part in found.items():
@@ -89,12 +80,12 @@ def assess(
                 labelling += labels_in_segment(f"{column} = {name}", part.study.groups, whole.study.groups)
         judged = differences.judge([part.differences for part in found.values()], method.level)
         segments[column] = {
-            name: Segment(opened.describe(part.study, segment=True), models(part), comparisons)
+            name: Segment(cohort.describe(part.study, segment=True), models(part), comparisons)
             for (name, part), comparisons in zip(found.items(), judged, strict=True)
         }
-    opened = opened._replace(labelling=labelling)
+    cohort = cohort._replace(labelling=labelling)
     (comparisons,) = differences.judge([whole.differences], method.level)
-    data = opened.describe(whole.study)
+    data = cohort.describe(whole.study)
     overall = tuple(
         replace(model, trivial=_trivial_scores(spec.metrics, data.prevalence))
         for model, spec in zip(models(whole), measured, strict=True)
@@ -132,10 +123,10 @@ def _assess_rows(
 
 
 def _models(
-    opened: Opened, shown: Sequence[ModelSpec], orders: Sequence[list[str]], assessed: _Assessed
+    cohort: Cohort, shown: Sequence[ModelSpec], orders: Sequence[list[str]], assessed: _Assessed
 ) -> tuple[Model, ...]:
     """`orders` holds the names of each model's metrics, in the order in which they are shown."""
-    schema, study = opened.loaded.schema, assessed.study
+    schema, study = cohort.loaded.schema, assessed.study
     unit = schema.weight_unit
     whole_numbers = not (study.design.weighted or study.groups or (study.folds and study.folds.repeats != 1))
     models = []
@@ -157,7 +148,7 @@ def _models(
             name=spec.name,
             kind=spec.kind,
             threshold=spec.threshold,
-            default_threshold=spec.name in opened.declared.defaulted,
+            default_threshold=spec.name in cohort.setup.defaulted,
             labels=schema.classes.get(1 + number),
             scale=schema.scale(number),
             parameters=spec.parameters,

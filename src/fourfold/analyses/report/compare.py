@@ -1,10 +1,9 @@
 """Each model against a baseline, on the same rows."""
 
 from dataclasses import replace
-from typing import Any
 
 from fourfold.advice.review import review
-from fourfold.analyses.inputs import Declared
+from fourfold.analyses.inputs import Setup
 from fourfold.analyses.models import as_named, baseline_number, chosen_metrics, narrowed, require_metric, specs_of
 from fourfold.analyses.report.assess import assess
 from fourfold.core.errors import refusal
@@ -12,10 +11,8 @@ from fourfold.inference.method import Method
 from fourfold.results.report import Report
 
 
-def compare(
-    declared: Declared, method: Method, *, metrics: Any, baseline: Any, k: Any, beta: Any, prevalence: Any
-) -> Report:
-    specs = specs_of(declared, beta, prevalence, k)
+def compare(setup: Setup, method: Method) -> Report:
+    specs, metrics, baseline = specs_of(setup), setup.options["metrics"], setup.options["baseline"]
     if len(specs) < 2:
         raise refusal("options.one-model")
     base = 0 if baseline is None else baseline_number(baseline, specs)
@@ -33,6 +30,6 @@ def compare(
     for number in others:
         if not shown[number].metrics:
             raise refusal("options.nothing-in-common", model=specs[number].name, baseline=specs[base].name)
-    with declared.open() as opened:
-        report = assess(opened, specs, shown, method, metrics_named=metrics is not None, baseline=base)
+    with setup.open() as cohort:
+        report = assess(cohort, specs, shown, method, metrics_named=metrics is not None, baseline=base)
     return review(replace(report, asked=as_named(metrics)))

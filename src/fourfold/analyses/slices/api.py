@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 from fourfold.analyses.declarations import Column, MetricName, Number, analysis
-from fourfold.analyses.options import IntervalOptions, MetricOptions, RowOptions, method_of, other_than
+from fourfold.analyses.options import IntervalOptions, MetricOptions, RowOptions, method_of
 from fourfold.core.options import whole
 
 if TYPE_CHECKING:
@@ -33,5 +33,4 @@ def find_slices(data: Any = None, **options: Unpack[SliceOptions]) -> "SliceResu
     from fourfold.analyses.inputs import declare
     from fourfold.analyses.slices import find
 
-    own = other_than(options, RowOptions, IntervalOptions)
-    return find.find_slices(declare(data, options), method_of(options), **own)
+    return find.find_slices(declare(data, options), method_of(options))

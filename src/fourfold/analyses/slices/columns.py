@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fourfold.analyses.declarations import column_title, named_columns
-from fourfold.analyses.inputs import Declared
+from fourfold.analyses.inputs import Setup
 from fourfold.core.errors import refusal
 from fourfold.data.roles import Field, Request
 from fourfold.io.frames import header_of
@@ -19,9 +19,9 @@ from fourfold.wording import Option
 class Columns:
     """The features to read: those that the user named, or else every column that has no other role."""
 
-    def __init__(self, declared: Declared, features: Any) -> None:
-        self._declared, self.named = declared, features is not None
-        has_data = declared.data is not None
+    def __init__(self, setup: Setup, features: Any) -> None:
+        self._declared, self.named = setup, features is not None
+        has_data = setup.data is not None
         self._columns = _given(features, has_data) if self.named else {}
         if not has_data and (name := next((it for it in self._columns.values() if isinstance(it, str)), None)):
             raise refusal("options.name-without-data", option=Option("features", name))

@@ -1,9 +1,9 @@
 """Find where a model fails: read the features, search one part of the rows, and confirm on the other."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from fourfold.analyses.inputs import Declared, Opened
+from fourfold.analyses.inputs import Cohort, Setup
 from fourfold.analyses.models import require_metric, specs_of
 from fourfold.analyses.report.assess import report_findings
 from fourfold.analyses.slices.columns import Columns, breaks_a_rule
@@ -30,19 +30,10 @@ from fourfold.metrics.names import find_metric
 from fourfold.wording import Option
 
 
-def find_slices(
-    declared: Declared,
-    method: Method,
-    *,
-    features: Any = None,
-    metric: str | None = None,
-    worst: int | None = None,
-    beta: float | None = None,
-    prevalence: float | None = None,
-) -> SliceResult:
-    spec = _model(declared, method, metric, beta, prevalence)
-    columns = Columns(declared, features)
-    with open_source(declared.data, *columns.first_request(), declared.access, columns.revise) as source:
+def find_slices(setup: Setup, method: Method) -> SliceResult:
+    spec, worst = _model(setup, method, setup.options["metric"]), setup.options["worst"]
+    columns = Columns(setup, setup.options["features"])
+    with open_source(setup.data, *columns.first_request(), setup.access, columns.revise) as source:
         if not (columns.names or worst):
             raise refusal("slices.refused.no-features")
         schema = check(source.source, source.request)
@@ -50,19 +41,19 @@ def find_slices(
             spec = spec._replace(threshold=schema.scale(0).inner(spec.threshold))
         announce("slices.searching")
         positions = [at for at, field in enumerate(schema.request.fields) if field.role == "feature"]
-        sample = draw(source.source, schema, positions, _room(declared.access.memory_limit), method.seed)
-        finder = _Finder(source.source, schema, positions, sample, spec, declared.design, method)
-        slices, account = finder.find(columns, list(declared.access.where))
+        sample = draw(source.source, schema, positions, _room(setup.access.memory_limit), method.seed)
+        finder = _Finder(source.source, schema, positions, sample, spec, setup.design, method)
+        slices, account = finder.find(columns, list(setup.access.where))
         rows = worst_rows(source, schema, sample.rows, spec.kind, worst) if worst else ()
         announce("options.measuring")
-        opened = Opened(declared, Loaded(*source.checked(), source.files, source.selection, source.file_rows))
-        study = measure(opened.dataset, [spec], declared.design, method)
-        (reviewed,) = specs_of(declared, beta, prevalence)
+        cohort = Cohort(setup, Loaded(*source.checked(), source.files, source.selection, source.file_rows))
+        study = measure(cohort.dataset, [spec], setup.design, method)
+        (reviewed,) = specs_of(setup)
         if spec.metrics[0].family != "threshold":
             # The result shows no 2×2 table, so a finding about one would only puzzle.
             reviewed = reviewed.wanting([each for each in reviewed.metrics if each.family != "threshold"])
-        findings = report_findings(opened, [reviewed], [reviewed], method.level)
-    data, (name,) = opened.describe(study), spec.names
+        findings = report_findings(cohort, [reviewed], [reviewed], method.level)
+    data, (name,) = cohort.describe(study), spec.names
     return SliceResult(
         slices=slices,
         worst=rows,
@@ -78,10 +69,10 @@ def find_slices(
     )
 
 
-def _model(declared: Declared, method: Method, name: str | None, beta: Any, prevalence: Any) -> ModelSpec:
+def _model(setup: Setup, method: Method, name: str | None) -> ModelSpec:
     """The one model, with the one metric by which its slices are judged."""
-    spec, *others = specs_of(declared, beta, prevalence)
-    if declared.typed_table:
+    spec, *others = specs_of(setup)
+    if setup.typed_table:
         raise refusal("slices.refused.no-features")
     if others:
         raise refusal("slices.refused.several-models", names=[each.name for each in (spec, *others)])

@@ -6,7 +6,7 @@ from numbers import Number as AnyNumber
 from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 from fourfold.analyses.declarations import Declaration, MetricName, Number, NumberOrText, Share, analysis, column_title
-from fourfold.analyses.options import MAX_RESAMPLES, MetricOptions, RowOptions, SeedOptions, other_than
+from fourfold.analyses.options import MAX_RESAMPLES, MetricOptions, RowOptions, SeedOptions
 from fourfold.core.confusion import Confusion
 from fourfold.core.errors import refusal
 from fourfold.core.options import fraction, positive, whole
@@ -72,11 +72,12 @@ def choose_threshold(data: Any = None, **options: Unpack[ThresholdOptions]) -> "
         raise refusal("threshold.refused.labels")
     if options["score"] is None and options["prob"] is None:
         raise refusal("threshold.refused.no-model")
-    declared = declare(data, options)
-    if len(declared.models) > 1:
-        raise refusal("threshold.refused.several-models", names=[model.name for model in declared.models])
-    own = other_than(options, RowOptions)
+    setup = declare(data, options)
+    if len(setup.models) > 1:
+        raise refusal("threshold.refused.several-models", names=[model.name for model in setup.models])
+    costs = []
     for role in COST_ROLES:
-        if (column := own[role]) is not None and not isinstance(column, AnyNumber):
-            declared, own[role] = declared.also_reading(role, column), column_title(column, role)
-    return choose.choose_threshold(declared, **own)
+        if (cost := setup.options[role]) is not None and not isinstance(cost, AnyNumber):
+            setup, cost = setup.also_reading(role, cost), column_title(cost, role)
+        costs.append(cost)
+    return choose.choose_threshold(setup, costs)

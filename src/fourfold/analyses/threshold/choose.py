@@ -1,9 +1,9 @@
 """Choose the threshold of one model, and say what to expect of it on new data."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
-from fourfold.analyses.inputs import Declared
+from fourfold.analyses.inputs import Setup
 from fourfold.analyses.models import specs_of
 from fourfold.analyses.threshold.findings import model_findings, obstacles, selection_findings
 from fourfold.analyses.threshold.objective import Objective, objective_from
@@ -19,33 +19,22 @@ from fourfold.results.report import Finding
 from fourfold.wording import Message
 
 
-def choose_threshold(
-    declared: Declared,
-    *,
-    maximize: Any = None,
-    cost_fp: float | str | None = None,
-    cost_fn: float | str | None = None,
-    require: Any = None,
-    confidence: Any = 0.9,
-    beta: Any = None,
-    prevalence: Any = None,
-    resamples: Any = None,
-    seed: int = 0,
-) -> ThresholdChoice:
-    """A cost is a number, or the name of a column that `declared` asks for."""
-    (spec,) = specs_of(declared, beta, prevalence)
-    objective = objective_from(spec, maximize, cost_fp, cost_fn, require, confidence)
-    weighted, clustered = declared.design.weighted, declared.design.clustered
-    with declared.open() as opened:
-        classes = tabulate(opened.dataset, (), clustered)
-        data = opened.describe(SufficientStatistics(declared.design, classes))
+def choose_threshold(setup: Setup, costs: Sequence[float | str | None]) -> ThresholdChoice:
+    """The cost of a false positive, and of a false negative, is a number or the name of a column that is read."""
+    (spec,), options = specs_of(setup), setup.options
+    maximize, resamples, seed = options["maximize"], options["resamples"], options["seed"]
+    objective = objective_from(spec, maximize, costs[0], costs[1], options["require"], options["confidence"])
+    weighted, clustered = setup.design.weighted, setup.design.clustered
+    with setup.open() as cohort:
+        classes = tabulate(cohort.dataset, (), clustered)
+        data = cohort.describe(SufficientStatistics(setup.design, classes))
         if not classes.total_weight.all():
             raise refusal("threshold.refused.one-class", positives=data.positives, negatives=data.negatives)
-        search = prepare_search(opened.dataset, classes, weighted, clustered, objective)
+        search = prepare_search(cohort.dataset, classes, weighted, clustered, objective)
         selection = search.best(objective)
         choice = ThresholdChoice(
             _data=data,
-            _scale=opened.loaded.schema.scale(0),
+            _scale=cohort.loaded.schema.scale(0),
             _model=spec.name,
             _objective=objective.name,
             _default_objective=maximize is None and objective.costs is None,
@@ -59,7 +48,7 @@ def choose_threshold(
         else:
             table = search.tabulate(selection.threshold)
             counts = _confusion(table.rows.astype(int).tolist())
-            weights = _confusion((table.total_weight * opened.loaded.schema.weight_unit).tolist())
+            weights = _confusion((table.total_weight * cohort.loaded.schema.weight_unit).tolist())
             corrected, lacking = _corrected(search, objective, selection, resamples, seed)
             choice = replace(
                 choice,
@@ -70,7 +59,7 @@ def choose_threshold(
                 _corrected=corrected,
             )
             own = [*selection_findings(objective, selection, corrected), *lacking]
-        reviewed = model_findings(opened, spec._replace(threshold=choice.threshold), objective)
+        reviewed = model_findings(cohort, spec._replace(threshold=choice.threshold), objective)
     findings = [*(replace(finding, model=spec.name) for finding in own), *reviewed]
     return replace(choice, findings=tuple(sorted(findings, key=lambda finding: finding.severity != "warning")))
 

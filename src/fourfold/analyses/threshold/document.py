@@ -126,7 +126,7 @@ def _bounds(name: str, choice: "ThresholdChoice") -> Words:
 def _label(name: str, choice: "ThresholdChoice") -> Message:
     if name != COST:
         return phrasing.label(name, choice._parameters)
-    cost, prevalence = Message("threshold.text.cost"), choice._parameters.prevalence
+    cost, prevalence = Message("threshold.text.cost"), choice._parameters.get("prevalence")
     return Message("text.with-prevalence", metric=cost, value=prevalence) if prevalence else cost
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fourfold.advice.phrases import noun, worded
-from fourfold.analyses.inputs import Opened
+from fourfold.analyses.inputs import Cohort
 from fourfold.analyses.report.assess import report_findings
 from fourfold.analyses.requirements import Requirement
 from fourfold.analyses.threshold.objective import ROUNDING, Objective, common_limit
@@ -30,12 +30,12 @@ _RATIOS = [float(f"{step}e{power}") for power in range(-4, 3) for step in range(
 """The round numbers to which a requirement may be loosened, for metrics up to 1 and for those without a limit."""
 
 
-def model_findings(opened: Opened, spec: ModelSpec, objective: Objective) -> list[Finding]:
+def model_findings(cohort: Cohort, spec: ModelSpec, objective: Objective) -> list[Finding]:
     """Those of a report at the chosen threshold. Accuracy and F1 do not count against a choice that ignored them."""
     judged = {"recall", "specificity", "precision", *({"accuracy"} & {objective.name})}
     metrics = [each for each in CATALOGUE.values() if each.reported and not spec.lacks(each)]
     shown = spec.wanting([each for each in metrics if each.family != "threshold" or each.name in judged])
-    chosen = opened._replace(declared=opened.declared._replace(defaulted=frozenset()))
+    chosen = cohort._replace(setup=cohort.setup._replace(defaulted=frozenset()))
     # A report's remedy for flagging everything is to check the threshold, which here is the best there is.
     return [
         Finding(finding.code, "warning", Message("threshold.flags-everything"), finding.model)
@@ -87,7 +87,7 @@ def selection_findings(
     if objective.requirements and corrected and (share := corrected.offered / corrected.resamples) < _STEADY:
         yield Finding("barely-met", "info", Message("threshold.barely-met", share=percent(share)))
     uses_prevalence = objective.costs or any(metric.option == "prevalence" for metric in objective.metrics)
-    if objective.parameters.prevalence and not uses_prevalence:
+    if "prevalence" in objective.parameters and not uses_prevalence:
         yield Finding("prevalence-unused", "info", Message("threshold.prevalence-unused"))
 
 

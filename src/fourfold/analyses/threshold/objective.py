@@ -68,7 +68,7 @@ class Objective(NamedTuple):
         table = Cells(*tables.total_weight)
         if name != COST:
             return find_metric(name).given(self.parameters).of_table(table)
-        share, costs = self.parameters.prevalence or table.positives / table.total, self._cost_cells(tables)
+        share, costs = self.parameters.get("prevalence") or table.positives / table.total, self._cost_cells(tables)
         return (1 - share) * Ratio(costs.fp, table.negatives).value + share * Ratio(costs.fn, table.positives).value
 
     def values(self, table: Tables) -> dict[str, float]:
@@ -78,7 +78,7 @@ class Objective(NamedTuple):
             name
             for name, metric in CATALOGUE.items()
             if metric.family == "threshold" and (metric.reported or name in used)
-            if not metric.option or getattr(self.parameters, metric.option)
+            if not metric.option or metric.option in self.parameters
         ]
         return {name: self.value(name, table).item() for name in names + [COST] * bool(self.costs)}
 

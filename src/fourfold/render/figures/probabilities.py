@@ -80,7 +80,7 @@ def draw_decision_curve(canvas: Canvas, series: Sequence[Series]) -> None:
     canvas.key(canvas.ax.axhline(0, color=INK, linewidth=0.8, zorder=1.8), canvas.say("flag-none"))
     canvas.ax.set(xlim=(0, min(1.25 * useful, 1.0)), ylim=(-0.15 * share, 1.08 * share))
     canvas.frame(canvas.say("threshold-probability"), canvas.say("net-benefit"))
-    if first.parameters.prevalence:
+    if "prevalence" in first.parameters:
         canvas.title(canvas.say("at-prevalence", prevalence=numbers.percent(share)))
 
 

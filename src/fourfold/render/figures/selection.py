@@ -86,7 +86,7 @@ def threshold_metric(name: str, model: Model) -> Metric:
     metric = find_metric(name)
     if metric.family != "threshold":
         raise refusal("figures.not-of-table", metric=metric.title)
-    if metric.option and getattr(model.parameters, metric.option) is None:
+    if metric.option and metric.option not in model.parameters:
         raise refusal("figures.needs.option", metric=metric.title, option=metric.option)
     return metric
 
