@@ -10,7 +10,9 @@ They are loaded on first use, so importing the package costs nothing.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from fourfold.core.version import VERSION
+
+__version__ = VERSION
 
 # Each name is here twice: for editors and type checkers, and in _HOMES for the running program.
 if TYPE_CHECKING:

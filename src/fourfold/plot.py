@@ -125,7 +125,7 @@ def segments(
 def _report(result: object) -> Report:
     if not isinstance(result, Evaluation):
         raise refusal("figures.not-an-evaluation", type=type(result).__name__)
-    return result._report
+    return result._outcome
 
 
 def _draw(chart: charts.Chart, lang: str, ax: Axes | None) -> Axes:

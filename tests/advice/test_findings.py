@@ -53,7 +53,7 @@ def test_a_sound_rare_event_model_is_not_blamed_for_the_default_threshold():
 def test_probabilities_too_low_to_flag_anyone_are_a_trap_however_good_the_ranking():
     found = ff.evaluate(truth=RARE_TRUTH, prob=expit(RARE_LOGIT) / 2)
     assert "accuracy-trap" in codes(found) and "default-threshold" in codes(found, "info")
-    assert "AUC" in str(found._report.verdict[0])
+    assert "AUC" in str(found._outcome.verdict[0])
 
 
 @pytest.mark.parametrize("option", [{"threshold": 0.5}, {"goal": "few-misses"}, {"metrics": ["accuracy"]}])
@@ -273,7 +273,7 @@ def test_a_finding_names_the_model_that_it_concerns():
 def test_small_segments_are_flagged_and_never_called_weak():
     site = np.where(np.arange(len(TRUTH)) < 30, "tiny", np.where(noise() > 0, "east", "west"))
     found = ff.evaluate(truth=TRUTH, score=np.where(site == "tiny", -LOGIT, LOGIT), by=site)
-    (segments,) = found._report.segments.values()
+    (segments,) = found._outcome.segments.values()
     assert {name for name, segment in segments.items() if segment.findings} == {"tiny"}
     # A gap allows for the size of each segment, and so is clear even where the segment is small.
     assert codes(found) == {"small-segments", "segment-gap"} and "1 of the 3" in message(found, "small-segments")

@@ -56,13 +56,13 @@ def test_weighted_rows_are_described_by_shares_and_not_by_counts():
 def test_a_goal_leads_the_headline_and_the_verdict(goal):
     found, metric = ff.evaluate(truth=TRUTH, prob=PROB, k=2, goal=goal), advise(goal).metric
     value = found.metric(metric).value
-    assert found._report.headline[0] == metric
+    assert found._outcome.headline[0] == metric
     assert (f"{value:,.1f}" if metric == "aic" else f"{value:.3f}") in verdict(found)[0]
 
 
 def test_without_a_goal_accuracy_leads_labels_unless_a_class_is_rare():
-    assert table(40, 10, 10, 40)._report.headline[0] == "accuracy"
-    assert table(40, 10, 10, 940)._report.headline[0] == "balanced_accuracy"
+    assert table(40, 10, 10, 40)._outcome.headline[0] == "accuracy"
+    assert table(40, 10, 10, 940)._outcome.headline[0] == "balanced_accuracy"
 
 
 def test_a_model_is_called_better_or_worse_only_beyond_noise():

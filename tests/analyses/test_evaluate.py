@@ -51,7 +51,7 @@ def test_a_weighted_table_holds_sums_of_the_users_own_weights(factor):
 
 
 def test_the_trivial_scores_are_those_of_a_model_that_ignores_its_input():
-    (model,) = ff.evaluate(truth=TRUTH, prob=PROB, sample_weight=WEIGHT)._report.models
+    (model,) = ff.evaluate(truth=TRUTH, prob=PROB, sample_weight=WEIGHT)._outcome.models
     constant, everyone = np.full(400, np.average(TRUTH, weights=WEIGHT)), np.ones(400, bool)
     assert model.trivial["log_loss"] == approx(metrics.log_loss(TRUTH, constant, sample_weight=WEIGHT))
     assert model.trivial["brier"] == approx(metrics.brier_score_loss(TRUTH, constant, sample_weight=WEIGHT))

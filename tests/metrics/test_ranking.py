@@ -91,7 +91,7 @@ def test_every_stop_of_the_sweep_is_a_real_score_with_exact_sums(kind, block):
     prob, weight = rng.beta(1, 4, 4000).round(4), rng.lognormal(size=4000)
     truth = rng.random(4000) < prob
     with blocks_of(block):
-        (model,) = ff.evaluate(truth=truth, **{kind: prob}, sample_weight=weight, threshold=0.333)._report.models
+        (model,) = ff.evaluate(truth=truth, **{kind: prob}, sample_weight=weight, threshold=0.333)._outcome.models
     sweep = model.sweep
     flags = prob >= sweep.threshold[:, None]
     assert np.isin(sweep.threshold, prob).all() and (np.diff(sweep.threshold) < 0).all() and len(flags) < 750

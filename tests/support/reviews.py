@@ -18,4 +18,4 @@ def message(evaluation, code):
 
 
 def verdict(evaluation, lang="en"):
-    return [sentence.text(Locale(lang)) for sentence in evaluation._report.verdict]
+    return [sentence.text(Locale(lang)) for sentence in evaluation._outcome.verdict]

@@ -63,14 +63,14 @@ def summary(report: Report, cases: Sequence[Case]) -> tuple[Message, ...]:
     return sentences
 
 
-def caveat(findings: Sequence[Finding]) -> Message | None:
-    """The one sentence that must go with a result whose numbers may mislead, however good they look."""
+def caveat(findings: Sequence[Finding]) -> list[Message]:
+    """The one sentence, if any, that must go with a result whose numbers may mislead, however good they look."""
     warnings = _warnings(findings)
     for code in _MISLEADING:
         if code in warnings:
             names = [finding.model for finding in findings if finding.code == code and finding.model]
-            return Message(f"verdict.{code}.caveat", names=some_of(names))
-    return next((Message(f"verdict.but.{code}") for code in _BIASED if code in warnings), None)
+            return [Message(f"verdict.{code}.caveat", names=some_of(names))]
+    return [Message(f"verdict.but.{code}") for code in _BIASED if code in warnings][:1]
 
 
 def _design(report: Report) -> Message | None:
@@ -206,7 +206,7 @@ def _several_models(report: Report, cases: Sequence[Case]) -> list[Message | Non
     ranked = [by_name[model.name] for model in best_first(report) if report.headline[0] in model.metrics]
     answer, evidence = _contest(report, ranked)
     faulty = [finding.model for finding in report.findings if finding.severity == "warning" and finding.model]
-    reservation = caveat(report.findings) or (
+    reservation = next(iter(caveat(report.findings)), None) or (
         Message("verdict.but.models", names=some_of(list(dict.fromkeys(faulty))))
         if faulty
         else _reservation(_warnings(report.findings))

@@ -8,7 +8,7 @@ import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-import fourfold
+from fourfold.core.version import VERSION
 from fourfold.metrics.names import find_metric, in_order
 from fourfold.render.document import Document, Figure, Value, values, walk
 from fourfold.render.estimates import methods_used, stands_for_the_rest
@@ -33,7 +33,7 @@ def methods_paragraph(document: Document, settings: Mapping[str, Any], with_fold
         *document.methods,
         *_intervals(document, estimates, settings),
         *dict.fromkeys(sentence for figure in figures for sentence in figure.chart.methods),
-        Message("paper.software", version=fourfold.__version__),
+        Message("paper.software", version=VERSION),
     ]
     return _joined("paper.sentences", sentences)
 

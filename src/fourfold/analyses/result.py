@@ -7,14 +7,14 @@ import math
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Generic, Literal, Protocol, TypeAlias, TypeVar
 
-import fourfold
 from fourfold.analyses.methods import methods_paragraph
 from fourfold.core.estimate import Estimate
+from fourfold.core.version import VERSION
 from fourfold.render import plain
 from fourfold.render.document import Document, Paragraph, Section
 from fourfold.render.figures import import_matplotlib
@@ -33,15 +33,35 @@ FlatMetrics: TypeAlias = Iterable[tuple[Iterable[str], Estimate | float | None]]
 _KEY_WORDS = {"@": "_at_", ">=": "_ge_", "<=": "_le_", ">": "_gt_", "<": "_lt_"}
 
 
-@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class Result(ABC):
-    """An analysis adds its own fields, and the four abstract methods from which every format is made."""
+class Outcome(Protocol):
+    """What an analysis found, as a plain value. Its document is a function of it, and its `Result` holds it."""
 
-    _data: Data | None
-    findings: tuple[Finding, ...] = ()
-    """What deserves attention, warnings first."""
+    @property
+    def data(self) -> Data | None: ...
+
+    @property
+    def findings(self) -> tuple[Finding, ...]: ...
+
+
+_Outcome = TypeVar("_Outcome", bound=Outcome, covariant=True)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result(ABC, Generic[_Outcome]):
+    """The public face of an outcome. An analysis supplies the abstract methods, from which every format is made."""
+
+    _outcome: _Outcome
     settings: Mapping[str, Any] = field(default_factory=dict)
     """The options that shaped the numbers."""
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """What deserves attention, warnings first."""
+        return self._outcome.findings
+
+    @abstractmethod
+    def _summary(self) -> Sequence[Message]:
+        """The answer in a few sentences, with which the document opens too."""
 
     @abstractmethod
     def _body(self, locale: Locale) -> Plain:
@@ -61,12 +81,12 @@ class Result(ABC):
 
     def to_dict(self, lang: str | None = "en") -> dict[str, Any]:
         """What `--json` prints. Only sentences depend on `lang`."""
-        locale = locale_of(lang)
+        locale, data = locale_of(lang), self._outcome.data
         return {
             "schema": plain.SCHEMA,
-            "summary": [sentence.text(locale) for sentence in self._document(full=False).summary],
-            "settings": {"version": fourfold.__version__, **copy.deepcopy(dict(self.settings))},
-            **({} if self._data is None else {"data": plain.data_dict(self._data)}),
+            "summary": [sentence.text(locale) for sentence in self._summary()],
+            "settings": {"version": VERSION, **copy.deepcopy(dict(self.settings))},
+            **({} if data is None else {"data": plain.data_dict(data)}),
             **self._body(locale),
             "findings": plain.finding_dicts(self.findings, locale),
         }
@@ -142,19 +162,23 @@ class Result(ABC):
         return write_fragment(self._document(full=False), PYTHON)
 
 
-def input_files(result: Result) -> tuple[str, ...]:
+def input_files(result: Result[Outcome]) -> tuple[str, ...]:
     """The files behind a result, which no output may replace."""
-    return () if result._data is None else result._data.files
+    return () if result._outcome.data is None else result._outcome.data.files
 
 
 def as_text(
-    result: Result, locale: Locale = PYTHON, title: str | None = None, show_files: bool = False, styled: bool = False
+    result: Result[Outcome],
+    locale: Locale = PYTHON,
+    title: str | None = None,
+    show_files: bool = False,
+    styled: bool = False,
 ) -> str:
     return write_text(_headed(result, False, title, show_files), locale, styled, titled=title is not None)
 
 
 def as_file(
-    result: Result, format: Format, locale: Locale = PYTHON, title: str | None = None, show_files: bool = False
+    result: Result[Outcome], format: Format, locale: Locale = PYTHON, title: str | None = None, show_files: bool = False
 ) -> bytes:
     if format == "csv":
         return csv_bytes(result._rows(locale._replace(flags=False, terms="ml")))
@@ -174,7 +198,7 @@ def as_file(
     return write_page(document, locale)
 
 
-def _headed(result: Result, full: bool, title: str | None, show_files: bool) -> Document:
+def _headed(result: Result[Outcome], full: bool, title: str | None, show_files: bool) -> Document:
     document = result._document(full)
     names = list(dict.fromkeys(Path(path).name for path in input_files(result))) if show_files else []
     return document._replace(title=document.title if title is None else str(title), files=names)

@@ -6,10 +6,10 @@ from typing import Any, Self, TypeAlias, get_args
 import click
 from click.shell_completion import CompletionItem
 
-from fourfold import __version__
 from fourfold.analyses.declarations import Choice, Declaration, FilePath, Number, Parameter, Section, Switch
 from fourfold.cli.console import Console
 from fourfold.core.errors import refusal
+from fourfold.core.version import VERSION
 from fourfold.render.screen import INDENT, Screen
 from fourfold.wording import Language, Locale, Message, entry, flag
 
@@ -108,7 +108,7 @@ def _answering(name: str, text: Callable[[click.Context], str]) -> Flag:
 
 _LANG = Flag.of("lang", Choice("LANG", "output", among=Language, default="en"), expose_value=False)
 _HELP = _answering("help", click.Context.get_help)
-_VERSION = _answering("version", lambda _: f"fourfold {__version__}")
+_VERSION = _answering("version", lambda _: f"fourfold {VERSION}")
 
 
 class Command(click.Command):

@@ -71,7 +71,7 @@ def _check_place(option: str, path: str, target: Path, inputs: Sequence[str], am
         raise refusal("cli.errors.read-only", path=path)
 
 
-def show(console: Console, given: Given, result: "Result") -> None:
+def show(console: Console, given: Given, result: "Result[Any]") -> None:
     from fourfold.analyses.result import as_file, as_text
 
     if "json" in given:
@@ -99,7 +99,7 @@ def save(console: Console, given: Given, result: Any) -> None:
         import_matplotlib()
         from fourfold.render.figures.files import write_figures
 
-        write_figures(result._report, given["figures"], _format(given), _locale(console, given))
+        write_figures(result._outcome, given["figures"], _format(given), _locale(console, given))
     for path, content in contents.items():
         write_whole(path, content, input_files(result))
 

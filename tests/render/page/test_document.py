@@ -55,7 +55,7 @@ def test_a_table_gives_wilson_intervals_and_a_verdict():
     result = ff.evaluate(ff.Confusion(tp=10, fp=2, fn=4, tn=4))
     text = words(report_page(result))
     assert "0.833 [0.552, 0.953]" in text
-    assert str(result._report.verdict[0]) in text
+    assert str(result._outcome.verdict[0]) in text
 
 
 def test_only_the_metrics_asked_for_are_shown():

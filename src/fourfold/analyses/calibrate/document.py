@@ -1,13 +1,13 @@
 """Whether a map helps, what it changes, and the map itself."""
 
 import math
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from fourfold.advice.phrases import estimated
 from fourfold.advice.summary import caveat
 from fourfold.analyses.calibrate.maps import LogisticMap
-from fourfold.core.estimate import Estimate
+from fourfold.analyses.calibrate.outcome import SHOWN, Recalibration, is_clear_gain
 from fourfold.metrics.names import find_metric
 from fourfold.render import phrasing
 from fourfold.render.document import (
@@ -26,61 +26,47 @@ from fourfold.render.document import (
 from fourfold.results import numbers
 from fourfold.wording import Message, Option
 
-if TYPE_CHECKING:
-    from fourfold.analyses.calibrate.result import Calibration
-
-SHOWN = ("log_loss", "brier", "observed_expected", "calibration_slope", "ici")
 _LANGUAGES = {"python": "Python", "sql": "SQL"}
 
 
-class Trial(NamedTuple):
-    """One map, judged on rows that it had not seen."""
-
-    method: str
-    loss: Estimate
-    change: Estimate
-    """Its log loss minus that of the probabilities as given."""
-
-
-def is_clear_gain(change: Estimate) -> bool:
-    """The whole interval of a change in log loss lies below 0, or an infinite log loss has become finite."""
-    return change.value == -math.inf or (change.high is not None and change.high < 0)
-
-
-def calibration_document(result: "Calibration", full: bool) -> Document:
-    evidence: list[Block] = [_metrics(result)]
-    if result.settings.get("method") == "auto":
-        evidence.append(_trials(result))
+def calibration_document(found: Recalibration, settings: Mapping[str, Any], full: bool) -> Document:
+    evidence: list[Block] = [_metrics(found)]
+    if settings.get("method") == "auto":
+        evidence.append(_trials(found))
     if full:
-        evidence.append(_figure(result))
+        evidence.append(_figure(found))
     sections = [Section(Message("calibrate.heading.evidence"), evidence)]
-    if result._code:
-        sections.append(Section(Message("calibrate.heading.map"), list(_map(result))))
+    if found.code:
+        sections.append(Section(Message("calibrate.heading.map"), list(_map(found))))
     return Document(
-        Message("calibrate.title", model=result._before.name),
-        [*_summary(result), *filter(None, [caveat(result.findings)])],
+        Message("calibrate.title", model=found.before.name),
+        calibration_summary(found),
         sections,
-        result.findings,
-        result._data,
-        result._level,
-        methods=list(_methods(result)),
+        found.findings,
+        found.data,
+        found.level,
+        methods=list(_methods(found, settings)),
     )
+
+
+def calibration_summary(found: Recalibration) -> list[Message]:
+    return [*_answer(found), *caveat(found.findings)]
 
 
 def _name(method: str) -> Message:
     return Message(f"calibrate.map.{method}")
 
 
-def _summary(result: "Calibration") -> Iterator[Message]:
+def _answer(found: Recalibration) -> Iterator[Message]:
     """For `auto` without a winner, it speaks of the map that came nearest."""
-    taken = [trial for trial in result._trials if trial.method == result.method]
-    trial = min(taken or result._trials, key=lambda each: each.loss.value)
+    taken = [trial for trial in found.trials if trial.method == found.method]
+    trial = min(taken or found.trials, key=lambda each: each.loss.value)
     values = {
-        "model": result._before.name,
+        "model": found.before.name,
         "map": _name(trial.method),
-        "before": numbers.value(result.before["log_loss"]),
+        "before": numbers.value(found.before.metrics["log_loss"]),
         "after": numbers.value(trial.loss),
-        "change": estimated(trial.change, result._level, signed=True),
+        "change": estimated(trial.change, found.level, signed=True),
         "option": Option("method", trial.method),
     }
     if is_clear_gain(trial.change):
@@ -93,65 +79,65 @@ def _summary(result: "Calibration") -> Iterator[Message]:
     else:
         yield Message("calibrate.summary.nothing", **values)
         yield Message(f"calibrate.summary.{'nearest' if trial.change.value < 0 else 'no-gain'}", **values)
-    slope = (result.after if result._code else result.before)["calibration_slope"]
+    slope = (found.after if found.code else found.before).metrics["calibration_slope"]
     off = slope.low is not None and slope.high is not None and not slope.low <= 1 <= slope.high
-    if off and result.method in ("none", "intercept"):
-        value, option = estimated(slope, result._level), Option("method", "logistic")
+    if off and found.method in ("none", "intercept"):
+        value, option = estimated(slope, found.level), Option("method", "logistic")
         yield Message("calibrate.summary.slope-left", value=value, option=option)
-    if isinstance(result._map, LogisticMap) and result._map.slope < 0:
+    if isinstance(found.map, LogisticMap) and found.map.slope < 0:
         yield Message("calibrate.summary.reverses")
 
 
-def _metrics(result: "Calibration") -> Table:
-    stages = {"before": result.before} | ({"after": result.after} if result._code else {})
+def _metrics(found: Recalibration) -> Table:
+    stages = {"before": found.before.metrics} | ({"after": found.after.metrics} if found.code else {})
     rows: list[list[Cell]] = [
         [find_metric(name).title, *(Value(name, metrics[name]) for metrics in stages.values())] for name in SHOWN
     ]
-    level = numbers.level(result._level)
+    level = numbers.level(found.level)
     header = [Message("text.metric"), *(Message(f"calibrate.header.{stage}", level=level) for stage in stages)]
-    notes = [Message("calibrate.cross-fitted", folds=result._folds)] if result._code else []
+    notes = [Message("calibrate.cross-fitted", folds=found.folds)] if found.code else []
     return Table(Message("calibrate.metrics"), header, rows, notes=notes)
 
 
-def _trials(result: "Calibration") -> Table:
+def _trials(found: Recalibration) -> Table:
     rows: list[list[Cell]] = [
         [
-            Styled(Message(f"calibrate.row.{trial.method}"), "bold" if trial.method == result.method else None),
+            Styled(Message(f"calibrate.row.{trial.method}"), "bold" if trial.method == found.method else None),
             Value("log_loss", trial.loss, bare=True),
             Value("log_loss", trial.change, difference=True),
-            Message("calibrate.taken") if trial.method == result.method else "",
+            Message("calibrate.taken") if trial.method == found.method else "",
         ]
-        for trial in result._trials
+        for trial in found.trials
     ]
     header = [
         Message("calibrate.heading.map"),
         find_metric("log_loss").title,
-        phrasing.value_header(result._level, True),
+        phrasing.value_header(found.level, True),
     ]
     return Table(Message("calibrate.tried"), [*header, ""], rows, notes=[Message("calibrate.rule")])
 
 
-def _figure(result: "Calibration") -> Figure:
+def _figure(found: Recalibration) -> Figure:
     from fourfold.render.figures.charts import before_and_after  # Only full documents need Matplotlib.
 
-    return Figure(before_and_after(result._before, result._after if result._code else None))
+    return Figure(before_and_after(found.before, found.after if found.code else None))
 
 
-def _map(result: "Calibration") -> Iterator[Block]:
-    for language, text in result._code.items():
+def _map(found: Recalibration) -> Iterator[Block]:
+    for language, text in found.code.items():
         yield Topic(_LANGUAGES[language], [Code(language, text)])
-    if result._column is None:
+    if found.column is None:
         yield Paragraph(Message("calibrate.of-positive-class"), "warning")
-    if isinstance(result._map, LogisticMap) and result._map.limits != (0, 1):
+    if isinstance(found.map, LogisticMap) and found.map.limits != (0, 1):
         yield Paragraph(Message("calibrate.limits"), "dim")
     yield Paragraph(Message("calibrate.use"), "dim")
     yield Paragraph(Message("calibrate.quotes"), "dim")
 
 
-def _methods(result: "Calibration") -> Iterator[Message]:
-    if result.settings.get("method") == "auto":
+def _methods(found: Recalibration, settings: Mapping[str, Any]) -> Iterator[Message]:
+    if settings.get("method") == "auto":
         yield Message("calibrate.paper.auto")
-    if result._code:
-        yield Message(f"calibrate.paper.{result.method}")
-    unit = "rows" if result._data is None or result._data.clusters is None else "clusters"
-    yield Message(f"calibrate.paper.{unit}", folds=result._folds, seed=result.settings.get("seed"))
+    if found.code:
+        yield Message(f"calibrate.paper.{found.method}")
+    unit = "rows" if found.data.clusters is None else "clusters"
+    yield Message(f"calibrate.paper.{unit}", folds=found.folds, seed=settings.get("seed"))

@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from fourfold.advice.review import review
-from fourfold.analyses.calibrate.document import SHOWN, Trial, is_clear_gain
 from fourfold.analyses.calibrate.folds import Folds, split
 from fourfold.analyses.calibrate.maps import UNCHANGED, Map, fitter
+from fourfold.analyses.calibrate.outcome import SHOWN, Recalibration, Trial, is_clear_gain
 from fourfold.analyses.calibrate.result import Calibration
 from fourfold.analyses.inputs import Cohort, Setup
 from fourfold.analyses.report.assess import assess
@@ -51,18 +51,19 @@ def mend(setup: Setup, asked: str, method: Method) -> Calibration:
             mended = InMemory(replace(folds.rows, predictions=(chosen.cross_fitted,)))
             after = _report(cohort._replace(loaded=cohort.loaded._replace(dataset=mended)), method)
         column = cohort.loaded.schema.request.fields[1]
-    return Calibration(
-        _data=before.data,
+    outcome = Recalibration(
+        data=before.data,
         findings=tuple(finding for finding in before.findings if finding.code not in _ANSWERED_HERE),
         method=chosen.method,
-        _map=chosen.map,
-        _before=before.models[0],
-        _after=after.models[0],
-        _trials=tuple(trials),
-        _folds=folds.number,
-        _level=method.level,
-        _column=None if column.prob_of else column.name,
+        map=chosen.map,
+        before=before.models[0],
+        after=after.models[0],
+        trials=tuple(trials),
+        folds=folds.number,
+        level=method.level,
+        column=None if column.prob_of else column.name,
     )
+    return Calibration(outcome)
 
 
 def _report(cohort: Cohort, method: Method) -> Report:

@@ -6,7 +6,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from fourfold.analyses.gate.result import Check, GateResult, Verdict
+from fourfold.analyses.gate.outcome import Check, Decision, Verdict
+from fourfold.analyses.gate.result import GateResult
 from fourfold.analyses.inputs import Setup
 from fourfold.analyses.models import baseline_number, require_metric, specs_of, to_review
 from fourfold.analyses.report.assess import report_findings
@@ -60,7 +61,7 @@ def gate(setup: Setup, method: Method) -> GateResult:
     data = cohort.describe(study)
     findings = (*warned, *_default_thresholds(specs, setup.defaulted))
     name = None if base is None else specs[base].name
-    return GateResult(_data=data, _method=method, _baseline=name, _checks=tuple(checks), findings=findings)
+    return GateResult(Decision(data, findings, method, name, tuple(checks)))
 
 
 def _baseline_number(baseline: Any, specs: Sequence[ModelSpec], requirements: Sequence[Requirement]) -> int | None:

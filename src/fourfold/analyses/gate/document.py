@@ -1,62 +1,59 @@
 """The gate's verdict, then each requirement with its evidence."""
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from fourfold.advice.phrases import noun, segment_name
 from fourfold.advice.summary import caveat
+from fourfold.analyses.gate.outcome import Check, Decision
 from fourfold.metrics.names import find_metric
 from fourfold.render import phrasing
 from fourfold.render.document import Cell, Document, Paragraph, Section, Style, Styled, Table, Value, Words
 from fourfold.results import numbers
 from fourfold.wording import Message, Option
 
-if TYPE_CHECKING:
-    from fourfold.analyses.gate.result import Check, GateResult
-
 _STYLES: dict[str, Style] = {"fail": "bad", "inconclusive": "warning", "pass": "good"}
 _MOST_UNFOLDED, _UNFOLDED = 20, 10
 
 
-def gate_document(result: "GateResult") -> Document:
-    checks, verdict, level = result._checks, result.verdict, result._method.level
+def gate_document(decision: Decision, settings: Mapping[str, Any]) -> Document:
+    checks, verdict, level = decision.checks, decision.verdict, decision.method.level
     models = list(dict.fromkeys(check.model for check in checks))
     by_requirement: dict[str, list[Check]] = {}
     for check in checks:
         by_requirement.setdefault(check.require, []).append(check)
-    answer = Message(
-        f"gate.summary.{verdict}" if len(checks) > 1 else f"gate.alone.{verdict}",
-        some=sum(check.verdict == verdict for check in checks),
-        total=len(checks),
-        model=models[0],
-        require=checks[0].require,
-    )
     tables = [
-        _table(sorted(group, key=lambda check: models.index(check.model)), level, result._baseline)
+        _table(sorted(group, key=lambda check: models.index(check.model)), level, decision.baseline)
         for group in by_requirement.values()
     ]
-    legend = [Paragraph(sentence, "dim") for sentence in _legend(result)]
+    legend = [Paragraph(sentence, "dim") for sentence in _legend(decision)]
     return Document(
         Message("gate.title", models=models),
-        [answer, *_which(checks, verdict), *filter(None, [caveat(result.findings)])],
+        gate_summary(decision),
         [Section(Message("gate.requirements"), [*tables, *legend])],
-        result.findings,
-        result._data,
+        decision.findings,
+        decision.data,
         level,
         _STYLES[verdict],
-        several_models=result._baseline is not None or len(models) > 1,
-        methods=list(_methods(result, list(by_requirement))),
+        several_models=decision.baseline is not None or len(models) > 1,
+        methods=list(_methods(decision, settings, list(by_requirement))),
     )
 
 
-def _which(checks: Sequence["Check"], verdict: str) -> Iterator[Message]:
-    """The requirements that keep a gate of several checks from passing."""
-    if verdict != "pass" and len(checks) > 1:
-        deciding = dict.fromkeys(check.require for check in checks if check.verdict == verdict)
-        yield Message(f"gate.which.{verdict}", requirements=list(deciding))
+def gate_summary(decision: Decision) -> list[Message]:
+    """The verdict and, of several checks, the requirements that keep the gate from passing."""
+    checks, verdict = decision.checks, decision.verdict
+    deciding = [check.require for check in checks if check.verdict == verdict]
+    if len(checks) == 1:
+        answer = [Message(f"gate.alone.{verdict}", model=checks[0].model, require=checks[0].require)]
+    else:
+        answer = [Message(f"gate.summary.{verdict}", some=len(deciding), total=len(checks))]
+        if verdict != "pass":
+            answer.append(Message(f"gate.which.{verdict}", requirements=list(dict.fromkeys(deciding))))
+    return [*answer, *caveat(decision.findings)]
 
 
-def _table(checks: Sequence["Check"], level: float, baseline: str | None) -> Table:
+def _table(checks: Sequence[Check], level: float, baseline: str | None) -> Table:
     relative, several = checks[0].relative, len({check.model for check in checks}) > 1
     segmented, unsettled = any(check.by is not None for check in checks), any(check.rows_needed for check in checks)
     header: list[Words] = [Message("text.model"), Message("text.verdict"), phrasing.value_header(level, relative)]
@@ -86,11 +83,11 @@ def _table(checks: Sequence["Check"], level: float, baseline: str | None) -> Tab
     )
 
 
-def _is_gap(check: "Check") -> bool:
+def _is_gap(check: Check) -> bool:
     return check.by is not None and check.segment is None
 
 
-def _place(check: "Check", segmented: bool, several_models: bool) -> Words:
+def _place(check: Check, segmented: bool, several_models: bool) -> Words:
     if check.by is None:
         return Message("text.about", models=check.model, finding=Message("gate.all-rows")) if segmented else check.model
     place = Message("gaps.across", by=check.by)
@@ -99,8 +96,8 @@ def _place(check: "Check", segmented: bool, several_models: bool) -> Words:
     return Message("text.about", models=check.model, finding=place) if several_models else place
 
 
-def _legend(result: "GateResult") -> Iterator[Message]:
-    bounded = [check for check in result._checks if check.estimate.low is not None]
+def _legend(decision: Decision) -> Iterator[Message]:
+    bounded = [check for check in decision.checks if check.estimate.low is not None]
     unsettled = [check for check in bounded if check.verdict == "inconclusive"]
     if any(map(_is_gap, bounded)):
         yield Message("gaps.gate-legend")
@@ -110,7 +107,7 @@ def _legend(result: "GateResult") -> Iterator[Message]:
         yield Message("gate.rows-legend")
         if any(check.rows_needed and check.segment is not None for check in unsettled):
             yield Message("gate.segment-rows-legend")
-        if (data := result._data) and (data.folds or data.labelled is not None):
+        if (data := decision.data) and (data.folds or data.labelled is not None):
             yield Message(f"designs.{'folds' if data.folds else 'partial'}.rows-needed")
     counted = [find_metric(check.metric).counts_rows for check in unsettled if not check.rows_needed]
     if any(counted):
@@ -120,22 +117,22 @@ def _legend(result: "GateResult") -> Iterator[Message]:
     # A report with these kinds of interval has the very same bounds.
     same = {"exact": ("clopper-pearson",), "conservative": [check.estimate.method for check in bounded]}
     if any(
-        check.estimate.method not in same.get(result._method.interval, ()) for check in bounded if not _is_gap(check)
+        check.estimate.method not in same.get(decision.method.interval, ()) for check in bounded if not _is_gap(check)
     ):
-        code = "gate.stricter-bootstrap" if result._method.interval == "bootstrap" else "gate.stricter"
+        code = "gate.stricter-bootstrap" if decision.method.interval == "bootstrap" else "gate.stricter"
         yield Message(code, option=Option("interval", "conservative"))
 
 
-def _methods(result: "GateResult", requirements: list[str]) -> Iterator[Message]:
+def _methods(decision: Decision, settings: Mapping[str, Any], requirements: list[str]) -> Iterator[Message]:
     yield Message("paper.gate.rule", requirements=requirements)
-    if any(check.relative for check in result._checks):
-        yield Message("paper.paired", baseline=result._baseline)
-    if columns := list(dict.fromkeys(check.by for check in result._checks if check.segment is not None)):
+    if any(check.relative for check in decision.checks):
+        yield Message("paper.paired", baseline=decision.baseline)
+    if columns := list(dict.fromkeys(check.by for check in decision.checks if check.segment is not None)):
         yield Message("paper.gate.segments", columns=columns)
-    if any(map(_is_gap, result._checks)):
+    if any(map(_is_gap, decision.checks)):
         yield Message("gaps.paper")
-    if (given := result.settings.get("threshold")) is not None:
+    if (given := settings.get("threshold")) is not None:
         each = [f"{model}: {value}" for model, value in given.items()] if isinstance(given, dict) else given
         yield Message("paper.gate.threshold", threshold=each)
-    if defaulted := [finding.model for finding in result.findings if finding.code == "threshold-not-given"]:
+    if defaulted := [finding.model for finding in decision.findings if finding.code == "threshold-not-given"]:
         yield Message("paper.gate.default-threshold", models=defaulted)

@@ -10,7 +10,8 @@ from fourfold.analyses.models import baseline_number, chosen_metrics, parameters
 from fourfold.analyses.options import given_row_options
 from fourfold.analyses.plan.api import USUAL_POWER
 from fourfold.analyses.plan.expected import expected_values, population_for
-from fourfold.analyses.plan.result import Plan, Target
+from fourfold.analyses.plan.outcome import StudySize, Target
+from fourfold.analyses.plan.result import Plan
 from fourfold.analyses.report.assess import report_findings
 from fourfold.analyses.requirements import Requirement, parse_requirements
 from fourfold.core.errors import refusal
@@ -93,19 +94,20 @@ def plan(data: Any, options: Mapping[str, Any]) -> Plan:
         )
         for aim in aims
     ]
-    return Plan(
+    study = StudySize(
         n=n,
         positives=round(n * float(classes.rows[0]) / rows),
         clusters=clusters,
-        _data=pilot,
+        data=pilot,
         findings=tuple(findings),
-        _targets=tuple(targets),
-        _method=method,
-        _width=width,
-        _power=None if width else power,
-        _expected={metric.name: value for metric, value in (values or {}).items()},
-        _prevalence=options["prevalence"],
+        targets=tuple(targets),
+        method=method,
+        width=width,
+        power=None if width else power,
+        expected={metric.name: value for metric, value in (values or {}).items()},
+        prevalence=options["prevalence"],
     )
+    return Plan(study)
 
 
 def _refuse_rows(data: Any, options: Mapping[str, Any], requirements: Sequence[Requirement]) -> None:

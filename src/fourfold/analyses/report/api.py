@@ -39,7 +39,7 @@ def evaluate(data: Any = None, **options: Unpack[EvaluateOptions]) -> "Evaluatio
     from fourfold.analyses.report import assess
     from fourfold.analyses.report.result import Evaluation
 
-    return Evaluation._of(assess.evaluate(declare(data, options), method_of(options)))
+    return Evaluation(assess.evaluate(declare(data, options), method_of(options)))
 
 
 @analysis("cli.compare")
@@ -57,4 +57,4 @@ def compare(data: Any = None, **options: Unpack[CompareOptions]) -> "Comparison"
     from fourfold.analyses.report import compare as comparing
     from fourfold.analyses.report.result import Comparison
 
-    return Comparison._of(comparing.compare(declare(data, options), method_of(options)))
+    return Comparison(comparing.compare(declare(data, options), method_of(options)))

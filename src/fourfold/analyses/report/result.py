@@ -1,8 +1,7 @@
 """What `evaluate` and `compare` return: two views of a `Report`."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
-from typing import Self
+from dataclasses import asdict
 
 from fourfold.analyses.report.document import comparison_document, report_document
 from fourfold.analyses.report.fold_tables import fold_dicts
@@ -19,18 +18,14 @@ from fourfold.results.report import Difference, Gap, Model, Report, Segment
 from fourfold.wording import Locale, Message, Option
 
 
-@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class _OfReport(Result):
-    _report: Report
-
-    @classmethod
-    def _of(cls, report: Report) -> Self:
-        return cls(_report=report, _data=report.data, findings=report.findings)
+class _OfReport(Result[Report]):
+    def _summary(self) -> Sequence[Message]:
+        return self._outcome.verdict
 
     def _parts(self) -> Iterator[tuple[Plain, tuple[str, ...], Report | Segment]]:
         """All the rows and then each segment: its columns in a tidy table, the start of its keys, and its numbers."""
-        yield {"n": self._report.data.n, "by": None, "segment": None}, (), self._report
-        for by, segments in self._report.segments.items():
+        yield {"n": self._outcome.data.n, "by": None, "segment": None}, (), self._outcome
+        for by, segments in self._outcome.segments.items():
             for name, segment in segments.items():
                 yield {"n": segment.data.n, "by": by, "segment": name}, ("by", by, name), segment
 
@@ -45,7 +40,7 @@ class _OfReport(Result):
                 }
                 for name, segment in segments.items()
             }
-            for by, segments in self._report.segments.items()
+            for by, segments in self._outcome.segments.items()
         }
 
     def _metrics(self) -> FlatMetrics:
@@ -54,7 +49,6 @@ class _OfReport(Result):
                 yield (*place, each.model, "minus", each.baseline, each.metric), each.estimate
 
 
-@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Evaluation(_OfReport):
     """The result of `evaluate`. Print it for the report; in Jupyter it shows as tables."""
 
@@ -64,7 +58,7 @@ class Evaluation(_OfReport):
         `model` is needed only when there are several. `segment` is a `by` and one of its segments, such as
         `("site", "Osaka")`.
         """
-        part = self._report if segment is None else _pick_segment(self._report, segment)
+        part = self._outcome if segment is None else _pick_segment(self._outcome, segment)
         chosen, metric = _pick_model(part.models, model), find_metric(name)
         if metric.name not in chosen.metrics:
             remedy = ModelSpec(chosen.name, chosen.kind, chosen.threshold, (), chosen.parameters).lacks(metric)
@@ -81,15 +75,15 @@ class Evaluation(_OfReport):
         >>> ff.evaluate(truth=[1, 0, 1, 0], score=[4, 3, 2, 1]).curve("gains")["recall"].tolist()
         [0.5, 0.5, 1.0, 1.0]
         """
-        return curve(self._report, name, model, metrics)
+        return curve(self._outcome, name, model, metrics)
 
     def _body(self, locale: Locale) -> Plain:
         return {
-            "models": _models(self._report.models, locale),
-            "comparisons": _comparisons(self._report.comparisons, locale),
+            "models": _models(self._outcome.models, locale),
+            "comparisons": _comparisons(self._outcome.comparisons, locale),
             "segments": self._segments(locale, with_models=True),
-            **({"gaps": _gaps(self._report.gaps, locale)} if self._report.segments else {}),
-            **fold_dicts(self._report),
+            **({"gaps": _gaps(self._outcome.gaps, locale)} if self._outcome.segments else {}),
+            **fold_dicts(self._outcome),
         }
 
     def _rows(self, locale: Locale) -> list[Plain]:
@@ -104,28 +98,27 @@ class Evaluation(_OfReport):
         for _, place, part in self._parts():
             for model in part.models:
                 yield from (((*place, model.name, name), estimate) for name, estimate in model.metrics.items())
-        for gap in self._report.gaps:
+        for gap in self._outcome.gaps:
             yield ("gap", gap.by, gap.model, gap.metric), gap.estimate
         yield from super()._metrics()
 
     def _document(self, full: bool) -> Document:
-        return report_document(self._report, full)
+        return report_document(self._outcome, full)
 
 
-@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Comparison(_OfReport):
     """The result of `compare`. Print it to read it; in Jupyter it shows as tables."""
 
     def _body(self, locale: Locale) -> Plain:
         segments = self._segments(locale, with_models=False)
-        comparisons = _comparisons(self._report.comparisons, locale)
-        return {"comparisons": comparisons, **({"segments": segments} if segments else {}), **fold_dicts(self._report)}
+        comparisons = _comparisons(self._outcome.comparisons, locale)
+        return {"comparisons": comparisons, **({"segments": segments} if segments else {}), **fold_dicts(self._outcome)}
 
     def _rows(self, locale: Locale) -> list[Plain]:
         return [row | where for where, _, part in self._parts() for row in _comparisons(part.comparisons, locale)]
 
     def _document(self, full: bool) -> Document:
-        return comparison_document(self._report, full)
+        return comparison_document(self._outcome, full)
 
 
 def _pick_model(models: Sequence[Model], name: str | None) -> Model:

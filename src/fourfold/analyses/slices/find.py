@@ -9,7 +9,8 @@ from fourfold.analyses.report.assess import report_findings
 from fourfold.analyses.slices.columns import Columns, breaks_a_rule
 from fourfold.analyses.slices.confirm import confirm, screen_for, split
 from fourfold.analyses.slices.features import Feature, feature_of, notation_of
-from fourfold.analyses.slices.result import Search, Slice, SliceResult
+from fourfold.analyses.slices.outcome import Search, Slice, Slicing
+from fourfold.analyses.slices.result import SliceResult
 from fourfold.analyses.slices.sample import Sample, draw, take
 from fourfold.analyses.slices.search import search
 from fourfold.analyses.slices.selecting import Conditions, count_of, select
@@ -54,19 +55,20 @@ def find_slices(setup: Setup, method: Method) -> SliceResult:
             reviewed = reviewed.wanting([each for each in reviewed.metrics if each.family != "threshold"])
         findings = report_findings(cohort, [reviewed], [reviewed], method.level)
     data, (name,) = cohort.describe(study), spec.names
-    return SliceResult(
+    outcome = Slicing(
         slices=slices,
         worst=rows,
         findings=tuple(findings),
-        _data=data,
-        _model=spec.name,
-        _scale=schema.scale(0),
-        _metric=name,
-        _threshold=schema.scale(0).value(spec.threshold) if spec.metrics[0].family == "threshold" else None,
-        _overall=estimate(study.statistics[Key(name, 0)], method),
-        _search=account,
-        _method=method,
+        data=data,
+        model=spec.name,
+        scale=schema.scale(0),
+        metric=name,
+        threshold=schema.scale(0).value(spec.threshold) if spec.metrics[0].family == "threshold" else None,
+        overall=estimate(study.statistics[Key(name, 0)], method),
+        search=account,
+        method=method,
     )
+    return SliceResult(outcome)
 
 
 def _model(setup: Setup, method: Method, name: str | None) -> ModelSpec:

@@ -1,77 +1,34 @@
-"""What `find_slices` finds."""
-
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+"""What `find_slices` returns."""
 
 from fourfold.analyses.result import FlatMetrics, Result
-from fourfold.analyses.slices.document import slices_document
+from fourfold.analyses.slices.document import slices_document, slices_summary
+from fourfold.analyses.slices.outcome import Slice, Slicing
 from fourfold.analyses.slices.worst import WorstRow
-from fourfold.core.estimate import Estimate
-from fourfold.data.scale import Scale
-from fourfold.inference.method import Method
 from fourfold.render.document import Document
 from fourfold.render.plain import Plain, estimate_dict, finite, plain_label
-from fourfold.wording import Locale
+from fourfold.wording import Locale, Message
 
 
-@dataclass(frozen=True)
-class Slice:
-    """A group of rows in which the model is clearly worse than on the rest."""
-
-    where: list[str]
-    """The rules that select exactly its rows, for the option `where`. They start with those that the search had."""
-    n: int
-    """The number of its rows in all the data."""
-    estimate: Estimate
-    """The metric in those of its rows that the search did not see."""
-    rest: Estimate
-    """The metric in the rows that are in no slice, and that the search did not see."""
-    p_adjusted: float
-    """Adjusted for the number of groups that were tested."""
-    n_confirming: int
-    """The number of rows behind `estimate`."""
-
-
-@dataclass(frozen=True)
-class Search:
-    """What was searched."""
-
-    features: tuple[str, ...]
-    skipped: Mapping[str, str]
-    """The columns that were not searched, each with the code of the reason."""
-    aliases: Mapping[str, str]
-    """For each column whose name cannot stand in a rule, what stands there instead, such as `@3`."""
-    searched: int
-    confirming: int
-    """The numbers of rows in the two parts. Both are 0 if they were too few."""
-    sampled: bool
-    """The two parts are a random sample of the rows."""
-
-
-@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class SliceResult(Result):
+class SliceResult(Result[Slicing]):
     """The result of `find_slices`. Print it to read it; in Jupyter it shows as tables."""
 
-    slices: tuple[Slice, ...]
-    """The worst first. Each has `where`, `n`, `estimate`, `rest` and `p_adjusted`."""
-    worst: tuple[WorstRow, ...]
-    """The worst rows, if they were asked for. Each has `row`, `id`, `truth` and `prediction`."""
-    _model: str
-    _scale: Scale
-    _metric: str
-    _threshold: Hashable
-    """In the user's units; None unless the metric depends on it."""
-    _overall: Estimate
-    _search: Search
-    _method: Method
+    @property
+    def slices(self) -> tuple[Slice, ...]:
+        """The worst first. Each has `where`, `n`, `estimate`, `rest` and `p_adjusted`."""
+        return self._outcome.slices
+
+    @property
+    def worst(self) -> tuple[WorstRow, ...]:
+        """The worst rows, if they were asked for. Each has `row`, `id`, `truth` and `prediction`."""
+        return self._outcome.worst
 
     def _body(self, locale: Locale) -> Plain:
-        search = self._search
+        search = self._outcome.search
         return {
-            "model": self._model,
-            "metric": self._metric,
-            "threshold": None if self._threshold is None else plain_label(self._threshold),
-            "overall": estimate_dict(self._overall, locale),
+            "model": self._outcome.model,
+            "metric": self._outcome.metric,
+            "threshold": None if self._outcome.threshold is None else plain_label(self._outcome.threshold),
+            "overall": estimate_dict(self._outcome.overall, locale),
             "search": {
                 "features": list(search.features),
                 "skipped": dict(search.skipped),
@@ -85,7 +42,7 @@ class SliceResult(Result):
 
     def _slices(self, locale: Locale) -> list[Plain]:
         return [
-            {"where": list(each.where), "n": each.n, "metric": self._metric}
+            {"where": list(each.where), "n": each.n, "metric": self._outcome.metric}
             | estimate_dict(each.estimate, locale)
             | {"rest": finite(each.rest.value), "p_adjusted": each.p_adjusted, "n_confirming": each.n_confirming}
             for each in self.slices
@@ -103,10 +60,13 @@ class SliceResult(Result):
 
     def _metrics(self) -> FlatMetrics:
         yield ("slices",), float(len(self.slices))
-        yield (self._model, self._metric), self._overall
+        yield (self._outcome.model, self._outcome.metric), self._outcome.overall
         for number, each in enumerate(self.slices, 1):
-            yield ("slice", str(number), self._metric), each.estimate
+            yield ("slice", str(number), self._outcome.metric), each.estimate
             yield ("slice", str(number), "n"), float(each.n)
 
+    def _summary(self) -> list[Message]:
+        return slices_summary(self._outcome, self.settings)
+
     def _document(self, full: bool) -> Document:
-        return slices_document(self)
+        return slices_document(self._outcome, self.settings)

@@ -8,7 +8,8 @@ from fourfold.analyses.models import specs_of
 from fourfold.analyses.threshold.findings import model_findings, obstacles, selection_findings
 from fourfold.analyses.threshold.objective import Objective, objective_from
 from fourfold.analyses.threshold.optimism import correct_for_optimism
-from fourfold.analyses.threshold.result import Bound, OptimismCorrected, ThresholdChoice
+from fourfold.analyses.threshold.outcome import Bound, Choice, OptimismCorrected
+from fourfold.analyses.threshold.result import ThresholdChoice
 from fourfold.analyses.threshold.search import Search, Selection, prepare_search
 from fourfold.core.confusion import CELLS, Confusion
 from fourfold.core.errors import refusal
@@ -32,19 +33,19 @@ def choose_threshold(setup: Setup, costs: Sequence[float | str | None]) -> Thres
             raise refusal("threshold.refused.one-class", positives=data.positives, negatives=data.negatives)
         search = prepare_search(cohort.dataset, classes, weighted, clustered, objective)
         selection = search.best(objective)
-        choice = ThresholdChoice(
-            _data=data,
-            _scale=cohort.loaded.schema.scale(0),
-            _model=spec.name,
-            _objective=objective.name,
-            _default_objective=maximize is None and objective.costs is None,
-            _costs=objective.costs,
-            _parameters=objective.parameters,
-            _confidence=objective.confidence if objective.requirements else None,
-            _requirements=_bounds(objective, selection),
+        choice = Choice(
+            data=data,
+            scale=cohort.loaded.schema.scale(0),
+            model=spec.name,
+            objective=objective.name,
+            default_objective=maximize is None and objective.costs is None,
+            costs=objective.costs,
+            parameters=objective.parameters,
+            confidence=objective.confidence if objective.requirements else None,
+            requirements=_bounds(objective, selection),
         )
         if selection is None:
-            own = obstacles(search, objective, choice._scale)
+            own = obstacles(search, objective, choice.scale)
         else:
             table = search.tabulate(selection.threshold)
             counts = _confusion(table.rows.astype(int).tolist())
@@ -52,16 +53,17 @@ def choose_threshold(setup: Setup, costs: Sequence[float | str | None]) -> Thres
             corrected, lacking = _corrected(search, objective, selection, resamples, seed)
             choice = replace(
                 choice,
-                _threshold=selection.threshold,
-                _confusion=weights if weighted else counts,
-                _counts=counts,
-                _apparent=objective.values(selection.table._replace(total_weight=table.total_weight[:, None])),
-                _corrected=corrected,
+                threshold=selection.threshold,
+                confusion=weights if weighted else counts,
+                counts=counts,
+                apparent=objective.values(selection.table._replace(total_weight=table.total_weight[:, None])),
+                corrected=corrected,
             )
             own = [*selection_findings(objective, selection, corrected), *lacking]
-        reviewed = model_findings(cohort, spec._replace(threshold=choice.threshold), objective)
+        reviewed = model_findings(cohort, spec._replace(threshold=choice.scale.value(choice.threshold)), objective)
     findings = [*(replace(finding, model=spec.name) for finding in own), *reviewed]
-    return replace(choice, findings=tuple(sorted(findings, key=lambda finding: finding.severity != "warning")))
+    findings.sort(key=lambda finding: finding.severity != "warning")
+    return ThresholdChoice(replace(choice, findings=tuple(findings)))
 
 
 def _bounds(objective: Objective, selection: Selection | None) -> tuple[Bound, ...]:

@@ -1,11 +1,12 @@
 """A chosen threshold: the answer, the table at it, and what to expect on new data."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from fourfold.advice.phrases import negatives, noun, positives, worded
 from fourfold.advice.summary import caveat
 from fourfold.analyses.threshold.objective import COST
+from fourfold.analyses.threshold.outcome import Choice
 from fourfold.core.confusion import Confusion
 from fourfold.core.estimate import Estimate
 from fourfold.render import phrasing
@@ -13,86 +14,87 @@ from fourfold.render.document import Block, Cell, Document, Matrix, Paragraph, S
 from fourfold.results import numbers
 from fourfold.wording import Message, Option
 
-if TYPE_CHECKING:
-    from fourfold.analyses.threshold.result import ThresholdChoice
-
 _ALWAYS = ("recall", "specificity", "precision", "npv", "precision_at_prevalence", "npv_at_prevalence", "fbeta")
 
 
-def threshold_document(choice: "ThresholdChoice") -> Document:
+def threshold_document(choice: Choice, settings: Mapping[str, Any]) -> Document:
     blocks: list[Block] = []
-    if choice._confusion is not None:
+    if choice.confusion is not None:
         evidence: list[Block] = [
-            Matrix(Message("text.matrix"), choice._confusion, choice._data),
-            _performance(choice, choice._confusion),
+            Matrix(Message("text.matrix"), choice.confusion, choice.data),
+            _performance(choice, choice.confusion),
             Paragraph(
-                Message("threshold.text.next", option=Option("threshold", choice._scale.written(choice._threshold)))
+                Message("threshold.text.next", option=Option("threshold", choice.scale.written(choice.threshold)))
             ),
         ]
         blocks.append(Section(Message("threshold.text.at-the-threshold"), evidence))
     return Document(
-        Message("threshold.text.title", model=choice._model),
-        [*_answer(choice), *filter(None, [caveat(choice.findings)])],
+        Message("threshold.text.title", model=choice.model),
+        threshold_summary(choice),
         blocks,
         choice.findings,
-        choice._data,
-        tone="bad" if choice._threshold is None else "bold",
-        methods=list(_methods(choice)),
+        choice.data,
+        tone="bad" if choice.threshold is None else "bold",
+        methods=list(_methods(choice, settings)),
     )
 
 
-def _goal(choice: "ThresholdChoice") -> dict[str, object]:
+def threshold_summary(choice: Choice) -> list[Message]:
+    return [*_answer(choice), *caveat(choice.findings)]
+
+
+def _goal(choice: Choice) -> dict[str, object]:
     """The values for the sentences that say what was sought."""
-    if choice._costs:
+    if choice.costs:
         fp, fn = (
             Message("threshold.text.by-row", column=cost) if isinstance(cost, str) else f"{cost:,.12g}"
-            for cost in choice._costs
+            for cost in choice.costs
         )
         best = Message("threshold.text.cheapest", fp=fp, fn=fn)
     else:
-        best = Message("threshold.text.highest", metric=noun(choice._objective))
-    level = choice._confidence and numbers.level(choice._confidence)
+        best = Message("threshold.text.highest", metric=noun(choice.objective))
+    level = choice.confidence and numbers.level(choice.confidence)
     return {
-        "model": choice._model,
+        "model": choice.model,
         "best": best,
-        "requirements": [it.text for it in choice._requirements],
+        "requirements": [it.text for it in choice.requirements],
         "level": level,
     }
 
 
-def _among(choice: "ThresholdChoice") -> str:
-    return "best-of-all" if not choice._requirements else "best-assured" if choice._confidence else "best-observed"
+def _among(choice: Choice) -> str:
+    return "best-of-all" if not choice.requirements else "best-assured" if choice.confidence else "best-observed"
 
 
-def _answer(choice: "ThresholdChoice") -> Iterator[Message]:
-    if choice._threshold is None:
-        yield Message("threshold.text.none-shown" if choice._confidence else "threshold.text.none", **_goal(choice))
+def _answer(choice: Choice) -> Iterator[Message]:
+    if choice.threshold is None:
+        yield Message("threshold.text.none-shown" if choice.confidence else "threshold.text.none", **_goal(choice))
         return
-    code = "threshold.text.answer-lower" if choice._scale.lower else "threshold.text.answer"
-    threshold = choice._scale.text(choice._threshold)
-    if choice._scale.flags_only_limit(choice._threshold):
+    code = "threshold.text.answer-lower" if choice.scale.lower else "threshold.text.answer"
+    threshold = choice.scale.text(choice.threshold)
+    if choice.scale.flags_only_limit(choice.threshold):
         code = "threshold.text.answer-limit"
-    yield Message(code, model=phrasing.score_name(choice._model, choice._scale), threshold=threshold)
-    yield from phrasing.score_legend(choice._model, choice._scale)
+    yield Message(code, model=phrasing.score_name(choice.model, choice.scale), threshold=threshold)
+    yield from phrasing.score_legend(choice.model, choice.scale)
     yield Message(f"threshold.text.{_among(choice)}", **_goal(choice))
-    if choice._corrected:
-        rates = {name: numbers.percent(choice._expected[name]) for name in ("recall", "fpr")}
+    if choice.corrected:
+        rates = {name: numbers.percent(choice.expected[name]) for name in ("recall", "fpr")}
         yield Message(
-            "threshold.text.to-expect", positives=positives(choice._data), negatives=negatives(choice._data), **rates
+            "threshold.text.to-expect", positives=positives(choice.data), negatives=negatives(choice.data), **rates
         )
-    if choice._default_objective:
+    if choice.default_objective:
         yield Message("threshold.text.default-objective")
 
 
-def _performance(choice: "ThresholdChoice", table: Confusion) -> Table:
-    corrected, confidence, scale = choice._corrected, choice._confidence, choice._scale
+def _performance(choice: Choice, table: Confusion) -> Table:
+    corrected, confidence, scale = choice.corrected, choice.confidence, choice.scale
     header: list[Words] = [Message("text.metric"), Message("threshold.text.apparent")]
     rows: list[list[Cell]] = []
-    for name in dict.fromkeys([choice._objective, *(each.metric for each in choice._requirements), *_ALWAYS]):
-        if name in choice._apparent:
+    for name in dict.fromkeys([choice.objective, *(each.metric for each in choice.requirements), *_ALWAYS]):
+        if name in choice.apparent:
             label = _label(name, choice)
             quantity = label if name == COST else name
-            rows.append([label, Value(quantity, Estimate(choice._apparent[name]), counts=choice._counts)])
+            rows.append([label, Value(quantity, Estimate(choice.apparent[name]), counts=choice.counts)])
             rows[-1] += [Value(quantity, Estimate(corrected.expected[name]))] if corrected else []
             rows[-1] += [_bounds(name, choice)] if confidence else []
     flagged = (table.tp + table.fp) / (table.tp + table.fp + table.fn + table.tn)
@@ -110,31 +112,31 @@ def _performance(choice: "ThresholdChoice", table: Confusion) -> Table:
     return Table(Message("threshold.text.performance"), header, rows, "<>>>", notes)
 
 
-def _bounds(name: str, choice: "ThresholdChoice") -> Words:
+def _bounds(name: str, choice: Choice) -> Words:
     found = [
         Message(
             "threshold.text.bound",
             sign=">=" if each.is_floor else "<=",
             bound=worded(numbers.number(each.bound), name),
         )
-        for each in choice._requirements
+        for each in choice.requirements
         if each.metric == name and each.bound is not None
     ]
     return Message("text.names", names=found)
 
 
-def _label(name: str, choice: "ThresholdChoice") -> Message:
+def _label(name: str, choice: Choice) -> Message:
     if name != COST:
-        return phrasing.label(name, choice._parameters)
-    cost, prevalence = Message("threshold.text.cost"), choice._parameters.get("prevalence")
+        return phrasing.label(name, choice.parameters)
+    cost, prevalence = Message("threshold.text.cost"), choice.parameters.get("prevalence")
     return Message("text.with-prevalence", metric=cost, value=prevalence) if prevalence else cost
 
 
-def _methods(choice: "ThresholdChoice") -> Iterator[Message]:
+def _methods(choice: Choice, settings: Mapping[str, Any]) -> Iterator[Message]:
     yield Message(f"paper.choice.{_among(choice)}", **_goal(choice))
-    if choice._threshold is None:
+    if choice.threshold is None:
         yield Message("paper.choice.none")
-    elif choice._corrected:
-        yield Message("paper.choice.corrected", resamples=choice._corrected.resamples, seed=choice.settings.get("seed"))
+    elif choice.corrected:
+        yield Message("paper.choice.corrected", resamples=choice.corrected.resamples, seed=settings.get("seed"))
     else:
         yield Message("paper.choice.uncorrected")

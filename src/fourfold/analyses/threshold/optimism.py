@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fourfold.analyses.threshold.objective import COST, Objective
-from fourfold.analyses.threshold.result import OptimismCorrected
+from fourfold.analyses.threshold.outcome import OptimismCorrected
 from fourfold.analyses.threshold.search import RunningSums, Search, Selection, best_of_each
 from fourfold.core.arrays import Array, Floats, Index
 from fourfold.data.rows import Rows

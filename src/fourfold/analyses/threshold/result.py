@@ -1,104 +1,56 @@
-"""What `choose_threshold` finds."""
+"""What `choose_threshold` returns."""
 
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from typing import cast
 
 from fourfold.analyses.result import FlatMetrics, Result
-from fourfold.analyses.threshold.document import threshold_document
-from fourfold.core.confusion import Confusion
-from fourfold.data.scale import AS_GIVEN, Scale
-from fourfold.metrics.metric import Parameters
+from fourfold.analyses.threshold.document import threshold_document, threshold_summary
+from fourfold.analyses.threshold.outcome import Choice
 from fourfold.render.document import Document
 from fourfold.render.plain import Plain, finite
-from fourfold.results.report import Data
-from fourfold.wording import Locale
+from fourfold.wording import Locale, Message
 
 
-@dataclass(frozen=True)
-class Bound:
-    """One requirement at the chosen threshold."""
-
-    text: str
-    metric: str
-    is_floor: bool
-    bound: float | None
-    """The least, or for a ceiling the most, that the metric is on new data. None without confidence or threshold."""
-
-
-@dataclass(frozen=True)
-class OptimismCorrected:
-    """What to expect of the chosen threshold on new data."""
-
-    expected: dict[str, float]
-    flagged: float
-    """The weighted share of rows."""
-    thresholds: tuple[float, float]
-    """Four in five of the resamples' thresholds lie between these."""
-    resamples: int
-    offered: int
-    """The resamples in which a threshold qualified."""
-
-
-@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class ThresholdChoice(Result):
+class ThresholdChoice(Result[Choice]):
     """The result of `choose_threshold`. Print it to read it."""
-
-    _data: Data
-    _model: str
-    _objective: str
-    """A metric's name, or "cost"."""
-    _default_objective: bool
-    _costs: tuple[float | str, float | str] | None
-    """Of a false positive and of a false negative: a number, or the name of a column."""
-    _parameters: Parameters
-    _confidence: float | None
-    _requirements: tuple[Bound, ...]
-    _scale: Scale = AS_GIVEN
-    """Translates the thresholds here, which are on the inner axis, into the user's units."""
-    _threshold: float | None = None
-    """None if no threshold qualifies. There is then no table, and `_apparent` is empty."""
-    _confusion: Confusion | None = None
-    _counts: Confusion | None = None
-    """The same table without weights."""
-    _apparent: dict[str, float] = field(default_factory=dict)
-    _corrected: OptimismCorrected | None = None
 
     @property
     def threshold(self) -> float | None:
         """The observed score (or grade) that is the last to be flagged, or None if no threshold qualifies."""
-        return cast(float | None, self._scale.value(self._threshold))
-
-    @property
-    def _expected(self) -> dict[str, float]:
-        return self._corrected.expected if self._corrected else {}
+        return cast(float | None, self._outcome.scale.value(self._outcome.threshold))
 
     def _body(self, locale: Locale) -> Plain:
-        threshold = self.threshold
+        choice, threshold = self._outcome, self.threshold
         return {
-            "objective": self._objective,
+            "objective": choice.objective,
             # JSON has no infinity, and null means that no threshold qualifies.
             "threshold": str(threshold) if isinstance(threshold, float) and math.isinf(threshold) else threshold,
-            "confusion": self._confusion and asdict(self._confusion),
-            "apparent": {name: finite(value) for name, value in self._apparent.items()},
-            "expected": {name: finite(value) for name, value in self._expected.items()},
-            "confidence": self._confidence,
-            "requirements": [{"require": each.text, "bound": finite(each.bound)} for each in self._requirements],
+            "confusion": choice.confusion and asdict(choice.confusion),
+            "apparent": {name: finite(value) for name, value in choice.apparent.items()},
+            "expected": {name: finite(value) for name, value in choice.expected.items()},
+            "confidence": choice.confidence,
+            "requirements": [{"require": each.text, "bound": finite(each.bound)} for each in choice.requirements],
         }
 
     def _rows(self, locale: Locale) -> list[Plain]:
         """Without a threshold, one row says so."""
+        choice = self._outcome
         return [
-            {"model": self._model, "threshold": self.threshold, "metric": name}
-            | {"apparent": self._apparent.get(name), "expected": self._expected.get(name), "n": self._data.n}
-            for name in self._apparent or [self._objective]
+            {"model": choice.model, "threshold": self.threshold, "metric": name}
+            | {"apparent": choice.apparent.get(name), "expected": choice.expected.get(name), "n": choice.data.n}
+            for name in choice.apparent or [choice.objective]
         ]
 
     def _metrics(self) -> FlatMetrics:
-        yield (self._model, "found"), float(self._threshold is not None)
-        yield (self._model, "threshold"), None if self._scale.grades else self.threshold
-        for kind, found in (("apparent", self._apparent), ("expected", self._expected)):
-            yield from (((self._model, name, kind), value) for name, value in found.items())
+        choice = self._outcome
+        yield (choice.model, "found"), float(choice.threshold is not None)
+        yield (choice.model, "threshold"), None if choice.scale.grades else self.threshold
+        for kind, found in (("apparent", choice.apparent), ("expected", choice.expected)):
+            yield from (((choice.model, name, kind), value) for name, value in found.items())
+
+    def _summary(self) -> list[Message]:
+        return threshold_summary(self._outcome)
 
     def _document(self, full: bool) -> Document:
-        return threshold_document(self)
+        return threshold_document(self._outcome, self.settings)

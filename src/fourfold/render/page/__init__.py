@@ -9,7 +9,7 @@ from typing import Any
 
 import jinja2
 
-import fourfold
+from fourfold.core.version import VERSION
 from fourfold.metrics.names import find_metric
 from fourfold.render import phrasing
 from fourfold.render.document import Document, Explorer, Figure, Section, Table, Topic, styled, values, walk
@@ -92,7 +92,7 @@ def _environment(locale: Locale) -> jinja2.Environment:
     )
     environment.globals.update(
         lang=locale.lang,
-        version=fourfold.__version__,
+        version=VERSION,
         t=lambda code, **given: Message(f"page.{code}", **given),
         Message=Message,
         class_labels=phrasing.class_labels,

@@ -1,0 +1,45 @@
+"""What a gate decided."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from fourfold.core.estimate import Estimate
+from fourfold.inference.method import Method
+from fourfold.results.report import Data, Finding
+
+Verdict = Literal["pass", "fail", "inconclusive"]
+
+
+@dataclass(frozen=True)
+class Check:
+    """One requirement, of one model, on all the rows or on one segment."""
+
+    require: str
+    metric: str
+    model: str
+    relative: bool
+    """The estimate is the model's value minus the baseline's."""
+    estimate: Estimate
+    """Its bounds may be infinite."""
+    verdict: Verdict
+    n: int
+    rows_needed: int | None
+    """For an inconclusive check, about how many rows in all would settle it if they were like these."""
+    by: str | None = None
+    segment: str | None = None
+    """None beside a `by` means that the check is of the gap between its segments."""
+
+
+@dataclass(frozen=True)
+class Decision:
+    data: Data
+    findings: tuple[Finding, ...]
+    method: Method
+    baseline: str | None
+    checks: tuple[Check, ...]
+
+    @property
+    def verdict(self) -> Verdict:
+        """That of the worst check."""
+        verdicts = {check.verdict for check in self.checks}
+        return "fail" if "fail" in verdicts else "inconclusive" if "inconclusive" in verdicts else "pass"

@@ -1,0 +1,94 @@
+"""The size of a study, the intervals that it would get, and a sentence for its protocol."""
+
+from collections.abc import Iterator
+
+from fourfold.advice.phrases import noun
+from fourfold.analyses.methods import series
+from fourfold.analyses.plan.outcome import StudySize
+from fourfold.metrics.names import find_metric
+from fourfold.render.document import Block, Cell, Document, Paragraph, Section, Table, Topic, Value, Words
+from fourfold.results import numbers
+from fourfold.wording import Message
+
+_FEW_ROWS = 30
+
+
+def plan_document(study: StudySize) -> Document:
+    blocks: list[Block] = [_table(study), Topic(Message("plan.for-the-protocol"), [Paragraph(protocol(study))])]
+    title = Message("plan.title")
+    return Document(
+        title,
+        plan_summary(study),
+        [Section(title, blocks)],
+        study.findings,
+        study.data,
+        study.method.level,
+        several_models=any(target.baseline for target in study.targets),
+        methods=[Message("plan.method.width" if study.power is None else "plan.method.power")],
+    )
+
+
+def plan_summary(study: StudySize) -> list[Message]:
+    size = Message("plan.size" if study.clusters is None else "plan.size-clusters", **study.sizes)
+    return [Message("plan.answer", size=size, aim=_aim(study)), *_reservations(study)]
+
+
+def _aim(study: StudySize) -> Message:
+    level = numbers.level(study.method.level)
+    if study.power is None:
+        metrics = series([target.noun for target in study.targets])
+        return Message("plan.aim.width", level=level, metrics=metrics, width=study.width)
+    requirements = series(list(dict.fromkeys(str(target.require) for target in study.targets)))
+    return Message("plan.aim.power", power=numbers.level(study.power), requirements=requirements)
+
+
+def _reservations(study: StudySize) -> Iterator[Message]:
+    if study.data is None:
+        yield Message("plan.if-expected")
+    else:
+        yield Message("plan.if-pilot.width" if study.power is None else "plan.if-pilot.power", n=study.data.n)
+    if min(study.positives, study.n - study.positives, study.clusters or _FEW_ROWS) < _FEW_ROWS:
+        yield Message("plan.small", few=_FEW_ROWS)
+
+
+def _table(study: StudySize) -> Table:
+    level, several = numbers.level(study.method.level), len({target.model for target in study.targets}) > 1
+    header: list[Words] = [Message("text.metric"), *[Message("plan.in-pilot")] * bool(study.data)]
+    rows: list[list[Cell]] = []
+    for target in study.targets:
+        name: Words = target.require or find_metric(target.metric).title
+        if target.baseline and not target.require:
+            name = Message("plan.minus", metric=name, model=target.model, baseline=target.baseline)
+        elif several:
+            name = Message("text.about", models=target.model, finding=name)
+        shown = (each for each in (target.pilot, target.planned) if each is not None)
+        rows.append([name, *(Value(target.metric, each, target.baseline is not None) for each in shown)])
+    return Table(Message("plan.intervals", level=level), [*header, Message("plan.with", n=study.n)], rows)
+
+
+def protocol(study: StudySize) -> Message:
+    """One sentence that a study's protocol can quote."""
+    values = [
+        Message("plan.value", metric=target.noun, value=numbers.number(target.planned.value))
+        for target in study.targets
+    ]
+    if study.data is None:
+        values = [Message("plan.value", metric=noun(name), value=f"{it:g}") for name, it in study.expected.items()]
+        basis = Message("plan.basis.expected", values=values, prevalence=numbers.level(study.prevalence or 0))
+        if any(find_metric(target.metric).family == "ranking" for target in study.targets):
+            basis = Message("plan.basis.binormal", basis=basis)
+    else:
+        basis = Message(
+            "plan.basis.pilot",
+            n=study.data.n,
+            positives=study.data.positives,
+            values=series(list(dict.fromkeys(values))),
+        )
+    methods = series([Message(f"methods.{name}") for name in dict.fromkeys(it.planned.method for it in study.targets)])
+    size = Message("plan.cases" if study.clusters is None else "plan.cases-clusters", **study.sizes)
+    said = {"basis": basis, "size": size, "methods": methods, "level": numbers.level(study.method.level)}
+    if study.power is None:
+        metrics = series([target.noun for target in study.targets])
+        return Message("plan.protocol.width", metrics=metrics, width=study.width, **said)
+    requirements = series(list(dict.fromkeys(str(target.require) for target in study.targets)))
+    return Message("plan.protocol.power", power=numbers.level(study.power), requirements=requirements, **said)
