@@ -19,6 +19,7 @@ from fourfold.io.names import fold, is_position, listing
 from fourfold.io.parquet import open_parquet, open_relation
 from fourfold.io.part import OpenFile, Part
 from fourfold.io.paths import STDIN, find_files, folder_values, readable, stacks
+from fourfold.io.raw import RawTable
 from fourfold.io.table import Table
 from fourfold.io.unpack import File, in_utf8, unpack
 from fourfold.wording import Option
@@ -66,6 +67,12 @@ class Files:
 
     @contextmanager
     def table(self, fields: Sequence[Field], columns: Sequence[Any]) -> Iterator[Table]:
+        with self.read(fields, columns) as raw:
+            table = Table(self.database, fields, raw.parts, raw.files, raw.from_file, raw.stacks)
+            yield table
+
+    @contextmanager
+    def read(self, fields: Sequence[Field], columns: Sequence[Any]) -> Iterator[RawTable]:
         """One column for each field, which can be asked for once.
 
         If a query inside the context fails because a file is corrupt, that becomes an `InputError`.
@@ -80,7 +87,7 @@ class Files:
         parts += [self._open(path).select(names) for path in self.paths[1:]]
         _refuse_other_columns(parts, names)
         files = tuple(str(Path(path).absolute()) for path in self.paths if path != STDIN)
-        table = Table(
+        table = RawTable(
             self.database, fields, parts, files, bool(self.paths), stacks(self.data, self.paths) if files else ()
         )
         try:

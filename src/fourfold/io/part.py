@@ -3,7 +3,7 @@
 import csv
 import glob
 import itertools
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +18,17 @@ Record = tuple[int, list[str]]
 """The line on which a row starts, counted from 1, and its cells."""
 Records = Generator[Record, None, None]
 """These hold a file open, and Windows cannot remove an open file. Whoever may stop early uses `closing`."""
+
+
+class Declared(NamedTuple):
+    """What a file says about a column, beyond its type."""
+
+    labels: Mapping[Hashable, str] = {}
+    """The value labels of SPSS or Stata, by their codes. The cells hold the codes."""
+    order: tuple[Hashable, ...] = ()
+    """The categories of an ordered categorical, from the lowest."""
+    is_float16: bool = False
+    """DuckDB has no such type, so the cells are FLOAT."""
 
 
 class Scan(NamedTuple):
@@ -56,6 +67,7 @@ class Part(NamedTuple):
     records: Callable[[], Records] | None = None
     """The asked cells of every row, read slowly in Python. It refuses the first malformed line."""
     semicolons: bool = False
+    declared: Sequence[Declared] = ()
 
 
 class OpenFile(NamedTuple):
