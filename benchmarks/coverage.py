@@ -1,125 +1,125 @@
-"""Measure how often intervals cover the truth, paired tests reject a true null, and the gate passes wrongly.
+"""Measure how often intervals cover the truth and how wide they are, and how often tests and the gate err.
 
-    python benchmarks/coverage.py [--studies 2000] [--seed 0] [--jobs 2] [--json PATH]
+    python benchmarks/coverage.py
+    python benchmarks/coverage.py --cells 'hospitals-*' --metrics roc_auc f1 --claims report --grid
+    python benchmarks/coverage.py --cells tuning --metrics log_loss --without NAME
 
-It prints the tables of the manual's evidence page. Rates are in percent, and a target that is missed is in bold.
+It prints each claim's worst cells and every miss. Shares are in percent, a width is the median width over that of the
+central 95% of the estimates, and a figure that misses its target is in bold.
 """
 
 import argparse
 import json
+import math
+from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from simulation import points
-from simulation.grid import AMPLE, BOOTSTRAPPED, FRESH, POINTS, SMALL
-from simulation.population import Cell
-from simulation.studies import RESAMPLED, Rates, rates
-from simulation.targets import met, target
+from simulation import measuring
+from simulation.cells import CELLS, FRESH, SMALL, TUNING
+from simulation.claims import AMPLE_ERRORS, CLAIMS, Finding, findings, matches
 
-CLAIMS = {
-    "covers": "Interval covers",
-    "rejects": "Test rejects",
-    "passes": "Gate passes",
-    "passes a margin": "Gate passes a margin",
+SETS = {"tuning": TUNING, "fresh": FRESH, "small": SMALL}
+FIGURES = {
+    "coverage": "Coverage",
+    "width": "Width",
+    "false_rejections": "False rejections",
+    "false_passes": "False passes",
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--studies", type=int, default=2000, help="for each cell")
+    parser.add_argument("--cells", nargs="+", default=["tuning"], help=f"patterns, or the sets {', '.join(SETS)}")
+    parser.add_argument("--metrics", nargs="+", default=["*"], help="patterns; '*@*' gives the operating points")
+    parser.add_argument("--claims", nargs="+", default=["*"], help=f"patterns for {', '.join(CLAIMS)}")
+    parser.add_argument("--studies", type=int, default=1000, help="for each cell")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--jobs", type=int, help="processes; one for each core by default")
-    parser.add_argument("--json", type=Path, help="also write every rate here")
+    parser.add_argument("--without", nargs="+", default=[], metavar="NAME", help="show what these allowances buy")
+    parser.add_argument("--grid", action="store_true", help="print every cell, claim and metric")
+    parser.add_argument("--jobs", type=int, default=1, help="processes")
+    parser.add_argument("--json", type=Path, help="also write every figure here")
     given = parser.parse_args()
-    groups = {
-        "ample": (AMPLE, rates),
-        "fresh": (FRESH, rates),
-        "small": (SMALL, rates),
-        "bootstrap": (BOOTSTRAPPED, partial(rates, bootstrap=True)),
-        "points": (POINTS, points.rates),
-    }
-    with ProcessPoolExecutor(given.jobs) as pool:
-        jobs = [
-            {cell: pool.submit(run, cell, given.studies, given.seed) for cell in cells}
-            for cells, run in groups.values()
-        ]
-    ample, fresh, small, resampled, at_points = found = [
-        {cell: job.result() for cell, job in group.items()} for group in jobs
-    ]
+    patterns = [pattern for each in given.cells for pattern in SETS.get(each, [each])]
+    cells = [cell for cell in CELLS if matches(cell, patterns)]
+
+    def run(allowance: str | None = None) -> list[Finding]:
+        with ProcessPoolExecutor(given.jobs) as pool:
+            return [each for found in pool.map(partial(of_cell, given, allowance), cells) for each in found]
+
+    if not (found := run()):
+        parser.error(f"Nothing matches. The cells are {', '.join(CELLS)}.")
     if given.json:
-        named = [{str(cell): each for cell, each in group.items()} for group in found]
-        given.json.write_text(json.dumps(dict(zip(groups, named, strict=True)), indent=1))
-    print_by_metric(ample | fresh, given.studies)
-    print_by_cell("Cell", ample, given.studies)
-    print_by_cell("Fresh cell", fresh, given.studies)
-    print_misses(ample | fresh, given.studies)
-    print_points(at_points, given.studies)
-    print_by_cell("Small cell", small, None)
-    claims = ("covers", "rejects")
-    rows = [[f"`{name}`", *(span(claim, resampled, [name], given.studies) for claim in claims)] for name in RESAMPLED]
-    print_table(["Bootstrap", *map(CLAIMS.get, claims)], rows)
+        given.json.write_text(json.dumps([each._asdict() for each in found], indent=1))
+    if given.without:
+        print_what_allowances_buy(found, {name: run(name) for name in given.without}, given.grid)
+    elif given.grid:
+        print_grid(found)
+    else:
+        print_worst(found)
+        print_misses(found)
 
 
-def print_by_metric(found: dict[Cell, Rates], studies: int) -> None:
-    rows = [
-        [f"`{metric}`", *(span(claim, found, [metric], studies) for claim in CLAIMS)] for metric in metrics_of(found)
-    ]
-    print_table(["Metric, over all cells", *CLAIMS.values()], rows)
+def of_cell(given: argparse.Namespace, allowance: str | None, cell: str) -> list[Finding]:
+    with measuring.without(allowance):
+        return findings(cell, given.studies, given.seed, given.claims, given.metrics)
 
 
-def print_by_cell(title: str, found: dict[Cell, Rates], studies: int | None) -> None:
-    rows = [
-        [cell, *(span(claim, {cell: each}, metrics_of(found), studies) for claim in CLAIMS)]
-        for cell, each in found.items()
-    ]
-    print_table([f"{title}, over all metrics", *CLAIMS.values()], rows)
+def print_grid(found: list[Finding]) -> None:
+    rows = [[*each[:3], f"{each.errors:.0f}", *(shown(each, figure) for figure in FIGURES)] for each in found]
+    print_table(["Cell", "Claim", "Metric", "Errors", *FIGURES.values()], rows)
 
 
-def print_points(found: dict[Cell, Rates], studies: int) -> None:
-    claims, rows = ("covers", "rejects", "passes"), []
-    for cell, each in found.items():
-        of_the_curve = [name for name in each["width"] if name.startswith(("recall@fpr", "specificity@recall"))]
-        widest = max(each["width"], key=each["width"].get)
-        widths = f"{max(map(each['width'].get, of_the_curve)):.2f}", f"{each['width'][widest]:.2f} `{widest}`"
-        rows.append([cell, *(span(claim, {cell: each}, list(each["covers"]), studies) for claim in claims), *widths])
-    header = ["Cell, over all points", *map(CLAIMS.get, claims), "Width, recall and specificity", "Widest"]
-    print_table(header, rows)
+def print_worst(found: list[Finding]) -> None:
+    """The widest is sought where the target for width applies."""
+    rows = []
+    for claim in dict.fromkeys(each.claim for each in found):
+        for figure, title in FIGURES.items():
+            judged = [
+                each
+                for each in found
+                if each.claim == claim
+                and not math.isnan(getattr(each, figure))
+                and (figure != "width" or each.errors >= AMPLE_ERRORS)
+            ]
+            if judged:
+                judged.sort(key=lambda each: getattr(each, figure), reverse=figure != "coverage")
+                worst, missed = judged[0], sum(figure in each.misses() for each in judged)
+                figures = shown(judged[len(judged) // 2], figure), shown(worst, figure)
+                rows.append([claim, title, *figures, f"{worst.cell}, `{worst.metric}`", f"{missed} of {len(judged)}"])
+    print_table(["Claim", "Figure", "Median", "Worst", "Where", "Missed"], rows)
 
 
-def print_misses(found: dict[Cell, Rates], studies: int) -> None:
-    rows = [
-        [cell, CLAIMS[claim], f"`{metric}`", f"{100 * rate:.1f}"]
-        for cell, each in found.items()
-        for claim in CLAIMS
-        for metric, rate in each[claim].items()
-        if not met(rate, target(claim, metric, cell), studies)
-    ]
-    print_table(["Missed in", "Claim", "Metric", "Rate"], rows)
+def print_misses(found: list[Finding]) -> None:
+    missed = defaultdict(list)
+    for figure, title in FIGURES.items():
+        for each in found:
+            if figure in each.misses():
+                missed[title, each.claim, each.cell].append(f"`{each.metric}` {shown(each, figure).strip('*')}")
+    print_table(["Missed", "Claim", "Cell", "Metrics"], [[*where, ", ".join(each)] for where, each in missed.items()])
 
 
-def metrics_of(found: dict[Cell, Rates]) -> list[str]:
-    return list(dict.fromkeys(name for each in found.values() for claim in CLAIMS for name in each[claim]))
+def print_what_allowances_buy(kept: list[Finding], dropped: dict[str, list[Finding]], grid: bool) -> None:
+    """For each allowance, on the same studies, the lowest coverages that switching it off brings about."""
+    rows = []
+    for name, found in dropped.items():
+        pairs = [(one, other) for one, other in zip(kept, found, strict=True) if repr(one) != repr(other)]
+        pairs.sort(key=lambda pair: (pair[1].coverage >= pair[0].coverage, pair[1].coverage))
+        new = sum(bool({*other.misses()} - {*one.misses(), "width"}) for one, other in pairs)
+        for one, other in pairs if grid else pairs[:3]:
+            changes = (f"{shown(one, figure)} → {shown(other, figure)}".strip(" →") for figure in FIGURES)
+            rows.append([f"`{name}`", new, *one[:3], *changes])
+        if not pairs:
+            rows.append([f"`{name}`", 0, "It changes nothing here", *[""] * 6])
+    print_table(["Without", "New misses", "Cell", "Claim", "Metric", *FIGURES.values()], rows)
 
 
-def span(claim: str, found: dict[Cell, Rates], metrics: list[str], studies: int | None) -> str:
-    """The highest rate, and for coverage the lowest too. Without `studies` no target applies."""
-    marked = sorted(
-        (rate, bool(studies) and not met(rate, target(claim, metric, cell), studies))
-        for cell, each in found.items()
-        for metric, rate in each[claim].items()
-        if metric in metrics
-    )
-    if not marked:
+def shown(finding: Finding, figure: str) -> str:
+    if math.isnan(value := getattr(finding, figure)):
         return ""
-    too_low = any(missed and rate < 0.95 for rate, missed in marked) and claim == "covers"
-    too_high = any(missed and (rate > 0.95 or claim != "covers") for rate, missed in marked)
-    highest = percent(marked[-1][0], too_high)
-    return f"{percent(marked[0][0], too_low)} to {highest}" if claim == "covers" else highest
-
-
-def percent(rate: float, missed: bool) -> str:
-    return f"**{100 * rate:.1f}**" if missed else f"{100 * rate:.1f}"
+    text = f"{value:.2f}" if figure == "width" else f"{100 * value:.1f}"
+    return f"**{text}**" if figure in finding.misses() else text
 
 
 def print_table(header: list[str], rows: list[list[object]]) -> None:

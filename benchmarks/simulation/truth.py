@@ -1,44 +1,96 @@
 """Each metric's value in a population, from its definition. Nothing here uses the package."""
 
+from functools import cache
+from typing import NamedTuple
+
 import numpy as np
 from scipy import optimize, special
+
+from simulation.populations import Masses, Population
 
 BETA = 2.0
 OTHER_PREVALENCE = 0.05
 
 
-def table(probability, positives, negatives, threshold):
-    """The shares of true positives, false positives, false negatives and true negatives."""
-    flagged = probability >= threshold
-    return positives[flagged].sum(), negatives[flagged].sum(), positives[~flagged].sum(), negatives[~flagged].sum()
+class OperatingPoint(NamedTuple):
+    threshold: float
+    """The lowest probability that it flags, in whole or in part."""
+    values: dict[str, float]
+    classes: tuple[bool, ...]
+    """The classes whose rows place it."""
 
 
-def true_values(probability, positives, negatives, threshold):
-    """`probability` falls, and `positives` and `negatives` are the population's shares at each of its values."""
-    recall, false_rate = positives.cumsum() / positives.sum(), negatives.cumsum() / negatives.sum()
-    precision = positives.cumsum() / np.maximum(positives.cumsum() + negatives.cumsum(), 1e-300)
-    logit = special.logit(probability)
+@cache
+def true_values(population: Population, model: int) -> dict[str, float]:
+    masses = population.masses(model)
+    found = _of_table(masses, population.threshold) | _of_ranking(masses) | _of_probabilities(masses)
+    for point in operating_points(masses):
+        found |= point.values
+    return found
 
-    def residuals(intercept, slope):
-        return positives - (positives + negatives) * special.expit(intercept + slope * logit)
 
-    def intercept_at(slope):
-        return optimize.brentq(lambda intercept: residuals(intercept, slope).sum(), -50, 50)
+def operating_points(masses: Masses) -> list[OperatingPoint]:
+    """Between two thresholds, the rows of a tie are flagged in part."""
+    tp, fp = np.append(0, masses.positives.cumsum()), np.append(0, masses.negatives.cumsum())
+    prevalence, found = tp[-1], []
 
-    return _of_table(*table(probability, positives, negatives, threshold)) | {
+    def threshold(limit, curve):
+        return masses.prob[curve.searchsorted(limit) - 1]
+
+    for rate in (0.01, 0.1):
+        limit = rate * fp[-1]
+        hits, inside = np.interp(limit, fp, tp), fp < limit
+        area = np.trapezoid(np.append(tp[inside], hits), np.append(fp[inside], limit)) / prevalence / fp[-1]
+        values = {"recall": hits / prevalence, "precision": hits / (hits + limit), "partial_auc": area}
+        found.append(OperatingPoint(threshold(limit, fp), _at(values, f"fpr={rate}"), (False,)))
+    for rate in (0.8, 0.95):
+        values = {"specificity": 1 - np.interp(rate * prevalence, tp, fp) / fp[-1]}
+        found.append(OperatingPoint(threshold(rate * prevalence, tp), _at(values, f"recall={rate}"), (True,)))
+    for rate in (0.02, 0.2):
+        hits = np.interp(rate, tp + fp, tp)
+        values = {"precision": hits / rate, "recall": hits / prevalence, "lift": hits / rate / prevalence}
+        found.append(OperatingPoint(threshold(rate, tp + fp), _at(values, f"top={rate}"), (True, False)))
+    return found
+
+
+def _at(values: dict[str, float], point: str) -> dict[str, float]:
+    return {f"{name}@{point}": value for name, value in values.items()}
+
+
+def _of_ranking(masses: Masses) -> dict[str, float]:
+    tp, fp = masses.positives.cumsum(), masses.negatives.cumsum()
+    recall, false_rate, precision = tp / tp[-1], fp / fp[-1], tp / np.maximum(tp + fp, 1e-300)
+    return {
         "roc_auc": np.trapezoid(np.append(0, recall), np.append(0, false_rate)),
-        "average_precision": precision @ positives / positives.sum(),
+        "average_precision": precision @ masses.positives / tp[-1],
         "ks": np.abs(recall - false_rate).max(),
-        "log_loss": -(positives @ np.log(probability) + negatives @ np.log1p(-probability)),
-        "brier": (brier := positives @ (1 - probability) ** 2 + negatives @ probability**2),
-        "scaled_brier": 1 - brier / (positives.sum() * negatives.sum()),
-        "observed_expected": positives.sum() / ((positives + negatives) @ probability),
-        "calibration_slope": optimize.brentq(lambda slope: residuals(intercept_at(slope), slope) @ logit, 0.01, 3),
-        "calibration_intercept": intercept_at(1),
     }
 
 
-def _of_table(tp, fp, fn, tn):
+def _of_probabilities(masses: Masses) -> dict[str, float]:
+    prob, positives, negatives = masses
+    logit = special.logit(prob)
+
+    def scores(line):
+        """The derivatives of the log likelihood by the intercept and the slope."""
+        residuals = positives - (positives + negatives) * special.expit(line[0] + line[1] * logit)
+        return residuals.sum(), residuals @ logit
+
+    fit = optimize.root(scores, [0, 0.7], method="lm")
+    assert np.abs(fit.fun).max() < 1e-9
+    return {
+        "log_loss": -(positives @ np.log(prob) + negatives @ np.log1p(-prob)),
+        "brier": (brier := positives @ (1 - prob) ** 2 + negatives @ prob**2),
+        "scaled_brier": 1 - brier / (positives.sum() * negatives.sum()),
+        "observed_expected": positives.sum() / ((positives + negatives) @ prob),
+        "calibration_slope": fit.x[1],
+        "calibration_intercept": optimize.brentq(lambda intercept: scores([intercept, 1])[0], -9, 9),
+    }
+
+
+def _of_table(masses: Masses, threshold: float) -> dict[str, float]:
+    flagged = masses.prob >= threshold
+    tp, fp, fn, tn = (each[side].sum() for side in (flagged, ~flagged) for each in masses[1:])
     recall, specificity, precision, npv = tp / (tp + fn), tn / (tn + fp), tp / (tp + fp), tn / (tn + fn)
     by_chance = (tp + fn) * (tp + fp) + (tn + fp) * (tn + fn)
     sick, well = OTHER_PREVALENCE, 1 - OTHER_PREVALENCE
@@ -53,8 +105,10 @@ def _of_table(tp, fp, fn, tn):
         "fnr": 1 - recall,
         "f1": 2 / (1 / precision + 1 / recall),
         "fbeta": (1 + BETA**2) / (1 / precision + BETA**2 / recall),
+        "jaccard": tp / (tp + fp + fn),
         "mcc": (tp * tn - fp * fn) / np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)),
         "balanced_accuracy": (recall + specificity) / 2,
+        "youden": recall + specificity - 1,
         "kappa": (tp + tn - by_chance) / (1 - by_chance),
         "lift": precision / (tp + fn),
         "lr_plus": recall / (1 - specificity),
@@ -62,4 +116,7 @@ def _of_table(tp, fp, fn, tn):
         "diagnostic_odds_ratio": tp * tn / (fp * fn),
         "precision_at_prevalence": sick * recall / (sick * recall + well * (1 - specificity)),
         "npv_at_prevalence": well * specificity / (well * specificity + sick * (1 - recall)),
+        "flag_rate": tp + fp,
+        "prevalence": tp + fn,
+        f"net_benefit@risk={threshold}": tp - fp * threshold / (1 - threshold),
     }

@@ -1,0 +1,87 @@
+"""The populations and designs that are simulated, by name."""
+
+from simulation.populations import Audit, Binormal, Population, Tallies, Videos
+
+TUNING: dict[str, Population] = {
+    "plain-100": Binormal(100, 0.5, 0.8),
+    "plain-100-ties": Binormal(100, 0.35, 0.9, ties=True),
+    "plain-350": Binormal(350, 0.1, 0.75),
+    "plain-1000": Binormal(1000, 0.3, 0.85),
+    "plain-3500-rare": Binormal(3500, 0.01, 0.85),
+    "plain-10000-ties": Binormal(10_000, 0.15, 0.9, ties=True),
+    "plain-160-spread": Binormal(160, 0.25, 0.93, spread=1.5),
+    "auc-0.975-spread": Binormal(300, 0.4, 0.975, spread=0.7),
+    "auc-0.98": Binormal(100, 0.5, 0.98),
+    "auc-0.995": Binormal(400, 0.1, 0.995),
+    "auc-0.999-spread": Binormal(900, 0.06, 0.999, spread=1.4),
+    "auc-0.9995": Binormal(1000, 0.3, 0.9995),
+    "auc-0.999-ample": Tallies(200_000, 0.5, 0.999, 0.5, grade=0.1),
+    "no-false-positives": Binormal(110, 0.45, 0.99, cut=0.93),
+    "hidden-2%": Binormal(500, 0.2, 0.99, blind=0.02),
+    "hidden-4%": Binormal(250, 0.2, 0.998, blind=0.04),
+    "hidden-5%": Binormal(160, 0.25, 0.998, blind=0.05),
+    "hidden-5%-ties": Binormal(2000, 0.05, 0.97, blind=0.05, ties=True),
+    "lognormal-0.75": Binormal(200, 0.3, 0.8, weights="lognormal"),
+    "lognormal-0.75-ties": Binormal(600, 0.1, 0.99, weights="lognormal", ties=True),
+    "lognormal-0.75-hidden": Binormal(700, 0.15, 0.96, weights="lognormal", blind=0.03),
+    "lognormal-1": Binormal(600, 0.3, 0.85, weights="lognormal", sigma=1),
+    "lognormal-1.5": Binormal(1000, 0.3, 0.85, weights="lognormal", sigma=1.5),
+    "case-control-1%": Binormal(300, 0.01, 0.85, weights="by class"),
+    "case-control-2%": Binormal(1000, 0.02, 0.97, weights="by class"),
+    "case-control-4%-spread": Binormal(500, 0.04, 0.8, weights="by class", spread=1.3),
+    "strata-4:1": Binormal(1500, 0.1, 0.85, weights="by score"),
+    "strata-4:1-spread": Binormal(2500, 0.2, 0.95, weights="by score", spread=0.8),
+    "strata-100:10:1": Audit(1000, 0.03, 0.9, cut=0.1),
+    "strata-100:10:1-ample": Audit(5000, 0.03, 0.9, cut=0.1),
+    "strata-30:1-hidden": Audit(1000, 0.05, 0.95, blind=0.05, cut=0.2, bands=(0.2,), rates=(1, 30)),
+    "clusters-65": Binormal(325, 0.3, 0.8, clusters="equal"),
+    "clusters-44": Binormal(1100, 0.5, 0.85, clusters="equal", size=25),
+    "clusters-240-ties": Binormal(1200, 0.1, 0.9, clusters="unequal", ties=True),
+    "clusters-300-spread": Binormal(900, 0.25, 0.985, clusters="equal", size=3, spread=1.3),
+    "clusters-130-one-class": Binormal(650, 0.5, 0.98, clusters="one class"),
+    "clusters-160-lognormal": Binormal(800, 0.3, 0.8, weights="lognormal", clusters="unequal"),
+    "clusters-120-lognormal": Binormal(600, 0.3, 0.998, weights="lognormal", clusters="equal"),
+    "clusters-200-lognormal": Binormal(1600, 0.4, 0.7, weights="lognormal", clusters="one class", size=8),
+    "clusters-200-case-control": Binormal(1000, 0.02, 0.9, weights="by class", clusters="one class", ties=True),
+    "hospitals-8": Tallies(3000, 0.07, 0.82, 0.2, hospitals=8, differ=0.1, unequal=0.3),
+    "hospitals-12": Tallies(800, 0.2, 0.88, 0.3, hospitals=12, differ=0.2, unequal=0.5),
+    "centres-40-alike": Tallies(1100, 0.09, 0.97, 0.09, hospitals=40, differ=0.005),
+    "videos-40-one-fails": Videos(40, 100, 0.025),
+    "videos-40-two-fail": Videos(40, 100, 0.05),
+    "videos-60-fail-in-part": Videos(60, 100, 0.1, least=0.3),
+    "weeks-52": Binormal(1456, 0.25, 0.85, clusters="weeks", size=4),
+}
+"""The methods and their allowances were chosen on these."""
+
+FRESH: dict[str, Population] = {
+    "fresh-plain-220": Binormal(220, 0.2, 0.87, spread=1.2),
+    "fresh-plain-1500-ties": Binormal(1500, 0.4, 0.72, ties=True, spread=0.8),
+    "fresh-auc-0.992": Binormal(600, 0.15, 0.992, spread=0.85),
+    "fresh-auc-0.9997-ample": Tallies(500_000, 0.1, 0.9997, 0.3, grade=0.125),
+    "fresh-no-false-positives": Binormal(180, 0.4, 0.97, cut=0.97),
+    "fresh-hidden-3%": Binormal(320, 0.25, 0.996, blind=0.03),
+    "fresh-lognormal-1.2": Binormal(900, 0.2, 0.92, weights="lognormal", sigma=1.2),
+    "fresh-case-control": Binormal(700, 0.005, 0.92, weights="by class", spread=0.9),
+    "fresh-strata-50:5:1": Audit(1500, 0.02, 0.93, cut=0.05, bands=(0.01, 0.2), rates=(1, 5, 50)),
+    "fresh-strata-20:1": Audit(800, 0.08, 0.85, spread=1.2, cut=0.3, bands=(0.15,), rates=(1, 20)),
+    "fresh-clusters-90": Binormal(900, 0.35, 0.9, clusters="unequal", size=10),
+    "fresh-clusters-150-strata": Binormal(1800, 0.2, 0.88, weights="by score", clusters="equal", size=12),
+    "fresh-hospitals-10": Tallies(1500, 0.12, 0.78, 0.15, hospitals=10, differ=0.15, unequal=0.4),
+    "fresh-centres-25-alike": Tallies(400, 0.3, 0.9, 0.4, hospitals=25, differ=0.02, unequal=0.2),
+    "fresh-videos-70": Videos(70, 250, 0.03, least=0.8, prevalence=0.4),
+    "fresh-weeks-80": Binormal(1680, 0.15, 0.9, clusters="weeks", size=3),
+}
+"""Nothing may be tuned on these."""
+
+SMALL: dict[str, Population] = {
+    "small-10-positives": Binormal(1000, 0.01, 0.9),
+    "small-20-clusters": Binormal(200, 0.3, 0.85, weights="lognormal", clusters="unequal", size=10),
+}
+"""A report on so little comes with a warning, and no target applies."""
+
+CELLS = TUNING | FRESH | SMALL
+
+BOOTSTRAPPED = (
+    *("plain-100", "plain-350", "auc-0.98", "lognormal-0.75"),
+    *("case-control-1%", "clusters-65", "clusters-130-one-class"),
+)
