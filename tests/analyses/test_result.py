@@ -1,6 +1,5 @@
 """What every result offers, whatever its analysis."""
 
-import dataclasses
 import json
 import math
 import pickle
@@ -49,7 +48,7 @@ def test_json_is_strict_and_says_how_it_was_made(result):
 
 
 def test_a_result_is_frozen_and_can_be_pickled(result):
-    with pytest.raises(dataclasses.FrozenInstanceError):
+    with pytest.raises(AttributeError):
         result.findings = ()
     result.to_dict()["settings"]["prob"].append("changed")
     assert "changed" not in result.settings["prob"]
