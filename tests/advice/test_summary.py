@@ -165,3 +165,14 @@ def test_every_odd_input_gets_a_whole_verdict(goal):
     for given, interval in zip(inputs, itertools.cycle(["auto", "none"])):
         assert_reads_whole(ff.evaluate(truth=truth, goal=goal, interval=interval, **given))
     assert_reads_whole(ff.evaluate(truth=truth | True, prob=prob, goal=goal))
+
+
+@pytest.mark.parametrize(("metric", "widened"), [("roc_auc", "low"), ("brier", "high")])
+def test_the_interval_of_the_best_of_many_models_allows_for_the_choice(metric, widened):
+    runs = {f"run{run}": expit(LOGIT + np.roll(NOISE, run)) for run in range(5)}
+    answer = verdict(ff.evaluate(truth=TRUTH, prob=runs, metrics=[metric]))[0]
+    usual, strict = (
+        ff.evaluate(truth=TRUTH, prob=runs[answer.split()[0]], level=level).metric(metric) for level in (0.95, 0.99)
+    )
+    low, high = (strict.low, usual.high) if widened == "low" else (usual.low, strict.high)
+    assert f"95% CI {low:.3f} to {high:.3f}, allowing for" in answer

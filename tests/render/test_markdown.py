@@ -5,7 +5,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 import fourfold as ff
-from fourfold.render.document import Code, Document, Paragraph, Table
+from fourfold.render.document import Code, Document, Paragraph, Table, Topic
 from fourfold.render.markdown import write_markdown
 from fourfold.wording import Locale
 
@@ -65,3 +65,12 @@ def test_a_gate_with_many_segments_shows_what_failed_and_folds_the_rest():
     assert shown.startswith("## Release 4\n\n❌ **Fail: 1 of 31 checks failed.**\n\nMissed: recall>=0.8.")
     assert re.findall(r"(?m)^\| (ward = \d+) \| (\S+)", shown)[0] == ("ward = 27", "❌")
     assert len(re.findall("ward = ", shown + folded)) == 30 and "21 more rows" in folded
+
+
+@pytest.mark.parametrize("address", ["ann@example.org", "a.b+c@_x.co.jp", "mailto:ann@example.org", "担当@example.jp"])
+def test_an_address_does_not_become_a_link(address):
+    document = Document(address, blocks=[Topic(address, [Table(address, [address], [[address]])], folded=True)])
+    text = write_markdown(document, Locale())
+    # GitHub looks for addresses after it has removed the backslashes.
+    assert not re.search(r"@[\w-]+\.", text.replace("\\", ""))
+    assert text.replace("\\", "").replace("\u2060", "").count(address) == 5

@@ -14,7 +14,9 @@ from fourfold.wording import Message
 _LISTED = 4
 
 
-def estimated(estimate: Estimate, level: float, signed: bool = False, metric: str | None = None) -> Message:
+def estimated(
+    estimate: Estimate, level: float, signed: bool = False, metric: str | None = None, wording: str = "verdict.interval"
+) -> Message:
     """A value, with its interval if it has one. Naming the metric lets clinical terms give a percentage."""
     if math.isnan(estimate.value):
         return Message("verdict.undefined")
@@ -22,7 +24,7 @@ def estimated(estimate: Estimate, level: float, signed: bool = False, metric: st
     if estimate.low is None or estimate.high is None:
         return Message("verdict.bare", value=value)
     low, high = (worded(bound, metric) for bound in numbers.bounds(estimate, signed))
-    return Message("verdict.interval", value=value, level=100 * level, low=low, high=high)
+    return Message(wording, value=value, level=100 * level, low=low, high=high)
 
 
 def worded(number: str, metric: str | None) -> Message | str:

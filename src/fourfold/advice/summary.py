@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from fourfold.advice.case import Case
 from fourfold.advice.headline import best_first
 from fourfold.advice.phrases import estimated, negatives, noun, positives, segment_name, some_of, worded
+from fourfold.inference.method import Method
+from fourfold.inference.selected import best_of
 from fourfold.metrics.names import find_metric
 from fourfold.results.numbers import number, percent
 from fourfold.results.report import Difference, Finding, Report
@@ -240,7 +242,7 @@ def _contest(report: Report, ranked: Sequence[Case]) -> tuple[Message, Message]:
     tested.sort(key=lambda difference: list(values).index(difference.model))
     against_baseline = _against_baseline(tested) if tested else Message("verdict.untested")
     if len(values) > 2 and metric.better != "neither" and math.isfinite(ranked[0].value(name)):
-        return _best_of_many(name, ranked), against_baseline
+        return _best_of_many(name, ranked, report.method), against_baseline
     if len(tested) == 1:
         return _pair(tested[0], report.method.level), scores
     return scores, against_baseline
@@ -256,18 +258,19 @@ def _pair(difference: Difference, level: float) -> Message:
     return Message(f"verdict.pair.{difference.verdict}", metric=noun(difference.metric), by=by, **names)
 
 
-def _best_of_many(name: str, ranked: Sequence[Case]) -> Message:
+def _best_of_many(name: str, ranked: Sequence[Case], method: Method) -> Message:
     """No test sets the best against the second, so a second within the best's interval is called close."""
     best, second = ranked[:2]
     estimate, runner_up = best.model.metrics[name], second.value(name)
     close = estimate.low is not None and estimate.high is not None and estimate.low <= runner_up <= estimate.high
+    chosen = best_of(len(ranked), best.model.statistics[name], method)
     return Message(
         f"verdict.best.{'tied' if runner_up == estimate.value else 'close' if close else 'ahead'}",
         best=best.model.name,
         second=second.model.name,
         total=len(ranked),
         metric=noun(name),
-        value=estimated(estimate, best.level, metric=name),
+        value=estimated(chosen, method.level, metric=name, wording="verdict.best.interval"),
         runner_up=_shown(runner_up, name),
     )
 

@@ -29,8 +29,8 @@ _SIGNS = {"good": "✅ ", "bad": "❌ ", "warning": "⚠️ "}
 # What would start markup, HTML, mathematics, an entity or a link. An underscore inside a word starts nothing.
 _MARKUP = re.compile(r"[\\`*\[\]<|~$&]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[>#+=-]|#$")
 _NUMBERED = re.compile(r"^(\d+)([.)](?: |$))")
-# GitHub would notify @someone and link to #12, even after a backslash. A word joiner, which is not seen, stops that.
-_REFERENCE = re.compile(r"(?<!\w)@(?=\w)|#(?=\d)")
+# GitHub would notify @someone and link to #12 or me@example.org, even after a backslash. A word joiner stops that.
+_REFERENCE = re.compile(r"(?<!\w)@(?=\w)|@(?=[\w-]*\.[\w.-])|#(?=\d)", re.ASCII)
 
 
 def write_markdown(document: Document, locale: Locale) -> str:
@@ -80,7 +80,7 @@ class _Writer:
                     yield from self._blocks(block.blocks)
 
     def _folded(self, heading: Words, paragraphs: Iterable[str]) -> Iterator[str]:
-        yield f"<details><summary>{html.escape(spoken(heading, self._locale))}</summary>"
+        yield f"<details><summary>{html.escape(_unlinked(spoken(heading, self._locale)), quote=False)}</summary>"
         yield from paragraphs
         yield "</details>"
 
@@ -115,5 +115,8 @@ class _Writer:
 
     def _text(self, words: Words) -> str:
         line = " ".join(spoken(words, self._locale).split())
-        escaped = _NUMBERED.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", line))
-        return _REFERENCE.sub("\\g<0>\u2060", escaped)
+        return _NUMBERED.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", _unlinked(line)))
+
+
+def _unlinked(text: str) -> str:
+    return _REFERENCE.sub("\\g<0>\u2060", text)

@@ -14,6 +14,7 @@ from fourfold.data.selection import Selection
 from fourfold.inference.curves import Curves
 from fourfold.inference.folds import FoldsSeen
 from fourfold.inference.method import Method
+from fourfold.inference.statistic import Statistic
 from fourfold.metrics.metric import Parameters
 from fourfold.metrics.points import Point
 from fourfold.metrics.sweep import Sweep
@@ -102,6 +103,8 @@ class Model:
     """Translates `threshold` and the sweep's thresholds, which are on the inner axis, into the user's units."""
     by_fold: dict[str, tuple[float, ...]] = field(default_factory=dict)
     """For each of `metrics`, its value in each fold."""
+    statistics: Mapping[str, Statistic] = field(default_factory=dict)
+    """What the intervals of `metrics` were made from. Not in segments."""
 
 
 @dataclass(frozen=True)

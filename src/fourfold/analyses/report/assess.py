@@ -87,8 +87,12 @@ def assess(
     (comparisons,) = differences.judge([whole.differences], method.level)
     data = cohort.describe(whole.study)
     overall = tuple(
-        replace(model, trivial=_trivial_scores(spec.metrics, data.prevalence))
-        for model, spec in zip(models(whole), measured, strict=True)
+        replace(
+            model,
+            trivial=_trivial_scores(measured[at].metrics, data.prevalence),
+            statistics={name: whole.study.statistics[Key(name, at)] for name in model.metrics},
+        )
+        for at, model in enumerate(models(whole))
     )
     return Report(data, method, overall, comparisons, segments, gaps=tuple(widths))
 
