@@ -81,4 +81,4 @@ def test_a_bad_entry_is_refused_by_name(rows, config, entry, said):
 def test_a_file_that_cannot_be_read_is_refused(rows, config):
     assert "Could not read absent.toml" in refused("report", rows, "--config", "absent.toml")
     assert "Save it as UTF-8" in refused("report", rows, *config('truth = "診断"', "cp932"))
-    assert "more than once" in refused("report", rows, *config(COLUMNS), *config(COLUMNS))
+    assert "more than once" in refused("report", rows, *config(COLUMNS), "--config", "other.toml")

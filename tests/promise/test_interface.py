@@ -107,11 +107,15 @@ def keys(value, path=""):
             yield from keys(each, f"{path}[]")
 
 
+def form(flag):
+    declaration = flag.parameter.declaration
+    return "switch" if flag.is_flag else "repeatable" if declaration.repeatable or declaration.by_name else "value"
+
+
 def command_promises(folder):
     for name, command in PROGRAM.commands.items():
         for parameter in command.params:
-            form = "switch" if getattr(parameter, "is_flag", False) else "repeatable" if parameter.multiple else "value"
-            yield from (f"flag {name} {flag}: {form}" for flag in parameter.opts if flag.startswith("-"))
+            yield from (f"flag {name} {flag}: {form(parameter)}" for flag in parameter.opts if flag.startswith("-"))
     path = folder / "rows.csv"
     columns = zip(TRUTH, PROB[::-1], PROB, ["east", "west"] * 200, strict=True)
     path.write_text("y,old,new,site\n" + "".join(",".join(map(str, row)) + "\n" for row in columns))

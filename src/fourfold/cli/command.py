@@ -8,7 +8,7 @@ from click.shell_completion import CompletionItem
 
 from fourfold.analyses.declarations import Choice, Declaration, FilePath, Number, Parameter, Section, Switch
 from fourfold.cli.console import Console
-from fourfold.core.errors import refusal
+from fourfold.core.errors import InputError, refusal
 from fourfold.core.version import VERSION
 from fourfold.render.screen import INDENT, Screen
 from fourfold.wording import Language, Locale, Message, entry, flag
@@ -33,8 +33,9 @@ class Flag(click.Option):
             settings["is_flag"] = True
         else:
             settings["metavar"] = "[NAME=]" * declaration.by_name + declaration.metavar
+            # Click would keep only the last of several values.
+            settings["multiple"] = True
         settings.setdefault("callback", self._value)
-        settings.setdefault("multiple", declaration.repeatable or declaration.by_name)
         super().__init__(
             [flag(parameter.name), *["-h"] * (parameter.name == "help"), parameter.name],
             required=declaration.required and not parameter.refusal,
@@ -63,32 +64,30 @@ class Flag(click.Option):
 
     def _value(self, _context: click.Context, _param: click.Parameter, typed: Any) -> Any:
         """What was typed, as the value that Python would be given. None if the flag is absent."""
-        name, declaration = self.parameter.name, self.parameter.declaration
-        if typed is None or typed is False or typed == ():
+        option, declaration = self.parameter.name, self.parameter.declaration
+        if not typed:
             return None
         if isinstance(declaration, Switch):
             return not declaration.default
-        if declaration.by_name:
-            return self._by_name(typed)
         if declaration.repeatable:
-            return [declaration.parsed(name, text) for text in typed]
-        value = declaration.parsed(name, typed)
-        # The command's own flags pass through no function that would check a choice.
-        return declaration.checked(name, value) if isinstance(declaration, Choice) else value
-
-    def _by_name(self, texts: Sequence[str]) -> Any:
-        option, declaration = self.parameter.name, self.parameter.declaration
-        if len(texts) == 1 and "=" not in texts[0]:
-            return declaration.parsed(option, texts[0])
-        kind = "NUMBER" if isinstance(declaration, Number) else declaration.metavar
+            return [declaration.parsed(option, text) for text in typed]
         values: dict[str, Any] = {}
-        for text in texts:
-            # A name may contain "=", but a number cannot.
-            name, equals, value = text.rpartition("=")
-            if not equals or name in values:
-                raise refusal("cli.errors.by-name", flag=flag(option), values=list(texts), metavar=kind)
-            values[name] = declaration.parsed(option, value)
-        return values
+        for text in typed:
+            # A name may contain "=", but a number cannot. A value without a name is kept under "".
+            name, equals, rest = text.rpartition("=") if declaration.by_name else ("", "", text)
+            value = declaration.parsed(option, rest)
+            if values.setdefault(name + equals, value) not in [value] or ("" in values and len(values) > 1):
+                raise self._contradiction(typed)
+        if "" not in values:
+            return {name.removesuffix("="): value for name, value in values.items()}
+        # The command's own flags pass through no function that would check a choice.
+        return declaration.checked(option, values[""]) if isinstance(declaration, Choice) else values[""]
+
+    def _contradiction(self, typed: Sequence[str]) -> InputError:
+        option, declaration = self.parameter.name, self.parameter.declaration
+        code = "cli.errors.by-name" if declaration.by_name else "cli.errors.repeated"
+        kind = "NUMBER" if isinstance(declaration, Number) else declaration.metavar
+        return refusal(code, flag=flag(option), values=list(dict.fromkeys(typed)), metavar=kind)
 
 
 def completions(declaration: Declaration, start: str) -> list[CompletionItem]:

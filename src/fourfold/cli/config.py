@@ -18,9 +18,9 @@ def _apply(context: click.Context, _param: click.Parameter, paths: tuple[str, ..
     """Make the file's entries the defaults of the other flags, so that a flag that is typed replaces its entry."""
     if not paths or context.resilient_parsing:
         return None
-    if len(paths) > 1:
+    if len(set(paths)) > 1:
         raise refusal("cli.config.several")
-    (path,) = paths
+    path = paths[0]
     flags = {
         each.opts[0].removeprefix("--"): each
         for each in context.command.params
@@ -35,7 +35,7 @@ def _apply(context: click.Context, _param: click.Parameter, paths: tuple[str, ..
     return path
 
 
-CONFIG = Flag.of("config", FilePath("FILE", "files", common=True), callback=_apply, is_eager=True, multiple=True)
+CONFIG = Flag.of("config", FilePath("FILE", "files", common=True), callback=_apply, is_eager=True)
 
 
 def _read(path: str) -> dict[str, Any]:
@@ -74,9 +74,7 @@ def _typed(path: str, key: str, value: Any, option: Flag) -> Any:
         return value
     if isinstance(value, dict) and option.parameter.declaration.by_name:
         return [f"{name}={_text(path, key, each)}" for name, each in value.items()]
-    if option.multiple:
-        return [_text(path, key, each) for each in (value if isinstance(value, list) else [value])]
-    return _text(path, key, value[0] if isinstance(value, list) and len(value) == 1 else value)
+    return [_text(path, key, each) for each in (value if isinstance(value, list) else [value])]
 
 
 def _text(path: str, key: str, value: Any) -> str:
