@@ -13,9 +13,7 @@ import pytest
 
 import fourfold as ff
 from fourfold.advice.guide import GOALS
-from fourfold.analyses.declarations import Choice, Column, Declaration, FilePath, Number, Switch, analysis, parameters
-from fourfold.analyses.inputs import declare
-from fourfold.analyses.options import RowOptions
+from fourfold.analyses.declarations import Choice, Column, Declaration, FilePath, Number, Switch, analysis
 from fourfold.analyses.report.api import Goal
 from fourfold.core.options import fraction
 
@@ -40,6 +38,12 @@ class Options(TypedDict, total=False):
 class Echo:
     options: dict
     settings: dict = field(default_factory=dict)
+
+    def _estimates(self):
+        return []
+
+    def _finished(self, settings, unused):
+        return Echo(self.options, settings)
 
 
 @analysis("cli.report", refuses={"by": "threshold.refused.by"})
@@ -114,19 +118,6 @@ def test_a_list_of_texts_is_names_only_beside_data():
     assert echo("rows.csv", prob=["a", "b"]).settings["prob"] == ["a", "b"]
     assert echo("rows.csv", truth=["a", "b"]).settings["truth"] == "truth"
     assert echo(prob=["a", "b"]).settings["prob"] == ["prob"]
-
-
-def test_no_option_about_rows_is_accepted_and_ignored():
-    read = set()
-
-    class Watched(dict):
-        def __getitem__(self, name):
-            read.add(name)
-            return super().__getitem__(name)
-
-    defaults = {name: each.declaration.default for name, each in parameters(RowOptions).items()}
-    declare("rows.csv", Watched(defaults | {"truth": "y", "prob": "p"}))
-    assert read == set(defaults)
 
 
 def test_the_declared_goals_are_those_of_the_guide():

@@ -14,15 +14,28 @@ import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral, Real
-from typing import Any, Literal, NamedTuple, TypeVar, cast, get_args, get_type_hints
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar, cast, get_args, get_type_hints
 
 from fourfold.core import options as checks
 from fourfold.core.errors import InputError, refusal
 from fourfold.wording import Message, Option, entry, flag
 
+if TYPE_CHECKING:
+    from fourfold.core.estimate import Estimate
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 Section = Literal["own", "columns", "output", "metrics", "intervals", "rows", "design", "labels", "files"]
 """The headings of a command's help, in their order."""
+
+
+class Call(NamedTuple):
+    """One call of an analysis, after it has run."""
+
+    function: str
+    data: Any
+    options: Mapping[str, Any]
+    estimates: Sequence[tuple[str, "Estimate | None"]]
+    """Of the metrics that its result gives or judges, by their keys."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +63,8 @@ class Declaration:
     """False for a path, and for an option that cannot change a number."""
     only: tuple[str, ...] = ()
     """The functions that take the option, if not all that inherit it. The others refuse it by name."""
+    acts: Callable[[str, Call], bool] | None = None
+    """Whether the option of this name played a part in a call. If not, the wording `options.unused.NAME` says why."""
 
     def checked(self, name: str, value: Any) -> Any:
         """The value to work with, or a refusal. `value` is never None."""
@@ -221,6 +236,15 @@ class Parameter(NamedTuple):
             raise refusal(self.refusal.code, **self.refusal.values)
         return declaration.checked(self.name, value)
 
+    def unused(self, given: Mapping[str, Any], call: Call) -> Message | None:
+        """The note on an option among a call's keywords that changed nothing."""
+        name, declaration = self.name, self.declaration
+        if (given[name] is None and not declaration.keeps_none) or not declaration.acts or declaration.acts(name, call):
+            return None
+        value = call.options[name]
+        option = Option(name, ... if isinstance(value, Mapping) else value)
+        return Message("options.unused.note", option=option, why=Message(f"options.unused.{name}"))
+
 
 def parameters(group: type, words: str = "cli.flags") -> dict[str, Parameter]:
     """The options of a TypedDict. Each is explained by the wording `words.NAME`, or else by `cli.flags.NAME`."""
@@ -270,8 +294,11 @@ def analysis(words: str, *, refuses: Mapping[str, str] | None = None) -> Callabl
             if unknown := [name for name in given if name not in declared]:
                 raise TypeError(f"{function.__name__}() got an unexpected keyword argument {unknown[0]!r}")
             options = {name: parameter.value(given) for name, parameter in declared.items()}
-            result = function(data, **{name: value for name, value in options.items() if name not in foreign})
-            return dataclasses.replace(result, settings=described.settings(options, data is not None))
+            own = {name: value for name, value in options.items() if name not in foreign}
+            result = function(data, **own)
+            call = Call(function.__name__, data, own, list(result._estimates()))
+            notes = [note for name in given if (note := declared[name].unused(given, call))]
+            return result._finished(described.settings(options, data is not None), notes)
 
         public.__doc__ = _docstring(function, declared)
         public.__annotations__ = {"data": Any} | {name: each.annotation for name, each in declared.items()}

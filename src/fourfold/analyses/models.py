@@ -43,6 +43,23 @@ def require_metric(spec: ModelSpec, metric: Metric) -> None:
         raise refusal("options.unavailable-metric", name=metric.name, model=spec.name, remedy=remedy)
 
 
+def judged_by(spec: ModelSpec, metrics: Sequence[Metric]) -> ModelSpec:
+    """The model with the metrics on which a verdict will rest.
+
+    Beside a given prevalence, the sample's own precision would be taken for that at the prevalence. It is allowed only
+    if the latter is asked for too, which shows that the user tells them apart.
+    """
+    names = {metric.name for metric in metrics}
+    for metric in metrics:
+        require_metric(spec, metric)
+        stem = f"{metric.stem}_at_prevalence"
+        adjusted = stem + metric.name.removeprefix(metric.stem)
+        if "prevalence" in spec.parameters and stem in CATALOGUE and adjusted not in names:
+            given = Option("prevalence", spec.parameters["prevalence"])
+            raise refusal("options.other-prevalence", name=metric.name, adjusted=adjusted, option=given)
+    return spec.wanting(metrics)
+
+
 def as_named(metrics: Any) -> tuple[str, ...]:
     """The keys of the metrics that the option names, in the user's order."""
     return tuple(find_metric(name).name for name in as_list(metrics))

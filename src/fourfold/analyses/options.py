@@ -8,6 +8,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypedDict
 
+from fourfold.analyses import acts
 from fourfold.analyses.declarations import (
     Choice,
     Column,
@@ -76,7 +77,7 @@ class RowOptions(TypedDict, total=False):
     pred: Annotated[Any, Column(section="columns", repeatable=True)]
     threshold: Annotated[
         float | str | Mapping[str, float | str] | None,
-        NumberOrText("X", "columns", check=_number_or_grade, by_name=True),
+        NumberOrText("X", "columns", check=_number_or_grade, by_name=True, acts=acts.on_flags),
     ]
     by: Annotated[Any, Column(section="columns", repeatable=True)]
 
@@ -102,7 +103,7 @@ class RowOptions(TypedDict, total=False):
     header: Annotated[bool | None, Switch(section="files", default=True)]
     encoding: Annotated[str | None, Declaration("NAME", "files", in_settings=False)]
     sheet: Annotated[str | int | None, Declaration("NAME", "files")]
-    memory_limit: Annotated[str | int | None, Declaration("SIZE", "files", in_settings=False)]
+    memory_limit: Annotated[str | int | None, Declaration("SIZE", "files", in_settings=False, acts=acts.on_memory)]
     engine: Annotated[EngineName | None, Choice("NAME", "files", among=EngineName, default="auto", in_settings=False)]
     master: Annotated[str | None, Declaration("URL", "files", in_settings=False)]
 
@@ -110,31 +111,38 @@ class RowOptions(TypedDict, total=False):
 class MetricOptions(TypedDict, total=False):
     """The parameters of metrics."""
 
-    beta: Annotated[float | None, Number("X", "metrics", check=positive)]
-    prevalence: Annotated[float | None, Share("X", "metrics", check=fraction)]
+    beta: Annotated[float | None, Number("X", "metrics", check=positive, acts=acts.on_a_metric)]
+    prevalence: Annotated[float | None, Share("X", "metrics", check=fraction, acts=acts.on_a_metric)]
 
 
 class ProbabilityOptions(TypedDict, total=False):
     """The parameters of metrics of probabilities."""
 
-    k: Annotated[int | Mapping[str, int] | None, Number("N", "metrics", check=whole, by_name=True)]
+    k: Annotated[
+        int | Mapping[str, int] | None, Number("N", "metrics", check=whole, by_name=True, acts=acts.on_a_metric)
+    ]
 
 
 class SeedOptions(TypedDict, total=False):
-    seed: Annotated[int | None, Number("N", "intervals", check=whole, default=_USUAL.seed)]
+    seed: Annotated[int | None, Number("N", "intervals", check=whole, default=_USUAL.seed, acts=acts.on_resamples)]
 
 
 class LevelOptions(TypedDict, total=False):
-    level: Annotated[float | None, Share("X", "intervals", check=fraction, default=_USUAL.level, common=True)]
+    level: Annotated[
+        float | None, Share("X", "intervals", check=fraction, default=_USUAL.level, common=True, acts=acts.on_intervals)
+    ]
 
 
 class IntervalOptions(LevelOptions, SeedOptions, total=False):
     """How intervals are made. `method_of` reads them."""
 
     interval: Annotated[
-        IntervalKind | None, Choice("KIND", "intervals", among=IntervalKind, default=_USUAL.interval, common=True)
+        IntervalKind | None,
+        Choice("KIND", "intervals", among=IntervalKind, default=_USUAL.interval, common=True, acts=acts.on_the_method),
     ]
-    resamples: Annotated[int | None, Number("N", "intervals", check=whole, default=_USUAL.resamples)]
+    resamples: Annotated[
+        int | None, Number("N", "intervals", check=whole, default=_USUAL.resamples, acts=acts.on_resamples)
+    ]
 
 
 def method_of(options: Mapping[str, Any]) -> Method:

@@ -8,9 +8,9 @@ import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Generic, Literal, Protocol, TypeAlias, TypeVar
+from typing import Any, Generic, Literal, Protocol, Self, TypeAlias, TypeVar, cast
 
 from fourfold.analyses.methods import methods_paragraph
 from fourfold.core.estimate import Estimate
@@ -29,6 +29,8 @@ from fourfold.wording import PYTHON, Locale, Message, Terms
 Format: TypeAlias = Literal["csv", "html", "markdown", "docx"]
 FlatMetrics: TypeAlias = Iterable[tuple[Iterable[str], Estimate | float | None]]
 """Numbers for an experiment tracker, each after the parts of its key, as in `(("new", "roc_auc"), estimate)`."""
+Estimates: TypeAlias = Iterable[tuple[str, Estimate | None]]
+"""Metrics by their keys, each with its estimate if it has one."""
 
 _KEY_WORDS = {"@": "_at_", ">=": "_ge_", "<=": "_le_", ">": "_gt_", "<": "_lt_"}
 
@@ -76,8 +78,17 @@ class Result(ABC, Generic[_Outcome]):
         """The numbers worth tracking."""
 
     @abstractmethod
+    def _estimates(self) -> Estimates:
+        """The metrics that it gives or judges. They show which options played a part."""
+
+    @abstractmethod
     def _document(self, full: bool) -> Document:
         """What to tell a reader. A page and a Word file are `full`: they have room for figures and for detail."""
+
+    def _finished(self, settings: Mapping[str, Any], unused: Iterable[Message]) -> Self:
+        """With the options of the call, and a note on each that changed nothing."""
+        findings = (*self.findings, *(Finding("option-unused", "info", words) for words in unused))
+        return type(self)(replace(cast(Any, self._outcome), findings=findings), settings)
 
     def to_dict(self, lang: str | None = "en") -> dict[str, Any]:
         """What `--json` prints. Only sentences depend on `lang`."""

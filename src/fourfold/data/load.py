@@ -84,9 +84,15 @@ def load(
 def open_source(
     data: Any, request: Request, columns: Sequence[Any], access: Access, revise: Revise | None = None
 ) -> Iterator[OpenSource]:
-    """As `load`, but the rows are not checked."""
+    """As `load`, but the rows are not checked until that is asked for."""
     with ExitStack() as stack:
-        yield _open(stack, data, request, columns, access, revise)
+        opened = _open(stack, data, request, columns, access, revise)
+
+        def checked() -> tuple[Dataset, Schema]:
+            dataset, schema = opened.checked()
+            return _on_named_engine(stack, dataset, access) if isinstance(dataset, InMemory) else dataset, schema
+
+        yield opened._replace(checked=checked)
 
 
 def into_memory(source: Source, request: Request) -> Loaded:

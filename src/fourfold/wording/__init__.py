@@ -134,6 +134,8 @@ class _Formatter(string.Formatter):
     def _option(self, option: Option) -> str:
         if not self.locale.flags:
             return option.name if option.value is ... else f"{option.name}={option.value!r}"
+        if option == ("confidence", None):
+            return flag("as_observed")
         if option.value is ... or option == ("header", False):
             return flag(option.name)
         if isinstance(option.value, list):

@@ -7,7 +7,7 @@ import numpy as np
 from fourfold.analyses.calibrate.document import calibration_document, calibration_summary
 from fourfold.analyses.calibrate.maps import IsotonicMap
 from fourfold.analyses.calibrate.outcome import SHOWN, Recalibration
-from fourfold.analyses.result import FlatMetrics, Result
+from fourfold.analyses.result import Estimates, FlatMetrics, Result
 from fourfold.core.arrays import Floats
 from fourfold.core.errors import refusal
 from fourfold.core.estimate import Estimate
@@ -90,6 +90,9 @@ class Calibration(Result[Recalibration]):
 
     def _summary(self) -> list[Message]:
         return calibration_summary(self._outcome)
+
+    def _estimates(self) -> Estimates:
+        return self._outcome.before.metrics.items()
 
     def _document(self, full: bool) -> Document:
         return calibration_document(self._outcome, self.settings, full)

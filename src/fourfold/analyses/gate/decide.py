@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from fourfold.analyses.gate.outcome import Check, Decision, Verdict
 from fourfold.analyses.gate.result import GateResult
 from fourfold.analyses.inputs import Setup
-from fourfold.analyses.models import baseline_number, require_metric, specs_of, to_review
+from fourfold.analyses.models import baseline_number, judged_by, specs_of, to_review
 from fourfold.analyses.report.assess import report_findings
 from fourfold.analyses.requirements import Requirement, parse_requirements
 from fourfold.core.errors import refusal
@@ -43,7 +43,7 @@ def gate(setup: Setup, method: Method) -> GateResult:
     reported = specs_of(setup)
     base = _baseline_number(setup.options["baseline"], reported, requirements)
     specs = [
-        _narrowed(spec, [each for each in requirements if each.relative or number != base])
+        judged_by(spec, [each.metric for each in requirements if each.relative or number != base])
         for number, spec in enumerate(reported)
     ]
     with setup.open() as cohort:
@@ -74,12 +74,6 @@ def _baseline_number(baseline: Any, specs: Sequence[ModelSpec], requirements: Se
     if number is None:
         raise refusal("gate.refused.no-baseline", text=relative, example=Option("baseline", specs[0].name))
     return number
-
-
-def _narrowed(spec: ModelSpec, requirements: Sequence[Requirement]) -> ModelSpec:
-    for requirement in requirements:
-        require_metric(spec, requirement.metric)
-    return spec.wanting([each.metric for each in requirements])
 
 
 def _default_thresholds(specs: Sequence[ModelSpec], defaulted: frozenset[str]) -> Iterator[Finding]:

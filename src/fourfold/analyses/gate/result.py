@@ -2,7 +2,7 @@
 
 from fourfold.analyses.gate.document import gate_document, gate_summary
 from fourfold.analyses.gate.outcome import Decision, Verdict
-from fourfold.analyses.result import FlatMetrics, Result
+from fourfold.analyses.result import Estimates, FlatMetrics, Result
 from fourfold.render.document import Document
 from fourfold.render.plain import Plain, estimate_dict
 from fourfold.wording import Locale, Message
@@ -41,6 +41,9 @@ class GateResult(Result[Decision]):
 
     def _summary(self) -> list[Message]:
         return gate_summary(self._outcome)
+
+    def _estimates(self) -> Estimates:
+        return [(check.metric, check.estimate) for check in self._outcome.checks]
 
     def _document(self, full: bool) -> Document:
         return gate_document(self._outcome, self.settings)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Unpack
 
+from fourfold.analyses import acts
 from fourfold.analyses.declarations import Choice, Declaration, MetricName, Share, analysis
 from fourfold.analyses.options import LevelOptions, MetricOptions, RowOptions
 from fourfold.core.errors import refusal
@@ -27,9 +28,12 @@ class PlanOptions(RowOptions, MetricOptions, LevelOptions, total=False):
     width: Annotated[float | None, Share("X", check=positive)]
     metrics: Annotated[Iterable[str] | None, MetricName(repeatable=True)]
     require: Annotated[str | Iterable[str] | None, Declaration("RULE", repeatable=True)]
-    power: Annotated[float | None, Share("X", check=_power, default=USUAL_POWER)]
+    power: Annotated[float | None, Share("X", check=_power, default=USUAL_POWER, acts=acts.on_requirements)]
     baseline: Annotated[str | None, Declaration("MODEL")]
-    interval: Annotated[PlannedInterval | None, Choice("KIND", "intervals", among=PlannedInterval, default="auto")]
+    interval: Annotated[
+        PlannedInterval | None,
+        Choice("KIND", "intervals", among=PlannedInterval, default="auto", acts=acts.on_the_method),
+    ]
 
 
 @analysis("plan.cli", refuses={"by": "plan.refused.by"})

@@ -2,7 +2,7 @@
 
 from fourfold.analyses.plan.document import plan_document, plan_summary, protocol
 from fourfold.analyses.plan.outcome import StudySize, Target
-from fourfold.analyses.result import FlatMetrics, Result
+from fourfold.analyses.result import Estimates, FlatMetrics, Result
 from fourfold.render.document import Document
 from fourfold.render.plain import Plain, estimate_dict
 from fourfold.wording import Locale, Message
@@ -42,6 +42,9 @@ class Plan(Result[StudySize]):
 
     def _summary(self) -> list[Message]:
         return plan_summary(self._outcome)
+
+    def _estimates(self) -> Estimates:
+        return [(target.metric, target.planned) for target in self._outcome.targets]
 
     def _document(self, full: bool) -> Document:
         return plan_document(self._outcome)

@@ -6,7 +6,15 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from fourfold.analyses.inputs import declare
-from fourfold.analyses.models import baseline_number, chosen_metrics, parameters_of, require_metric, specs_of, to_review
+from fourfold.analyses.models import (
+    baseline_number,
+    chosen_metrics,
+    judged_by,
+    parameters_of,
+    require_metric,
+    specs_of,
+    to_review,
+)
 from fourfold.analyses.options import given_row_options
 from fourfold.analyses.plan.api import USUAL_POWER
 from fourfold.analyses.plan.expected import expected_values, population_for
@@ -150,9 +158,7 @@ def _of_pilot(
     specs = []
     for number, spec in enumerate(reported):
         own = [metric for (metric, _), paired in zip(wanted, relative, strict=True) if paired or number != base]
-        for metric in own:
-            require_metric(spec, metric)
-        specs.append(spec.wanting(own))
+        specs.append(judged_by(spec, own))
     with setup.open() as cohort:
         study = measure(cohort.dataset, cohort.scaled(specs), setup.design, method, baseline=base)
         reviewed = to_review(setup, reported, specs)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from fourfold.advice.review import review
 from fourfold.analyses.inputs import Setup
-from fourfold.analyses.models import as_named, baseline_number, chosen_metrics, narrowed, require_metric, specs_of
+from fourfold.analyses.models import as_named, baseline_number, chosen_metrics, judged_by, narrowed, specs_of
 from fourfold.analyses.report.assess import assess
 from fourfold.core.errors import refusal
 from fourfold.inference.method import Method
@@ -24,7 +24,7 @@ def compare(setup: Setup, method: Method) -> Report:
         for metric in chosen:
             if metric.better == "neither":
                 raise refusal("options.no-direction", name=metric.name)
-            require_metric(specs[base], metric)
+        judged_by(specs[base], chosen)
         narrowed([specs[number] for number in others], chosen)
     shown = narrowed(specs, chosen)
     for number in others:

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from fourfold.analyses.report.document import comparison_document, report_document
 from fourfold.analyses.report.fold_tables import fold_dicts
-from fourfold.analyses.result import FlatMetrics, Result
+from fourfold.analyses.result import Estimates, FlatMetrics, Result
 from fourfold.core.errors import refusal
 from fourfold.core.estimate import Estimate
 from fourfold.inference.curves import Columns
@@ -102,6 +102,9 @@ class Evaluation(_OfReport):
             yield ("gap", gap.by, gap.model, gap.metric), gap.estimate
         yield from super()._metrics()
 
+    def _estimates(self) -> Estimates:
+        return [each for model in self._outcome.models for each in model.metrics.items()]
+
     def _document(self, full: bool) -> Document:
         return report_document(self._outcome, full)
 
@@ -116,6 +119,9 @@ class Comparison(_OfReport):
 
     def _rows(self, locale: Locale) -> list[Plain]:
         return [row | where for where, _, part in self._parts() for row in _comparisons(part.comparisons, locale)]
+
+    def _estimates(self) -> Estimates:
+        return [(each.metric, each.estimate) for each in self._outcome.comparisons]
 
     def _document(self, full: bool) -> Document:
         return comparison_document(self._outcome, full)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fourfold.analyses.inputs import Cohort, Setup
-from fourfold.analyses.models import require_metric, specs_of
+from fourfold.analyses.models import judged_by, specs_of
 from fourfold.analyses.report.assess import report_findings
 from fourfold.analyses.slices.columns import Columns, breaks_a_rule
 from fourfold.analyses.slices.confirm import confirm, screen_for, split
@@ -85,11 +85,11 @@ def _model(setup: Setup, method: Method, name: str | None) -> ModelSpec:
         raise refusal("slices.refused.no-direction", name=metric.name)
     if metric.counts_rows:
         raise refusal("slices.refused.count", name=metric.name, example=f"{metric.name.partition('=')[0]}=5%")
-    require_metric(spec, metric)
+    spec = judged_by(spec, [metric])
     if not metric.smooth and not (metric.resampled and method.interval == "bootstrap"):
         code = "slices.refused.needs-bootstrap" if metric.resampled else "slices.refused.no-test"
         raise refusal(code, name=metric.name, option=Option("interval", "bootstrap"))
-    return spec.wanting([metric])
+    return spec
 
 
 def _room(memory_limit: str | int | None) -> int | None:

@@ -1,6 +1,6 @@
 """What `find_slices` returns."""
 
-from fourfold.analyses.result import FlatMetrics, Result
+from fourfold.analyses.result import Estimates, FlatMetrics, Result
 from fourfold.analyses.slices.document import slices_document, slices_summary
 from fourfold.analyses.slices.outcome import Slice, Slicing
 from fourfold.analyses.slices.worst import WorstRow
@@ -67,6 +67,9 @@ class SliceResult(Result[Slicing]):
 
     def _summary(self) -> list[Message]:
         return slices_summary(self._outcome, self.settings)
+
+    def _estimates(self) -> Estimates:
+        return [(self._outcome.metric, self._outcome.overall)]
 
     def _document(self, full: bool) -> Document:
         return slices_document(self._outcome, self.settings)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from numbers import Number as AnyNumber
 from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
+from fourfold.analyses import acts
 from fourfold.analyses.declarations import Declaration, MetricName, Number, NumberOrText, Share, analysis, column_title
 from fourfold.analyses.options import MAX_RESAMPLES, MetricOptions, RowOptions, SeedOptions
 from fourfold.core.confusion import Confusion
@@ -38,7 +39,9 @@ class ThresholdOptions(RowOptions, MetricOptions, SeedOptions, total=False):
     cost_fp: Annotated[Any, _Cost("X|COLUMN")]
     cost_fn: Annotated[Any, _Cost("X|COLUMN")]
     require: Annotated[str | Iterable[str] | None, Declaration("RULE", repeatable=True)]
-    confidence: Annotated[float | None, Share("X", check=fraction, default=0.9, keeps_none=True)]
+    confidence: Annotated[
+        float | None, Share("X", check=fraction, default=0.9, keeps_none=True, acts=acts.on_requirements)
+    ]
     resamples: Annotated[int | None, Number("N", "intervals", check=_resamples)]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from fourfold.analyses.inputs import Setup
-from fourfold.analyses.models import specs_of
+from fourfold.analyses.models import judged_by, specs_of
 from fourfold.analyses.threshold.findings import model_findings, obstacles, selection_findings
 from fourfold.analyses.threshold.objective import Objective, objective_from
 from fourfold.analyses.threshold.optimism import correct_for_optimism
@@ -25,6 +25,7 @@ def choose_threshold(setup: Setup, costs: Sequence[float | str | None]) -> Thres
     (spec,), options = specs_of(setup), setup.options
     maximize, resamples, seed = options["maximize"], options["resamples"], options["seed"]
     objective = objective_from(spec, maximize, costs[0], costs[1], options["require"], options["confidence"])
+    judged_by(spec._replace(threshold=0.0), objective.metrics)
     weighted, clustered = setup.design.weighted, setup.design.clustered
     with setup.open() as cohort:
         classes = tabulate(cohort.dataset, (), clustered)

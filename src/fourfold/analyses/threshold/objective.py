@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.analyses.models import require_metric
 from fourfold.analyses.requirements import Requirement, parse_requirements
 from fourfold.core.arrays import Floats, Mask
 from fourfold.core.errors import refusal
@@ -121,7 +120,7 @@ def objective_from(
     for requirement in requirements:
         if requirement.relative:
             raise refusal("threshold.refused.baseline", text=requirement.text)
-        _check_metric(spec, requirement.metric)
+        _check_metric(requirement.metric)
     if confidence is not None and not 0.5 <= confidence <= 0.999999:
         raise refusal("threshold.refused.confidence", option=Option("confidence", confidence))
     objective = Objective(_usual_objective(requirements), requirements, confidence, None, spec.parameters)
@@ -134,7 +133,7 @@ def objective_from(
     if maximize is None:
         return objective
     metric = find_metric(maximize)
-    _check_metric(spec, metric)
+    _check_metric(metric)
     if metric.better == "neither":
         raise refusal(
             "threshold.refused.no-direction", name=metric.name, example=Option("require", f"{metric.name}<=0.05")
@@ -150,12 +149,11 @@ def common_limit(metrics: Iterable[Metric]) -> str | None:
     return limits.pop() if len(limits) == 1 else None
 
 
-def _check_metric(spec: ModelSpec, metric: Metric) -> None:
+def _check_metric(metric: Metric) -> None:
     if metric.name not in CATALOGUE:
         raise refusal("threshold.refused.own-threshold", name=metric.name, example=Option("require", "fpr<=0.01"))
     if metric.family != "threshold" or not metric.needs_threshold:
         raise refusal("threshold.refused.not-by-threshold", name=metric.name)
-    require_metric(spec._replace(threshold=0.0), metric)
 
 
 def _usual_objective(requirements: tuple[Requirement, ...]) -> str:

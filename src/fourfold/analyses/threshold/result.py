@@ -4,7 +4,7 @@ import math
 from dataclasses import asdict
 from typing import cast
 
-from fourfold.analyses.result import FlatMetrics, Result
+from fourfold.analyses.result import Estimates, FlatMetrics, Result
 from fourfold.analyses.threshold.document import threshold_document, threshold_summary
 from fourfold.analyses.threshold.outcome import Choice
 from fourfold.render.document import Document
@@ -51,6 +51,11 @@ class ThresholdChoice(Result[Choice]):
 
     def _summary(self) -> list[Message]:
         return threshold_summary(self._outcome)
+
+    def _estimates(self) -> Estimates:
+        choice = self._outcome
+        names = [choice.objective, *(each.metric for each in choice.requirements), *choice.apparent]
+        return [(name, None) for name in names if name != "cost"]
 
     def _document(self, full: bool) -> Document:
         return threshold_document(self._outcome, self.settings)

@@ -1,0 +1,61 @@
+"""When an option plays a part in a call. One that was given and played none gets the note `option-unused`.
+
+An option's declaration names one of these functions as its `acts`. The others act whenever they are accepted.
+"""
+
+from typing import TYPE_CHECKING
+
+from fourfold.analyses.declarations import Call
+
+if TYPE_CHECKING:
+    from fourfold.metrics.metric import Metric
+
+
+def on_a_metric(name: str, call: Call) -> bool:
+    """A plan from expected values also builds its whole population on the prevalence."""
+    expected = name == "prevalence" and call.options.get("expect") is not None
+    return expected or any(metric.takes(name) for metric in _metrics(call))
+
+
+def on_flags(_: str, call: Call) -> bool:
+    """A report always shows the 2×2 table, and with a partial truth the flags correct every metric."""
+    if call.function == "evaluate" or call.options["partial_truth"]:
+        return True
+    return any(metric.family == "threshold" and metric.needs_threshold for metric in _metrics(call))
+
+
+def on_intervals(_: str, call: Call) -> bool:
+    return call.options.get("interval") != "none"
+
+
+def on_the_method(name: str, call: Call) -> bool:
+    """Only some metrics have exact intervals, and the gate's bounds are always the conservative ones."""
+    if call.function == "gate":
+        return call.options[name] not in ("exact", "conservative")
+    methods = [estimate.method or "" for _, estimate in call.estimates if estimate]
+    return call.options[name] != "exact" or any(it == "clopper-pearson" or it.endswith("-exact") for it in methods)
+
+
+def on_resamples(name: str, call: Call) -> bool:
+    """An analysis without `interval` draws resamples or folds anyway, and a search for slices splits the rows."""
+    drawn = call.options.get("interval", "bootstrap") == "bootstrap" and call.options.get("resamples") != 0
+    return drawn or (name, call.function) == ("seed", "find_slices")
+
+
+def on_requirements(_: str, call: Call) -> bool:
+    return bool(call.options["require"])
+
+
+def on_memory(_: str, call: Call) -> bool:
+    """The limit binds DuckDB, which arrays and frames reach only to be joined or selected, and a search's sample."""
+    from fourfold.io.paths import is_paths
+
+    selects = call.options["id"] is not None or call.options["where"] is not None
+    in_duckdb = is_paths(call.data) or hasattr(call.data, "sql_query") or call.options["engine"] == "duckdb"
+    return selects or in_duckdb or call.function == "find_slices"
+
+
+def _metrics(call: Call) -> list["Metric"]:
+    from fourfold.metrics.names import find_metric
+
+    return [find_metric(name) for name, _ in call.estimates]
