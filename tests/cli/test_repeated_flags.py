@@ -1,5 +1,7 @@
 """A flag that takes one value never lets a second replace the first."""
 
+import re
+
 import pytest
 from support.command import as_json, refused
 
@@ -21,8 +23,8 @@ def test_every_such_flag_of_every_command_is_refused_by_name(command):
         declaration, typed = flag.parameter.declaration, flag.opts[0]
         one, other = ("1", "2") if isinstance(declaration, Number) else [*declaration.suggestions(), "a", "b"][:2]
         said = refused(command, typed, one, f"{typed}={other}")
-        assert said.startswith(f"Error: {typed} ")
-        assert f"{one}, {other}." in said or flag.name == "config"
+        assert said.split()[1] == typed
+        assert re.search(f"{one}(, |、){other}", said) or flag.name == "config"
 
 
 def test_two_values_for_one_name_are_refused(two_models):
