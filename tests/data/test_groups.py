@@ -173,3 +173,9 @@ def test_the_columns_of_a_fold_make_one_code_by_their_exact_text():
     (folds,) = loaded.schema.groups("fold")
     found = loaded.dataset.each_segment(ColumnKey("fold"), lambda part: sum(part.scan(len)))
     assert {name: found[at] for at, name in enumerate(folds.names.values())} == {"A+2": 1, "a+2": 1, "a+10": 2}
+
+
+def test_a_segment_whose_rows_were_all_dropped_stays_known_by_name():
+    request = Request((Field("y", "truth"), Field("s", "score"), Field("site", "by")), drop_missing=True)
+    columns = [[1, 0, None, None, None], [5, 4, 3, 2, 1], ["a", "a", "a", "b", None]]
+    assert into_memory(from_arrays(request.fields, columns), request).schema.account.lost_segments == {"site": ("b",)}

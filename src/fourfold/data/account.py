@@ -39,6 +39,8 @@ class Account(NamedTuple):
     """If rows were dropped: the truth and each `pred` split by class, and each score at several heights."""
     limits: Mapping[str, Mapping[Limit, int]] = {}
     """For each score that has results such as <0.1, the kept rows at each limit."""
+    lost_segments: Mapping[str, tuple[str, ...]] = {}
+    """For each `by`, the segments whose every row was dropped, or had no partner in a join."""
 
 
 class Tally(NamedTuple):

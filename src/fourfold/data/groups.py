@@ -133,6 +133,20 @@ def grouping(
     return Grouping(_title(fields[0]), role, positions, named, period)
 
 
+def lost_groups(
+    request: Request,
+    kept: Grouping,
+    counts: Mapping[Any, int],
+    orders: Mapping[int, Sequence[Hashable]],
+    from_file: bool,
+) -> tuple[str, ...]:
+    """The names of the groups that these `combined` labels make and that have no kept row, up to `MAX_SEGMENTS`."""
+    keys = {it: _key(it if len(kept.positions) > 1 else (it,), kept.role, from_file) for it in counts}
+    lost = [label for label, key in keys.items() if key not in kept.names and None not in key]
+    found = grouping(request, kept.positions, {it: counts[it] for it in lost[:MAX_SEGMENTS]}, orders, from_file)
+    return tuple(found.names.values())
+
+
 def group_numbers(grouping: Grouping, column: Labels, from_file: bool) -> Array:
     """For each row of a `combined` column, the place of its group; -1 if only skipped rows have that group."""
     numbers = {key: number for number, key in enumerate(grouping.names)}

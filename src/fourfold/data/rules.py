@@ -11,7 +11,7 @@ from fourfold.core.errors import InputError, refusal
 from fourfold.data.account import Account, Tally, tally
 from fourfold.data.classes import Sides, missing_labels, pred_classes, sides_of, truth_classes, unplaced
 from fourfold.data.cuts import Cells, Quantiles, quantile_ranges
-from fourfold.data.groups import grouped_fields, grouping, too_many_groups
+from fourfold.data.groups import grouped_fields, grouping, lost_groups, too_many_groups
 from fourfold.data.labels import (
     MAX_SPELLINGS,
     Classes,
@@ -71,10 +71,16 @@ def check(source: Source, request: Request) -> Schema:
         _refuse_unranked(source, request, position, sorted(limits))
 
     classes = _classes(source, request, seen, truth, pred)
-    groupings = (grouping(request, at, seen.labels[at[0]], seen.orders, from_file) for at in grouped_fields(request))
+    groupings = [grouping(request, at, seen.labels[at[0]], seen.orders, from_file) for at in grouped_fields(request)]
+    lost = {
+        each.name: lost_groups(request, each, seen.dropped_labels.get(each.positions[0], {}), seen.orders, from_file)
+        for each in groupings
+        if each.role == "by"
+    }
+    account = _account(request, seen)._replace(lost_segments={by: names for by, names in lost.items() if names})
     exponent = math.frexp(seen.heaviest)[1] - 1
     unit = math.ldexp(1, exponent) if abs(exponent) > 32 else 1.0
-    schema = Schema(request, from_file, classes, tuple(groupings), _account(request, seen), seen.kept < seen.rows, unit)
+    schema = Schema(request, from_file, classes, tuple(groupings), account, seen.kept < seen.rows, unit)
     return _with_splits(source, schema) if seen.dropped else schema
 
 

@@ -55,6 +55,8 @@ class ValidationSummary:
     """How far outside [0, 1] the worst probability lies."""
     labels: dict[int, Counter[Hashable]] = field(default_factory=dict)
     """Among the kept rows. The combinations of a grouping are filed under its first field."""
+    dropped_labels: dict[int, Counter[Hashable]] = field(default_factory=dict)
+    """The same for groupings, among the dropped rows."""
     doubtful: dict[int, set[str]] = field(default_factory=dict)
     """Class labels in any row that may mean a missing value."""
     wordy: set[int] = field(default_factory=set)
@@ -68,9 +70,10 @@ class ValidationSummary:
         for key, fault in later.faults.items():
             known = self.faults.get(key, Fault(0, self.rows + fault.first, fault.value))
             self.faults[key] = known._replace(rows=known.rows + fault.rows)
-        for position, counts in later.labels.items():
-            if len(self.labels.setdefault(position, Counter())) <= MAX_SPELLINGS:
-                self.labels[position].update(counts)
+        for ours, theirs in ((self.labels, later.labels), (self.dropped_labels, later.dropped_labels)):
+            for position, counts in theirs.items():
+                if len(ours.setdefault(position, Counter())) <= MAX_SPELLINGS:
+                    ours[position].update(counts)
         for position, distance in later.overshoot.items():
             self.overshoot[position] = max(distance, self.overshoot.get(position, 0))
         for position, labels in later.doubtful.items():
@@ -148,7 +151,9 @@ def validate(request: Request, block: Block, from_file: bool = False) -> Validat
             seen.doubtful[position] = set(map(str, doubtful))
     for positions in grouped_fields(request):
         if columns := group_columns(block, positions):
-            seen.labels[positions[0]] = _count_labels(combined(columns), skipped)
+            seen.labels[positions[0]] = _count_labels(groups := combined(columns), skipped)
+            if seen.dropped and skipped is not None:
+                seen.dropped_labels[positions[0]] = _count_labels(groups, union([~skipped, absent]))
     return seen
 
 
