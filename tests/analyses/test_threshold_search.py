@@ -106,7 +106,7 @@ def objective_of(require, maximize):
 
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("require", ["precision>=0.8", "npv>=0.85", "error_rate<0.25", "mcc>=0.5", "LR-<=0.3"])
-def test_screening_finds_what_a_bound_at_every_score_finds(require, weighted):
+def test_trying_the_best_first_finds_what_a_bound_at_every_score_finds(require, weighted):
     truth, score, rng = sample(5, 900, decimals=2, gap=2)
     weight = rng.uniform(0.2, 1, 900) if weighted else np.ones(900)
     total_weight, square = tables(truth, score, weight), tables(truth, score, weight**2)

@@ -43,11 +43,6 @@ class Tables(NamedTuple):
     def take(self, at: Index) -> "Tables":
         return self.map(lambda cells: cells.take(at, axis=1))
 
-    def mixed(self, positives: Index, negatives: Index) -> "Tables":
-        """Tables with the positive rows of one table and the negative rows of another."""
-        at = np.arange(4)[:, None], np.array([positives, negatives] * 2)
-        return self.map(lambda cells: cells[at])
-
     @staticmethod
     def joined(parts: Sequence["Tables"]) -> "Tables":
         return Tables(*(np.concatenate(field, axis=1) for field in zip(*parts, strict=True) if field[0] is not None))

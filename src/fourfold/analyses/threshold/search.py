@@ -6,13 +6,12 @@ only its own best threshold, or a batch of bootstrap resamples.
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.analyses.requirements import Requirement
 from fourfold.analyses.threshold.objective import ROUNDING, Objective
-from fourfold.core.arrays import Floats, Index, Mask
+from fourfold.core.arrays import Floats, Index
 from fourfold.data.dataset import Dataset
 from fourfold.data.rows import Rows
 from fourfold.inference.cells import CellSums, tabulate
@@ -20,9 +19,7 @@ from fourfold.inference.simultaneous import Band, Tables, band_for
 from fourfold.metrics.partitions import Partition, Ranked, in_partitions
 from fourfold.metrics.tables import Cut
 
-_SPLIT = 4
-_BOUNDS_A_CALL = 48
-"""A run of thresholds that is not settled is split in four, or in more while so few bounds cost no more than one."""
+_BOUNDS_AT_ONCE = 1024
 _HEADROOM = 1.05
 """A design effect is raised by a little more than was measured, which saves passes over the rows."""
 
@@ -116,20 +113,10 @@ def best_of_each(objective: Objective, bands: tuple[Band, ...], sums: RunningSum
     met = objective.met_as_observed(tables).nonzero()[0]
     if len(met) < len(sample):
         sample, position, tables = sample[met], position[met], tables.take(met)
+    if bands:
+        cleared = _best_that_clear(objective, bands, tables, sample)
+        sample, position, tables = sample[cleared], position[cleared], tables.take(cleared)
     best = _winners(objective, tables, sample)
-    if not (bands and len(best)):
-        return sample[best], position[best]
-
-    # Bounds are costly, and the best threshold as observed often clears them, which settles its sample.
-    cleared, checks = np.ones(len(best), np.bool_), list(zip(objective.requirements, bands, strict=True))
-    for requirement, band in checks:
-        cleared &= requirement.met_by(band.at(tables.take(best)))
-    if cleared.all():
-        return sample[best], position[best]
-    others = np.isin(sample, sample[best[~cleared]]).nonzero()[0]
-    for requirement, band in checks:
-        others = others[_screened(requirement, band, tables.take(others), sample[others])]
-    best = np.sort(np.append(best[cleared], others[_winners(objective, tables.take(others), sample[others])]))
     return sample[best], position[best]
 
 
@@ -205,38 +192,24 @@ def _candidates(sums: RunningSums, skip_dominated: bool) -> tuple[Index, Index]:
     return sample, position
 
 
-def _screened(requirement: Requirement, band: Band, tables: Tables, sample: Index) -> Mask:
-    """Which tables clear the band, found without computing most of their bounds.
+def _best_that_clear(objective: Objective, bands: tuple[Band, ...], tables: Tables, sample: Index) -> Index:
+    """The best tables of each sample that clear every band, and perhaps some others that do.
 
-    Within a sample, both the true and the false positives grow as the threshold falls. So take the positives from one
-    end of a run of tables and the negatives from the other: no table of the run is better than the one mixture, or
-    worse than the other. A run is settled if the better mixture fails or the worse one passes. Other runs are split.
+    Bounds are costly, so the tables are tried from the best down, until none is left that could match one which clears.
     """
-
-    def clears(better: Index, worse: Index) -> Mask:
-        ends = (worse, better) if requirement.is_floor == (requirement.metric.better == "lower") else (better, worse)
-        # A metric without a direction, such as the share flagged, grows with both classes alike.
-        mixed = tables.take(ends[0]) if requirement.metric.better == "neither" else tables.mixed(*ends)
-        met: Mask = requirement.met_by(band.at(mixed))
-        return met
-
-    changes = np.zeros(len(sample) + 1, np.intp)
-    starts = _starts(sample)
-    stops = np.append(starts[1:], len(sample))
-    while len(starts):
-        pieces = max(_SPLIT, _BOUNDS_A_CALL // len(starts))
-        edges = starts[:, None] + (stops - starts)[:, None] * np.arange(pieces + 1) // pieces
-        filled = edges[:, 1:] > edges[:, :-1]
-        starts, stops = edges[:, :-1][filled], edges[:, 1:][filled]
-        possible = clears(stops - 1, starts)
-        starts, stops = starts[possible], stops[possible]
-        certain = stops - starts == 1
-        if not certain.all():
-            certain[~certain] = clears(starts[~certain], stops[~certain] - 1)
-        changes[starts[certain]] += 1
-        changes[stops[certain]] -= 1
-        starts, stops = starts[~certain], stops[~certain]
-    return changes[:-1].cumsum() > 0
+    gain = objective.gain(tables)
+    place = np.arange(len(sample)) - sample.searchsorted(sample)
+    waiting = np.lexsort((-gain, sample))[place.argsort(kind="stable")]
+    cleared, to_match = np.zeros(len(sample), np.bool_), np.full(sample.max(initial=0) + 1, -np.inf)
+    size = len(to_match)
+    while len(waiting):
+        tried, waiting, size = waiting[:size], waiting[size:], min(4 * size, _BOUNDS_AT_ONCE)
+        for requirement, band in zip(objective.requirements, bands, strict=True):
+            tried = tried[requirement.met_by(band.at(tables.take(tried)))]
+        cleared[tried] = True
+        np.maximum.at(to_match, sample[tried], _less_rounding(gain[tried]))
+        waiting = waiting[gain[waiting] >= to_match[sample[waiting]]]
+    return np.flatnonzero(cleared)
 
 
 def _winners(objective: Objective, tables: Tables, sample: Index) -> Index:
@@ -249,9 +222,12 @@ def _winners(objective: Objective, tables: Tables, sample: Index) -> Index:
 def _highest(values: Floats, sample: Index) -> Index:
     """Which values equal the highest of their sample, apart from rounding."""
     starts = _starts(sample)
-    top = np.maximum.reduceat(values, starts)
-    least: Any = top - np.where(np.isfinite(top), ROUNDING * np.maximum(abs(top), 0.01), 0)
+    least = _less_rounding(np.maximum.reduceat(values, starts))
     return np.flatnonzero(values >= least.repeat(np.diff(starts, append=len(values))))
+
+
+def _less_rounding(values: Floats) -> Floats:
+    return values - np.where(np.isfinite(values), ROUNDING * np.maximum(abs(values), 0.01), 0)
 
 
 def _starts(sample: Index) -> Index:
