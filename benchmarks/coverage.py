@@ -19,6 +19,7 @@ from pathlib import Path
 from simulation import measuring
 from simulation.cells import CELLS, FRESH, SMALL, TUNING
 from simulation.claims import AMPLE_ERRORS, CLAIMS, Finding, findings, matches
+from simulation.tables import print_table
 
 SETS = {"tuning": TUNING, "fresh": FRESH, "small": SMALL}
 FIGURES = {
@@ -33,7 +34,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--cells", nargs="+", default=["tuning"], help=f"patterns, or the sets {', '.join(SETS)}")
     parser.add_argument("--metrics", nargs="+", default=["*"], help="patterns; '*@*' gives the operating points")
-    parser.add_argument("--claims", nargs="+", default=["*"], help=f"patterns for {', '.join(CLAIMS)}")
+    parser.add_argument("--claims", nargs="+", default=["*"], help=f"patterns for {', '.join(CLAIMS)} and gap")
     parser.add_argument("--studies", type=int, default=1000, help="for each cell")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--without", nargs="+", default=[], metavar="NAME", help="show what these allowances buy")
@@ -120,12 +121,6 @@ def shown(finding: Finding, figure: str) -> str:
         return ""
     text = f"{value:.2f}" if figure == "width" else f"{100 * value:.1f}"
     return f"**{text}**" if figure in finding.misses() else text
-
-
-def print_table(header: list[str], rows: list[list[object]]) -> None:
-    for row in (header, ["---"] * len(header), *rows):
-        print("|", " | ".join(map(str, row)), "|")
-    print()
 
 
 if __name__ == "__main__":

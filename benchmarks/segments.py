@@ -1,6 +1,6 @@
-"""Whether gaps between segments and slices can be trusted, on simulated data.
+"""Whether the slices that a search finds can be trusted, on simulated data.
 
-    python benchmarks/segments.py gaps|slices|speed [--times 1]
+    python benchmarks/segments.py slices|speed [--times 1]
 
 `--times` multiplies the number of studies. Each line has its own seed.
 """
@@ -11,23 +11,12 @@ import zlib
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, log_ndtr, ndtr, ndtri
+from scipy.special import expit, ndtr, ndtri
 
 import fourfold as ff
 from fourfold.data import where
 from fourfold.data.factorize import factorize
 from fourfold.data.roles import Numbers
-from fourfold.data.rows import Rows
-from fourfold.engines.memory import renumbered
-from fourfold.inference.gaps import gaps_between
-from fourfold.inference.measure import ModelSpec, measure
-from fourfold.inference.method import Method
-from fourfold.inference.moments import Key
-from fourfold.inference.spanning import Spanning
-from fourfold.inference.statistic import Design
-from fourfold.metrics.names import find_metric
-
-METRICS = ("roc_auc", "recall", "specificity")
 
 
 def seeded(cell):
@@ -40,84 +29,6 @@ def percent(flags):
 
 def line(*cells):
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-# Gaps
-
-
-class Segments(NamedTuple):
-    count: int
-    rows: int
-    """Of each segment. With `uneven`, their sizes range from a fifth of this to five times this."""
-    design: str = "plain"
-    spread: float = 0.0
-    """The segments' AUCs fall evenly from 0.85 to this much less."""
-    uneven: bool = False
-    """Also makes the scores exponential, and the shares of positives range from 10% to 50%."""
-
-
-GAP_CELLS = [
-    *(Segments(count, 20) for count in (2, 10, 50)),
-    *(Segments(count, 200) for count in (2, 10, 50)),
-    *(Segments(count, 200, "nested clusters") for count in (2, 10, 50)),
-    *(Segments(count, 200, "shared clusters") for count in (2, 10, 50)),
-    *(Segments(count, 200, "opposed clusters") for count in (2, 10)),
-    *(Segments(10, 200, design, uneven=True) for design in ("plain", "weights", "shared clusters")),
-    *(Segments(count, 200, design, 0.15) for design in ("plain", "shared clusters") for count in (2, 10)),
-    Segments(50, 200, "plain", 0.15),
-    *(Segments(5, 200, design, 0.15, uneven=True) for design in ("plain", "nested clusters")),
-]
-
-
-def segment_rows(cell, number, effects, random):
-    """One segment, and its true AUC, recall and specificity. Half of a score's variance is its cluster's."""
-    place = number / (cell.count - 1)
-    n = round(cell.rows * 25 ** (place - 0.5)) if cell.uneven else cell.rows
-    auc = 0.85 - cell.spread * place
-    positive = random.random(n) < (0.5 - 0.4 * place if cell.uneven else 0.3)
-    noise, cluster = random.normal(size=n), None
-    if "clusters" in cell.design:
-        cluster = random.integers(effects.shape[1], size=n)
-        shared = random.normal(size=effects.shape) if cell.design == "nested clusters" else effects
-        sign = -1 if cell.design == "opposed clusters" and number % 2 else 1
-        noise = (noise + sign * shared[positive.astype(int), cluster]) / np.sqrt(2)
-        cluster = cluster + number * effects.shape[1] * (cell.design == "nested clusters")
-    if cell.uneven:
-        mean = auc / (1 - auc)
-        score, truths = -log_ndtr(noise) * np.where(positive, mean, 1), (auc, np.exp(-1 / mean), 1 - np.exp(-1))
-    else:
-        shift = np.sqrt(2) * ndtri(auc)
-        score, truths = noise + shift * positive, (auc, ndtr(shift - 1), ndtr(1))
-    weight = random.lognormal(0, 0.8, n) if cell.design == "weights" else None
-    return renumbered(Rows(positive, (score,), weight, cluster=cluster)), truths
-
-
-def gap_study(cell, random):
-    """What a report does for its gaps, without its other metrics. For each metric: called different, and covered."""
-    design, method = Design(cell.design == "weights", "clusters" in cell.design), Method()
-    spec = ModelSpec("model", "score", 1.0).wanting([find_metric(name) for name in METRICS])
-    keys, effects = tuple(Key(name, 0) for name in METRICS), random.normal(size=(2, 40))
-    parts, truths = zip(*(segment_rows(cell, at, effects, random) for at in range(cell.count)), strict=True)
-    spanning = Spanning(keys) if design.clustered else None
-    found = gaps_between([measure(part, [spec], design, method, spanning=spanning) for part in parts], keys, method)
-    return [
-        (False, True) if gap.p_value is None else (gap.p_value <= 0.05, gap.estimate.low <= true <= gap.estimate.high)
-        for gap, true in zip(found.values(), np.ptp(truths, axis=0), strict=True)
-    ]
-
-
-def gaps(times):
-    line("Segments", "Rows each", "Design", "True gap in AUC", "Studies", "Called different, %", "Covered, %")
-    line(*["--:", "--:", "---", "--:", "--:", "---", "---"])
-    for cell in GAP_CELLS:
-        random, studies = seeded(cell), round(times * {2: 400, 5: 250, 10: 200, 50: 100}[cell.count])
-        different, covered = np.transpose([gap_study(cell, random) for _ in range(studies)])
-        rows = f"{cell.rows // 5} to {cell.rows * 5:,}" if cell.uneven else cell.rows
-        shares = (" / ".join(map(percent, each)) for each in (different, covered))
-        line(cell.count, rows, cell.design, cell.spread, studies, *shares)
-
-
-# Slices
 
 
 class Population(NamedTuple):
@@ -229,7 +140,7 @@ def speed(_):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("part", choices=("gaps", "slices", "speed"))
+    parser.add_argument("part", choices=("slices", "speed"))
     parser.add_argument("--times", type=float, default=1.0)
     arguments = parser.parse_args()
-    {"gaps": gaps, "slices": slices, "speed": speed}[arguments.part](arguments.times)
+    {"slices": slices, "speed": speed}[arguments.part](arguments.times)

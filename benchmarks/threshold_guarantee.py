@@ -1,181 +1,178 @@
 """How often a chosen threshold misses its requirement in the population, and what that safety costs.
 
-    python benchmarks/threshold_guarantee.py [--studies 2000]
+    python benchmarks/threshold_guarantee.py [--studies 2000] [--cells '*hospitals*'] [--grid] [--without NAME]
 
-Every population has a known ROC curve, so each offered threshold is judged exactly.
-The exit status is 1 if a claim fails.
+Every population has a known ROC curve, so each offered threshold is judged exactly. It prints the worst case of each
+kind of design, and every case that misses a target. The exit status is 1 if one does.
 """
 
 import argparse
 import math
 import sys
-import zlib
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from simulation import measuring
+from simulation.cells import CELLS
+from simulation.claims import matches, seeded
+from simulation.populations import BASELINE, Audit, Binormal, Masses, Population, Study, Tallies, Videos
+from simulation.tables import print_table
 
-from fourfold.analyses.threshold.objective import objective_from
-from fourfold.analyses.threshold.search import prepare_search
-from fourfold.data.rows import Rows
-from fourfold.engines.memory import InMemory
-from fourfold.inference.cells import tabulate
-from fourfold.inference.measure import ModelSpec
 from fourfold.inference.simultaneous import Tables
 
 MOST_MISSED = 0.12
 LEAST_OFFERED = 0.95
 HIGHEST_PRICE = 0.08
-CLUSTER_ROWS = 5
+"""The last two apply to the cases that are called ample."""
 
 
-class Binormal(NamedTuple):
-    auc: float
+@dataclass(frozen=True)
+class Bent:
+    """The rows of a design, with their scores bent to a ROC curve of straight lines through these corners."""
 
-    def __str__(self):
-        return f"binormal, AUC {self.auc}"
-
-    def scores(self, positive, noise):
-        return noise + positive * math.sqrt(2) * ndtri(self.auc)
-
-    def rates(self, threshold):
-        """The shares of the positives and of the negatives that score at least this."""
-        return ndtr(math.sqrt(2) * ndtri(self.auc) - threshold), ndtr(-threshold)
-
-
-class Polyline(NamedTuple):
-    """A ROC curve of straight lines through these corners. The score falls by 1 along each line."""
-
-    name: str
+    design: Binormal
     recall: tuple[float, ...]
     fpr: tuple[float, ...]
 
-    def __str__(self):
-        return self.name
+    def masses(self, model: int) -> Masses:
+        score = np.linspace(0, len(self.fpr) - 1, 20_001)
+        recall, fpr = (np.diff(np.interp(score, np.arange(len(rate)), rate)) for rate in (self.recall, self.fpr))
+        return Masses(-score[1:], self.design.prevalence * recall, (1 - self.design.prevalence) * fpr)
 
-    def scores(self, positive, noise):
-        steps = np.arange(len(self.recall))
-        return -np.where(positive, *(np.interp(ndtr(-noise), rate, steps) for rate in (self.recall, self.fpr)))
+    @cached_property
+    def _unbent(self) -> Masses:
+        return self.design.masses(BASELINE)
 
-    def rates(self, threshold):
-        return tuple(np.interp(-threshold, np.arange(len(rate)), rate) for rate in (self.recall, self.fpr))
+    def draw(self, random: np.random.Generator) -> Study:
+        study, (prob, positives, negatives) = self.design.draw(random), self._unbent
+
+        def bent(masses, corners):
+            above = np.interp(-study.prob[BASELINE], -prob, masses.cumsum() / masses.sum())
+            return -np.interp(above, corners, np.arange(len(corners)))
+
+        return study._replace(prob=np.where(study.truth, bent(positives, self.recall), bent(negatives, self.fpr))[None])
 
 
-def flat_precision(prevalence):
+def flat_precision(n: int, prevalence: float, **design) -> Bent:
     """No threshold reaches a precision of 0.9, and all that find up to 99% of the positives just miss it."""
     fpr = 0.99 * prevalence / (1 - prevalence) * (1 - 0.8999) / 0.8999
-    return Polyline("precision flat at 0.8999", (0, 0.99, 1), (0, fpr, 1))
+    return Bent(Binormal(n, prevalence, 0.95, **design), (0, 0.99, 1), (0, fpr, 1))
 
 
-class Cell(NamedTuple):
+class Case(NamedTuple):
+    kind: str
+    name: str
     require: tuple[str, ...]
-    population: Binormal | Polyline
-    n: int
-    prevalence: float
-    design: str = "plain"
-    priced: bool = False
+    population: Population
+    maximize: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.name}, `{'`, `'.join(self.require)}`"
 
 
 class Outcome(NamedTuple):
     offered: float
     missed: float
     price: float
-    """How far the objective lies below the best that meets the requirement. No offer counts as an objective of 0."""
+    """How far the objective of an offered threshold lies below the best that meets the requirement, on average."""
 
 
-def draw(cell, rng):
-    """One study. The weights undo the sampling, so every design has the same population."""
-    # A design that samples keeps each row with a chance of 1 or 1/5, from a pool that leaves about n.
-    pool = cell.n * (3 if cell.design.startswith("sampled") else 1)
-    positive, noise = rng.random(pool) < cell.prevalence, rng.normal(size=pool)
-    weight = cluster = None
-    if "clusters" in cell.design:
-        cluster = rng.integers(pool // CLUSTER_ROWS, size=pool)
-        shared = 0.9 if "tight" in cell.design else 0.5
-        positive = positive[cluster]
-        noise = math.sqrt(shared) * rng.normal(size=pool)[cluster] + math.sqrt(1 - shared) * noise
-    if "weights" in cell.design:
-        weight = rng.lognormal(size=pool)
-    score = cell.population.scores(positive, noise)
-    if cell.design == "ties":
-        score = np.floor(score * 8) / 8
-    if not cell.design.startswith("sampled"):
-        return Rows(positive, (score,), weight, None, cluster)
-    weight = np.where(~positive if cell.design == "sampled by class" else noise < -0.8 + 1.6 * ~positive, 5.0, 1.0)
-    return Rows(positive, (score,), weight)[np.flatnonzero(rng.random(pool) * weight < 1)[: cell.n]]
-
-
-def true_cells(cell, threshold):
-    recall, fpr = cell.population.rates(threshold)
-    share = cell.prevalence
-    cells = np.array([share * recall, (1 - share) * fpr, share * (1 - recall), (1 - share) * (1 - fpr)])
-    return Tables(cells, cells)
-
-
-def simulate(cell, studies):
-    """The search of `choose_threshold` with its defaults, without reading input or correcting for optimism."""
-    rng = np.random.default_rng(zlib.crc32(f"{cell.require} {cell.population} {cell[2:5]}".encode()))
-    maximize = "precision" if cell.priced and cell.require == RECALL else None
-    objective = objective_from(ModelSpec("model", "score", None, ()), maximize, None, None, cell.require, 0.9)
-    thresholds = []
-    for _ in range(studies):
-        rows = draw(cell, rng)
-        dataset, clustered = InMemory(rows), rows.cluster is not None
-        classes = tabulate(dataset, (), clustered)
-        search = prepare_search(dataset, classes, rows.weight is not None, clustered, objective)
-        if classes.total_weight.all() and (selection := search.best(objective)):
-            thresholds.append(selection.threshold)
-    reached = true_cells(cell, np.array(thresholds))
-    possible = true_cells(cell, np.linspace(-8, 8, 160_001))
+def simulate(case: Case, studies: int, seed: int = 0) -> Outcome:
+    random, objective = seeded(str(case), seed), measuring.threshold_objective(case.require, case.maximize)
+    chosen = [measuring.chosen_threshold(case.population.draw(random), objective) for _ in range(studies)]
+    offered = np.array([threshold for threshold in chosen if threshold is not None])
+    prob, *classes = case.population.masses(BASELINE)
+    flagged = np.cumsum(classes, axis=1)
+    cells = np.vstack([flagged, flagged[:, -1:] - flagged])
+    reached = np.array([np.interp(-offered, -prob, cell) for cell in cells])
+    possible, reached = Tables(cells, cells), Tables(reached, reached)
     best = objective.gain(possible)[objective.met_as_observed(possible)].max(initial=-math.inf)
-    missed = np.count_nonzero(~objective.met_as_observed(reached))
-    return Outcome(len(thresholds) / studies, missed / studies, best - objective.gain(reached).sum() / studies)
+    price = best - objective.gain(reached).mean() if len(offered) and best > -math.inf else math.nan
+    return Outcome(len(offered) / studies, np.count_nonzero(~objective.met_as_observed(reached)) / studies, price)
 
 
-def holds(cell, outcome):
+def holds(case: Case, outcome: Outcome) -> bool:
     affordable = outcome.offered >= LEAST_OFFERED and outcome.price <= HIGHEST_PRICE
-    return outcome.missed <= MOST_MISSED and (affordable or not cell.priced)
+    return outcome.missed <= MOST_MISSED and (affordable or case.kind != "ample")
 
 
 PRECISION, RECALL = ("precision>=0.9",), ("recall>=0.9",)
-GOOD, FAIR = Binormal(0.95), Binormal(0.8)
-DESIGNS = ("ties", "weights", "sampled by class", "sampled by score", "clusters", "tight clusters", "clusters, weights")
 SIZES = ((100, 0.5), (300, 0.1), (1000, 0.3), (10_000, 0.01), (10_000, 0.5))
-CELLS = [
-    Cell(PRECISION, GOOD, 3333, 0.3, priced=True),
-    Cell(RECALL, GOOD, 3333, 0.3, priced=True),
-    *(Cell(PRECISION, flat_precision(share), n, share) for n, share in SIZES if n != 300),
-    *(Cell(PRECISION, flat_precision(0.3), 2000, 0.3, design) for design in DESIGNS),
-    Cell(PRECISION, FAIR, 1000, 0.3),
-    Cell(PRECISION, GOOD, 2000, 0.3, "weights"),
-    Cell(PRECISION, GOOD, 2000, 0.3, "clusters"),
-    *(Cell(RECALL, FAIR, n, share) for n, share in SIZES),
-    *(Cell(RECALL, FAIR, 1000, 0.3, design) for design in DESIGNS),
-    Cell(RECALL, FAIR, 200, 0.5, "weights"),
-    Cell(RECALL, FAIR, 400, 0.5, "tight clusters"),
-    Cell(PRECISION + RECALL, Binormal(0.99), 1000, 0.5),
-    Cell(("accuracy>=0.8",), Polyline("accuracy flat at 0.7999", (0, 0.5998, 1, 1), (0, 0, 0.4002, 1)), 1000, 0.5),
-    Cell(("youden>=0.0001",), Binormal(0.5), 300, 0.3),
-    Cell(("lr_plus>=5",), Polyline("LR+ flat at 4.999", (0, 0.9998, 1), (0, 0.2, 1)), 300, 0.3),
+DESIGNS = {
+    ("weights", "lognormal"): {"weights": "lognormal", "sigma": 1},
+    ("weights", "heavy lognormal"): {"weights": "lognormal", "sigma": 1.5},
+    ("weights", "case-control"): {"weights": "by class"},
+    ("strata", "4:1"): {"weights": "by score"},
+    ("clusters", "of 5 rows"): {"clusters": "equal"},
+    ("clusters", "of 25 rows"): {"clusters": "equal", "size": 25},
+    ("clusters", "of one class"): {"clusters": "one class"},
+    ("clusters", "with weights"): {"clusters": "unequal", "weights": "lognormal"},
+}
+HOSPITALS = Tallies(3000, 0.07, 0.82, 0.2, hospitals=8, differ=0.1, unequal=0.3, grade=0.1)
+AUDITS = {
+    "100:10:1": CELLS["strata-100:10:1"],
+    "100:10:1, 5,000 rows": CELLS["strata-100:10:1-ample"],
+    "30:1, hidden positives": CELLS["strata-30:1-hidden"],
+    "10:1, 3,000 rows": Audit(3000, 0.1, 0.9, bands=(0.1,), rates=(1, 10)),
+}
+CASES = [
+    Case("ample", "3,333 rows", PRECISION, Binormal(3333, 0.3, 0.95)),
+    Case("ample", "3,333 rows", RECALL, Binormal(3333, 0.3, 0.95), "precision"),
+    *(Case("plain", f"{n:,} rows, {share:.0%}", RECALL, Binormal(n, share, 0.8)) for n, share in SIZES),
+    *(Case("plain", f"{n:,} rows, {share:.0%}, flat", PRECISION, flat_precision(n, share)) for n, share in SIZES),
+    Case("plain", "ties", RECALL, Binormal(1000, 0.3, 0.8, ties=True)),
+    Case("plain", "1,000 rows", PRECISION + RECALL, Binormal(1000, 0.5, 0.99)),
+    Case("plain", "flat", ("accuracy>=0.8",), Bent(Binormal(1000, 0.5, 0.8), (0, 0.5998, 1, 1), (0, 0, 0.4002, 1))),
+    Case("plain", "flat", ("youden>=0.0001",), Bent(Binormal(300, 0.3, 0.8), (0, 1), (0, 1))),
+    Case("plain", "flat", ("lr_plus>=5",), Bent(Binormal(300, 0.3, 0.8), (0, 0.9998, 1), (0, 0.2, 1))),
+    *(Case(*names, RECALL, Binormal(1500, 0.1, 0.85, **design)) for names, design in DESIGNS.items()),
+    *(Case(*names, PRECISION, Binormal(2000, 0.2, 0.98, **design)) for names, design in DESIGNS.items()),
+    *(Case(kind, f"{name}, flat", PRECISION, flat_precision(2000, 0.2, **it)) for (kind, name), it in DESIGNS.items()),
+    *(
+        Case("strata", name, (require,), audit)
+        for name, audit in AUDITS.items()
+        for require in ("recall>=0.9", "recall>=0.6", "precision>=0.5", "f1>=0.3")
+    ),
+    *(Case("hospitals", "8", (each,), HOSPITALS) for each in ("recall>=0.9", "precision>=0.3", "mcc>=0.25")),
+    Case("videos", "40, a tenth fail", ("recall>=0.85",), Videos(40, 100, 0.1)),
+    Case("videos", "40, a sixth fail", ("recall>=0.85",), Videos(40, 100, 0.16)),
+    Case("videos", "100, failing in part", RECALL, Videos(100, 100, 0.17, least=0.2)),
+    Case("videos", "100, a ninth fail", PRECISION, Videos(100, 100, 0.11)),
+    *(
+        Case("fresh", name.removeprefix("fresh-"), (require,), CELLS[name])
+        for name in (
+            *("fresh-lognormal-1.2", "fresh-case-control", "fresh-strata-50:5:1", "fresh-strata-20:1"),
+            *("fresh-clusters-90", "fresh-clusters-150-strata", "fresh-hospitals-10", "fresh-videos-70"),
+        )
+        for require in ("recall>=0.75", "specificity>=0.95", "precision>=0.4")
+    ),
 ]
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--studies", type=int, default=2000)
-    studies, failed = parser.parse_args().studies, False
-    print("| Requirement | Population | Rows | Prevalence | Design | Offered | Missed | Price |")
-    print("|---|---|--:|--:|---|--:|--:|--:|")
-    for cell in CELLS:
-        outcome = simulate(cell, studies)
-        failed |= not holds(cell, outcome)
-        price = f"{outcome.price:.3f}" if cell.priced else ""
-        print(
-            f"| `{'`, `'.join(cell.require)}` | {cell.population} | {cell.n:,} | {cell.prevalence:.0%} | {cell.design} "
-            f"| {outcome.offered:.1%} | {outcome.missed:.1%} | {price} |{'' if holds(cell, outcome) else ' FAILS'}",
-            flush=True,
-        )
-    return int(failed)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--cells", nargs="+", default=["*"], help="patterns for the cases' names")
+    parser.add_argument("--without", metavar="NAME", help="an allowance to switch off")
+    parser.add_argument("--grid", action="store_true", help="print every case")
+    given = parser.parse_args()
+    with measuring.without(given.without):
+        found = [(case, simulate(case, given.studies, given.seed)) for case in CASES if matches(str(case), given.cells)]
+    worst = {case.kind: case for case, _ in sorted(found, key=lambda each: each[1].missed)}
+    rows = [
+        [
+            str(case) + ("" if holds(case, outcome) else " **missed**"),
+            *(f"{100 * share:.1f}" for share in outcome[:2]),
+            "" if math.isnan(outcome.price) else f"{outcome.price:.3f}",
+        ]
+        for case, outcome in found
+        if given.grid or case.kind == "ample" or case is worst[case.kind] or not holds(case, outcome)
+    ]
+    print_table(["Case", "Offered", "Broken", "Price"], rows)
+    return int(not all(holds(*each) for each in found))
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
 """The populations and designs that are simulated, by name."""
 
 from simulation.populations import Audit, Binormal, Population, Tallies, Videos
+from simulation.segmented import Alike, Segments
 
-TUNING: dict[str, Population] = {
+TUNING: dict[str, Population | Segments | Alike] = {
     "plain-100": Binormal(100, 0.5, 0.8),
     "plain-100-ties": Binormal(100, 0.35, 0.9, ties=True),
     "plain-350": Binormal(350, 0.1, 0.75),
@@ -50,10 +51,24 @@ TUNING: dict[str, Population] = {
     "videos-40-two-fail": Videos(40, 100, 0.05),
     "videos-60-fail-in-part": Videos(60, 100, 0.1, least=0.3),
     "weeks-52": Binormal(1456, 0.25, 0.85, clusters="weeks", size=4),
+    **{f"gaps-{count}-tiny": Segments(count, 20) for count in (2, 10, 50)},
+    **{
+        f"gaps-{count}-{design or 'plain'}": Segments(count, 200, design)
+        for design in ("", "nested", "shared", "opposed")
+        for count in (2, 10, 50)
+    },
+    **{f"gaps-10-uneven-{it or 'plain'}": Segments(10, 200, it, uneven=True) for it in ("", "weights", "shared")},
+    **{f"gaps-{count}-real": Segments(count, 600, spread=0.15) for count in (2, 10)},
+    **{f"gaps-{count}-real-shared": Segments(count, 200, "shared", 0.15) for count in (2, 10)},
+    "gaps-5-real-uneven-nested": Segments(5, 200, "nested", 0.15, uneven=True),
+    "gaps-2-hospitals": Alike(2, Tallies(3000, 0.07, 0.82, 0.2, hospitals=8, differ=0.1, unequal=0.3)),
+    "gaps-3-strata": Alike(3, Audit(1000, 0.03, 0.9, cut=0.1)),
+    "gaps-2-videos": Alike(2, Videos(40, 100, 0.05)),
+    "gaps-4-hidden": Alike(4, Binormal(160, 0.25, 0.998, blind=0.05)),
 }
 """The methods and their allowances were chosen on these."""
 
-FRESH: dict[str, Population] = {
+FRESH: dict[str, Population | Segments | Alike] = {
     "fresh-plain-220": Binormal(220, 0.2, 0.87, spread=1.2),
     "fresh-plain-1500-ties": Binormal(1500, 0.4, 0.72, ties=True, spread=0.8),
     "fresh-auc-0.992": Binormal(600, 0.15, 0.992, spread=0.85),
@@ -70,6 +85,11 @@ FRESH: dict[str, Population] = {
     "fresh-centres-25-alike": Tallies(400, 0.3, 0.9, 0.4, hospitals=25, differ=0.02, unequal=0.2),
     "fresh-videos-70": Videos(70, 250, 0.03, least=0.8, prevalence=0.4),
     "fresh-weeks-80": Binormal(1680, 0.15, 0.9, clusters="weeks", size=3),
+    "fresh-gaps-3-real": Segments(3, 900, spread=0.08),
+    "fresh-gaps-6-weights": Segments(6, 400, "weights"),
+    "fresh-gaps-4-opposed": Segments(4, 300, "opposed", uneven=True),
+    "fresh-gaps-3-hospitals": Alike(3, Tallies(600, 0.15, 0.8, 0.2, hospitals=10, differ=0.15, unequal=0.4)),
+    "fresh-gaps-2-strata": Alike(2, Audit(800, 0.08, 0.85, cut=0.3, bands=(0.15,), rates=(1, 20))),
 }
 """Nothing may be tuned on these."""
 

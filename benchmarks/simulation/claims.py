@@ -12,6 +12,7 @@ from simulation import measuring
 from simulation.cells import BOOTSTRAPPED, CELLS, SMALL
 from simulation.measuring import BOOTSTRAP, GATE, REPORT, Intervals, Key
 from simulation.populations import BASELINE, TWIN, WORSE, Population, Study
+from simulation.segmented import GAP_METRICS, Alike, Segments
 from simulation.truth import operating_points, true_values
 
 LEAST_COVERAGE = 0.93
@@ -89,6 +90,8 @@ def findings(
 ) -> list[Finding]:
     """`claims` and `metrics` are patterns. A difference is the worse model's, and a false rejection the twin's."""
     population, random = CELLS[cell], seeded(cell, seed)
+    if isinstance(population, Segments | Alike):
+        return _of_gaps(cell, population, random, studies, metrics) if matches("gap", claims) else []
     drawn = [population.draw(random) for _ in range(studies)]
     errors = _errors_by_metric(population, drawn[:100])
     asked = [
@@ -111,6 +114,22 @@ def findings(
         if claim.method == GATE:
             finding = finding._replace(false_passes=_false_passes(own, metric, true))
         found.append(finding)
+    return found
+
+
+def _of_gaps(cell, population: Segments | Alike, random, studies: int, metrics) -> list[Finding]:
+    """Each study is a whole report, so there are fewer of them, the more segments they have."""
+    true = dict(zip(GAP_METRICS, np.ptp(population.true_values(), axis=1), strict=True))
+    if not (names := [name for name in GAP_METRICS if matches(name, metrics)]):
+        return []
+    drawn, found = [population.draw(random) for _ in range(max(studies // max(population.count // 5, 1), 2))], []
+    errors = min(rarer_errors(segment, population.threshold) for segment in zip(*drawn[:100], strict=True))
+    for metric, each in zip(names, measuring.gaps(drawn, population.threshold, names), strict=True):
+        finding = judged(cell, "gap", metric, errors, each, true[metric])
+        if true[metric]:
+            found.append(finding._replace(false_passes=float(np.mean(each.high < true[metric]))))
+        else:
+            found.append(finding._replace(false_rejections=float(np.mean(each.p_value <= 0.05))))
     return found
 
 

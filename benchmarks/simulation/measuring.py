@@ -8,15 +8,19 @@ from unittest import mock
 
 import numpy as np
 
+import fourfold as ff
+from fourfold.analyses.threshold.objective import Objective, objective_from
+from fourfold.analyses.threshold.search import prepare_search
 from fourfold.data.rows import Rows
 from fourfold.engines.memory import InMemory
+from fourfold.inference.cells import tabulate
 from fourfold.inference.intervals import infer
 from fourfold.inference.measure import ModelSpec, measure
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
 from fourfold.inference.statistic import Design
 from fourfold.metrics.names import find_metric
-from simulation.populations import BASELINE, Study
+from simulation.populations import BASELINE, Study, joined
 from simulation.truth import BETA, OTHER_PREVALENCE
 
 REPORT, GATE, BOOTSTRAP = Method(), Method("conservative"), Method("bootstrap", resamples=399)
@@ -80,3 +84,37 @@ def _measured(studies, threshold, wanted):
 def _metric(name: str):
     # Given a prevalence, net benefit would be that of another population.
     return find_metric(name).given({} if "@" in name else {"beta": BETA, "prevalence": OTHER_PREVALENCE})
+
+
+def gaps(studies: Sequence[Sequence[Study]], threshold: float, metrics: Sequence[str]) -> list[Intervals]:
+    """For each metric, the gap between the segments of each study. The gate uses the same bounds."""
+    found = []
+    for segments in studies:
+        rows = joined([each._replace(prob=each.prob[BASELINE]) for each in segments])
+        by = {"segment": np.repeat(np.arange(len(segments)), [len(each.truth) for each in segments])}
+        report = ff.evaluate(**rows.design, prob=rows.prob, threshold=threshold, by=by, metrics=metrics)
+        by_metric = {each["metric"]: each for each in report.to_dict()["gaps"]}
+        found.append([[by_metric.get(name, {}).get(key) for key in Intervals._fields] for name in metrics])
+    return [Intervals(*each) for each in np.array(found, float).transpose(1, 2, 0)]
+
+
+def comparison(truth: np.ndarray, one: np.ndarray, other: np.ndarray) -> tuple[bool, bool]:
+    """Whether two models' AUCs have a p-value of at most 0.05, and whether one model is called the better."""
+    (found,) = ff.compare(truth=truth, score={"one": one, "other": other}, metrics=["roc_auc"]).to_dict()["comparisons"]
+    return found["p_value"] is not None and found["p_value"] <= 0.05, found["verdict"] in ("better", "worse")
+
+
+def threshold_objective(require: Sequence[str], maximize: str | None) -> Objective:
+    return objective_from(ModelSpec("model", "score", None), maximize, require=require, confidence=0.9)
+
+
+def chosen_threshold(study: Study, objective: Objective) -> float | None:
+    """The search of `choose_threshold`, without reading input or correcting for optimism."""
+    dataset = InMemory(Rows(study.truth, (study.prob[BASELINE],), study.weight, study.count, study.cluster))
+    classes = tabulate(dataset, (), study.cluster is not None)
+    if not classes.total_weight.all():
+        return None
+    selection = prepare_search(dataset, classes, study.weight is not None, study.cluster is not None, objective).best(
+        objective
+    )
+    return selection and selection.threshold

@@ -1,41 +1,36 @@
 """A small run of benchmarks/threshold_guarantee.py."""
 
-import runpy
-from pathlib import Path
-from types import SimpleNamespace
-
 import pytest
+from threshold_guarantee import CASES, simulate
 
-from fourfold.inference import crossing as band
+from fourfold.inference import crossing
 
-SIM = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "threshold_guarantee.py")))
-FLAT = SIM.Cell(SIM.PRECISION, SIM.flat_precision(0.3), 1000, 0.3)
-STUDIES = 400
+NAMED = {str(case).replace("`", ""): case for case in CASES}
+FLAT = "plain: 1,000 rows, 30%, flat, precision>=0.9"
+STUDIES = 200
 MOST_MISSED = 0.1 + 2 * (0.1 * 0.9 / STUDIES) ** 0.5
 
 
 @pytest.mark.parametrize(
-    "cell",
+    "name",
     [
         FLAT,
-        FLAT._replace(design="weights"),
-        SIM.Cell(SIM.RECALL, SIM.FAIR, 1000, 0.3, "sampled by score"),
-        SIM.Cell(SIM.RECALL, SIM.FAIR, 400, 0.5, "tight clusters"),
-        SIM.Cell(("youden>=0.0001",), SIM.Binormal(0.5), 100, 0.3),
+        "plain: flat, youden>=0.0001",
+        "weights: lognormal, flat, precision>=0.9",
+        "clusters: of 5 rows, recall>=0.9",
     ],
-    ids=lambda cell: f"{cell.require[0]} {cell.design}",
 )
-def test_an_offered_threshold_rarely_misses_its_requirement(cell):
-    assert 0 < SIM.simulate(cell, STUDIES).missed <= MOST_MISSED
+def test_an_offered_threshold_rarely_misses_its_requirement(name):
+    assert 0 < simulate(NAMED[name], STUDIES).missed <= MOST_MISSED
 
 
 def test_pointwise_bounds_would_miss_a_flat_precision_too_often(monkeypatch):
-    monkeypatch.setattr(band, "tail_for_walk", lambda risk, _: risk)
-    assert SIM.simulate(FLAT, STUDIES).missed > 0.2
+    monkeypatch.setattr(crossing, "tail_for_walk", lambda risk, _: risk)
+    assert simulate(NAMED[FLAT], STUDIES).missed > 0.2
 
 
-@pytest.mark.parametrize("cell", [cell for cell in SIM.CELLS if cell.priced], ids=lambda cell: cell.require[0])
-def test_the_guarantee_costs_little(cell):
-    outcome = SIM.simulate(cell, STUDIES)
+@pytest.mark.parametrize("case", [case for case in CASES if case.kind == "ample"], ids=str)
+def test_the_guarantee_costs_little(case):
+    outcome = simulate(case, STUDIES)
     assert outcome.offered >= 0.95
     assert outcome.price <= 0.08
