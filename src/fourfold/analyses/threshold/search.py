@@ -130,7 +130,7 @@ def _best_in_partition(
     cuts = partition.cuts
     if not len(cuts.rows):
         return None
-    flagged, totals = {"total_weight": np.array([cuts.tp, cuts.fp])}, {"total_weight": np.array(partition.totals)}
+    flagged, totals = {"total_weight": np.array([cuts.tp, cuts.fp])}, {"total_weight": np.ravel(partition.totals)}
     for name, column in terms(partition.rows).items():
         flagged[name] = column.cumsum(axis=1).take(cuts.rows - 1, axis=1) + before[name][partition.number, :, None]
         totals[name] = before[name][-1]
