@@ -78,6 +78,7 @@ EXAMPLES = {
     "beta": Example(2),
     "prevalence": Example(0.05),
     "k": Example(3),
+    "clip": Example(0.1),
     "level": Example(0.8),
     "seed": Example(7),
     "interval": Example("exact"),

@@ -21,7 +21,7 @@ from fourfold.analyses.declarations import (
     parameters,
 )
 from fourfold.core.errors import refusal
-from fourfold.core.options import as_list, fraction, number, positive, whole
+from fourfold.core.options import as_list, fraction, number, positive, up_to_half, whole
 from fourfold.inference.method import IntervalKind, Method
 from fourfold.wording import Option
 
@@ -121,6 +121,7 @@ class ProbabilityOptions(TypedDict, total=False):
     k: Annotated[
         int | Mapping[str, int] | None, Number("N", "metrics", check=whole, by_name=True, acts=acts.on_a_metric)
     ]
+    clip: Annotated[float | None, Number("X", "metrics", check=up_to_half, acts=acts.on_a_metric)]
 
 
 class SeedOptions(TypedDict, total=False):
