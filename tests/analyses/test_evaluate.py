@@ -168,3 +168,17 @@ def test_the_callers_arrays_are_not_changed():
     given = {name: column.copy() for name, column in columns.items()}
     ff.evaluate(**given, interval="bootstrap", resamples=50)
     assert all(np.array_equal(given[name], column) for name, column in columns.items())
+
+
+@pytest.mark.parametrize("interval", ["auto", "bootstrap"])
+def test_a_clipped_log_loss_is_that_of_clipped_probabilities(interval):
+    random = np.random.default_rng(3)
+    prob = random.choice([0, 0.01, 0.3, 0.6, 1], 300)
+    rows = {"truth": random.random(300) < 0.1 + 0.8 * prob, "by": np.arange(300) % 2, "interval": interval}
+    ours, by_hand = ff.evaluate(**rows, prob=prob, clip=0.05), ff.evaluate(**rows, prob=prob.clip(0.05, 0.95))
+    for segment in (None, ("by", 1)):
+        found, expected = (each.metric("log_loss", segment=segment) for each in (ours, by_hand))
+        assert found.value == pytest.approx(expected.value)
+        assert (found.low, found.high) == pytest.approx((expected.low, expected.high), rel=0.05)
+    assert ours.metric("brier").value == pytest.approx(np.mean((prob - rows["truth"]) ** 2))
+    assert "Log loss (clip 0.05)" in str(ours)

@@ -18,12 +18,12 @@ CELL_ORDER = ("tp", "fn", "fp", "tn")
 
 def label(metric: str, parameters: Parameters) -> Message:
     """A metric's title, with the option that its value depends on."""
-    option = find_metric(metric).option
-    if option not in ("beta", "prevalence"):
-        return title(metric)
     if metric in entry("text.at-prevalence") and "prevalence" in parameters:
         return Message(f"text.at-prevalence.{metric}", share=numbers.level(parameters["prevalence"]))
-    return Message(f"text.with-{option}", metric=title(metric), value=parameters[option])
+    for option, value in parameters.items():
+        if value and find_metric(metric).takes(option) and f"with-{option}" in entry("text"):
+            return Message(f"text.with-{option}", metric=title(metric), value=value)
+    return title(metric)
 
 
 def score_name(model: str, scale: Scale) -> Words:

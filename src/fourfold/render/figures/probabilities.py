@@ -103,7 +103,7 @@ def draw_penalty(canvas: Canvas, data: Data, one: Series) -> None:
     if model.certain_and_wrong:
         (cross,) = ax.plot(0, top, marker="x", color=INK, linestyle="none", clip_on=False)
         canvas.key(cross, canvas.say("infinite-penalty", rows=model.certain_and_wrong))
-    elif loss := model.evidence.get("log_loss"):
+    elif (loss := model.evidence.get("log_loss")) and not model.parameters.get("clip"):
         canvas.key(ax.axhline(loss.value, **reference()), canvas.say("mean-penalty", value=numbers.number(loss.value)))
     if rare := model.curves.score_range.log_from is not None:
         canvas.logarithmic("x", 10.0 ** -min(math.ceil(top / math.log(10)), 6))
