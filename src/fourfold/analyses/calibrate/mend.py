@@ -1,12 +1,13 @@
-"""Try the maps from the simplest on, and keep one only if it is clearly better on rows that it has not seen."""
+"""Try the maps from the simplest on, and keep one if it is clearly needed and does better on rows that it has not seen."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 from fourfold.advice.review import review
 from fourfold.analyses.calibrate.folds import Folds, split
 from fourfold.analyses.calibrate.maps import UNCHANGED, Map, fitter
-from fourfold.analyses.calibrate.outcome import SHOWN, Recalibration, Trial, is_clear_gain
+from fourfold.analyses.calibrate.outcome import SHOWN, Recalibration, Trial, differs_from_one, is_clear_gain
 from fourfold.analyses.calibrate.result import Calibration
 from fourfold.analyses.inputs import Cohort, Setup
 from fourfold.analyses.report.assess import assess
@@ -24,7 +25,8 @@ from fourfold.metrics.names import find_metric
 from fourfold.results.report import Report
 from fourfold.wording import Option
 
-_SIMPLEST_FIRST = ("intercept", "logistic", "isotonic")
+_SIMPLEST_FIRST = {"intercept": "observed_expected", "logistic": "calibration_slope", "isotonic": None}
+"""Each map, with the metric that differs from 1 when the map is needed."""
 _ANSWERED_HERE = ("miscalibrated", "possibly-miscalibrated")
 """Findings of a report whose remedy is this very analysis."""
 
@@ -45,7 +47,7 @@ def mend(setup: Setup, asked: str, method: Method) -> Calibration:
         if not 0 < before.data.positives < before.data.n:
             raise refusal("calibrate.refused.one-class")
         folds = split(rows, method.seed)
-        chosen, trials = _choose(folds, asked, setup.design, method)
+        chosen, trials = _choose(folds, asked, before.models[0].metrics, setup.design, method)
         after = before
         if chosen.map != UNCHANGED:
             mended = InMemory(replace(folds.rows, predictions=(chosen.cross_fitted,)))
@@ -72,7 +74,10 @@ def _report(cohort: Cohort, method: Method) -> Report:
     return assess(cohort, specs, specs, method, metrics_named=True, baseline=None)
 
 
-def _choose(folds: Folds, asked: str, design: Design, method: Method) -> tuple[_Candidate, list[Trial]]:
+def _choose(
+    folds: Folds, asked: str, before: Mapping[str, Estimate], design: Design, method: Method
+) -> tuple[_Candidate, list[Trial]]:
+    """A fault shows in its own metric on far fewer rows than a gain does in the log loss, so either counts."""
     prob = folds.rows.predictions[0]
     chosen = unchanged = _Candidate("none", UNCHANGED, prob)
     trials = []
@@ -83,10 +88,12 @@ def _choose(folds: Folds, asked: str, design: Design, method: Method) -> tuple[_
             continue
         candidate = _Candidate(name, found, cross_fitted)
         loss, change = _compared(folds, candidate, unchanged, design, method)
-        trials.append(Trial(name, loss, change))
+        sign = _SIMPLEST_FIRST[name]
+        needed = sign is not None and differs_from_one(before[sign])
+        trials.append(Trial(name, loss, change, sign if needed else None))
         if chosen is not unchanged:
             change = _compared(folds, candidate, chosen, design, method)[1]
-        if asked != "auto" or is_clear_gain(change):
+        if asked != "auto" or is_clear_gain(change) or (needed and change.value < 0):
             chosen = candidate
     if not trials:
         if asked == "logistic" and fitter("intercept", prob)(folds.rows) and folds.number > 1:

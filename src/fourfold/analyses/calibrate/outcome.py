@@ -19,11 +19,17 @@ class Trial(NamedTuple):
     loss: Estimate
     change: Estimate
     """Its log loss minus that of the probabilities as given."""
+    mends: str | None
+    """The metric that shows a clear fault of the kind that this map is for, if there is one."""
 
 
 def is_clear_gain(change: Estimate) -> bool:
     """The whole interval of a change in log loss lies below 0, or an infinite log loss has become finite."""
     return change.value == -math.inf or (change.high is not None and change.high < 0)
+
+
+def differs_from_one(estimate: Estimate) -> bool:
+    return estimate.low is not None and estimate.high is not None and not estimate.low <= 1 <= estimate.high
 
 
 @dataclass(frozen=True)
