@@ -84,6 +84,7 @@ def test_the_rows_that_a_gate_needs_are_a_plan_with_a_power_of_one_half():
         ({"expect": {"recall": 0.7}, "require": "recall>=0.8"}, "expected value is 0.700"),
         ({"expect": {"recall": 0.8}, "require": "recall>=0.8"}, "does not clear"),
         ({"expect": {"recall": 0.8}, "width": 1e-7}, "more than"),
+        ({"expect": {"recall": 0.8}, "width": 10}, "every value.* width=0.1 for ±0.05"),
         ({"expect": {"recall": 0.8}}, "width for an interval"),
         ({"expect": {"recall": 0.8}, "width": 0.1, "require": "recall>0.5"}, "either"),
         ({"expect": {"recall": 0.8}, "width": 0.1, "power": 0.9}, "power=0.9 applies only"),
@@ -129,3 +130,21 @@ def test_shares_may_be_typed_as_percentages():
     assert (
         as_json("plan", "--prevalence", "34.1%", "--expect", "recall=80％", "--width", "10%", "--level", "90%") == plain
     )
+
+
+def pilot(found, missed):
+    return {"truth": [1, 1, 0, 0], "pred": [1, 0, 1, 0], "count": [found, missed, 10, 140]}
+
+
+@pytest.mark.parametrize("found, missed", [(45, 5), (180, 20), (88, 12)])
+def test_a_plan_from_a_pilot_has_its_chance_over_the_recalls_that_the_pilot_leaves_possible(found, missed):
+    """The chance is that of the beta-binomial distribution, from Jeffreys' prior."""
+    positives = ff.plan(**pilot(found, missed), require="recall>=0.8").positives
+    enough = stats.binom.isf(0.025, positives, 0.8)
+    assert stats.betabinom.sf(enough, positives, found + 0.5, missed + 0.5) == approx(0.8, abs=0.04)
+
+
+def test_a_pilot_that_barely_clears_the_bound_is_refused_with_a_power_that_it_can_promise():
+    with pytest.raises(ff.InputError, match=r"larger pilot.*power=0\.6"):
+        ff.plan(**pilot(41, 9), require="recall>=0.8")
+    assert ff.plan(**pilot(41, 9), require="recall>=0.8", power=0.6).n > 1000

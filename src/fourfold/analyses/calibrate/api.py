@@ -31,7 +31,7 @@ _REFUSED = dict.fromkeys(_OF_OTHER_MODELS, "calibrate.refused.no-probabilities")
 def calibrate(data: Any = None, **options: Unpack[CalibrateOptions]) -> "Calibration":
     """Mend one model's probabilities, and judge the mended ones on rows that the map has not seen.
 
-    `method="auto"` takes the simplest map that is clearly better, or none.
+    `method="auto"` takes the simplest map that mends a clear fault, or none.
 
     >>> found = calibrate(truth=[1, 0, 1, 0], prob=[0.9, 0.9, 0.5, 0.5], count=[300, 300, 60, 540])
     >>> found.method

@@ -16,6 +16,9 @@ _FEW_ROWS = 30
 def plan_document(study: StudySize) -> Document:
     blocks: list[Block] = [_table(study), Topic(Message("plan.for-the-protocol"), [Paragraph(protocol(study))])]
     title = Message("plan.title")
+    methods = [Message("plan.method.width" if study.power is None else "plan.method.power")]
+    if study.power and study.data:
+        methods.append(Message("plan.method.assurance"))
     return Document(
         title,
         plan_summary(study),
@@ -24,7 +27,7 @@ def plan_document(study: StudySize) -> Document:
         study.data,
         study.method.level,
         several_models=any(target.baseline for target in study.targets),
-        methods=[Message("plan.method.width" if study.power is None else "plan.method.power")],
+        methods=methods,
     )
 
 

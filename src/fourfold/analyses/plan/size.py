@@ -1,7 +1,7 @@
 """The rows that a study needs, from expected values or from a pilot study."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -37,6 +37,8 @@ from fourfold.results.report import Data, Finding
 from fourfold.wording import Message, Option
 
 _FEWEST_UNITS, _MOST_ROWS = 10, 1e10
+_LOWER_POWERS = (0.95, 0.9, 0.8, 0.7, 0.6, 0.5)
+"""A refusal advises the first of these that a pilot can promise."""
 
 
 class _Aim(NamedTuple):
@@ -45,6 +47,7 @@ class _Aim(NamedTuple):
     statistic: Statistic
     requirement: Requirement | None
     model: str | None = None
+    """None if the statistic comes from expected values, and not from a pilot."""
     baseline: str | None = None
 
 
@@ -75,6 +78,9 @@ def plan(data: Any, options: Mapping[str, Any]) -> Plan:
     for metric, _ in wanted:
         if metric.counts_rows or metric.describes_fit:
             raise refusal("plan.refused.count" if metric.counts_rows else "plan.refused.fit", name=metric.name)
+        if width is not None and width >= (span := metric.high - metric.low):
+            given, example = Option("width", width), Option("width", round(span / 10, 12))
+            raise refusal("plan.refused.too-wide", name=metric.name, option=given, example=example, half=span / 20)
     if requirements:
         method = method._replace(interval="conservative")
     pilot: Data | None = None
@@ -189,26 +195,33 @@ def _refuse_the_impossible(aim: _Aim, method: Method) -> None:
 
 
 def _growth(aims: Sequence[_Aim], method: Method, width: float | None, power: float) -> float:
-    def narrow(times: float) -> bool:
-        found = (estimate(aim.statistic.enlarged(times), method) for aim in aims)
-        return all(
-            each.low is not None and each.high is not None and each.high - each.low <= (width or 0) for each in found
-        )
-
-    def powerful(times: float) -> bool:
-        checks: list[Callable[[float], bool]] = [
-            partial(passes, aim.requirement, aim.statistic.enlarged(times), method) for aim in aims if aim.requirement
-        ]
-        return has_power(checks, power)
-
+    """How many times as many units as in the pilot, or in the expected population, are needed."""
     classes = aims[0].statistic.classes
-    least, most = _FEWEST_UNITS / classes.units, _MOST_ROWS / float(classes.rows.sum())
-    if (times := growth_needed(powerful if width is None else narrow, least, max(most, 1))) is None:
-        raise refusal("plan.refused.too-many", rows=int(_MOST_ROWS))
-    return times
+    least, most = _FEWEST_UNITS / classes.units, max(_MOST_ROWS / float(classes.rows.sum()), 1)
+    enough = partial(_is_powerful, aims, method, power) if width is None else partial(_is_narrow, aims, method, width)
+    if (times := growth_needed(enough, least, most)) is not None:
+        return times
+    if width is None and aims[0].model is not None:
+        for lower in _LOWER_POWERS:
+            if lower < power and _is_powerful(aims, method, lower, most):
+                raise refusal("plan.refused.small-pilot", power=numbers.level(power), option=Option("power", lower))
+    raise refusal("plan.refused.too-many", rows=int(_MOST_ROWS))
 
 
-def passes(requirement: Requirement, statistic: Statistic, method: Method, bad_luck: float) -> bool:
+def _is_narrow(aims: Sequence[_Aim], method: Method, width: float, times: float) -> bool:
+    found = (estimate(aim.statistic.enlarged(times), method) for aim in aims)
+    return all(each.low is not None and each.high is not None and each.high - each.low <= width for each in found)
+
+
+def _is_powerful(aims: Sequence[_Aim], method: Method, power: float, times: float) -> bool:
+    return has_power([partial(_passes, aim, method, times) for aim in aims], power)
+
+
+def _passes(aim: _Aim, method: Method, times: float, bad_luck: float) -> bool:
     """Whether the gate passes a study that comes out so many standard errors worse than expected."""
-    found = estimate(shifted(statistic, -bad_luck if requirement.is_floor else bad_luck), method)
-    return all(end is not None and requirement.met_by(end) for end in (found.low, found.high))
+    assert aim.requirement is not None
+    errors = -bad_luck if aim.requirement.is_floor else bad_luck
+    if aim.model is not None:
+        errors *= math.sqrt(1 + times)
+    found = estimate(shifted(aim.statistic.enlarged(times), errors), method)
+    return all(end is not None and aim.requirement.met_by(end) for end in (found.low, found.high))
