@@ -179,3 +179,9 @@ def test_a_slope_that_the_map_leaves_wrong_is_named():
 
     assert "slope is still 0." in summary(EXTREME, "intercept")
     assert "slope" not in summary(EXTREME, "logistic") + summary(expit(X + 1), "intercept")
+
+
+def test_a_slope_that_is_clearly_wrong_is_mended_before_the_log_loss_shows_it():
+    found = calibrate(expit(2.1 * X), rows=slice(200))
+    assert found.to_dict()["tried"]["logistic"]["change"]["high"] > 0 and found.before["calibration_slope"].high < 1
+    assert found.method == "logistic" and "where 1 is ideal" in found.to_dict()["summary"][0]

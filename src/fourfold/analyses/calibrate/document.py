@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from fourfold.advice.phrases import estimated
+from fourfold.advice.phrases import estimated, noun
 from fourfold.advice.summary import caveat
 from fourfold.analyses.calibrate.maps import LogisticMap
-from fourfold.analyses.calibrate.outcome import SHOWN, Recalibration, is_clear_gain
+from fourfold.analyses.calibrate.outcome import SHOWN, Recalibration, differs_from_one, is_clear_gain
 from fourfold.metrics.names import find_metric
 from fourfold.render import phrasing
 from fourfold.render.document import (
@@ -72,6 +72,10 @@ def _answer(found: Recalibration) -> Iterator[Message]:
     if is_clear_gain(trial.change):
         yield Message("calibrate.summary.helps", **values)
         yield Message(f"calibrate.summary.{'lower' if math.isfinite(trial.change.value) else 'finite'}", **values)
+    elif taken and trial.mends and trial.change.value < 0:
+        value = estimated(found.before.metrics[trial.mends], found.level)
+        yield Message("calibrate.summary.mends", metric=noun(trial.mends), value=value, **values)
+        yield Message("calibrate.summary.lower", **values)
     elif taken:
         worse = trial.change.low is not None and trial.change.low > 0
         yield Message(f"calibrate.summary.{'harms' if worse else 'unproven'}", **values)
@@ -80,8 +84,7 @@ def _answer(found: Recalibration) -> Iterator[Message]:
         yield Message("calibrate.summary.nothing", **values)
         yield Message(f"calibrate.summary.{'nearest' if trial.change.value < 0 else 'no-gain'}", **values)
     slope = (found.after if found.code else found.before).metrics["calibration_slope"]
-    off = slope.low is not None and slope.high is not None and not slope.low <= 1 <= slope.high
-    if off and found.method in ("none", "intercept"):
+    if differs_from_one(slope) and found.method in ("none", "intercept"):
         value, option = estimated(slope, found.level), Option("method", "logistic")
         yield Message("calibrate.summary.slope-left", value=value, option=option)
     if isinstance(found.map, LogisticMap) and found.map.slope < 0:
