@@ -1,4 +1,4 @@
-"""Try the maps from the simplest on, and keep one if it is clearly needed and does better on rows that it has not seen."""
+"""Try the maps from the simplest on, and keep one if it is needed and does better on rows that it has not seen."""
 
 from collections.abc import Mapping
 from dataclasses import replace
