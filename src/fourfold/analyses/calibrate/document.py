@@ -8,6 +8,7 @@ from fourfold.advice.phrases import estimated, noun
 from fourfold.advice.summary import caveat
 from fourfold.analyses.calibrate.maps import LogisticMap
 from fourfold.analyses.calibrate.outcome import SHOWN, Recalibration, differs_from_one, is_clear_gain
+from fourfold.analyses.calibrate.snippets import UNNAMED
 from fourfold.metrics.names import find_metric
 from fourfold.render import phrasing
 from fourfold.render.document import (
@@ -129,10 +130,16 @@ def _figure(found: Recalibration) -> Figure:
 def _map(found: Recalibration) -> Iterator[Block]:
     for language, text in found.code.items():
         yield Topic(_LANGUAGES[language], [Code(language, text)])
-    if found.column is None:
-        yield Paragraph(Message("calibrate.of-positive-class"), "warning")
-    if isinstance(found.map, LogisticMap) and found.map.limits != (0, 1):
-        yield Paragraph(Message("calibrate.limits"), "dim")
+    for place, name in zip(found.inputs[:2], UNNAMED, strict=True):
+        if place and place.table:
+            yield Paragraph(Message("calibrate.of-table", table=place.table), "dim")
+        if place and isinstance(place.column, int):
+            yield Paragraph(Message("calibrate.unnamed", position=place.column + 1, name=name), "warning")
+    if found.inputs.predicted:
+        yield Paragraph(Message("calibrate.of-positive-class"), "dim")
+    for end, limit in enumerate(found.map.limits if isinstance(found.map, LogisticMap) else ()):
+        if limit != end:
+            yield Paragraph(Message("calibrate.limit", end=end, limit=limit), "dim")
     yield Paragraph(Message("calibrate.use"), "dim")
     yield Paragraph(Message("calibrate.quotes"), "dim")
 

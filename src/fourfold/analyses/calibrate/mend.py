@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from fourfold.advice.review import review
+from fourfold.analyses.calibrate.columns import Header
 from fourfold.analyses.calibrate.folds import Folds, split
 from fourfold.analyses.calibrate.maps import UNCHANGED, Map, fitter
 from fourfold.analyses.calibrate.outcome import SHOWN, Recalibration, Trial, differs_from_one, is_clear_gain
@@ -15,6 +16,7 @@ from fourfold.core.arrays import Floats
 from fourfold.core.errors import refusal
 from fourfold.core.estimate import Estimate
 from fourfold.core.progress import announce
+from fourfold.data.load import load
 from fourfold.engines.memory import InMemory
 from fourfold.inference.intervals import estimate
 from fourfold.inference.measure import ModelSpec, measure
@@ -40,7 +42,9 @@ class _Candidate(NamedTuple):
 def mend(setup: Setup, asked: str, method: Method) -> Calibration:
     if len(setup.models) > 1:
         raise refusal("calibrate.refused.several", names=[spec.name for spec in setup.models])
-    with setup.open() as cohort:
+    header = Header(setup)
+    with load(setup.data, setup.request, setup.columns, setup.access, header.note) as loaded:
+        cohort = Cohort(setup, loaded)
         if (rows := cohort.dataset.in_memory()) is None:
             raise refusal("calibrate.refused.beyond-memory")
         before = review(_report(cohort, method))
@@ -52,7 +56,6 @@ def mend(setup: Setup, asked: str, method: Method) -> Calibration:
         if chosen.map != UNCHANGED:
             mended = InMemory(replace(folds.rows, predictions=(chosen.cross_fitted,)))
             after = _report(cohort._replace(loaded=cohort.loaded._replace(dataset=mended)), method)
-        column = cohort.loaded.schema.request.fields[1]
     outcome = Recalibration(
         data=before.data,
         findings=tuple(finding for finding in before.findings if finding.code not in _ANSWERED_HERE),
@@ -63,7 +66,7 @@ def mend(setup: Setup, asked: str, method: Method) -> Calibration:
         trials=tuple(trials),
         folds=folds.number,
         level=method.level,
-        column=None if column.prob_of else column.name,
+        inputs=header.inputs(loaded.schema),
     )
     return Calibration(outcome)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from fourfold.analyses.calibrate import snippets
+from fourfold.analyses.calibrate.columns import Inputs
 from fourfold.analyses.calibrate.maps import UNCHANGED, Map
 from fourfold.core.estimate import Estimate
 from fourfold.results.report import Data, Finding, Model
@@ -44,13 +45,10 @@ class Recalibration:
     trials: tuple[Trial, ...]
     folds: int
     level: float
-    column: str | None
-    """None if no column holds the probability of the positive class as it is."""
+    inputs: Inputs
 
     @property
     def code(self) -> dict[str, str]:
         """The map in each language; empty if it changes nothing."""
         both = {"python": snippets.python, "sql": snippets.sql}
-        return (
-            {} if self.map == UNCHANGED else {name: write(self.map, self.column or "p") for name, write in both.items()}
-        )
+        return {} if self.map == UNCHANGED else {name: write(self.map, self.inputs) for name, write in both.items()}
