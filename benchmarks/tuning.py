@@ -15,12 +15,9 @@ from unittest import mock
 import numpy as np
 
 ONE_THREAD = {"FOURFOLD_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-NO_VECTORS = {"NPY_DISABLE_CPU_FEATURES": "X86_V3 X86_V4 AVX512_ICL AVX512_SPR"}
 TRICKS = [
-    ("The array freed at import", "malloc", "evaluate", 100_000, {}),
-    ("The same", "malloc", "roc_auc", 1_000_000, {}),
-    ("The counting sort, with NumPy's vectorised sort turned off", "counting", "roc_auc", 1_000_000, NO_VECTORS),
-    ("The same, on this processor as it is", "counting", "roc_auc", 1_000_000, {}),
+    ("The array freed at import", "malloc", "evaluate", 100_000),
+    ("The same", "malloc", "roc_auc", 1_000_000),
 ]
 
 
@@ -31,10 +28,6 @@ def best(work, repeat=5):
 def in_child(without, function, rows):
     with mock.patch("numpy.empty") if without == "malloc" else mock.patch.dict({}):
         import fourfold.core.threads
-    import fourfold.engines.sorting
-
-    if without == "counting":
-        fourfold.engines.sorting.quicksort_is_slow = lambda: False
     # A large temporary array would do by accident what the array at import is for.
     random, prob, truth = np.random.default_rng(0), np.empty(rows), np.empty(rows, bool)
     for start in range(0, rows, 1000):
@@ -49,11 +42,9 @@ def in_child(without, function, rows):
 
 def main():
     print("| Trick | Work | With | Without | Gain |\n|---|---|--:|--:|--:|")
-    for title, trick, function, rows, variables in TRICKS:
+    for title, trick, function, rows in TRICKS:
         commands = ([sys.executable, __file__, without, function, str(rows)] for without in ("nothing", trick))
-        kept, left = (
-            float(subprocess.check_output(command, env=os.environ | ONE_THREAD | variables)) for command in commands
-        )
+        kept, left = (float(subprocess.check_output(command, env=os.environ | ONE_THREAD)) for command in commands)
         times = f"{kept * 1e3:.0f} ms | {left * 1e3:.0f} ms | {left / kept:.1f}×"
         print(f"| {title} | `{function}`, {rows:,} rows | {times} |", flush=True)
 

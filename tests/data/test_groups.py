@@ -14,6 +14,7 @@ from fourfold.data.cuts import Period, period_start
 from fourfold.data.load import into_memory
 from fourfold.data.roles import Field, Request
 from fourfold.data.rows import ColumnKey
+from fourfold.engines.memory import one_by_one
 from fourfold.io.arrays import from_arrays
 
 QUICK = {"truth": "y", "pred": "y", "metrics": ["accuracy"], "interval": "none"}
@@ -171,7 +172,7 @@ def test_the_columns_of_a_fold_make_one_code_by_their_exact_text():
     columns = [[1, 0, 1, 0], [4, 3, 2, 1], ["a", "A", "a ", "a"], [10.0, 2, 10, 2]]
     loaded = into_memory(from_arrays(request.fields, columns), request)
     (folds,) = loaded.schema.groups("fold")
-    found = loaded.dataset.each_segment(ColumnKey("fold"), lambda part: sum(part.scan(len)))
+    found = one_by_one(loaded.dataset, ColumnKey("fold"), 1000, lambda part: sum(part.scan(len)))
     assert {name: found[at] for at, name in enumerate(folds.names.values())} == {"A+2": 1, "a+2": 1, "a+10": 2}
 
 

@@ -1,10 +1,8 @@
-from unittest import mock
-
 import numpy as np
 import pytest
 from support.blocks import blocks_of
 
-from fourfold.engines.sorting import sort_keys, sort_with_columns, sort_with_labels
+from fourfold.engines.sorting import sort_with_columns, sort_with_labels
 
 RNG = np.random.default_rng(0)
 N = 3000
@@ -31,15 +29,13 @@ SCORES = {
 }
 
 
-@pytest.mark.parametrize(
-    ("block", "slow"), [(100, False), (100, True), (700, True), (2000, True), (10_000, False), (10**6, False)]
-)
+@pytest.mark.parametrize(("block", "threads"), [(100, 2), (100, 3), (700, 3), (2000, 2), (10_000, 2), (10**6, 2)])
 @pytest.mark.parametrize("name", SCORES)
-def test_both_sorts_keep_each_label_with_its_score(name, block, slow):
+def test_both_sorts_keep_each_label_with_its_score(name, block, threads):
     score = SCORES[name]
     score.flags.writeable = False
     positive = np.random.default_rng(1).random(len(score)) < 0.3
-    with blocks_of(block, 2), mock.patch("fourfold.engines.sorting.quicksort_is_slow", return_value=slow):
+    with blocks_of(block, threads):
         ranked, labels = sort_with_labels(score, positive)
         carried, order = sort_with_columns(score, [np.arange(len(score))])
     expected = sorted(score, reverse=True)
@@ -59,29 +55,15 @@ def test_tied_rows_come_in_one_order_for_any_number_of_threads(name):
     assert found[0] == found[1] == found[2]
 
 
-def runs(sizes):
-    """Keys that share their 16 leading bits in runs of these sizes."""
-    leading = np.linspace(0, 2**16 - 1, len(sizes)).astype(np.uint64).repeat(sizes)
-    return leading << np.uint64(48) | RNG.integers(2**48, size=len(leading), dtype=np.uint64)
-
-
-KEYS = {
-    "uniform": RNG.integers(2**64, size=5001, dtype=np.uint64),
-    "32 bits": RNG.integers(2**32, size=4096, dtype=np.uint32),
-    "few values": RNG.integers(3, size=3000, dtype=np.uint64) + np.uint64(2**63),
-    "17 bits": RNG.integers(2**17, size=3000, dtype=np.uint64),
-    "equal": np.full(3000, 7, np.uint64),
-    "crowds within crowds": RNG.integers(2**64, size=20_000, dtype=np.uint64)
-    >> RNG.integers(64, size=20_000).astype("u8"),
-    "runs near half a window": runs(RNG.integers(125, 135, 400)),
-    "runs of any length": runs(RNG.integers(1, 400, 400)),
-    **{f"a last run of {size}": runs([1] * 2047 + [size]) for size in (2, 129, 130, 131, 257, 258, 3000)},
-}
-
-
-@pytest.mark.parametrize("name", KEYS)
-def test_the_counting_sort_and_its_windows_sort_every_key(name):
-    keys = np.random.default_rng(1).permutation(KEYS[name])
-    with mock.patch("fourfold.engines.sorting.quicksort_is_slow", return_value=True):
-        sort_keys(keys)
-    assert keys.tolist() == sorted(KEYS[name].tolist())
+@pytest.mark.parametrize("name", SCORES)
+def test_the_groups_of_a_block_are_sorted_each_by_itself(name):
+    score = SCORES[name]
+    offsets = np.unique([0, 1, len(score) // 3, len(score) - 1, len(score)])
+    positive = np.arange(len(score)) % 3 == 0
+    with blocks_of(len(score), 2):
+        ranked, labels = sort_with_labels(score, positive, offsets)
+        carried, order = sort_with_columns(score, [np.arange(len(score))], offsets)
+    for part in map(slice, offsets[:-1], offsets[1:]):
+        assert list(ranked[part]) == list(carried[part]) == list(score[order[part]]) == sorted(score[part])[::-1]
+        assert sorted(order[part]) == list(range(part.start, part.stop))
+        assert sorted(ranked[part][labels[part]]) == sorted(score[part][positive[part]])

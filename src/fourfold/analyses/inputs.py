@@ -21,6 +21,7 @@ from fourfold.data.roles import KINDS, Field, Kind, Request, Role
 from fourfold.data.rows import ColumnKey
 from fourfold.data.scale import AS_GIVEN
 from fourfold.data.selection import Selection
+from fourfold.engines.memory import one_by_one
 from fourfold.inference.folds import layout_of
 from fourfold.inference.measure import ModelSpec, SufficientStatistics
 from fourfold.inference.statistic import Design, FoldLayout
@@ -126,7 +127,7 @@ class Cohort(NamedTuple):
         found = {}
         for column, (by, _, _, names, _) in enumerate(self.loaded.schema.groups("by")):
             announce("options.measuring-segments", column=by)
-            results = self.dataset.each_segment(ColumnKey("by", column), work)
+            results = one_by_one(self.dataset, ColumnKey("by", column), len(names), work)
             found[by] = {name: results[number] for number, name in enumerate(names.values())}
         return found
 

@@ -6,6 +6,7 @@ from fourfold.core.errors import refusal
 from fourfold.data.load import into_memory
 from fourfold.data.roles import Field, Kind, Request
 from fourfold.io.arrays import from_arrays
+from fourfold.metrics.measuring import measure_metrics
 from fourfold.metrics.metric import Measurement, Metric
 from fourfold.metrics.predictions import Predictions
 
@@ -40,4 +41,4 @@ def measured(metric: Metric, y_true: Any, y_other: Any, pos_label: Any, sample_w
         metric.check_with_weights()
     labels = metric.family == "threshold" and metric.needs_threshold
     kind: Kind = "pred" if labels else "prob" if metric.family == "probability" else "score"
-    return predictions_of(kind, y_true, y_other, pos_label, sample_weight, *cut).measure([metric])[metric.name]
+    return measure_metrics(predictions_of(kind, y_true, y_other, pos_label, sample_weight, *cut), [metric])[metric.name]

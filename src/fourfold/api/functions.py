@@ -17,6 +17,7 @@ from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.metrics.curves import PrecisionRecallCurve, RocCurve
 from fourfold.metrics.metric import Metric, one_class_reason
 from fourfold.metrics.names import find_metric
+from fourfold.metrics.tables import table_at
 from fourfold.wording import Message, Option
 
 __all__ = [
@@ -101,7 +102,7 @@ def confusion(
     Confusion(tp=1, fp=1, fn=1, tn=1)
     """
     model = predictions_of("pred", y_true, y_pred, pos_label, sample_weight, threshold, pred_pos_label)
-    cells = model.table(model.threshold)._asdict()
+    cells = {cell: float(n[0]) for cell, n in table_at(model, model.threshold)._asdict().items()}
     return Confusion(**{cell: int(n) if sample_weight is None else n * model.weight_unit for cell, n in cells.items()})
 
 
@@ -305,9 +306,9 @@ diagnostic_odds_ratio = _table_function("diagnostic_odds_ratio")
 
 def _value(chosen: Metric, *arguments: Any) -> float:
     found = measured(chosen, *arguments)
-    if math.isnan(found.value):
-        _warn(chosen.name, found.why, calls_up=4)
-    return float(found.value)
+    if math.isnan(value := float(found.value[0])):
+        _warn(chosen.name, found.why[0], calls_up=4)
+    return value
 
 
 def _warn(name: str, reason: Message | None, calls_up: int = 3) -> None:

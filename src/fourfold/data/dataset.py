@@ -1,35 +1,46 @@
 """What an engine must do. The metrics are written against these two protocols and know no engine.
 
 Every function handed to an engine can be pickled and has no side effects, so it may run on another machine, or twice.
-What it returns is small. No block is empty.
+What it returns is small. No block and no group is empty.
 """
 
 from collections.abc import Callable, Sequence
 from typing import Protocol, TypeVar
 
-from fourfold.core.arrays import Floats
+from fourfold.core.arrays import Floats, Index
+from fourfold.core.groups import Groups
 from fourfold.data.rows import ColumnKey, Rows
 
 T = TypeVar("T")
 
 
 class Dataset(Protocol):
-    """Checked rows, in blocks of any size and order."""
+    """Checked rows: one group in blocks of any size and order, or several whole groups in a single block."""
+
+    @property
+    def groups(self) -> int:
+        """The number of groups."""
 
     def scan(self, work: Callable[[Rows], T]) -> list[T]:
         """`work` done on every block."""
 
-    def scan_clusters(self, columns: Callable[[Rows], Sequence[Floats]], work: Callable[[Floats], T]) -> list[T]:
-        """Total `columns` within each cluster, then do `work` on blocks of shape (columns, clusters)."""
+    def scan_clusters(
+        self, columns: Callable[[Rows], Sequence[Floats]], work: Callable[[Floats, Groups], T]
+    ) -> list[T]:
+        """Total `columns` by cluster within each group, then do `work` on blocks of shape (columns, clusters)."""
 
     def rank(self, model: int, *, to_annotate: bool = False) -> "Ranking":
-        """The rows by one model's falling score."""
+        """The rows of each group by one model's falling score."""
 
-    def each_segment(self, column: ColumnKey, work: Callable[["Dataset"], T]) -> dict[int, T]:
-        """`work` done on the rows of each value of a column that is coded as groups, such as `by`."""
+    def split(self, column: ColumnKey, count: int, work: Callable[["Dataset"], T]) -> list[tuple[Index, T]]:
+        """Divide each group by a column that holds numbers below `count`, and do `work` on batches of the new groups.
+
+        Each result comes with its groups' numbers, which are `count` times the old number plus the column's. Numbers
+        that no row has are left out, and the batches come in any order.
+        """
 
     def derived(self, change: Callable[[Rows], Rows]) -> "Dataset":
-        """The rows that `change` makes of each block. Some block must give a row, and none a cluster."""
+        """The rows that `change` makes of each block. Each group must give a row."""
 
     def in_memory(self) -> Rows | None:
         """All the rows at once, as resampling needs them, or None if they do not fit."""

@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from fourfold.core.arrays import Array, Floats, Index, Mask
+from fourfold.core.groups import Groups
 from fourfold.data.roles import ROLES, Role
+
+T = TypeVar("T")
 
 
 class ClassRows(NamedTuple):
@@ -16,17 +19,17 @@ class ClassRows(NamedTuple):
 
     at: Index
     total_weight: Floats | None
+    groups: Groups
 
     def weigh(self, values: Array) -> Array:
         return values if self.total_weight is None else values * self.total_weight
 
-    def sum(self, values: Array) -> Array:
-        """The weighted sum of one value for each row."""
-        total: Array = np.add.reduce(self.weigh(values), -1, np.float64)
-        return total
+    def sum(self, values: Array) -> Floats:
+        """In each group, the weighted sum of one value for each row."""
+        return self.groups.sum(self.weigh(values))
 
-    def total(self, part: slice = slice(None)) -> Array | float:
-        return float(len(self.at[part])) if self.total_weight is None else self.total_weight[..., part].sum(axis=-1)
+    def total(self) -> Floats:
+        return self.groups.sizes.astype(np.float64) if self.total_weight is None else self.groups.sum(self.total_weight)
 
 
 BothClasses = tuple[ClassRows, ClassRows]
@@ -68,14 +71,35 @@ class Rows:
     """Columns added by `Ranking.annotate`."""
     labelled: Mask | None = None
     """With a partial truth, the rows that have one. `positive` is False in the others."""
-    known: dict[Any, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
-    """What has been worked out from these very rows. A dataset of one block keeps it from one pass to the next."""
+    offsets: Index | None = None
+    """Where each group starts and the last one ends, if the rows are of several groups."""
+    _known: dict[Any, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def __len__(self) -> int:
         return len(self.positive)
 
     def __getitem__(self, chosen: slice | Index) -> "Rows":
-        return self.map(lambda column: column[..., chosen])
+        """Some of the rows. If they are of several groups, the groups must stay in order."""
+        rows = self.map(lambda column: column[..., chosen])
+        if self.offsets is not None:
+            rows.offsets = self.groups.among(np.arange(len(self))[chosen]).offsets
+        return rows
+
+    def known(self, key: Any, work: Callable[[], T]) -> T:
+        """The result of `work`, done once for these very rows. A dataset of one block keeps it from pass to pass."""
+        if key not in self._known:
+            self._known[key] = work()
+        found: T = self._known[key]
+        return found
+
+    @property
+    def groups(self) -> Groups:
+        return self.known("groups", lambda: Groups.one(len(self)) if self.offsets is None else Groups(self.offsets))
+
+    def each_group(self) -> list["Rows"]:
+        if self.offsets is None:
+            return [self]
+        return list(map(replace(self, offsets=None).__getitem__, self.groups.slices()))
 
     def map(self, change: Callable[[Array], Array]) -> "Rows":
         """These rows with `change` applied to every column, in a fixed order."""
@@ -88,6 +112,7 @@ class Rows:
             {role: tuple(map(change, columns)) for role, columns in self.roles.items()},
             tuple(map(change, self.influences)),
             None if self.labelled is None else change(self.labelled),
+            self.offsets,
         )
 
     def columns(self) -> list[Array]:
@@ -105,7 +130,8 @@ class Rows:
     def only(self, model: int) -> "Rows":
         """What the metrics of one model need, with that model first."""
         roles = {role: columns for role, columns in self.roles.items() if ROLES[role].for_metrics}
-        return Rows(self.positive, (self.predictions[model],), self.weight, self.count, None, roles, (), self.labelled)
+        predictions = (self.predictions[model],)
+        return Rows(self.positive, predictions, self.weight, self.count, None, roles, (), self.labelled, self.offsets)
 
     def total_weight(self) -> Floats | None:
         """Weight times count."""
@@ -114,15 +140,21 @@ class Rows:
         return self.weight * self.count
 
     def side(self, positive: bool) -> ClassRows:
-        side: ClassRows | None = self.known.get(("side", positive))
-        if side is None:
+        def find() -> ClassRows:
             at, total_weight = (self.positive if positive else ~self.positive).nonzero()[0], self.total_weight()
-            side = ClassRows(at, None if total_weight is None else total_weight.take(at, axis=-1))
-            self.known["side", positive] = side
-        return side
+            return ClassRows(at, None if total_weight is None else total_weight.take(at, -1), self.groups.among(at))
+
+        return self.known(("side", positive), find)
 
     def sides(self) -> BothClasses:
         return self.side(True), self.side(False)
+
+    def split(self, column: Array) -> ByClass:
+        return column.take(self.side(True).at), column.take(self.side(False).at)
+
+    def scores(self, model: int) -> ByClass:
+        """A model's predictions for each class, in their own type."""
+        return self.known(("scores", model), lambda: self.split(self.predictions[model]))
 
     def join(self, sides: BothClasses, values: ByClass) -> Floats:
         """Values given for each class, as one column."""

@@ -6,12 +6,13 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from fourfold.core.arrays import Array, Floats
+from fourfold.core.groups import Groups
 from fourfold.core.threads import blocks
 from fourfold.data.ids import words_of
 
 T = TypeVar("T")
 
-_CLUSTERS_AT_ONCE = 1 << 13
+CLUSTERS_AT_ONCE = 1 << 13
 
 
 class Totals(NamedTuple):
@@ -28,8 +29,9 @@ class Totals(NamedTuple):
         starts = np.flatnonzero(np.append(True, self.keys[1:] != self.keys[:-1]))
         return Totals(self.keys[starts], np.add.reduceat(self.sums, starts, axis=1))
 
-    def scan(self, work: Callable[[Floats], T]) -> list[T]:
-        return [work(self.sums[:, part]) for part in blocks(len(self.keys), _CLUSTERS_AT_ONCE)]
+    def scan(self, work: Callable[[Floats, Groups], T]) -> list[T]:
+        parts = blocks(len(self.keys), CLUSTERS_AT_ONCE)
+        return [work(self.sums[:, part], Groups.one(part.stop - part.start)) for part in parts]
 
 
 def by_cluster(parts: Sequence[Totals]) -> Totals:

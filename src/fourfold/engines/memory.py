@@ -1,7 +1,5 @@
 """The engine for rows that fit in memory."""
 
-import functools
-import operator
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
@@ -9,28 +7,39 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from fourfold.core import threads
-from fourfold.core.arrays import Array, Floats
+from fourfold.core.arrays import Array, Floats, Index, summed
+from fourfold.core.groups import Groups
 from fourfold.core.threads import blocks, in_parallel
 from fourfold.data.dataset import Dataset
 from fourfold.data.ids import by_first_row, words_of
 from fourfold.data.roles import Role
 from fourfold.data.rows import ColumnKey, Rows
+from fourfold.engines.clusters import CLUSTERS_AT_ONCE
 from fourfold.engines.sorting import sort_with_columns, sort_with_labels
 
 T = TypeVar("T")
 
 
 class InMemory(NamedTuple):
-    """A `Dataset` of arrays. Clusters are numbered from 0."""
+    """A `Dataset` of arrays. Clusters are numbered from 0, and in several groups as they first occur."""
 
     rows: Rows
+
+    @property
+    def groups(self) -> int:
+        return len(self.rows.groups)
 
     def scan(self, work: Callable[[Rows], T]) -> list[T]:
         return _scan(self.rows, lambda _, block: work(block))
 
-    def scan_clusters(self, columns: Callable[[Rows], Sequence[Floats]], work: Callable[[Floats], T]) -> list[T]:
+    def scan_clusters(
+        self, columns: Callable[[Rows], Sequence[Floats]], work: Callable[[Floats, Groups], T]
+    ) -> list[T]:
         assert self.rows.cluster is not None
         clusters = int(self.rows.cluster.max()) + 1
+        if self.rows.offsets is not None:
+            sums = np.array([np.bincount(self.rows.cluster, each, clusters) for each in columns(self.rows)], np.float64)
+            return [work(sums, Groups(np.append(self.rows.cluster[self.rows.offsets[:-1]], clusters)))]
 
         def total(part: slice) -> Floats:
             rows, sums = self.rows[part], None
@@ -45,27 +54,42 @@ class InMemory(NamedTuple):
 
         # Each thread totals many more rows than there are clusters, which keeps time and memory linear in the rows.
         parts = in_parallel(total, blocks(len(self.rows), max(threads.BLOCK_ROWS, 8 * clusters)))
-        totals, present = functools.reduce(operator.iadd, parts), np.bincount(self.rows.cluster).nonzero()[0]
-        return in_parallel(lambda part: work(totals.take(present[part], axis=1)), blocks(len(present), 1 << 13))
+        totals, present = summed(parts), np.bincount(self.rows.cluster).nonzero()[0]
+        chunks = [present[part] for part in blocks(len(present), CLUSTERS_AT_ONCE)]
+        return in_parallel(lambda chunk: work(totals.take(chunk, axis=1), Groups.one(len(chunk))), chunks)
 
     def rank(self, model: int, *, to_annotate: bool = False) -> "Sorted":
         rows = self.rows.only(model)
         if len(rows.columns()) == 2 and not to_annotate:
-            score, positive = sort_with_labels(rows.predictions[0], rows.positive)
-            return Sorted(Rows(positive, (score,)))
+            score, positive = sort_with_labels(rows.predictions[0], rows.positive, rows.offsets)
+            return Sorted(Rows(positive, (score,), offsets=rows.offsets))
         if not to_annotate:
             return Sorted(by_falling_score(rows, 0))
         ranked = by_falling_score(replace(rows, influences=(np.arange(len(rows)),)), 0)
         return Sorted(ranked.only(0), (self.rows, ranked.influences[0]))
 
-    def each_segment(self, column: ColumnKey, work: Callable[[Dataset], T]) -> dict[int, T]:
+    def split(self, column: ColumnKey, count: int, work: Callable[[Dataset], T]) -> list[tuple[Index, T]]:
         numbers = column.of(self.rows)
-        order = np.argsort(numbers, kind="stable")
-        members = np.split(order, np.cumsum(np.bincount(numbers))[:-1])
-        return {number: work(renumbered(self.rows[at])) for number, at in enumerate(members) if len(at)}
+        if self.rows.offsets is not None:
+            numbers = self.rows.groups.numbers * count + numbers
+        sizes = np.bincount(numbers)
+        present = sizes.nonzero()[0]
+        # For integers of up to 16 bits, the stable sort is a radix sort.
+        order = numbers.astype(np.min_scalar_type(len(sizes)), copy=False).argsort(kind="stable")
+        offsets = Groups.of_sizes(sizes[present]).offsets
+
+        def on(batch: slice) -> tuple[Index, T]:
+            own = offsets[batch.start : batch.stop + 1]
+            rows = self.rows.map(lambda column: column.take(order[own[0] : own[-1]]))
+            return present[batch], work(renumbered(replace(rows, offsets=own - own[0] if len(own) > 2 else None)))
+
+        # A large group shares its own blocks among the threads.
+        every = batches(sizes[present], threads.BLOCK_ROWS)
+        large = [batch for batch in every if sizes[present[batch.start]] > threads.BLOCK_ROWS]
+        return [*map(on, large), *in_parallel(on, [batch for batch in every if batch not in large])]
 
     def derived(self, change: Callable[[Rows], Rows]) -> Dataset:
-        return InMemory(change(self.rows))
+        return renumbered(change(self.rows)) if self.groups > 1 else InMemory(change(self.rows))
 
     def in_memory(self) -> Rows:
         return self.rows
@@ -83,8 +107,8 @@ class Sorted(NamedTuple):
     def annotate(self, columns: Callable[[int, Rows], Sequence[Floats]]) -> Dataset:
         assert self.origin is not None
         rows, order = self.origin
-        parts = blocks(len(rows))
-        first = columns(0, self.rows[parts[0]])
+        parts = _blocks(rows)
+        first = columns(0, self.rows if len(parts) == 1 else self.rows[parts[0]])
         influences = [np.empty(len(rows)) for _ in first]
 
         def put_back(number: int, partition: Rows) -> None:
@@ -95,11 +119,34 @@ class Sorted(NamedTuple):
         return InMemory(replace(rows, influences=(*rows.influences, *influences)))
 
 
+def batches(sizes: Index, most: int) -> list[slice]:
+    """Neighbouring groups with at most so many rows together. A larger group is a batch by itself."""
+    offsets, found, start = Groups.of_sizes(sizes).offsets, [], 0
+    while start < len(sizes):
+        found.append(slice(start, max(int(offsets.searchsorted(offsets[start] + most, "right")) - 1, start + 1)))
+        start = found[-1].stop
+    return found
+
+
+def each_group(dataset: Dataset) -> list[Dataset]:
+    """Each group as a dataset of its own, for work that is too rare to repay a form for many groups at once."""
+    if dataset.groups == 1:
+        return [dataset]
+    assert isinstance(dataset, InMemory)
+    return list(map(renumbered, dataset.rows.each_group()))
+
+
+def one_by_one(dataset: Dataset, column: ColumnKey, count: int, work: Callable[[Dataset], T]) -> dict[int, T]:
+    """`work` done on the rows of each value of a column, as a dataset of one group."""
+    found = dataset.split(column, count, lambda batch: list(map(work, each_group(batch))))
+    return {number: each for numbers, results in found for number, each in zip(numbers.tolist(), results, strict=True)}
+
+
 def by_falling_score(rows: Rows, model: int) -> Rows:
-    """Every column of the rows, by one model's score."""
+    """Every column of the rows, by one model's score within each group."""
     columns = rows.columns()
     score = columns.pop(1 + model)
-    ranked, *others = sort_with_columns(score, columns)
+    ranked, *others = sort_with_columns(score, columns, rows.offsets)
     others.insert(1 + model, ranked)
     return rows.with_columns(others)
 
@@ -108,25 +155,30 @@ def renumbered(rows: Rows) -> InMemory:
     """Rows whose clusters have any keys for names, as a dataset."""
     if rows.cluster is None:
         return InMemory(rows)
-    # The names are kept, so that a cluster can be recognized in another segment.
+    # The names are kept, so that a cluster can be recognized in another group.
     roles: dict[Role, tuple[Array, ...]] = {"cluster": (rows.cluster,), **rows.roles}
-    return InMemory(replace(rows, cluster=dense_numbers(rows.cluster), roles=roles))
+    return InMemory(replace(rows, cluster=dense_numbers(rows.cluster, rows.offsets), roles=roles))
 
 
-def dense_numbers(keys: Array) -> Array:
-    """Numbers from 0 that are equal where the keys are. The sort is quicker than that of `np.unique`."""
+def dense_numbers(keys: Array, offsets: Index | None = None) -> Array:
+    """Numbers from 0 that are equal where the keys and the groups are. The sort is quicker than that of `np.unique`."""
     low, *high = words_of(keys)
-    ranked, order = sort_with_columns(np.ascontiguousarray(low), [np.arange(len(keys))])
+    ranked, order = sort_with_columns(np.ascontiguousarray(low), [np.arange(len(keys))], offsets)
     numbers, same = np.zeros(len(keys), np.intp), ranked[1:] == ranked[:-1]
     # Digests that share only their first half are so rare that they may take the slow way.
     if high and (same & (np.diff(high[0][order]) != 0)).any():
-        return by_first_row(np.unique(keys, return_inverse=True)[1])
+        return dense_numbers(np.unique(keys, return_inverse=True)[1], offsets)
+    if offsets is not None:
+        same[offsets[1:-1] - 1] = False
     numbers[order[1:]] = np.cumsum(~same)
     return by_first_row(numbers)
 
 
+def _blocks(rows: Rows) -> list[slice]:
+    return blocks(len(rows)) if rows.offsets is None else [slice(0, len(rows))]
+
+
 def _scan(rows: Rows, work: Callable[[int, Rows], T]) -> list[T]:
-    if len(rows) <= threads.BLOCK_ROWS:
+    if len(parts := _blocks(rows)) <= 1:
         return [work(0, rows)]
-    parts = blocks(len(rows))
     return in_parallel(lambda number: work(number, rows[parts[number]]), range(len(parts)))

@@ -5,13 +5,10 @@ its order, and whatever must travel with it, the label or the row number, is pac
 
 Long inputs are first scattered into buckets of falling score, which threads sort side by side. No bucket holds keys of
 both signs, and within a bucket the rows keep their order. Uneven buckets cost time, never correctness.
-
-`benchmarks/tuning.py` measures what the counting sort at the end of this file gains.
+The groups of a block, given by their offsets, are buckets already.
 """
 
-import functools
 import itertools
-import timeit
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
@@ -19,19 +16,16 @@ import numpy as np
 
 from fourfold.core import threads
 from fourfold.core.arrays import Array, Index, Mask
+from fourfold.core.groups import Groups
 from fourfold.core.threads import blocks, in_parallel, thread_count
 
 Columns: TypeAlias = Callable[[slice], Sequence[Array]]
 """Gives the columns that are to be scattered, for a slice of the rows."""
-Group: TypeAlias = list[slice]
+Task: TypeAlias = list[slice]
 """Neighbouring buckets, as places among the scattered rows: the work of one thread at one time."""
 
 _MOST_BUCKETS = 256
 _CELLS_IN_A_BUCKET = 2048
-_WINDOW = 256
-"""NumPy sorts up to so many values with a network, which never partitions."""
-_FEWEST, _MOST = 1 << 11, 1 << 19
-"""Fewer keys do not repay a counting sort's steps, and more would need too much memory beside them."""
 
 
 class Keys:
@@ -60,12 +54,13 @@ class Keys:
         return int(min(lows)), int(max(highs))
 
 
-def sort_with_labels(score: Array, positive: Mask) -> tuple[Array, Mask]:
+def sort_with_labels(score: Array, positive: Mask, offsets: Index | None = None) -> tuple[Array, Mask]:
     """The scores from highest to lowest, and their labels."""
-    if len(score) <= threads.BLOCK_ROWS // 64 or not _has_keys(score):
-        ranked, labels = sort_with_columns(score, [positive])
+    keys = Keys(score) if len(score) > threads.BLOCK_ROWS // 64 and _has_keys(score) else None
+    if keys is None or (keys.signed and offsets is not None):
+        ranked, labels = sort_with_columns(score, [positive], offsets)
         return ranked, labels
-    keys, sign = Keys(score), 1 << (8 * score.itemsize - 1)
+    sign = 1 << (8 * score.itemsize - 1)
     negatives = sum(in_parallel(lambda part: int(np.count_nonzero(keys[part] < 0)), keys.parts)) if keys.signed else 0
 
     def pack(part: slice) -> list[Array]:
@@ -74,11 +69,11 @@ def sort_with_labels(score: Array, positive: Mask) -> tuple[Array, Mask]:
         packed |= positive[part]
         return [np.invert(packed, out=packed)]
 
-    def sort(group: Group) -> None:
-        for bucket in group:
-            sort_keys(scattered[bucket])
-        for start in range(group[0].start, group[-1].stop, threads.BLOCK_ROWS):
-            unpack(slice(start, min(start + threads.BLOCK_ROWS, group[-1].stop)))
+    def sort(task: Task) -> None:
+        for bucket in task:
+            scattered[bucket].sort()
+        for start in range(task[0].start, task[-1].stop, threads.BLOCK_ROWS):
+            unpack(slice(start, min(start + threads.BLOCK_ROWS, task[-1].stop)))
 
     def unpack(part: slice) -> None:
         packed = np.invert(scattered[part], out=scattered[part])
@@ -86,36 +81,38 @@ def sort_with_labels(score: Array, positive: Mask) -> tuple[Array, Mask]:
         packed >>= 1
         packed[max(len(score) - negatives - part.start, 0) :] ^= 2 * sign - 1 if keys.flipped else sign
 
-    (scattered,), groups = _scatter(keys, pack)
+    (scattered,), tasks = _scatter(keys, pack) if offsets is None else (pack(slice(None)), [Groups(offsets).slices()])
     labels = np.empty(len(score), np.bool_)
-    in_parallel(sort, groups)
+    in_parallel(sort, tasks)
     return scattered.view(score.dtype), labels
 
 
-def sort_with_columns(score: Array, columns: Sequence[Array]) -> list[Array]:
+def sort_with_columns(score: Array, columns: Sequence[Array], offsets: Index | None = None) -> list[Array]:
     """The scores from highest to lowest, then the columns in the same order."""
+    if offsets is not None:
+        order = _order_within(score, Groups(offsets).slices())
+        return [column.take(order) for column in (score, *columns)]
     if len(score) <= threads.BLOCK_ROWS // 32 or score.itemsize > 8:  # Too few to repay the keys, or long doubles.
         order = score.argsort()[::-1]
         return [column[order] for column in (score, *columns)]
-    scattered, groups = into_buckets(_keys_of(score), lambda part: [column[part] for column in (score, *columns)])
+    scattered, tasks = into_buckets(_keys_of(score), lambda part: [column[part] for column in (score, *columns)])
 
-    def sort(group: Group) -> None:
-        rows = slice(group[0].start, group[-1].stop)
-        order = _order_within(scattered[0][rows], [slice(at.start - rows.start, at.stop - rows.start) for at in group])
+    def sort(task: Task) -> None:
+        rows = slice(task[0].start, task[-1].stop)
+        order = _order_within(scattered[0][rows], [slice(at.start - rows.start, at.stop - rows.start) for at in task])
         for column in scattered:
             column[rows] = column[rows].take(order, mode="clip")
 
-    in_parallel(sort, groups)
+    in_parallel(sort, tasks)
     return scattered
 
 
-def _scatter(keys: Keys, columns: Columns) -> tuple[list[Array], list[Group]]:
+def _scatter(keys: Keys, columns: Columns) -> tuple[list[Array], list[Task]]:
     """Into as many buckets as pay. `columns` must return new arrays, which may be handed back to be sorted in place."""
     blocks = len(keys) / threads.BLOCK_ROWS
-    slow = blocks > 0.5 and quicksort_is_slow()
-    if blocks <= (3 if slow else 0.5):  # One sort is over before scattering and threads have paid.
+    if blocks <= 0.5:  # One sort is over before scattering and threads have paid.
         return into_halves(keys, columns) if keys.signed else ([*columns(slice(None))], [[slice(0, len(keys))]])
-    return (into_buckets if slow or (blocks > 1 and thread_count() > 2) else into_halves)(keys, columns)
+    return (into_buckets if blocks > 1 and thread_count() > 2 else into_halves)(keys, columns)
 
 
 def _order_within(score: Array, buckets: list[slice]) -> Index:
@@ -128,11 +125,16 @@ def _order_within(score: Array, buckets: list[slice]) -> Index:
     packed &= ~places
     packed |= np.arange(len(keys), dtype=np.uint64)
     for bucket in buckets:
-        sort_keys(packed[bucket])
+        packed[bucket].sort()
     order: Index = (packed & places).view(np.int64)
     # Scores that differ only in the replaced bits came out by position. A stable sort is quick to mend so few.
-    rising = keys.take(order, mode="clip")[::-1]
-    return order[::-1][rising.argsort(kind="stable")][::-1] if (rising[1:] < rising[:-1]).any() else order
+    ranked = score.take(order, mode="clip")
+    wrong = ranked[1:] > ranked[:-1]
+    wrong[[bucket.start - 1 for bucket in buckets[1:]]] = False
+    for number in np.unique(np.searchsorted([bucket.stop for bucket in buckets], wrong.nonzero()[0], "right")):
+        bucket = buckets[number]
+        order[bucket] = order[bucket][::-1][ranked[bucket][::-1].argsort(kind="stable")][::-1]
+    return order
 
 
 def _has_keys(score: Array) -> bool:
@@ -145,7 +147,7 @@ def _keys_of(score: Array) -> Keys:
     return Keys(score if _has_keys(score) else score.astype(np.float64))
 
 
-def into_halves(keys: Keys, columns: Columns) -> tuple[list[Array], list[Group]]:
+def into_halves(keys: Keys, columns: Columns) -> tuple[list[Array], list[Task]]:
     """Two buckets, for a few cheap passes: split by sign if need be, and otherwise near the median."""
     boundary = 0
     if not keys.signed:
@@ -166,7 +168,7 @@ def into_halves(keys: Keys, columns: Columns) -> tuple[list[Array], list[Group]]
     return scattered, [[half] for half in (slice(0, highs), slice(highs, len(keys))) if half.start < half.stop]
 
 
-def into_buckets(keys: Keys, columns: Columns) -> tuple[list[Array], list[Group]]:
+def into_buckets(keys: Keys, columns: Columns) -> tuple[list[Array], list[Task]]:
     """Buckets that fit a core's cache, by one counting sort. It saves a quicksort's first eight levels."""
     count = min(max(len(keys) * 8 // threads.BLOCK_ROWS, 2), _MOST_BUCKETS)
     numbers = _bucket_numbers(keys, count)
@@ -186,8 +188,8 @@ def into_buckets(keys: Keys, columns: Columns) -> tuple[list[Array], list[Group]
 
     in_parallel(scatter, range(len(keys.parts)))
     buckets = (slice(start, stop) for start, stop in itertools.pairwise(bounds.tolist()) if start < stop)
-    groups = itertools.groupby(buckets, lambda bucket: (bucket.start + bucket.stop) // threads.BLOCK_ROWS)
-    return scattered, [list(group) for _, group in groups]
+    tasks = itertools.groupby(buckets, lambda bucket: (bucket.start + bucket.stop) // threads.BLOCK_ROWS)
+    return scattered, [list(task) for _, task in tasks]
 
 
 def _bucket_numbers(keys: Keys, count: int) -> Array:
@@ -211,41 +213,3 @@ def _bucket_numbers(keys: Keys, count: int) -> Array:
 
 def _room_for(columns: Columns, rows: int) -> list[Array]:
     return [np.empty(rows, column.dtype) for column in columns(slice(0))]
-
-
-def sort_keys(keys: Array) -> None:
-    """Where partitioning is slow, a counting sort on the 16 leading bits leaves short runs for networks to finish."""
-    if not _FEWEST <= len(keys) <= _MOST or not quicksort_is_slow():
-        keys.sort()
-        return
-    low = keys.min()
-    shift = max(int(keys.max() - low).bit_length() - 16, 0)
-    run = np.right_shift(keys - low, shift, out=np.empty(len(keys), np.uint16), casting="unsafe")
-    order = run.argsort(kind="stable")  # For such short integers, a radix sort.
-    keys[:] = keys.take(order, mode="clip")
-    if not shift:
-        return
-    # Windows overlap by half, so a run lies within one of them unless it reaches past both ends of a half.
-    half = _WINDOW // 2
-    for windows in (keys, keys[half:]):
-        whole = len(windows) - len(windows) % _WINDOW
-        windows[:whole].reshape(-1, _WINDOW).sort()
-        windows[whole:].sort()
-    after = run.take(order[_WINDOW::half])
-    if len(long := after[after == run.take(order[half - 1 :: half][: len(after)])]):
-        long, run = np.unique(long), run.take(order, mode="clip")
-        for start, stop in zip(run.searchsorted(long).tolist(), run.searchsorted(long, "right").tolist(), strict=True):
-            sort_keys(keys[start:stop])
-
-
-@functools.cache
-def quicksort_is_slow() -> bool:
-    """Whether a counting sort saves more than it costs here.
-
-    NumPy's quicksort is five times slower than usual on AMD's Zen 4, which emulates the AVX-512 instruction that it
-    partitions with, and about as slow where it is not vectorised at all.
-    """
-    keys = np.arange(1 << 13, dtype=np.uint64) ** 2 * np.uint64(0x9E3779B97F4A7C15)
-    works = (lambda: np.sort(keys), functools.partial((keys >> 52).astype(np.uint16).argsort, kind="stable"))
-    quicksort, counting = (min(timeit.repeat(work, number=1, repeat=3)) for work in works)
-    return quicksort > 4 * counting

@@ -10,14 +10,13 @@ import numpy as np
 
 from fourfold.core.arrays import Floats
 from fourfold.data.dataset import Dataset
-from fourfold.data.rows import ByClass
+from fourfold.data.rows import ByClass, Rows
 from fourfold.inference.cells import CellSums
 from fourfold.inference.distributions import critical_value, standard_error
 from fourfold.inference.method import Method
 from fourfold.inference.moments import NO_VARIANCE, Influence, Key, influence_moments
 from fourfold.inference.reliability import ScoreMoments, score_moments
 from fourfold.inference.statistic import Design
-from fourfold.metrics.metric import Block
 from fourfold.metrics.sweep import Sweep
 
 _PROBED_RATES = (0.1, 0.4, 0.7, 0.93), (0.02, 0.1, 0.3, 0.7)
@@ -84,9 +83,9 @@ def measure_bands(
     return Bands(classes, level, probes, scores)
 
 
-def _rate_influence(model: int, side: int, threshold: Any, rate: float, total: float, block: Block) -> ByClass:
+def _rate_influence(model: int, side: int, threshold: Any, rate: float, total: float, rows: Rows) -> ByClass:
     """On the share of one class that a threshold flags."""
-    scores = block.scores(model)
+    scores = rows.scores(model)
     own, other = ((scores[side] >= threshold) - rate) / total, np.zeros(len(scores[1 - side]))
     return (other, own) if side else (own, other)
 

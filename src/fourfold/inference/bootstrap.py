@@ -19,6 +19,7 @@ from fourfold.inference.moments import NO_VARIANCE, Key, Moments
 from fourfold.inference.paired import JointFormulas
 from fourfold.inference.resampling import Resampler
 from fourfold.inference.statistic import Bounds, Statistic
+from fourfold.metrics.measuring import measure_metrics
 from fourfold.metrics.metric import Metric
 from fourfold.metrics.partitions import NEGATIVE, POSITIVE, Pair, Partition, PrefixSums
 from fourfold.metrics.predictions import Predictions
@@ -52,11 +53,11 @@ def resample(rows: Rows, models: Sequence[tuple[float | None, Sequence[Metric]]]
     def values(counts: Floats) -> dict[Key, Floats]:
         drawn = replace(fixed, weight=counts if fixed.weight is None else counts * fixed.weight, count=None)
         return {
-            Key(name, number): each.value
+            Key(name, number): each.value[:, 0]
             for number, metrics in enumerate(wanted)
-            for name, each in _Resamples(drawn.only(number)[orders[number]], thresholds[number])
-            .measure(metrics)
-            .items()
+            for name, each in measure_metrics(
+                _Resamples(drawn.only(number)[orders[number]], thresholds[number]), metrics
+            ).items()
         }
 
     batches = resampler.map(values, method.resamples, method.seed)

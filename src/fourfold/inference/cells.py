@@ -14,7 +14,7 @@ from fourfold.core.arrays import Floats, summed
 from fourfold.data.dataset import Dataset
 from fourfold.data.rows import Rows
 from fourfold.inference.moments import Moments, powers
-from fourfold.metrics.tables import Cut, cell_numbers, cell_totals
+from fourfold.metrics.tables import Cut, cell_numbers
 
 End = Literal[-1, 1]
 ENDS: tuple[End, End] = (-1, 1)
@@ -149,7 +149,11 @@ def gradient(function: Formula, cells: Floats) -> Floats:
 
 
 def _row_sums(cuts: tuple[Cut, ...], rows: Rows) -> Floats:
-    totals = partial(cell_totals, cell_numbers(rows, cuts), cells=2 << len(cuts))
+    numbers = cell_numbers(rows, cuts)
+
+    def totals(weights: Floats | None) -> Floats:
+        return rows.groups.tally(numbers, 2 << len(cuts), weights)[:, 0]
+
     counts, total_weight = totals(rows.count), rows.total_weight()
     if rows.weight is None or total_weight is None:
         return counts[None].repeat(5, axis=0)
@@ -163,7 +167,7 @@ def _cell_weights(cuts: tuple[Cut, ...], rows: Rows) -> list[Floats]:
     return [(numbers == cell) * (1.0 if total_weight is None else total_weight) for cell in range(2 << len(cuts))]
 
 
-def _moments(totals: Floats) -> tuple[Any, Any, Any, Any]:
+def _moments(totals: Floats, _: object) -> tuple[Any, Any, Any, Any]:
     cells, clusters = totals.shape
     pairs = (totals[:, None] * totals[None, :]).reshape(cells**2, clusters)
     return pairs.sum(axis=1).reshape(cells, cells), pairs @ totals.T, pairs @ pairs.T, clusters

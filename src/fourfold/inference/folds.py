@@ -19,6 +19,7 @@ from fourfold.data.dataset import Dataset
 from fourfold.data.groups import Grouping
 from fourfold.data.rows import ColumnKey, Rows
 from fourfold.engines.clusters import Totals, by_cluster
+from fourfold.engines.memory import one_by_one
 from fourfold.inference.cells import CellSums
 from fourfold.inference.distributions import around, critical_value, two_sided_p
 from fourfold.inference.method import Method
@@ -90,7 +91,7 @@ def measure_folds(
     assert layout is not None and layout.names
     pooled = measure(dataset, design=fixed, method=method._replace(interval="none"), sweeps=sweeps)
     asked = Spanning.of([key for key in pooled.statistics if key.baseline is None], pooled.classes, fixed)
-    parts = dataset.each_segment(_FOLD, partial(measure, design=fixed, method=method, spanning=asked))
+    parts = one_by_one(dataset, _FOLD, len(layout.names), partial(measure, design=fixed, method=method, spanning=asked))
     numbers = sorted(parts)
     names, studies = tuple(layout.names[number] for number in numbers), [parts[number] for number in numbers]
     by_id = _repeats_by_id(dataset)

@@ -21,7 +21,8 @@ from fourfold.inference.moments import Influence, Key, Moments, add_up, influenc
 from fourfold.inference.spanning import ClusterInfluences, Spanning, cluster_influences, of_cells
 from fourfold.inference.statistic import Design, FlagGroups, Statistic
 from fourfold.inference.verification import measure_labelled
-from fourfold.metrics.metric import NO_PARAMETERS, Block, Metric, Parameters
+from fourfold.metrics.measuring import measure_metrics
+from fourfold.metrics.metric import NO_PARAMETERS, Metric, Parameters
 from fourfold.metrics.partitions import NEGATIVE, POSITIVE, Partition
 from fourfold.metrics.predictions import Predictions
 from fourfold.metrics.sweep import RISKS, Sweep
@@ -176,29 +177,34 @@ class _Passes:
 
     def add_model(self, number: int, spec: ModelSpec, sweep: bool) -> None:
         found = self.found
-        weights = (*found.classes.row_weights().tolist(),) if self.variances else None
+        weights = found.classes.row_weights()[:, None] if self.variances else None
         model = Predictions(self.dataset, number, spec.threshold, row_weights=weights, to_annotate=self.annotate)
         cuts = {each.name: each.cut(spec.threshold) for each in spec.metrics if isinstance(each, TableMetric)}
         tables = {cut: self.table(Cut(number, cut)) for cut in {*cuts.values(), *[spec.threshold] * spec.has_table}}
-        model.tables = {cut: Cells(*table.total_weight.tolist()) for cut, table in tables.items()}
+        model.tables = {cut: Cells(*table.total_weight[:, None]) for cut, table in tables.items()}
         marks = None
         if sweep and any(metric.family != "threshold" for metric in spec.metrics):
             marks = RISKS.tolist() * (spec.kind == "prob") + ([] if spec.threshold is None else [spec.threshold])
-        measured = model.measure(spec.metrics, marks=marks, probabilities=spec.kind == "prob")
+        measured = measure_metrics(model, spec.metrics, marks=marks, probabilities=spec.kind == "prob")
         ranked: RankedInfluences = {}
         for metric in spec.metrics:
             key, each = Key(metric.name, number), measured[metric.name]
+            value, point = float(each.value[0]), None if each.point is None else each.point[0]
             table = tables[cuts[metric.name]] if metric.name in cuts else None
-            if each.point and self.variances:
-                table = self.table(Cut(number, each.point.threshold))
-            statistic = Statistic(metric, float(each.value), each.why, self.design, found.classes, table)
-            statistic.point, statistic.top_cost, found.statistics[key] = each.point, each.top_cost, statistic
+            if point and self.variances:
+                table = self.table(Cut(number, point.threshold))
+            statistic = Statistic(metric, value, each.why[0], self.design, found.classes, table)
+            statistic.point, statistic.top_cost, found.statistics[key] = point, float(np.sum(each.top_cost)), statistic
+            if each.why[0] or (each.point is not None and not point):
+                statistic.top_cost = 0.0
+                continue
             if each.influence and self.variances:
                 self.influences[key] = each.influence
             elif each.ranked_influence:
                 ranked[key] = each.ranked_influence
         own_table = tables[spec.threshold] if spec.has_table else None
-        found.models.append(ModelSums(own_table, model.sweep, model.distinct_scores, model.certain_and_wrong))
+        distinct = None if model.distinct_scores is None else int(model.distinct_scores[0])
+        found.models.append(ModelSums(own_table, model.sweep, distinct, int(model.certain_and_wrong[0])))
         if ranked and self.annotate:
             self.dataset = model.ranked.ranking.annotate(model.ranked.on_partitions(partial(_as_columns, ranked)))
             self.influences |= {key: partial(_from_column, at) for at, key in enumerate(ranked, self.columns)}
@@ -244,7 +250,7 @@ class _Passes:
 
     def _keep(self, found: dict[Key, Moments], attribute: str = "moments") -> None:
         for key, moments in found.items():
-            setattr(self.found.statistics[key], attribute, moments)
+            setattr(self.found.statistics[key], attribute, None if math.isnan(moments.square) else moments)
 
 
 def _mark_identical(found: SufficientStatistics, dataset: Dataset, specs: Sequence[ModelSpec]) -> None:
@@ -272,5 +278,5 @@ def _as_columns(influences: RankedInfluences, partition: Partition) -> list[Floa
     return [partition.rows.join(sides, influence(partition)) for influence in influences.values()]
 
 
-def _from_column(at: int, block: Block) -> ByClass:
-    return block.split(block.rows.influences[at])
+def _from_column(at: int, rows: Rows) -> ByClass:
+    return rows.split(rows.influences[at])

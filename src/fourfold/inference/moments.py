@@ -13,9 +13,8 @@ import numpy as np
 from fourfold.core.arrays import Floats, dot
 from fourfold.data.dataset import Dataset
 from fourfold.data.rows import BothClasses, ByClass, Rows
-from fourfold.metrics.metric import Block
 
-Influence = Callable[[Block], ByClass]
+Influence = Callable[[Rows], ByClass]
 
 NO_VARIANCE = 1e-100
 """A variance below this is none."""
@@ -96,21 +95,19 @@ def influence_moments(
 def _of_rows(
     influences: dict[Key, Influence], pairs: list[Key], as_plain: Floats | None, rows: Rows
 ) -> dict[Key, Moments]:
-    block = Block(rows)
-    found = {key: influence(block) for key, influence in influences.items()}
+    found = {key: influence(rows) for key, influence in influences.items()}
     for pair in pairs:
         own, other = (found[key] for key in pair.terms)
         found[pair] = own[0] - other[0], own[1] - other[1]
-    return {key: moments_of_rows(rows, block.sides, influence, as_plain) for key, influence in found.items()}
+    return {key: moments_of_rows(rows, rows.sides(), influence, as_plain) for key, influence in found.items()}
 
 
 def _columns(influences: dict[Key, Influence], rows: Rows) -> list[Floats]:
-    block = Block(rows)
-    sides, found = block.sides, (influence(block) for influence in influences.values())
+    sides, found = rows.sides(), (influence(rows) for influence in influences.values())
     return [rows.join(sides, (sides[0].weigh(values[0]), sides[1].weigh(values[1]))) for values in found]
 
 
-def _of_clusters(keys: list[Key], pairs: list[Key], totals: Floats) -> dict[Key, Moments]:
+def _of_clusters(keys: list[Key], pairs: list[Key], totals: Floats, _: object) -> dict[Key, Moments]:
     found = dict(zip(keys, totals, strict=True))
     for pair in pairs:
         found[pair] = np.subtract(*(found[key] for key in pair.terms))

@@ -149,6 +149,6 @@ def _cluster_columns(model: int, spline: Spline, rows: Rows) -> list[Floats]:
     return list(scores if rows.count is None else scores * rows.count)
 
 
-def _cluster_products(scores: Floats) -> tuple[Floats, Floats]:
+def _cluster_products(scores: Floats, _: object) -> tuple[Floats, Floats]:
     pairs = (scores[:, None] * scores).reshape(len(scores) ** 2, -1)
     return scores @ scores.T, pairs @ pairs.T

@@ -18,7 +18,6 @@ from fourfold.engines.clusters import Totals, by_cluster
 from fourfold.inference.cells import CellSums
 from fourfold.inference.moments import Influence, Key
 from fourfold.inference.statistic import Design
-from fourfold.metrics.metric import Block
 from fourfold.metrics.tables import Cut, cell_numbers
 
 _MOST_ROWS, _FEWEST_CLUSTERS = 2_000_000, 2_000
@@ -55,9 +54,9 @@ def cluster_influences(dataset: Dataset, influences: Mapping[Key, Influence], sh
     return ClusterInfluences(totals.keys, dict(zip(influences, totals.sums / np.sqrt(share), strict=True)))
 
 
-def of_cells(cut: Cut, slopes: Floats, block: Block) -> ByClass:
+def of_cells(cut: Cut, slopes: Floats, rows: Rows) -> ByClass:
     """The influence on a metric of the 2×2 table, whose derivative by each cell is in `slopes`."""
-    return block.split(slopes[cell_numbers(block.rows, (cut,))])
+    return rows.split(slopes[cell_numbers(rows, (cut,))])
 
 
 def hashed_share(keys: Array, share: float) -> Index:
@@ -70,8 +69,8 @@ def _totals(influences: Sequence[Influence], share: float, rows: Rows) -> Totals
         rows = rows[hashed_share(_keys(rows), share)]
     if not (len(rows) and influences):
         return None
-    block, weights = Block(rows), rows.total_weight()
-    columns = np.array([rows.join(block.sides, influence(block)) for influence in influences])
+    weights = rows.total_weight()
+    columns = np.array([rows.join(rows.sides(), influence(rows)) for influence in influences])
     return by_cluster([Totals(_keys(rows), columns if weights is None else columns * weights)])
 
 

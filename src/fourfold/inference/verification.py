@@ -21,7 +21,6 @@ from fourfold.inference.cells import CellSums
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Influence, Key
 from fourfold.inference.statistic import Design, FlagGroups, Linearized, Statistic, TwoPhase
-from fourfold.metrics.metric import Block
 from fourfold.metrics.tables import Cut, TableMetric
 from fourfold.wording import Message
 
@@ -228,8 +227,8 @@ def _influence_sums(
     flags: Flags, groups: FlagGroups, influences: dict[Key, Influence], keys: Sequence[Key], rows: Rows
 ) -> Floats:
     """For each key and group, the sums of the positives' influences, of the negatives', and of their powers."""
-    block, numbers = Block(rows), flags.numbers(rows)
-    own = {key: rows.join(block.sides, influence(block)) for key, influence in influences.items()}
+    numbers = flags.numbers(rows)
+    own = {key: rows.join(rows.sides(), influence(rows)) for key, influence in influences.items()}
     columns = (own[key] if key.baseline is None else own[key.terms[0]] - own[key.terms[1]] for key in keys)
     terms = ([each * rows.positive, each * ~rows.positive, *(each**power for power in (2, 3, 4))] for each in columns)
     return np.array([flags.totals(numbers, rows, each)[:, groups.numbers] for each in terms])

@@ -5,37 +5,26 @@ certain and right has an infinite logit and adds nothing to either likelihood, s
 """
 
 import functools
-import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.core.arrays import Floats, dot, summed
+from fourfold.core.arrays import Floats, Mask, summed
 from fourfold.data.dataset import Dataset
 from fourfold.data.rows import ByClass, Rows
 from fourfold.engines.memory import InMemory
-from fourfold.metrics.metric import Block, Measurement, one_class_reason
+from fourfold.metrics.logistic import Fit, Regressors, fit_logistic, influence, inverse
+from fourfold.metrics.metric import Measurement, one_class_reason, reasons
+from fourfold.metrics.predictions import Predictions
 from fourfold.metrics.probability import ProbabilityMetric, certainty_reason
 from fourfold.metrics.sweep import Sweep
 from fourfold.wording import Message
 
-if TYPE_CHECKING:
-    from fourfold.metrics.predictions import Predictions
-
-_MAX_STEPS = 100
 _WORTH_A_HEAD_START = 20_000
 """From so many rows on, Newton's method starts from a fit to the sweep's groups."""
-_SURE = 700.0
-"""Log odds are cut off here, just short of where their exponential overflows."""
-_SAFE_STEP = 1.5
-"""A Newton step that moves no log odds further than this is sure to raise the likelihood, so that need not be checked.
-
-Over a distance s the curvature grows at most by the factor exp(s), which keeps the promise up to s = 1.79 (Bach 2010).
-"""
-_TOLERANCE = 1e-6
-"""Newton's method squares its error with each step, so a last step of this size leaves about 1e-12."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,162 +34,108 @@ class CalibrationLine(ProbabilityMetric):
     free_slope: bool
     resampled: bool = False
 
-    def share(self, block: Block, model: int) -> Any:
-        sizes = [len(side.at) for side in block.sides]
-        rows = len(block.rows) if block.rows.count is None else block.rows.count.sum()
-        return block.of_probabilities(model, span), np.array([*sizes, rows])
+    def share(self, rows: Rows, model: int) -> Any:
+        sizes = [side.groups.sizes for side in rows.sides()]
+        counted = rows.groups.sizes if rows.count is None else rows.groups.sum(rows.count)
+        return rows.known(("span", model), partial(_span, model, rows)), np.array([*sizes, counted])
 
-    def measure(self, shares: list[Any], model: "Predictions") -> Measurement:
+    def measure(self, shares: list[Any], model: Predictions) -> Measurement:
         spans, sizes = zip(*shares, strict=True)
-        seen, (positives, negatives, rows) = functools.reduce(Span.merged, spans), summed(sizes)
-        certain, sweep = certainty_reason(model), model.sweep if rows > _WORTH_A_HEAD_START else None
-        line = None if certain else fit(model.dataset, model.number, seen, self.free_slope, sweep)
-        if line is not None:
-            value = line.slope if self.free_slope else line.intercept
-            return Measurement(value, influence=partial(_influence, line, model.number))
-        if positives and negatives:
-            return Measurement(math.nan, certain or Message("reasons.no-overlap"))
-        return Measurement(math.nan, one_class_reason(positives))
+        span, (positives, negatives, rows) = functools.reduce(_Span.merged, spans), summed(sizes)
+        sweep = model.sweep if rows[0] > _WORTH_A_HEAD_START else None
+        regressors, fit = _fit(model.dataset, model.number, span, self.free_slope, model.certain_and_wrong == 0, sweep)
+        value = np.where(fit.converged, fit.coefficients[-1], np.nan)
+        why = reasons(~fit.converged, _reason, positives, negatives, model.certain_and_wrong)
+        if model.row_weights is None:
+            return Measurement(value, why)
+        response = np.where(fit.converged, inverse(fit.information)[-1], 0.0)
+        return Measurement(value, why, partial(_influence, regressors, fit.coefficients, response))
 
 
-class Line(NamedTuple):
-    """The log odds `intercept + slope * (logit - centre)`. `response` turns a row's score into its influence."""
-
-    intercept: float
-    slope: float
-    centre: float = 0.0
-    response: tuple[float, float] = (0.0, 0.0)
-
-
-class Span(NamedTuple):
-    """For each class, the lowest and highest probability strictly between 0 and 1."""
-
-    low: tuple[float, ...]
-    high: tuple[float, ...]
-    certain: bool
-
-    def merged(self, other: "Span") -> "Span":
-        low, high = map(min, self.low, other.low), map(max, self.high, other.high)
-        return Span(tuple(low), tuple(high), self.certain or other.certain)
+def fit_line(dataset: Dataset, model: int, free_slope: bool) -> tuple[float, float] | None:
+    """The intercept and slope of one group's line. None where there is none, because the classes do not overlap."""
+    span = functools.reduce(_Span.merged, dataset.scan(partial(_span, model)))
+    fit = _fit(dataset, model, span, free_slope, np.ones(1, np.bool_), None)[1]
+    at_centre, slope = fit.coefficients[:, 0].tolist() if free_slope else (fit.coefficients.item(), 1.0)
+    return (at_centre - slope * span.logits()[0].item() * free_slope, slope) if fit.converged[0] else None
 
 
-def span(probability: ByClass) -> Span:
-    low = tuple(float(np.minimum.reduce(each, initial=1)) for each in probability)
-    high = tuple(float(np.maximum.reduce(each, initial=0)) for each in probability)
-    if min(low) > 0 and max(high) < 1:
-        return Span(low, high, certain=False)
-    positives, negatives = (each[(each > 0) & (each < 1)] for each in probability)
-    return span((positives, negatives))._replace(certain=True)
+class _Span(NamedTuple):
+    """By class and group, the lowest and the highest probability strictly between 0 and 1."""
+
+    low: Floats
+    high: Floats
+    certain: Mask
+    """Whether the group has a probability of 0 or 1."""
+
+    def merged(self, other: "_Span") -> "_Span":
+        return _Span(np.minimum(self.low, other.low), np.maximum(self.high, other.high), self.certain | other.certain)
+
+    def logits(self) -> tuple[Floats, Floats]:
+        """The centre of each group's logits, and how far they lie from it."""
+        ends = np.array([np.minimum(*self.low), np.maximum(*self.high)])
+        ends = np.where(ends[0] <= ends[1], ends, 0.5)
+        low, high = np.log(ends / (1 - ends))
+        return (low + high) / 2, (high - low) / 2
 
 
-def fit(dataset: Dataset, model: int, seen: Span, free_slope: bool, sweep: Sweep | None) -> Line | None:
-    """The maximum-likelihood line, or None where there is none because the classes do not overlap."""
-    overlap = seen.low[0] < seen.high[1] and seen.low[1] < seen.high[0]
-    if not (overlap if free_slope else seen.low[0] <= seen.high[0] and seen.low[1] <= seen.high[1]):
-        return None
-    low, high = (math.log(p / (1 - p)) for p in (min(seen.low), max(seen.high)))
-    centre = (low + high) / 2 if free_slope else 0.0
-    start = Line(centre, 1.0, centre)
+def _span(model: int, rows: Rows) -> _Span:
+    def ends(operation: np.ufunc, empty: float, by_class: Any) -> Floats:
+        sides = zip(rows.sides(), by_class, strict=True)
+        return np.array([side.groups.reduce(operation, each, empty) for side, each in sides])
+
+    scores = rows.scores(model)
+    low, high = ends(np.minimum, 1.0, scores), ends(np.maximum, 0.0, scores)
+    if (certain := ((low == 0) | (high == 1)).any(axis=0)).any():
+        low = ends(np.minimum, 1.0, (np.where(each > 0, each, 1) for each in scores))
+        high = ends(np.maximum, 0.0, (np.where(each < 1, each, 0) for each in scores))
+    return _Span(low, high, certain)
+
+
+def _fit(
+    dataset: Dataset, model: int, span: _Span, free_slope: bool, wanted: Mask, sweep: Sweep | None
+) -> tuple[Callable[[Rows], Regressors], Fit]:
+    """A free slope turns about the centre of the logits, which keeps its two coefficients nearly independent."""
+    (centre, extent), ones = span.logits(), np.ones(dataset.groups)
+    overlap = span.low < span.high[::-1] if free_slope else span.low <= span.high
+    wanted = wanted & overlap[0] & overlap[1]
+    start, extents = (np.array([centre, ones]), np.array([ones, extent])) if free_slope else (0 * ones[None], 1.0)
+    about = centre if free_slope else None
     if sweep is not None:
         # Passes over all the rows are dear; a fit to the sweep's groups leaves two or three of them.
-        start = _newton(_grouped(sweep), 0, start, free_slope, (high - low) / 2) or start
-    line = _newton(dataset, model, start, free_slope, (high - low) / 2)
-    return None if line is None or (seen.certain and line.slope <= 0) else line
+        rough = fit_logistic(_grouped(sweep), partial(_regressors, 0, about), start, extents, wanted)
+        start = np.where(rough.converged, rough.coefficients, start)
+    regressors = partial(_regressors, model, about)
+    fit = fit_logistic(dataset, regressors, start, extents, wanted)
+    if free_slope:  # Under a slope of 0 or less, the rows that are certain and right would be impossible.
+        fit = fit._replace(converged=fit.converged & ~(span.certain & (fit.coefficients[1] <= 0)))
+    return regressors, fit
 
 
-def _influence(line: Line, model: int, block: Block) -> ByClass:
-    """Each row's score, times the fitted coefficient's row of the inverse information matrix."""
-    logit, sign, _ = _regressors(model, block.rows)
-    logit = logit - line.centre
-    residual = _against(line, logit, sign)
-    np.exp(np.minimum(-residual, _SURE, out=residual), out=residual)
-    residual += 1
-    logit *= line.response[1]
-    logit += line.response[0]
-    logit *= sign
-    return block.split(np.divide(logit, residual, out=logit))
+def _reason(positives: float, negatives: float, certain: float) -> Message:
+    if not (positives and negatives):
+        return one_class_reason(positives)
+    return certainty_reason(certain) if certain else Message("reasons.no-overlap")
 
 
-def _newton(dataset: Dataset, model: int, line: Line, free_slope: bool, extent: float) -> Line | None:
-    """Newton's method within a trust region. `extent` is how far the logits lie from the centre."""
-
-    def sums_at(candidate: Line) -> list[float]:
-        sums: list[float] = summed(dataset.scan(partial(_derivatives, model, candidate, free_slope))).tolist()
-        return sums
-
-    def loss_at(candidate: Line) -> float:
-        if candidate not in losses:
-            losses[candidate] = sum(dataset.scan(partial(_loss, model, candidate)))
-        return losses[candidate]
-
-    losses: dict[Line, float] = {}
-    sums, radius = sums_at(line), 4.0
-    for _ in range(_MAX_STEPS):
-        g0, h00, g1, h01, h11 = sums
-        determinant = h00 * h11 - h01**2 if free_slope else h00
-        if curved := determinant > 1e-13 * (h00 * h11 if free_slope else 0) and determinant > 1e-280:
-            response = (-h01 / determinant, h00 / determinant) if free_slope else (1 / h00, 0.0)
-            turn = response[0] * g0 + response[1] * g1 if free_slope else 0.0
-            shift = (g0 - h01 * turn) / h00
-            if abs(shift) + abs(turn) * extent < _TOLERANCE:
-                return Line(line.intercept + shift, line.slope + turn, line.centre, response)
-        else:
-            # Where the likelihood has no curvature left, follow its gradient to the region's edge.
-            shift, turn = 1e100 * g0, 1e100 * g1 / extent**2 if free_slope else 0.0
-        scale = min(1.0, radius / (size := abs(shift) + abs(turn) * extent or 1.0))
-        trial = Line(line.intercept + scale * shift, line.slope + scale * turn, line.centre)
-        if (curved and scale * size <= _SAFE_STEP) or loss_at(trial) <= loss_at(line) * (1 + 1e-12):
-            line, sums, radius = trial, sums_at(trial), max(radius, 4 * scale * size)
-        else:
-            radius = scale * size / 4
-    return None
+def _influence(regressors: Callable[[Rows], Regressors], coefficients: Floats, response: Floats, rows: Rows) -> ByClass:
+    return rows.split(influence(regressors, coefficients, response, rows))
 
 
-def _derivatives(model: int, line: Line, free_slope: bool, rows: Rows) -> Floats:
-    """The log-likelihood's gradient and curvature by the intercept, then those that involve the slope."""
-    logit, sign, weight = _regressors(model, rows)
-    logit = logit - line.centre if line.centre else logit
-    odds = _against(line, logit, sign)
-    np.exp(np.minimum(odds, _SURE, out=odds), out=odds)
-    hit = 1.0 / (odds + 1.0)
-    miss = np.multiply(odds, hit, out=odds)
-    if weight is not None:
-        miss *= weight
-    by_intercept = dot(miss, sign), dot(miss, hit)
-    if not free_slope:
-        return np.array([*by_intercept, 0.0, 0.0, 0.0])
-    miss *= logit
-    return np.array([*by_intercept, dot(miss, sign), dot(miss, hit), dot(miss * logit, hit)])
+def _regressors(model: int, centre: Floats | None, rows: Rows) -> Regressors:
+    """The logit about its centre as a column or, without a centre, as an offset."""
+    logit, inside = rows.known(("logits", model), partial(_logits, rows.predictions[model]))
+    if centre is None:
+        return Regressors((), logit, inside)
+    return Regressors((logit - rows.groups.spread(centre),), None, inside)
 
 
-def _loss(model: int, line: Line, rows: Rows) -> float:
-    """Minus the log-likelihood."""
-    logit, sign, weight = _regressors(model, rows)
-    losses = np.logaddexp(0, _against(line, logit - line.centre, sign))
-    return float(losses.sum()) if weight is None else dot(losses, weight)
-
-
-def _against(line: Line, centred_logit: Floats, sign: Floats) -> Floats:
-    """The log odds that the line gives against each row's own class."""
-    against = centred_logit * -line.slope
-    against -= line.intercept
-    against *= sign
-    return against
-
-
-def _regressors(model: int, rows: Rows) -> tuple[Floats, Floats, Floats | None]:
-    """Each row's logit, its class as 1 or -1, and its weight. All three are 0 for a row that was given certainty."""
-    if ("logits", model) not in rows.known:
-        probability = np.asarray(rows.predictions[model], float)
-        with np.errstate(divide="ignore"):
-            logit = np.log(probability / (1.0 - probability))
-        sign, weight = (rows.positive.view(np.int8) * 2 - 1).astype(float), rows.total_weight()
-        if not (inside := np.isfinite(logit)).all():
-            logit, sign = np.where(inside, logit, 0.0), sign * inside
-            weight = inside * (1.0 if weight is None else weight)
-        rows.known["logits", model] = logit, sign, weight
-    found: tuple[Floats, Floats, Floats | None] = rows.known["logits", model]
-    return found
+def _logits(prediction: Floats) -> tuple[Floats, Mask | None]:
+    """The logits, with 0 for those that are infinite, and the rows where they are finite unless all are."""
+    probability = np.asarray(prediction, float)
+    with np.errstate(divide="ignore"):
+        logit = np.log(probability / (1.0 - probability))
+    return (logit, None) if (inside := np.isfinite(logit)).all() else (np.where(inside, logit, 0.0), inside)
 
 
 def _grouped(sweep: Sweep) -> InMemory:

@@ -45,6 +45,9 @@ def _proportion(formula: Callable[..., Ratio], numerator: str, denominator: str,
     return _table(formula, numerator, denominator, proportion=True, **rest)
 
 
+_LR_PLUS = _table(threshold.lr_plus, "tp", "fp", **_RATIO, limits="false-alarms")
+_LR_MINUS = _table(threshold.lr_minus, "fn", "tn", **_RATIO, better="lower", limits="misses", complement="npv")
+
 CATALOGUE: dict[str, Metric] = {
     metric.name: metric
     for metric in (
@@ -63,11 +66,18 @@ CATALOGUE: dict[str, Metric] = {
         _table(threshold.balanced_accuracy, "tp tn", _ALL, components=_BOTH_RATES),
         _table(threshold.youden, "tp tn", _ALL, low=-1.0, components=_BOTH_RATES, reported=False),
         _table(threshold.kappa, _ALL, _ALL, low=-1.0),
-        _table(threshold.lr_plus, "tp", "fp", **_RATIO, limits="false-alarms"),
-        _table(threshold.lr_minus, "fn", "tn", **_RATIO, better="lower", limits="misses", complement="npv"),
+        _LR_PLUS,
+        _LR_MINUS,
         _table(threshold.diagnostic_odds_ratio, "tp tn", "fp fn", **_RATIO),
-        _table(threshold.precision_at_prevalence, "tp", "tp fp", option="prevalence", limits="false-alarms"),
-        _table(threshold.npv_at_prevalence, "tn", "fn tn", option="prevalence", limits="misses"),
+        _table(
+            threshold.precision_at_prevalence,
+            "tp",
+            "tp fp",
+            option="prevalence",
+            limits="false-alarms",
+            through=_LR_PLUS,
+        ),
+        _table(threshold.npv_at_prevalence, "tn", "fn tn", option="prevalence", limits="misses", through=_LR_MINUS),
         _proportion(threshold.flag_rate, "tp fp", _ALL, better="neither", limits="false-alarms", reported=False),
         _table(threshold.lift, "tp", "tp fp", high=_INF, limits="false-alarms", reported=False),
         _proportion(threshold.prevalence, "tp fn", _ALL, kind=OfTruth, better="neither", reported=False),

@@ -6,21 +6,18 @@ Each kind of metric is a subclass, beside its formulas: `TableMetric`, `RankingM
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
+from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from fourfold.core import options
-from fourfold.core.arrays import Array
+from fourfold.core.arrays import Array, Floats, Mask
 from fourfold.core.errors import refusal
 from fourfold.data.rows import ByClass, Rows
 from fourfold.metrics.partitions import Partition
+from fourfold.metrics.predictions import Predictions
 from fourfold.metrics.threshold import Cells
 from fourfold.wording import Message, Option
-
-if TYPE_CHECKING:
-    from fourfold.metrics.points import Point
-    from fourfold.metrics.predictions import Predictions
 
 Family = Literal["threshold", "ranking", "probability"]
 Scale = Literal["logit", "log", "linear"]
@@ -66,47 +63,35 @@ class Parameter(NamedTuple):
         return f"{value:,}" if isinstance(value, int) else f"{100 * value:.10g}%"
 
 
-class Block:
-    """Some rows in any order, split by class. It remembers what several metrics would otherwise each work out."""
+class Lookalike(NamedTuple):
+    """What rows that the sample missed would do to a value, if they looked like the other class.
 
-    def __init__(self, rows: Rows) -> None:
-        self.rows, self.sides, self._known = rows, rows.sides(), rows.known
+    Both arrays have shape (2, groups): first for missed positives, then for missed negatives. A weight t of them moves
+    the value to (S·value + t·target)/(S + t), where S is `share` times the weight of all rows.
+    """
 
-    def scores(self, model: int) -> ByClass:
-        """A model's predictions for the positive rows and for the negative rows, in their own type."""
-        if model not in self._known:
-            self._known[model] = self.split(self.rows.predictions[model])
-        scores: ByClass = self._known[model]
-        return scores
-
-    def of_probabilities(self, model: int, work: Callable[[ByClass], Any]) -> Any:
-        """`work` done on a model's probabilities, as 64-bit floats."""
-        if (found := self._known.get((model, work))) is None:
-            positives, negatives = self.scores(model)
-            found = self._known[model, work] = work((np.asarray(positives, float), np.asarray(negatives, float)))
-        return found
-
-    def split(self, column: Array) -> ByClass:
-        return column.take(self.sides[0].at), column.take(self.sides[1].at)
+    target: Floats
+    share: Floats
 
 
 class Measurement(NamedTuple):
     """A metric's value on some rows, with what an interval needs to know about it.
 
     A row's influence is the derivative of the value by that row's weight. A metric gives it either for rows in any
-    order, or for partitions of the ranked rows.
+    order, or for partitions of the ranked rows. In a group without a finite value it is 0 or NaN.
     """
 
-    value: Any
-    """A float, or an array if the weights have a leading axis of resamples."""
-    why: Message | None = None
-    """Why the value is not finite."""
-    influence: Callable[[Block], ByClass] | None = None
+    value: Floats
+    """In each group. If the weights have a leading axis of resamples, so has it."""
+    why: Array
+    """In each group where the value is not finite, the `Message` that says why. None in the others."""
+    influence: Callable[[Rows], ByClass] | None = None
     ranked_influence: Callable[[Partition], ByClass] | None = None
-    top_cost: float = 0.0
+    top_cost: Any = 0.0
     """How far the value would fall if one more negative of typical weight outranked every row."""
-    point: "Point | None" = None
-    """For an operating point, where it lies."""
+    point: Array | None = None
+    """For an operating point, each group's `Point` or None."""
+    lookalike: Lookalike | None = None
 
 
 @dataclass(frozen=True)
@@ -245,7 +230,7 @@ class Metric:
         if self.counts_rows:
             raise refusal("points.count-with-weights", name=self.name, example=f"{self.name.partition('=')[0]}=1%")
 
-    def measure(self, shares: list[Any], model: "Predictions") -> Measurement:
+    def measure(self, shares: list[Any], model: Predictions) -> Measurement:
         """The value, from what each partition or block of rows contributed."""
         raise NotImplementedError
 
@@ -262,11 +247,9 @@ def one_class_reason(positives: float) -> Message:
     return Message("reasons.no-negatives" if positives else "reasons.no-positives")
 
 
-def is_single(value: Any) -> bool:
-    """Whether this is one value, and not one for each resample."""
-    return isinstance(value, float) or np.ndim(value) == 0
-
-
-def is_undefined(value: Any) -> bool:
-    """Whether this is a single value that is NaN. The values of resamples need no reasons."""
-    return is_single(value) and math.isnan(value)
+def reasons(lacking: Mask, reason: Callable[..., Message | None], *columns: Array) -> Array:
+    """For each group that is `lacking` a value, the reason that its entries in the columns give. Resamples get none."""
+    why = np.empty(lacking.shape, object)
+    for group in lacking.nonzero()[0].tolist() if lacking.ndim == 1 else ():
+        why[group] = reason(*(column.item(group) for column in columns))
+    return why

@@ -3,6 +3,7 @@
 Given the prefix sums over the other partitions, each partition knows for every one of its rows how much of each class
 lies above it. So each adds its share of a ranking metric on its own: on a thread, from disk or on a cluster.
 A run of tied scores may be cut anywhere, which keeps partitions small however heavy the ties are.
+Several groups make a single partition, whose sums start again in each group.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from fourfold.core.arrays import Array, Floats, Index
+from fourfold.core.arrays import Array, Floats, Index, Mask
 from fourfold.data.dataset import Ranking
 from fourfold.data.rows import ClassRows, Rows
 
@@ -74,7 +75,7 @@ def prefix_sums(edges: Sequence[Edges]) -> tuple[list[PrefixSums], Pair]:
 
 
 class Partition:
-    """Rows by falling score, in their place among all rows. `totals` are the masses of the two classes."""
+    """Rows by falling score, in their place among all rows. `totals` are the classes' masses by group."""
 
     def __init__(self, rows: Rows, prefix: PrefixSums, totals: Pair, number: int = 0) -> None:
         self.rows, self.score, self.prefix, self.totals, self.number = rows, rows.predictions[0], prefix, totals, number
@@ -83,23 +84,39 @@ class Partition:
         self._counts: dict[tuple[int, int, bool], Index] = {}
         self._runs: tuple[Index, Index] | None = None
         self._changes = self.score[1:] != self.score[:-1]
+        if rows.offsets is not None:
+            self._changes[rows.offsets[1:-1] - 1] = True
         self._levels = int(np.count_nonzero(self._changes)) + 1
         self._untied = self._levels == len(self.score)
 
     def side(self, which: int) -> ClassRows:
         return self.rows.side(which == POSITIVE)
 
+    def spread(self, at: int, values: Array) -> Array:
+        """From one value for each group, an array that broadcasts against the rows of the class `at`."""
+        return self.side(at).groups.spread(values)
+
+    def totals_at(self, at: int) -> Pair:
+        """For each row of the class `at`, its group's mass of each class."""
+        return self.spread(at, self.totals[POSITIVE]), self.spread(at, self.totals[NEGATIVE])
+
+    def each_group(self) -> list["Partition"]:
+        if self.rows.offsets is None:
+            return [self]
+        totals = zip(*(total[:, None] for total in self.totals), strict=True)
+        return [Partition(rows, self.prefix, own) for rows, own in zip(self.rows.each_group(), totals, strict=True)]
+
     def above(self, of: int, at: int) -> Floats:
         """For each row of the class `at`, the mass of the class `of` with a higher score. Do not write to it."""
         if (sums := self._masses.get((of, at, False))) is None:
-            sums = self._mass_of_first(of, self._count(of, at, ties=False))
+            sums = self._mass_of_first(of, self._count(of, at, ties=False), at)
             self._masses[of, at, False] = self._settle_head(sums, at, self.prefix.above[of])
         return sums
 
     def through(self, of: int, at: int) -> Floats:
         """Like `above`, with the rows that have the same score."""
         if (sums := self._masses.get((of, at, True))) is None:
-            sums = self._masses[of, at, True] = self._mass_of_first(of, self._count(of, at, ties=True))
+            sums = self._masses[of, at, True] = self._mass_of_first(of, self._count(of, at, ties=True), at)
             if self.prefix.tied_after[of]:
                 sums[self._ends(at)[1]] += self.prefix.tied_after[of]
         return sums
@@ -113,20 +130,20 @@ class Partition:
 
     def terms_above(self, terms: Floats, at: int, prefix: PrefixSums, which: int) -> Floats:
         """Like `above`, for one term per positive row; `which` picks its sums from their own `carry`."""
-        sums = _running(terms).take(self._count(POSITIVE, at, ties=False)) + prefix.before[which]
-        return self._settle_head(sums, at, prefix.above[which])
+        sums = self._read(self.side(POSITIVE).groups.running(terms), self._count(POSITIVE, at, ties=False), at)
+        return self._settle_head(sums + prefix.before[which], at, prefix.above[which])
 
     def edges(self, terms: tuple[Floats, Floats]) -> Edges:
         """The edges of two quantities that have one term per positive row."""
-        parts = slice(None), *self._ends(POSITIVE)
-        sums = [(np.add.reduce(terms[0][part]), np.add.reduce(terms[1][part])) for part in parts]
-        return Edges(self.score[0], self.score[-1], *sums)
+        groups = self.side(POSITIVE).groups
+        ends = [(np.add.reduce(terms[0][part]), np.add.reduce(terms[1][part])) for part in self._ends(POSITIVE)]
+        return Edges(self.score[0], self.score[-1], (groups.sum(terms[0]), groups.sum(terms[1])), *ends)
 
     @property
     def cuts(self) -> Cuts:
-        """Computed on each use."""
+        """Of a partition of one group. They are computed on each use."""
         if self._untied:
-            levels = self.distinct_scores()
+            levels = self._levels - self._last_level_goes_on
             scores, rows = self.score[:levels], np.arange(1, levels + 1)
             positives = np.add.accumulate(self.rows.positive[:levels].astype(np.intp))
         else:
@@ -141,8 +158,11 @@ class Partition:
         tail = _tied_ends(self.score)[1]
         return [self.score[-1], self.score[tail - 1]] if tail else [self.score[-1]]
 
-    def distinct_scores(self) -> int:
-        return self._levels - self._last_level_goes_on
+    def distinct_scores(self) -> Index:
+        """In each group, the number of scores whose last row lies in this partition."""
+        if self.rows.offsets is None:
+            return np.array([self._levels - self._last_level_goes_on])
+        return self.rows.groups.sizes if self._untied else self.rows.groups.among(self._tied_runs()[0]).sizes
 
     @property
     def _last_level_goes_on(self) -> bool:
@@ -155,7 +175,7 @@ class Partition:
             if self._levels * 8 < len(self.score):
                 self._runs = bounds, self.side(POSITIVE).at.searchsorted(bounds)
             else:
-                self._runs = bounds, _running(self.rows.positive, np.intp).take(bounds)
+                self._runs = bounds, np.append(0, self.rows.positive.cumsum()).take(bounds)
         return self._runs
 
     def _count(self, of: int, at: int, ties: bool) -> Index:
@@ -169,13 +189,18 @@ class Partition:
             self._counts[of, at, ties] = (before[of][1:] if ties else before[of][:-1]).repeat(np.diff(before[at]))
         return self._counts[of, at, ties]
 
-    def _mass_of_first(self, of: int, rows: Index) -> Floats:
-        if self.rows.weight is None and self.rows.count is None:
-            sums = rows.astype(np.float64)
-            return np.add(sums, self.prefix.before[of], out=sums) if self.prefix.before[of] else sums
+    def _mass_of_first(self, of: int, rows: Index, at: int = POSITIVE) -> Floats:
+        """The mass of the class `of` up to so many of its rows, from the start of the group of each row of `at`."""
+        side = self.side(of)
+        if side.total_weight is None:
+            return np.add(rows, self.spread(at, self.prefix.before[of] - side.groups.offsets[:-1]), dtype=np.float64)
         if of not in self._running:
-            self._running[of] = _running(self.side(of).total_weight) + self.prefix.before[of]
-        return self._running[of].take(rows, axis=-1)
+            self._running[of] = side.groups.running(side.total_weight) + self.prefix.before[of]
+        return self._read(self._running[of], rows, at)
+
+    def _read(self, running: Floats, rows: Index, at: int) -> Floats:
+        """`Groups.running` gives each group one entry more than it has rows."""
+        return running.take(rows if self.rows.offsets is None else rows + self.side(at).groups.numbers, axis=-1)
 
     def _settle_head(self, sums: Floats, at: int, above: float) -> Floats:
         if any(self.prefix.before):
@@ -215,14 +240,16 @@ def _class_edges(_: int, rows: Rows) -> Edges:
     score, total_weight = rows.predictions[0], rows.total_weight()
 
     def masses(part: slice) -> Pair:
-        positive = rows.positive[part]
+        positive: Mask = rows.positive[part]
         if total_weight is None:
             positives = np.count_nonzero(positive)
             return float(positives), float(len(positive) - positives)
         return float((total_weight[part] * positive).sum()), float((total_weight[part] * ~positive).sum())
 
-    head, tail = _tied_ends(score)
-    return Edges(score[0], score[-1], masses(slice(None)), masses(slice(head)), masses(slice(tail, None)))
+    if rows.offsets is not None:
+        return Edges(None, None, (rows.side(True).total(), rows.side(False).total()), (0.0, 0.0), (0.0, 0.0))
+    (head, tail), (positives, negatives) = _tied_ends(score), np.array(masses(slice(None)))[:, None]
+    return Edges(score[0], score[-1], (positives, negatives), masses(slice(head)), masses(slice(tail, None)))
 
 
 def _tied_ends(score: Array) -> tuple[int, int]:
@@ -231,14 +258,6 @@ def _tied_ends(score: Array) -> tuple[int, int]:
         return 1, len(score) - 1
     rising = score[::-1]
     return len(score) - int(rising.searchsorted(score[0])), len(score) - int(rising.searchsorted(score[-1], "right"))
-
-
-def _running(terms: Any, dtype: type = np.float64) -> Array:
-    """Cumulative sums along the last axis, starting from 0."""
-    sums: Array = np.empty((*terms.shape[:-1], terms.shape[-1] + 1), dtype)
-    sums[..., 0] = 0
-    np.add.accumulate(terms, -1, dtype, sums[..., 1:])
-    return sums
 
 
 def _add(one: Pair, other: Pair) -> Pair:

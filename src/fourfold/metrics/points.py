@@ -4,24 +4,22 @@ Rows that tie at the cut are flagged in proportion, which is the straight line o
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from fourfold.core.arrays import Floats
-from fourfold.data.rows import ByClass
-from fourfold.metrics.metric import Block, Measurement, Parameter, one_class_reason
+from fourfold.core.arrays import Array, Floats
+from fourfold.data.rows import ByClass, Rows
+from fourfold.metrics.metric import Measurement, Parameter, one_class_reason
 from fourfold.metrics.partitions import NEGATIVE, POSITIVE, Pair, Partition
+from fourfold.metrics.predictions import Predictions
 from fourfold.metrics.ranking import RankingMetric
 from fourfold.metrics.tables import TableMetric, blind_table, proportion_of
 from fourfold.metrics.threshold import Cells, Ratio
 from fourfold.wording import Message
-
-if TYPE_CHECKING:
-    from fourfold.metrics.predictions import Predictions
 
 _STEPS = np.geomspace(1 / 8, 1024, 92)
 _OFFSETS = np.concatenate([-_STEPS[::-1], [0], _STEPS])
@@ -119,6 +117,23 @@ class _Reading(NamedTuple):
     """The second threshold and, if the partition holds it, the first."""
 
 
+class _Slide(NamedTuple):
+    """What gives the rows of one group their influences."""
+
+    threshold: Any = 0
+    fraction: float = 0.0
+    """The share of the rows at the threshold that is flagged."""
+    by_cell: Floats = np.zeros(4)
+    """The influence of a row in each cell."""
+
+
+class _InGroup(NamedTuple):
+    value: float
+    why: Message | None = None
+    point: Point | None = None
+    slide: _Slide = _Slide()
+
+
 @dataclass(frozen=True)
 class OperatingPoint(RankingMetric):
     base: TableMetric
@@ -157,34 +172,49 @@ class OperatingPoint(RankingMetric):
             return None
         return float(self.base.of_table(blind_table(self.target, prevalence)))
 
-    def share(self, partition: Partition, row_weights: Pair | None) -> Any:
-        if np.ndim(partition.totals[POSITIVE]):
-            return _of_resamples(self.axis, partition, self._targets(partition.totals, None)[0])
-        return read_curve(self.axis, partition, self._targets(partition.totals, row_weights)), partition.lowest_scores()
+    def share(self, partition: Partition, row_weights: Floats | None) -> Any:
+        """Each group's curve around the point, and its lowest scores."""
+        if partition.totals[POSITIVE].ndim > 1:
+            return _of_resamples(self.axis, partition, self._targets(partition.totals, None)[0, :, 0])
+        each = partition.each_group()
+        targets = (self._targets(*_of_group(partition.totals, row_weights, group)) for group in range(len(each)))
+        return [(read_curve(self.axis, own, at), own.lowest_scores()) for own, at in zip(each, targets, strict=True)]
 
-    def measure(self, shares: list[Any], model: "Predictions") -> Measurement:
-        (positives, negatives), total = model.totals, self.axis.along(*model.totals)
-        if np.ndim(positives):
-            tp, fp = shares[0]
+    def measure(self, shares: list[Any], model: Predictions) -> Measurement:
+        positives, negatives = model.totals
+        why, points = np.empty((2, *positives.shape), object)
+        if positives.ndim > 1:
+            tp, fp = shares[0][..., None]
             values = self.base.of_table(Cells(tp, fp, positives - tp, negatives - fp))
-            return Measurement(np.where(total > 0, values, np.nan))
+            return Measurement(np.where(self.axis.along(positives, negatives) > 0, values, np.nan), why)
+        values, slides = np.empty(len(why)), []
+        for group, own in enumerate(zip(*shares, strict=True)):
+            found = self._in_group(own, *_of_group(model.totals, model.row_weights, group))
+            values[group], why[group], points[group] = found.value, found.why, found.point
+            slides.append(found.slide)
+        influence = None if model.row_weights is None else partial(_influence, model.number, slides)
+        return Measurement(values, why, influence, point=points)
+
+    def _in_group(self, shares: Sequence[Any], totals: Pair, row_weights: Pair | None) -> _InGroup:
+        (positives, negatives), total = totals, self.axis.along(*totals)
         if not total:
-            return Measurement(math.nan, one_class_reason(positives))
+            return _InGroup(math.nan, one_class_reason(positives))
         if self.counts_rows and self.target > total:
-            return Measurement(math.nan, Message("points.too-few-rows", top=self.target, rows=int(total)))
+            return _InGroup(math.nan, Message("points.too-few-rows", top=self.target, rows=int(total)))
         found = joined([reading for reading, _ in shares])
         tp, fp = found.before + found.fraction * (found.after - found.before)
         curve, middle = Cells(tp, fp, np.maximum(positives - tp, 0), np.maximum(negatives - fp, 0)), len(tp) // 2
         table = Cells(*(float(cell[middle]) for cell in curve))
         value = float(self.base.of_table(table))
-        measured = Measurement(value, self.base.reason(table, value))
-        if not (math.isfinite(value) and positives and negatives):
-            return measured
+        if not math.isfinite(value):
+            return _InGroup(value, self.base.reason(value, *table))
+        if not (positives and negatives):
+            return _InGroup(value)
         cut = _Reading(*(each[..., middle] for each in found))
-        point = self._located(cut, curve, [score for _, scores in shares for score in scores], model)
-        if model.row_weights is None:
-            return measured._replace(point=point)
-        return self._with_influence(measured, point, table, cut, model)
+        point = self._located(cut, curve, [score for _, scores in shares for score in scores], totals, row_weights)
+        if row_weights is None:
+            return _InGroup(value, None, point)
+        return _InGroup(value, None, *self._with_influence(point, table, cut, totals, row_weights))
 
     def _targets(self, totals: Pair, row_weights: Pair | None) -> Floats:
         """Where to read the curve, in weights along the axis."""
@@ -202,13 +232,13 @@ class OperatingPoint(RankingMetric):
         per_row = self.axis.along(*np.multiply(totals, row_weights) / total) / total
         return math.sqrt(max(share * (1 - share), per_row) * per_row)
 
-    def _located(self, cut: _Reading, curve: Cells, scores: list[Any], model: "Predictions") -> Point:
-        (positives, negatives), middle = model.totals, len(curve.tp) // 2
+    def _located(self, cut: _Reading, curve: Cells, scores: list[Any], totals: Pair, row_weights: Pair | None) -> Point:
+        (positives, negatives), middle = totals, len(curve.tp) // 2
         higher = [score for score in (*scores, *cut.score[1:]) if score > cut.score[0]]
         take_higher = bool(higher) and cut.fraction < 0.5
         (tp, fp), threshold = (cut.before, min(higher)) if take_higher else (cut.after, cut.score[0])
         nearest = Cells(float(tp), float(fp), max(positives - tp, 0.0), max(negatives - fp, 0.0))
-        shares = self._targets(model.totals, model.row_weights) / self.axis.along(*model.totals)
+        shares = self._targets(totals, row_weights) / self.axis.along(*totals)
         readings = np.array(self.axis.rates(curve)[1:])
         # Where nothing is flagged, or everything, one of the proportions is 0/0. It keeps its value at the point.
         readings = np.where(np.isnan(readings), np.nan_to_num(readings[:, middle, None]), readings)
@@ -226,30 +256,36 @@ class OperatingPoint(RankingMetric):
         )
 
     def _with_influence(
-        self, measured: Measurement, point: Point, table: Cells, cut: _Reading, model: "Predictions"
-    ) -> Measurement:
+        self, point: Point, table: Cells, cut: _Reading, totals: Pair, row_weights: Pair
+    ) -> tuple[Point, _Slide]:
         """A row moves the rates at a fixed threshold. The threshold then slides back to restore the axis's own rate."""
-        assert model.row_weights is not None
         share, step = point.rates[0], 1e-30j
-        ends = np.clip(share + _SLOPE_OVER * self._error(model.totals, model.row_weights), 0, 1)
+        ends = np.clip(share + _SLOPE_OVER * self._error(totals, row_weights), 0, 1)
         along = np.diff(point.read(ends)).ravel() / max(ends[1] - ends[0], 1e-300)
         with np.errstate(all="ignore"):
             others = self.of_rates(share, *(np.array(point.rates[1:])[:, None] + step * np.eye(2))).imag / step.imag
             slopes = np.nan_to_num([-others @ along, *others], posinf=0, neginf=0)
             moved = self.axis.rates(Cells(*np.array(table)[:, None] + step * table.total * np.eye(4)))
             by_cell = slopes @ np.nan_to_num(np.array(moved).imag / (step.imag * table.total), posinf=0, neginf=0)
-        influence = partial(_influence, model.number, cut.score[0], float(cut.fraction), by_cell)
-        steps = np.abs(by_cell[:2] - by_cell[2:]) * model.row_weights
-        return measured._replace(influence=influence, point=point._replace(slopes=slopes, steps=steps))
+        steps = np.abs(by_cell[:2] - by_cell[2:]) * row_weights
+        return point._replace(slopes=slopes, steps=steps), _Slide(cut.score[0], float(cut.fraction), by_cell)
 
 
-def _influence(model: int, threshold: Any, fraction: float, by_cell: Floats, block: Block) -> ByClass:
-    found = []
-    for score, flag, clear in zip(block.scores(model), by_cell[:2], by_cell[2:], strict=True):
-        flagged = (score > threshold).astype(np.float64)
-        flagged[score == threshold] = fraction
-        found.append(flagged * (flag - clear) + clear)
-    return found[0], found[1]
+def _of_group(totals: Pair, row_weights: Floats | None, group: int) -> tuple[Pair, Pair | None]:
+    own = totals[POSITIVE].item(group), totals[NEGATIVE].item(group)
+    return own, None if row_weights is None else (row_weights.item(POSITIVE, group), row_weights.item(NEGATIVE, group))
+
+
+def _influence(model: int, slides: list[_Slide], rows: Rows) -> ByClass:
+    thresholds, fractions, by_cell = zip(*slides, strict=True)
+
+    def of_class(place: int) -> Array:
+        score, spread = rows.scores(model)[place], rows.sides()[place].groups.spread
+        threshold, (flag, clear) = spread(np.array(thresholds, score.dtype)), spread(np.array(by_cell).T[place::2])
+        flagged: Array = np.where(score == threshold, spread(np.array(fractions)), score > threshold)
+        return np.asarray(flagged * (flag - clear) + clear)
+
+    return of_class(POSITIVE), of_class(NEGATIVE)
 
 
 def read_curve(axis: Axis, partition: Partition, targets: Floats) -> _Reading | None:

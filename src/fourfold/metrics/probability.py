@@ -1,24 +1,25 @@
 """Metrics of probabilities. Most are a function of the weighted means of one or two terms that each row has."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
-from fourfold.core.arrays import Floats, summed
-from fourfold.data.rows import ByClass
-from fourfold.metrics.metric import Block, Family, Measurement, Metric, is_single, one_class_reason
+from fourfold.core.arrays import Array, Floats, summed
+from fourfold.data.rows import ByClass, Rows
+from fourfold.metrics.metric import Family, Lookalike, Measurement, Metric, one_class_reason, reasons
+from fourfold.metrics.predictions import Predictions
 from fourfold.metrics.threshold import Ratio
 from fourfold.wording import Message
 
-if TYPE_CHECKING:
-    from fourfold.metrics.predictions import Predictions
-
 Term = Callable[[ByClass], ByClass]
 """From the probabilities of the positive rows and of the negative rows to a number for each row."""
+
+_NEAREST_TO_CERTAIN = 1e-6
+"""An imagined row of the other class gets a probability at least this far from 0 and 1, so its loss is finite."""
 
 
 def log_losses(probability: ByClass, clip: float | None = None) -> ByClass:
@@ -55,18 +56,18 @@ def scaled_brier(brier: Any, prevalence: Any) -> Ratio:
     return Ratio(constant - brier, constant)
 
 
-def log_likelihood(log_loss: float, n: float, k: int = 0) -> float:
+def log_likelihood(log_loss: Floats, n: Floats, k: int = 0) -> Floats:
     return 0.0 - n * log_loss
 
 
-def aic(log_loss: float, n: float, k: int) -> float:
+def aic(log_loss: Floats, n: Floats, k: int) -> Floats:
     """The information criterion of Akaike (1974), for n rows and k parameters."""
     return 2 * k + 2 * n * log_loss
 
 
-def bic(log_loss: float, n: float, k: int) -> float:
+def bic(log_loss: Floats, n: Floats, k: int) -> Floats:
     """The information criterion of Schwarz (1978)."""
-    return k * math.log(n) + 2 * n * log_loss
+    return np.asarray(k * np.log(n) + 2 * n * log_loss)
 
 
 def mean(term: Any) -> Ratio:
@@ -82,7 +83,7 @@ class ProbabilityMetric(Metric):
 
     reads = "rows"
 
-    def share(self, block: Block, model: int) -> Any:
+    def share(self, rows: Rows, model: int) -> Any:
         raise NotImplementedError
 
 
@@ -93,39 +94,38 @@ class OfMeans(ProbabilityMetric):
     terms: tuple[Term, ...]
     formula: Callable[..., Any] = mean
 
-    def share(self, block: Block, model: int) -> Floats:
+    def share(self, rows: Rows, model: int) -> Floats:
         """The weighted sum of each term, and last the total weight of each class."""
-        positives, negatives = block.sides
-        terms = (block.of_probabilities(model, term) for term in self.terms)
+        positives, negatives = rows.sides()
+        terms = (terms_of(rows, model, term) for term in self.terms)
         with np.errstate(invalid="ignore"):  # A resample gives no weight to some rows whose loss is infinite.
             sums = [positives.sum(each[0]) + negatives.sum(each[1]) for each in terms]
         return np.array([*sums, positives.total(), negatives.total()])
 
-    def measure(self, shares: list[Any], model: "Predictions") -> Measurement:
+    def measure(self, shares: list[Any], model: Predictions) -> Measurement:
         *sums, positives, negatives = summed(shares)
         weight = positives + negatives
         means = [each / weight for each in sums]
         value = self._of_means(means)
-        if not is_single(value):
-            return Measurement(value)
-        if not math.isfinite(value):
-            if not ((positives and negatives) or np.isinf(means).any()):
-                return Measurement(math.nan, one_class_reason(positives))
-            certain = certainty_reason(model)
-            return Measurement(value, certain) if certain else Measurement(math.nan, Message("reasons.out-of-range"))
+        why = reasons(~np.isfinite(value), _reason, positives, negatives, summed(means), model.certain_and_wrong)
+        for group in why.nonzero()[0]:
+            # Only a row that is certain and wrong makes the value infinite.
+            value[group] = value[group] if why[group].code == "reasons.certain-and-wrong" else math.nan
         if model.row_weights is None:
-            return Measurement(value)
-        means, weight = list(map(float, means)), float(weight)
-        slopes = self._slopes(means)
-        if not sum(map(abs, slopes)) < 1e50:  # One class is next to nothing, and the moments would overflow.
-            return Measurement(value)
-        influence = partial(_influence, self.terms, model.number, means, [slope / weight for slope in slopes])
-        top_cost = 0.0
+            return Measurement(value, why)
+        slopes = np.array(self._slopes(means))
+        # Where one class is next to nothing, the moments would overflow.
+        usable = np.isfinite(value) & (np.add.reduce(abs(slopes)) < 1e50)
+        centres, slopes = np.where(usable, means, np.nan), np.where(usable, slopes / weight, np.nan)
+        top_cost: Any = 0.0
         if self.low == -math.inf and self.better == "higher":
             # Its range does not say how much one row can cost, so that is worked out for a negative given certainty.
             moves = (slope * (at - _worst(term)) for slope, at, term in zip(slopes, means, self.terms, strict=True))
-            top_cost = float(sum(moves) * model.row_weights[1] / weight)
-        return Measurement(value, influence=influence, top_cost=top_cost)
+            top_cost = sum(moves) * model.row_weights[1]
+        influence = partial(_influence, self.terms, model.number, centres, slopes)
+        flipped = np.array([model.flipped[term] for term in self.terms]) / np.array([negatives, positives])
+        target = value + np.add.reduce(slopes[:, None] * (flipped - centres[:, None])) * weight
+        return Measurement(value, why, influence, top_cost=top_cost, lookalike=Lookalike(target, np.ones(target.shape)))
 
     def trivial(self, prevalence: float) -> float | None:
         """The value of always predicting the prevalence."""
@@ -135,13 +135,13 @@ class OfMeans(ProbabilityMetric):
         value = float(self._of_means([prevalence * each[0] + (1 - prevalence) * each[1] for each in terms]))
         return 0.0 if self.low < 0 and abs(value) < 1e-12 else value  # A skill score of 0, but for rounding.
 
-    def _slopes(self, means: list[float]) -> list[float]:
+    def _slopes(self, means: list[Floats]) -> list[Floats]:
         """The formula's derivative by each mean, from a complex step."""
         slopes = []
         for place, at in enumerate(means):
-            step = 1e-30 * max(abs(at) or 1.0, 1e-200)
-            moved = self._of_means([*means[:place], complex(at, step), *means[place + 1 :]])
-            slopes.append(float(moved.imag) / step)
+            step = 1e-30 * np.maximum(abs(at) + (at == 0), 1e-200)
+            moved = self._of_means([*means[:place], at + 1j * step, *means[place + 1 :]])
+            slopes.append(moved.imag / step)
         return slopes
 
     def _of_means(self, means: Any) -> Any:
@@ -167,25 +167,46 @@ class OfLikelihood(OfMeans):
 
     describes_fit = True
 
-    def measure(self, shares: list[Any], model: "Predictions") -> Measurement:
-        loss, positives, negatives = summed(shares).tolist()
+    def measure(self, shares: list[Any], model: Predictions) -> Measurement:
+        loss, positives, negatives = summed(shares)
         weight = positives + negatives
         value = self.formula(loss / weight, weight * model.weight_unit, **dict(self.arguments))
-        return Measurement(value, certainty_reason(model))
+        return Measurement(value, reasons(model.certain_and_wrong > 0, certainty_reason, model.certain_and_wrong))
 
     def trivial(self, prevalence: float) -> None:
         return None
 
 
-def certain_and_wrong(block: Block, model: int) -> int:
-    """How many rows were given the probability 0 for their true class."""
-    rows = block.rows
-    wrong = rows.predictions[model] == ~rows.positive
-    return int(np.count_nonzero(wrong) if rows.count is None else rows.count[wrong].sum())
+def terms_of(rows: Rows, model: int, term: Term) -> ByClass:
+    """A term of a model's probabilities, which it gets as 64-bit floats. Several metrics may share it."""
+    positives, negatives = rows.scores(model)
+    return rows.known((term, model), lambda: term((np.asarray(positives, float), np.asarray(negatives, float))))
 
 
-def certainty_reason(model: "Predictions") -> Message | None:
-    return Message("reasons.certain-and-wrong", rows=model.certain_and_wrong) if model.certain_and_wrong else None
+def flipped_sums(rows: Rows, model: int, terms: Sequence[Term]) -> Floats:
+    """Each term's weighted sum over the negatives were they positives, and the reverse: shape (terms, 2, groups)."""
+    if not terms:
+        return np.empty(0)
+    (positives, negatives), near = rows.sides(), _NEAREST_TO_CERTAIN
+    of_positives, of_negatives = (np.asarray(each, float).clip(near, 1 - near) for each in rows.scores(model))
+    flipped = (term((of_negatives, of_positives)) for term in terms)
+    return np.array([(negatives.sum(each[0]), positives.sum(each[1])) for each in flipped])
+
+
+def certain_and_wrong(rows: Rows, model: int) -> Floats:
+    """In each group, how many rows were given the probability 0 for their true class."""
+    at = (rows.predictions[model] == ~rows.positive).nonzero()[0]
+    return rows.groups.among(at).sum(np.ones(len(at)) if rows.count is None else rows.count[at])
+
+
+def certainty_reason(rows: float) -> Message:
+    return Message("reasons.certain-and-wrong", rows=int(rows))
+
+
+def _reason(positives: float, negatives: float, means: float, certain: float) -> Message:
+    if not ((positives and negatives) or math.isinf(means)):
+        return one_class_reason(positives)
+    return certainty_reason(certain) if certain else Message("reasons.out-of-range")
 
 
 @cache
@@ -194,10 +215,11 @@ def _worst(term: Term) -> float:
     return float(term((np.ones(1), np.ones(1)))[1][0])
 
 
-def _influence(terms: tuple[Term, ...], model: int, means: list[float], slopes: list[float], block: Block) -> ByClass:
-    positives, negatives = [], []
-    for term, centre, slope in zip(terms, means, slopes, strict=True):
-        found = block.of_probabilities(model, term)
-        positives.append((found[0] - centre) * slope)
-        negatives.append((found[1] - centre) * slope)
-    return summed(positives), summed(negatives)
+def _influence(terms: tuple[Term, ...], model: int, means: Floats, slopes: Floats, rows: Rows) -> ByClass:
+    def of_class(place: int) -> Array:
+        spread, found = rows.sides()[place].groups.spread, (terms_of(rows, model, term)[place] for term in terms)
+        parts = zip(found, means, slopes, strict=True)
+        influence: Array = summed((values - spread(centre)) * spread(slope) for values, centre, slope in parts)
+        return influence
+
+    return of_class(0), of_class(1)

@@ -3,20 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from fourfold.core import options
 from fourfold.core.arrays import Floats
 from fourfold.data.rows import ByClass
-from fourfold.metrics.metric import Family, Measurement, Metric, is_undefined, one_class_reason
+from fourfold.metrics.metric import Family, Lookalike, Measurement, Metric, one_class_reason, reasons
 from fourfold.metrics.partitions import NEGATIVE, POSITIVE, Pair, Partition, PrefixSums, prefix_sums
+from fourfold.metrics.predictions import Predictions
 from fourfold.metrics.tables import blind_table
 from fourfold.metrics.threshold import Cells, Ratio
-
-if TYPE_CHECKING:
-    from fourfold.metrics.predictions import Predictions
 
 _TINY = np.finfo(np.float64).tiny
 
@@ -29,25 +27,24 @@ class RankingMetric(Metric):
     follows_roc_curve: ClassVar[bool] = True
     """It depends on the line of the ROC curve alone, so positives with no negative between them may as well tie."""
 
-    def share(self, partition: Partition, row_weights: Pair | None) -> Any:
+    def share(self, partition: Partition, row_weights: Floats | None) -> Any:
         """What one partition contributes. With `row_weights`, also what the influences will need."""
         raise NotImplementedError
 
     def value(self, shares: list[Any], totals: Pair) -> Any:
         raise NotImplementedError
 
-    def with_influence(self, value: float, shares: list[Any], model: "Predictions") -> Measurement:
-        return Measurement(value)
+    def with_influence(self, measured: Measurement, shares: list[Any], model: Predictions) -> Measurement:
+        return measured
 
     def outranked(self, share: float, totals: Pair) -> float:
         """The value of a ranking that is perfect, except that this share of the negatives lies above every row."""
         return self.high - share * (self.high - self.low)
 
-    def measure(self, shares: list[Any], model: "Predictions") -> Measurement:
+    def measure(self, shares: list[Any], model: Predictions) -> Measurement:
         value = self.value(shares, model.totals)
-        if is_undefined(value):
-            return Measurement(value, one_class_reason(model.totals[POSITIVE]))
-        return Measurement(value) if model.row_weights is None else self.with_influence(float(value), shares, model)
+        measured = Measurement(value, reasons(np.isnan(value), one_class_reason, model.totals[POSITIVE]))
+        return measured if model.row_weights is None else self.with_influence(measured, shares, model)
 
 
 @dataclass(frozen=True)
@@ -56,7 +53,7 @@ class RocArea(RankingMetric):
 
     pairwise = True
 
-    def share(self, partition: Partition, row_weights: Pair | None) -> Any:
+    def share(self, partition: Partition, row_weights: Floats | None) -> Any:
         """The weight of the pairs that are in the wrong order."""
         return partition.side(POSITIVE).sum(partition.outranking(NEGATIVE, at=POSITIVE))
 
@@ -64,20 +61,28 @@ class RocArea(RankingMetric):
         pairs = totals[POSITIVE] * totals[NEGATIVE]
         return Ratio(np.maximum(pairs - sum(shares), 0), pairs).value
 
-    def with_influence(self, value: float, shares: list[Any], model: "Predictions") -> Measurement:
-        return Measurement(value, ranked_influence=partial(_placements, value))
+    def with_influence(self, measured: Measurement, shares: list[Any], model: Predictions) -> Measurement:
+        lookalike = Lookalike(np.full((2, len(measured.value)), 0.5), _class_shares(model.totals))
+        return measured._replace(ranked_influence=partial(_placements, measured.value), lookalike=lookalike)
 
     def trivial(self, prevalence: float) -> float:
         return 0.5
 
 
-def _placements(auc: float, partition: Partition) -> ByClass:
+def _class_shares(totals: Pair) -> Floats:
+    shares: Floats = np.array(totals) / (totals[POSITIVE] + totals[NEGATIVE])
+    return shares
+
+
+def _placements(auc: Floats, partition: Partition) -> ByClass:
     """Each row's placement, less the AUC, over its class's total weight (DeLong, DeLong and Clarke-Pearson 1988)."""
-    positives, negatives = partition.totals
-    return (
-        ((1 - auc) - partition.outranking(NEGATIVE, at=POSITIVE) / negatives) / positives,
-        (partition.outranking(POSITIVE, at=NEGATIVE) / positives - auc) / negatives,
-    )
+    with np.errstate(all="ignore"):
+        positives, negatives = partition.totals_at(POSITIVE)
+        lost = partition.outranking(NEGATIVE, at=POSITIVE) / negatives
+        of_positives = (partition.spread(POSITIVE, 1 - auc) - lost) / positives
+        positives, negatives = partition.totals_at(NEGATIVE)
+        won = partition.outranking(POSITIVE, at=NEGATIVE) / positives
+        return of_positives, (won - partition.spread(NEGATIVE, auc)) / negatives
 
 
 @dataclass(frozen=True)
@@ -94,7 +99,7 @@ class PartialRocArea(RankingMetric):
         rate = options.number("max_fpr", max_fpr, "max-fpr", lambda given: 0 < given <= 1)
         return self.at(float(rate)).with_keywords(**keywords)
 
-    def share(self, partition: Partition, row_weights: Pair | None) -> Any:
+    def share(self, partition: Partition, row_weights: Floats | None) -> Any:
         """The area, and the weight of the positives that are found within the limit."""
         strips, found = self._strips(partition)
         return partition.side(POSITIVE).sum(strips), partition.side(POSITIVE).sum(found)
@@ -107,11 +112,17 @@ class PartialRocArea(RankingMetric):
         chance = self.high**2 / 2
         return (1 + (area - chance) / (self.high - chance)) / 2
 
-    def with_influence(self, value: float, shares: list[Any], model: "Predictions") -> Measurement:
+    def with_influence(self, measured: Measurement, shares: list[Any], model: Predictions) -> Measurement:
         assert model.row_weights is not None
-        recall = float(sum(found for _, found in shares) / model.totals[POSITIVE])
-        top_cost = min(recall * model.row_weights[NEGATIVE] / model.totals[NEGATIVE], value)
-        return Measurement(value, ranked_influence=partial(self._influence, value, recall), top_cost=top_cost)
+        recall = sum(found for _, found in shares) / model.totals[POSITIVE]
+        top_cost = np.minimum(recall * model.row_weights[NEGATIVE] / model.totals[NEGATIVE], measured.value)
+        chance, moved = self.high**2 / 2, _class_shares(model.totals)
+        # A negative among the positives outranks, on average, half of those that are found within the limit.
+        factor = (measured.value - chance) / (recall**2 / 2)
+        moved[NEGATIVE] *= np.where(factor > 0, factor, 1)
+        influence = partial(self._influence, measured.value, recall)
+        lookalike = Lookalike(np.full(moved.shape, chance), moved)
+        return measured._replace(ranked_influence=influence, top_cost=top_cost, lookalike=lookalike)
 
     def trivial(self, prevalence: float) -> float:
         return self.high**2 / 2
@@ -122,20 +133,22 @@ class PartialRocArea(RankingMetric):
     def _strips(self, partition: Partition) -> tuple[Floats, Floats]:
         """Each positive adds the strip from its own false positive rate to the limit. Ties enter on a slope."""
         start, stop = partition.above(NEGATIVE, at=POSITIVE), partition.through(NEGATIVE, at=POSITIVE)
-        limit = self.high * np.asarray(partition.totals[NEGATIVE])[..., None]
+        limit = self.high * partition.spread(POSITIVE, partition.totals[NEGATIVE])
         left = np.maximum(limit - start, 0)
         found = np.where(stop <= limit, 1, left / np.maximum(stop - start, np.maximum(left, _TINY)))
         return np.where(stop <= limit, limit - (start + stop) / 2, left * found / 2), found
 
-    def _influence(self, area: float, recall: float, partition: Partition) -> ByClass:
+    @np.errstate(all="ignore")
+    def _influence(self, area: Floats, recall: Floats, partition: Partition) -> ByClass:
         """A negative within the limit takes the place of one at the limit, where the curve has the height `recall`."""
-        positives, negatives = partition.totals
+        (positives, negatives), recall = partition.totals_at(NEGATIVE), partition.spread(NEGATIVE, recall)
         start, stop = partition.above(NEGATIVE, at=NEGATIVE), partition.through(NEGATIVE, at=NEGATIVE)
         within = np.clip((self.high * negatives - start) / np.maximum(stop - start, _TINY * negatives), 0, 1)
         lowest, highest = partition.above(POSITIVE, at=NEGATIVE), partition.through(POSITIVE, at=NEGATIVE)
         height = (lowest + within * (highest - lowest) / 2) / positives
-        of_negatives = within * (height - recall) + self.high * recall - area
-        return (self._strips(partition)[0] / negatives - area) / positives, of_negatives / negatives
+        of_negatives = (within * (height - recall) + self.high * recall - partition.spread(NEGATIVE, area)) / negatives
+        positives, negatives = partition.totals_at(POSITIVE)
+        return (self._strips(partition)[0] / negatives - partition.spread(POSITIVE, area)) / positives, of_negatives
 
 
 @dataclass(frozen=True)
@@ -144,13 +157,13 @@ class WidestGap(RankingMetric):
 
     maximum = True
 
-    def share(self, partition: Partition, row_weights: Pair | None) -> Any:
+    def share(self, partition: Partition, row_weights: Floats | None) -> Any:
         """Recall leads the false positive rate most just after a positive, and trails it most just before one."""
-        positives, negatives = (np.asarray(total)[..., None] for total in partition.totals)
+        positives, negatives = partition.totals_at(POSITIVE)
         through, above = partition.through, partition.above
         leads = through(POSITIVE, at=POSITIVE) * negatives - through(NEGATIVE, at=POSITIVE) * positives
         trails = above(NEGATIVE, at=POSITIVE) * positives - above(POSITIVE, at=POSITIVE) * negatives
-        return np.maximum.reduce(np.maximum(leads, trails), -1, initial=0)
+        return partition.side(POSITIVE).groups.reduce(np.maximum, np.maximum(leads, trails).clip(0), 0.0)
 
     def value(self, shares: list[Any], totals: Pair) -> Any:
         return np.minimum(Ratio(reduce(np.maximum, shares), totals[POSITIVE] * totals[NEGATIVE]).value, 1)
@@ -171,26 +184,38 @@ class MeanOverPositives(RankingMetric):
 
     follows_roc_curve = False
 
-    def share(self, partition: Partition, row_weights: Pair | None) -> Any:
-        positives = partition.side(POSITIVE)
+    def share(self, partition: Partition, row_weights: Floats | None) -> Any:
+        positives, totals = partition.side(POSITIVE), partition.totals_at(POSITIVE)
         tp, fp = partition.through(POSITIVE, at=POSITIVE), partition.through(NEGATIVE, at=POSITIVE)
-        sums = positives.sum(self.terms(tp, fp, partition.totals)), positives.total()
+        sums = positives.sum(self.terms(tp, fp, totals)), positives.total()
         if row_weights is None:
             return (sums,)
-        on_top = row_weights[NEGATIVE]
-        outranked = self.terms(tp, fp + on_top, (partition.totals[POSITIVE], partition.totals[NEGATIVE] + on_top))
+        on_top = partition.spread(POSITIVE, row_weights[NEGATIVE])
+        outranked = self.terms(tp, fp + on_top, (totals[POSITIVE], totals[NEGATIVE] + on_top))
         flagged, cleared = self.slopes(tp, fp, partition)
-        return sums, positives.sum(outranked), partition.edges(flagged), cleared
+        return (
+            sums,
+            positives.sum(outranked),
+            partition.edges(flagged),
+            cleared,
+            positives.groups.dot(flagged[NEGATIVE], tp),
+        )
 
     def value(self, shares: list[Any], totals: Pair) -> Any:
         return Ratio(*map(sum, zip(*(share[0] for share in shares), strict=True))).value
 
-    def with_influence(self, value: float, shares: list[Any], model: "Predictions") -> Measurement:
-        sums, outranked, edges, cleared = zip(*shares, strict=True)
+    def with_influence(self, measured: Measurement, shares: list[Any], model: Predictions) -> Measurement:
+        sums, outranked, edges, cleared, among_positives = zip(*shares, strict=True)
         prefixes, totals = prefix_sums(edges)
-        influence = partial(self._influence, value, prefixes, np.add(totals, reduce(np.add, cleared)))
-        top_cost = value - float(sum(outranked) / sum(weight for _, weight in sums))
-        return Measurement(value, ranked_influence=influence, top_cost=top_cost)
+        moved = [totals[side] + sum(each[side] for each in cleared) for side in (POSITIVE, NEGATIVE)]
+        influence = partial(self._influence, measured.value, prefixes, moved)
+        top_cost = measured.value - sum(outranked) / sum(weight for _, weight in sums)
+        # How far the sum of the terms falls for each negative that is spread as the positives are.
+        fall = -sum(among_positives) / model.totals[POSITIVE] - sum(each[NEGATIVE] for each in cleared)
+        prevalence = _class_shares(model.totals)[POSITIVE]
+        target = np.array([list(map(self.trivial, prevalence.tolist())), np.full(len(fall), self.low)])
+        lookalike = Lookalike(target, np.array([prevalence, prevalence * (measured.value - self.low) / fall]))
+        return measured._replace(ranked_influence=influence, top_cost=top_cost, lookalike=lookalike)
 
     def trivial(self, prevalence: float) -> float:
         """In a random order, each positive is reached after flagging a uniformly random share of the rows."""
@@ -202,7 +227,7 @@ class MeanOverPositives(RankingMetric):
 
     def terms(self, tp: Any, fp: Any, totals: Pair) -> Any:
         """Each positive's term."""
-        positives, negatives = (np.asarray(total)[..., None] for total in totals)
+        positives, negatives = totals
         terms = self.formula(Cells(tp, fp, positives - tp, negatives - fp), **dict(self.arguments)).value
         # A resample may give no weight to the highest rows, whose terms are then 0/0 and count for nothing.
         return np.nan_to_num(terms, posinf=np.inf, neginf=-np.inf) if np.ndim(terms) > 1 else terms
@@ -213,22 +238,26 @@ class MeanOverPositives(RankingMetric):
         First, for each term, the difference that it makes whether the new row is flagged. Then the sum over the terms
         for a new row that is not.
         """
-        (positives, negatives), side = partition.totals, partition.side(POSITIVE)
+        (positives, negatives), side = partition.totals_at(POSITIVE), partition.side(POSITIVE)
         step = 1e-30j * (positives + negatives)
 
         def slope(tp: Any, fp: Any, totals: Pair) -> Floats:
             return side.weigh(self.terms(tp, fp, totals).imag / step.imag)
 
-        flagged = slope(tp + step, fp, partition.totals), slope(tp, fp + step, partition.totals)
+        flagged = slope(tp + step, fp, (positives, negatives)), slope(tp, fp + step, (positives, negatives))
         cleared = slope(tp, fp, (positives + step, negatives)), slope(tp, fp, (positives, negatives + step))
-        return flagged, (cleared[0].sum(), cleared[1].sum())
+        return flagged, (side.groups.sum(cleared[0]), side.groups.sum(cleared[1]))
 
-    def _influence(self, value: float, prefixes: list[PrefixSums], totals: Floats, partition: Partition) -> ByClass:
+    @np.errstate(all="ignore")
+    def _influence(
+        self, value: Floats, prefixes: list[PrefixSums], totals: list[Floats], partition: Partition
+    ) -> ByClass:
         tp, fp = partition.through(POSITIVE, at=POSITIVE), partition.through(NEGATIVE, at=POSITIVE)
         (flagged, _), prefix = self.slopes(tp, fp, partition), prefixes[partition.number]
-        moved = [totals[side] - partition.terms_above(flagged[side], side, prefix, side) for side in (0, 1)]
-        own, positives = self.terms(tp, fp, partition.totals) - value, partition.totals[POSITIVE]
-        return (own + moved[POSITIVE]) / positives, moved[NEGATIVE] / positives
+        spread, positives = partition.spread, partition.totals[POSITIVE]
+        moved = [spread(at, totals[at]) - partition.terms_above(flagged[at], at, prefix, at) for at in (0, 1)]
+        own = self.terms(tp, fp, partition.totals_at(POSITIVE)) - spread(POSITIVE, value)
+        return (own + moved[POSITIVE]) / spread(POSITIVE, positives), moved[NEGATIVE] / spread(NEGATIVE, positives)
 
 
 @dataclass(frozen=True)

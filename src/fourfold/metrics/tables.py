@@ -5,18 +5,16 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from itertools import compress
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from fourfold.core.arrays import Array, Floats
+from fourfold.core.arrays import Array, Floats, summed
 from fourfold.data.rows import Rows, flagged
-from fourfold.metrics.metric import Family, Measurement, Metric, is_single
+from fourfold.metrics.metric import Family, Measurement, Metric, reasons
+from fourfold.metrics.predictions import Predictions
 from fourfold.metrics.threshold import Cells, Ratio
 from fourfold.wording import Message
-
-if TYPE_CHECKING:
-    from fourfold.metrics.predictions import Predictions
 
 _MARGINS = {
     "no-positives": {"tp", "fn"},
@@ -39,6 +37,8 @@ class TableMetric(Metric):
     """One or two proportions, each of a single cell, that alone determine it. Its interval is made from theirs."""
     compares_classes: bool = False
     """It divides a rate or an odds among the positives by the same among the negatives."""
+    through: "TableMetric | None" = None
+    """A metric of which it is a monotone function, so that it has that metric's bounds, transformed."""
 
     reads = "table"
 
@@ -62,22 +62,22 @@ class TableMetric(Metric):
         """For a proportion, the sums of its numerator's cells and of its denominator's."""
         return _share(_chosen(self.numerator), _chosen(self.denominator), cells)
 
-    def measure(self, shares: list[Any], model: "Predictions") -> Measurement:
-        table = model.table(self.cut(model.threshold))
+    def measure(self, shares: list[Any], model: Predictions) -> Measurement:
+        table = table_at(model, self.cut(model.threshold))
         value = self.of_table(table)
-        if is_single(value) and not self.proportion and min(filter(None, table), default=0) < 1e-210 * table.total:
-            return Measurement(math.nan, Message("reasons.out-of-range"))
-        return Measurement(value, self.reason(table, value))
+        if not self.proportion:
+            value = np.where(out_of_range(table), np.nan, value)
+        return Measurement(value, reasons(~np.isfinite(value), self.reason, value, *table))
 
-    def reason(self, table: Cells, value: Any) -> Message | None:
-        """Why the value is not finite."""
-        if isinstance(value, np.ndarray) or math.isfinite(value):
-            return None
-        empty = {cell for cell, weight in table._asdict().items() if weight == 0}
+    def reason(self, value: float, *cells: float) -> Message:
+        """Why the value of one table is not finite."""
+        if not self.proportion and out_of_range(Cells(*cells)):
+            return Message("reasons.out-of-range")
+        empty = {cell for cell, weight in zip(Cells._fields, cells, strict=True) if weight == 0}
         margins = [name for name, cells in _MARGINS.items() if cells <= empty]
         if math.isinf(value) or not margins:
-            cells = [Message(f"reasons.cell.{cell}") for cell in self.denominator if cell in empty]
-            return Message("reasons.empty-cell", cells=cells) if cells else Message("reasons.out-of-range")
+            named = [Message(f"reasons.cell.{cell}") for cell in self.denominator if cell in empty]
+            return Message("reasons.empty-cell", cells=named) if named else Message("reasons.out-of-range")
         # Of several empty margins, blame the one that the metric divides by.
         own = [name for name in margins if _MARGINS[name] == set(self.denominator)]
         return Message(f"reasons.{(own or margins)[0]}")
@@ -114,6 +114,12 @@ class NetBenefit(TableMetric):
         return replace(found, low=low, components=(proportion_of("tp", among[0]), proportion_of("fp", among[1])))
 
 
+def out_of_range(table: Cells) -> Any:
+    """Whether some cell is so small beside the whole that products of cells vanish."""
+    cells = np.array(table)
+    return ((cells > 0) & (cells < 1e-210 * np.add.reduce(cells))).any(axis=0)
+
+
 @functools.cache
 def marks(cells: tuple[str, ...]) -> Floats:
     """A 1 for each of these cells and a 0 for the others."""
@@ -148,10 +154,10 @@ def _blind_tables(prevalence: float) -> list[Cells]:
 
 
 class Cut(NamedTuple):
-    """A model and its threshold; None for a model that gives labels."""
+    """A model and its threshold; None for a model that gives labels. A tuple has a threshold for each group."""
 
     model: int
-    threshold: float | None
+    threshold: Any
 
 
 def cell_numbers(rows: Rows, cuts: tuple[Cut, ...]) -> Array:
@@ -161,19 +167,24 @@ def cell_numbers(rows: Rows, cuts: tuple[Cut, ...]) -> Array:
     """
     numbers: Array = (~rows.positive).view(np.uint8)
     for bit, (model, threshold) in enumerate(cuts, 1):
-        if threshold != -math.inf:  # That flags every row, of labels too.
-            numbers += (~flagged(rows.predictions[model], threshold)).view(np.uint8) * np.uint8(1 << bit)
+        if threshold == -math.inf:  # That flags every row, of labels too.
+            continue
+        score = rows.predictions[model]
+        if isinstance(threshold, tuple):
+            flags = score >= rows.groups.spread(np.array(threshold, score.dtype))
+        else:
+            flags = flagged(score, threshold)
+        numbers += (~flags).view(np.uint8) * np.uint8(1 << bit)
     return numbers
 
 
-def cell_totals(numbers: Array, total_weight: Floats | None, cells: int) -> Floats:
-    if total_weight is None:
-        return np.array([np.count_nonzero(numbers == cell) for cell in range(cells)], np.float64)
-    if total_weight.ndim > 1:
-        return np.array([total_weight.compress(numbers == cell, axis=-1).sum(axis=-1) for cell in range(cells)])
-    return np.bincount(numbers, total_weight, cells).astype(np.float64, copy=False)
+def table_at(model: Predictions, threshold: float | None) -> Cells:
+    if threshold not in model.tables:
+        parts = model.dataset.scan(functools.partial(table_of, Cut(model.number, threshold)))
+        model.tables[threshold] = Cells(*summed(parts))
+    return model.tables[threshold]
 
 
 def table_of(cut: Cut, rows: Rows) -> Floats:
-    """The total weights of tp, fp, fn and tn."""
-    return cell_totals(cell_numbers(rows, (cut,)), rows.total_weight(), 4)
+    """The total weights of tp, fp, fn and tn in each group."""
+    return rows.groups.tally(cell_numbers(rows, (cut,)), 4, rows.total_weight())

@@ -1,8 +1,8 @@
 """The formulas of the metrics of the 2×2 table.
 
-The cells may be numbers, arrays (one table for each threshold or resample) or complex numbers (for derivatives), so
-a formula uses arithmetic alone: no comparisons and no `abs`. Weights can make some cells tiny beside others, so a
-formula that multiplies cells takes them from `Cells.rescaled`.
+The cells may be numbers, arrays (one table for each group, threshold or resample) or complex numbers (for
+derivatives), so a formula uses arithmetic alone: no comparisons and no `abs`. Weights can make some cells tiny beside
+others, so a formula that multiplies cells takes them from `Cells.rescaled`.
 """
 
 import math
@@ -57,8 +57,7 @@ class Cells(NamedTuple):
         A product of two cells then vanishes only if each is under 1e-210 of the whole.
         """
         tp, fp, fn, tn = self
-        total = abs(tp + fp + fn + tn)
-        factor = 2.0 ** min(240 - math.frexp(total if isinstance(total, float) else np.max(total, initial=0))[1], 500)
+        factor = np.ldexp(1.0, np.minimum(240 - np.frexp((tp + fp + fn + tn).real)[1], 500))
         return Cells(tp * factor, fp * factor, fn * factor, tn * factor)
 
 

@@ -62,9 +62,8 @@ def _limits(prob: Floats) -> tuple[float, float]:
 
 def _logistic(free_slope: bool, limits: tuple[float, float], rows: Rows) -> LogisticMap | None:
     prob = rows.predictions[0].clip(*limits)
-    seen = calibration.span((prob[rows.positive], prob[~rows.positive]))
-    line = calibration.fit(InMemory(Rows(rows.positive, (prob,), rows.weight, rows.count)), 0, seen, free_slope, None)
-    return line and LogisticMap(line.intercept - line.slope * line.centre, line.slope, limits)
+    line = calibration.fit_line(InMemory(Rows(rows.positive, (prob,), rows.weight, rows.count)), 0, free_slope)
+    return line and LogisticMap(*line, limits)
 
 
 def _isotonic(rows: Rows) -> IsotonicMap | None:

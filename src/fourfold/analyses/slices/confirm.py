@@ -73,7 +73,7 @@ def screen_for(rows: Rows, spec: ModelSpec) -> Screen:
         assert departure is not None
         return departure
     cut = Cut(0, metric.cut(spec.threshold))
-    table = table_of(cut, rows)
+    table = table_of(cut, rows)[:, 0]
     slopes = gradient(metric.of_cells, table + (table == 0) * table.sum() / len(rows) / 2)
     losses = screens.of_losses(rows, (slopes if metric.better == "lower" else -slopes)[cell_numbers(rows, (cut,))])
     return losses if departure is None else screens.both(departure, losses)

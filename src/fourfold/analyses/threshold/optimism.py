@@ -41,7 +41,7 @@ def correct_for_optimism(
     search: Search, rows: Rows, objective: Objective, selection: Selection, resamples: int | None, seed: int
 ) -> OptimismCorrected | None:
     """`rows` are those of the search. None if no resample has a threshold."""
-    scores = sum(search.ranked.scan(Partition.distinct_scores))
+    scores = int(np.sum(search.ranked.scan(Partition.distinct_scores)))
     resampler = Resampler(_to_resample(search, rows, objective, selection, scores))
     rows, score = resampler.rows, resampler.rows.predictions[0]
     ends = np.flatnonzero(np.append(score[1:] != score[:-1], True))

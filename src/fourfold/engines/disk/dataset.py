@@ -7,11 +7,11 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from fourfold.core.arrays import Array, Floats
+from fourfold.core.arrays import Array, Floats, Index, summed
+from fourfold.core.groups import Groups
 from fourfold.core.progress import announce
 from fourfold.core.threads import blocks
 from fourfold.data.dataset import Dataset
-from fourfold.data.labels import MAX_SEGMENTS
 from fourfold.data.roles import Block, Request
 from fourfold.data.rows import ColumnKey, Rows, filled, joined
 from fourfold.data.rules import check
@@ -20,7 +20,7 @@ from fourfold.engines.budget import Budget
 from fourfold.engines.clusters import Totals, by_cluster
 from fourfold.engines.disk.grouping import Ordered, ordered
 from fourfold.engines.disk.spill import SpillStore, Spooled, read_block, sorted_ranges
-from fourfold.engines.memory import renumbered
+from fourfold.engines.memory import InMemory, batches, renumbered
 from fourfold.io.connection import Database
 
 T = TypeVar("T")
@@ -34,11 +34,14 @@ class OnDisk:
     budget: Budget
     store: SpillStore[Rows]
     length: int
+    groups = 1
 
     def scan(self, work: Callable[[Rows], T]) -> list[T]:
         return self.store.scan(lambda _, rows: work(rows))
 
-    def scan_clusters(self, columns: Callable[[Rows], Sequence[Floats]], work: Callable[[Floats], T]) -> list[T]:
+    def scan_clusters(
+        self, columns: Callable[[Rows], Sequence[Floats]], work: Callable[[Floats, Groups], T]
+    ) -> list[T]:
         def inside(rows: Rows) -> tuple[list[T], Totals]:
             totals = Totals(_cluster(rows), np.array(columns(rows), np.float64)).of_runs()
             # The first cluster and the last may go on in other blocks.
@@ -54,16 +57,18 @@ class OnDisk:
         announce("options.measuring")
         return SortedOnDisk(partitions, model if to_annotate else 0)
 
-    def each_segment(self, column: ColumnKey, work: Callable[[Dataset], T]) -> dict[int, T]:
-        sizes = sum(self.scan(lambda rows: np.bincount(column.of(rows), minlength=MAX_SEGMENTS)), np.zeros(1, int))
-        found, stop = {}, self.length
+    def split(self, column: ColumnKey, count: int, work: Callable[[Dataset], T]) -> list[tuple[Index, T]]:
+        sizes = summed(self.scan(lambda rows: np.bincount(column.of(rows), minlength=count)))
+        present, found, start = sizes.nonzero()[0], [], 0
         with ordered(self.database, self._blocks(), column.of, self.budget) as table:
-            for number in np.flatnonzero(sizes).tolist():
-                part = slice(stop - int(sizes[number]), stop)
+            for batch in batches(sizes[present], self.budget.fetch_rows):
+                part = slice(start, start + int(sizes[present[batch]].sum()))
                 # DuckDB holds its own share of the memory meanwhile.
-                fits = self.budget.holds(3 * int(sizes[number]))
-                found[number] = work(renumbered(table.read(part)) if fits else self._copied(table, part))
-                stop = part.start
+                if len(present[batch]) > 1 or self.budget.holds(3 * (part.stop - part.start)):
+                    found += InMemory(table.read(part)).split(column, count, work)
+                else:
+                    found.append((present[batch], work(self._copied(table, part))))
+                start = part.stop
         return found
 
     def derived(self, change: Callable[[Rows], Rows]) -> Dataset:

@@ -1,4 +1,4 @@
-"""Bring the rows of each cluster or segment together inside DuckDB, which spills to the temporary folder."""
+"""Bring the rows of each cluster or group together inside DuckDB, which spills to the temporary folder."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -30,7 +30,7 @@ class Ordered(NamedTuple):
 def ordered(
     database: Database, blocks: Iterable[Rows], key: Callable[[Rows], Array], budget: Budget
 ) -> Iterator[Ordered]:
-    """The rows by the falling values of one of their columns."""
+    """The rows by the rising values of one of their columns."""
     connection = database.connection
     block, unsorted = database.new_name(), database.new_name()
     for number, rows in enumerate(filled(budget.fetch_rows, blocks)):
@@ -41,7 +41,7 @@ def ordered(
         connection.unregister(block)
     columns = rows.columns()
     at = next(at for at, column in enumerate(columns) if column is key(rows))
-    order = [f"c{at}_{word} DESC" for word in range(len(words_of(key(rows))))]
+    order = [f"c{at}_{word}" for word in range(len(words_of(key(rows))))]
     # With ties in a fixed order, sums are the same to the last bit on every run.
     order.append("rowid")
     result = save(database, f"FROM {unsorted} ORDER BY {', '.join(order)}", budget.block_rows)

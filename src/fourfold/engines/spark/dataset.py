@@ -12,14 +12,14 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from pyspark import RDD
 
-from fourfold.core.arrays import Array, Floats
+from fourfold.core.arrays import Array, Floats, Index
+from fourfold.core.groups import Groups
 from fourfold.core.progress import announce
 from fourfold.data.dataset import Dataset
 from fourfold.data.ids import words_of
-from fourfold.data.labels import MAX_SEGMENTS
 from fourfold.data.rows import ColumnKey, Rows, filled, joined
 from fourfold.engines.clusters import Totals, by_cluster
-from fourfold.engines.memory import renumbered
+from fourfold.engines.memory import InMemory
 from fourfold.engines.partitioning import SAMPLES_PER_PARTITION, choose_splitters, sample, scatter_scores
 from fourfold.engines.spark.jobs import Jobs, collect
 
@@ -39,6 +39,8 @@ class OnSpark:
     Until its first pass has filled its own cache, it keeps that of its `parent` alive.
     """
 
+    groups = 1
+
     def __init__(self, jobs: Jobs, blocks: RDD[Rows], length: int, parent: object = None) -> None:
         self.jobs, self.length, self._parent = jobs, length, parent
         self.blocks = jobs.keep(blocks, self)
@@ -46,7 +48,9 @@ class OnSpark:
     def scan(self, work: Callable[[Rows], T]) -> list[T]:
         return self.run(lambda _, blocks: map(work, blocks))
 
-    def scan_clusters(self, columns: Callable[[Rows], Sequence[Floats]], work: Callable[[Floats], T]) -> list[T]:
+    def scan_clusters(
+        self, columns: Callable[[Rows], Sequence[Floats]], work: Callable[[Floats, Groups], T]
+    ) -> list[T]:
         count = self.jobs.partitions(self.length)
         scattered = self._shuffle(partial(_scatter_clusters, columns, count), count)
         return collect(
@@ -62,20 +66,17 @@ class OnSpark:
         place = model if to_annotate else 0
         return SortedOnSpark(OnSpark(self.jobs, scattered.map(partial(_merge, place)), self.length, self), place)
 
-    def each_segment(self, column: ColumnKey, work: Callable[[Dataset], T]) -> dict[int, T]:
-        sizes = np.sum(self.run(partial(_segment_sizes, column)), axis=0)
+    def split(self, column: ColumnKey, count: int, work: Callable[[Dataset], T]) -> list[tuple[Index, T]]:
+        sizes = np.sum(self.run(partial(_group_sizes, column, count)), axis=0)
         small = np.flatnonzero((sizes > 0) & (sizes <= self.jobs.partition_rows))
-        found = self._on_large(
-            column, work, {n: size for n, size in enumerate(sizes.tolist()) if size > self.jobs.partition_rows}
-        )
+        found = self._on_large(column, work, np.flatnonzero(sizes > self.jobs.partition_rows), sizes)
         if len(small):
-            # A segment costs some time however short it is, so the cores share them even if they fit in one partition.
             rows = int(sizes[small].sum())
-            count = min(len(small), max(self.jobs.partitions(rows), self.jobs.context.defaultParallelism))
-            homes = np.full(len(sizes), -1)
-            homes[small] = (np.cumsum(sizes[small]) - sizes[small]) * count // rows
-            scattered = self._shuffle(partial(_scatter_segments, column, homes), count)
-            found |= dict(collect(scattered, partial(_on_small, column, work)))
+            partitions = min(len(small), self.jobs.partitions(rows))
+            homes = np.full(count, -1)
+            homes[small] = (np.cumsum(sizes[small]) - sizes[small]) * partitions // rows
+            scattered = self._shuffle(partial(_scatter_groups, column, homes), partitions)
+            found += collect(scattered, partial(_on_small, column, count, work))
         return found
 
     def derived(self, change: Callable[[Rows], Rows]) -> Dataset:
@@ -96,20 +97,19 @@ class OnSpark:
         parts = self.blocks.mapPartitionsWithIndex(partial(_send, scatter))
         return parts.partitionBy(count, int).mapPartitions(_receive)
 
-    def _on_large(self, column: ColumnKey, work: Callable[[Dataset], T], sizes: dict[int, int]) -> dict[int, T]:
-        """Halving the list of segments reads each row a few times, not once for every segment."""
-        found: dict[int, T] = {}
-        numbers = list(sizes)
-        for half in filter(None, (numbers[: len(numbers) // 2], numbers[len(numbers) // 2 :])):
-            length = sum(sizes[number] for number in half)
+    def _on_large(
+        self, column: ColumnKey, work: Callable[[Dataset], T], numbers: Index, sizes: Index
+    ) -> list[tuple[Index, T]]:
+        """Halving the list of groups reads each row a few times, not once for every group."""
+        found = []
+        for half in filter(len, np.array_split(numbers, 2)):
+            length = int(sizes[half].sum())
             # The rows are picked out by as many tasks as hold them, before fewer tasks take them over.
-            chosen = OnSpark(self.jobs, self.blocks.mapPartitions(partial(_in_segments, column, half)), length)
+            chosen = OnSpark(self.jobs, self.blocks.map(partial(_in_groups, column, half)), length)
             chosen.run(lambda *_: ())
             part = compacted(self.jobs, chosen.blocks, length, chosen)
             del chosen
-            found |= (
-                {half[0]: work(part)} if len(half) == 1 else part._on_large(column, work, {n: sizes[n] for n in half})
-            )
+            found += [(half, work(part))] if len(half) == 1 else part._on_large(column, work, half, sizes)
         return found
 
 
@@ -201,21 +201,19 @@ def _scatter_clusters(
     return ((home, totals.pick(at)) for home, at in _members((mixed * count) >> 32))
 
 
-def _segment_sizes(column: ColumnKey, _: int, blocks: Iterable[Rows]) -> list[Array]:
-    counts = (np.bincount(column.of(rows), minlength=MAX_SEGMENTS) for rows in blocks)
-    return [sum(counts, np.zeros(MAX_SEGMENTS, np.intp))]
+def _group_sizes(column: ColumnKey, count: int, _: int, blocks: Iterable[Rows]) -> list[Array]:
+    return [sum((np.bincount(column.of(rows), minlength=count) for rows in blocks), np.zeros(count, np.intp))]
 
 
-def _scatter_segments(column: ColumnKey, homes: Array, _: Origin, rows: Rows) -> Iterator[tuple[int, Rows]]:
+def _scatter_groups(column: ColumnKey, homes: Array, _: Origin, rows: Rows) -> Iterator[tuple[int, Rows]]:
     return ((home, rows[at]) for home, at in _members(homes[column.of(rows)]))
 
 
 def _on_small(
-    column: ColumnKey, work: Callable[[Dataset], T], _: int, groups: Iterable[list[Rows]]
-) -> Iterator[tuple[int, T]]:
-    for rows in map(joined, groups):
-        yield from ((number, work(renumbered(rows[at]))) for number, at in _members(column.of(rows)))
+    column: ColumnKey, count: int, work: Callable[[Dataset], T], _: int, partitions: Iterable[list[Rows]]
+) -> list[tuple[Index, T]]:
+    return [found for parts in partitions for found in InMemory(joined(parts)).split(column, count, work)]
 
 
-def _in_segments(column: ColumnKey, numbers: list[int], blocks: Iterable[Rows]) -> Iterator[Rows]:
-    return (rows[np.flatnonzero(np.isin(column.of(rows), numbers))] for rows in blocks)
+def _in_groups(column: ColumnKey, numbers: Index, rows: Rows) -> Rows:
+    return rows[np.flatnonzero(np.isin(column.of(rows), numbers))]

@@ -1,0 +1,135 @@
+"""The axis of groups. Segments, folds and the like are runs of rows, and what is measured has one entry for each.
+
+Groups are the last axis of every such array. All the rows together are one group.
+"""
+
+import dataclasses
+import itertools
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fourfold.core.arrays import Array, Floats, Index
+
+T = TypeVar("T")
+
+_LONGEST_FOR_BLAS = 8192
+"""BLAS shares longer sums among threads of its own, so that their last bits would depend on the machine's cores."""
+
+
+class Groups:
+    """Consecutive runs of some rows. `offsets` holds where each starts, and where the last ends. A run may be empty.
+
+    No sum mixes the rows of two groups, so a group's digits do not depend on the sizes of the others' values.
+    """
+
+    def __init__(self, offsets: Index) -> None:
+        self.offsets, self._one = offsets, len(offsets) == 2
+
+    @classmethod
+    def one(cls, rows: int) -> "Groups":
+        return cls(np.array([0, rows]))
+
+    @classmethod
+    def of_sizes(cls, sizes: Sequence[int] | Index) -> "Groups":
+        return cls(np.append(0, np.cumsum(sizes)))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @cached_property
+    def sizes(self) -> Index:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    @cached_property
+    def numbers(self) -> Index:
+        """The group of each row."""
+        return np.arange(len(self)).repeat(self.sizes)
+
+    def slices(self) -> list[slice]:
+        return list(itertools.starmap(slice, itertools.pairwise(self.offsets.tolist())))
+
+    def among(self, chosen: Index) -> "Groups":
+        """The groups of the rows at these rising positions."""
+        return Groups(chosen.searchsorted(self.offsets))
+
+    def spread(self, values: Array) -> Array:
+        """From one value for each group, an array that broadcasts against the rows."""
+        return values if self._one else values.repeat(self.sizes, axis=-1)
+
+    def reduce(self, operation: np.ufunc, values: Array, empty: float) -> Floats:
+        """`operation` over the rows of each group, or `empty` for a group without any."""
+        if self._one:
+            found: Floats = operation.reduce(values, -1, np.float64, keepdims=True, initial=empty)
+            return found
+        found = np.full((*values.shape[:-1], len(self)), empty, np.float64)
+        if len(filled := self.sizes.nonzero()[0]):
+            found[..., filled] = operation.reduceat(values, self.offsets[filled], -1, np.float64)
+        return found
+
+    def sum(self, values: Array) -> Floats:
+        return self.reduce(np.add, values, 0.0)
+
+    def dot(self, one: Floats, other: Floats) -> Floats:
+        """The sums of the products. Leading axes broadcast."""
+        if not self._one:
+            return self.sum(one * other)
+        rest = one.shape[-1] % _LONGEST_FOR_BLAS
+        if rest == one.shape[-1]:
+            return np.asarray(np.vecdot(one, other))[..., None]
+        pieces = (each[..., rest:].reshape(*each.shape[:-1], -1, _LONGEST_FOR_BLAS) for each in (one, other))
+        return np.asarray(np.vecdot(*pieces).sum(axis=-1) + np.vecdot(one[..., :rest], other[..., :rest]))[..., None]
+
+    def products(self, one: Floats, other: Floats) -> Floats:
+        """The sums of the products of each of j columns with each of k others, with shape (j, k, groups)."""
+        return self.dot(one[:, None], other) if self._one else np.array([self.dot(each, other) for each in one])
+
+    def tally(self, codes: Array, kinds: int, weights: Floats | None = None) -> Floats:
+        """The total weight of the rows that have each code from 0, with shape (kinds, groups)."""
+        if self._one and weights is None and kinds <= 8:
+            return np.array([[np.count_nonzero(codes == code)] for code in range(kinds)], np.float64)
+        if weights is not None and weights.ndim > 1:
+            members = ((codes == code).nonzero()[0] for code in range(kinds))
+            return np.array([self.among(at).sum(weights.take(at, axis=-1)) for at in members])
+        places = codes if self._one else self.numbers * kinds + codes
+        return np.bincount(places, weights, kinds * len(self)).reshape(-1, kinds).T.astype(np.float64, order="C")
+
+    def running(self, terms: Array) -> Floats:
+        """Running sums that start again in each group, from a 0 of its own. So each group is one entry longer."""
+        sums = np.zeros((*terms.shape[:-1], terms.shape[-1] + len(self)))
+        for number, part in enumerate(self.slices(), 1):
+            np.add.accumulate(terms[..., part], -1, np.float64, sums[..., part.start + number : part.stop + number])
+        return sums
+
+
+def map_arrays(change: Callable[..., Any], first: T, *others: T) -> T:
+    """`change` applied to the arrays that lie at the same place in some nested values of the same form.
+
+    Whatever holds no array is the same for all groups, and is taken from the first.
+    """
+    tree: Any = first
+    trees: tuple[Any, ...] = (first, *others)
+    if isinstance(first, np.ndarray):
+        tree = change(*trees)
+    elif isinstance(first, dict):
+        tree = {key: map_arrays(change, *(each[key] for each in trees)) for key in first}
+    elif isinstance(first, tuple | list):
+        items = [map_arrays(change, *each) for each in zip(*trees, strict=True)]
+        tree = getattr(type(first), "_make", type(first))(items)
+    elif dataclasses.is_dataclass(first) and not tree.__dataclass_params__.frozen:
+        names = [field.name for field in dataclasses.fields(first)]
+        tree = type(tree)(**{name: map_arrays(change, *(getattr(each, name) for each in trees)) for name in names})
+    changed: T = tree
+    return changed
+
+
+def pick(measured: T, groups: int | slice | Array) -> T:
+    """What was measured in some of the groups. A single number drops the axis."""
+    return map_arrays(lambda array: array[..., groups][()], measured)
+
+
+def concatenated(parts: Sequence[T]) -> T:
+    """What was measured in several batches of groups, as if in one."""
+    return parts[0] if len(parts) == 1 else map_arrays(lambda *arrays: np.concatenate(arrays, axis=-1), *parts)
