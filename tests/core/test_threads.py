@@ -3,7 +3,7 @@
 import pytest
 
 from fourfold.core import threads
-from fourfold.io.connection import connect
+from fourfold.engines.database import connect
 
 V1 = {"cpu,cpuacct/cpu.cfs_period_us": "100000\n"}
 

@@ -7,7 +7,7 @@ import pytest
 
 import fourfold as ff
 from fourfold.data.roles import Field
-from fourfold.io.connection import connect
+from fourfold.engines.database import connect
 from fourfold.io.opening import FileOptions, Files
 
 pytestmark = pytest.mark.spark

@@ -8,7 +8,7 @@ from support.reading import read, refused, saved
 
 import fourfold as ff
 from fourfold.data.roles import Field
-from fourfold.io.connection import connect
+from fourfold.engines.database import connect
 from fourfold.io.opening import FileOptions, Files
 
 

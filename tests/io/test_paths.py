@@ -11,7 +11,7 @@ import tempfile
 import pytest
 from support.reading import read, refused, saved
 
-from fourfold.io.connection import connect, in_bytes
+from fourfold.engines.database import connect, in_bytes
 
 
 def test_a_glob_reads_files_in_order_of_name_and_columns_by_name(tmp_path):

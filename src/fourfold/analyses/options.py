@@ -101,7 +101,9 @@ class RowOptions(TypedDict, total=False):
     partial_truth: Annotated[bool | None, Switch(section="design", only=_WITH_DESIGNS)]
 
     header: Annotated[bool | None, Switch(section="files", default=True)]
-    encoding: Annotated[str | None, Declaration("NAME", "files", in_settings=False)]
+    encoding: Annotated[
+        str | Mapping[str, str] | None, Declaration("ENCODING", "files", by_name=True, in_settings=False)
+    ]
     sheet: Annotated[str | int | None, Declaration("NAME", "files")]
     memory_limit: Annotated[str | int | None, Declaration("SIZE", "files", in_settings=False, acts=acts.on_memory)]
     engine: Annotated[EngineName | None, Choice("NAME", "files", among=EngineName, default="auto", in_settings=False)]

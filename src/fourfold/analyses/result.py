@@ -106,10 +106,12 @@ class Result(ABC, Generic[_Outcome]):
         """The tidy table that `--csv` writes, as a data frame of pandas, else of Polars, else of Arrow."""
         rows = self._rows(locale_of(lang))
         columns = {key: [row.get(key) for row in rows] for key in dict.fromkeys(key for row in rows for key in row)}
-        for library, constructor in (("pandas", "DataFrame"), ("polars", "DataFrame"), ("pyarrow", "table")):
+        for library in ("pandas", "polars"):
             if importlib.util.find_spec(library):
-                return getattr(importlib.import_module(library), constructor)(columns)
-        raise ImportError(str(Message("options.no-frame-library")))
+                return importlib.import_module(library).DataFrame(columns)
+        import pyarrow
+
+        return pyarrow.table(columns)
 
     def to_metrics(self) -> dict[str, float]:
         """Every finite number under a key that MLflow accepts, such as "new/roc_auc" and "new/roc_auc/low"."""

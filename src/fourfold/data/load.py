@@ -25,7 +25,7 @@ from fourfold.io.paths import is_paths, is_urls
 from fourfold.wording import Message, Option
 
 if TYPE_CHECKING:
-    from fourfold.io.connection import Database
+    from fourfold.engines.database import Database
     from fourfold.io.opening import Files
 
 Revise = Callable[[list[str], list[bool]], tuple[Request, Sequence[Any]]]
@@ -119,7 +119,7 @@ def _open(
         session = loading.session_with(stack, tables, [is_urls(table.data) for table in tables], access.master)
     database = None
     if any(_is_file(table.data) for table in tables) or (selects and session is None):
-        from fourfold.io.connection import connect
+        from fourfold.engines.database import connect
 
         database = stack.enter_context(connect())
     # A `by` such as sex+age:q4 is a column of that very name if there is one, and otherwise stands for its parts.
@@ -158,7 +158,7 @@ def _engine(tables: Sequence[Wanted], access: Access) -> str:
     """A Spark frame or a master implies Spark. With "auto", the size decides later between memory and DuckDB."""
     given = Option("engine", access.engine)
     if access.memory_limit is not None:
-        from fourfold.io.connection import in_bytes
+        from fourfold.engines.database import in_bytes
 
         in_bytes(access.memory_limit)
     if access.engine == "duckdb" and access.master is not None:
@@ -229,8 +229,8 @@ def _on_named_engine(stack: ExitStack, dataset: InMemory, access: Access) -> Dat
     if access.engine == "auto" or any(score.itemsize > 8 for score in rows.predictions):
         return dataset
     from fourfold.engines.budget import allot
+    from fourfold.engines.database import connect
     from fourfold.engines.disk import dataset as disk
-    from fourfold.io.connection import connect
 
     database = stack.enter_context(connect())
     return disk.from_rows(database, rows, allot(database, access.memory_limit, len(rows.columns())))

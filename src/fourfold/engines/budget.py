@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from fourfold.core import threads
-from fourfold.io.connection import Database, in_bytes
+from fourfold.engines.database import Database, in_bytes
 
 BYTES_PER_CELL = 40
 """The most that the in-memory engine needs for each row of each column, with the copies made to read and sort it."""

@@ -13,8 +13,8 @@ from fourfold.data.labels import MAX_SPELLINGS
 from fourfold.data.limits import Limit
 from fourfold.data.roles import Block, Column, Field, Labels, Numbers
 from fourfold.engines.budget import Budget, Size
+from fourfold.engines.database import Database
 from fourfold.engines.memory import dense_numbers
-from fourfold.io.connection import Database
 from fourfold.io.part import bind_paths
 from fourfold.io.table import Table
 from fourfold.wording import Message

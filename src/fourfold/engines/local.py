@@ -10,13 +10,13 @@ from fourfold.data.selection import Selection
 from fourfold.data.tables import Wanted
 from fourfold.data.where import Rule
 from fourfold.engines.budget import Budget, Size, allot
+from fourfold.engines.database import Database
 from fourfold.engines.disk.dataset import from_spooled
 from fourfold.engines.disk.spill import SpillStore, Spooled
 from fourfold.engines.fetch import Query, cells_of, fetch, fetch_blocks, measure
 from fourfold.engines.opened import OpenSource, in_memory
 from fourfold.engines.staging import DuckSql, kept_query, select, similar_clusters
 from fourfold.io.arrays import Arrays
-from fourfold.io.connection import Database
 from fourfold.io.opening import Files
 from fourfold.io.table import Table
 

@@ -15,6 +15,7 @@ from fourfold.data.selection import Similar
 from fourfold.data.tables import Wanted
 from fourfold.data.where import DECIMAL_COMMA, NUMBER_OR_DATE, YES, Notation, Rule, outcomes
 from fourfold.engines.budget import Budget, Size
+from fourfold.engines.database import Database
 from fourfold.engines.fetch import (
     Cell,
     Query,
@@ -29,7 +30,6 @@ from fourfold.engines.fetch import (
 )
 from fourfold.engines.select import Selected, Staged, similar_ids
 from fourfold.io.arrays import from_arrays
-from fourfold.io.connection import Database
 from fourfold.io.frames import frame_columns
 from fourfold.io.opening import Files
 from fourfold.io.part import Part, Scan

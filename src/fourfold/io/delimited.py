@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fourfold.core.errors import InputError, refusal
-from fourfold.io.connection import Database
+from fourfold.engines.database import Database
 from fourfold.io.dialect import (
     QUOTED_CELL,
     Dialect,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from fourfold.core.errors import refusal
 from fourfold.data.limits import MOST_LIMITS, SIGNS, Limit
 from fourfold.data.roles import Field
-from fourfold.io.connection import Database
+from fourfold.engines.database import Database
 from fourfold.io.names import shorten
 from fourfold.wording import Message
 

@@ -11,7 +11,7 @@ import duckdb
 
 from fourfold.core.errors import InputError, refusal
 from fourfold.data.roles import Field
-from fourfold.io.connection import Database, blames_input
+from fourfold.engines.database import Database, blames_input
 from fourfold.io.delimited import open_delimited
 from fourfold.io.formats import find_format
 from fourfold.io.jsonl import open_json

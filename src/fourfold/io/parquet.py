@@ -10,7 +10,7 @@ import duckdb
 from duckdb.sqltypes import VARCHAR, DuckDBPyType
 
 from fourfold.core.errors import InputError, refusal
-from fourfold.io.connection import Database, blames_input
+from fourfold.engines.database import Database, blames_input
 from fourfold.io.names import Reference, find_references
 from fourfold.io.nested import in_type, may_nest, refuse_nested
 from fourfold.io.part import OpenFile, Part, Scan, bind_paths

@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator, Hashable, Iterable, Mapping, Se
 from pathlib import Path
 from typing import NamedTuple
 
-from fourfold.io.connection import Database
+from fourfold.engines.database import Database
 from fourfold.io.names import Reference
 from fourfold.io.nested import in_text
 from fourfold.io.paths import readable

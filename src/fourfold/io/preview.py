@@ -6,7 +6,7 @@ from collections import Counter
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
-from fourfold.io.connection import connect
+from fourfold.engines.database import connect
 from fourfold.io.header import MISSING_CELLS, is_number
 from fourfold.io.names import fold, usable_names
 from fourfold.io.nested import leaves

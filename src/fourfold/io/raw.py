@@ -15,7 +15,7 @@ import duckdb
 from fourfold.core.errors import refusal
 from fourfold.core.progress import announce
 from fourfold.data.roles import Field
-from fourfold.io.connection import Database, blames_input
+from fourfold.engines.database import Database, blames_input
 from fourfold.io.part import Declared, Part, Scan, write_plain
 from fourfold.io.unpack import corrupt
 from fourfold.wording import Message

@@ -15,7 +15,7 @@ from fourfold.core.errors import refusal
 from fourfold.core.progress import announce
 from fourfold.data.limits import Limit
 from fourfold.data.roles import Field
-from fourfold.io.connection import Database, blames_input
+from fourfold.engines.database import Database, blames_input
 from fourfold.io.numbers import (
     SPREADSHEET_ERRORS,
     CellTable,

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from fourfold.core.errors import InputError, refusal
 from fourfold.core.progress import announce
-from fourfold.io.connection import Database, blames_input
+from fourfold.engines.database import Database, blames_input
 from fourfold.io.names import listing
 from fourfold.io.paths import STDIN, folder_values, plain_suffix, readable
 from fourfold.wording import Message, Option

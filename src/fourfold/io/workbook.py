@@ -19,7 +19,7 @@ from python_calamine import (
 
 from fourfold.core.errors import refusal
 from fourfold.core.progress import announce
-from fourfold.io.connection import Database, blames_input
+from fourfold.engines.database import Database, blames_input
 from fourfold.io.header import (
     HEAD_LINES,
     Head,

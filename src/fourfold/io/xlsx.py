@@ -13,7 +13,7 @@ from typing import IO
 import numpy as np
 
 from fourfold.core.errors import refusal
-from fourfold.io.connection import Database, in_bytes
+from fourfold.engines.database import Database, in_bytes
 from fourfold.io.unpack import File
 
 MAX_UNPACKED = 10**9

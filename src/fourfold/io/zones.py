@@ -10,7 +10,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import suppress
 
-from fourfold.io.connection import Database
+from fourfold.engines.database import Database
 
 _TIMESTAMP = 10
 """The number of this type in Arrow's schema."""

@@ -138,6 +138,8 @@ class _Formatter(string.Formatter):
             return flag("as_observed")
         if option.value is ... or option == ("header", False):
             return flag(option.name)
+        if isinstance(option.value, Mapping):
+            return self._option(option._replace(value=[f"{name}={each}" for name, each in option.value.items()]))
         if isinstance(option.value, list):
             return " ".join(self._option(option._replace(value=each)) for each in option.value)
         text = str(option.value)

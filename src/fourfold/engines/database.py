@@ -1,0 +1,111 @@
+"""An embedded DuckDB that fetches nothing, with a temporary folder that is always removed."""
+
+import errno
+import itertools
+import re
+import tempfile
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from fourfold.core.errors import InputError, refusal
+from fourfold.core.threads import thread_count
+from fourfold.wording import Option
+
+_UNITS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
+
+
+class Database:
+    """A connection and its temporary folder."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection, folder: Path) -> None:
+        self.connection = connection
+        self.folder = folder
+        self._numbers = itertools.count()
+
+    def new_name(self) -> str:
+        """An unused name for a table, view, type or temporary file."""
+        return f"fourfold_{next(self._numbers)}"
+
+    def new_file(self) -> Path:
+        return self.folder / self.new_name()
+
+    def bind(self, value: object) -> str:
+        """SQL that stands for a value. Unlike a plain parameter, it may be used in a view."""
+        name = self.new_name()
+        self.connection.execute(f"SET VARIABLE {name} = ?", [value])
+        return f"getvariable('{name}')"
+
+    def first(self, query: str) -> tuple[Any, ...]:
+        """The first row of a result; empty if there is none."""
+        return next(iter(self.connection.execute(query).fetchall()), ())
+
+    def drop_table(self, name: str) -> None:
+        """Give back the memory of a table. A view has none to give."""
+        if self.first(f"SELECT 1 FROM duckdb_tables() WHERE table_name = '{name}'"):
+            self.connection.execute(f"DROP TABLE {name}")
+
+    def drop_tables(self) -> None:
+        for (name,) in self.connection.execute("SELECT table_name FROM duckdb_tables()").fetchall():
+            self.drop_table(name)
+
+
+@contextmanager
+def connect() -> Iterator[Database]:
+    """A database in memory. Running out of memory or disk inside the context becomes an `InputError`."""
+    config: dict[str, Any] = {
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        "python_enable_replacements": False,
+        "threads": thread_count(),
+    }
+    try:
+        with (
+            tempfile.TemporaryDirectory(prefix="fourfold-", ignore_cleanup_errors=True) as folder,
+            duckdb.connect(config={**config, "temp_directory": str(Path(folder, "spill"))}) as connection,
+        ):
+            # Left to itself, the calendar follows the locale: Buddhist in Thailand, Persian in Iran.
+            connection.execute("SET enable_progress_bar = false; SET Calendar = 'gregorian'")
+            try:
+                yield Database(connection, Path(folder))
+            except (InputError, KeyboardInterrupt) as error:
+                # The traceback keeps a reader that stopped halfway alive, and Windows cannot remove its open file.
+                traceback.clear_frames(error.__traceback__)
+                raise
+    except (duckdb.Error, OSError, RuntimeError) as error:
+        if is_interrupt(error):
+            raise KeyboardInterrupt from None
+        if is_disk_full(error):
+            raise refusal("files.disk-full", folder=tempfile.gettempdir()) from error
+        if isinstance(error, duckdb.OutOfMemoryException):
+            raise refusal("files.out-of-memory") from error
+        raise
+
+
+def in_bytes(memory_limit: str | int) -> int:
+    """A size such as 500MB or 2GiB. A bare number is bytes."""
+    size = re.fullmatch(r"([0-9]{1,15}(?:\.[0-9]+)?) *(?:([kmgt])(i?))?b?", str(memory_limit).strip().lower())
+    count = int(float(size[1]) * (1024 if size[3] else 1000) ** _UNITS[size[2] or ""]) if size else 0
+    if not 10**6 <= count < 2**60:
+        raise refusal("files.memory-limit", given=Option("memory_limit", memory_limit))
+    return count
+
+
+def is_interrupt(error: Exception) -> bool:
+    return isinstance(error, duckdb.InterruptException) or str(error) == "Query interrupted"
+
+
+def is_disk_full(error: Exception) -> bool:
+    if isinstance(error, OSError):
+        return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    signs = ("No space left", "quota exceeded", "File too large", "max_temp_directory_size")
+    return isinstance(error, duckdb.IOException | duckdb.OutOfMemoryException) and any(s in str(error) for s in signs)
+
+
+def blames_input(error: Exception) -> bool:
+    """Whether a failed read says something about the file, and not about the machine or the user's patience."""
+    return not (is_interrupt(error) or is_disk_full(error) or isinstance(error, duckdb.OutOfMemoryException))
