@@ -129,7 +129,7 @@ ORDERS = ("ymd", "dmy", "mdy")
 CLOCK = "(?:[t,: ]+|日)(?:午[前後] ?)?[0-9]{1,2}[:時].*|([0-9])t[0-9]{4}.*"
 """The time that follows a date in `folded` text. Replacing it by its one group leaves the date."""
 
-_MONTHS = "january february march april may june july august september october november december".split()
+_MONTHS = "january february march april may june july august september october november december"
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? | ?\(.{1,3}\)$")
 _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.年] ?(\d\d?)(?:[-/.月] ?(\d\d?)日?|月)?|(\d\d)(\d\d))")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4})")
@@ -158,7 +158,7 @@ def date_readings(text: str, *, needs_day: bool = False) -> dict[str, date]:
         if len(found[1]) == len(found[3]):
             parts["ymd"] = found.groups()
     elif found := _DAY_BEFORE_NAME.fullmatch(text) or _DAY_AFTER_NAME.fullmatch(text):
-        months = [str(at) for at, name in enumerate(_MONTHS, 1) if name.startswith(found["month"])]
+        months = [str(at) for at, name in enumerate(_MONTHS.split(), 1) if name.startswith(found["month"])]
         parts = dict.fromkeys(ORDERS if months else (), (found["year"], *months, found["day"]))
     days = {}
     for order, (year, month, day) in parts.items():
