@@ -60,7 +60,7 @@ def test_a_gap_is_in_the_text_the_page_and_the_flat_metrics(tmp_path):
     (gap,) = report.to_dict()["gaps"]
     shown = f"{gap['value']:.3f} [{gap['low']:.3f}, {gap['high']:.3f}]"
     assert gap["lowest"] == "B" and shown in repr(report) and "Gaps by site" in report.to_markdown()
-    assert report.to_metrics()["gap/site/p/recall/low"] == gap["low"]
+    assert report.to_metrics()["gap/site/p/recall.low"] == gap["low"]
     report.to_html(tmp_path / "page.html", lang="ja")
     assert "site のセグメント間の差" in (tmp_path / "page.html").read_text(encoding="utf-8")
 

@@ -66,7 +66,7 @@ def test_flat_metrics_hold_the_estimates_of_all_rows_segments_and_differences():
     flat, recall = found.to_metrics(), found.metric("recall", "new", segment=("site", "Kobe"))
     kobe = SITE == "Kobe"
     assert recall.value == pytest.approx(np.mean(PROB[kobe & TRUTH] >= 0.5))
-    assert [flat[f"by/site/Kobe/new/recall{end}"] for end in ("", "/low", "/high")] == [
+    assert [flat[f"by/site/Kobe/new/recall{end}"] for end in ("", ".low", ".high")] == [
         recall.value,
         recall.low,
         recall.high,
@@ -80,7 +80,7 @@ def test_flat_keys_suit_a_tracker_and_keep_different_names_apart():
         truth=[1, 0], pred={name: [0, 0] for name in names}, metrics=["recall", "precision"]
     ).to_metrics()
     assert sum(key.endswith("/recall") and "minus" not in key for key in flat) == len(names)
-    assert all(re.fullmatch(r"(\w[\w.-]*/)+\w+", key) and len(key) <= 250 for key in flat)
+    assert all(re.fullmatch(r"(\w[\w.-]*/)+\w+(\.low|\.high)?", key) and len(key) <= 250 for key in flat)
     assert all(map(math.isfinite, flat.values())) and not any(key.endswith("precision") for key in flat)
 
 
@@ -123,3 +123,28 @@ def test_the_gate_says_how_a_report_gives_its_stricter_bounds():
 def test_bad_terms_are_refused_by_name(result):
     with pytest.raises(ff.InputError, match="clinical"):
         result.to_markdown(terms="medical")
+
+
+@pytest.mark.parametrize("model", ["passed", "slices", "by", "Old"])
+def test_no_flat_key_is_the_folder_of_another_whatever_the_names(model, tmp_path):
+    """Each key is saved as a file, as MLflow's file store does, in lower case as on macOS and Windows."""
+    random = np.random.default_rng(0)
+    prob = random.random(120)
+    rows = {"y": random.random(120) < prob, model: prob, "old": prob**2}
+    rows |= {column: np.resize(["old", "minus"], 120) for column in ("recall", "recall.low", "minus")}
+    one, by = {"truth": "y", "prob": model}, ["recall", "recall.low", "minus"]
+    two = {"truth": "y", "prob": ["old", model], "by": by}
+    results = [
+        ff.evaluate(rows, **two, metrics=["recall"]),
+        ff.compare(rows, **two, metrics=["recall"]),
+        ff.gate(rows, **two, baseline="old", require=["recall>=0.1", "recall>baseline", "gap(recall)<0.5"]),
+        ff.choose_threshold(rows, **one, resamples=0),
+        ff.find_slices(rows, **one, features=by),
+        ff.calibrate(rows, **one, method="intercept"),
+    ]
+    for number, result in enumerate(results):
+        for key in result.to_metrics():
+            path = tmp_path / str(number) / key.lower()
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch(exist_ok=False)
+    assert results[2].to_metrics()["passed"] == 0

@@ -114,13 +114,13 @@ class Result(ABC, Generic[_Outcome]):
         return pyarrow.table(columns)
 
     def to_metrics(self) -> dict[str, float]:
-        """Every finite number under a key that MLflow accepts, such as "new/roc_auc" and "new/roc_auc/low"."""
+        """Every finite number under a key that MLflow accepts, such as "new/roc_auc" and "new/roc_auc.low"."""
         keys, flat = _Keys(), dict[str, float]()
         for parts, number in self._metrics():
-            key = keys.of(parts)
+            key = keys.of(tuple(parts))
             ends = {"": number}
             if isinstance(number, Estimate):
-                ends = {"": number.value, "/low": number.low, "/high": number.high}
+                ends = {"": number.value, ".low": number.low, ".high": number.high}
             flat |= {key + end: float(it) for end, it in ends.items() if it is not None and math.isfinite(it)}
         return flat
 
@@ -218,23 +218,25 @@ def _headed(result: Result[Outcome], full: bool, title: str | None, show_files: 
 
 
 class _Keys:
-    """Spells names with the few characters that trackers allow, and keeps different names apart."""
+    """Spells names with the few characters that trackers allow, and keeps different names apart.
+
+    MLflow's file store keeps a key as a file. So no key may be the folder of another, or differ from it only in case.
+    """
 
     def __init__(self) -> None:
-        self._keys: dict[tuple[str, ...], str] = {}
+        self._keys: dict[tuple[tuple[str, ...], bool], str] = {}
         self._taken: set[str] = set()
 
-    def of(self, parts: Iterable[str]) -> str:
-        names = tuple(parts)
-        if names not in self._keys:
+    def of(self, names: tuple[str, ...], folder: bool = False) -> str:
+        if (names, folder) not in self._keys:
             spelt = re.sub("@|[<>]=?", lambda sign: _KEY_WORDS[sign[0]], names[-1])
-            # MLflow takes a key for a path, of at most 250 characters, so no part may be long, empty or only dots.
+            # A key has at most 250 characters, and no part of a path may be empty or only dots.
             spelt = re.sub(r"[^\w.-]+", "_", spelt[:44]).strip("_.") or "_"
-            key = wanted = f"{self.of(names[:-1])}/{spelt}" if names[:-1] else spelt
-            copies = 1
-            while key in self._taken:
+            key = wanted = f"{self.of(names[:-1], folder=True)}/{spelt}" if names[:-1] else spelt
+            ends, copies = ("",) if folder else ("", ".low", ".high"), 1
+            while any(key.casefold() + end in self._taken for end in ends):
                 copies += 1
                 key = f"{wanted}_{copies}"
-            self._keys[names] = key
-            self._taken.add(key)
-        return self._keys[names]
+            self._keys[names, folder] = key
+            self._taken.update(key.casefold() + end for end in ends)
+        return self._keys[names, folder]
