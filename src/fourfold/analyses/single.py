@@ -2,12 +2,16 @@
 
 from typing import Any
 
+import numpy as np
+
 from fourfold.core.errors import refusal
+from fourfold.core.threads import BLOCK_ROWS
 from fourfold.data.load import into_memory
 from fourfold.data.roles import Field, Kind, Request
 from fourfold.io.arrays import from_arrays
 from fourfold.metrics.measuring import measure_metrics
 from fourfold.metrics.metric import Measurement, Metric
+from fourfold.metrics.pairs import share_in_order
 from fourfold.metrics.predictions import Predictions
 
 
@@ -39,6 +43,22 @@ def measured(metric: Metric, y_true: Any, y_other: Any, pos_label: Any, sample_w
     """One metric of these rows. `cut` holds the threshold and the label that means flagged, if it takes them."""
     if sample_weight is not None:
         metric.check_with_weights()
+    elif metric.pairwise and pos_label is None and _are_clean(y_true, y_other):
+        return Measurement(np.array([share_in_order(y_other, y_true.astype(np.bool_))]), np.empty(1, object))
     labels = metric.family == "threshold" and metric.needs_threshold
     kind: Kind = "pred" if labels else "prob" if metric.family == "probability" else "score"
     return measure_metrics(predictions_of(kind, y_true, y_other, pos_label, sample_weight, *cut), [metric])[metric.name]
+
+
+def _are_clean(truth: Any, score: Any) -> bool:
+    """Whether these are one block of zeros and ones, and of finite floats. No input rule changes or refuses those."""
+    return bool(
+        type(truth) is type(score) is np.ndarray
+        and truth.ndim == 1
+        and truth.shape == score.shape
+        and truth.dtype.kind in "biuf"
+        and score.dtype.kind == "f"
+        and len(truth) <= BLOCK_ROWS
+        and 0 < np.count_nonzero(truth == 1) == len(truth) - np.count_nonzero(truth == 0) < len(truth)
+        and np.count_nonzero(np.isfinite(score)) == len(score)
+    )

@@ -124,7 +124,7 @@ class Partition:
     def outranking(self, of: int, at: int) -> Floats:
         """The mean of `above` and `through`: a tie counts one half."""
         sums, prefix = self.through(of, at), self.prefix
-        if self._untied and not prefix.tied_after[of] and prefix.above[of] == prefix.before[of]:
+        if self._untied and of != at and not prefix.tied_after[of] and prefix.above[of] == prefix.before[of]:
             return sums
         return (sums + self.above(of, at)) / 2
 
