@@ -6,6 +6,8 @@
 """
 
 import argparse
+import operator
+import re
 import time
 import zlib
 from typing import NamedTuple
@@ -14,9 +16,6 @@ import numpy as np
 from scipy.special import expit, ndtr, ndtri
 
 import fourfold as ff
-from fourfold.data import where
-from fourfold.data.factorize import factorize
-from fourfold.data.roles import Numbers
 
 
 def seeded(cell):
@@ -53,8 +52,11 @@ SLICE_CELLS = [
     *(Population("logistic", group, design) for group in ("nothing", "shuffled") for design in ("plain", "clusters")),
     Population("logistic", "more positives"),
     Population("logistic", "shuffled", "weights"),
-    Population("logistic", "nothing", metric="recall"),
+    Population("binormal", "nothing", metric="recall", studies=100),
+    Population("binormal", "nothing", "clusters", metric="fpr"),
+    Population("binormal", "merely harder", metric="recall"),
     Population("logistic", "scores / 5", metric="recall"),
+    Population("logistic", "scores / 5", metric="calibration_intercept"),
     Population("binormal", "nothing", "labels", metric="balanced_accuracy"),
     Population("binormal", "AUC 0.6", "labels", metric="balanced_accuracy"),
 ]
@@ -92,17 +94,22 @@ def population_rows(cell, n, random):
 
 
 def selected(table, rules):
-    columns = ((rule, table[rule.column]) for rule in map(where.parse, rules))
-    coded = ((rule, Numbers(it) if it.dtype.kind == "f" else factorize(it)) for rule, it in columns)
-    return np.all([where.outcomes(rule, it, where.Notation(False)) == where.YES for rule, it in coded], axis=0)
+    signs = {">=": operator.ge, "<": operator.lt, "=": operator.eq, "!=": operator.ne}
+    chosen = []
+    for name, sign, value in (re.fullmatch(r"(\w+)(>=|<|!?=)(.*)", rule).groups() for rule in rules):
+        column = table[name]
+        sides = (np.isnan(column), True) if not value else (column, column.dtype.type(value))
+        chosen.append(signs[sign](*sides))
+    return np.all(chosen, axis=0)
 
 
 def slices(times):
-    line("Population", "Group", "Design", "Positives", "Metric", "Studies", "Any slice, %", "First, %", "Covered, %")
-    line(*["---", "---", "---", "--:", "---", "--:", "--:", "--:", "--:"])
+    shares = "Any slice, %", "Any harder, %", "First, %", "Covered, %"
+    line("Population", "Group", "Design", "Positives", "Metric", "Studies", *shares)
+    line(*["---", "---", "---", "--:", "---"], *["--:"] * 5)
     for cell in SLICE_CELLS:
         random, reported, first, covered = seeded(cell), [], [], []
-        real = cell.group in ("AUC 0.6", "shuffled", "scores / 5")
+        real = cell.group in ("AUC 0.6", "merely harder", "shuffled", "scores / 5")
         large, large_roles, _ = population_rows(cell, 400_000 if real else 20_000, random)
         for _ in range(round(times * cell.studies)):
             table, roles, inside = population_rows(cell, 20_000, random)
@@ -110,8 +117,9 @@ def slices(times):
                 roles["cluster"] = np.arange(len(inside)) // 10
             if cell.design == "weights":
                 roles["sample_weight"] = random.lognormal(0, 0.8, len(inside))
-            found = ff.find_slices(features=table, metric=cell.metric, **roles).slices
-            reported.append(bool(found))
+            result = ff.find_slices(features=table, metric=cell.metric, **roles)
+            reported.append((bool(result.slices), bool(result.harder)))
+            found = result.slices or (result.harder if cell.group == "merely harder" else ())
             if real:
                 rows = selected(table, found[0].where) if found else ~inside
                 first.append((rows & inside).sum() >= (rows | inside).sum() / 2)
@@ -120,7 +128,7 @@ def slices(times):
                 report = ff.evaluate(**{role: it[rows] for role, it in large_roles.items()}, metrics=cell.metric)
                 covered.append(found[0].estimate.low <= report.metric(cell.metric).value <= found[0].estimate.high)
         positives = f"{large_roles['truth'].mean():.0%}"
-        shares = map(percent, (reported, first, covered))
+        shares = map(percent, (*np.transpose(reported), first, covered))
         line(cell.kind, cell.group, cell.design, positives, cell.metric, len(reported), *shares)
 
 

@@ -1,4 +1,6 @@
 import json
+import re
+import shlex
 
 import numpy as np
 import pandas as pd
@@ -78,12 +80,48 @@ def test_a_cluster_stays_on_one_side_and_a_count_is_divided():
     assert (one.rows.count + other.rows.count == 100).all() and one.rows.count.mean() == approx(50, abs=1)
 
 
-def test_a_group_that_is_merely_harder_is_no_slice():
-    rows = cases(20_000)
-    unsure = np.where(rows.site == "C", expit(np.log(rows.p / (1 - rows.p)) / 6), rows.p)
-    rows = rows.assign(p=unsure, y=np.random.default_rng(1).random(len(rows)) < unsure)
-    assert ff.evaluate(rows, **YP, where="site=C").metric("roc_auc").value < 0.65
-    assert all(rules(rows, **YP, metric=name) == [] for name in ("roc_auc", "recall", "log_loss"))
+def harder(rows, inside):
+    """The model is unsure in a group, and rightly so."""
+    unsure = np.where(inside, expit(np.log(rows.p / (1 - rows.p)) / 6), rows.p)
+    return rows.assign(p=unsure, y=np.random.default_rng(1).random(len(rows)) < unsure)
+
+
+@pytest.mark.parametrize("metric", ["roc_auc", "log_loss", "scaled_brier", "recall@fpr=0.2"])
+def test_a_group_that_is_merely_harder_is_named_but_is_no_slice(metric):
+    rows = harder(rows := cases(20_000), rows.site == "C")
+    answer = ff.find_slices(rows, **YP, metric=metric).to_dict()
+    (found,) = answer["harder"]
+    assert answer["slices"] == [] and found["where"] == ["site=C"] and answer["summary"][0].startswith("Where site=C")
+    assert found["low"] < ff.evaluate(rows, **YP, where="site=C", metrics=metric).metric(metric).value < found["high"]
+
+
+@pytest.mark.parametrize("metric", ["recall", "fpr", "accuracy"])
+def test_for_a_metric_of_the_table_every_clearly_worse_group_is_a_slice(metric):
+    rows = harder(rows := cases(20_000), rows.site == "C")
+    result = ff.find_slices(rows, **YP, metric=metric)
+    assert [each.where for each in result.slices] == [["site=C"]] and result.harder == ()
+
+
+def test_a_slice_and_a_harder_group_do_not_hide_each_other():
+    rows = harder(rows := cases(20_000), rows.site == "C")
+    result = ff.find_slices(inverted(rows, (rows.site == "A") & (rows.age < 30)), **YP)
+    assert [it.where for it in result.slices] == [["age<30", "site=A"]]
+    assert [it.where for it in result.harder] == [["site=C"]] and result.harder[0].rest.value > 0.85
+    assert list(result.to_frame().kind) == ["slice", "harder"]
+
+
+def test_every_group_is_shown_as_flags_that_select_its_rows_when_typed(tmp_path):
+    place = 'Saint Mary\'s "north" wing & annex, $HOME; a name too long for one line of a terminal'
+    rows = harder(rows := cases(20_000), rows.site == "C")
+    rows = inverted(rows, (rows.site == "A") & (rows.age < 40)).replace({"site": {"A": place}})
+    rows.to_csv(path := tmp_path / "rows.csv", index=False)
+    given = [path, "--truth", "y", "--prob", "p"]
+    search = ["slices", *given, "--where", "age>=25"]
+    answer = json.loads(run(*search, "--json").out)
+    for more in ([], ["--lang", "ja"], ["--markdown", "-"]):
+        lines = re.findall(r"(?m)^--where .*", run(*search, *more).out)
+        sizes = [json.loads(run("report", *given, *shlex.split(line), "--json").out)["data"]["n"] for line in lines]
+        assert sizes == [answer["slices"][0]["n"], answer["harder"][0]["n"]]
 
 
 def test_a_group_with_more_positives_is_no_slice_and_hides_none():
@@ -194,7 +232,7 @@ def test_the_rules_of_the_search_itself_are_part_of_a_slice():
     rows = failing()
     result = ff.find_slices(rows, **YP, where="age>=40")
     (found,) = result.slices
-    assert found.where == ["age>=40", "age>=60", "site=C"] and "Where age>=60 & site=C" in repr(result)
+    assert found.where == ["age>=40", "age>=60", "site=C"] and "Where age>=60 and site=C" in repr(result)
 
 
 def test_columns_of_a_joined_table_are_features():

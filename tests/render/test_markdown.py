@@ -52,7 +52,7 @@ def test_code_cannot_close_its_own_fence():
     code = "x = '```'\n```\ny = 1"
     (fence,) = (
         it
-        for it in PARSER.parse(write_markdown(Document("", blocks=[Code("python", code)]), Locale()))
+        for it in PARSER.parse(write_markdown(Document("", blocks=[Code("python", code.split("\n"))]), Locale()))
         if it.type == "fence"
     )
     assert fence.content == code + "\n"

@@ -63,10 +63,10 @@ class Items(NamedTuple):
 
 
 class Code(NamedTuple):
-    """Lines to paste into a program. They are never wrapped or translated."""
+    """Lines to paste into a program. They are never wrapped."""
 
     language: str
-    text: str
+    lines: Sequence[Words]
 
 
 class Table(NamedTuple):

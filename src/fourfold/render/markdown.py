@@ -64,9 +64,10 @@ class _Writer:
                     yield "\n".join(
                         f"- {_SIGNS.get(styled(mark).style or '', '')}{self._text(it)}" for mark, it in items
                     )
-                case Code(language, text):
+                case Code(language, lines):
+                    text = "\n".join(spoken(line, self._locale) for line in lines)
                     fence = "``" + max(re.findall("`+", text), default="`")
-                    yield f"{fence}{language}\n{text.rstrip()}\n{fence}"
+                    yield f"{fence}{language}\n{text}\n{fence}"
                 case Table():
                     yield from self._table(block)
                 case Matrix():

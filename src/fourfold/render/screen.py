@@ -53,9 +53,9 @@ class Screen:
     def say(self, words: Words, style: Style | None = None, indent: int = 0) -> None:
         self._lines += [" " * indent + self._paint(line, style) for line in wrap(self.words(words), WIDTH - indent)]
 
-    def verbatim(self, text: str) -> None:
+    def verbatim(self, lines: Sequence[Words]) -> None:
         """Lines that must not be wrapped, such as code."""
-        self._lines += [self.words(line).rstrip() for line in text.splitlines()]
+        self._lines += [self.words(line).rstrip() for line in lines]
 
     def item(self, mark: Cell, words: Words, indent: int = 0) -> None:
         """A paragraph that hangs from a short mark, such as a bullet."""

@@ -58,7 +58,7 @@ def _write(screen: Screen, footnotes: Footnotes, blocks: Iterable[Block], indent
                 for mark, words in items:
                     screen.item(mark, words, INDENT)
             case Code():
-                screen.verbatim(block.text)  # Python that is indented cannot be pasted.
+                screen.verbatim(block.lines)  # Python that is indented cannot be pasted.
             case Table():
                 _write_table(screen, footnotes, block)
             case Matrix():

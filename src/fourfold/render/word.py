@@ -97,7 +97,7 @@ class _Writer:
                         sign = f"{self._text(mark.words)} " if isinstance(mark, Styled) else ""
                         self._paragraph(sign + self._text(words), "List Bullet")
                 case Code():
-                    lines = "\n".join(map(self._text, block.text.splitlines()))
+                    lines = "\n".join(map(self._text, block.lines))
                     self.file.add_paragraph(style="Cell").add_run(lines).font.name = "Consolas"
                 case Table():
                     self._table(block)

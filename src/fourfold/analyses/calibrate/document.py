@@ -129,7 +129,7 @@ def _figure(found: Recalibration) -> Figure:
 
 def _map(found: Recalibration) -> Iterator[Block]:
     for language, text in found.code.items():
-        yield Topic(_LANGUAGES[language], [Code(language, text)])
+        yield Topic(_LANGUAGES[language], [Code(language, text.split("\n"))])
     for place, name in zip(found.inputs[:2], UNNAMED, strict=True):
         if place and place.table:
             yield Paragraph(Message("calibrate.of-table", table=place.table), "dim")

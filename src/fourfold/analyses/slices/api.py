@@ -21,7 +21,7 @@ def find_slices(data: Any = None, **options: Unpack[SliceOptions]) -> "SliceResu
     """Search the other columns, and pairs of them, for groups in which one model is clearly worse than on the rest.
 
     Groups are proposed on one part of the rows and tested on the other, so noise seldom yields one. A group that is
-    merely harder, where the model is unsure and its scores say so, is not reported.
+    merely harder, where the model is unsure and its scores say so, is listed apart, in `harder`.
 
     >>> import numpy as np
     >>> random = np.random.default_rng(0)

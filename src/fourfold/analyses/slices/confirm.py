@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fourfold.analyses.slices import screens
-from fourfold.analyses.slices.departure import departure_p, recalibrate
+from fourfold.analyses.slices.departure import Recalibrated, departure_p, recalibrate, weights_of
 from fourfold.analyses.slices.search import Screen
 from fourfold.core.arrays import Index, Mask
 from fourfold.core.estimate import Estimate
@@ -30,6 +30,7 @@ MOST_SEARCHED = 100_000
 """The search uses half of the rows, but about this many at most. All the others confirm."""
 MATERIAL = 0.05
 """A slice's metric must be worse than that of the rest by this much."""
+MOST_HARDER = 3
 _FEWEST_OF_A_CLASS = 10
 
 
@@ -65,18 +66,22 @@ def _part(rows: Rows, chosen: Mask) -> Part:
     return Part(rows[at], at)
 
 
-def screen_for(rows: Rows, spec: ModelSpec) -> Screen:
-    """The quick form of what `confirm` will test."""
+def screens_for(rows: Rows, spec: ModelSpec) -> list[Screen]:
+    """The quick forms of what `confirm` will test: for slices, and then for groups that are merely harder."""
     (metric,) = spec.metrics
-    departure = None if spec.kind == "pred" else screens.of_scores(recalibrate(rows), _by_level(metric))
-    if not isinstance(metric, TableMetric):
-        assert departure is not None
-        return departure
-    cut = Cut(0, metric.cut(spec.threshold))
-    table = table_of(cut, rows)[:, 0]
-    slopes = gradient(metric.of_cells, table + (table == 0) * table.sum() / len(rows) / 2)
-    losses = screens.of_losses(rows, (slopes if metric.better == "lower" else -slopes)[cell_numbers(rows, (cut,))])
-    return losses if departure is None else screens.both(departure, losses)
+    if isinstance(metric, TableMetric):
+        cut = Cut(0, metric.cut(spec.threshold))
+        table = table_of(cut, rows)[:, 0]
+        slopes = gradient(metric.of_cells, table + (table == 0) * table.sum() / len(rows) / 2)
+        return [screens.of_losses(rows, (slopes if metric.better == "lower" else -slopes)[cell_numbers(rows, (cut,))])]
+    fit = recalibrate(rows)
+    departure = screens.of_scores(fit, _by_level(metric))
+    if metric.ideal is not None:
+        return [departure]
+    if metric.family == "probability" and metric.better == "lower":
+        errors = (rows.positive - rows.predictions[0].astype(np.float64)) ** 2
+        return [departure, screens.of_losses(rows, errors - np.average(errors, weights=weights_of(rows)))]
+    return [departure, screens.of_separation(fit)]
 
 
 class Confirmed(NamedTuple):
@@ -86,62 +91,86 @@ class Confirmed(NamedTuple):
     n: int
     inside: Estimate
     rest: Estimate
-    """Of the rows in no slice."""
     p_adjusted: float
 
 
-def confirm(rows: Rows, candidates: Sequence[Mask], spec: ModelSpec, design: Design, method: Method) -> list[Confirmed]:
-    """The candidates in which the metric is clearly worse than elsewhere, and the scores do not account for that.
+def confirm(
+    rows: Rows, candidates: Sequence[Mask], screened: Sequence[int], spec: ModelSpec, design: Design, method: Method
+) -> tuple[list[Confirmed], list[Confirmed]]:
+    """The slices and the harder groups, the worst first.
 
-    Both must hold, so a candidate's p-value is the larger of the two. Holm's method allows for there being several.
+    In both the metric is clearly worse than elsewhere, and in a slice the outcomes also contradict the scores.
+    A metric of the 2×2 table sees no scores, and one of calibration sees only the contradiction: both have just slices.
+    `screened` holds the number of the screen that proposed each candidate.
     """
-    (metric,), alpha = spec.metrics, 1 - method.level
-    fit = None if spec.kind == "pred" else recalibrate(rows)
-    earlier = np.zeros(len(rows), np.bool_)
-    tested, p_values = {}, []
-    for number, inside in enumerate(candidates):
-        # A candidate must add something of its own, and not pass for the rows that it shares with an earlier one.
-        own, others = inside & ~earlier, ~(inside | earlier)
-        if 2 * np.count_nonzero(own) <= np.count_nonzero(inside):
-            p_value = 1.0
-        elif fit is not None:
-            p_value = departure_p(fit, own, others, _by_level(metric))
-        else:
-            p_value = _compared(rows, own, others, spec, design, method).p_adjusted if earlier.any() else 0.0
-        if p_value <= alpha:
-            tested[number] = _compared(rows, inside, others, spec, design, method)
-            p_value = max(p_value, tested[number].p_adjusted)
-        if p_value <= alpha:
-            earlier |= inside
-        p_values.append(p_value)
-    found = [tested[at]._replace(number=at, p_adjusted=p) for at, p in enumerate(holm(p_values)) if p <= alpha]
-    if len(tested) > 1 and found:
-        outside = ~np.any([candidates[each.number] for each in found], axis=0)
-        rest = estimate(_measured(rows, outside, spec, design, method).statistics[Key(metric.name, 0)], method)
-        found = [each._replace(rest=rest) for each in found]
-    return sorted(found, key=lambda each: -_badness(metric, each.inside.value))
+    (metric,), judge = spec.metrics, _Judge(rows, spec, design, method)
+    left, nobody = dict(enumerate(candidates)), np.zeros(len(rows), np.bool_)
+    if isinstance(metric, TableMetric):
+        return judge.passed(left, nobody), []
+    slices = judge.passed(left, nobody, recalibrate(rows))
+    taken = np.any([nobody, *(left.pop(each.number) for each in slices)], axis=0)
+    left = dict(sorted(left.items(), key=lambda item: -screened[item[0]]))
+    return slices, judge.passed(left, taken)[:MOST_HARDER] if metric.ideal is None else []
 
 
-def _measured(rows: Rows, chosen: Mask, spec: ModelSpec, design: Design, method: Method) -> SufficientStatistics:
-    spanning = Spanning((Key(spec.names[0], 0),)) if design.clustered else None
-    return measure(renumbered(rows[np.flatnonzero(chosen)]), [spec], design, method, spanning=spanning)
+class _Judge(NamedTuple):
+    rows: Rows
+    spec: ModelSpec
+    design: Design
+    method: Method
 
+    def passed(self, candidates: dict[int, Mask], taken: Mask, fit: Recalibrated | None = None) -> list[Confirmed]:
+        """Those that are clearly worse than the rows that are not `taken` and, given a `fit`, depart from it.
 
-def _compared(rows: Rows, inside: Mask, outside: Mask, spec: ModelSpec, design: Design, method: Method) -> Confirmed:
-    """The p-value is not adjusted yet. It is 1 unless the metric is materially worse inside."""
-    (metric,), unknown = spec.metrics, Estimate(math.nan)
-    if not (inside.any() and outside.any()):
-        return Confirmed(0, 0, unknown, unknown, 1.0)
-    key = Key(metric.name, 0)
-    studies = [_measured(rows, chosen, spec, design, method) for chosen in (inside, outside)]
-    own, rest = (estimate(study.statistics[key], method) for study in studies)
-    # An error rate or a loss near zero can be many times as high without rising by 0.05.
-    margin = min(MATERIAL, rest.value / 2) if metric.better == "lower" else MATERIAL
-    p_value = 1.0
-    if _badness(metric, own.value) - _badness(metric, rest.value) >= margin:
-        found = gaps_between(studies, [key], method)[key].p_value
-        p_value = found if found is not None else 0.0 if math.isinf(own.value) and spec.kind == "prob" else 1.0
-    return Confirmed(0, int(studies[0].classes.rows.sum()), own, rest, p_value)
+        All must hold, so a candidate's p-value is the largest of them. Holm's method allows for there being several.
+        """
+        (metric,), alpha = self.spec.metrics, 1 - self.method.level
+        earlier, p_values = taken, dict[int, float]()
+        for number, inside in candidates.items():
+            if any(np.array_equal(inside, candidates[tested]) for tested in p_values):
+                continue
+            # A candidate must add something of its own, and not pass for the rows that it shares with an earlier one.
+            own, others = inside & ~earlier, ~(inside | earlier)
+            if 2 * np.count_nonzero(own) <= np.count_nonzero(inside):
+                p_value = 1.0
+            elif fit is not None:
+                p_value = departure_p(fit, own, others, _by_level(metric))
+            else:
+                p_value = self._worse_p(own, others) if (inside & earlier).any() else 0.0
+            if p_value <= alpha and (p_value := max(p_value, self._worse_p(inside, others))) <= alpha:
+                earlier = earlier | inside
+            p_values[number] = p_value
+        adjusted = {at: p for at, p in zip(p_values, holm(list(p_values.values())), strict=True) if p <= alpha}
+        if not adjusted:
+            return []
+        rest = self._estimate(self._measured(~np.any([taken, *map(candidates.__getitem__, adjusted)], axis=0)))
+        studies = {at: self._measured(candidates[at]) for at in adjusted}
+        found = [Confirmed(at, it.n, self._estimate(it), rest, adjusted[at]) for at, it in studies.items()]
+        return sorted(found, key=lambda each: -_badness(metric, each.inside.value))
+
+    def _worse_p(self, inside: Mask, outside: Mask) -> float:
+        """The p-value for the metric being the same. It is 1 unless the metric is materially worse inside."""
+        if not (inside.any() and outside.any()):
+            return 1.0
+        (metric,), studies = self.spec.metrics, [self._measured(inside), self._measured(outside)]
+        own, rest = (study.statistics[self._key].value for study in studies)
+        # An error rate or a loss near zero can be many times as high without rising by 0.05.
+        margin = min(MATERIAL, rest / 2) if metric.better == "lower" else MATERIAL
+        if not _badness(metric, own) - _badness(metric, rest) >= margin:
+            return 1.0
+        found = gaps_between(studies, [self._key], self.method)[self._key].p_value
+        return found if found is not None else 0.0 if math.isinf(own) and self.spec.kind == "prob" else 1.0
+
+    def _measured(self, chosen: Mask) -> SufficientStatistics:
+        rows, spanning = self.rows[np.flatnonzero(chosen)], Spanning((self._key,)) if self.design.clustered else None
+        return measure(renumbered(rows), [self.spec], self.design, self.method, spanning=spanning)
+
+    def _estimate(self, study: SufficientStatistics) -> Estimate:
+        return estimate(study.statistics[self._key], self.method)
+
+    @property
+    def _key(self) -> Key:
+        return Key(self.spec.names[0], 0)
 
 
 def _badness(metric: Metric, value: float) -> float:

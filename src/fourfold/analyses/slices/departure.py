@@ -10,11 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import special
+from scipy.optimize import isotonic_regression
 
 from fourfold.core.arrays import Array, Floats, Index, Mask
 from fourfold.data.rows import Rows
+from fourfold.engines.memory import InMemory
 from fourfold.inference import distributions
 from fourfold.inference.moments import powers
+from fourfold.metrics.logistic import Regressors, fit_logistic
 
 FLATTER = 0.5
 """A slope matters if it is at most this share of the slope elsewhere."""
@@ -54,20 +57,14 @@ def recalibrate(rows: Rows) -> Recalibrated:
     )
     hits, total, centres = hits[total > 0], total[total > 0], rank_sum[total > 0] / total[total > 0]
     half_row = total.sum() / counts.sum() / 2
-    fitted = special.logit(_isotonic(hits + half_row, total + 2 * half_row))
+    hits, total = hits + half_row, total + 2 * half_row
+    fitted = special.logit(isotonic_regression(hits / total, weights=total).x)
     logits = np.interp(special.ndtri(ranks), special.ndtri(centres), fitted)
     return Recalibrated(rows, bins, logits, logits + 0.1 * special.ndtri(ranks))
 
 
 def _spaced(scores: Array) -> Array:
     return np.sort(scores)[np.linspace(0, len(scores) - 1, _BINS // 2).astype(np.intp)]
-
-
-def _isotonic(hits: Floats, totals: Floats) -> Floats:
-    """The rising shares that fit best, by the max-min formula of isotonic regression."""
-    below, weight = np.append(0, hits.cumsum()), np.append(0, totals.cumsum())
-    means = [(below[start + 1 :] - below[start]) / (weight[start + 1 :] - weight[start]) for start in range(len(hits))]
-    return np.array([max(means[start][at - start :].min() for start in range(at + 1)) for at in range(len(hits))])
 
 
 def weights_of(rows: Rows) -> Floats:
@@ -81,7 +78,7 @@ def departure_p(fit: Recalibrated, inside: Mask, outside: Mask, by_level: bool) 
     Rows that are neither inside nor outside are ignored.
     """
     table = _Table.of(fit, inside, outside)
-    member, z, ones = table.member, table.z, np.ones(len(table.z))
+    member, z = table.member, table.z
     weights = table.positives + table.negatives
     if not (weights @ member and table.positives @ (1 - member) and table.negatives @ (1 - member)):
         return 1.0
@@ -89,13 +86,13 @@ def departure_p(fit: Recalibrated, inside: Mask, outside: Mask, by_level: bool) 
     p_values = []
     if not stuck:
         # The likelihood is concave, so the score at a margin tells on which side of it the estimate lies.
-        margin = table.score([ones, member, z * (1 - (1 - FLATTER) * member)], member * z)
-        statistic, p_value = table.test([ones, member, z], member * z)
+        margin = table.score([member, z * (1 - (1 - FLATTER) * member)], member * z)
+        statistic, p_value = table.test([member, z], member * z)
         p_values.append(p_value if statistic < 0 and margin <= 0 else 1.0)
     if stuck or by_level:
-        statistic, p_value = table.test([ones, z], member)
+        statistic, p_value = table.test([z], member)
         shift = math.copysign(math.log(SHIFTED if by_level else SHIFTED_IF_STUCK), statistic)
-        p_values.append(p_value if table.score([ones, z], member, shift * member) * statistic >= 0 else 1.0)
+        p_values.append(p_value if table.score([z], member, shift * member) * statistic >= 0 else 1.0)
     return min(min(p_values) * len(p_values), 1.0)
 
 
@@ -119,13 +116,13 @@ class _Table(NamedTuple):
 
     def score(self, columns: list[Floats], tested: Floats, offset: Floats | float = 0.0) -> float:
         """The slope of the log-likelihood along `tested`, at the best fit of the other columns."""
-        expected = self._fit(np.array(columns).T, offset)
+        expected = self._fit(columns, offset + 0 * self.z)
         return float(tested @ (self.positives - (self.positives + self.negatives) * expected))
 
     def test(self, columns: list[Floats], tested: Floats) -> tuple[float, float]:
         """The score statistic for adding `tested` to the regression, and its two-sided p-value."""
-        design, rows = np.array(columns).T, self.rows
-        expected = self._fit(design, 0.0)
+        design, rows = np.column_stack([np.ones(len(self.z)), *columns]), self.rows
+        expected = self._fit(columns, 0 * self.z)
         root = np.sqrt((self.positives + self.negatives) * expected * (1 - expected))
         direction = tested - design @ np.linalg.lstsq(design * root[:, None], tested * root, rcond=None)[0]
         expected, direction = (np.append(it, 0)[self.cells] for it in (expected, direction))
@@ -141,16 +138,10 @@ class _Table(NamedTuple):
         statistic = float(counts @ terms) / math.sqrt(variance) if variance > 0 else 0.0
         return statistic, distributions.two_sided_p(statistic, df)
 
-    def _fit(self, design: Floats, offset: Floats | float) -> Floats:
-        """The probabilities of a logistic regression, by Newton's method with steps of at most 2 logits."""
-        totals = self.positives + self.negatives
-        logits = offset + np.full(len(totals), math.log(self.positives.sum() / self.negatives.sum()))
-        for _ in range(30):
-            expected = special.expit(logits)
-            information = design.T * (totals * expected * (1 - expected)) @ design
-            step = design @ np.linalg.lstsq(information, (self.positives - totals * expected) @ design, rcond=None)[0]
-            longest = float(abs(step[totals > 0]).max())
-            logits = logits + step / max(longest / 2, 1)
-            if longest < 1e-8:
-                break
-        return np.asarray(special.expit(logits))
+    def _fit(self, columns: list[Floats], offset: Floats) -> Floats:
+        """Each cell's probability under the logistic regression on a constant and these columns."""
+        weights = np.append(self.positives, self.negatives)
+        cells = InMemory(Rows(np.arange(len(weights)) < len(self.z), (), weights))
+        regressors = Regressors([np.tile(column, 2) for column in columns], np.tile(offset, 2))
+        fit = fit_logistic(cells, lambda _: regressors, np.zeros((1 + len(columns), 1)), least_gain=1e-10)
+        return np.asarray(special.expit(fit.coefficients[0] + fit.coefficients[1:, 0] @ columns + offset))

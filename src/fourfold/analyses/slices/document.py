@@ -1,104 +1,107 @@
 """The slices that were found, how they were searched for, and the worst rows."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+import functools
+from collections.abc import Iterator, Sequence
 
 from fourfold.advice.phrases import estimated, noun, some_of, worded
 from fourfold.advice.summary import caveat
 from fourfold.analyses.slices.outcome import Slice, Slicing
-from fourfold.core.options import as_list
 from fourfold.data.labels import spell
 from fourfold.metrics.names import find_metric
 from fourfold.render import phrasing
-from fourfold.render.document import Block, Cell, Document, Paragraph, Table, Value, Words
+from fourfold.render.document import Block, Cell, Code, Document, Paragraph, Table, Topic, Value, Words
 from fourfold.results import numbers
 from fourfold.wording import Message, Option
 
 _MOST_NAMED = 30
 
 
-def slices_document(result: Slicing, settings: Mapping[str, Any]) -> Document:
+def slices_document(result: Slicing) -> Document:
+    groups = [*_groups(result, "slice", result.slices), *_groups(result, "harder", result.harder)]
     return Document(
         Message("slices.title", model=result.model),
-        slices_summary(result, settings),
-        [*_slices(result, settings), *_worst(result, settings), *_search(result)],
+        slices_summary(result),
+        [*groups, *_flags(result), *_worst(result), *_search(result)],
         result.findings,
         result.data,
         result.method.level,
         "warning" if result.slices else "bold",
-        methods=list(_methods(result, settings)),
+        methods=list(_methods(result)),
     )
 
 
-def slices_summary(result: Slicing, settings: Mapping[str, Any]) -> list[Message]:
-    return [*_answer(result, settings), *caveat(result.findings)]
+def slices_summary(result: Slicing) -> list[Message]:
+    return [*_answer(result), *caveat(result.findings)]
 
 
-def _own_rules(settings: Mapping[str, Any], found: Slice) -> list[str]:
-    return found.where[len(as_list(settings.get("where"))) :]
-
-
-def _name(settings: Mapping[str, Any], found: Slice) -> str:
-    return " & ".join(_own_rules(settings, found))
-
-
-def _answer(result: Slicing, settings: Mapping[str, Any]) -> Iterator[Message]:
-    search, metric, level = result.search, noun(result.metric), result.method.level
+def _answer(result: Slicing) -> Iterator[Message]:
+    search, metric = result.search, noun(result.metric)
     if result.slices:
-        first = result.slices[0]
         yield Message("slices.summary.found", n=len(result.slices), model=result.model)
-        yield Message(
-            "slices.summary.first" if len(result.slices) > 1 else "slices.summary.only",
-            rules=_name(settings, first),
-            share=numbers.percent(first.n / result.data.n),
-            metric=metric,
-            value=estimated(first.estimate, level, metric=result.metric),
-            rest=worded(numbers.value(first.rest), result.metric),
-        )
+        yield _first_of(result, result.slices, "first" if len(result.slices) > 1 else "only")
+        if result.harder:
+            yield _first_of(result, result.harder, "also-harder")
+    elif result.harder:
+        yield _first_of(result, result.harder, "only")
+        yield Message("slices.summary.just-harder", n=len(search.features))
     elif search.features:
         yield Message("slices.summary.none", metric=metric, n=len(search.features))
-        yield Message(
-            "slices.summary.may-miss", metric=metric, value=estimated(result.overall, level, metric=result.metric)
-        )
+        value = estimated(result.overall, result.method.level, metric=result.metric)
+        yield Message("slices.summary.may-miss", metric=metric, value=value)
     else:
         yield Message("slices.summary.no-features" if search.searched else "slices.summary.too-few")
     if search.sampled:
         yield Message("slices.summary.sampled", n=search.searched + search.confirming, seed=result.method.seed)
 
 
-def _slices(result: Slicing, settings: Mapping[str, Any]) -> Iterator[Block]:
-    if not result.slices:
-        return
-    title = find_metric(result.metric).title
-    header: list[Words] = [
-        Message("slices.slice"),
-        Message("slices.rows"),
-        Message("slices.value", metric=title, level=numbers.level(result.method.level)),
-        Message("slices.rest"),
-        "p",
-    ]
+def _first_of(result: Slicing, groups: Sequence[Slice], wording: str) -> Message:
+    return Message(
+        f"slices.summary.{wording}",
+        rules=_name(result, groups[0]),
+        share=numbers.percent(groups[0].n / result.data.n),
+        metric=noun(result.metric),
+        value=estimated(groups[0].estimate, result.method.level, metric=result.metric),
+        rest=worded(numbers.value(groups[0].rest), result.metric),
+    )
+
+
+def _name(result: Slicing, group: Slice) -> Words:
+    rules: list[Words] = [*group.where[result.given_rules :]]
+    return functools.reduce(lambda first, second: Message("slices.and", first=first, second=second), rules)
+
+
+def _groups(result: Slicing, kind: str, groups: Sequence[Slice]) -> Iterator[Table]:
+    value = Message("slices.value", metric=find_metric(result.metric).title, level=numbers.level(result.method.level))
+    header: list[Words] = [Message("slices.group"), Message("slices.rows"), value, Message("slices.rest"), "p"]
     rows: list[list[Cell]] = [
         [
-            _name(settings, each),
+            _name(result, each),
             numbers.count(each.n),
             Value(result.metric, each.estimate, reference=each.rest.value),
             Value(result.metric, each.rest, bare=True),
             numbers.p_value(each.p_adjusted),
         ]
-        for each in result.slices
+        for each in groups
     ]
-    rules = [rule for each in result.slices for rule in each.where]
-    notes = [Message("slices.legend")]
+    if rows:
+        notes = [Message(f"slices.legend.{kind}"), Message("slices.legend.unseen")]
+        yield Table(Message(f"slices.heading.{kind}"), header, rows, "<><>>", notes, look="forest")
+
+
+def _flags(result: Slicing) -> Iterator[Topic]:
+    """Each group's rules on a line that is never broken, so that they can be pasted."""
+    groups = (*result.slices, *result.harder)
+    blocks: list[Block] = [Code("text", [Message("slices.flags", option=Option("where", it.where)) for it in groups])]
     for name, alias in result.search.aliases.items():
-        if any(rule.startswith(tuple(alias + sign for sign in "<>=!")) for rule in rules):
-            notes.append(Message("slices.alias", alias=alias, name=name))
-    notes.append(Message("slices.look", option=Option("where", result.slices[0].where)))
-    yield Table(Message("slices.heading.found"), header, rows, "<><>>", notes, look="forest")
+        if any(rule.startswith(tuple(alias + sign for sign in "<>=!")) for each in groups for rule in each.where):
+            blocks.append(Paragraph(Message("slices.alias", alias=alias, name=name), "dim"))
+    if groups:
+        yield Topic(Message("slices.heading.flags"), blocks)
 
 
-def _worst(result: Slicing, settings: Mapping[str, Any]) -> Iterator[Block]:
+def _worst(result: Slicing) -> Iterator[Block]:
     if not result.worst:
-        if settings.get("worst"):
+        if result.worst is not None:
             yield Paragraph(Message("slices.no-errors"))
         return
     named = any(each.id is not None for each in result.worst)
@@ -130,12 +133,12 @@ def _search(result: Slicing) -> Iterator[Block]:
         yield Paragraph(Message(f"slices.skipped.{reason}", names=names), "dim")
 
 
-def _methods(result: Slicing, settings: Mapping[str, Any]) -> Iterator[Message]:
+def _methods(result: Slicing) -> Iterator[Message]:
     search = result.search
     if search.features and result.threshold is not None:
         yield Message("slices.paper.threshold", threshold=result.threshold)
     if search.features:
         yield Message("slices.paper.split", searched=search.searched, confirming=search.confirming)
         yield Message("slices.paper.test", metric=noun(result.metric), alpha=1 - result.method.level)
-        if "pred" not in settings:
+        if find_metric(result.metric).reads != "table":
             yield Message("slices.paper.departure")

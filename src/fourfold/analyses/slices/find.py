@@ -7,7 +7,7 @@ from fourfold.analyses.inputs import Cohort, Setup
 from fourfold.analyses.models import judged_by, specs_of
 from fourfold.analyses.report.assess import report_findings
 from fourfold.analyses.slices.columns import Columns, breaks_a_rule
-from fourfold.analyses.slices.confirm import confirm, screen_for, split
+from fourfold.analyses.slices.confirm import confirm, screens_for, split
 from fourfold.analyses.slices.features import Feature, feature_of, notation_of
 from fourfold.analyses.slices.outcome import Search, Slice, Slicing
 from fourfold.analyses.slices.result import SliceResult
@@ -44,8 +44,8 @@ def find_slices(setup: Setup, method: Method) -> SliceResult:
         positions = [at for at, field in enumerate(schema.request.fields) if field.role == "feature"]
         sample = draw(source.source, schema, positions, _room(setup.access.memory_limit), method.seed)
         finder = _Finder(source.source, schema, positions, sample, spec, setup.design, method)
-        slices, account = finder.find(columns, list(setup.access.where))
-        rows = worst_rows(source, schema, sample.rows, spec.kind, worst) if worst else ()
+        slices, harder, account = finder.find(columns, list(setup.access.where))
+        rows = worst_rows(source, schema, sample.rows, spec.kind, worst) if worst else None
         announce("options.measuring")
         cohort = Cohort(setup, Loaded(*source.checked(), source.files, source.selection, source.file_rows))
         study = measure(cohort.dataset, [spec], setup.design, method)
@@ -57,7 +57,9 @@ def find_slices(setup: Setup, method: Method) -> SliceResult:
     data, (name,) = cohort.describe(study), spec.names
     outcome = Slicing(
         slices=slices,
+        harder=harder,
         worst=rows,
+        given_rules=len(setup.access.where),
         findings=tuple(findings),
         data=data,
         model=spec.name,
@@ -111,11 +113,11 @@ class _Finder(NamedTuple):
     design: Design
     method: Method
 
-    def find(self, columns: Columns, given_rules: list[str]) -> tuple[tuple[Slice, ...], Search]:
+    def find(self, columns: Columns, given_rules: list[str]) -> tuple[tuple[Slice, ...], tuple[Slice, ...], Search]:
         sample = self.sample
         searched, confirming = split(sample.rows, self.method.seed)
         if not (searched.is_usable and confirming.is_usable):
-            return (), Search((), {}, {}, 0, 0, not sample.is_whole)
+            return (), (), Search((), {}, {}, 0, 0, not sample.is_whole)
         missing = self.schema.request.fields[0].missing
         notations = [notation_of(column, self.schema.from_file, missing) for column in sample.features]
         features: dict[int, Feature] = {}
@@ -129,7 +131,7 @@ class _Finder(NamedTuple):
             else:
                 skipped[name] = found
         while True:
-            candidates = self._candidates(features, searched.rows)
+            candidates, screened = self._candidates(features, searched.rows)
             members, sizes, unclear = select(candidates, notations, sample, self.source, self.schema, self.positions)
             if not unclear:
                 break
@@ -138,21 +140,24 @@ class _Finder(NamedTuple):
                 del features[number]
                 skipped[columns.names[number]] = "mixed"
         passed = confirm(
-            confirming.rows, [each[confirming.at] for each in members], self.spec, self.design, self.method
+            confirming.rows, [each[confirming.at] for each in members], screened, self.spec, self.design, self.method
         )
-        slices = tuple(
-            Slice(given_rules + [str(rule) for _, rule in candidates[at]], sizes[at], inside, rest, p_adjusted, n)
-            for at, n, inside, rest, p_adjusted in passed
+        rules = [given_rules + [str(rule) for _, rule in candidate] for candidate in candidates]
+        slices, harder = (
+            tuple(Slice(rules[at], sizes[at], inside, rest, p_adjusted, n) for at, n, inside, rest, p_adjusted in found)
+            for found in passed
         )
         names = tuple(columns.names[number] for number in features)
         counts = count_of(searched.rows), count_of(confirming.rows)
-        return slices, Search(names, skipped, columns.aliases, *counts, not sample.is_whole)
+        return slices, harder, Search(names, skipped, columns.aliases, *counts, not sample.is_whole)
 
-    def _candidates(self, features: dict[int, Feature], rows: Rows) -> list[Conditions]:
-        numbers = list(features)
-        found = search([each.bins for each in features.values()], screen_for(rows, self.spec)) if features else []
-        candidates = [
-            [(numbers[at], rule) for at, *bins in sorted(each) for rule in features[numbers[at]].rules(*bins)]
-            for each in found
-        ]
-        return [conditions for conditions in candidates if conditions]
+    def _candidates(self, features: dict[int, Feature], rows: Rows) -> tuple[list[Conditions], list[int]]:
+        """Their rules, and which of the screens proposed each."""
+        numbers, bins = list(features), [each.bins for each in features.values()]
+        candidates, screened = [], []
+        for number, screen in enumerate(screens_for(rows, self.spec) if features else ()):
+            for each in map(sorted, search(bins, screen)):
+                if rules := [(numbers[at], rule) for at, *ends in each for rule in features[numbers[at]].rules(*ends)]:
+                    candidates.append(rules)
+                    screened.append(number)
+        return candidates, screened

@@ -21,7 +21,7 @@ class Slice:
     estimate: Estimate
     """The metric in those of its rows that the search did not see."""
     rest: Estimate
-    """The metric in the rows that are in no slice, and that the search did not see."""
+    """The same in the rows that are in no slice or, for a harder group, in neither kind of group."""
     p_adjusted: float
     """Adjusted for the number of groups that were tested."""
     n_confirming: int
@@ -49,7 +49,11 @@ class Slicing:
     data: Data
     findings: tuple[Finding, ...]
     slices: tuple[Slice, ...]
-    worst: tuple[WorstRow, ...]
+    harder: tuple[Slice, ...]
+    worst: tuple[WorstRow, ...] | None
+    """None unless they were asked for."""
+    given_rules: int
+    """How many rules the search itself had. They open each group's `where`."""
     model: str
     scale: Scale
     metric: str

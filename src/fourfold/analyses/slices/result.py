@@ -18,9 +18,14 @@ class SliceResult(Result[Slicing]):
         return self._outcome.slices
 
     @property
+    def harder(self) -> tuple[Slice, ...]:
+        """Up to three more groups in which the metric is clearly worse, but the outcomes agree with the scores."""
+        return self._outcome.harder
+
+    @property
     def worst(self) -> tuple[WorstRow, ...]:
         """The worst rows, if they were asked for. Each has `row`, `id`, `truth` and `prediction`."""
-        return self._outcome.worst
+        return self._outcome.worst or ()
 
     def _body(self, locale: Locale) -> Plain:
         search = self._outcome.search
@@ -36,16 +41,17 @@ class SliceResult(Result[Slicing]):
                 "n_confirming": search.confirming,
                 "sampled": search.sampled,
             },
-            "slices": self._slices(locale),
+            "slices": self._groups(self.slices, locale),
+            "harder": self._groups(self.harder, locale),
             "worst": self._worst(),
         }
 
-    def _slices(self, locale: Locale) -> list[Plain]:
+    def _groups(self, groups: tuple[Slice, ...], locale: Locale) -> list[Plain]:
         return [
             {"where": list(each.where), "n": each.n, "metric": self._outcome.metric}
             | estimate_dict(each.estimate, locale)
             | {"rest": finite(each.rest.value), "p_adjusted": each.p_adjusted, "n_confirming": each.n_confirming}
-            for each in self.slices
+            for each in groups
         ]
 
     def _worst(self) -> list[Plain]:
@@ -55,8 +61,11 @@ class SliceResult(Result[Slicing]):
         ]
 
     def _rows(self, locale: Locale) -> list[Plain]:
-        slices = [{"kind": "slice", **row, "where": " & ".join(row["where"])} for row in self._slices(locale)]
-        return slices + [{"kind": "worst", **row} for row in self._worst()]
+        return [
+            {"kind": kind, **row, "where": " & ".join(row["where"])}
+            for kind, groups in (("slice", self.slices), ("harder", self.harder))
+            for row in self._groups(groups, locale)
+        ] + [{"kind": "worst", **row} for row in self._worst()]
 
     def _metrics(self) -> FlatMetrics:
         yield ("slices",), float(len(self.slices))
@@ -66,10 +75,10 @@ class SliceResult(Result[Slicing]):
             yield ("slice", str(number), "n"), float(each.n)
 
     def _summary(self) -> list[Message]:
-        return slices_summary(self._outcome, self.settings)
+        return slices_summary(self._outcome)
 
     def _estimates(self) -> Estimates:
         return [(self._outcome.metric, self._outcome.overall)]
 
     def _document(self, full: bool) -> Document:
-        return slices_document(self._outcome, self.settings)
+        return slices_document(self._outcome)

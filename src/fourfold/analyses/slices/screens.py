@@ -1,6 +1,5 @@
 """Quick statistics that guide the search. They only propose groups, so they may be rough and ignore clusters."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -8,7 +7,7 @@ from scipy import special
 
 from fourfold.analyses.slices.departure import FLATTER, SHIFTED_IF_STUCK, STUCK, Recalibrated, weights_of
 from fourfold.analyses.slices.search import Screen
-from fourfold.core.arrays import Floats
+from fourfold.core.arrays import Floats, Mask
 from fourfold.data.rows import Rows
 
 _FEWEST = 5
@@ -35,14 +34,20 @@ def of_losses(rows: Rows, losses: Floats) -> Screen:
     return Screen(rows.positive, terms, partial(_excess, float(terms[1].sum()), float(terms[1].mean())))
 
 
-def both(one: Screen, other: Screen) -> Screen:
-    """Groups that are suspicious in both ways."""
-    statistic = partial(_smaller, one.statistic, other.statistic, len(one.terms))
-    return Screen(one.positive, np.vstack([one.terms, other.terms]), statistic)
+def of_separation(fit: Recalibrated) -> Screen:
+    """Groups within which the scores separate the classes less well than in all the rows."""
+    rows, z = fit.rows, fit.z[fit.bins]
+    terms = weights_of(rows) * np.array([np.ones(len(z)), z, z * z])
+    return Screen(rows.positive, terms, partial(_less_separated, _totals(rows, terms), _row_weights(rows)))
 
 
-def _smaller(one: Callable[[Floats], Floats], other: Callable[[Floats], Floats], cut: int, sums: Floats) -> Floats:
-    return np.minimum(one(sums[:cut]), other(sums[cut:]))
+def _less_separated(totals: Floats, row_weights: Floats, sums: Floats) -> Floats:
+    """By how many standard errors Cohen's d between the classes lies below that of all the rows."""
+    (shift, variance), (whole_shift, whole_variance) = _shift_and_variance(sums), _shift_and_variance(totals)
+    shortfall = whole_shift / np.sqrt(whole_variance) - shift / np.sqrt(variance + 1e-9 * whole_variance)
+    # A large group is much of the whole, and cannot stray far from it.
+    error = np.sqrt(sum(row_weights[side] * (1 / sums[0, side] - 1 / totals[0, side]) for side in (0, 1)))
+    return np.where(_is_ample(totals, row_weights, sums), shortfall / error, 0)
 
 
 def _excess(total_square: float, row_square: float, sums: Floats) -> Floats:
@@ -61,20 +66,24 @@ def _departure(totals: Floats, row_weights: Floats, inflation: float, by_level: 
     # The recalibration has absorbed the more of a group's departure, the larger the group is.
     slope = (mean * residual - by_z) / np.sqrt(inflation * spread * np.maximum(1 - spread / whole_spread, 0.25))
     # Far from the usual level that statistic mistakes a shift for a slope, so another estimate must agree.
-    slope *= _discriminant_slope(sums) < (1 + FLATTER) / 2 * _discriminant_slope(totals)
+    slope *= np.divide(*_shift_and_variance(sums)) < (1 + FLATTER) / 2 * np.divide(*_shift_and_variance(totals))
     level = abs(residual) / np.sqrt(inflation * (variance + inflation))
     stuck = spread < STUCK * variance * whole_spread / whole
     found = np.where(stuck, level * (abs(residual) > variance * np.log(SHIFTED_IF_STUCK) / 2), slope)
-    for size, whole_size, row_weight in zip(sums[0], totals[0], row_weights, strict=True):
-        found[np.minimum(size, whole_size - size) < (_FEWEST - 0.5) * row_weight] = 0
+    found = np.where(_is_ample(totals, row_weights, sums), found, 0)
     return np.asarray(np.fmax(found, level) if by_level else found)
 
 
-def _discriminant_slope(sums: Floats) -> Floats:
-    """The difference of the classes' means over their mean variance is about the logistic slope, at any prevalence."""
+def _is_ample(totals: Floats, row_weights: Floats, sums: Floats) -> Mask:
+    """Whether there are enough rows of each class, both in the group and outside it."""
+    sizes = (np.minimum(sums[0, side], totals[0, side] - sums[0, side]) / row_weights[side] for side in (0, 1))
+    return np.asarray(np.minimum(*sizes) >= _FEWEST - 0.5)
+
+
+def _shift_and_variance(sums: Floats) -> tuple[Floats, Floats]:
+    """The difference of the classes' means, and their mean variance. The ratio is about the logistic slope."""
     means = sums[1] / sums[0]
-    variances = sums[2] / sums[0] - means * means
-    return np.asarray(2 * (means[1] - means[0]) / (variances[0] + variances[1]))
+    return means[1] - means[0], (sums[2] / sums[0] - means * means).mean(axis=0)
 
 
 def _totals(rows: Rows, terms: Floats) -> Floats:
