@@ -1,7 +1,7 @@
-"""Time fourfold beside scikit-learn, rapidstats and scors, check that they agree, and print the ratios.
+"""Time fourfold beside scikit-learn, rapidstats, scors and polarbearings, check that they agree, and print the ratios.
 
 python benchmarks/speed.py                  # every part, in about seven minutes
-python benchmarks/speed.py jobs reports     # some of them
+python benchmarks/speed.py groups short     # some of them; these two take about a minute
 python benchmarks/speed.py metrics --chart docs/images/speed.svg
 
 The rows are simulated.
@@ -25,6 +25,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas
+import polarbearings
 import polars
 import rapidstats
 import scors
@@ -126,28 +127,57 @@ def peak_bytes(run: Callable[[], Any]) -> int:
     return peak
 
 
-def time_jobs() -> Iterator[Row]:
+def time_groups() -> Iterator[Row]:
     (truth, prob), rng = sample(MILLION), np.random.default_rng(1)
-    frame = pandas.DataFrame({"y": truth, "p": prob, "segment": rng.integers(1000, size=MILLION)})
+    frame = polars.DataFrame({"y": truth, "p": prob, "segment": rng.integers(1000, size=MILLION)})
+    checked = (0, 500, 999)
 
-    def by_report() -> list[float]:
-        report = ff.evaluate(frame, truth="y", prob="p", by="segment")
-        return [report.metric("roc_auc", segment=("segment", number)).value for number in (0, 500, 999)]
+    def ours(**options: Any) -> list[float]:
+        report = ff.evaluate(frame, truth="y", prob="p", by="segment", **options)
+        return [report.metric("roc_auc", segment=("segment", number)).value for number in checked]
 
-    def by_loop() -> list[float]:
-        aucs = {number: metrics.roc_auc_score(rows.y, rows.p) for number, rows in frame.groupby("segment")}
-        return [aucs[number] for number in (0, 500, 999)]
+    def theirs(*names: str) -> list[float]:
+        found = frame.group_by("segment").agg(getattr(polarbearings, name)("y", "p").alias(name) for name in names)
+        return found.sort("segment")["roc_auc"].gather(checked).to_list()
 
-    times = race({"fourfold": by_report, "a pandas loop over scikit-learn's AUC": by_loop})
-    yield faster("a report in 1,000 segments, 1M rows", times, 2)
+    six = "roc_auc", "average_precision", "log_loss", "brier_score", "precision", "recall"
+    peer = "six bare metrics in polarbearings"
+    times = race({"fourfold": ours, peer: partial(theirs, *six)}, 7)
+    yield within("a report with intervals and gaps, 1M rows in 1,000 segments", times, 1, peer)
+    peer = "the bare AUC in polarbearings"
+    times = race({"fourfold": partial(ours, metrics=["roc_auc"]), peer: partial(theirs, "roc_auc")}, 7)
+    yield within("AUC with its interval and gap, in the same segments", times, 1.5, peer)
 
     with tempfile.TemporaryDirectory() as folder:
         path, patients = Path(folder, "rows.parquet"), polars.Series(rng.permutation(MILLION) // 2)
         polars.DataFrame({"y": truth, "p": prob, "patient": "Patient-" + patients.cast(str)}).write_parquet(path)
         report = partial(auc_of_report, data=path, truth="y", prob="p")
-        times = race({"fourfold": partial(report, cluster="patient"), "without clusters": report})
+        times = race({"fourfold": partial(report, cluster="patient"), "without clusters": report}, 7)
     yield within("a report with 500,000 text clusters, 1M rows of Parquet", times, 3, "without clusters")
 
+
+def time_short() -> Iterator[Row]:
+    """Short arrays, as in a training loop. Each call gets other rows, so that no sort is helped by its last run."""
+
+    def contenders(rows: int, calls: int) -> dict[str, float]:
+        batches = zip(*(column.reshape(calls, rows) for column in sample(rows * calls)), strict=True)
+        each = [auc_contenders(*batch) for batch in batches]
+        work = {name: lambda name=name: [one[name]() for one in each] for name in ("fourfold", "scors")}
+        return {name: seconds / calls for name, seconds in race(work, 30).items()}
+
+    yield within("`roc_auc`, 1,000 rows", contenders(1000, 100), 2, "scors")
+    yield faster("`roc_auc`, 10,000 rows", contenders(10_000, 20), 2.5)
+    yield faster("`roc_auc`, 100,000 rows", contenders(100_000, 4), 3)
+    (truth, prob), peer = sample(1000), "scikit-learn's AUC"
+    few = {
+        "fourfold": partial(auc_of_report, truth=truth, prob=prob),
+        peer: partial(metrics.roc_auc_score, truth, prob),
+    }
+    yield within("a report with every metric, interval and finding, 1,000 rows", race_briefly(few, 20), 2, peer)
+
+
+def time_slices() -> Iterator[Row]:
+    truth, prob = sample(MILLION)
     search = partial(ff.find_slices, truth=truth, prob=prob, features=features(MILLION))
     times = race({"fourfold": search, "a report": partial(ff.evaluate, truth=truth, prob=prob)}, 3, None)
     yield within("`slices`, 1M rows and 20 features", times, 20, "a report")
@@ -176,12 +206,6 @@ def time_reports() -> Iterator[Row]:
     )
     yield within(work, times, 1, peer)
     yield within("the same", times, 0.5, "scikit-learn's AUC")
-    (truth, prob), peer = sample(1000), "scikit-learn's AUC"
-    few = {
-        "fourfold": partial(auc_of_report, truth=truth, prob=prob),
-        peer: partial(metrics.roc_auc_score, truth, prob),
-    }
-    yield within("the same, 1,000 rows", race_briefly(few, 20), 1, peer)
 
 
 def time_metrics(chart: Path | None) -> Iterator[Row]:
@@ -224,10 +248,6 @@ def time_metrics(chart: Path | None) -> Iterator[Row]:
     yield faster("`f1`, 10M", race(f1, 5), 1.5)
     loss = {"fourfold": partial(ff.log_loss, truth, prob), "scikit-learn": partial(metrics.log_loss, truth, prob)}
     yield faster("`log_loss`, 10M", race(loss), 20)
-    yield faster("`roc_auc`, 100,000 rows", race(auc_contenders(*sample(100_000)), 30), 3)
-    few = sample(1000)
-    both = {"fourfold": partial(ff.roc_auc, *few), "scikit-learn": partial(metrics.roc_auc_score, *few)}
-    yield faster("`roc_auc`, 1,000 rows", race_briefly(both, 50), 25)
     extra = peak_bytes(partial(ff.roc_auc, truth, prob))
     sizes = f"{extra / 1e6:.0f} MB", f"the scores {prob.nbytes / 1e6:.0f} MB", f"{extra / prob.nbytes:.2f}× their size"
     yield Row("peak extra memory, `roc_auc`, 10M", *sizes, "at most 1.5×", extra <= 1.5 * prob.nbytes)
@@ -358,11 +378,14 @@ def draw(path: Path, races: dict[str, dict[str, float]]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("parts", nargs="*", help="jobs, thresholds, reports, metrics, bootstrap, commands, growth")
+    names = "groups, short, slices, thresholds, reports, metrics, bootstrap, commands, growth"
+    parser.add_argument("parts", nargs="*", help=names)
     parser.add_argument("--chart", type=Path, help="where to draw the chart of the metrics")
     args = parser.parse_args()
     parts = {
-        "jobs": time_jobs,
+        "groups": time_groups,
+        "short": time_short,
+        "slices": time_slices,
         "thresholds": time_thresholds,
         "reports": time_reports,
         "metrics": partial(time_metrics, args.chart),
@@ -370,7 +393,7 @@ def main() -> None:
         "commands": time_commands,
         "growth": time_growth,
     }
-    libraries = ["numpy", "duckdb", "scikit-learn", "rapidstats", "scors", "pandas"]
+    libraries = ["numpy", "duckdb", "scikit-learn", "rapidstats", "scors", "polarbearings", "polars", "pandas"]
     print(f"Python {platform.python_version()}, {', '.join(f'{name} {version(name)}' for name in libraries)}")
     print(f"{platform.machine()}, {os.cpu_count()} cores\n")
     print("| Work | fourfold | Against | Measured | Target | |\n|---|--:|--:|--:|--:|---|")

@@ -35,8 +35,8 @@ class Dataset(Protocol):
     def split(self, column: ColumnKey, count: int, work: Callable[["Dataset"], T]) -> list[tuple[Index, T]]:
         """Divide each group by a column that holds numbers below `count`, and do `work` on batches of the new groups.
 
-        Each result comes with its groups' numbers, which are `count` times the old number plus the column's. Numbers
-        that no row has are left out, and the batches come in any order.
+        Each result comes with its groups' numbers, which are `count` times the old number plus the column's. They
+        rise from batch to batch, and leave out those that no row has.
         """
 
     def derived(self, change: Callable[[Rows], Rows]) -> "Dataset":

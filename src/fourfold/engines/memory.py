@@ -86,7 +86,8 @@ class InMemory(NamedTuple):
         # A large group shares its own blocks among the threads.
         every = batches(sizes[present], threads.BLOCK_ROWS)
         large = [batch for batch in every if sizes[present[batch.start]] > threads.BLOCK_ROWS]
-        return [*map(on, large), *in_parallel(on, [batch for batch in every if batch not in large])]
+        found = [*map(on, large), *in_parallel(on, [batch for batch in every if batch not in large])]
+        return sorted(found, key=lambda each: each[0][0])
 
     def derived(self, change: Callable[[Rows], Rows]) -> Dataset:
         return renumbered(change(self.rows)) if self.groups > 1 else InMemory(change(self.rows))

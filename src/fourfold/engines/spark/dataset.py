@@ -19,7 +19,7 @@ from fourfold.data.dataset import Dataset
 from fourfold.data.ids import words_of
 from fourfold.data.rows import ColumnKey, Rows, filled, joined
 from fourfold.engines.clusters import Totals, by_cluster
-from fourfold.engines.memory import InMemory
+from fourfold.engines.memory import InMemory, batches
 from fourfold.engines.partitioning import SAMPLES_PER_PARTITION, choose_splitters, sample, scatter_scores
 from fourfold.engines.spark.jobs import Jobs, collect
 
@@ -68,16 +68,16 @@ class OnSpark:
 
     def split(self, column: ColumnKey, count: int, work: Callable[[Dataset], T]) -> list[tuple[Index, T]]:
         sizes = np.sum(self.run(partial(_group_sizes, column, count)), axis=0)
-        small = np.flatnonzero((sizes > 0) & (sizes <= self.jobs.partition_rows))
-        found = self._on_large(column, work, np.flatnonzero(sizes > self.jobs.partition_rows), sizes)
-        if len(small):
-            rows = int(sizes[small].sum())
-            partitions = min(len(small), self.jobs.partitions(rows))
-            homes = np.full(count, -1)
-            homes[small] = (np.cumsum(sizes[small]) - sizes[small]) * partitions // rows
-            scattered = self._shuffle(partial(_scatter_groups, column, homes), partitions)
+        large = sizes > self.jobs.partition_rows
+        found = self._on_large(column, work, large.nonzero()[0], sizes)
+        if rows := int(sizes[~large].sum()):
+            every = batches(sizes, -(-rows // self.jobs.partitions(rows)))
+            homes, small = np.full(count, -1), [batch for batch in every if not large[batch.start]]
+            for home, batch in enumerate(small):
+                homes[batch] = home
+            scattered = self._shuffle(partial(_scatter_groups, column, homes), len(small))
             found += collect(scattered, partial(_on_small, column, count, work))
-        return found
+        return sorted(found, key=lambda each: each[0][0])
 
     def derived(self, change: Callable[[Rows], Rows]) -> Dataset:
         changed = OnSpark(self.jobs, self.blocks.map(change).filter(bool), self.length, self)
