@@ -1,5 +1,7 @@
 """Each finding, where it should appear and where it should not."""
 
+import re
+
 import numpy as np
 import pytest
 from support.reviews import codes, message, table
@@ -273,8 +275,8 @@ def test_a_finding_names_the_model_that_it_concerns():
 def test_small_segments_are_flagged_and_never_called_weak():
     site = np.where(np.arange(len(TRUTH)) < 30, "tiny", np.where(noise() > 0, "east", "west"))
     found = ff.evaluate(truth=TRUTH, score=np.where(site == "tiny", -LOGIT, LOGIT), by=site)
-    (segments,) = found._outcome.segments.values()
-    assert {name for name, segment in segments.items() if segment.findings} == {"tiny"}
+    (segments,) = found.to_dict()["segments"].values()
+    assert {name for name, segment in segments.items() if segment["findings"]} == {"tiny"}
     # A gap allows for the size of each segment, and so is clear even where the segment is small.
     assert codes(found) == {"small-segments", "segment-gap"} and "1 of the 3" in message(found, "small-segments")
 
@@ -322,3 +324,59 @@ def test_stacked_files_are_counted_and_not_named(tmp_path, engine):
     assert "2 files" in said and "(80 rows, 70 rows)" in said and "csv" not in said
     assert "several-files" not in codes(ff.evaluate(tmp_path / "live.csv", **options), "info")
     assert "several-files" not in codes(ff.evaluate(tmp_path, **options), "info")
+
+
+def case_control(scale=1.0, seed=0):
+    """A thousand of each class from a population with 2% positives, and their exact risks times `scale` in the odds."""
+    truth = np.arange(2000) % 2 == 0
+    evidence = 1.5 * (np.random.default_rng(seed).normal(size=2000) + 1.5 * (truth - 0.5))
+    return {"truth": truth, "prob": expit(evidence + np.log(scale * 0.02 / 0.98))}
+
+
+def about_calibration(result):
+    return {finding.code: finding.message for finding in result.findings if "calibrat" in finding.code}
+
+
+@pytest.mark.parametrize(
+    "more", [{}, {"goal": "probabilities"}, {"metrics": "observed_expected"}, {"interval": "none"}]
+)
+def test_calibration_is_judged_at_the_given_prevalence(more):
+    exact = ff.evaluate(**case_control(), prevalence=0.02, by=np.arange(2000) // 1000, **more)
+    assert set(about_calibration(exact)) == {"calibration-in-sample"}
+    assert not re.search("read them as risks|blind guess|is ideal", " ".join(exact.to_dict()["summary"]))
+    assert "miscalibrated" in about_calibration(ff.evaluate(**case_control(), **more))
+
+    # These are right for the sample, and so far too high where the model will be used.
+    rows = case_control(scale=49)
+    average = np.average(rows["prob"], weights=np.where(rows["truth"], 0.02, 0.98))
+    said = about_calibration(ff.evaluate(**rows, prevalence=0.02, **more))["miscalibrated"]
+    assert f"too high: they average {average:.1%}, but 2.0%" in said and "given prevalence of 2%" in said
+
+
+def test_a_segment_is_judged_at_the_given_prevalence_too():
+    rows, site = case_control(), np.arange(2000) // 500
+    rows["prob"] = np.where(
+        site == 0, case_control(5)["prob"], np.where(site == 1, case_control(0.2)["prob"], rows["prob"])
+    )
+    rows = {name: column[site < 3] for name, column in rows.items()}
+    found = ff.evaluate(**rows, by=site[site < 3], prevalence=0.02, metrics="calibration_intercept")
+    said = about_calibration(found)["miscalibrated-segment"]
+    assert re.findall(r'at a prevalence of 2% is (-?)1.\d+ in "(.)"', said) == [("-", "0"), ("", "1")]
+
+
+@pytest.mark.parametrize(("metric", "small"), [("fpr", False), ("specificity", False), ("recall", True), ("f1", True)])
+def test_a_segment_is_small_only_for_metrics_that_need_its_scarce_class(metric, small):
+    truth, group = np.arange(3600) % 400 == 0, np.arange(3600) // 1800
+    found = ff.evaluate(truth=truth, pred=truth | (np.arange(3600) % 7 == 0), by={"g": group}, metrics=metric)
+    answer = found.to_dict()
+    assert ("too few positives in 2 of the 2 segments" in " ".join(str(found).split())) == small
+    assert bool(answer["segments"]["g"]["0"]["findings"]) == ("0 !" in str(found)) == small
+    assert ("small-sample" in {finding.code for finding in found.findings}) == small
+
+
+def test_a_hint_that_holds_for_some_of_the_models_names_them():
+    rows = case_control()
+    found = ff.evaluate(
+        truth=rows["truth"], score={"a": rows["prob"], "b": rows["prob"]}, pred={"c": rows["prob"] > 0.02}
+    )
+    assert "a, b: Scores have no threshold" in str(found)

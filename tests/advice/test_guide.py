@@ -10,7 +10,7 @@ GUIDE = {
     "ranking": ("roc_auc", ["need a threshold", "average precision", "recall@fpr="]),
     "both-classes": ("accuracy", ["swapped", "99%", "balanced accuracy"]),
     "positives": ("f1", ["Fβ", "net_benefit@risk="]),
-    "few-false-alarms": ("precision", ["Raising the threshold", "recall", "precision@top="]),
+    "few-false-alarms": ("precision", ["A stricter threshold", "recall", "precision@top="]),
     "few-misses": ("recall", ["Flagging everyone", "precision", "specificity@recall="]),
     "probabilities": ("log_loss", [f"{-math.log(0.9):.3f}", f"{math.log(2):.3f}", "observed_expected", "net_benefit"]),
     "variable-selection": ("aic", ["BIC", "number of rows", "forests", "held-out"]),

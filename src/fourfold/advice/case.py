@@ -8,6 +8,7 @@ from typing import Literal
 
 from fourfold.metrics.names import find_metric
 from fourfold.metrics.threshold import Cells
+from fourfold.results import numbers
 from fourfold.results.report import Data, Finding, Model
 from fourfold.wording import Message
 
@@ -15,6 +16,8 @@ _ABOVE_CHANCE = NormalDist().inv_cdf(0.975)
 _BELOW_CHANCE = NormalDist().inv_cdf(0.995)
 """How many standard errors from chance a model must lie to count as better, or as inverted."""
 _ALMOST_NOBODY = 0.1
+_SAME_PREVALENCE = 0.05
+"""In log odds."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,8 @@ class Case:
     model: Model
     level: float
     goal_metric: str | None = None
+    whole: Data | None = None
+    """Of a segment, all the rows."""
 
     @property
     def has_both_classes(self) -> bool:
@@ -51,6 +56,28 @@ class Case:
     def value(self, name: str) -> float:
         """NaN, which fails every comparison, if the metric is undefined or was not computed."""
         return self.model.evidence[name].value if name in self.model.evidence else math.nan
+
+    def percent(self, name: str) -> str:
+        """A rate of the 2×2 table for a sentence. If a fold lacks it, that of the folds together stands in."""
+        value = self.value(name)
+        return numbers.percent(self.model.curves.at_threshold(name) if math.isnan(value) else value)
+
+    @property
+    def prevalence(self) -> float | None:
+        """The share of positives where the model will be used, if that was given."""
+        return self.model.parameters.get("prevalence")
+
+    @property
+    def oversampling(self) -> float:
+        """The log odds of a positive in the sample, less those at the given prevalence."""
+        sampled, given = (self.whole or self.data).prevalence, self.prevalence
+        return math.log(sampled / (1 - sampled) * (1 - given) / given) if given and 0 < sampled < 1 else 0.0
+
+    def only_holds_in_sample(self, name: str) -> bool:
+        """Whether the metric judges the probabilities at the sample's share of positives, though another was given."""
+        metric = find_metric(name)
+        follows_sample = metric.family == "probability" and not metric.takes("prevalence")
+        return follows_sample and name != "calibration_slope" and abs(self.oversampling) > _SAME_PREVALENCE
 
     def error(self, name: str, towards: float) -> float | None:
         """The standard error that the metric's interval implies on one side, if it has an interval."""

@@ -1,28 +1,24 @@
 """Read a report as a careful colleague would, and say what stands out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from fourfold.advice.case import Case
 from fourfold.advice.checks import designs, missing, options, performance, points, probabilities, rows, segments
 from fourfold.advice.headline import headline
+from fourfold.advice.sizes import classes_needed, size_findings
 from fourfold.advice.summary import summary
 from fourfold.results.report import Data, Finding, Report
 
 
 def review(report: Report) -> Report:
-    """The report with its findings (warnings first), verdict and headline, and the findings of each segment."""
-    reviewed = {
-        column: {name: replace(segment, findings=_size_findings(segment.data)) for name, segment in by_name.items()}
-        for column, by_name in report.segments.items()
-    }
-    report = replace(report, segments=reviewed)
+    """The report with its findings (warnings first), verdict and headline."""
     goal_metric = report.advice.metric if report.advice else None
     cases = [Case(report.data, model, report.method.level, goal_metric) for model in report.models]
     findings = [
         *options.goal_unavailable(report),
         *(finding for position, case in enumerate(cases) for finding in _model_findings(report, position, case)),
-        *data_findings(report.data),
+        *data_findings(report.data, report.metric_names),
         *segments.uneven_segments(report),
         *segments.small_segments(report),
         *points.count_in_segments(report),
@@ -34,9 +30,10 @@ def review(report: Report) -> Report:
     return replace(report, verdict=summary(report, cases))
 
 
-def data_findings(data: Data) -> tuple[Finding, ...]:
+def data_findings(data: Data, metrics: Iterable[str]) -> tuple[Finding, ...]:
     """What is worth saying about the rows, whatever the model."""
-    found = (missing.uneven_missing(data), *_size_findings(data), rows.rows_dropped(data), rows.several_files(data))
+    sizes = size_findings(data, classes_needed(metrics))
+    found = (missing.uneven_missing(data), *sizes, rows.rows_dropped(data), rows.several_files(data))
     return (
         *filter(None, found),
         *designs.design_findings(data),
@@ -45,11 +42,6 @@ def data_findings(data: Data) -> tuple[Finding, ...]:
         *rows.similar_ids(data),
         *rows.detection_limits(data),
     )
-
-
-def _size_findings(data: Data) -> tuple[Finding, ...]:
-    small = rows.small_sample if data.labelled in (None, data.n) else designs.few_labels
-    return tuple(filter(None, (small(data), rows.few_clusters(data))))
 
 
 def _model_findings(report: Report, position: int, case: Case) -> Iterator[Finding]:
@@ -64,6 +56,7 @@ def _model_findings(report: Report, position: int, case: Case) -> Iterator[Findi
         performance.no_better_than_baseline(case),
         probabilities.certain_and_wrong(case),
         *_calibration_findings(report, position, case),
+        probabilities.calibration_in_sample(case),
         *points.point_findings(case),
         designs.point_beyond_folds(case),
     )

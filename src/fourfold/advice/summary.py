@@ -9,7 +9,7 @@ from fourfold.advice.phrases import estimated, negatives, noun, positives, segme
 from fourfold.inference.method import Method
 from fourfold.inference.selected import best_of
 from fourfold.metrics.names import find_metric
-from fourfold.results.numbers import number, percent
+from fourfold.results.numbers import level, number, percent
 from fourfold.results.report import Difference, Finding, Report
 from fourfold.wording import Message
 
@@ -150,6 +150,8 @@ def _answer(case: Case, name: str) -> Message:
     values = {"measured": _measured(case, name), "positives": positives(data)}
     if not math.isfinite(value):
         return Message("verdict.plain", **values)
+    if case.only_holds_in_sample(name):
+        return Message("verdict.in-sample", share=percent(data.prevalence), given=level(case.prevalence or 0), **values)
     if name == "roc_auc":
         grade = next(grade for least, grade in _GRADES if value >= least)
         return Message("verdict.separates", how=Message(f"verdict.{grade}"), negatives=negatives(data), **values)
@@ -175,7 +177,7 @@ def _counts(case: Case, subject: str | None = None) -> Message:
     if case.table is None or model.rows is None:
         return Message("verdict.rows", n=data.positives + data.negatives, p=data.positives, **sides)
     counts = {"tp": int(model.rows.tp), "p": data.positives, "fp": int(model.rows.fp), "q": data.negatives}
-    shares = {"recall": percent(case.value("recall")), "fpr": percent(case.value("fpr"))}
+    shares = {"recall": case.percent("recall"), "fpr": case.percent("fpr")}
     form = "counts" if not data.weighted else "counts-and-shares" if case.finds_almost_nobody else "shares"
     code = "designs.shares" if data.folds or data.labelled is not None else f"verdict.{form}"
     does = Message(code, **counts, **shares, **sides)
@@ -186,7 +188,8 @@ def _counts(case: Case, subject: str | None = None) -> Message:
 
 def _beside(report: Report, case: Case) -> Message:
     """The next metric of the headline that can be set against a model which ignores its input."""
-    name = next((name for name in report.headline[1:] if name in case.model.trivial), None)
+    having = (name for name in report.headline[1:] if name in case.model.trivial)
+    name = next((name for name in having if not case.only_holds_in_sample(name)), None)
     return _counts(case) if name is None else _answer(case, name)
 
 
@@ -244,7 +247,7 @@ def _contest(report: Report, ranked: Sequence[Case]) -> tuple[Message, Message]:
     if len(values) > 2 and metric.better != "neither" and math.isfinite(ranked[0].value(name)):
         return _best_of_many(name, ranked, report.method), against_baseline
     if len(tested) == 1:
-        return _pair(tested[0], report.method.level), scores
+        return _pair(tested[0], report.method), scores
     return scores, against_baseline
 
 
@@ -252,8 +255,8 @@ def _shown(value: float, metric: str) -> Message | str:
     return Message("verdict.undefined") if math.isnan(value) else worded(number(value), metric)
 
 
-def _pair(difference: Difference, level: float) -> Message:
-    by = estimated(difference.estimate, level, signed=True, metric=difference.metric)
+def _pair(difference: Difference, method: Method) -> Message:
+    by = estimated(difference.estimate, method.level, signed=True, metric=difference.metric)
     names = {"model": difference.model, "baseline": difference.baseline}
     return Message(f"verdict.pair.{difference.verdict}", metric=noun(difference.metric), by=by, **names)
 

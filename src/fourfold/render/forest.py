@@ -1,4 +1,4 @@
-"""What a forest plot needs, in a figure or in a table: a metric, a common scale, and which segments to flag."""
+"""What a forest plot needs, in a figure or in a table: a metric, a common scale, and the order of periods."""
 
 import math
 from collections.abc import Iterable
@@ -6,21 +6,16 @@ from collections.abc import Iterable
 from fourfold.core.estimate import Estimate
 from fourfold.data.cuts import period_start
 from fourfold.data.labels import MISSING_SEGMENT
-from fourfold.metrics.names import find_metric, in_order
-from fourfold.results.report import Report, Segment
+from fourfold.metrics.names import find_metric
+from fourfold.results.report import Report
 
 _DAYS = {"day": 1, "week": 7}
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 
 
-def metric_names(report: Report) -> list[str]:
-    """The metrics that any model has, in the catalogue's order."""
-    return in_order(name for model in report.models for name in model.metrics)
-
-
 def leading_metric(report: Report) -> str:
     """The report's leading metric, passing over those with no finite value and those, like AIC, with no interval."""
-    names = metric_names(report)
+    names = report.metric_names
     ranked = [name for name in report.headline if name in names] + names
     finite = {name for model in report.models for name, one in model.metrics.items() if math.isfinite(one.value)}
     return next((name for name in ranked if name in finite and find_metric(name).smooth), ranked[0])
@@ -35,11 +30,6 @@ def period_numbers(report: Report, by: str) -> dict[str, int]:
     if unit in _DAYS:
         return {name: day.toordinal() // _DAYS[unit] for name, day in starts.items()}
     return {name: (12 * day.year + day.month - 1) // _MONTHS[unit] for name, day in starts.items()}
-
-
-def is_fragile(segment: Segment) -> bool:
-    """It is small or has one class."""
-    return bool(segment.findings) or not (segment.data.positives and segment.data.negatives)
 
 
 def span(estimates: Iterable[Estimate]) -> tuple[float, float]:

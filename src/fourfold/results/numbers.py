@@ -39,14 +39,17 @@ def interval(estimate: Estimate, signed: bool = False) -> str:
 
 def percent(share: float) -> str:
     """One decimal, with more where rounding would pass a share off as 0% or 100%."""
-    return f"{100 * share:.{_decimals(share) - 2}f}%"
+    if math.isnan(share):
+        return DASH
+    return f"{100 * share:.1e}%" if 0 < share < 1e-7 else f"{100 * share:.{_decimals(share) - 2}f}%"
 
 
 def hundredfold(text: str) -> str:
     """A formatted number's digits as a percentage, without the sign %, so that both ways of writing it round alike."""
     if not text[-1].isdigit():
         return text
-    return format(Decimal(text.replace(",", "")).scaleb(2), "+f" if text[0] == "+" else "f")
+    sign, notation = "+" * (text[0] == "+"), "e" if "e" in text else "f"
+    return format(Decimal(text.replace(",", "")).scaleb(2), sign + notation)
 
 
 def proportion(text: str) -> Message:

@@ -16,6 +16,7 @@ from fourfold.inference.folds import FoldsSeen
 from fourfold.inference.method import Method
 from fourfold.inference.statistic import Statistic
 from fourfold.metrics.metric import Parameters
+from fourfold.metrics.names import in_order
 from fourfold.metrics.points import Point
 from fourfold.metrics.sweep import Sweep
 from fourfold.wording import Message
@@ -143,13 +144,12 @@ class Finding:
 
 @dataclass(frozen=True)
 class Segment:
-    """The rows that share one value of a `by` column. Its findings concern its size alone."""
+    """The rows that share one value of a `by` column."""
 
     data: Data
     models: tuple[Model, ...]
     comparisons: tuple[Difference, ...] = ()
     """Their p-values are adjusted across the column's segments too."""
-    findings: tuple[Finding, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -199,3 +199,8 @@ class Report:
     asked: tuple[str, ...] = ()
     """The metrics that the user named, in their order."""
     gaps: tuple[Gap, ...] = ()
+
+    @property
+    def metric_names(self) -> list[str]:
+        """The metrics that any model has, in the catalogue's order."""
+        return in_order(name for model in self.models for name in model.metrics)

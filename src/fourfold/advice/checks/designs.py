@@ -4,14 +4,11 @@ from collections.abc import Iterator
 
 from fourfold.advice.case import Case
 from fourfold.advice.checks.missing import clearest_split
-from fourfold.advice.phrases import negatives, noun, positives, some_of
+from fourfold.advice.phrases import noun, some_of
 from fourfold.metrics.names import find_metric
 from fourfold.results.numbers import percent
 from fourfold.results.report import Data, Finding
 from fourfold.wording import Message
-
-_FEW_LABELS, _FEW_OF_A_CLASS = 100, 10
-"""Below these numbers of labels, the intervals have not been shown to cover."""
 
 
 def design_findings(data: Data) -> Iterator[Finding]:
@@ -45,16 +42,4 @@ def point_beyond_folds(case: Case) -> Finding | None:
     if names := [name for name in case.model.metrics if folds and folds.too_small_for(find_metric(name))]:
         said = Message("designs.folds.few-rows", metric=noun(names[0]))
         return Finding("few-rows-at-point", "warning", said, case.model.name)
-    return None
-
-
-def few_labels(data: Data) -> Finding | None:
-    """With a partial truth, this takes the place of the usual check of the sample's size."""
-    assert data.labelled is not None
-    side, rows = (positives, data.positives) if data.positives <= data.negatives else (negatives, data.negatives)
-    if data.labelled < _FEW_LABELS:
-        return Finding("small-sample", "warning", Message("designs.partial.few-labels", labelled=data.labelled))
-    if rows < _FEW_OF_A_CLASS:
-        said = Message("designs.partial.few-of-a-class", labelled=data.labelled, rows=rows, side=side(data))
-        return Finding("small-sample", "warning", said)
     return None

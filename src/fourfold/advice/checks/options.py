@@ -22,12 +22,12 @@ def no_threshold(report: Report) -> Iterator[Finding]:
     goal_needs_table = report.advice is not None and find_metric(report.advice.metric).family == "threshold"
     lacking = [model for model in report.models if model.kind == "score" and model.threshold is None]
     if lacking and not goal_needs_table:
-        yield Finding("no-threshold", "info", Message("findings.no-threshold"), _alone(lacking))
+        yield from _hint("no-threshold", lacking, report)
 
 
 def information_criteria(report: Report) -> Iterator[Finding]:
     if having := [model for model in report.models if "aic" in model.metrics or "bic" in model.metrics]:
-        yield Finding("information-criteria", "info", Message("findings.information-criteria"), _alone(having))
+        yield from _hint("information-criteria", having, report)
 
 
 def _lack(model: Model, name: str) -> str:
@@ -42,6 +42,7 @@ def _lack(model: Model, name: str) -> str:
     return "k" if metric.describes_fit and "k" not in model.parameters else "metrics"
 
 
-def _alone(models: list[Model]) -> str | None:
-    """A hint that holds for several models is given once, under no model's name."""
-    return models[0].name if len(models) == 1 else None
+def _hint(code: str, models: list[Model], report: Report) -> list[Finding]:
+    """Only what holds for every one of several models is said under no model's name."""
+    names = [None] if len(models) == len(report.models) > 1 else [model.name for model in models]
+    return [Finding(code, "info", Message(f"findings.{code}"), name) for name in names]

@@ -84,7 +84,7 @@ def _accuracy_trap(case: Case, table: Cells) -> Finding | None:
         wording,
         accuracy=percent(accuracy),
         majority=percent(1 - rare),
-        found=percent(case.value(found)),
+        found=case.percent(found),
         positives=positives(case.data),
         negatives=negatives(case.data),
     )
@@ -96,10 +96,10 @@ def _flags_everything(case: Case, table: Cells) -> Finding | None:
     return case.warning(
         "flags-everything",
         flagged=percent(table.flagged),
-        recall=percent(case.value("recall")),
+        recall=case.percent("recall"),
         f1=number(case.value("f1")),
         floor=number(_flag_everyone(table)),
-        specificity=percent(case.value("specificity")),
+        specificity=case.percent("specificity"),
     )
 
 
@@ -109,7 +109,7 @@ def _few_flagged(case: Case, rows: Cells) -> Finding | None:
         return None
     if not rows.flagged:
         return case.warning("few-flagged", "none")
-    precision, recall = percent(case.value("precision")), percent(case.value("recall"))
+    precision, recall = case.percent("precision"), case.percent("recall")
     return case.warning("few-flagged", "some", flagged=int(rows.flagged), precision=precision, recall=recall)
 
 
@@ -118,8 +118,8 @@ def _default_threshold(case: Case, table: Cells) -> Finding:
     return case.info(
         "default-threshold",
         flagged=percent(table.flagged),
-        recall=percent(case.value("recall")),
-        accuracy=percent(case.value("accuracy")),
+        recall=case.percent("recall"),
+        accuracy=case.percent("accuracy"),
         majority=percent(max(table.positives, table.negatives)),
         positives=positives(case.data),
     )
@@ -142,7 +142,7 @@ def _rare_class(case: Case) -> Finding | None:
     accuracy, majority = case.value("accuracy"), max(case.data.prevalence, 1 - case.data.prevalence)
     if not (case.shows("accuracy", "error_rate") and has_rare_class(case.data.prevalence) and accuracy < majority):
         return None
-    balanced = percent(case.value("balanced_accuracy"))
+    balanced = case.percent("balanced_accuracy")
     return case.info("rare-class", accuracy=percent(accuracy), majority=percent(majority), balanced=balanced)
 
 

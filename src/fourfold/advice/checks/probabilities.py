@@ -1,6 +1,7 @@
 """Checks of whether probabilities mean what they say."""
 
 import math
+from collections.abc import Iterator
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -9,9 +10,11 @@ import numpy as np
 from fourfold.advice.case import Case
 from fourfold.advice.phrases import estimated, noun
 from fourfold.core.arrays import Floats
+from fourfold.core.estimate import Estimate
 from fourfold.metrics.names import find_metric
-from fourfold.results.numbers import number, percent
+from fourfold.results.numbers import level, number, percent
 from fourfold.results.report import Finding
+from fourfold.wording import Message
 
 _CLEAR = 3.5
 """In standard errors. It is strict because the slope, the intercept and ten bands are all examined."""
@@ -48,43 +51,71 @@ def prob_of_predicted_class(case: Case) -> Finding | None:
 
 
 def miscalibrated(case: Case) -> Finding | None:
-    if not _could_be_recalibrated(case) or (bands := _bands(case)) is None:
+    """They are judged at the given prevalence, if there is one."""
+    if not _could_be_recalibrated(case) or (bands := _bands(case, case.prevalence)) is None:
         return None
-    return _wrong_slope(case, bands) or _wrong_level(case, bands) or _wrong_in_places(case, bands)
+    if not (fault := _wrong_slope(case, bands) or _wrong_level(case, bands) or _wrong_in_places(case, bands)):
+        return None
+    if case.prevalence is None:
+        return case.warning("miscalibrated", "in-sample", fault=fault)
+    return case.warning("miscalibrated", "at-prevalence", fault=fault, given=level(case.prevalence))
+
+
+def calibration_in_sample(case: Case) -> Finding | None:
+    """Why a table may show poor calibration although no finding does, or the reverse."""
+    if not any(map(case.only_holds_in_sample, case.model.metrics)) or not (bands := _bands(case, case.prevalence)):
+        return None
+    shares = {"share": percent(case.data.prevalence), "expected": percent(bands.expected.sum())}
+    return case.info("calibration-in-sample", given=level(case.prevalence or 0), **shares)
 
 
 def possibly_miscalibrated(case: Case) -> Finding | None:
     """A reader who sees an interval that excludes the ideal value should hear what to make of it."""
-    if not _could_be_recalibrated(case):
-        return None
-    for name, estimate in case.model.metrics.items():
-        metric, low, high = find_metric(name), estimate.low, estimate.high
-        if name not in _HARMLESS or metric.ideal is None or low is None or high is None:
-            continue
-        if not low <= metric.ideal <= high:
-            harmless = _HARMLESS[name]
-            wording = "slight" if harmless[0] <= low and high <= harmless[1] else "unsure"
-            value = estimated(estimate, case.level)
-            return case.info("possibly-miscalibrated", wording, metric=noun(name), value=value, ideal=metric.ideal)
+    for each in _coefficients(case):
+        (least, most), ideal = _HARMLESS[each.name], find_metric(each.name).ideal or 0
+        if case.shows(each.name) and not each.low <= ideal <= each.high:
+            wording = "slight" if least <= each.low and each.high <= most else "unsure"
+            value = estimated(Estimate(each.value, each.low, each.high), case.level)
+            return case.info("possibly-miscalibrated", wording, metric=each.noun, value=value, ideal=ideal)
     return None
 
 
-def clear_fault(case: Case, among: int = 1) -> str | None:
-    """A calibration metric that is far enough from ideal to do harm, and too far for chance in `among` segments."""
-    if not _could_be_recalibrated(case):
-        return None
+class Coefficient(NamedTuple):
+    """A metric of calibration that has an interval."""
+
+    name: str
+    noun: Message
+    value: float
+    low: float
+    high: float
+
+
+def clear_fault(case: Case, among: int = 1) -> Coefficient | None:
+    """One that is far enough from ideal to do harm, and too far for chance in `among` segments."""
     normal = NormalDist()
     stretch = normal.inv_cdf(normal.cdf(-_CLEAR) / among) / normal.inv_cdf((1 - case.level) / 2)
-    for name, (low, high) in _HARMLESS.items():
-        estimate = case.model.evidence.get(name)
-        if estimate is None or estimate.low is None or estimate.high is None or low <= estimate.value <= high:
+    for each in _coefficients(case):
+        (least, most), ideal = _HARMLESS[each.name], find_metric(each.name).ideal or 0
+        if least <= each.value <= most:
             continue
-        bound, ideal = estimate.high if estimate.value < low else estimate.low, find_metric(name).ideal or 0
-        points = np.array([estimate.value, bound, ideal])
-        value, bound, ideal = np.log(points.clip(1e-300)) if name == "observed_expected" else points
+        points = np.array([each.value, each.high if each.value < least else each.low, ideal])
+        value, bound, ideal = np.log(points.clip(1e-300)) if find_metric(each.name).scale == "log" else points
         if math.isfinite(value) and stretch * abs(bound - value) < abs(ideal - value):
-            return name
+            return each
     return None
+
+
+def _coefficients(case: Case) -> Iterator[Coefficient]:
+    """Sampling by the outcome keeps the slope and shifts the intercept by a known amount. O/E has no such remedy."""
+    for name in _HARMLESS if _could_be_recalibrated(case) else ():
+        found = case.model.evidence.get(name)
+        if found is None or found.low is None or found.high is None:
+            continue
+        if not case.only_holds_in_sample(name):
+            yield Coefficient(name, noun(name), found.value, found.low, found.high)
+        elif name == "calibration_intercept":
+            said = Message("findings.at-prevalence", metric=noun(name), given=level(case.prevalence or 0))
+            yield Coefficient(name, said, *(end - case.oversampling for end in (found.value, found.low, found.high)))
 
 
 def _could_be_recalibrated(case: Case) -> bool:
@@ -113,45 +144,47 @@ class _Bands(NamedTuple):
         return math.sqrt(np.sum(self.variance * regressor**2)) / information if information else math.inf
 
 
-def _bands(case: Case) -> _Bands | None:
+def _bands(case: Case, prevalence: float | None = None) -> _Bands | None:
+    """Given a prevalence, the classes are weighted so as to have it."""
     sweep, data = case.model.sweep, case.data
     if sweep is None or sweep.expected is None or not case.has_both_classes:
         return None
-    total = sweep.tp[-1] + sweep.fp[-1]
-    sums = np.array([sweep.tp + sweep.fp, sweep.expected, sweep.tp])
-    total_weight, expected, observed = np.diff(sums, prepend=0) / total
-    kept = total_weight > 0
-    total_weight, expected, observed = total_weight[kept], expected[kept], observed[kept]
-    risk = np.clip(expected / total_weight, 1e-12, 1 - 1e-12)
-    per_positive = data.prevalence / data.effective_positives
-    per_negative = (1 - data.prevalence) / data.effective_negatives
+    sums = np.diff([sweep.tp, sweep.fp, sweep.expected], prepend=0)
+    kept = sums[0] + sums[1] > 0
+    positives, negatives, expected = sums[:, kept]
+    risk = np.clip(expected / (positives + negatives), 1e-12, 1 - 1e-12)
+    share = prevalence or data.prevalence
+    observed = share * positives / sweep.tp[-1]
+    total_weight = observed + (1 - share) * negatives / sweep.fp[-1]
+    per_positive, per_negative = share / data.effective_positives, (1 - share) / data.effective_negatives
     variance = total_weight * risk * (1 - risk) * (per_positive * (1 - risk) + per_negative * risk)
-    return _Bands(sweep.threshold[kept], total_weight, expected, observed, variance)
+    return _Bands(sweep.threshold[kept], total_weight, risk * total_weight, observed, variance)
 
 
-def _wrong_slope(case: Case, bands: _Bands) -> Finding | None:
+def _wrong_slope(case: Case, bands: _Bands) -> Message | None:
     slope = case.value("calibration_slope")
     logit = np.log(bands.risk / (1 - bands.risk))
     centred = logit - np.average(logit, weights=bands.total_weight * bands.risk * (1 - bands.risk))
     error = case.error("calibration_slope", towards=1) or bands.rough_error(centred)
     if _SLOPES[0] <= slope <= _SLOPES[1] or not _CLEAR * error < abs(slope - 1) < math.inf:
         return None
-    return case.warning("miscalibrated", "extreme" if slope < 1 else "timid", slope=number(slope))
+    return Message(f"findings.miscalibrated.{'extreme' if slope < 1 else 'timid'}", slope=number(slope))
 
 
-def _wrong_level(case: Case, bands: _Bands) -> Finding | None:
-    intercept = case.value("calibration_intercept")
-    error = case.error("calibration_intercept", towards=0) or bands.rough_error(np.ones_like(bands.total_weight))
-    # The user may have asked for O/E and not for the intercept.
-    by_ratio = math.isnan(intercept) and clear_fault(case) == "observed_expected"
-    if not (by_ratio or max(_INTERCEPT, _CLEAR * error) < abs(intercept) < math.inf):
-        return None
-    expected, observed = percent(bands.expected.sum()), percent(case.data.prevalence)
-    wording = "high" if bands.expected.sum() > case.data.prevalence else "low"
-    return case.warning("miscalibrated", wording, expected=expected, observed=observed)
+def _wrong_level(case: Case, bands: _Bands) -> Message | None:
+    expected, observed = float(bands.expected.sum()), float(bands.observed.sum())
+    intercept = case.value("calibration_intercept") - case.oversampling
+    error = case.error("calibration_intercept", case.oversampling) or bands.rough_error(np.ones_like(bands.risk))
+    clear = max(_INTERCEPT, _CLEAR * error) < abs(intercept) < math.inf
+    if math.isnan(intercept) and case.shows("observed_expected"):
+        # Square roots keep a count of a few positives near to normal.
+        beyond_noise = 2 * abs(math.sqrt(observed * expected) - expected) > _CLEAR * math.sqrt(bands.variance.sum())
+        clear = beyond_noise and not _SLOPES[0] <= observed / expected <= _SLOPES[1]
+    wording = f"findings.miscalibrated.{'high' if expected > observed else 'low'}"
+    return Message(wording, expected=percent(expected), observed=percent(observed)) if clear else None
 
 
-def _wrong_in_places(case: Case, bands: _Bands) -> Finding | None:
+def _wrong_in_places(case: Case, bands: _Bands) -> Message | None:
     """A bent reliability curve can have the ideal slope and intercept, and with a probability of 0 or 1 has neither."""
     tenth = np.searchsorted(np.arange(1, 10, dtype=bands.lowest.dtype) / 10, bands.lowest, side="right")
     total_weight, expected, observed, variance = (np.bincount(tenth, sums, minlength=10) for sums in bands[1:])
@@ -167,4 +200,4 @@ def _wrong_in_places(case: Case, bands: _Bands) -> Finding | None:
         "expected": percent(expected[worst] / total_weight[worst]),
         "observed": percent(observed[worst] / total_weight[worst]),
     }
-    return case.warning("miscalibrated", "band", low=worst / 10, high=(worst + 1) / 10, **shares)
+    return Message("findings.miscalibrated.band", low=worst / 10, high=(worst + 1) / 10, **shares)

@@ -3,14 +3,10 @@
 import functools
 from collections.abc import Iterator
 
-from fourfold.advice.phrases import negatives, positives, some_of
+from fourfold.advice.phrases import some_of
 from fourfold.results.numbers import percent
 from fourfold.results.report import Data, Finding
 from fourfold.wording import Message, Option
-
-_FEW_ROWS = 30
-_FEW_CLUSTERS = 30
-"""Below these sizes of a class, intervals can cover less often than they say."""
 
 
 def rows_dropped(data: Data) -> Finding | None:
@@ -64,40 +60,3 @@ def detection_limits(data: Data) -> Iterator[Finding]:
     for column, results in data.account.limits.items() if data.account else ():
         counts = [Message("limits.count", limit=str(limit), rows=rows) for limit, rows in results.items()]
         yield Finding("detection-limit", "info", Message("limits.finding", column=column, counts=counts))
-
-
-def small_sample(data: Data) -> Finding | None:
-    side, rows = (positives, data.positives) if data.positives <= data.negatives else (negatives, data.negatives)
-    if not rows:
-        message = Message("findings.small-sample.one-class", side=side(data), n=data.n)
-    elif max(data.positives, data.negatives) < _FEW_ROWS:
-        message = Message("findings.small-sample.both", positives=data.positives, negatives=data.negatives)
-    elif rows < _FEW_ROWS:
-        message = Message("findings.small-sample.rows", side=side(data), rows=rows, n=data.n)
-    else:
-        name, rows, worth = _weaker_class(data)
-        # With clusters the effective size counts clusters, which `few_clusters` judges.
-        if data.clusters is not None or round(worth) >= _FEW_ROWS:
-            return None
-        message = Message("findings.small-sample.weights", side=name, rows=rows, worth=round(worth))
-    return Finding("small-sample", "warning", message)
-
-
-def few_clusters(data: Data) -> Finding | None:
-    if data.clusters is None:
-        return None
-    name, rows, worth = _weaker_class(data)
-    if data.clusters < _FEW_CLUSTERS:
-        message = Message("findings.few-clusters.all", clusters=data.clusters, n=data.n)
-    elif rows >= _FEW_ROWS and round(worth) < _FEW_CLUSTERS:
-        message = Message("findings.few-clusters.class", side=name, clusters=data.clusters, worth=round(worth))
-    else:
-        return None
-    return Finding("few-clusters", "warning", message)
-
-
-def _weaker_class(data: Data) -> tuple[Message, int, float]:
-    """The name, rows and effective size of the class that is worth less."""
-    if data.effective_positives <= data.effective_negatives:
-        return positives(data), data.positives, data.effective_positives
-    return negatives(data), data.negatives, data.effective_negatives

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 
+from fourfold.advice.sizes import classes_needed, size_findings
 from fourfold.analyses.report.document import comparison_document, report_document
 from fourfold.analyses.report.fold_tables import fold_dicts
 from fourfold.analyses.result import Estimates, FlatMetrics, Result
@@ -30,13 +31,14 @@ class _OfReport(Result[Report]):
                 yield {"n": segment.data.n, "by": by, "segment": name}, ("by", by, name), segment
 
     def _segments(self, locale: Locale, with_models: bool) -> Plain:
+        needed = classes_needed(self._outcome.metric_names)
         return {
             by: {
                 name: {
                     "data": data_dict(segment.data),
                     **({"models": _models(segment.models, locale)} if with_models else {}),
                     "comparisons": _comparisons(segment.comparisons, locale),
-                    "findings": finding_dicts(segment.findings, locale),
+                    "findings": finding_dicts(size_findings(segment.data, needed), locale),
                 }
                 for name, segment in segments.items()
             }

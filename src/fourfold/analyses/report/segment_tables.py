@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from fourfold.advice.headline import best_first, first_few
 from fourfold.advice.phrases import segment_name
+from fourfold.advice.sizes import classes_needed, is_small
 from fourfold.analyses.report.tables import (
     MOST_UNFOLDED,
     SIDE_BY_SIDE_IN_FULL,
@@ -17,7 +18,6 @@ from fourfold.analyses.report.tables import (
     label_of,
     leading,
     level,
-    metric_names,
     pair_of,
     value_of,
 )
@@ -37,14 +37,14 @@ _MOST_TABLES = 5
 def _by_segment(report: Report) -> list[str]:
     """The metrics to show for each segment."""
     names = leading(report)
-    if len(names) == len(metric_names(report.models)):
+    if len(names) == len(report.metric_names):
         return names
     return first_few(names, _MOST_FOR_ONE if len(report.models) == 1 else _MOST_FOR_SEVERAL)
 
 
-def _marked_name(name: str, segment: Segment) -> Cell:
+def _marked_name(name: str, segment: Segment, needed: set[str]) -> Cell:
     words = segment_name(name)
-    return Styled(Message("text.flagged", segment=words), "warning") if forest.is_fragile(segment) else words
+    return Styled(Message("text.flagged", segment=words), "warning") if is_small(segment.data, needed) else words
 
 
 def _size(segment: Segment) -> str:
@@ -76,10 +76,10 @@ def _shortfall(report: Report, segment: Segment, metric: str) -> float:
 
 def _segment_table(report: Report, title: Message, by: str, columns: Sequence[tuple[Words, int, str]]) -> Table:
     """Each column is a header, the number of a model, and a metric."""
-    segments = list(report.segments[by].values())
+    segments, needed = list(report.segments[by].values()), classes_needed(metric for *_, metric in columns)
     rows = [
         [
-            _marked_name(name, each),
+            _marked_name(name, each, needed),
             _size(each),
             *(value_of(each.models[model], metric) for _, model, metric in columns),
         ]
@@ -129,12 +129,12 @@ def segment_forests(report: Report, models: Sequence[Model]) -> Iterator[Block]:
 
 
 def _forest(report: Report, by: str, metric: str, drawn: Sequence[int]) -> Table:
-    named = len(report.models) > 1
+    named, needed = len(report.models) > 1, classes_needed([metric])
     segments = list(report.segments[by].values())
     parts: list[tuple[Cell, Segment]] = [
         (Styled(Message("gate.all-rows"), "bold"), Segment(report.data, report.models))
     ]
-    parts += [(_marked_name(name, segment), segment) for name, segment in report.segments[by].items()]
+    parts += [(_marked_name(name, segment, needed), segment) for name, segment in report.segments[by].items()]
     rows = []
     for name, segment in parts:
         for number in drawn:
@@ -196,7 +196,8 @@ def setbacks(report: Report) -> Iterator[Table]:
 def _segment_difference_table(report: Report, by: str, lines: Sequence[tuple[str, Difference]]) -> Table:
     first, segments = lines[0][1], [report.segments[by][name] for name, _ in lines]
     metric = Message("text.metric-by", column=by, metric=label_of(report, first.metric))
-    named = [(_marked_name(name, segment), each) for (name, each), segment in zip(lines, segments, strict=True)]
+    needed = classes_needed([first.metric])
+    named = [(_marked_name(name, report.segments[by][name], needed), each) for name, each in lines]
     table = difference_table(report, Message("text.on", pair=pair_of(first), metric=metric), by, named)
     unfolded = _unfolded(segments, lambda at: {"worse": 2, "better": 1}.get(lines[at][1].verdict, 0))
     notes = [Message("text.holm-segments")] if level(report) else []
@@ -209,9 +210,10 @@ def _segment_difference_table(report: Report, by: str, lines: Sequence[tuple[str
 
 def segment_legend(report: Report, points_to_more: bool) -> Iterator[Block]:
     items: list[tuple[Words | Styled, Words]] = []
-    if any(forest.is_fragile(segment) for segments in report.segments.values() for segment in segments.values()):
+    needed = classes_needed(_by_segment(report) if points_to_more else report.metric_names)
+    if any(is_small(segment.data, needed) for segments in report.segments.values() for segment in segments.values()):
         items.append((Styled("!", "warning"), Message("text.small-segment")))
-    if points_to_more and report.segments and len(_by_segment(report)) < len(metric_names(report.models)):
+    if points_to_more and report.segments and len(_by_segment(report)) < len(report.metric_names):
         items.append(("-", Message("text.more-by-segment")))
     if items:
         yield Items(items)

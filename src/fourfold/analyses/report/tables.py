@@ -26,14 +26,9 @@ def level(report: Report) -> float | None:
     return None if report.method.interval == "none" else report.method.level
 
 
-def metric_names(models: Sequence[Model]) -> list[str]:
-    return in_order(name for model in models for name in model.metrics)
-
-
 def leading(report: Report) -> list[str]:
     """The metrics that matter most, the most important first."""
-    shown = metric_names(report.models)
-    return [name for name in report.headline if name in shown] or shown
+    return list(report.headline) or report.metric_names
 
 
 def label_of(report: Report, metric: str) -> Message:
@@ -142,7 +137,7 @@ def other_metrics(report: Report) -> Iterator[Table]:
     """The other metrics by family. Many models get their values alone."""
     models, key, bare = report.models, leading(report), len(report.models) > _SIDE_BY_SIDE
     rows: list[list[Cell]] = []
-    for _, family in groupby((name for name in metric_names(models) if name not in key), _family):
+    for _, family in groupby((name for name in report.metric_names if name not in key), _family):
         rows += [[label_of(report, name), *(value_of(model, name, bare) for model in models)] for name in family]
         rows.append([])
     if rows:
@@ -200,7 +195,7 @@ def every_metric(report: Report, models: Sequence[Model]) -> Iterator[Table]:
     """Every metric by family, with its meaning, for a few models at a time."""
     for part in batches(SIDE_BY_SIDE_IN_FULL, len(models)):
         rows: list[list[Cell]] = []
-        for family, names in groupby(metric_names(models[part]), _family):
+        for family, names in groupby(in_order(name for model in models[part] for name in model.metrics), _family):
             rows.append([Message(f"text.families.{family}")])
             for name in names:
                 meaning = None if part.start else find_metric(name).about("meaning")

@@ -8,6 +8,7 @@ from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
 
 from fourfold.advice.phrases import is_percentage
+from fourfold.advice.sizes import classes_needed, is_small
 from fourfold.core.estimate import Estimate, status
 from fourfold.data.labels import MISSING_SEGMENT
 from fourfold.metrics.names import find_metric
@@ -16,7 +17,7 @@ from fourfold.render.estimates import Footnotes
 from fourfold.render.figures.canvas import GREY, Canvas, line_style, point_style, reference
 from fourfold.render.figures.curves import Series, name_in_legend
 from fourfold.render.figures.labels import distinct, short, wrapped
-from fourfold.render.forest import is_fragile, span
+from fourfold.render.forest import span
 from fourfold.results.report import Report, Segment
 from fourfold.wording import Message
 
@@ -30,7 +31,7 @@ def draw_forest(
     """All rows first, then the named segments in their own order: a ranking would mostly be noise."""
     ax, segments, whole = canvas.ax, report.segments[by], Segment(report.data, report.models)
     rows = [whole, *(segments[name] for name in names)]
-    fragile = [False, *(is_fragile(segments[name]) for name in names)]
+    fragile = [False, *(is_small(segments[name].data, classes_needed([metric])) for name in names)]
     places, values = [], []
     for order, one in enumerate(series):
         style = point_style(one.style)
@@ -73,7 +74,10 @@ def draw_trend(
 ) -> None:
     """`places` numbers the periods. The line breaks where a period has no rows."""
     ax, segments = canvas.ax, [report.segments[by][name] for name in places]
-    at, fragile = np.array(list(places.values())), np.array([is_fragile(segment) for segment in segments])
+    at, fragile = (
+        np.array(list(places.values())),
+        np.array([is_small(segment.data, classes_needed([metric])) for segment in segments]),
+    )
     breaks = np.flatnonzero(np.diff(at) > 1) + 1
     x, bounds = np.insert(at.astype(float), breaks, np.nan), []
     for one in series:
