@@ -11,11 +11,12 @@ import numpy as np
 import fourfold as ff
 from fourfold.analyses.threshold.objective import Objective, objective_from
 from fourfold.analyses.threshold.search import prepare_search
+from fourfold.core.groups import pick
 from fourfold.data.rows import Rows
-from fourfold.engines.memory import InMemory
+from fourfold.engines.memory import InMemory, batches, renumbered
 from fourfold.inference.cells import tabulate
 from fourfold.inference.intervals import infer
-from fourfold.inference.measure import ModelSpec, measure
+from fourfold.inference.measure import ModelSpec, measure_groups
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
 from fourfold.inference.statistic import Design
@@ -70,15 +71,24 @@ def _measured(studies, threshold, wanted):
     ]
     design = Design(studies[0].weight is not None, studies[0].cluster is not None)
     method = BOOTSTRAP if wanted[0][0] == BOOTSTRAP else REPORT
+    baseline = BASELINE if len(specs) > 1 else None
     found = defaultdict(list)
-    for seed, study in enumerate(studies):
-        rows = Rows(study.truth, tuple(study.prob[: len(specs)]), study.weight, study.count, study.cluster)
-        baseline = BASELINE if len(specs) > 1 else None
-        statistics = measure(InMemory(rows), specs, design, method._replace(seed=seed), baseline=baseline).statistics
+    sizes = np.array([len(study.truth) for study in studies])
+    for seed, batch in enumerate(batches(sizes, 1 if method == BOOTSTRAP else 60_000)):
+        dataset = _as_groups(studies[batch], len(specs))
+        statistics = measure_groups(dataset, specs, design, method._replace(seed=seed), baseline).statistics
         for policy, key in wanted:
-            estimate, p_value, same = infer(statistics[key], policy)
-            found[policy, key].append((estimate.value, estimate.low, estimate.high, p_value, same))
-    return {each: Intervals(*np.array(rows, float).T) for each, rows in found.items()}
+            each = infer(statistics[key], policy)
+            found[policy, key].append(np.broadcast_arrays(each.value, each.low, each.high, each.p_value, each.same))
+    return {each: Intervals(*np.concatenate(parts, axis=1, dtype=float)) for each, parts in found.items()}
+
+
+def _as_groups(studies, models):
+    """Each study is a group of one dataset."""
+    each = [Rows(it.truth, tuple(it.prob[:models]), it.weight, it.count, it.cluster) for it in studies]
+    rows = each[0].with_columns(map(np.concatenate, zip(*map(Rows.columns, each), strict=True)))
+    rows.offsets = np.cumsum([0, *(len(study.truth) for study in studies)]) if len(studies) > 1 else None
+    return renumbered(rows)
 
 
 def _metric(name: str):
@@ -111,7 +121,7 @@ def threshold_objective(require: Sequence[str], maximize: str | None) -> Objecti
 def chosen_threshold(study: Study, objective: Objective) -> float | None:
     """The search of `choose_threshold`, without reading input or correcting for optimism."""
     dataset = InMemory(Rows(study.truth, (study.prob[BASELINE],), study.weight, study.count, study.cluster))
-    classes = tabulate(dataset, (), study.cluster is not None)
+    classes = pick(tabulate(dataset, (), study.cluster is not None), 0)
     if not classes.total_weight.all():
         return None
     selection = prepare_search(dataset, classes, study.weight is not None, study.cluster is not None, objective).best(

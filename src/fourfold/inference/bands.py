@@ -9,14 +9,16 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from fourfold.core.arrays import Floats
+from fourfold.core.groups import pick
 from fourfold.data.dataset import Dataset
 from fourfold.data.rows import ByClass, Rows
 from fourfold.inference.cells import CellSums
-from fourfold.inference.distributions import critical_value, standard_error
+from fourfold.inference.distributions import critical_value, wilson
 from fourfold.inference.method import Method
 from fourfold.inference.moments import NO_VARIANCE, Influence, Key, influence_moments
 from fourfold.inference.reliability import ScoreMoments, score_moments
 from fourfold.inference.statistic import Design
+from fourfold.inference.variance import design_effect
 from fourfold.metrics.sweep import Sweep
 
 _PROBED_RATES = (0.1, 0.4, 0.7, 0.93), (0.02, 0.1, 0.3, 0.7)
@@ -41,7 +43,7 @@ class Bands(NamedTuple):
         if self.level is None:
             return np.full(len(fpr), np.nan), np.full(len(fpr), np.nan)
         z, negatives = critical_value(self.level), self._size(1, fpr)
-        (own_low, own_high), (least, most) = _wilson(recall, self._size(0, recall), z), _wilson(fpr, negatives, z)
+        (own_low, own_high), (least, most) = wilson(recall, self._size(0, recall), z), wilson(fpr, negatives, z)
         # Wilson's interval leans away from 0 and 1, while a few false positives may well have been none.
         margin = z * np.sqrt((fpr * (1 - fpr)).clip(0) / negatives)
         least, most = np.minimum(least, fpr - margin), np.maximum(most, fpr + margin)
@@ -73,12 +75,12 @@ def measure_bands(
             influences[key] = partial(_rate_influence, model, side, sweep.threshold[stop], rate, sums[-1])
     probes: tuple[dict[float, float], dict[float, float]] = {}, {}
     for key, moments in influence_moments(dataset, influences, [], design.clustered).items():
-        side, rate = probed[key]
-        if rate < 1 - 1e-9 and moments.square > NO_VARIANCE:
-            # The effective size of Korn and Graubard (1998), which shrinks when few units carry the variance.
-            error, df = standard_error(moments, classes.units)
-            size = rate * (1 - rate) * (critical_value(level) / critical_value(level, df) / error) ** 2
-            probes[side][rate] = min(size, classes.rows[side])
+        (side, rate), moments = probed[key], pick(moments, 0)
+        if rate < 1 - 1e-9 and moments.of_rows > NO_VARIANCE:
+            # The effective size of Korn and Graubard (1998), which shrinks when the clusters are few.
+            factor, df, _ = design_effect(moments, classes)
+            variance = moments.of_rows * factor * (critical_value(level, df) / critical_value(level)) ** 2
+            probes[side][rate] = min(rate * (1 - rate) / variance, classes.rows[side])
     scores = None if sweep.expected is None else score_moments(dataset, model, sweep, classes, design.clustered)
     return Bands(classes, level, probes, scores)
 
@@ -88,11 +90,6 @@ def _rate_influence(model: int, side: int, threshold: Any, rate: float, total: f
     scores = rows.scores(model)
     own, other = ((scores[side] >= threshold) - rate) / total, np.zeros(len(scores[1 - side]))
     return (other, own) if side else (own, other)
-
-
-def _wilson(share: Floats, size: Floats, z: float) -> tuple[Floats, Floats]:
-    centre, half_width = share * size + z * z / 2, z * np.sqrt((size * share * (1 - share)).clip(0) + z * z / 4)
-    return (centre - half_width) / (size + z * z), (centre + half_width) / (size + z * z)
 
 
 def _read(x: Floats, y: Floats, at: Floats, side: Literal["left", "right"]) -> Floats:

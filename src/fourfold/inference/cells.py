@@ -1,30 +1,36 @@
 """The variance of any function of a table's cells.
 
-All rows of a cell have the same influence, the function's gradient. So the moments of the units' cell totals give the
-variance of every threshold metric, at any table, without another look at the rows.
+All rows of a cell have the same influence, the function's gradient. So the second moments of the units' cell totals
+give the variance of every threshold metric without another look at the rows. Cells are the first axis of every array.
 """
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fourfold.core.arrays import Floats, summed
+from fourfold.core.groups import Groups
 from fourfold.data.dataset import Dataset
 from fourfold.data.rows import Rows
-from fourfold.inference.moments import Moments, powers
+from fourfold.inference.moments import Moments
+from fourfold.metrics.metric import Metric
 from fourfold.metrics.tables import Cut, cell_numbers
+from fourfold.metrics.threshold import Cells
 
-End = Literal[-1, 1]
-ENDS: tuple[End, End] = (-1, 1)
-"""The lower end of an interval, and the upper."""
 Formula = Callable[[Any], Any]
-"""A function of the cells along the first axis."""
+"""A function of the cells."""
+
+# A joint table of two models has eight cells. These give each one's cell in the model's table, and in the baseline's.
+OWN = np.array([0, 1, 2, 3, 0, 1, 2, 3])
+BASE = np.array([0, 1, 0, 1, 2, 3, 2, 3])
+DISCORDANT = (OWN != BASE).astype(np.float64)
+"""Marks the cells of the joint table in which the two models disagree."""
 
 
 class CellSums(NamedTuple):
-    """Sums for each cell, in the order of `cell_numbers`."""
+    """Sums for each cell, in the order of `cell_numbers`: the even cells hold positives and the odd ones negatives."""
 
     rows: Floats
     total_weight: Floats
@@ -32,134 +38,126 @@ class CellSums(NamedTuple):
     """The sum of the rows' squared weights."""
     second: Floats
     """Over the units, the sum of T Tᵀ, where T holds a unit's total weight in each cell."""
-    third: Floats
-    fourth: Floats
-    """Likewise of (T⊗T)Tᵀ and (T⊗T)(T⊗T)ᵀ. Without clusters only their diagonals are not zero, and are kept."""
-    units: int
+    units: Any
 
+    def square(self, gradient: Floats) -> Any:
+        """The sum over the units of the squares of their influences."""
+        return np.maximum((gradient[:, None] * self.second * gradient).sum(axis=(0, 1)), 0)
+
+    @np.errstate(all="ignore")
     def moments(self, gradient: Floats) -> Moments:
-        if self.fourth.ndim == 1:
-            square = gradient * gradient
-            sums = (
-                self.second.diagonal().dot(square),
-                self.third.dot(square * gradient),
-                self.fourth.dot(square * square),
-            )
-        else:
-            pairs = np.outer(gradient, gradient).ravel()
-            sums = gradient @ self.second @ gradient, pairs @ self.third @ gradient, pairs @ self.fourth @ pairs
-        return Moments(max(float(sums[0]), 0.0), float(sums[1]), max(float(sums[2]), 0.0))
+        """The third moment is that of independent rows of typical weight, scaled to the units' variance."""
+        square, by_cell = self.square(gradient), gradient * gradient * self.row_square
+        cube = np.nansum(by_cell * gradient * self.row_square / self.total_weight, axis=0)
+        cube = cube * (square / by_cell.sum(axis=0)) ** 1.5
+        return Moments(square, cube, by_cell[::2].sum(axis=0), by_cell[1::2].sum(axis=0))
 
-    def effective_size(self, chosen: Floats) -> float:
-        """(ΣW)²/ΣW² over the units' totals W in the cells marked 1: how many equal, independent rows they are worth."""
-        return _effective_size(float(self.total_weight.dot(chosen)), float(chosen.dot(self.second).dot(chosen)))
+    def effective_size(self) -> Any:
+        """Kish's (ΣW)²/ΣW² over the units' total weights W: how many equal, independent rows they are worth."""
+        return _kish(self.total_weight.sum(axis=0), self.second.sum(axis=(0, 1)))
 
-    def effective_sizes(self) -> tuple[float, float]:
+    def effective_sizes(self) -> Floats:
         """Of a table whose two cells are the classes, the effective size of each."""
-        positives, negatives = map(_effective_size, self.total_weight.tolist(), self.second.diagonal().tolist())
-        return positives, negatives
+        return np.array([_kish(self.total_weight[side], self.second[side, side]) for side in (0, 1)])
+
+    def by_class(self, values: Floats) -> Floats:
+        """A value for each class, repeated for each of its cells."""
+        return values[np.arange(len(self.rows)) % 2]
 
     def row_weights(self) -> Floats:
         """For each cell, the typical weight Σw²/Σw of a row of its class, or of any row if the class is empty."""
-        square, total_weight = self.row_square.tolist(), self.total_weight.tolist()
-        return self._by_class([sum(square[::2]), sum(square[1::2])], [sum(total_weight[::2]), sum(total_weight[1::2])])
+        total, square = (it.reshape(-1, 2, *it.shape[1:]).sum(axis=0) for it in (self.total_weight, self.row_square))
+        return self.by_class(np.where(total > 0, square, square[::-1]) / np.where(total > 0, total, total[::-1]))
 
-    def unit_weights(self) -> Floats:
-        """For each cell, the typical total weight in it of a unit, counting one more unit that falls into it whole.
+    @np.errstate(all="ignore")
+    def missed_row_weights(self, weight_ratio: Any) -> Floats:
+        """What a row that the sample missed would weigh in each cell.
 
-        An empty cell says nothing of how many rows fail together, so there it is all that a unit has of the class.
+        It looks like the other class's rows with the same flags, so it was sampled as they were. `weight_ratio` is the
+        weight of a positive over that of a negative at like scores, and None without weights.
         """
-        classes = np.tile(np.eye(2), len(self.total_weight) // 2)
-        whole = self._by_class(np.diag(classes @ self.second @ classes.T), classes @ self.total_weight)
-        return np.maximum((np.diag(self.second) + whole**2) / (self.total_weight + whole), self.row_weights())
+        if weight_ratio is None:
+            return np.ones(self.rows.shape)
+        typical = np.where(self.total_weight > 0, self.row_square / self.total_weight, self.row_weights())
+        ratios = np.array([weight_ratio, 1 / weight_ratio])
+        weights: Floats = typical[np.arange(len(typical)) ^ 1] * self.by_class(ratios)
+        return weights
+
+    def padded(self, rows: Any, weights: Floats) -> "CellSums":
+        """The table with so many more rows of these weights in each cell, each of them a unit by itself."""
+        square = rows * weights**2
+        total_weight, second = self.total_weight + rows * weights, self.second + _diagonal(square)
+        return self._replace(total_weight=total_weight, row_square=self.row_square + square, second=second)
 
     def enlarged(self, times: float) -> "CellSums":
         """The sums as they would be with so many times the units, all like those seen."""
-        return CellSums._make([*(times * each for each in self[:-1]), round(times * self.units)])
+        return CellSums._make(times * each for each in self)
 
     def reweighted(self, factors: Floats) -> "CellSums":
         """The sums as they would be with so many times the rows in each cell. With clusters that is approximate."""
-        third, fourth = (each * factors if each.ndim == 1 else each for each in (self.third, self.fourth))
-        second = self.second * np.sqrt(np.outer(factors, factors))
-        rows, total_weight, row_square = (each * factors for each in (self.rows, self.total_weight, self.row_square))
-        return CellSums(rows, total_weight, row_square, second, third, fourth, self.units)
-
-    def _by_class(self, square: Floats | list[float], total_weight: Floats | list[float]) -> Floats:
-        weights = [
-            square[side] / total_weight[side] if total_weight[side] else np.divide(sum(square), sum(total_weight))
-            for side in (0, 1)
-        ]
-        return np.array(weights * (len(self.total_weight) // 2))
+        rows, total_weight, row_square = (each * factors for each in self[:3])
+        return CellSums(rows, total_weight, row_square, self.second * np.sqrt(factors[:, None] * factors), self.units)
 
 
-def _effective_size(total_weight: float, square: float) -> float:
-    # The square of a weight below 1e-160 vanishes. Such rows are still worth one at the least.
-    return total_weight * (total_weight / square) if square > 1e-300 else float(total_weight > 0)
+class JointFormulas(NamedTuple):
+    """One metric of the model and of the baseline, as functions of their joint table."""
 
+    metric: Metric
 
-class PseudoCounts(NamedTuple):
-    """A table that gained, in each cell, `added` imagined units of that cell's weight."""
+    def own(self, cells: Any) -> Any:
+        return self.metric.of_table(Cells(*(cells[cell] + cells[cell + 4] for cell in (0, 1, 2, 3))))
 
-    table: CellSums
-    added: Floats
-    weights: Floats
+    def base(self, cells: Any) -> Any:
+        return self.metric.of_table(Cells(*(cells[cell] + cells[cell + 2] for cell in (0, 1, 4, 5))))
 
-    @classmethod
-    def towards(cls, end: End, table: CellSums, formula: Formula) -> "PseudoCounts":
-        """The table with one more unit in each cell that moves the formula towards this end."""
-        weights = table.unit_weights()
-        slopes = gradient(formula, table.total_weight + weights / 2)
-        # The slope of a cell that plays no part is zero only to rounding.
-        return cls(table, (end * slopes > 1e-12 * np.abs(slopes).max()).astype(np.float64), weights)
-
-    @property
-    def cells(self) -> Floats:
-        return self.table.total_weight + self.added * self.weights
-
-    def value(self, formula: Formula) -> float:
-        return float(formula(self.cells.tolist()))
-
-    def moments(self, formula: Formula) -> Moments:
-        slopes = gradient(formula, self.cells)
-        return self.table.moments(slopes).plus(powers(slopes * self.weights, self.added))
+    def difference(self, cells: Any) -> Any:
+        return self.own(cells) - self.base(cells)
 
 
 def tabulate(dataset: Dataset, cuts: tuple[Cut, ...], clustered: bool) -> CellSums:
-    rows, total_weight, square, third, fourth = summed(dataset.scan(partial(_row_sums, cuts)))
+    rows, total_weight, square = summed(dataset.scan(partial(_row_sums, cuts)))
     if not clustered:
-        return CellSums(rows, total_weight, square, np.diag(square), third, fourth, int(sum(rows.tolist())))
-    *moments, units = zip(*dataset.scan_clusters(partial(_cell_weights, cuts), _moments), strict=True)
-    second, third, fourth = (np.sum(blocks, axis=0) for blocks in moments)
-    return CellSums(rows, total_weight, square, second, third, fourth, sum(units))
+        return CellSums(rows, total_weight, square, _diagonal(square), rows.sum(axis=0))
+    second, units = zip(*dataset.scan_clusters(partial(_cell_weights, cuts), _cluster_sums), strict=True)
+    return CellSums(rows, total_weight, square, summed(second), summed(units))
 
 
-def gradient(function: Formula, cells: Floats) -> Floats:
-    """The derivative by each cell, exact to rounding, from a complex step (Squire and Trapp 1998).
+def gradient(formula: Formula, cells: Floats) -> Floats:
+    """The derivative by each cell, exact to rounding, from a complex step (Squire and Trapp 1998)."""
+    step = 1e-30 * cells.sum(axis=0)
+    slopes: Floats = formula(one_at_a_time(cells, 1j * step)).imag / step
+    return slopes
 
-    For so few cells, Python's own numbers are several times as quick as an array.
-    """
-    moved, slopes = cells.tolist(), []
-    step = 1e-30 * sum(moved)
-    for place, cell in enumerate(moved):
-        moved[place] = complex(cell, step)
-        slopes.append(function(moved).imag)
-        moved[place] = cell
-    found: Floats = np.array(slopes) / step
-    return found
+
+def one_at_a_time(cells: Floats, added: Any) -> Any:
+    """One table for each cell, in which that cell alone has gained its amount. The tables are the second axis."""
+    return cells[:, None] + _identity(cells) * added
+
+
+def for_cells(marks: Floats, cells: Floats) -> Floats:
+    """One number for each cell, shaped so that it applies to every group."""
+    return marks.reshape(-1, *[1] * (cells.ndim - 1))
+
+
+def _identity(cells: Floats) -> Floats:
+    return np.eye(len(cells)).reshape(len(cells), -1, *[1] * (cells.ndim - 1))
+
+
+def _diagonal(values: Floats) -> Floats:
+    return _identity(values) * values
+
+
+def _kish(total_weight: Any, square: Any) -> Any:
+    # The square of a weight below 1e-160 vanishes. Such rows are still worth one at the least.
+    return np.where(square > 1e-300, total_weight * (total_weight / np.maximum(square, 1e-300)), total_weight > 0)[()]
 
 
 def _row_sums(cuts: tuple[Cut, ...], rows: Rows) -> Floats:
-    numbers = cell_numbers(rows, cuts)
-
-    def totals(weights: Floats | None) -> Floats:
-        return rows.groups.tally(numbers, 2 << len(cuts), weights)[:, 0]
-
+    totals = partial(rows.groups.tally, cell_numbers(rows, cuts), 2 << len(cuts))
     counts, total_weight = totals(rows.count), rows.total_weight()
     if rows.weight is None or total_weight is None:
-        return counts[None].repeat(5, axis=0)
-    square = total_weight * rows.weight
-    cube = square * rows.weight
-    return np.array([counts, *map(totals, (total_weight, square, cube, cube * rows.weight))])
+        return counts[None].repeat(3, axis=0)
+    return np.array([counts, totals(total_weight), totals(total_weight * rows.weight)])
 
 
 def _cell_weights(cuts: tuple[Cut, ...], rows: Rows) -> list[Floats]:
@@ -167,7 +165,5 @@ def _cell_weights(cuts: tuple[Cut, ...], rows: Rows) -> list[Floats]:
     return [(numbers == cell) * (1.0 if total_weight is None else total_weight) for cell in range(2 << len(cuts))]
 
 
-def _moments(totals: Floats, _: object) -> tuple[Any, Any, Any, Any]:
-    cells, clusters = totals.shape
-    pairs = (totals[:, None] * totals[None, :]).reshape(cells**2, clusters)
-    return pairs.sum(axis=1).reshape(cells, cells), pairs @ totals.T, pairs @ pairs.T, clusters
+def _cluster_sums(totals: Floats, groups: Groups) -> tuple[Floats, Any]:
+    return groups.products(totals, totals), groups.sizes

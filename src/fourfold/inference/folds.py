@@ -6,7 +6,7 @@ shorter than the interval of one test set that holds each case once.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -22,10 +22,11 @@ from fourfold.engines.clusters import Totals, by_cluster
 from fourfold.engines.memory import one_by_one
 from fourfold.inference.cells import CellSums
 from fourfold.inference.distributions import around, critical_value, two_sided_p
+from fourfold.inference.estimates import Estimates
 from fourfold.inference.method import Method
 from fourfold.inference.moments import NO_VARIANCE, Key
 from fourfold.inference.spanning import ClusterInfluences, Spanning, covariances, hashed_share
-from fourfold.inference.statistic import Bounds, Design, FoldLayout, Inference, OverFolds, Statistic
+from fourfold.inference.statistic import Bounds, Design, FoldLayout, OverFolds, Statistic, withheld
 from fourfold.metrics.metric import Metric
 from fourfold.metrics.points import OperatingPoint
 from fourfold.wording import Message
@@ -127,24 +128,20 @@ def measure_folds(
     )
 
 
-def as_whole_test_sets(statistic: Statistic) -> Iterator[Statistic]:
+def as_whole_test_sets(statistic: Statistic) -> list[Statistic]:
     """Each fold as it would be with as many cases as all the folds have together."""
     assert statistic.folds is not None
-    for part in statistic.folds.parts:
-        # A mean over folds is as optimistic as one fold is, however many there are.
-        yield replace(
-            part.enlarged(statistic.folds.worth * statistic.growth), top_cost=part.top_cost / statistic.growth
-        )
+    return [part.enlarged(statistic.folds.worth * statistic.growth) for part in statistic.folds.parts]
 
 
-def bounds(statistic: Statistic, whole_sets: Sequence[Inference], level: float) -> Bounds | Message:
+def bounds(statistic: Statistic, whole_sets: Sequence[Estimates], level: float) -> Bounds:
     """`whole_sets` are the intervals of `as_whole_test_sets`. Their margins are averaged as variances would be."""
     folds, metric, mean = statistic.folds, statistic.metric, statistic.value
     assert folds is not None
     margins = [
-        (0.0, 0.0) if same else (each.value - each.low, each.high - each.value)  # type: ignore[operator]
-        for each, _, same in whole_sets
-        if same or each.low is not None
+        (0.0, 0.0) if each.same else (each.value - each.low, each.high - each.value)
+        for each in whole_sets
+        if each.same or not np.isnan(each.low)
     ]
     down, up = np.sqrt(np.mean(np.square(margins or [(0.0, 0.0)]), axis=0)).tolist()
     low, high, count = mean - down, mean + up, len(folds.parts)
@@ -159,8 +156,8 @@ def bounds(statistic: Statistic, whole_sets: Sequence[Inference], level: float) 
         low, high = min(low, ends[0]), max(high, ends[1])
         p_values.append(two_sided_p(mean / error, count - 1))
     if low == high:
-        return Message("reasons.no-variation")
-    return Bounds(low, high, "nadeau-bengio", statistic.terms and max(p_values, default=None))
+        return withheld(Message("reasons.no-variation"))
+    return Bounds(low, high, "nadeau-bengio", max(p_values, default=math.nan) if statistic.terms else math.nan)
 
 
 def _reason(names: Sequence[str], parts: Sequence[Statistic]) -> Message | None:
@@ -218,5 +215,4 @@ def _per_repeat(table: CellSums, repeats: float, design: Design) -> CellSums:
     once = table.enlarged(1 / repeats)
     if not design.clustered:
         return once
-    second, third, fourth = table.second / repeats**2, table.third / repeats**3, table.fourth / repeats**4
-    return once._replace(second=second, third=third, fourth=fourth, units=table.units)
+    return once._replace(second=table.second / repeats**2, units=table.units)

@@ -54,9 +54,7 @@ def gaps_between(
     With `times`, it is the gap that so many times the units would give if they were all like those seen.
     """
     design = segments[0].design
-    sizes = times * np.array(
-        [(it.classes.effective_size(np.ones(2)), min(it.classes.effective_sizes())) for it in segments]
-    )
+    sizes = times * np.array([(it.classes.effective_size(), min(it.classes.effective_sizes())) for it in segments])
     shared = {key: each / times for key, each in covariances([segment.by_cluster for segment in segments]).items()}
     found = {}
     for key in keys:

@@ -1,161 +1,193 @@
-"""The one function that turns a statistic into an interval, and for a difference into a test.
+"""The one function that turns a statistic into intervals, and for a difference into tests.
 
-The methods that it chooses from are in `tables`, `linearized`, `points`, `paired`, `conservative` and `bootstrap`,
-and for the designs of those names in `folds` and `two_phase`.
+`_METHODS` is the table that chooses: each group gets the first method whose condition holds for it.
 """
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from fourfold.core.estimate import Estimate, why
-from fourfold.inference import bootstrap, conservative, folds, linearized, paired, points, tables, two_phase
+from fourfold.core.estimate import Estimate
+from fourfold.inference import folds, linearized, maximum, missed, paired, percentiles, points, proportions, two_phase
+from fourfold.inference.estimates import Estimates
 from fourfold.inference.method import Method
-from fourfold.inference.statistic import Bounds, Inference, Statistic
+from fourfold.inference.statistic import Bounds, Statistic, withheld
 from fourfold.wording import Message
 
-SAME = Inference(Estimate(0.0, _why=Message("reasons.models-agree")), 1.0, same=True)
+Condition = Callable[[Statistic, Method], Any]
+Procedure = Callable[[Statistic, Method], Bounds]
+
+_SAME = Bounds(math.nan, math.nan, None, 1.0, Message("reasons.models-agree"), True)
+_TELLING_ERRORS = 10
+"""Two models that make so many errors, and all on the same rows, do not agree by chance."""
 
 
 @np.errstate(all="ignore")
-def infer(statistic: Statistic, method: Method) -> Inference:
-    """Under the policy "conservative" each bound holds on its own. A statistic with draws gets the bootstrap's."""
-    # Weights that differ by hundreds of orders of magnitude overflow a fourth moment. The interval is then withheld.
-    try:
-        if statistic.folds or statistic.two_phase:
-            return _by_design(statistic, method)
-        if method.interval == "conservative":
-            return _conservative(statistic, method)
-        return _resampled(statistic, method) or _usual(statistic, method)
-    except (OverflowError, ZeroDivisionError):
-        return _withheld(statistic, Message("reasons.out-of-range"))
+def infer(statistic: Statistic, method: Method) -> Estimates:
+    """Every interval lies within the range and holds the value. Unless a gate needs it, it is finite and has width."""
+    value, (lowest, highest), bounds = statistic.value, statistic.limits, _bounds(statistic, method)
+    low = np.minimum(np.maximum(bounds.low, lowest), value)
+    high = np.maximum(np.minimum(bounds.high, highest), value)
+    if method.conservative:
+        kept = low <= high
+    else:
+        # A ratio that divides by an empty cell is infinite, but still has a lower bound.
+        kept = ((high - low > 1e-14 * abs(value)) & (high - low < np.inf)) | ((value == np.inf) & (low > 0))
+    name, why = bounds.method, statistic.why
+    if np.count_nonzero(kept) < np.size(kept):
+        lacking = np.where(high - low < np.inf, *map(_reason, ("no-variation", "unbounded")))
+        lacking = np.where(np.equal(bounds.why, None), lacking, bounds.why)
+        why = np.where(bounds.same | (np.isfinite(value) & ~kept), lacking, why)
+        value, name = np.where(bounds.same, 0.0, value), np.where(kept, name, None)
+        low, high = np.where(kept, (low, high), np.nan)
+    return Estimates(value, low, high, name, why, bounds.p_value, bounds.same)
 
 
 def estimate(statistic: Statistic, method: Method) -> Estimate:
-    return infer(statistic, method).estimate
+    """The estimate of a statistic that has a single group."""
+    return infer(statistic, method).estimate()
 
 
-def _usual(statistic: Statistic, method: Method) -> Inference:
+def _bounds(statistic: Statistic, method: Method) -> Bounds:
+    for condition, procedure in _METHODS:
+        chosen = condition(statistic, method)
+        if count := np.count_nonzero(chosen):
+            if count == np.size(chosen):
+                return procedure(statistic, method)
+            parts = procedure(statistic[chosen], method), _bounds(statistic[~chosen], method)
+            return _gathered(len(chosen), list(zip((chosen, ~chosen), parts, strict=True)))
+    raise AssertionError("The last condition always holds.")
+
+
+def _gathered(groups: int, parts: list[tuple[Any, Bounds]]) -> Bounds:
+    """The bounds of all groups, from those of some groups at a time."""
+    columns = [np.empty(groups, kind) for kind in (float, float, object, float, object, bool)]
+    for chosen, bounds in parts:
+        for column, values in zip(columns, bounds, strict=True):
+            column[chosen] = np.asarray(values)[()]
+    return Bounds(*columns)
+
+
+def _group_by_group(procedure: Procedure) -> Procedure:
+    """For the rare methods that are written for a single group."""
+
+    def looped(statistic: Statistic, method: Method) -> Bounds:
+        if not np.ndim(statistic.value):
+            return procedure(statistic, method)
+        groups = len(statistic.value)
+        return _gathered(groups, [(group, procedure(statistic[group], method)) for group in range(groups)])
+
+    return looped
+
+
+def _with_missed_units(procedure: Procedure) -> Procedure:
+    def widened(statistic: Statistic, method: Method) -> Bounds:
+        return missed.widened(statistic, procedure(statistic, method), method.level, method.conservative)
+
+    return widened
+
+
+def _reason(code: str) -> Any:
+    return Message(f"reasons.{code}")
+
+
+def _without_bounds(code: str) -> Procedure:
+    return lambda *_: withheld(_reason(code))
+
+
+def _are_one_model(statistic: Statistic, method: Method) -> Any:
+    """To a gate, agreeing on every row by being nearly always right is not enough."""
+    if statistic.terms is None or statistic.metric.describes_fit:
+        return False
+    own = statistic.terms[0]
+    identical = statistic.identical & ~np.isnan(own.value)
+    # Models that agree on the labelled rows may differ on the others, unless the metric sees only their flags.
+    unseen = statistic.two_phase is not None and statistic.two_phase.cells is None
+    if unseen or not statistic.metric.smooth or (statistic.table or statistic.moments) is None:
+        return identical
+    agree = paired.agree(statistic) & np.isfinite(statistic.value)
+    if not (method.conservative and np.count_nonzero(agree)) or own.metric.reads == "rows":
+        return identical | agree
+    return identical | (agree & (missed.errors_seen(own) >= _TELLING_ERRORS))
+
+
+def _is_certain_loss(statistic: Statistic, method: Method) -> Any:
+    """One certain, wrong prediction in the sample is one in the population, so a gate needs no margin for it."""
     metric = statistic.metric
-    # A ratio that divides by an empty cell is infinite, but still has a lower bound.
-    has_floor = statistic.value == math.inf and statistic.terms is None and metric.reads == "table"
-    if statistic.why is not None and not (has_floor and method.interval != "none"):
-        return _withheld(statistic, statistic.why)
-    if method.interval == "none":
-        return _withheld(statistic, Message("reasons.not-asked"))
-    if not metric.smooth:
-        return _withheld(statistic, metric.no_interval)
-    if statistic.terms is not None:
-        return SAME if paired.agree(statistic) else _clipped(statistic, paired.bounds(statistic, method.level))
-    if metric.reads == "table":
-        policy = "exact" if method.interval == "exact" else "auto"
-        return _clipped(statistic, tables.bounds(statistic, method.level, policy))
-    if statistic.point is not None:
-        return _clipped(statistic, points.bounds(statistic, method.level, conservative=False))
-    return _clipped(statistic, linearized.bounds(statistic, method.level))
+    return method.conservative and metric.reads == "rows" and metric.smooth and np.isinf(statistic.value)
 
 
-def _by_design(statistic: Statistic, method: Method) -> Inference:
-    """A mean over folds, or a value that was corrected for a partial truth."""
-    metric, value, cautious = statistic.metric, statistic.value, method.interval == "conservative"
-    of_flags = statistic.two_phase is not None and statistic.two_phase.cells is not None
-    if method.interval == "none":
-        return _withheld(statistic, statistic.why or Message("reasons.not-asked"))
-    if statistic.identical and statistic.terms and not math.isnan(statistic.terms[0].value):
-        return SAME
-    if cautious and metric.reads == "rows" and math.isinf(value):
-        return Inference(Estimate(value, value, value, _why=statistic.why))
-    if statistic.why is not None and not (of_flags and value == math.inf and statistic.terms is None):
-        return _withheld(statistic, statistic.why)
-    if not metric.smooth:
-        return _withheld(statistic, Message("designs.no-interval") if metric.resampled else metric.no_interval)
-    if statistic.folds:
-        each = [infer(part, method) for part in folds.as_whole_test_sets(statistic)]
-        return SAME if all(it.same for it in each) else _clipped(statistic, folds.bounds(statistic, each, method.level))
-    agree = of_flags and statistic.terms is not None and paired.agree(statistic)
-    if agree and (not cautious or conservative.agreement_is_telling(statistic, method.level)):
-        return SAME
-    return _clipped(statistic, two_phase.bounds(statistic, method.level, cautious))
+def _is_undefined(statistic: Statistic, method: Method) -> Any:
+    """Of the infinite values, a ratio of cells has a lower bound, and a gate can bound a difference of two."""
+    if statistic.metric.reads == "table" and (method.conservative or statistic.terms is None):
+        return np.isnan(statistic.value)
+    return ~np.isfinite(statistic.value)
 
 
-def _resampled(statistic: Statistic, method: Method) -> Inference | None:
-    """None where the bootstrap has nothing to add."""
-    own, base = statistic.terms or (statistic, statistic)
-    if own.draws is None or base.draws is None or not math.isfinite(statistic.value):
-        return None
-    if statistic.terms is not None:
-        if statistic.metric.smooth and paired.agree(statistic):
-            return SAME
-        found = _clipped(statistic, bootstrap.of_difference(statistic, method.level))
-        if found.estimate.low is not None:
-            return found
-        return SAME if bootstrap.agree(statistic) else Inference(found.estimate)
-    bounds = bootstrap.of_model(statistic, method.level)
-    if statistic.top_cost and not isinstance(bounds, Message):
-        # No resample holds a negative at the top that the sample happened to miss.
-        usual = _usual(statistic, method).estimate.low
-        bounds = bounds._replace(low=min(bounds.low, math.inf if usual is None else usual))
-    return _clipped(statistic, bounds)
+def _has_one_unit(statistic: Statistic, method: Method) -> Any:
+    """One unit gives no variance. Binomial bounds of plain rows need none, and nor does a perfect ranking."""
+    metric, classes = statistic.metric, statistic.classes
+    if metric.reads == "ranking" and statistic.point is None:
+        return (classes.units < 2) | ((classes.rows.min(axis=0) < 2) & statistic.within_range)
+    return (classes.units < 2) & (metric.reads != "table" or statistic.terms is not None or not statistic.design.plain)
 
 
-def _conservative(statistic: Statistic, method: Method) -> Inference:
-    """A decision needs an answer, so these bounds may be infinite, and are seldom withheld."""
-    value, metric, usual_method = statistic.value, statistic.metric, method._replace(interval="auto")
-    if statistic.identical and statistic.terms and not (metric.describes_fit or math.isnan(statistic.terms[0].value)):
-        return SAME
-    if math.isnan(value) or metric.describes_fit:
-        return _withheld(statistic, statistic.why or metric.no_interval)
-    usual = _usual(statistic, usual_method) if statistic.terms or metric.reads != "table" else None
-    if usual and usual.same and conservative.agreement_is_telling(statistic, method.level):
-        return SAME
-    if metric.reads == "rows" and math.isinf(value):
-        # One certain, wrong prediction in the sample is one in the population.
-        return Inference(Estimate(value, value, value, _why=statistic.why))
-    bounds = conservative.bounds(statistic, method.level)
-    resampled = _resampled(statistic, usual_method)
-    # A maximum has bounds of its own, but in a difference the two models' biases largely cancel.
-    only_resampling = not metric.smooth and (statistic.terms is not None or not metric.maximum)
-    if only_resampling and resampled and resampled.estimate.method == "bootstrap":
-        return resampled
-    if isinstance(bounds, Message) or math.isnan(bounds.low) or math.isnan(bounds.high):
-        return _withheld(statistic, bounds if isinstance(bounds, Message) else Message("reasons.unbounded"))
-    lowest, highest = statistic.limits
-    low, high = float(min(max(bounds.low, lowest), value)), float(max(min(bounds.high, highest), value))
-    found = Estimate(value, low, high, bounds.method, statistic.why)
-    if usual and metric.reads != "table":
-        found = _widened(found, usual.estimate)
-    # Percentiles are not safe on their own, so they only widen the bounds.
-    return Inference(_widened(found, resampled.estimate) if resampled else found, usual and usual.p_value)
+def _by_resampling(statistic: Statistic, method: Method) -> Bounds:
+    """Percentiles are not safe on their own, so for a gate they only widen the bounds that it has without them."""
+    if statistic.terms and percentiles.agree(statistic) and not method.conservative:
+        return _SAME
+    found = percentiles.bounds(statistic, method.level)
+    if not method.conservative:
+        return missed.widened(statistic, found, method.level, False) if statistic.metric.smooth else found
+    usual = _bounds(statistic.without_draws(), method)
+    # In a difference of two maxima the biases largely cancel, so there the percentiles are enough.
+    if found.why is None and (usual.why is not None or (statistic.terms and statistic.metric.maximum)):
+        return found
+    wider = found.low < usual.low or found.high > usual.high
+    low, high = np.fmin(usual.low, found.low), np.fmax(usual.high, found.high)
+    return usual._replace(low=low, high=high, method=found.method) if wider else usual
 
 
-def _widened(own: Estimate, other: Estimate) -> Estimate:
-    if own.low is None or own.high is None or other.low is None or other.high is None:
-        return own
-    if own.low <= other.low and other.high <= own.high:
-        return own
-    return Estimate(own.value, min(own.low, other.low), max(own.high, other.high), other.method, why(own))
+def _over_folds(statistic: Statistic, method: Method) -> Bounds:
+    each = [infer(part, method) for part in folds.as_whole_test_sets(statistic)]
+    return _SAME if all(it.same for it in each) else folds.bounds(statistic, each, method.level)
 
 
-def _clipped(statistic: Statistic, bounds: Bounds | Message) -> Inference:
-    """Every interval lies within the range, holds the estimate and has width, or it is withheld."""
-    if isinstance(bounds, Message):
-        return _withheld(statistic, statistic.why or bounds)
-    value, (lowest, highest) = statistic.value, statistic.limits
-    low, high = min(max(bounds.low, lowest), value), max(min(bounds.high, highest), value)
-    if value == math.inf:
-        found = (
-            Estimate(value, float(low), value, bounds.method, statistic.why)
-            if low > 0
-            else Estimate(value, _why=statistic.why)
-        )
-    elif not math.isfinite(high - low):
-        found = Estimate(value, _why=Message("reasons.unbounded"))
-    elif not high - low > 1e-14 * abs(value):
-        found = Estimate(value, _why=Message("reasons.no-variation"))
-    else:
-        found = Estimate(value, float(low), float(high), bounds.method)
-    return Inference(found, None if bounds.p_value != bounds.p_value else bounds.p_value)
+def _of_table(statistic: Statistic, method: Method) -> Bounds:
+    found = proportions.bounds(statistic, method.level, method.exact)
+    # On plain rows, a binomial interval holds the missed units' value already.
+    if statistic.design.plain and statistic.metric.proportion:
+        return found
+    return missed.widened(statistic, found, method.level, method.conservative)
 
 
-def _withheld(statistic: Statistic, reason: Message) -> Inference:
-    return Inference(Estimate(statistic.value, _why=reason))
+_METHODS: tuple[tuple[Condition, Procedure], ...] = (
+    (lambda _, method: method.interval == "none", _without_bounds("not-asked")),
+    (_are_one_model, lambda *_: _SAME),
+    (_is_certain_loss, lambda it, _: Bounds(it.value, it.value, None)),
+    (_is_undefined, lambda it, _: withheld(it.why)),
+    (lambda it, _: it.resampled and np.isfinite(it.value), _group_by_group(_by_resampling)),
+    (
+        lambda it, _: not it.metric.smooth and it.metric.resampled and (it.folds or it.two_phase) is not None,
+        lambda *_: withheld(Message("designs.no-interval")),
+    ),
+    (lambda it, method: it.metric.maximum and method.conservative, lambda it, method: maximum.bounds(it, method.level)),
+    (lambda it, _: not it.metric.smooth, lambda it, _: withheld(it.metric.no_interval)),
+    (lambda it, _: it.folds is not None, _group_by_group(_over_folds)),
+    (
+        lambda it, _: it.two_phase is not None,
+        _group_by_group(lambda it, method: two_phase.bounds(it, method.level, method.conservative)),
+    ),
+    (lambda it, _: it.metric.reads == "ranking" and it.classes.rows[0] == 0, _without_bounds("no-positives")),
+    (lambda it, _: it.metric.reads == "ranking" and it.classes.rows[1] == 0, _without_bounds("no-negatives")),
+    (_has_one_unit, _without_bounds("one-unit")),
+    (lambda it, _: it.terms is not None, _with_missed_units(lambda it, method: paired.bounds(it, method.level))),
+    (lambda it, _: it.metric.reads == "table", _of_table),
+    (
+        lambda it, _: it.point is not None,
+        _with_missed_units(_group_by_group(lambda it, method: points.bounds(it, method.level, method.conservative))),
+    ),
+    (lambda *_: True, _with_missed_units(lambda it, method: linearized.bounds(it, method.level))),
+)

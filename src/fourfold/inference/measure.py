@@ -1,22 +1,24 @@
 """Make the passes over a dataset that the statistics need. They are the same for every engine and analysis."""
 
-import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fourfold.core.arrays import Floats
 from fourfold.core.errors import refusal
+from fourfold.core.groups import pick
 from fourfold.data.dataset import Dataset
 from fourfold.data.roles import Kind
 from fourfold.data.rows import ByClass, Rows
+from fourfold.engines.memory import each_group
 from fourfold.inference.bootstrap import resample
 from fourfold.inference.cells import CellSums, gradient, tabulate
 from fourfold.inference.folds import FoldsSeen, measure_folds
 from fourfold.inference.method import Method
+from fourfold.inference.missed import weight_ratio
 from fourfold.inference.moments import Influence, Key, Moments, add_up, influence_moments, moments_of_rows
 from fourfold.inference.spanning import ClusterInfluences, Spanning, cluster_influences, of_cells
 from fourfold.inference.statistic import Design, FlagGroups, Statistic
@@ -64,13 +66,16 @@ class ModelSums(NamedTuple):
 
     table: CellSums | None
     sweep: Sweep | None
-    distinct_scores: int | None
-    certain_and_wrong: int
+    distinct_scores: Any
+    certain_and_wrong: Any
 
 
 @dataclass
 class SufficientStatistics:
-    """Everything that an analysis needs to know of the rows. Models are numbered as in `specs`."""
+    """Everything that an analysis needs to know of the rows. Models are numbered as in `specs`.
+
+    The groups are the last axis of every array in it but the sweeps.
+    """
 
     design: Design
     classes: CellSums
@@ -83,6 +88,15 @@ class SufficientStatistics:
     folds: FoldsSeen | None = None
     groups: FlagGroups | None = None
     """With a partial truth. `classes` then counts the labelled rows, and weighs each by the rows that it stands for."""
+
+    def of_group(self, group: int) -> "SufficientStatistics":
+        """One group's, without the axis."""
+        models = [
+            ModelSums(pick(table, group), sweep, None if distinct is None else int(distinct[group]), int(wrong[group]))
+            for table, sweep, distinct, wrong in self.models
+        ]
+        classes = pick(self.classes, group)._replace(units=round(self.classes.units[group]))
+        return replace(self, classes=classes, models=models, statistics=pick(self.statistics, group))
 
     @property
     def n(self) -> int:
@@ -110,36 +124,41 @@ def measure(
         for metric in (metric for spec in specs for metric in spec.metrics):
             metric.check_with_weights()
     if not (design.folds or design.partial_truth):
-        return _of_fixed_models(dataset, specs, design, method, baseline, sweeps, conservative, spanning)
+        return measure_groups(dataset, specs, design, method, baseline, sweeps, conservative, spanning).of_group(0)
     if method.interval in ("bootstrap", "exact"):
         option = Option("fold" if design.folds else "partial_truth", ...)
         raise refusal("designs.refused.interval", interval=Option("interval", method.interval), option=option)
-    fixed = partial(_of_fixed_models, specs=specs, baseline=baseline)
+
+    fixed = partial(_measure_one_group, specs=specs, baseline=baseline)
     if design.folds:
         found = measure_folds(partial(fixed, conservative=conservative), dataset, design, method, sweeps, spanning)
     else:
         found = measure_labelled(fixed, dataset, specs, design, method, sweeps)
-    _mark_identical(found, dataset, specs)
+    for key, identical in _identical_models(found, dataset, specs).items():
+        found.statistics[key].identical = identical[0]
     return found
 
 
-def _of_fixed_models(
+def _measure_one_group(dataset: Dataset, **arguments: Any) -> SufficientStatistics:
+    return measure_groups(dataset, **arguments).of_group(0)
+
+
+def measure_groups(
     dataset: Dataset,
     specs: Sequence[ModelSpec],
     design: Design,
     method: Method,
-    baseline: int | None,
+    baseline: int | None = None,
     sweeps: bool = False,
     conservative: bool = False,
     spanning: Spanning | None = None,
     then: Callable[..., None] | None = None,
 ) -> SufficientStatistics:
-    """Every row has its truth. `then` gets the result, the rows, and a function that gives influences on them."""
-    draws: dict[Key, Floats] = {}
-    if method.interval == "bootstrap":
-        if (rows := dataset.in_memory()) is None:
-            raise refusal("options.bootstrap-needs-memory")
-        draws = resample(rows, [(spec.threshold, spec.metrics) for spec in specs], method)
+    """As `measure`, in each group of the dataset, for fixed models and rows that all have their truth.
+
+    `then` gets the result, the rows, and a function that gives influences on them.
+    """
+    draws = _resample_groups(dataset, specs, method) if method.interval == "bootstrap" else {}
     passes = _Passes(dataset, design, method.interval != "none", by_row=baseline is not None or bool(then))
     found = passes.found
     for number, spec in enumerate(specs):
@@ -150,14 +169,24 @@ def _of_fixed_models(
         for key in [key for key in found.statistics if key.model != baseline]:
             if key._replace(model=baseline) in found.statistics:
                 passes.add_difference(key._replace(baseline=baseline), specs)
-    if conservative or method.interval == "conservative":
-        _mark_identical(found, dataset, specs)
+    if conservative or method.conservative:
+        for key, identical in _identical_models(found, dataset, specs).items():
+            found.statistics[key].identical = identical
     passes.add_moments()
     if spanning is not None and passes.variances:
         found.by_cluster = cluster_influences(passes.dataset, passes.on(specs, spanning.keys), spanning.share)
     if then and passes.variances:
-        then(found, passes.dataset, partial(passes.on, specs))
+        then(found.of_group(0), passes.dataset, partial(passes.on, specs))
     return found
+
+
+def _resample_groups(dataset: Dataset, specs: Sequence[ModelSpec], method: Method) -> dict[Key, Floats]:
+    models, draws = [(spec.threshold, spec.metrics) for spec in specs], []
+    for group in each_group(dataset):
+        if (rows := group.in_memory()) is None:
+            raise refusal("options.bootstrap-needs-memory")
+        draws.append(resample(rows, models, method))
+    return {key: np.stack([each[key] for each in draws], axis=-1) for key in draws[0]}
 
 
 class _Passes:
@@ -177,102 +206,94 @@ class _Passes:
 
     def add_model(self, number: int, spec: ModelSpec, sweep: bool) -> None:
         found = self.found
-        weights = found.classes.row_weights()[:, None] if self.variances else None
+        weights = found.classes.row_weights() if self.variances else None
         model = Predictions(self.dataset, number, spec.threshold, row_weights=weights, to_annotate=self.annotate)
         cuts = {each.name: each.cut(spec.threshold) for each in spec.metrics if isinstance(each, TableMetric)}
         tables = {cut: self.table(Cut(number, cut)) for cut in {*cuts.values(), *[spec.threshold] * spec.has_table}}
-        model.tables = {cut: Cells(*table.total_weight[:, None]) for cut, table in tables.items()}
+        model.tables = {cut: Cells(*table.total_weight) for cut, table in tables.items()}
         marks = None
         if sweep and any(metric.family != "threshold" for metric in spec.metrics):
             marks = RISKS.tolist() * (spec.kind == "prob") + ([] if spec.threshold is None else [spec.threshold])
         measured = measure_metrics(model, spec.metrics, marks=marks, probabilities=spec.kind == "prob")
+        weighted = self.design.weighted and self.variances
+        ratio = weight_ratio(model.weights_by_band(labels=spec.kind == "pred")) if weighted else None
         ranked: RankedInfluences = {}
         for metric in spec.metrics:
             key, each = Key(metric.name, number), measured[metric.name]
-            value, point = float(each.value[0]), None if each.point is None else each.point[0]
             table = tables[cuts[metric.name]] if metric.name in cuts else None
-            if point and self.variances:
-                table = self.table(Cut(number, point.threshold))
-            statistic = Statistic(metric, value, each.why[0], self.design, found.classes, table)
-            statistic.point, statistic.top_cost, found.statistics[key] = point, float(np.sum(each.top_cost)), statistic
-            if each.why[0] or (each.point is not None and not point):
-                statistic.top_cost = 0.0
-                continue
+            if each.point is not None and self.variances:
+                table = self.table(Cut(number, tuple(point.threshold if point else 0 for point in each.point)))
+            found.statistics[key] = Statistic(
+                metric, each.value, each.why, self.design, found.classes, table, None, each.lookalike, ratio, each.point
+            )
             if each.influence and self.variances:
                 self.influences[key] = each.influence
             elif each.ranked_influence:
                 ranked[key] = each.ranked_influence
         own_table = tables[spec.threshold] if spec.has_table else None
-        distinct = None if model.distinct_scores is None else int(model.distinct_scores[0])
-        found.models.append(ModelSums(own_table, model.sweep, distinct, int(model.certain_and_wrong[0])))
+        found.models.append(ModelSums(own_table, model.sweep, model.distinct_scores, model.certain_and_wrong))
         if ranked and self.annotate:
             self.dataset = model.ranked.ranking.annotate(model.ranked.on_partitions(partial(_as_columns, ranked)))
             self.influences |= {key: partial(_from_column, at) for at, key in enumerate(ranked, self.columns)}
             self.columns += len(ranked)
         elif ranked:
-            self._keep(add_up(model.ranked.scan(partial(_of_partition, ranked, None))))
-            if aucs := {key: influence for key, influence in ranked.items() if self._needs_plain(key)}:
-                self._keep(add_up(model.ranked.scan(partial(_of_partition, aucs, self._mean_weights()))), "plain")
+            self._keep(add_up(model.ranked.scan(partial(_of_partition, ranked))))
 
+    @np.errstate(invalid="ignore")
     def add_difference(self, key: Key, specs: Sequence[ModelSpec]) -> None:
         own, base = terms = self.found.statistics[key.terms[0]], self.found.statistics[key.terms[1]]
         metric, joint = own.metric, None
         if isinstance(metric, TableMetric) and self.variances:
             joint = self.table(*(Cut(each.model, metric.cut(specs[each.model].threshold)) for each in key.terms))
-        why = base.why if math.isnan(base.value) and not math.isnan(own.value) else own.why or base.why
+        why = np.where(np.equal(own.why, None) | (np.isnan(base.value) & ~np.isnan(own.value)), base.why, own.why)
+        ratio = own.weight_ratio if own.weight_ratio is None else np.sqrt(own.weight_ratio * base.weight_ratio)
         self.found.statistics[key] = Statistic(
-            metric, own.value - base.value, why, self.design, own.classes, joint, terms=terms
+            metric, own.value - base.value, why, self.design, own.classes, joint, weight_ratio=ratio, terms=terms
         )
 
     def add_moments(self) -> None:
         differences = (key for key in self.found.statistics if key.baseline is not None)
         pairs = [key for key in differences if all(term in self.influences for term in key.terms)]
         self._keep(influence_moments(self.dataset, self.influences, pairs, self.design.clustered))
-        if aucs := {key: influence for key, influence in self.influences.items() if self._needs_plain(key)}:
-            pairs = list(filter(self._needs_plain, pairs))
-            self._keep(influence_moments(self.dataset, aucs, pairs, False, self._mean_weights()), "plain")
 
+    @np.errstate(all="ignore")
     def on(self, specs: Sequence[ModelSpec], keys: Sequence[Key]) -> dict[Key, Influence]:
         """The rows' influences on those of these metrics that have any."""
         influences = {key: self.influences[key] for key in keys if key in self.influences}
         for key in keys:
             statistic = self.found.statistics[key]
-            if isinstance(metric := statistic.metric, TableMetric) and statistic.table and statistic.why is None:
-                slopes = gradient(metric.of_cells, statistic.table.total_weight)
+            if isinstance(metric := statistic.metric, TableMetric) and statistic.table:
+                slopes = gradient(metric.of_cells, statistic.table.total_weight)[:, 0]
                 influences[key] = partial(of_cells, Cut(key.model, metric.cut(specs[key.model].threshold)), slopes)
-        return influences
+        return {key: each for key, each in influences.items() if np.isfinite(self.found.statistics[key].value).any()}
 
-    def _needs_plain(self, key: Key) -> bool:
-        return self.found.statistics[key].metric.pairwise and not self.design.plain
-
-    def _mean_weights(self) -> Floats:
-        return self.found.classes.total_weight / self.found.classes.rows
-
-    def _keep(self, found: dict[Key, Moments], attribute: str = "moments") -> None:
+    def _keep(self, found: dict[Key, Moments]) -> None:
         for key, moments in found.items():
-            setattr(self.found.statistics[key], attribute, None if math.isnan(moments.square) else moments)
+            self.found.statistics[key].moments = moments
 
 
-def _mark_identical(found: SufficientStatistics, dataset: Dataset, specs: Sequence[ModelSpec]) -> None:
-    alike = cache(lambda one, other: all(dataset.scan(partial(_identical, one, other))))
-    for key, statistic in found.statistics.items():
-        if key.baseline is not None:
-            same_cut = specs[key.model].threshold == specs[key.baseline].threshold
-            statistic.identical = (same_cut or statistic.metric.family != "threshold") and alike(*key[1:])
-
-
-def _identical(one: int, other: int, rows: Rows) -> bool:
-    return np.array_equal(rows.predictions[one], rows.predictions[other])
-
-
-def _of_partition(influences: RankedInfluences, as_plain: Floats | None, partition: Partition) -> dict[Key, Moments]:
-    sides = partition.side(POSITIVE), partition.side(NEGATIVE)
+def _identical_models(found: SufficientStatistics, dataset: Dataset, specs: Sequence[ModelSpec]) -> dict[Key, Any]:
+    """For each difference, the groups in which its two models made the very same predictions."""
+    alike = cache(lambda one, other: sum(dataset.scan(partial(_unequal_rows, one, other))) == 0)
     return {
-        key: moments_of_rows(partition.rows, sides, influence(partition), as_plain)
-        for key, influence in influences.items()
+        key: alike(*key[1:])
+        & (specs[key.model].threshold == specs[key.baseline].threshold or statistic.metric.family != "threshold")
+        for key, statistic in found.statistics.items()
+        if key.baseline is not None
     }
 
 
+def _unequal_rows(one: int, other: int, rows: Rows) -> Floats:
+    return rows.groups.sum(rows.predictions[one] != rows.predictions[other])
+
+
+@np.errstate(all="ignore")
+def _of_partition(influences: RankedInfluences, partition: Partition) -> dict[Key, Moments]:
+    sides = partition.side(POSITIVE), partition.side(NEGATIVE)
+    return {key: moments_of_rows(partition.rows, sides, influence(partition)) for key, influence in influences.items()}
+
+
+@np.errstate(all="ignore")
 def _as_columns(influences: RankedInfluences, partition: Partition) -> list[Floats]:
     sides = partition.side(POSITIVE), partition.side(NEGATIVE)
     return [partition.rows.join(sides, influence(partition)) for influence in influences.values()]

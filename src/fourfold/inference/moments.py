@@ -6,11 +6,12 @@ A unit is a cluster, or without clusters a row. A paired difference subtracts tw
 import operator
 from collections.abc import Callable, Iterable
 from functools import partial, reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.core.arrays import Floats, dot
+from fourfold.core.arrays import Floats, summed
+from fourfold.core.groups import Groups
 from fourfold.data.dataset import Dataset
 from fourfold.data.rows import BothClasses, ByClass, Rows
 
@@ -21,20 +22,26 @@ NO_VARIANCE = 1e-100
 
 
 class Moments(NamedTuple):
-    """Sums over the units of the second, third and fourth powers of their influences."""
+    """Sums of powers of the influences in each group."""
 
-    square: float
-    cube: float
-    fourth: float
-    positive_square: float = 0.0
-    """Without clusters, the part of `square` that comes from positive rows."""
+    square: Any
+    cube: Any
+    """Over the units."""
+    of_positives: Any
+    of_negatives: Any
+    """The sum of squares over the rows of each class."""
+
+    @property
+    def of_rows(self) -> Any:
+        """What `square` would be without clusters."""
+        return self.of_positives + self.of_negatives
 
     def plus(self, other: "Moments") -> "Moments":
         return Moments(*map(operator.add, self, other))
 
     def enlarged(self, times: float) -> "Moments":
         """The moments as they would be with so many times the units, each with that much less influence."""
-        return Moments(self.square / times, self.cube / times**2, self.fourth / times**3, self.positive_square / times)
+        return Moments(self.square / times, self.cube / times**2, self.of_positives / times, self.of_negatives / times)
 
 
 class Key(NamedTuple):
@@ -51,26 +58,15 @@ class Key(NamedTuple):
         return Key(self.metric, self.model), Key(self.metric, self.baseline)
 
 
-def powers(influence: Floats, count: Floats | None = None) -> Moments:
-    """The moments of units with these influences, each occurring `count` times."""
-    square = influence * influence
-    if count is None:
-        return Moments(dot(influence, influence), dot(square, influence), dot(square, square))
-    counted = square * count
-    return Moments(dot(square, count), dot(counted, influence), dot(counted, square))
-
-
-def moments_of_rows(rows: Rows, sides: BothClasses, influence: ByClass, as_plain: Floats | None = None) -> Moments:
-    """With `as_plain`, the mean weight of a row of each class, they are those of a sample whose rows all weigh that."""
-    sums = []
-    for place, (side, values) in enumerate(zip(sides, influence, strict=True)):
-        if as_plain is not None:
-            sums.append(powers(values * as_plain[place], side.weigh(np.ones(len(values))) / as_plain[place]))
-        else:
-            weighted = values if rows.weight is None else values * rows.weight.take(side.at)
-            sums.append(powers(weighted, None if rows.count is None else rows.count.take(side.at)))
-    one, other = sums
-    return Moments(one.square + other.square, one.cube + other.cube, one.fourth + other.fourth, one.square)
+def moments_of_rows(rows: Rows, sides: BothClasses, influence: ByClass) -> Moments:
+    """With each row as a unit."""
+    squares, cube = [], 0
+    for side, values in zip(sides, influence, strict=True):
+        weighted = values if rows.weight is None else values * rows.weight.take(side.at)
+        counted = weighted if rows.count is None else weighted * rows.count.take(side.at)
+        squares.append(side.groups.dot(counted, weighted))
+        cube += side.groups.dot(counted * weighted, weighted)
+    return Moments(squares[0] + squares[1], cube, *squares)
 
 
 def add_up(blocks: Iterable[dict[Key, Moments]]) -> dict[Key, Moments]:
@@ -78,37 +74,36 @@ def add_up(blocks: Iterable[dict[Key, Moments]]) -> dict[Key, Moments]:
 
 
 def influence_moments(
-    dataset: Dataset,
-    influences: dict[Key, Influence],
-    pairs: list[Key],
-    clustered: bool,
-    as_plain: Floats | None = None,
+    dataset: Dataset, influences: dict[Key, Influence], pairs: list[Key], clustered: bool
 ) -> dict[Key, Moments]:
     """The moments of each metric that has an influence here, and of each difference between two of them."""
     if not influences:
         return {}
-    if clustered:
-        return add_up(dataset.scan_clusters(partial(_columns, influences), partial(_of_clusters, [*influences], pairs)))
-    return add_up(dataset.scan(partial(_of_rows, influences, pairs, as_plain)))
+    found = add_up(dataset.scan(partial(_of_rows, influences, pairs)))
+    if not clustered:
+        return found
+    blocks = dataset.scan_clusters(partial(_columns, influences), partial(_of_clusters, [*influences], pairs))
+    squares, cubes = summed(blocks)
+    return {key: found[key]._replace(square=squares[at], cube=cubes[at]) for at, key in enumerate(found)}
 
 
-def _of_rows(
-    influences: dict[Key, Influence], pairs: list[Key], as_plain: Floats | None, rows: Rows
-) -> dict[Key, Moments]:
+@np.errstate(all="ignore")
+def _of_rows(influences: dict[Key, Influence], pairs: list[Key], rows: Rows) -> dict[Key, Moments]:
     found = {key: influence(rows) for key, influence in influences.items()}
     for pair in pairs:
         own, other = (found[key] for key in pair.terms)
         found[pair] = own[0] - other[0], own[1] - other[1]
-    return {key: moments_of_rows(rows, rows.sides(), influence, as_plain) for key, influence in found.items()}
+    return {key: moments_of_rows(rows, rows.sides(), influence) for key, influence in found.items()}
 
 
+@np.errstate(all="ignore")
 def _columns(influences: dict[Key, Influence], rows: Rows) -> list[Floats]:
     sides, found = rows.sides(), (influence(rows) for influence in influences.values())
     return [rows.join(sides, (sides[0].weigh(values[0]), sides[1].weigh(values[1]))) for values in found]
 
 
-def _of_clusters(keys: list[Key], pairs: list[Key], totals: Floats, _: object) -> dict[Key, Moments]:
-    found = dict(zip(keys, totals, strict=True))
-    for pair in pairs:
-        found[pair] = np.subtract(*(found[key] for key in pair.terms))
-    return {key: powers(influence) for key, influence in found.items()}
+@np.errstate(all="ignore")
+def _of_clusters(keys: list[Key], pairs: list[Key], totals: Floats, groups: Groups) -> Any:
+    differences = [np.subtract(*(totals[keys.index(term)] for term in pair.terms)) for pair in pairs]
+    totals = np.array([*totals, *differences])
+    return np.array([groups.dot(totals, totals), groups.dot(totals * totals, totals)])

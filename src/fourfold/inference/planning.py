@@ -13,7 +13,6 @@ from scipy import special
 
 from fourfold.inference.cells import gradient
 from fourfold.inference.moments import NO_VARIANCE, Moments
-from fourfold.inference.paired import JointFormulas
 from fourfold.inference.statistic import Statistic
 from fourfold.metrics.tables import TableMetric
 
@@ -51,7 +50,7 @@ def shifted(statistic: Statistic, errors: float) -> Statistic:
     """
     metric, table, moments = statistic.metric, statistic.table, statistic.moments
     if isinstance(metric, TableMetric) and table is not None and errors:
-        formula = JointFormulas(metric).difference if statistic.terms else metric.of_cells
+        formula = statistic.formula
         slopes = gradient(formula, table.total_weight)
         if not (variance := table.moments(slopes).square) > NO_VARIANCE:
             return statistic
@@ -67,12 +66,11 @@ def shifted(statistic: Statistic, errors: float) -> Statistic:
         replace(statistic.terms[0], value=statistic.terms[0].value + change),
         statistic.terms[1],
     )
-    plain = statistic.plain and _stretched(statistic.plain, stretch)
-    return replace(statistic, value=value + change, moments=_stretched(moments, stretch), plain=plain, terms=terms)
+    return replace(statistic, value=value + change, moments=_stretched(moments, stretch), terms=terms)
 
 
 def _stretched(moments: Moments, factor: float) -> Moments:
-    return Moments(*(each * factor**power for each, power in zip(moments, (2, 3, 4, 2), strict=True)))
+    return Moments(*(each * factor**power for each, power in zip(moments, (2, 3, 2, 2), strict=True)))
 
 
 def _chance_of_failing(passes: Callable[[float], bool]) -> float:

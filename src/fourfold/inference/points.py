@@ -2,58 +2,51 @@
 
 Three proportions fix the table at the point: the one that defines the point, and two others. Those two have their own
 binomial bounds. The first is known, but the threshold at which the population has it is not, so the curve is read
-again one margin of error to either side (Woodruff 1952). The three effects on the metric are joined by squaring and
-adding.
+again one margin of error to either side (Woodruff 1952). The three effects on the metric are joined by MOVER.
 """
-
-import math
 
 import numpy as np
 
+from fourfold.core.arrays import Floats
 from fourfold.inference import distributions
+from fourfold.inference.proportions import independent_trials
 from fourfold.inference.statistic import Bounds, Statistic
-from fourfold.inference.tables import worth
 from fourfold.metrics.points import OperatingPoint
-from fourfold.metrics.tables import marks
-from fourfold.wording import Message
 
 
-def bounds(statistic: Statistic, level: float, conservative: bool) -> Bounds | Message:
-    metric, point, table, moments = statistic.metric, statistic.point, statistic.table, statistic.moments
-    assert isinstance(metric, OperatingPoint) and point is not None and table is not None
-    if statistic.units < 2:
-        return Message("reasons.one-unit")
-    if moments is None:
-        return statistic.why or Message("reasons.no-variation")
-    total, rates = statistic.classes.total_weight.sum(), np.array(point.rates)
-    cells = np.array(metric.axis.table(*point.rates)) * total
-    value = metric.of_rates(*rates)
-    moves, variances, floors = [], [], []
-    for place, rate in enumerate(metric.axis.proportions):
-        scale, df = worth(rate, table, statistic.design)
-        trials, share = float(cells @ marks(rate.denominator)) * scale, float(rates[place])
-        if not trials > 0:
-            continue
-        if place:
-            ends = np.tile(rates[:, None], 2)
-            exact = distributions.clopper_pearson(share * trials, trials, distributions.normal_level(level, df))
-            ends[place] = exact if conservative else distributions.wilson(share * trials, trials, level, df)
-            moves.append(metric.of_rates(*ends) - value)
-        else:
-            error = math.sqrt(max(share * (1 - share), 1 / trials) / trials)
-            margin = distributions.critical_value(level, df) * error + conservative / trials / 2
-            # A study that is only imagined to be larger has no finer curve, so its effect is scaled from this one's.
-            stretch = math.sqrt(max(statistic.growth, 1))
-            read = point.read(share + np.array([-margin, margin]) * stretch)
-            moves.append((metric.of_rates(share, *read) - value) / stretch)
-        variances.append(point.slopes[place] ** 2 * share * (1 - share) / trials)
-        floors.append((point.slopes[place] / trials) ** 2)
-    # Clusters can tie the three together, and rows tied at the cut vary less than a binomial. The influences know.
-    floor = sum(floors) + 1e-300
-    rows = float(statistic.classes.rows.sum())
-    few_units = statistic.units / (statistic.units - 1) * (rows - 1) / rows
-    correction = math.sqrt((moments.square * few_units + floor) / (sum(variances) + floor))
-    down, up = distributions.recovered(moves)
-    correction = max(correction, 1.0) if conservative else correction
-    low, high = statistic.value - down * correction, statistic.value + up * correction
-    return Bounds(low, high, "woodruff-exact" if conservative else "woodruff")
+def bounds(statistic: Statistic, level: float, exact: bool) -> Bounds:
+    """For a single group."""
+    metric, point, effect = statistic.metric, statistic.point, statistic.design_effect
+    assert isinstance(metric, OperatingPoint) and point is not None
+    rates, trials = np.array(point.rates), _effective_trials(statistic, metric)
+    z = distributions.critical_value(level, effect.df)
+    margin = z * np.sqrt(max(rates[0] * (1 - rates[0]), 1 / trials[0]) / trials[0]) + exact / trials[0] / 2
+    # A study that is only imagined to be larger has no finer curve, so its effect is scaled from this one's.
+    stretch, value = np.sqrt(max(statistic.growth, 1)), metric.of_rates(*rates)
+    # The three proportions, with each of them in turn at each of its two ends.
+    moved = np.tile(rates[:, None, None], (1, 3, 2))
+    moved[1:, 0] = point.read(rates[0] + np.array([-margin, margin]) * stretch)
+    ends = np.transpose((distributions.clopper_pearson if exact else distributions.wilson)(rates, trials, z))
+    moved[1, 1], moved[2, 2] = ends[1:]
+    moves = metric.of_rates(*moved) - value
+    low, high = distributions.mover(statistic.value, statistic.value + moves / [[stretch], [1], [1]])
+    return Bounds(low, high, "woodruff-exact" if exact else "woodruff")
+
+
+def _effective_trials(statistic: Statistic, metric: OperatingPoint) -> Floats:
+    """For each of the three proportions, scaled so that together they give the variance of the metric's influences.
+
+    Clusters raise that variance. Rows that are tied at the cut lower it, since they vary less than a binomial.
+    """
+    point, table = statistic.point, statistic.table
+    assert point is not None and table is not None
+    cells = np.array(metric.axis.table(*point.rates)) * table.total_weight.sum()
+    at_the_point = table._replace(total_weight=cells)
+    trials = np.array([independent_trials(rate, at_the_point, statistic.padded)[0] for rate in metric.axis.proportions])
+    rates = np.array(point.rates)
+    # One row's worth is added to both variances, which may otherwise be zero.
+    per_trial = np.where(trials > 0, point.slopes**2 / trials, 0)
+    binomial, one_row = per_trial @ (rates * (1 - rates)), np.nansum(per_trial / trials)
+    ties = (statistic.influences.of_rows + one_row + 1e-300) / (binomial + one_row + 1e-300)
+    effective: Floats = trials / (ties * statistic.design_effect.factor)
+    return effective

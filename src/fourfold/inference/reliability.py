@@ -16,8 +16,7 @@ from fourfold.data.dataset import Dataset
 from fourfold.data.rows import Rows
 from fourfold.engines.memory import InMemory
 from fourfold.inference.cells import CellSums
-from fourfold.inference.distributions import critical_value, degrees_of_freedom
-from fourfold.inference.moments import NO_VARIANCE, Moments
+from fourfold.inference.distributions import critical_value
 from fourfold.metrics.spline import Spline, fit_spline, interior, inverse, likelihood
 from fourfold.metrics.stops import group_means
 from fourfold.metrics.sweep import Sweep
@@ -61,9 +60,6 @@ def smooth_curve(sweep: Sweep, classes: CellSums, scores: ScoreMoments | None, l
         # Each row turns a unit's score into its influence on the log odds at one point of the curve.
         for at, response in enumerate(basis.T @ inverse(fit.information)):
             seen = float(response @ scores.second @ response)
-            if scores.fourth is not None and NO_VARIANCE < seen < 1e100:
-                pairs = np.outer(response, response).ravel()
-                df = degrees_of_freedom(Moments(seen, 0.0, float(pairs @ scores.fourth @ pairs)), units)
             # Where few rows of a class were seen, their residuals understate the variance, so the larger is taken.
             variance = max(seen * units / (units - 1), response @ expected @ response, 0)
             half_width[at] = critical_value(level, df) * math.sqrt(variance)

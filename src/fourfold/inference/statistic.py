@@ -1,17 +1,17 @@
 """A statistic: a value with all that its interval needs. Nothing after this point looks at the rows again."""
 
+import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
-
-import numpy as np
+from functools import cached_property
+from typing import Any, NamedTuple
 
 from fourfold.core.arrays import Floats, Index
-from fourfold.core.estimate import Estimate
-from fourfold.inference.cells import CellSums
+from fourfold.core.groups import pick
+from fourfold.inference import allowances, variance
+from fourfold.inference.cells import DISCORDANT, CellSums, Formula, JointFormulas, for_cells, gradient
 from fourfold.inference.moments import Moments
-from fourfold.metrics.metric import Metric
-from fourfold.metrics.points import Point
-from fourfold.wording import Message
+from fourfold.metrics.metric import Lookalike, Metric
+from fourfold.metrics.threshold import Cells
 
 
 class FoldLayout(NamedTuple):
@@ -75,32 +75,35 @@ class TwoPhase(NamedTuple):
     """Otherwise the labels as they are, and then with half a positive and half a negative added to each group."""
 
 
-@dataclass(slots=True)
+@dataclass
 class Statistic:
-    """One metric of one model, or its difference between two models on the same rows."""
+    """One metric of one model, or its difference between two models on the same rows, in each of some groups.
+
+    The groups are the last axis of every array in it. `statistic[groups]` picks some, and one number drops the axis.
+    """
 
     metric: Metric
-    value: float
-    why: Message | None
-    """Why the value is not finite."""
+    value: Any
+    why: Any
+    """For each group a `Message` that says why the value is not finite, or None."""
     design: Design
     classes: CellSums
     """Its two cells are the positives and the negatives."""
     table: CellSums | None = None
     """For a metric of the 2×2 table that table, and for its difference the joint table of the two models."""
     moments: Moments | None = None
-    """For any other smooth metric, those of the units' influences."""
-    plain: Moments | None = None
-    """For an AUC with weights or clusters, what those moments would be without them."""
-    point: Point | None = None
-    """For an operating point, where it lies. `table` is then the one at its nearest threshold."""
-    top_cost: float = 0.0
-    """How far the value would fall if one more negative of typical weight outranked every row."""
+    """For any other smooth metric, those of its influences."""
+    lookalike: Lookalike | None = None
+    """And where rows that look like the other class would take it."""
+    weight_ratio: Any = None
+    """With weights, that of a positive over that of a negative at like scores."""
+    point: Any = None
+    """For an operating point, each group's `Point`. `table` is then the one at its nearest threshold."""
     draws: Floats | None = None
     """The value in each bootstrap resample."""
     terms: tuple["Statistic", "Statistic"] | None = None
     """For a difference, the model's own statistic and the baseline's."""
-    identical: bool = False
+    identical: Any = False
     """For a difference under the conservative policy: the two models made the very same predictions."""
     folds: OverFolds | None = None
     two_phase: TwoPhase | None = None
@@ -108,9 +111,8 @@ class Statistic:
     growth: float = 1.0
     """How many times as large it is imagined to be as the study that was seen."""
 
-    @property
-    def units(self) -> int:
-        return self.classes.units
+    def __getitem__(self, groups: Any) -> "Statistic":
+        return pick(self, groups)
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -119,17 +121,54 @@ class Statistic:
         return (low, high) if self.terms is None else (low - high, high - low)
 
     @property
-    def effective_size(self) -> float:
-        """How many equal, independent rows stand behind it: for a ranking, those of the smaller class."""
-        if self.metric.reads == "ranking":
-            return min(self.classes.effective_sizes())
-        return self.classes.effective_size(np.ones(2))
+    def within_range(self) -> Any:
+        """Whether the value is further from both of its limits than rounding could put it."""
+        low, high = self.limits
+        rounding = 1e-13 * (high - low) if high - low < math.inf and self.metric.reads == "ranking" else 0
+        return (low + rounding < self.value) & (self.value < high - rounding)
 
     @property
-    def optimism(self) -> float:
-        """About how much too high the value is, because a sample tends to lack the rare negatives at the very top."""
+    def effective_size(self) -> Any:
+        """How many equal, independent rows stand behind it: for a ranking, those of the smaller class."""
+        if self.metric.reads == "ranking":
+            return self.classes.effective_sizes().min(axis=0)
+        return self.classes.effective_size()
+
+    @property
+    def formula(self) -> Formula:
+        """For a metric of the 2×2 table, the statistic as a function of the cells of `table`."""
         metric = self.metric
-        return self.top_cost and self.top_cost * (metric.high - self.value) / (metric.high - metric.low)
+        return JointFormulas(metric).difference if self.terms else lambda cells: metric.of_table(Cells(*cells))
+
+    @cached_property
+    def padded(self) -> CellSums:
+        """The table with half a row more in each cell. A joint table gains them only where the models disagree."""
+        assert self.table is not None
+        rows = allowances.PADDING_ROWS * (for_cells(DISCORDANT, self.table.rows) if self.terms else 1)
+        return self.table.padded(rows, self.table.missed_row_weights(self.weight_ratio))
+
+    @cached_property
+    def influences(self) -> Moments:
+        """The moments of the influences, whichever way they are held."""
+        return self.moments or self.padded.moments(gradient(self.formula, self.padded.total_weight))
+
+    @cached_property
+    def design_effect(self) -> variance.DesignEffect:
+        if self.design.plain:
+            return variance.PLAIN
+        return variance.design_effect(self.influences, self.classes)
+
+    def standard_error(self) -> tuple[Any, Any]:
+        """With its degrees of freedom."""
+        error = variance.delong_error if self.metric.pairwise else variance.standard_error
+        return error(self.influences, self.classes, self.design_effect)
+
+    @property
+    def resampled(self) -> bool:
+        return all(each.draws is not None for each in self.terms or (self,))
+
+    def without_draws(self) -> "Statistic":
+        return self.enlarged(1)
 
     def enlarged(self, times: float) -> "Statistic":
         """The statistic as it would be with so many times the units, all like those seen."""
@@ -138,27 +177,26 @@ class Statistic:
             classes=self.classes.enlarged(times),
             table=self.table and self.table.enlarged(times),
             moments=self.moments and self.moments.enlarged(times),
-            plain=self.plain and self.plain.enlarged(times),
-            point=self.point and self.point._replace(steps=self.point.steps / times),
             growth=self.growth * times,
-            top_cost=self.top_cost / times,
             draws=None,
             terms=self.terms and (self.terms[0].enlarged(times), self.terms[1].enlarged(times)),
         )
 
 
 class Bounds(NamedTuple):
-    """What a method makes of a statistic, before it is clipped to the range of possible values."""
+    """What a method makes of a statistic. Each field holds for all its groups, or has a value for each."""
 
-    low: float
-    high: float
-    method: str
-    p_value: float | None = None
+    low: Any
+    high: Any
+    """NaN where the method gives no bounds."""
+    method: Any
+    p_value: Any = math.nan
     """For a difference, of the test that it is zero."""
-
-
-class Inference(NamedTuple):
-    estimate: Estimate
-    p_value: float | None = None
-    same: bool = False
+    why: Any = None
+    """Why there are no bounds."""
+    same: Any = False
     """The two models of a difference agree on every row, as far as the metric can see."""
+
+
+def withheld(why: Any) -> Bounds:
+    return Bounds(math.nan, math.nan, None, why=why)

@@ -11,10 +11,10 @@ import numpy as np
 from scipy import special
 
 from fourfold.core.arrays import Floats, Index
+from fourfold.inference.cells import JointFormulas
 from fourfold.inference.distributions import around, critical_value, two_sided_p
 from fourfold.inference.moments import NO_VARIANCE
-from fourfold.inference.paired import JointFormulas
-from fourfold.inference.statistic import Bounds, Linearized, Statistic
+from fourfold.inference.statistic import Bounds, Linearized, Statistic, withheld
 from fourfold.metrics.threshold import Cells
 from fourfold.wording import Message
 
@@ -27,7 +27,7 @@ _Z_VALUES = np.linspace(0, 8, 33)
 """A p-value is read from the bounds at so many standard errors. The last gives about 1e-15."""
 
 
-def bounds(statistic: Statistic, level: float, conservative: bool) -> Bounds | Message:
+def bounds(statistic: Statistic, level: float, conservative: bool) -> Bounds:
     assert statistic.two_phase is not None
     if statistic.two_phase.cells is not None:
         return _of_table(statistic, statistic.two_phase.cells, level, conservative)
@@ -90,9 +90,7 @@ def _floor(hits: Floats, trials: Floats, tail: Floats, exact: bool) -> Floats:
     )
 
 
-def _of_influences(
-    statistic: Statistic, readings: tuple[Linearized, ...], level: float, conservative: bool
-) -> Bounds | Message:
+def _of_influences(statistic: Statistic, readings: tuple[Linearized, ...], level: float, conservative: bool) -> Bounds:
     """The interval holds both that of the labels as they are and that of the labels with the added halves."""
     metric, value, growth = statistic.metric, statistic.value, statistic.growth
     lows, highs, p_values = [], [], []
@@ -111,5 +109,5 @@ def _of_influences(
         highs.append(ends[1] + conservative * readings[-1].up / 2 / growth)
         p_values.append(two_sided_p(centre / error, df) if centre * value > 0 else 1.0)
     if not lows:
-        return Message("reasons.no-variation")
-    return Bounds(min(lows), max(highs), "two-phase", statistic.terms and max(p_values))
+        return withheld(Message("reasons.no-variation"))
+    return Bounds(min(lows), max(highs), "two-phase", max(p_values) if statistic.terms else math.nan)

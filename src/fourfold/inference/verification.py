@@ -148,7 +148,7 @@ def _undefined(
 ) -> "SufficientStatistics":
     """A segment in which some group has no label keeps nothing but its counts."""
     counts = np.array([groups.positives.sum(), (groups.labelled - groups.positives).sum()])
-    classes = CellSums(counts, np.full(2, np.nan), counts, np.diag(counts), counts, counts, int(counts.sum()))
+    classes = CellSums(counts, np.full(2, np.nan), counts, np.diag(counts), int(counts.sum()))
     statistics = {
         key: Statistic(each.metric, math.nan, reason, design, classes) for key, each in study.statistics.items()
     }

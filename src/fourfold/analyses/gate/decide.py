@@ -124,11 +124,12 @@ class _Plan(NamedTuple):
 
     def _check(self, study: SufficientStatistics, requirement: Requirement, key: Key) -> Check:
         statistic, method = study.statistics[key], self.method._replace(interval="conservative")
-        estimate, _, same = infer(statistic, method)
+        found = infer(statistic, method)
+        estimate, (_, same) = found.estimate(), found.test()
         verdict, n = _verdict(requirement, estimate, same or statistic.metric.describes_fit), study.n
         unsettled = verdict == "inconclusive" and estimate.low is not None
         needed = (
-            _rows_needed(requirement, lambda times: infer(statistic.enlarged(times), method).estimate, n)
+            _rows_needed(requirement, lambda times: infer(statistic.enlarged(times), method).estimate(), n)
             if unsettled
             else None
         )

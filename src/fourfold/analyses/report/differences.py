@@ -31,7 +31,8 @@ def unjudged(study: SufficientStatistics, names: Sequence[str], keys: list[Key],
     """The differences between the models of these names, with their intervals and tests."""
     found = []
     for key in keys:
-        estimate, p_value, same = infer(study.statistics[key], method)
+        inferred = infer(study.statistics[key], method)
+        estimate, (p_value, same) = inferred.estimate(), inferred.test()
         own, base = (names[term.model] for term in key.terms)
         found.append(Difference(base, own, key.metric, estimate, p_value, None, "same" if same else "cannot-tell"))
     return found

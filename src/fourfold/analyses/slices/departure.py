@@ -16,7 +16,6 @@ from fourfold.core.arrays import Array, Floats, Index, Mask
 from fourfold.data.rows import Rows
 from fourfold.engines.memory import InMemory
 from fourfold.inference import distributions
-from fourfold.inference.moments import powers
 from fourfold.metrics.logistic import Regressors, fit_logistic
 
 FLATTER = 0.5
@@ -131,10 +130,12 @@ class _Table(NamedTuple):
         if rows.cluster is None and rows.weight is None:
             variance, df = float(counts @ (direction**2 * expected * (1 - expected))), math.inf
         else:
-            totals: Array | None = None if rows.cluster is None else np.bincount(rows.cluster, terms * counts)
-            moments, units = (powers(terms, counts), counts.sum()) if totals is None else (powers(totals), len(totals))
-            variance = moments.square
-            df = distributions.degrees_of_freedom(moments, int(units)) if variance else 1.0
+            squares = terms**2 * counts if rows.cluster is None else np.bincount(rows.cluster, terms * counts) ** 2
+            fourths = squares * (terms**2 if rows.cluster is None else squares)
+            # Satterthwaite's degrees of freedom are few when a few heavy rows or clusters carry the variance.
+            variance, units = float(squares.sum()), counts.sum() if rows.cluster is None else len(squares)
+            excess = max(fourths.sum() / variance**2 - 1 / units, 1e-12) if variance**2 else 2
+            df = max(min(2 / excess, units - 1), 1)
         statistic = float(counts @ terms) / math.sqrt(variance) if variance > 0 else 0.0
         return statistic, distributions.two_sided_p(statistic, df)
 

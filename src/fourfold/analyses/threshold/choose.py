@@ -13,6 +13,7 @@ from fourfold.analyses.threshold.result import ThresholdChoice
 from fourfold.analyses.threshold.search import Search, Selection, prepare_search
 from fourfold.core.confusion import CELLS, Confusion
 from fourfold.core.errors import refusal
+from fourfold.core.groups import pick
 from fourfold.core.progress import announce
 from fourfold.inference.cells import tabulate
 from fourfold.inference.measure import SufficientStatistics
@@ -28,7 +29,7 @@ def choose_threshold(setup: Setup, costs: Sequence[float | str | None]) -> Thres
     judged_by(spec._replace(threshold=0.0), objective.metrics)
     weighted, clustered = setup.design.weighted, setup.design.clustered
     with setup.open() as cohort:
-        classes = tabulate(cohort.dataset, (), clustered)
+        classes = pick(tabulate(cohort.dataset, (), clustered), 0)
         data = cohort.describe(SufficientStatistics(setup.design, classes))
         if not classes.total_weight.all():
             raise refusal("threshold.refused.one-class", positives=data.positives, negatives=data.negatives)

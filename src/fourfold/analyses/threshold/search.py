@@ -12,6 +12,7 @@ import numpy as np
 
 from fourfold.analyses.threshold.objective import ROUNDING, Objective
 from fourfold.core.arrays import Floats, Index
+from fourfold.core.groups import pick
 from fourfold.data.dataset import Dataset
 from fourfold.data.rows import Rows
 from fourfold.inference.cells import CellSums, tabulate
@@ -86,7 +87,7 @@ class Search(NamedTuple):
         return selection
 
     def tabulate(self, threshold: float, clustered: bool = False) -> CellSums:
-        return tabulate(self.dataset, (Cut(0, threshold),), clustered)
+        return pick(tabulate(self.dataset, (Cut(0, threshold),), clustered), 0)
 
     def _best_within(self, objective: Objective, bands: tuple[Band, ...]) -> Selection | None:
         work = partial(_best_in_partition, objective, bands, self.terms, self.before)

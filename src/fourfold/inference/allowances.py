@@ -1,0 +1,20 @@
+"""Every allowance in an interval that no derivation gives.
+
+Each was removed in turn, and stays because coverage falls without it. `benchmarks/coverage.py --without NAME` repeats
+that trial, and the manual's evidence page gives the results.
+"""
+
+PADDING_ROWS = 0.5
+"""The rows that each cell of a table gains before its variance is estimated, so that an empty cell has some."""
+
+MISSED_UNITS = 1.0
+"""Times z², the errors that a sample may have missed. With 1, a count of zero gets Wilson's bound."""
+
+GATE_UNITS = 0.5
+"""The missed units by which the gate moves a bound further out, as a continuity correction does for a proportion."""
+
+SKEW_OF_A_LINE = 1.0
+"""Times Johnson's (1978) shift, how much further the long side of a calibration slope or intercept reaches."""
+
+BIASES_OF_A_MAXIMUM = 3.5
+"""KS is too high in a sample and again in its resamples, so its lower bound moves down by so many of their biases."""
