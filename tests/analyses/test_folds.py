@@ -63,7 +63,7 @@ def test_every_metric_is_averaged_and_every_smooth_one_has_an_interval(frame):
         table = METRICS[name].family == "threshold"
         values = [ff.metric(name, part.y, part.a >= 0.5 if table else part.a) for _, part in once.groupby("fold")]
         assert estimate.value == approx(np.mean(values)), name
-        assert estimate.low < estimate.value < estimate.high if METRICS[name].smooth else estimate.reason, name
+        assert estimate.low < estimate.value < estimate.high if name != "ks" else estimate.reason, name
 
 
 def test_a_paired_test_is_nadeau_and_bengios(frame):

@@ -97,7 +97,7 @@ def test_every_metric_is_corrected_and_every_smooth_one_has_an_interval(frame):
     for name in names:
         estimate, other = found.metric(name), rows.p >= 0.5 if METRICS[name].family == "threshold" else rows.p
         assert estimate.value == approx(ff.metric(name, rows.y, other, sample_weight=rows.w)), name
-        assert estimate.low < estimate.value < estimate.high if METRICS[name].smooth else estimate.reason, name
+        assert estimate.low < estimate.value < estimate.high if name != "ks" else estimate.reason, name
 
 
 def test_with_every_label_the_report_is_the_ordinary_one(frame):

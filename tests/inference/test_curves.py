@@ -69,11 +69,14 @@ def test_the_smooth_curve_and_its_band_are_those_of_a_natural_spline_regression(
     options = {"plain": {}, "weights": {"sample_weight": weight}, "clusters": {"cluster": cluster}}[design]
     found = curve("reliability", **options)
 
-    method = (
-        {"weights": weight, "method": "inverted_cdf"} if design == "weights" else {"method": "averaged_inverted_cdf"}
-    )
-    knots = np.quantile(logit(PROB), [0.05, 0.35, 0.65, 0.95], **method)
-    cardinal = CubicSpline(knots, np.eye(4), bc_type="natural")
+    logits, order = logit(PROB), np.argsort(PROB)
+    line = LogisticRegression(C=1e12, solver="newton-cholesky", tol=1e-12).fit(logits[:, None], TRUTH, weight)
+    typical = np.where(TRUTH, *(np.average(weight[side], weights=weight[side]) for side in (TRUTH, ~TRUTH)))
+    information = (weight / typical * (TRUTH - line.predict_proba(logits[:, None])[:, 1]) ** 2)[order].cumsum()
+    count = max(round(2 * information[-1] ** 0.25), 4)
+    ends = logits[order][information.searchsorted(information[-1] * np.array([0.1 / count, 1 - 0.1 / count]))]
+    knots = logits[np.abs(logits[:, None] - np.linspace(*ends, count)).argmin(axis=0)]
+    cardinal = CubicSpline(knots, np.eye(count), bc_type="natural")
 
     def basis(p):
         inner = logit(p).clip(knots[0], knots[-1])
@@ -89,7 +92,7 @@ def test_the_smooth_curve_and_its_band_are_those_of_a_natural_spline_regression(
     scores = np.array([np.bincount(cluster, column) for column in x.T * weight * (TRUTH - share)])
     sandwich = Z * np.sqrt(((response @ scores) ** 2).sum(axis=1))
     ratio = (logit(found["high"]) - logit(found["observed"])) / sandwich
-    assert 1 <= ratio.min() < 1.04 and np.median(ratio) < 1.15
+    assert np.median(ratio) == approx(1, abs=0.15)
 
 
 @pytest.mark.parametrize("name", ["roc", "reliability", "reliability_groups", "scores", "log_loss", "decision_curve"])
@@ -161,3 +164,21 @@ def test_a_skewed_marker_that_falls_has_logarithmic_bins(n, with_zeros):
         ((marker > start) & (marker <= end)).mean() for start, end in zip(bins["start"], bins["end"], strict=True)
     ]
     assert bins["rows"][1:] == approx(inside[1:])
+
+
+def test_the_calibration_band_follows_a_curve_that_label_noise_bends():
+    """The rows are the population itself, so only the spline's own error can take the band off the true curve."""
+    prob = expit(np.linspace(-9, 7, 200))
+    rows, true = 10_000 * np.exp(-(((logit(prob) + 1) / 2.5) ** 2) / 2) / 78, 0.05 + 0.9 * prob
+    count = np.round([rows * true, rows * (1 - true)]).ravel()
+    found = curve("reliability", truth=np.arange(400) < 200, prob=np.tile(prob, 2), count=count)
+    error = found["observed"] - (0.05 + 0.9 * found["prob"])
+    assert (np.abs(error) < 0.3 * (found["high"] - found["low"])).all()
+
+
+def test_the_calibration_band_counts_copies_within_a_cluster_once():
+    def width(**options):
+        found = curve("reliability", truth=np.tile(TRUTH, 4), prob=np.tile(PROB, 4), **options)
+        return np.median(logit(found["high"]) - logit(found["low"]))
+
+    assert width(cluster=np.tile(np.arange(300), 4)) == approx(2 * width(), rel=0.05)

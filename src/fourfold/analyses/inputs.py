@@ -22,7 +22,7 @@ from fourfold.data.rows import ColumnKey
 from fourfold.data.scale import AS_GIVEN
 from fourfold.data.selection import Selection
 from fourfold.engines.memory import one_by_one
-from fourfold.inference.folds import layout_of
+from fourfold.inference.fold_layout import layout_of
 from fourfold.inference.measure import ModelSpec, SufficientStatistics
 from fourfold.inference.statistic import Design, FoldLayout
 from fourfold.inference.verification import MOST_MODELS, check_labels

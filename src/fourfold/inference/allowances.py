@@ -18,3 +18,9 @@ SKEW_OF_A_LINE = 1.0
 
 BIASES_OF_A_MAXIMUM = 3.5
 """KS is too high in a sample and again in its resamples, so its lower bound moves down by so many of their biases."""
+
+KNOTS = 2.0
+"""Times the fourth root of the rows' information, the knots of a calibration curve. Fewer miss its bends."""
+
+BEYOND_THE_KNOTS = 0.1
+"""Over the number of knots, the share of the information that lies beyond each outer knot."""

@@ -16,7 +16,7 @@ from fourfold.inference.cells import CellSums
 from fourfold.inference.distributions import critical_value, wilson
 from fourfold.inference.method import Method
 from fourfold.inference.moments import NO_VARIANCE, Influence, Key, influence_moments
-from fourfold.inference.reliability import ScoreMoments, score_moments
+from fourfold.inference.reliability import CurveDesign, measure_design
 from fourfold.inference.statistic import Design
 from fourfold.inference.variance import design_effect
 from fourfold.metrics.sweep import Sweep
@@ -31,7 +31,7 @@ class Bands(NamedTuple):
     """None if no intervals were asked for."""
     probes: tuple[dict[float, float], dict[float, float]] = ({}, {})
     """For the positives and for the negatives, from a share flagged to the number of plain rows that it is worth."""
-    scores: ScoreMoments | None = None
+    curve: CurveDesign | None = None
     """Of the calibration curve, unless the rows are plain."""
 
     def roc(self, fpr: Floats, recall: Floats) -> tuple[Floats, Floats]:
@@ -81,8 +81,8 @@ def measure_bands(
             factor, df, _ = design_effect(moments, classes)
             variance = moments.of_rows * factor * (critical_value(level, df) / critical_value(level)) ** 2
             probes[side][rate] = min(rate * (1 - rate) / variance, classes.rows[side])
-    scores = None if sweep.expected is None else score_moments(dataset, model, sweep, classes, design.clustered)
-    return Bands(classes, level, probes, scores)
+    curve = None if sweep.expected is None else measure_design(dataset, model, sweep, classes, design.clustered, level)
+    return Bands(classes, level, probes, curve)
 
 
 def _rate_influence(model: int, side: int, threshold: Any, rate: float, total: float, rows: Rows) -> ByClass:

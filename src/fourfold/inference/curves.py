@@ -110,7 +110,7 @@ class Curves:
 
     def reliability(self) -> Columns:
         """The smooth calibration curve with its band."""
-        return smooth_curve(self.stops, self.bands.classes, self.bands.scores, self.bands.level)._asdict()
+        return smooth_curve(self.stops, self.bands.classes, self.bands.curve, self.bands.level)._asdict()
 
     def reliability_groups(self) -> Columns:
         groups = int(np.clip(min(self.bands.classes.effective_sizes()) // 8, 4, 10))

@@ -9,84 +9,34 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from fourfold.core.arrays import Array
-from fourfold.core.errors import refusal
 from fourfold.data.dataset import Dataset
-from fourfold.data.groups import Grouping
-from fourfold.data.rows import ColumnKey, Rows
 from fourfold.engines.clusters import Totals, by_cluster
 from fourfold.engines.memory import one_by_one
 from fourfold.inference.cells import CellSums
 from fourfold.inference.distributions import around, critical_value, two_sided_p
 from fourfold.inference.estimates import Estimates
+from fourfold.inference.fold_layout import FOLD as _FOLD
+from fourfold.inference.fold_layout import FoldsSeen, repeats_by_id
 from fourfold.inference.method import Method
 from fourfold.inference.moments import NO_VARIANCE, Key
-from fourfold.inference.spanning import ClusterInfluences, Spanning, covariances, hashed_share
-from fourfold.inference.statistic import Bounds, Design, FoldLayout, OverFolds, Statistic, withheld
-from fourfold.metrics.metric import Metric
-from fourfold.metrics.points import OperatingPoint
+from fourfold.inference.spanning import ClusterInfluences, Spanning, covariances
+from fourfold.inference.statistic import Bounds, Design, OverFolds, Statistic, withheld
+from fourfold.inference.study import SufficientStatistics
 from fourfold.wording import Message
 
-if TYPE_CHECKING:
-    from fourfold.inference.measure import SufficientStatistics
 
-_FOLD, _ID = ColumnKey("fold"), ColumnKey("id")
-_FEW_ROWS_AT_A_POINT = 5
-_MOST_IDS = 1_000_000
-"""Beyond so many rows, how often a case recurs is counted in a share of the cases."""
-
-
-class FoldsSeen(NamedTuple):
-    """The folds that have any of some rows."""
-
-    names: tuple[str, ...]
-    repeats: float
-    """In how many folds a case is, on average."""
-    classes: tuple[tuple[int, int], ...]
-    """The positives and the negatives of each."""
-    checked: bool
-    """Whether ids bear out `repeats`."""
-
-    @property
-    def one_class(self) -> list[str]:
-        return [name for name, counts in zip(self.names, self.classes, strict=True) if not all(counts)]
-
-    def too_small_for(self, metric: Metric) -> bool:
-        """Whether a typical fold cannot locate this operating point. Averaging does not remove the bias from that."""
-        if not isinstance(metric, OperatingPoint):
-            return False
-        rows = float(metric.axis.along(*np.mean(self.classes, axis=0)))
-        within = metric.target if metric.counts_rows else metric.target * rows
-        return min(within, rows - within) < _FEW_ROWS_AT_A_POINT * (1 - 1e-9)
-
-
-def layout_of(dataset: Dataset, folds: Grouping, columns: Sequence[str]) -> FoldLayout:
-    """Each repeat is taken to divide the cases among its folds. Ids tell better, if they show fewer cases."""
-    count = len(folds.names)
-    if count < 2:
-        raise refusal("designs.folds.only-one", columns=list(columns))
-    numbers: dict[object, int] = {}
-    repeat_of = tuple(numbers.setdefault(key[:-1], len(numbers)) for key in folds.names)
-    by_id = _repeats_by_id(dataset)
-    # Where each repeat is a single random split, only the ids show how large its test set is.
-    repeats = by_id if by_id and len(numbers) == count else max(len(numbers), by_id or 1)
-    if repeats > count * (1 - 1e-9):
-        raise refusal("designs.folds.every-case" if by_id else "designs.folds.one-a-repeat", columns=list(columns))
-    return FoldLayout(tuple(folds.names.values()), repeat_of, repeats / (count - repeats))
-
-
+@np.errstate(invalid="ignore")
 def measure_folds(
-    measure: Callable[..., "SufficientStatistics"],
+    measure: Callable[..., SufficientStatistics],
     dataset: Dataset,
     design: Design,
     method: Method,
     sweeps: bool,
     spanning: Spanning | None,
-) -> "SufficientStatistics":
+) -> SufficientStatistics:
     """`measure` measures fixed models. The tables and sweeps pool the folds, and count each case once."""
     layout, fixed = design.folds, design._replace(folds=None)
     assert layout is not None and layout.names
@@ -95,7 +45,8 @@ def measure_folds(
     parts = one_by_one(dataset, _FOLD, len(layout.names), partial(measure, design=fixed, method=method, spanning=asked))
     numbers = sorted(parts)
     names, studies = tuple(layout.names[number] for number in numbers), [parts[number] for number in numbers]
-    by_id = _repeats_by_id(dataset)
+    by_class = repeats_by_id(dataset) if layout.checked else None
+    by_id = None if by_class is None else pooled.classes.rows.sum() / (pooled.classes.rows / by_class).sum()
     repeats = by_id or len({layout.repeat_of[number] for number in numbers})
     classes, overlaps = _per_repeat(pooled.classes, repeats, fixed), _overlaps(studies, pooled.classes.units)
     counts = tuple((int(study.classes.rows[0]), int(study.classes.rows[1])) for study in studies)
@@ -169,23 +120,7 @@ def _reason(names: Sequence[str], parts: Sequence[Statistic]) -> Message | None:
     return Message("designs.folds.undefined", faulty=len(faulty), folds=len(parts), name=name, reason=part.why)
 
 
-def _repeats_by_id(dataset: Dataset) -> float | None:
-    """The rows for each id. None without ids, and if an id recurs within a fold and so names a cluster."""
-    sizes = dataset.scan(lambda rows: len(rows) * ("id" in rows.roles))
-    if not sum(sizes):
-        return None
-    ids, folds = map(np.concatenate, zip(*dataset.scan(partial(_ids, _MOST_IDS / sum(sizes))), strict=True))
-    distinct, numbers = np.unique(ids, return_inverse=True)
-    pairs = np.unique(numbers * (int(folds.max()) + 1) + folds)
-    return len(ids) / len(distinct) if len(pairs) == len(ids) else None
-
-
-def _ids(share: float, rows: Rows) -> tuple[Array, Array]:
-    chosen = hashed_share(_ID.of(rows), share) if share < 1 else slice(None)
-    return _ID.of(rows)[chosen], _FOLD.of(rows)[chosen]
-
-
-def _overlaps(studies: Sequence["SufficientStatistics"], clusters: int) -> dict[Key, float]:
+def _overlaps(studies: Sequence[SufficientStatistics], clusters: int) -> dict[Key, float]:
     """By what factor the clusters that several folds share raise the variance of each mean."""
     if not studies[0].design.clustered:
         return {}
@@ -195,13 +130,13 @@ def _overlaps(studies: Sequence["SufficientStatistics"], clusters: int) -> dict[
     return dict.fromkeys(studies[0].statistics, sum(study.classes.units for study in studies) / clusters) | measured
 
 
-def _with_differences(found: ClusterInfluences, study: "SufficientStatistics") -> ClusterInfluences:
+def _with_differences(found: ClusterInfluences, study: SufficientStatistics) -> ClusterInfluences:
     own, pairs = found.influences, (key for key in study.statistics if key.baseline is not None)
     differences = {key: own[key.terms[0]] - own[key.terms[1]] for key in pairs if own.keys() >= {*key.terms}}
     return found._replace(influences=own | differences)
 
 
-def _of_the_mean(studies: Sequence["SufficientStatistics"], keys: Sequence[Key]) -> ClusterInfluences | None:
+def _of_the_mean(studies: Sequence[SufficientStatistics], keys: Sequence[Key]) -> ClusterInfluences | None:
     parts = [study.by_cluster for study in studies if study.by_cluster]
     keys = [key for key in keys if all(key in part.influences for part in parts)]
     if not (parts and keys):

@@ -10,7 +10,18 @@ from typing import Any
 import numpy as np
 
 from fourfold.core.estimate import Estimate
-from fourfold.inference import folds, linearized, maximum, missed, paired, percentiles, points, proportions, two_phase
+from fourfold.inference import (
+    absolute,
+    folds,
+    linearized,
+    maximum,
+    missed,
+    paired,
+    percentiles,
+    points,
+    proportions,
+    two_phase,
+)
 from fourfold.inference.estimates import Estimates
 from fourfold.inference.method import Method
 from fourfold.inference.statistic import Bounds, Statistic, withheld
@@ -105,7 +116,7 @@ def _are_one_model(statistic: Statistic, method: Method) -> Any:
     identical = statistic.identical & ~np.isnan(own.value)
     # Models that agree on the labelled rows may differ on the others, unless the metric sees only their flags.
     unseen = statistic.two_phase is not None and statistic.two_phase.cells is None
-    if unseen or not statistic.metric.smooth or (statistic.table or statistic.moments) is None:
+    if unseen or (statistic.table or statistic.moments) is None:
         return identical
     agree = paired.agree(statistic) & np.isfinite(statistic.value)
     if not (method.conservative and np.count_nonzero(agree)) or own.metric.reads == "rows":
@@ -174,7 +185,7 @@ _METHODS: tuple[tuple[Condition, Procedure], ...] = (
         lambda *_: withheld(Message("designs.no-interval")),
     ),
     (lambda it, method: it.metric.maximum and method.conservative, lambda it, method: maximum.bounds(it, method.level)),
-    (lambda it, _: not it.metric.smooth, lambda it, _: withheld(it.metric.no_interval)),
+    (lambda it, _: not (it.metric.smooth or it.metric.absolute), lambda it, _: withheld(it.metric.no_interval)),
     (lambda it, _: it.folds is not None, _group_by_group(_over_folds)),
     (
         lambda it, _: it.two_phase is not None,
@@ -183,6 +194,7 @@ _METHODS: tuple[tuple[Condition, Procedure], ...] = (
     (lambda it, _: it.metric.reads == "ranking" and it.classes.rows[0] == 0, _without_bounds("no-positives")),
     (lambda it, _: it.metric.reads == "ranking" and it.classes.rows[1] == 0, _without_bounds("no-negatives")),
     (_has_one_unit, _without_bounds("one-unit")),
+    (lambda it, _: it.metric.absolute, lambda it, method: absolute.bounds(it, method.level)),
     (lambda it, _: it.terms is not None, _with_missed_units(lambda it, method: paired.bounds(it, method.level))),
     (lambda it, _: it.metric.reads == "table", _of_table),
     (

@@ -1,7 +1,7 @@
 """The smooth calibration curve with its pointwise band.
 
-The spline is fitted to the narrow groups of a sweep, so plain rows need no further pass. Weights and clusters need one,
-for the sandwich variance.
+The spline is fitted to the narrow groups of rows between the stops of a sweep, so plain rows need no further pass. It
+gains knots as the rows grow, so that the bends that it cannot follow stay small beside its band.
 """
 
 import math
@@ -11,21 +11,27 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from fourfold.core.arrays import Floats
+from fourfold.core.arrays import Floats, Index, summed
+from fourfold.core.groups import pick
 from fourfold.data.dataset import Dataset
-from fourfold.data.rows import Rows
+from fourfold.data.rows import ByClass, Rows
 from fourfold.engines.memory import InMemory
+from fourfold.inference import allowances
 from fourfold.inference.cells import CellSums
 from fourfold.inference.distributions import critical_value
-from fourfold.metrics.spline import Spline, fit_spline, interior, inverse, likelihood
+from fourfold.inference.moments import Influence, Key, influence_moments
+from fourfold.inference.variance import design_effect
+from fourfold.metrics.spline import Spline, basis_at, fit_spline, logit, row_weights
 from fourfold.metrics.stops import group_means
 from fourfold.metrics.sweep import Sweep
 
 _FEWEST_ROWS = 10
 """With less weight than so many typical rows in a class, a curve with four coefficients shows only noise."""
-
+_FEWEST_KNOTS, _MOST_KNOTS = 4, 24
 _TAIL = 0.01
 """The share of each class that is left off either end of the curve, where a spline is least sure."""
+_PROBES = np.array([0.05, 0.35, 0.65, 0.95])
+"""How far along the curve the effect of clusters is measured."""
 
 
 class Reliability(NamedTuple):
@@ -37,114 +43,129 @@ class Reliability(NamedTuple):
     high: Floats
 
 
-class ScoreMoments(NamedTuple):
-    """Sums over the units of products of their scores s, the gradients of their log-likelihoods."""
+class CurveDesign(NamedTuple):
+    """What weights and clusters do to the band."""
 
-    second: Floats
-    """Of s sᵀ: the middle of the sandwich."""
-    fourth: Floats | None = None
-    """With clusters, of (s⊗s)(s⊗s)ᵀ. It tells how few clusters carry the variance at each point."""
+    rows: Floats
+    """For each class and stop, how many equal rows those that the stop adds are worth."""
+    places: Floats
+    reach: Floats
+    """At these rising logits, how far the band reaches, in standard errors of independent rows."""
 
 
-def smooth_curve(sweep: Sweep, classes: CellSums, scores: ScoreMoments | None, level: float | None) -> Reliability:
-    """`scores` is None for plain rows. There are no points if the rows are too few or the classes do not overlap."""
-    if (fit := _fit(sweep, classes)) is None:
+@np.errstate(all="ignore")
+def smooth_curve(sweep: Sweep, classes: CellSums, design: CurveDesign | None, level: float | None) -> Reliability:
+    """`design` is None for plain rows. There are no points if the rows are too few or the classes do not overlap."""
+    if (curve := _Curve.of(sweep, classes)) is None:
         return Reliability(*np.empty((4, 0)))
-    grid, units = _grid(fit.prob, fit.weights), classes.units
-    basis = fit.spline.basis(grid)
-    log_odds, half_width = fit.spline.coefficients @ basis, np.full(len(grid), np.nan)
+    grid, spline = curve.grid(), curve.spline
+    at_grid = basis_at(spline.knots, grid)
+    log_odds, half_width = spline.coefficients @ at_grid, np.full(len(grid), np.nan)
     if level is not None:
-        df = math.inf if scores is None else max(min(classes.effective_sizes()) - 1, 1)
-        scores = scores or _score_moments(fit.groups, 0, fit.spline, clustered=False)
-        expected = _expected_products(fit.spline, fit.prob, fit.weights.sum(axis=0), classes.row_weights())
-        # Each row turns a unit's score into its influence on the log odds at one point of the curve.
-        for at, response in enumerate(basis.T @ inverse(fit.information)):
-            seen = float(response @ scores.second @ response)
-            # Where few rows of a class were seen, their residuals understate the variance, so the larger is taken.
-            variance = max(seen * units / (units - 1), response @ expected @ response, 0)
-            half_width[at] = critical_value(level, df) * math.sqrt(variance)
+        share = spline.observed(curve.basis)
+        positive, negative = (1.0, 1.0) if design is None else map(_typical, curve.weights, design.rows[:, curve.stops])
+        # Each group's variance if the curve is right. Its residuals would understate that where a class is rare.
+        variances = curve.weights.sum(axis=0) * share * (1 - share) * (positive * (1 - share) + negative * share)
+        reach = critical_value(level) if design is None else np.interp(logit(grid), design.places, design.reach)
+        half_width = reach * np.sqrt(curve.responses(grid) ** 2 @ variances)
     return Reliability(grid, *special.expit([log_odds, log_odds - half_width, log_odds + half_width]))
 
 
-def score_moments(
-    dataset: Dataset, model: int, sweep: Sweep, classes: CellSums, clustered: bool
-) -> ScoreMoments | None:
-    """One pass over the rows. None if they give no curve."""
-    fit = _fit(sweep, classes)
-    return fit and _score_moments(dataset, model, fit.spline, clustered)
+@np.errstate(all="ignore")
+def measure_design(
+    dataset: Dataset, model: int, sweep: Sweep, classes: CellSums, clustered: bool, level: float
+) -> CurveDesign:
+    """One pass over the rows for their weights, and with clusters one more."""
+    weights, squares = summed(dataset.scan(partial(_weights_by_stop, model, sweep)))
+    rows = weights**2 / np.maximum(squares, 1e-300)
+    if not clustered or (curve := _Curve.of(sweep, classes)) is None:
+        df = max(classes.effective_sizes().min().item() - 1, 1)
+        return CurveDesign(rows, np.zeros(1), np.array([critical_value(level, df)]))
+    probes, share = np.quantile(curve.grid(), _PROBES), curve.spline.observed(curve.basis)
+    by_stop = np.zeros((len(probes), 2, len(sweep.threshold)))
+    by_stop[..., curve.stops] = curve.responses(probes)[:, None] * [1 - share, -share]
+    influences: dict[Key, Influence] = {
+        Key(str(number), model): partial(_influence, model, sweep, each) for number, each in enumerate(by_stop)
+    }
+    moments = pick(influence_moments(dataset, influences, [], clustered), 0)
+    effects = [design_effect(each, classes) for each in moments.values()]
+    reach = np.array([critical_value(level, each.df) * np.sqrt(each.factor) for each in effects])
+    return CurveDesign(rows, logit(probes), reach)
 
 
-class _Fit(NamedTuple):
+class _Curve(NamedTuple):
+    stops: Index
+    """Those whose rows have a probability strictly between 0 and 1."""
     prob: Floats
     weights: Floats
     """Of the positives and of the negatives at each of these falling probabilities."""
-    groups: Dataset
     spline: Spline
-    information: Floats
+    basis: Floats
+
+    @classmethod
+    def of(cls, sweep: Sweep, classes: CellSums) -> "_Curve | None":
+        prob, weights = group_means(sweep), np.diff([sweep.tp, sweep.fp], prepend=0).clip(0)
+        (stops,) = ((prob > 0) & (prob < 1)).nonzero()
+        worth = np.ravel(classes.total_weight / classes.row_weights()) / np.maximum(weights.sum(axis=1), 1e-300)
+        prob, weights = prob[stops], weights[:, stops]
+        if min(weights.sum(axis=1) * worth) < _FEWEST_ROWS - 1e-6:
+            return None
+        positives, negatives = (prob[each > 0] for each in weights)
+        if positives[-1] > negatives[0] or negatives[-1] > positives[0]:
+            return None
+        rows = Rows(np.repeat([True, False], len(prob)), (np.tile(prob, 2),), count=weights.ravel())
+        groups = InMemory(rows[np.flatnonzero(weights.ravel())])
+        line = fit_spline(groups, 0, np.unique(logit(prob[[-1, 0]])))
+        assert line is not None
+        share = line.observed(basis_at(line.knots, prob))
+        information = worth @ (weights * np.square([1 - share, share]))
+        spline = fit_spline(groups, 0, _knots(logit(prob[::-1]), information[::-1]))
+        assert spline is not None
+        return cls(stops, prob, weights, spline, basis_at(spline.knots, prob))
+
+    def responses(self, prob: Floats) -> Floats:
+        """How the log odds at each of these probabilities move with a residual at each stop."""
+        found: Floats = basis_at(self.spline.knots, prob).T @ self.spline.inverse_information @ self.basis
+        return found
+
+    def grid(self) -> Floats:
+        """Points spread evenly both in probability and in logit, or the probabilities themselves if they are few."""
+        prob, shares = self.prob, self.weights.cumsum(axis=1) / self.weights.sum(axis=1, keepdims=True)
+        if len(prob) <= 10:
+            return prob[::-1]
+        high, low = prob[np.argmax(shares.max(axis=0) > _TAIL)], prob[np.argmax(shares.min(axis=0) >= 1 - _TAIL)]
+        by_logit = special.expit(np.linspace(special.logit(low), special.logit(high), 32)[1:-1])
+        return np.unique(np.append(np.linspace(low, high, 30), by_logit.clip(low, high)))
 
 
-def _fit(sweep: Sweep, classes: CellSums) -> _Fit | None:
-    prob = group_means(sweep)
-    inside = (prob > 0) & (prob < 1)
-    prob, weights = prob[inside], np.diff([sweep.tp, sweep.fp], prepend=0).clip(0)[:, inside]
-    if min(weights.sum(axis=1) / np.maximum(classes.row_weights(), 1e-50)) < _FEWEST_ROWS - 1e-6:
-        return None
-    rows = Rows(np.repeat([True, False], len(prob)), (np.tile(prob, 2),), count=weights.ravel())
-    groups = InMemory(rows[np.flatnonzero(weights.ravel())])
-    spline = fit_spline(groups, 0)
-    assert spline is not None
-    loss, _, information = likelihood(groups, 0, spline)
-    separated = loss < 1e-9 * weights.sum(axis=1).min()
-    return None if separated else _Fit(prob, weights, groups, spline, information)
+def _knots(logits: Floats, information: Floats) -> Floats:
+    """Evenly spaced over the rising logits where the classes mix, each moved to the nearest logit that some row has."""
+    running = information.cumsum()
+    count = min(max(math.floor(allowances.KNOTS * running[-1] ** 0.25 + 0.5), _FEWEST_KNOTS), _MOST_KNOTS)
+    beyond = allowances.BEYOND_THE_KNOTS / count
+    even = np.linspace(*logits[running.searchsorted(running[-1] * np.array([beyond, 1 - beyond]))], count)
+    knots: Floats = np.unique(logits[abs(logits[:, None] - even).argmin(axis=0)])
+    return knots
 
 
-def _grid(prob: Floats, weights: Floats) -> Floats:
-    """Points spread evenly both in probability and in logit, or the probabilities themselves if they are few."""
-    if len(prob) <= 10:
-        return prob[::-1]
-    shares = weights.cumsum(axis=1) / weights.sum(axis=1, keepdims=True)
-    high, low = prob[np.argmax(shares.max(axis=0) > _TAIL)], prob[np.argmax(shares.min(axis=0) >= 1 - _TAIL)]
-    by_logit = special.expit(np.linspace(special.logit(low), special.logit(high), 32)[1:-1])
-    return np.unique(np.append(np.linspace(low, high, 30), by_logit.clip(low, high)))
+def _typical(weights: Floats, rows: Floats) -> Floats:
+    """The weight of one row of a class at each stop, taken from its neighbours where the stop has none."""
+    (seen,) = rows.nonzero()
+    return np.interp(np.arange(len(rows)), seen, weights[seen] / rows[seen])
 
 
-def _score_moments(dataset: Dataset, model: int, spline: Spline, clustered: bool) -> ScoreMoments:
-    if not clustered:
-        return ScoreMoments(np.sum(dataset.scan(partial(_row_products, model, spline)), axis=0))
-    blocks = dataset.scan_clusters(partial(_cluster_columns, model, spline), _cluster_products)
-    return ScoreMoments(*(np.sum(sums, axis=0) for sums in zip(*blocks, strict=True)))
+def _stops(sweep: Sweep, scores: Floats) -> Index:
+    return len(sweep.threshold) - sweep.threshold[::-1].searchsorted(scores, "right")
 
 
-def _expected_products(spline: Spline, prob: Floats, weight: Floats, row_weights: Floats) -> Floats:
-    """What the middle of the sandwich would be on average, were the curve right and the rows independent."""
-    basis, share = spline.basis(prob), spline.observed(prob)
-    variance = weight * share * (1 - share) * (row_weights[0] * (1 - share) + row_weights[1] * share)
-    products: Floats = (basis * variance) @ basis.T
-    return products
+def _weights_by_stop(model: int, sweep: Sweep, rows: Rows) -> Floats:
+    """The total weight, and the total squared weight, that each stop adds to each class."""
+    stops, weight = len(sweep.threshold), row_weights(rows)
+    codes = _stops(sweep, rows.predictions[model]) + stops * ~rows.positive
+    terms = weight, weight * (1.0 if rows.weight is None else rows.weight)
+    return np.reshape([np.bincount(codes, each, 2 * stops) for each in terms], (2, 2, stops))
 
 
-def _scores(model: int, spline: Spline, rows: Rows) -> Floats:
-    """Each row's weighted score, without its count."""
-    chosen, prob, positive, _ = interior(model, rows)
-    scores = spline.basis(prob)
-    scores *= positive - spline.at_basis(scores)
-    if len(prob) < len(rows):
-        of_interior, scores = scores, np.zeros((len(scores), len(rows)))
-        scores[:, chosen] = of_interior
-    return scores if rows.weight is None else scores * rows.weight
-
-
-def _row_products(model: int, spline: Spline, rows: Rows) -> Floats:
-    scores = _scores(model, spline, rows)
-    products: Floats = (scores if rows.count is None else scores * rows.count) @ scores.T
-    return products
-
-
-def _cluster_columns(model: int, spline: Spline, rows: Rows) -> list[Floats]:
-    scores = _scores(model, spline, rows)
-    return list(scores if rows.count is None else scores * rows.count)
-
-
-def _cluster_products(scores: Floats, _: object) -> tuple[Floats, Floats]:
-    pairs = (scores[:, None] * scores).reshape(len(scores) ** 2, -1)
-    return scores @ scores.T, pairs @ pairs.T
+def _influence(model: int, sweep: Sweep, by_stop: Floats, rows: Rows) -> ByClass:
+    positives, negatives = rows.known(("stops", model), lambda: [_stops(sweep, each) for each in rows.scores(model)])
+    return by_stop[0][positives], by_stop[1][negatives]

@@ -10,7 +10,7 @@ from fourfold.core.groups import pick
 from fourfold.inference import allowances, variance
 from fourfold.inference.cells import DISCORDANT, CellSums, Formula, JointFormulas, for_cells, gradient
 from fourfold.inference.moments import Moments
-from fourfold.metrics.metric import Lookalike, Metric
+from fourfold.metrics.metric import Lookalike, Metric, Pieces
 from fourfold.metrics.threshold import Cells
 
 
@@ -21,6 +21,8 @@ class FoldLayout(NamedTuple):
     repeat_of: tuple[int, ...] = ()
     test_per_training: float = 0.0
     """A fold's cases over those that its model was trained on."""
+    checked: bool = False
+    """Whether ids tell how often a case recurs."""
 
 
 class Design(NamedTuple):
@@ -99,6 +101,8 @@ class Statistic:
     """With weights, that of a positive over that of a negative at like scores."""
     point: Any = None
     """For an operating point, each group's `Point`. `table` is then the one at its nearest threshold."""
+    pieces: Pieces | None = None
+    """For a sum of absolute gaps, those gaps."""
     draws: Floats | None = None
     """The value in each bootstrap resample."""
     terms: tuple["Statistic", "Statistic"] | None = None

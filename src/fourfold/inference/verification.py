@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,11 +21,9 @@ from fourfold.inference.cells import CellSums
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Influence, Key
 from fourfold.inference.statistic import Design, FlagGroups, Linearized, Statistic, TwoPhase
+from fourfold.inference.study import ModelSpec, SufficientStatistics
 from fourfold.metrics.tables import Cut, TableMetric
 from fourfold.wording import Message
-
-if TYPE_CHECKING:
-    from fourfold.inference.measure import ModelSpec, SufficientStatistics
 
 MOST_MODELS = 16
 """With flags. Each further model doubles the number of groups that may need labels."""
@@ -40,7 +38,7 @@ class Flags(NamedTuple):
     names: tuple[str, ...]
 
     @classmethod
-    def of(cls, specs: Sequence["ModelSpec"]) -> "Flags":
+    def of(cls, specs: Sequence[ModelSpec]) -> "Flags":
         flagging = [(Cut(number, spec.threshold), spec.name) for number, spec in enumerate(specs) if spec.has_table]
         return cls(tuple(cut for cut, _ in flagging), tuple(name for _, name in flagging))
 
@@ -71,7 +69,7 @@ class Flags(NamedTuple):
         return self.totals(self.numbers(rows), rows, [np.ones(1), rows.labelled, rows.positive])
 
 
-def check_labels(dataset: Dataset, specs: Sequence["ModelSpec"]) -> tuple[Split, ...]:
+def check_labels(dataset: Dataset, specs: Sequence[ModelSpec]) -> tuple[Split, ...]:
     """Refuse a group without labels. For each score, give the labelled rows above and below each group's mean."""
     flags = Flags.of(specs)
     if reason := _lack_of_labels(flags, flags.groups(dataset)):
@@ -98,13 +96,13 @@ def labels_in_segment(name: str, own: FlagGroups, whole: FlagGroups) -> tuple[Sp
 
 
 def measure_labelled(
-    measure: Callable[..., "SufficientStatistics"],
+    measure: Callable[..., SufficientStatistics],
     dataset: Dataset,
-    specs: Sequence["ModelSpec"],
+    specs: Sequence[ModelSpec],
     design: Design,
     method: Method,
     sweeps: bool,
-) -> "SufficientStatistics":
+) -> SufficientStatistics:
     """`measure` measures rows that all have a truth. The tables and sweeps estimate those of all the rows."""
     flags = Flags.of(specs)
     groups = flags.groups(dataset)
@@ -144,8 +142,8 @@ def _lack_of_labels(flags: Flags, groups: FlagGroups) -> Message | None:
 
 
 def _undefined(
-    study: "SufficientStatistics", design: Design, groups: FlagGroups, reason: Message
-) -> "SufficientStatistics":
+    study: SufficientStatistics, design: Design, groups: FlagGroups, reason: Message
+) -> SufficientStatistics:
     """A segment in which some group has no label keeps nothing but its counts."""
     counts = np.array([groups.positives.sum(), (groups.labelled - groups.positives).sum()])
     classes = CellSums(counts, np.full(2, np.nan), counts, np.diag(counts), int(counts.sum()))
@@ -192,7 +190,7 @@ def _linearize(
     groups: FlagGroups,
     added: float,
     found: dict[Key, Linearized],
-    study: "SufficientStatistics",
+    study: SufficientStatistics,
     dataset: Dataset,
     influences: Callable[[Sequence[Key]], dict[Key, Influence]],
 ) -> None:

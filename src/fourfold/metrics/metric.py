@@ -74,6 +74,14 @@ class Lookalike(NamedTuple):
     share: Floats
 
 
+class Pieces(NamedTuple):
+    """The terms of a sum of absolute gaps, each with shape (pieces, groups)."""
+
+    gaps: Floats
+    errors: Floats
+    """Their standard errors, if the rows are independent."""
+
+
 class Measurement(NamedTuple):
     """A metric's value on some rows, with what an interval needs to know about it.
 
@@ -92,6 +100,7 @@ class Measurement(NamedTuple):
     point: Array | None = None
     """For an operating point, each group's `Point` or None."""
     lookalike: Lookalike | None = None
+    pieces: Pieces | None = None
 
 
 @dataclass(frozen=True)
@@ -124,6 +133,8 @@ class Metric:
     """Each row has an influence on it, which gives it an interval and a paired test without resampling."""
     resampled: bool = True
     """It can be worked out for many resamples at once, so it has a bootstrap interval."""
+    pools_folds: bool = False
+    """It is biased in a sample as small as a fold, so it is taken from the folds of each repeat together."""
     numerator: tuple[str, ...] = ()
     denominator: tuple[str, ...] = ()
     """The cells of the 2×2 table that it is made of, if any."""
@@ -142,6 +153,8 @@ class Metric:
     """It is a fact about these very rows, as AIC is, and estimates nothing."""
     pairwise: ClassVar[bool] = False
     """It is the share of all pairs of a positive and a negative that are in order: a two-sample U-statistic."""
+    absolute: ClassVar[bool] = False
+    """It is a sum of absolute gaps, to which chance only adds. It gives its `Pieces` and an influence."""
     maximum: ClassVar[bool] = False
     """It is the largest gap between the two classes' distribution functions, and so too high in a sample."""
 

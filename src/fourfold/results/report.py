@@ -12,7 +12,7 @@ from fourfold.data.roles import Kind
 from fourfold.data.scale import AS_GIVEN, Scale
 from fourfold.data.selection import Selection
 from fourfold.inference.curves import Curves
-from fourfold.inference.folds import FoldsSeen
+from fourfold.inference.fold_layout import FoldsSeen
 from fourfold.inference.method import Method
 from fourfold.inference.statistic import Statistic
 from fourfold.metrics.metric import Parameters

@@ -1,0 +1,85 @@
+"""What is asked of the rows, and what the passes over them give back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from fourfold.core.groups import pick
+from fourfold.data.roles import Kind
+from fourfold.inference.cells import CellSums
+from fourfold.inference.fold_layout import FoldsSeen
+from fourfold.inference.moments import Key
+from fourfold.inference.spanning import ClusterInfluences
+from fourfold.inference.statistic import Design, FlagGroups, Statistic
+from fourfold.metrics.metric import NO_PARAMETERS, Metric, Parameters
+from fourfold.metrics.sweep import Sweep
+from fourfold.wording import Message
+
+
+class ModelSpec(NamedTuple):
+    """A model and the metrics wanted of it, which have its `parameters` bound."""
+
+    name: str
+    kind: Kind
+    threshold: float | None
+    metrics: tuple[Metric, ...] = ()
+    parameters: Parameters = NO_PARAMETERS
+
+    @property
+    def has_table(self) -> bool:
+        return self.kind == "pred" or self.threshold is not None
+
+    @property
+    def names(self) -> list[str]:
+        return [metric.name for metric in self.metrics]
+
+    def lacks(self, metric: Metric) -> Message | None:
+        """What this model would need in order to have this metric."""
+        return metric.given(self.parameters).lacks(self.kind, self.has_table)
+
+    def wanting(self, metrics: Sequence[Metric]) -> "ModelSpec":
+        """This model with these metrics, each once."""
+        return self._replace(metrics=tuple({each.name: each.given(self.parameters) for each in metrics}.values()))
+
+
+class ModelSums(NamedTuple):
+    """What was seen of a model beside its metrics."""
+
+    table: CellSums | None
+    sweep: Sweep | None
+    distinct_scores: Any
+    certain_and_wrong: Any
+
+
+@dataclass
+class SufficientStatistics:
+    """Everything that an analysis needs to know of the rows. Models are numbered as in `specs`.
+
+    The groups are the last axis of every array in it but the sweeps.
+    """
+
+    design: Design
+    classes: CellSums
+    """Its two cells are the positives and the negatives."""
+    models: list[ModelSums] = field(default_factory=list)
+    statistics: dict[Key, Statistic] = field(default_factory=dict)
+    """Each metric of each model, and its difference from the baseline's if that has it too."""
+    by_cluster: ClusterInfluences | None = None
+    """In a segment, what `spanning` asked for."""
+    folds: FoldsSeen | None = None
+    groups: FlagGroups | None = None
+    """With a partial truth. `classes` then counts the labelled rows, and weighs each by the rows that it stands for."""
+
+    def of_group(self, group: int) -> "SufficientStatistics":
+        """One group's, without the axis."""
+        models = [
+            ModelSums(pick(table, group), sweep, None if distinct is None else int(distinct[group]), int(wrong[group]))
+            for table, sweep, distinct, wrong in self.models
+        ]
+        classes = pick(self.classes, group)._replace(units=round(self.classes.units[group]))
+        return replace(self, classes=classes, models=models, statistics=pick(self.statistics, group))
+
+    @property
+    def n(self) -> int:
+        """The number of cases: each counts once, in however many folds it is, and with or without a label."""
+        return round(float((self.groups or self.classes).rows.sum()))
