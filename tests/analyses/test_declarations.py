@@ -42,7 +42,7 @@ class Echo:
     def _estimates(self):
         return []
 
-    def _finished(self, settings, unused):
+    def _finished(self, settings, *_):
         return Echo(self.options, settings)
 
 

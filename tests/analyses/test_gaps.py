@@ -170,7 +170,7 @@ def test_the_rows_needed_settle_a_gap():
 
 def test_a_gap_cannot_pass_while_a_segment_has_no_value():
     (check,) = gate_on((500, 520), 5000, by=list("FFMMX")).to_dict()["checks"]
-    assert check["verdict"] == "inconclusive" and "undefined in 1 segment" in check["reason"]
+    assert check["verdict"] == "inconclusive" and "cannot be judged in X" in check["reason"]
 
 
 def test_the_gate_has_the_bounds_of_a_report():

@@ -2,6 +2,7 @@ import math
 
 import pytest
 
+import fourfold as ff
 from fourfold import InputError
 from fourfold.analyses.requirements import parse_requirements
 
@@ -61,3 +62,9 @@ def test_only_a_sign_with_equals_is_met_at_the_bound_and_nan_meets_nothing():
 def test_a_bad_requirement_is_refused_with_the_remedy(text, remedy):
     with pytest.raises(InputError, match=remedy):
         parse_requirements(text)
+
+
+@pytest.mark.parametrize("function", [ff.gate, ff.choose_threshold, ff.plan])
+def test_too_many_requirements_are_refused_before_the_data_are_read(function):
+    with pytest.raises(ff.InputError, match="At most 100 requirements"):
+        function("absent.csv", truth="y", prob="p", require=["recall>=0.5"] * 101)

@@ -1,5 +1,7 @@
 import json
+import re
 
+import numpy as np
 import pytest
 from support.command import refused, run
 
@@ -47,3 +49,27 @@ def test_segments_infinite_ratios_and_rows_needed_fit_the_screen(rows, lang, mis
 
 def test_a_gate_without_a_requirement_is_bad_usage(rows):
     assert "--require is required" in refused(*rows)
+
+
+@pytest.mark.parametrize("lang", ["en", "ja"])
+def test_a_long_comment_keeps_the_verdict_and_every_failure_and_counts_the_rest(lang):
+    site = np.repeat([f"{'a long name ' * 12}{number}" for number in range(40)], 2)
+    truth, pred = np.resize([1, 0], 80), np.append(np.resize([1, 0], 78), [0, 0])
+    rules = [f"recall>=0.{bound}" for bound in range(50, 65)]
+    found = ff.gate(truth=truth, pred=pred, count=np.full(80, 50), by={"site": site}, require=rules)
+    text = found.to_markdown(lang)
+    assert 50_000 < len(text) <= 65_536
+    assert found.to_dict(lang)["summary"][0] in text
+    assert len(re.findall(r"name 39 \| ❌", text)) == len(rules)
+    left = len(found.to_dict()["checks"]) - len(re.findall(r"\| (❌|✅) ", text))
+    assert {"en": f"{left} least grave checks: 0 fail", "ja": f"{left} 項目（不合格 0"}[lang] in text
+    assert text.count("<details>") == text.count("</details>")
+
+
+def test_even_a_name_longer_than_a_comment_does_not_make_one_too_long():
+    found = ff.gate(
+        truth=[1, 0, 1, 0], pred=[1, 0, 0, 0], by=["a", "a", "b" * 70_000, "b" * 70_000], require="recall>0.9"
+    )
+    text = found.to_markdown()
+    assert len(text) <= 65_536
+    assert found.to_dict()["summary"][0] in text

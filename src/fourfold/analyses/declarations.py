@@ -273,6 +273,13 @@ class Analysis(NamedTuple):
             found.pop("resamples", None)
         return found
 
+    def qualified(self, message: Message) -> Message:
+        """A message that the analyses share may advise an option that this one refuses. It then says so."""
+        refused = [name for name in message.options() if name in self.parameters and self.parameters[name].refusal]
+        if not refused or message.code.partition(".")[0] == self.words.partition(".")[0]:
+            return message
+        return Message("options.only-in-a-report", text=message, options=[Option(name, ...) for name in refused])
+
 
 def analysis(words: str, *, refuses: Mapping[str, str] | None = None) -> Callable[[Function], Function]:
     """Make a public function of `function(data, **options: Unpack[Options])`.
@@ -295,10 +302,14 @@ def analysis(words: str, *, refuses: Mapping[str, str] | None = None) -> Callabl
                 raise TypeError(f"{function.__name__}() got an unexpected keyword argument {unknown[0]!r}")
             options = {name: parameter.value(given) for name, parameter in declared.items()}
             own = {name: value for name, value in options.items() if name not in foreign}
-            result = function(data, **own)
+            try:
+                result = function(data, **own)
+            except InputError as error:
+                error.args = (described.qualified(error.args[0]),)
+                raise
             call = Call(function.__name__, data, own, list(result._estimates()))
             notes = [note for name in given if (note := declared[name].unused(given, call))]
-            return result._finished(described.settings(options, data is not None), notes)
+            return result._finished(described.settings(options, data is not None), notes, described.qualified)
 
         public.__doc__ = _docstring(function, declared)
         public.__annotations__ = {"data": Any} | {name: each.annotation for name, each in declared.items()}

@@ -12,6 +12,8 @@ from fourfold.metrics.metric import Metric
 from fourfold.metrics.names import find_metric
 from fourfold.wording import Option
 
+MAX_REQUIREMENTS = 100
+
 _SIGNS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
 _SPELLINGS = str.maketrans({"≥": ">=", "≧": ">=", "⩾": ">=", "≤": "<=", "≦": "<=", "⩽": "<=", "−": "-"})
 _DIGITS = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)"
@@ -49,7 +51,9 @@ class Requirement(NamedTuple):
 
 def parse_requirements(require: Any, *, gaps: bool = False) -> tuple[Requirement, ...]:
     """The option `require`: None, one string or several. Only an analysis that says so takes `gaps`."""
-    requirements = tuple(map(_parse, as_list(require)))
+    if len(texts := as_list(require)) > MAX_REQUIREMENTS:
+        raise refusal("requirements.too-many", limit=MAX_REQUIREMENTS, n=len(texts))
+    requirements = tuple(map(_parse, texts))
     if not gaps and (gap := next((each for each in requirements if each.gap), None)):
         raise refusal("gaps.refused.only-gate", text=gap.text)
     return requirements
@@ -68,7 +72,7 @@ def _parse(text: object) -> Requirement:
         if re.search(r"[<>]|^[^@]*=|=.*=", plain) or not plain:
             raise refusal("requirements.form", text=text)
         metric = find_metric(plain)
-        example = metric.name + ("<=0.2" if metric.better == "lower" else ">=0.8")
+        example = metric.name + ("<=0.2" if metric.better == "lower" else ">=0.8" if metric.high > 0 else ">=-100")
         raise refusal("requirements.no-bound", text=text, example=Option("require", example))
     metric, sign = find_metric(found["name"].strip()), found["sign"]
     # An exponent, unlike a division by 100, gives exactly the number that the decimal would.

@@ -7,7 +7,7 @@ import math
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Generic, Literal, Protocol, Self, TypeAlias, TypeVar, cast
@@ -85,10 +85,16 @@ class Result(ABC, Generic[_Outcome]):
     def _document(self, full: bool) -> Document:
         """What to tell a reader. A page and a Word file are `full`: they have room for figures and for detail."""
 
-    def _finished(self, settings: Mapping[str, Any], unused: Iterable[Message]) -> Self:
-        """With the options of the call, and a note on each that changed nothing."""
-        findings = (*self.findings, *(Finding("option-unused", "info", words) for words in unused))
-        return type(self)(replace(cast(Any, self._outcome), findings=findings), settings)
+    def _markdown(self, write: Callable[[Document], str]) -> str:
+        return write(self._document(full=False))
+
+    def _finished(
+        self, settings: Mapping[str, Any], unused: Iterable[Message], qualified: Callable[[Message], Message]
+    ) -> Self:
+        """With the options of the call, the findings as they hold for this analysis, and notes on unused options."""
+        findings = [replace(each, _words=qualified(each._words)) for each in self.findings]
+        findings += [Finding("option-unused", "info", words) for words in unused]
+        return type(self)(replace(cast(Any, self._outcome), findings=tuple(findings)), settings)
 
     def to_dict(self, lang: str | None = "en") -> dict[str, Any]:
         """What `--json` prints. Only sentences depend on `lang`."""
@@ -187,7 +193,8 @@ def as_text(
     show_files: bool = False,
     styled: bool = False,
 ) -> str:
-    return write_text(_headed(result, False, title, show_files), locale, styled, titled=title is not None)
+    document = _headed(result, result._document(full=False), title, show_files)
+    return write_text(document, locale, styled, titled=title is not None)
 
 
 def as_file(
@@ -196,9 +203,9 @@ def as_file(
     if format == "csv":
         return csv_bytes(result._rows(locale._replace(flags=False, terms="ml")))
     if format == "markdown":
-        return write_markdown(_headed(result, False, title, show_files), locale).encode()
+        return result._markdown(lambda it: write_markdown(_headed(result, it, title, show_files), locale)).encode()
     import_matplotlib()
-    document = _headed(result, True, title, show_files)
+    document = _headed(result, result._document(full=True), title, show_files)
     methods = Paragraph(methods_paragraph(document, result.settings, with_folded=format == "html"))
     document = document._replace(blocks=[*document.blocks, Section(Message("page.heading.methods"), [methods])])
     # These writers are imported on demand, since they load Matplotlib and python-docx or Jinja.
@@ -211,8 +218,7 @@ def as_file(
     return write_page(document, locale)
 
 
-def _headed(result: Result[Outcome], full: bool, title: str | None, show_files: bool) -> Document:
-    document = result._document(full)
+def _headed(result: Result[Outcome], document: Document, title: str | None, show_files: bool) -> Document:
     names = list(dict.fromkeys(Path(path).name for path in input_files(result))) if show_files else []
     return document._replace(title=document.title if title is None else str(title), files=names)
 

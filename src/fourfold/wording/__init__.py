@@ -63,6 +63,15 @@ class Message:
         template = _clinical(self.code, locale.lang) if locale.terms == "clinical" else entry(self.code)[locale.lang]
         return _Formatter(locale).vformat(template, (), self.values)
 
+    def options(self) -> list[str]:
+        """The names of the options that it mentions, also within its values."""
+        names = re.findall(r"\{@(\w+)\}", entry(self.code)["en"])
+        for value in self.values.values():
+            names += (
+                value.options() if isinstance(value, Message) else [value.name] if isinstance(value, Option) else []
+            )
+        return list(dict.fromkeys(names))
+
     def __str__(self) -> str:
         return self.text()
 

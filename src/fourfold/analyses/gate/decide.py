@@ -1,12 +1,13 @@
 """Whether models meet requirements, with evidence: pass, fail or inconclusive."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from fourfold.analyses.gate.outcome import Check, Decision, Verdict
+from fourfold.advice.phrases import segment_name, some_of
+from fourfold.analyses.gate.outcome import MOST_GROWTH, Check, Decision, Lack, Verdict
 from fourfold.analyses.gate.result import GateResult
 from fourfold.analyses.inputs import Setup
 from fourfold.analyses.models import baseline_number, judged_by, specs_of, to_review
@@ -23,11 +24,10 @@ from fourfold.inference.moments import Key
 from fourfold.inference.planning import growth_needed
 from fourfold.inference.spanning import Spanning
 from fourfold.inference.statistic import Design
+from fourfold.metrics.metric import Metric
 from fourfold.results.report import Finding
 from fourfold.wording import Message, Option
 
-_GROWTHS = 1.05, 100_000
-"""By how many times a sample might grow, at the least and at the most."""
 _EXAMPLE = Option("require", "recall>=0.8")
 
 
@@ -47,21 +47,24 @@ def gate(setup: Setup, method: Method) -> GateResult:
         for number, spec in enumerate(reported)
     ]
     with setup.open() as cohort:
-        plan = _Plan(requirements, cohort.scaled(specs), base, cohort.setup.design, method)
-        study, checks = plan.run(cohort.dataset)
-        spanning = Spanning.of([key for _, key in plan.checked(gaps=True)], study.classes, setup.design)
-        parts = cohort.each_segment(partial(plan.run, spanning=spanning))
+        judge = _Judge(requirements, cohort.scaled(specs), base, cohort.setup.design, method)
+        whole = judge.measure(cohort.dataset)
+        spanning = Spanning.of([key for _, key in judge.checked(gaps=True)], whole.classes, setup.design)
+        segments = cohort.each_segment(partial(judge.measure, spanning=spanning))
         # The review has its own passes over the rows, so that it cannot change a check or its resamples.
         reviewed = to_review(setup, reported, specs)
         warned = report_findings(cohort, reviewed, reviewed, method.level)
-    for by, segments in parts.items():
-        checks += [replace(check, by=by, segment=name) for name, (_, found) in segments.items() for check in found]
-        studies = [part for part, _ in segments.values()]
-        checks += [plan.check_gap(studies, requirement, key, by) for requirement, key in plan.checked(gaps=True)]
-    data = cohort.describe(study)
+    data = cohort.describe(whole)
+    judge = judge._replace(mix_is_natural=bool(whole.classes.total_weight.all()) and not data.dropped)
+    checks = [judge.check(whole, *each) for each in judge.checked(gaps=False)]
+    for by, kept in segments.items():
+        parts = kept | dict.fromkeys(data.account.lost_segments.get(by, ()) if data.account else ())
+        for name, part in parts.items():
+            checks += [replace(judge.check(part, *each), by=by, segment=name) for each in judge.checked(gaps=False)]
+        checks += [replace(judge.check_gap(parts, *each), by=by) for each in judge.checked(gaps=True)]
     findings = (*warned, *_default_thresholds(specs, setup.defaulted))
-    name = None if base is None else specs[base].name
-    return GateResult(Decision(data, findings, method, name, tuple(checks)))
+    baseline = None if base is None else specs[base].name
+    return GateResult(Decision(data, findings, method, baseline, tuple(checks)))
 
 
 def _baseline_number(baseline: Any, specs: Sequence[ModelSpec], requirements: Sequence[Requirement]) -> int | None:
@@ -82,14 +85,16 @@ def _default_thresholds(specs: Sequence[ModelSpec], defaulted: frozenset[str]) -
             yield Finding("threshold-not-given", "info", Message("gate.default-threshold"), spec.name)
 
 
-class _Plan(NamedTuple):
-    """The checks to make on any set of rows. It can be pickled."""
+class _Judge(NamedTuple):
+    """Measures any set of rows, and makes the checks. It can be pickled."""
 
     requirements: Sequence[Requirement]
     specs: Sequence[ModelSpec]
     baseline: int | None
     design: Design
     method: Method
+    mix_is_natural: bool = False
+    """The data hold both classes and no row was dropped, so a segment that lacks a class really has few of it."""
 
     def checked(self, gaps: bool) -> list[tuple[Requirement, Key]]:
         """Each requirement on a gap, or each of the others, for each model but the baseline."""
@@ -100,41 +105,60 @@ class _Plan(NamedTuple):
             if number != self.baseline and each.gap == gaps
         ]
 
-    def run(self, dataset: Dataset, spanning: Spanning | None = None) -> tuple[SufficientStatistics, list[Check]]:
+    def measure(self, dataset: Dataset, spanning: Spanning | None = None) -> SufficientStatistics:
         paired_with = self.baseline if any(each.relative for each in self.requirements) else None
-        study = measure(
+        return measure(
             dataset, self.specs, self.design, self.method, baseline=paired_with, conservative=True, spanning=spanning
         )
-        return study, [self._check(study, requirement, key) for requirement, key in self.checked(gaps=False)]
 
-    def check_gap(self, segments: Sequence[SufficientStatistics], requirement: Requirement, key: Key, by: str) -> Check:
-        method = self.method._replace(interval="conservative")
-
-        def estimate_at(times: float) -> Estimate:
-            found = gaps_between(segments, [key], method, times)[key]
-            if not found.left_out or found.estimate.low is None:
-                return found.estimate
-            widest = requirement.metric.high - requirement.metric.low
-            return replace(found.estimate, high=widest, _why=Message("gaps.cannot-pass", n=found.left_out))
-
-        estimate, n = estimate_at(1), sum(segment.n for segment in segments)
-        verdict = _verdict(requirement, estimate)
-        needed = _rows_needed(requirement, estimate_at, n) if verdict == "inconclusive" else None
-        return Check(requirement.text, key.metric, self.specs[key.model].name, False, estimate, verdict, n, needed, by)
-
-    def _check(self, study: SufficientStatistics, requirement: Requirement, key: Key) -> Check:
-        statistic, method = study.statistics[key], self.method._replace(interval="conservative")
+    def check(self, study: SufficientStatistics | None, requirement: Requirement, key: Key) -> Check:
+        """Without a `study`, it is of a segment that lost all its rows."""
+        model, method = self.specs[key.model].name, self.method._replace(interval="conservative")
+        made = partial(Check, requirement.text, key.metric, model, requirement.relative)
+        if study is None:
+            return made(Estimate(math.nan, _why=Message("gate.lacking.rows")), "inconclusive", 0, lacking="rows")
+        statistic = study.statistics[key]
+        if lacking := self._lacking_class(study, requirement.metric):
+            unbounded = Estimate(statistic.value, _why=statistic.why or Message(f"gate.lacking.{lacking}"))
+            return made(unbounded, "inconclusive", study.n, lacking=lacking)
         found = infer(statistic, method)
         estimate, (_, same) = found.estimate(), found.test()
-        verdict, n = _verdict(requirement, estimate, same or statistic.metric.describes_fit), study.n
-        unsettled = verdict == "inconclusive" and estimate.low is not None
-        needed = (
-            _rows_needed(requirement, lambda times: infer(statistic.enlarged(times), method).estimate(), n)
-            if unsettled
-            else None
-        )
-        name = self.specs[key.model].name
-        return Check(requirement.text, key.metric, name, requirement.relative, estimate, verdict, n, needed)
+        verdict, needed = _verdict(requirement, estimate, same or statistic.metric.describes_fit), None
+        if verdict == "inconclusive" and estimate.low is not None:
+            needed = _rows_needed(
+                requirement, lambda times: infer(statistic.enlarged(times), method).estimate(), study.n
+            )
+        return made(estimate, verdict, study.n, needed)
+
+    def check_gap(self, parts: Mapping[str, SufficientStatistics | None], requirement: Requirement, key: Key) -> Check:
+        """A segment without a value could have any, so the others can fail the check but cannot pass it."""
+        metric, method = requirement.metric, self.method._replace(interval="conservative")
+        judged = {
+            name: part
+            for name, part in parts.items()
+            if part and not (self._lacking_class(part, metric) or math.isnan(part.statistics[key].value))
+        }
+
+        def estimate_at(times: float) -> Estimate:
+            return gaps_between(list(judged.values()), [key], method, times)[key].estimate
+
+        estimate = estimate_at(1) if judged else Estimate(math.nan)
+        if left_out := [segment_name(name) for name in parts if name not in judged]:
+            widest = None if estimate.low is None else metric.high - metric.low
+            estimate = replace(estimate, high=widest, _why=Message("gate.lacking.gap", segments=some_of(left_out)))
+        verdict, n = _verdict(requirement, estimate), sum(part.n for part in parts.values() if part)
+        needed = _rows_needed(requirement, estimate_at, n) if verdict == "inconclusive" and not left_out else None
+        return Check(requirement.text, key.metric, self.specs[key.model].name, False, estimate, verdict, n, needed)
+
+    def _lacking_class(self, study: SufficientStatistics, metric: Metric) -> Lack | None:
+        """A class that has no rows although the metric needs it. Precision is 1 among positives, for any model."""
+        cells = set(metric.denominator) if metric.proportion and metric.reads == "table" else set()
+        if self.mix_is_natural and (len(cells) == 4 or metric.reads == "rows"):
+            return None  # A mean over all the rows holds for whatever mix of classes a segment has.
+        positives, negatives = study.classes.total_weight
+        if not positives and cells != {"fp", "tn"}:
+            return "positives"
+        return "negatives" if not negatives and cells != {"tp", "fn"} else None
 
 
 def _verdict(requirement: Requirement, estimate: Estimate, plain_fact: bool = False) -> Verdict:
@@ -152,7 +176,7 @@ def _rows_needed(requirement: Requirement, estimate_at: Callable[[float], Estima
     def settles(times: float) -> bool:
         return _verdict(requirement, estimate_at(times)) != "inconclusive"
 
-    if requirement.metric.counts_rows or (times := growth_needed(settles, *_GROWTHS)) is None:
+    if requirement.metric.counts_rows or (times := growth_needed(settles, 1.05, MOST_GROWTH)) is None:
         return None
     rows = times * n
     step = 10 ** max(math.floor(math.log10(rows)) - 1, 0)

@@ -1,11 +1,14 @@
 """The gate's verdict, then each requirement with its evidence."""
 
+import math
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, get_args
 
-from fourfold.advice.phrases import noun, segment_name
+from fourfold.advice.phrases import noun, segment_name, some_of
 from fourfold.advice.summary import caveat
-from fourfold.analyses.gate.outcome import Check, Decision
+from fourfold.analyses.gate.outcome import MOST_GROWTH, Check, Decision, Lack
+from fourfold.core.estimate import why
 from fourfold.metrics.names import find_metric
 from fourfold.render import phrasing
 from fourfold.render.document import Cell, Document, Paragraph, Section, Style, Styled, Table, Value, Words
@@ -16,19 +19,20 @@ _STYLES: dict[str, Style] = {"fail": "bad", "inconclusive": "warning", "pass": "
 _MOST_UNFOLDED, _UNFOLDED = 20, 10
 
 
-def gate_document(decision: Decision, settings: Mapping[str, Any]) -> Document:
+def gate_document(decision: Decision, settings: Mapping[str, Any], shown: Sequence[Check] = ()) -> Document:
+    """With `shown`, the tables hold only these checks."""
     checks, verdict, level = decision.checks, decision.verdict, decision.method.level
     models = list(dict.fromkeys(check.model for check in checks))
     by_requirement: dict[str, list[Check]] = {}
-    for check in checks:
+    for check in shown or checks:
         by_requirement.setdefault(check.require, []).append(check)
     tables = [
-        _table(sorted(group, key=lambda check: models.index(check.model)), level, decision.baseline)
+        _table(sorted(group, key=lambda check: models.index(check.model)), decision, len(models) > 1)
         for group in by_requirement.values()
     ]
     legend = [Paragraph(sentence, "dim") for sentence in _legend(decision)]
     return Document(
-        Message("gate.title", models=models),
+        Message("gate.title", models=some_of(models)),
         gate_summary(decision),
         [Section(Message("gate.requirements"), [*tables, *legend])],
         decision.findings,
@@ -38,6 +42,24 @@ def gate_document(decision: Decision, settings: Mapping[str, Any]) -> Document:
         several_models=decision.baseline is not None or len(models) > 1,
         methods=list(_methods(decision, settings, list(by_requirement))),
     )
+
+
+def shortened(decision: Decision, settings: Mapping[str, Any], share: float) -> Document:
+    """The same verdict with only this share of the checks and findings, the gravest, and a count of the others."""
+    turns, ranks = Counter[tuple[str, str]](), []
+    for check in decision.checks:
+        # The requirements take turns, so that one with many failures does not crowd out another.
+        turns[check.require, check.verdict] += 1
+        ranks.append((list(_STYLES).index(check.verdict), turns[check.require, check.verdict]))
+    order = sorted(range(len(ranks)), key=ranks.__getitem__)
+    kept = math.ceil(share * len(order))
+    left: Counter[str] = Counter(decision.checks[at].verdict for at in order[kept:])
+    findings = sorted(decision.findings, key=lambda finding: finding.severity != "warning")
+    shown = findings[: _UNFOLDED + int(share * len(findings))]
+    notes = [Message("gate.shortened.checks", n=left.total(), **{verdict: left[verdict] for verdict in _STYLES})]
+    notes += [Message("gate.shortened.findings", n=len(findings) - len(shown))] * (shown != findings)
+    document = gate_document(decision, settings, [decision.checks[at] for at in sorted(order[:kept])])
+    return document._replace(summary=[*document.summary, *notes], findings=shown)
 
 
 def gate_summary(decision: Decision) -> list[Message]:
@@ -50,11 +72,24 @@ def gate_summary(decision: Decision) -> list[Message]:
         answer = [Message(f"gate.summary.{verdict}", some=len(deciding), total=len(checks))]
         if verdict != "pass":
             answer.append(Message(f"gate.which.{verdict}", requirements=list(dict.fromkeys(deciding))))
-    return [*answer, *caveat(decision.findings)]
+    return [*answer, *(_lacks(checks) if verdict == "inconclusive" else ()), *caveat(decision.findings)]
 
 
-def _table(checks: Sequence[Check], level: float, baseline: str | None) -> Table:
-    relative, several = checks[0].relative, len({check.model for check in checks}) > 1
+def _lacks(checks: Sequence[Check]) -> Iterator[Message]:
+    """Where there are no rows, or none of a class. What all the rows lack is not said again of each segment."""
+    for lack in get_args(Lack):
+        if lacking := [check for check in checks if check.lacking == lack]:
+            metrics = some_of([noun(name) for name in dict.fromkeys(check.metric for check in lacking)])
+            if lacking[0].by is None:
+                yield Message(f"gate.lacks.{lack}", metrics=metrics)
+            else:
+                places = {(check.by, check.segment): check for check in lacking}.values()
+                segments = some_of([_place(check, True, False) for check in places])
+                yield Message(f"gate.segments-lack.{lack}", segments=segments, metrics=metrics)
+
+
+def _table(checks: Sequence[Check], decision: Decision, several: bool) -> Table:
+    relative, level, baseline = checks[0].relative, decision.method.level, decision.baseline
     segmented, unsettled = any(check.by is not None for check in checks), any(check.rows_needed for check in checks)
     header: list[Words] = [Message("text.model"), Message("text.verdict"), phrasing.value_header(level, relative)]
     rows: list[list[Cell]] = [
@@ -109,16 +144,14 @@ def _legend(decision: Decision) -> Iterator[Message]:
             yield Message("gate.segment-rows-legend")
         if (data := decision.data) and (data.folds or data.labelled is not None):
             yield Message(f"designs.{'folds' if data.folds else 'partial'}.rows-needed")
-    counted = [find_metric(check.metric).counts_rows for check in unsettled if not check.rows_needed]
+    # A gap that a segment without a value keeps open has that reason as its footnote.
+    endless = [check for check in unsettled if not (check.rows_needed or (_is_gap(check) and why(check.estimate)))]
+    counted = [find_metric(check.metric).counts_rows for check in endless]
     if any(counted):
         yield Message("gate.count-legend")
     if not all(counted):
-        yield Message("gate.on-the-bound")
-    # A report with these kinds of interval has the very same bounds.
-    same = {"exact": ("clopper-pearson",), "conservative": [check.estimate.method for check in bounded]}
-    if any(
-        check.estimate.method not in same.get(decision.method.interval, ()) for check in bounded if not _is_gap(check)
-    ):
+        yield Message("gate.on-the-bound", times=MOST_GROWTH)
+    if decision.method.interval != "conservative" and not all(map(_is_gap, bounded)):
         code = "gate.stricter-bootstrap" if decision.method.interval == "bootstrap" else "gate.stricter"
         yield Message(code, option=Option("interval", "conservative"))
 

@@ -8,6 +8,9 @@ from fourfold.inference.method import Method
 from fourfold.results.report import Data, Finding
 
 Verdict = Literal["pass", "fail", "inconclusive"]
+Lack = Literal["rows", "positives", "negatives"]
+MOST_GROWTH = 100_000
+"""The rows needed are looked for up to so many times those at hand."""
 
 
 @dataclass(frozen=True)
@@ -23,11 +26,13 @@ class Check:
     """Its bounds may be infinite."""
     verdict: Verdict
     n: int
-    rows_needed: int | None
+    rows_needed: int | None = None
     """For an inconclusive check, about how many rows in all would settle it if they were like these."""
     by: str | None = None
     segment: str | None = None
     """None beside a `by` means that the check is of the gap between its segments."""
+    lacking: Lack | None = None
+    """What the check needs and the data lack altogether, which leaves it inconclusive."""
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,16 @@
 """What `gate` returns."""
 
-from fourfold.analyses.gate.document import gate_document, gate_summary
+from collections.abc import Callable
+
+from fourfold.analyses.gate.document import gate_document, gate_summary, shortened
 from fourfold.analyses.gate.outcome import Decision, Verdict
 from fourfold.analyses.result import Estimates, FlatMetrics, Result
 from fourfold.render.document import Document
 from fourfold.render.plain import Plain, estimate_dict
 from fourfold.wording import Locale, Message
+
+MOST_IN_A_COMMENT = 65_536
+"""The characters that GitHub allows in a comment."""
 
 
 class GateResult(Result[Decision]):
@@ -44,6 +49,14 @@ class GateResult(Result[Decision]):
 
     def _estimates(self) -> Estimates:
         return [(check.metric, check.estimate) for check in self._outcome.checks]
+
+    def _markdown(self, write: Callable[[Document], str]) -> str:
+        text, share = write(self._document(full=False)), 1.0
+        while len(text) > MOST_IN_A_COMMENT and share > 1e-9:
+            share *= 0.9 * MOST_IN_A_COMMENT / len(text)
+            text = write(shortened(self._outcome, self.settings, share))
+        # Only a title or names that fill a comment on their own are still too long.
+        return text if len(text) <= MOST_IN_A_COMMENT else text[: MOST_IN_A_COMMENT - 2] + "…\n"
 
     def _document(self, full: bool) -> Document:
         return gate_document(self._outcome, self.settings)

@@ -106,13 +106,10 @@ def _nobody_is_better(objective: Objective, table: Tables) -> Iterator[Finding]:
 def _attainable(search: Search, objective: Objective) -> Iterator[Finding]:
     """Each requirement in turn, loosened by round steps until a search succeeds."""
     for at, requirement in enumerate(objective.requirements):
-        looser = _looser(requirement)
-        objectives = [
-            objective._replace(requirements=(*objective.requirements[:at], each, *objective.requirements[at + 1 :]))
-            for each in looser
-        ]
-        first = bisect.bisect_left(objectives, True, key=lambda each: search.best(each) is not None)
-        if first < len(looser):
+        looser, others = _looser(requirement), (*objective.requirements[:at], *objective.requirements[at + 1 :])
+        objectives = [objective._replace(requirements=(each, *others)) for each in looser]
+        if objectives and search.best(objectives[-1]):
+            first = bisect.bisect_left(objectives, True, key=lambda each: search.best(each) is not None)
             said = Message("threshold.attainable", text=requirement.text, option=Option("require", looser[first].text))
             yield Finding("attainable", "info", said)
 
