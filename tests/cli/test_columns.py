@@ -55,7 +55,7 @@ def test_the_command_keeps_the_flags_that_read_the_file(tmp_path, capsys):
     (tmp_path / "rows.csv").write_bytes("甲,1,3.5\n乙,0,1.5\n丙\x1b[2J,1,2.5\n".encode("cp932"))
     assert "--no-header" in listed(capsys, tmp_path / "rows.csv", "--encoding", "cp932")
     text = listed(capsys, tmp_path / "rows.csv", "--encoding", "cp932", "--no-header", "--lang", "ja")
-    assert " ".join(suggested(text)[2:]) == "--encoding cp932 --no-header --truth @2 --score @3 --lang ja"
+    assert " ".join(suggested(text)[2:]) == "--encoding cp932 --no-header --lang ja --truth @2 --score @3"
     assert "\x1b" not in text
 
 
@@ -71,3 +71,14 @@ def test_the_columns_of_joined_tables_are_listed_by_their_names_after_the_join(t
     assert {name: it["metrics"]["roc_auc"]["value"] for name, it in models.items()} == {"old.p": 1, "new-v1.2.p": 0}
     assert "--id COLUMN" in listed(capsys, tmp_path / "labels.csv", *joins)
     assert "new-v1.2.@1 " in listed(capsys, tmp_path / "labels.csv", *joins)
+
+
+@pytest.mark.parametrize(
+    ("header", "typed"),
+    [('"risk\r\nscore",x', "risk score"), ('"risk\nscore",risk score', "@2"), ("risk\x07,x", "@2")],
+)
+def test_the_command_runs_whatever_a_header_holds(tmp_path, capsys, header, typed):
+    (tmp_path / "rows.csv").write_text(f"label,{header}\n1,.9,a\n0,.2,b\n1,.3,c\n", newline="")
+    command = suggested(listed(capsys, "--where", "label!=2", "--", tmp_path / "rows.csv"))
+    assert command[1:8] == ["--where", "label!=2", "--truth", "label", "--prob", typed, "--"]
+    assert main(command) == 0

@@ -41,11 +41,10 @@ def list_columns(console: Console, given: Given) -> None:
         screen.say(Message("columns.more", columns=len(columns) - _MOST_COLUMNS), indent=INDENT)
     screen.gap()
     screen.say(Message("columns.start"))
-    reading = [word for name in ("encoding", "sheet") if name in given for word in (flag(name), given[name])]
-    reading += [word for path in given.get("join", ()) for word in (flag("join"), path)]
-    reading += [flag("id"), given.get("id", "COLUMN")] * bool(given.keys() & {"join", "id"})
-    words = ["fourfold", "report", *given["data"], *reading, *[flag("header")] * (not options.header)]
-    words += [*_suggestion(columns), *["--lang", console.lang] * (console.lang != "en")]
+    more = [*[flag("id"), "COLUMN"] * ("join" in given and "id" not in given), *_suggestion(columns, given)]
+    # Whatever follows -- is a file.
+    end = [*console.arguments, "--"].index("--")
+    words = ["fourfold", *console.arguments[:end], *more, *console.arguments[end:]]
     # The command is not wrapped, so that it can be copied.
     command = spoken(" ".join(map(_typed, words)), console.locale)
     roles = console.screen()
@@ -70,14 +69,14 @@ def _columns(given: Given, options: FileOptions) -> tuple[list[Preview], int]:
     return named, max(rows for _, rows in seen)
 
 
-def _suggestion(columns: Sequence[Preview]) -> list[str]:
+def _suggestion(columns: Sequence[Preview], given: Given) -> list[str]:
     """Flags for the likeliest truth and predictions, by their names and values. COLUMN stands where none is likely."""
     pairs = [it for it in columns if it.content == "two-values"]
     # A rare class may be absent from the first rows.
     named = [it for it in columns if len(it.values) in (1, 2) and _TRUTH.search(fold(it.name))]
     truth = min(named or pairs, key=_is_named_as_prediction, default=None)
     words = [flag("truth"), truth.name if truth else "COLUMN"]
-    if truth and not any(set(map(fold, truth.values)) <= pair for pair in _UNDERSTOOD):
+    if truth and "pos_label" not in given and not any(set(map(fold, truth.values)) <= pair for pair in _UNDERSTOOD):
         # Only a telling word is suggested, since the wrong label would give plausible numbers.
         telling = [label for label in truth.values if _POSITIVE.fullmatch(fold(label))]
         words += [flag("pos_label"), telling[0] if len(telling) == 1 else "LABEL"]

@@ -18,13 +18,15 @@ from fourfold.wording import LANGUAGES, Locale, Message
 class Console:
     locale: Locale
     lang_typed: bool = False
+    arguments: Sequence[str] = ()
+    """The command as it was typed."""
 
     @classmethod
     def for_arguments(cls, args: Sequence[str]) -> Self:
         """`--lang` is read ahead of the other flags, so that help and their errors are in that language too."""
         words = [word for arg in args for word in arg.split("=", 1)]
         asked = [value for flag, value in pairwise(words) if flag == "--lang" and value in LANGUAGES]
-        return cls(Locale(asked[-1] if asked else "en", flags=True), bool(asked))
+        return cls(Locale(asked[-1] if asked else "en", flags=True), bool(asked), args)
 
     def prefer(self, lang: Any) -> None:
         """Take the language of a file of settings, unless `--lang` was typed."""

@@ -46,8 +46,10 @@ def preview(data: Any, options: FileOptions, *, alone: bool = True) -> tuple[lis
     with connect() as database:
         files = Files(database, data, options, unused=None if alone else {})
         header, rows, folders = files.first.header, list(files.first.first_rows()), files.folders
-    repeated = {name for name, times in Counter(header).items() if times > 1}
-    names = usable_names(["" if name in repeated else name.strip() for name in header])
+    # A line break in a name is typed as a space. A name that cannot be typed, or is repeated, gives way to a position.
+    header = [" ".join(name.split()) for name in header]
+    times = Counter(header)
+    names = usable_names([name if times[name] == 1 and name.isprintable() else "" for name in header])
     columns = []
     for at, name in enumerate(names):
         fields: dict[str, Counter[str]] = {}

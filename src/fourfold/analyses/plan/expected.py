@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from fourfold.core.arrays import Floats
-from fourfold.core.errors import refusal
+from fourfold.core.errors import InputError, refusal
 from fourfold.data.rows import Rows
 from fourfold.inference.measure import ModelSpec
 from fourfold.metrics.metric import Metric, Parameters
@@ -31,7 +31,7 @@ def expected_values(expect: Any) -> dict[Metric, float]:
     values = {find_metric(name): float(value) for name, value in expect.items()}
     for metric, value in values.items():
         if not (metric.proportion or metric.pairwise):
-            raise refusal("plan.refused.cannot-expect", name=metric.name)
+            raise _refusal(metric, "cannot-expect")
         if not 0 < value < 1:
             raise refusal("plan.refused.expect-range", name=metric.name, value=value)
     return values
@@ -48,7 +48,15 @@ def population_for(metric: Metric, values: Mapping[Metric, float], parameters: P
         return Population(rows[np.flatnonzero(cells > 0)], ModelSpec("", "pred", None, (), parameters))
     if metric.family == "ranking" and aucs:
         return Population(_binormal(aucs[0], prevalence), ModelSpec("", "score", None, (), parameters))
-    raise refusal(f"plan.refused.{'needs-auc' if metric.family == 'ranking' else 'needs-pilot'}", name=metric.name)
+    raise _refusal(metric, "needs-auc")
+
+
+def _refusal(metric: Metric, remedy: str) -> InputError:
+    """No expected values give a metric of probabilities, and a pilot gives only those that have an interval."""
+    if metric.family != "probability":
+        return refusal(f"plan.refused.{remedy}", name=metric.name)
+    code = "plan.refused.needs-pilot" if metric.smooth else "plan.refused.no-interval"
+    return refusal(code, name=metric.name, reason=metric.no_interval)
 
 
 def _table(metric: Metric, proportions: Mapping[Metric, float], prevalence: float) -> Floats:
