@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 
-from fourfold.advice.guide import explain
 from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.metrics.metric import Metric
+from fourfold.metrics.names import other_names
 from fourfold.wording import Locale
 
 PAGE = Path(__file__).with_name("metrics.md")
@@ -43,18 +43,19 @@ def page() -> str:
 
 
 def _section(metric: Metric) -> Iterator[str]:
-    (about,) = explain(metric.name)
-    names = dict.fromkeys([*about.names["en"], about.title.text(Locale("ja")), *about.names["ja"]])
+    names = dict.fromkeys(
+        [*other_names(metric.name, "en"), metric.title.text(Locale("ja")), *other_names(metric.name, "ja")]
+    )
     direction = "" if metric.better == "neither" else f"; {metric.better} is better"
-    yield f"### {about.title}\n"
-    yield f"{about.meaning}\n"
+    yield f"### {metric.title}\n"
+    yield f"{metric.about('meaning')}\n"
     yield f"- **Name:** `{metric.name}{f'@{metric.parameter.name}=X' if metric.parameter else ''}`" + (
         f" (needs `{metric.option}`)" if metric.option else ""
     )
-    yield f"- **Formula:** {about.formula}"
+    yield f"- **Formula:** {metric.about('formula')}"
     yield f"- **Range:** {metric.low:g} to {metric.high:g}".replace("inf", "∞") + direction
-    yield f"- **Also called:** {', '.join(name for name in names if name != str(about.title))}"
-    yield f"- **Pitfalls:** {about.pitfalls}\n"
+    yield f"- **Also called:** {', '.join(name for name in names if name != str(metric.title))}"
+    yield f"- **Pitfalls:** {metric.about('pitfalls')}\n"
 
 
 if __name__ == "__main__":

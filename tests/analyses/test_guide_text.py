@@ -1,8 +1,9 @@
 import pytest
 
-from fourfold.advice.guide import GOALS, advise, explain
+from fourfold.advice.guide import GOALS, advise
 from fourfold.analyses.guide import catalogue_document, explanation_document, guide_document
 from fourfold.metrics.catalogue import CATALOGUE
+from fourfold.metrics.names import meanings
 from fourfold.render.text import write_text
 from fourfold.render.typeset import width
 from fourfold.wording import LANGUAGES, PYTHON, Locale
@@ -12,8 +13,8 @@ def advice_text(advice, locale=PYTHON):
     return write_text(guide_document([advice]), locale)
 
 
-def explanation_text(meanings, locale=PYTHON):
-    return write_text(explanation_document(meanings, locale.lang), locale)
+def explanation_text(metrics, locale=PYTHON):
+    return write_text(explanation_document(metrics, locale.lang), locale)
 
 
 def test_the_cells_of_numerator_and_denominator_are_marked_without_colour():
@@ -22,15 +23,15 @@ def test_the_cells_of_numerator_and_denominator_are_marked_without_colour():
         "  Actually positive  [(TP)]                FN\n"
         "  Actually negative   (FP)                 TN\n"
         "  [ ] in the numerator, ( ) in the denominator\n"
-    ) in explanation_text(explain("PPV"))
+    ) in explanation_text(meanings("PPV"))
 
 
 def test_a_metric_of_scores_has_no_cells():
-    assert "Cells used" not in explanation_text(explain("roc_auc"))
+    assert "Cells used" not in explanation_text(meanings("roc_auc"))
 
 
 def test_an_ambiguous_name_shows_both_meanings():
-    text = explanation_text(explain("精度"), Locale("ja"))
+    text = explanation_text(meanings("精度"), Locale("ja"))
     assert text.startswith("この名前は複数の指標に使われます")
     assert "  TP / (TP + FP)\n" in text
     assert "  (TP + TN) / (TP + FP + FN + TN)\n" in text
@@ -46,7 +47,7 @@ def test_advice_gives_every_reason_and_caution_and_the_option_as_the_reader_type
 
 @pytest.mark.parametrize("locale", [Locale(lang) for lang in LANGUAGES])
 def test_the_guide_and_every_explanation_fit_and_break_properly(locale):
-    texts = [explanation_text(explain(name), locale) for name in CATALOGUE]
+    texts = [explanation_text(meanings(name), locale) for name in CATALOGUE]
     texts += [write_text(each, locale) for each in (catalogue_document(), guide_document(list(map(advise, GOALS))))]
     lines = "\n".join(texts).split("\n")
     assert max(map(width, lines)) <= 80

@@ -1,17 +1,14 @@
-"""Which metric to trust for which purpose, and what each metric means."""
+"""Which metric to trust for which purpose."""
 
 import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 from fourfold.core import options
-from fourfold.metrics.metric import Metric
-from fourfold.metrics.names import meanings, other_names, title
 from fourfold.metrics.threshold import Cells, fbeta
-from fourfold.results.explanation import Explanation
 from fourfold.results.numbers import number, percent
 from fourfold.results.report import Advice
-from fourfold.wording import LANGUAGES, Message, entry
+from fourfold.wording import Message
 
 RARE = 0.2
 """A class is rare below this share of the rows."""
@@ -21,29 +18,6 @@ def advise(goal: str, prevalence: float | None = None, beta: float | None = None
     """The metric for a goal. `prevalence` may be 0 or 1, as it is in data with one class."""
     options.choice("goal", goal, GOALS)
     return _GUIDE[goal](prevalence if prevalence is not None and 0 < prevalence < 1 else None, beta)
-
-
-def explain(name: str) -> tuple[Explanation, ...]:
-    """One explanation, or one for each meaning of an ambiguous name such as 精度."""
-    return tuple(map(_explanation, meanings(name)))
-
-
-def _explanation(metric: Metric) -> Explanation:
-    topic = f"metrics.{metric.stem}"
-    return Explanation(
-        metric=metric.name,
-        title=title(metric.name),
-        names={lang: tuple(other_names(metric.name, lang)) for lang in LANGUAGES},
-        meaning=metric.about("meaning"),
-        formula=metric.about("formula"),
-        pitfalls=metric.about("pitfalls"),
-        numerator=metric.numerator,
-        denominator=metric.denominator,
-        low=metric.low,
-        high=metric.high,
-        better=metric.better,
-        source=entry(topic).get("source"),
-    )
 
 
 def checked_prevalence(value: object) -> float | None:

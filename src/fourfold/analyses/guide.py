@@ -6,13 +6,13 @@ from itertools import groupby
 
 from fourfold.advice.guide import want
 from fourfold.metrics.catalogue import CATALOGUE
-from fourfold.metrics.names import title
+from fourfold.metrics.metric import Metric
+from fourfold.metrics.names import other_names, title
 from fourfold.render.document import Block, Cell, Document, Items, Paragraph, Styled, Table, Topic, Words
 from fourfold.render.phrasing import class_names
 from fourfold.results import numbers
-from fourfold.results.explanation import Explanation
 from fourfold.results.report import Advice
-from fourfold.wording import LANGUAGES, Locale, Message, Option
+from fourfold.wording import LANGUAGES, Locale, Message, Option, entry
 
 
 def advice_topic(advice: Advice, *more: Block) -> Topic:
@@ -42,42 +42,48 @@ def catalogue_document() -> Document:
     return Document("", blocks=families)
 
 
-def explanation_document(meanings: Sequence[Explanation], lang: str) -> Document:
+def explanation_document(meanings: Sequence[Metric], lang: str) -> Document:
     """One metric, or each meaning of an ambiguous name. The names in the reader's language come first."""
     summary = [Message("text.ambiguous", metrics=[each.title for each in meanings])] if len(meanings) > 1 else []
     return Document("", summary, [block for each in meanings for block in _explained(each, lang)], tone="warning")
 
 
-def _explained(explanation: Explanation, reader: str) -> Iterator[Block]:
+def source_of(metric: Metric) -> str | None:
+    """The paper that defines it, if there is one."""
+    source: str | None = entry(f"metrics.{metric.stem}").get("source")
+    return source
+
+
+def _explained(metric: Metric, reader: str) -> Iterator[Block]:
     def topic(heading: Message, *paragraphs: Words) -> Topic:
         return Topic(heading, [Paragraph(words) for words in paragraphs])
 
-    low, high = (numbers.number(end) if math.isinf(end) else f"{end:g}" for end in (explanation.low, explanation.high))
-    yield topic(Message("text.explained", title=explanation.title, name=explanation.metric), explanation.meaning)
+    low, high = (numbers.number(end) if math.isinf(end) else f"{end:g}" for end in (metric.low, metric.high))
+    yield topic(Message("text.explained", title=metric.title, name=metric.name), metric.about("meaning"))
     yield topic(
-        Message("text.formula"), explanation.formula, Message(f"text.range.{explanation.better}", low=low, high=high)
+        Message("text.formula"), metric.about("formula"), Message(f"text.range.{metric.better}", low=low, high=high)
     )
-    if explanation.numerator:
-        yield _cells(explanation)
-    yield topic(Message("text.pitfalls"), explanation.pitfalls)
+    if metric.numerator:
+        yield _cells(metric)
+    yield topic(Message("text.pitfalls"), metric.about("pitfalls"))
     lines = []
     for lang in sorted(LANGUAGES, key=lambda lang: lang != reader):
-        own = [] if lang == reader else [explanation.title.text(Locale(lang))]
-        if names := [*own, *explanation.names[lang]]:
+        own = [] if lang == reader else [metric.title.text(Locale(lang))]
+        if names := [*own, *other_names(metric.name, lang)]:
             lines.append(Message("text.names", names=list(dict.fromkeys(names))))
     yield topic(Message("text.other-names"), *lines)
-    if explanation.source:
-        yield topic(Message("text.source"), explanation.source)
+    if source := source_of(metric):
+        yield topic(Message("text.source"), source)
 
 
-def _cells(explanation: Explanation) -> Table:
+def _cells(metric: Metric) -> Table:
     """Brackets carry the marking, so that it survives without colour."""
 
     def marked(cell: str) -> Cell:
-        text = f"({cell.upper()})" if cell in explanation.denominator else f" {cell.upper()} "
-        if cell in explanation.numerator:
+        text = f"({cell.upper()})" if cell in metric.denominator else f" {cell.upper()} "
+        if cell in metric.numerator:
             return Styled(f"[{text}]", "good")
-        return Styled(f" {text}", "bold" if cell in explanation.denominator else "dim")
+        return Styled(f" {text}", "bold" if cell in metric.denominator else "dim")
 
     positive, negative = class_names(None)
     header: list[Words] = ["", *(Message("text.predicted", label=label) for label in (positive, negative))]

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from fourfold.advice import guide
-from fourfold.analyses.guide import explanation_document, guide_document
+from fourfold.analyses.guide import explanation_document, guide_document, source_of
+from fourfold.metrics.metric import Metric
+from fourfold.metrics.names import meanings, other_names
 from fourfold.render.plain import SCHEMA, finite, locale_of
 from fourfold.render.text import write_text
-from fourfold.results.explanation import Explanation
 from fourfold.results.report import Advice
 from fourfold.wording import LANGUAGES, PYTHON, Locale
 
@@ -26,41 +27,35 @@ class Guidance:
     def to_dict(self, lang: str | None = "en") -> dict[str, Any]:
         """What `fourfold advise --json` prints. Without a goal, `guide` holds the advice for each."""
         found = [_advice(advice, locale_of(lang)) for advice in self._advice]
-        if self.metric:
-            return {"schema": SCHEMA, **found[0]}
-        unchosen: dict[str, Any] = {"goal": None, "metric": None, "companions": [], "reasons": [], "cautions": []}
-        return {"schema": SCHEMA, **unchosen, "guide": found}
+        unchosen = {"goal": None, "metric": None, "companions": [], "reasons": [], "cautions": [], "guide": found}
+        return {"schema": SCHEMA, **(found[0] if self.metric else unchosen)}
 
     def _text(self, locale: Locale = PYTHON, styled: bool = False) -> str:
         return write_text(guide_document(self._advice), locale, styled)
 
-    def __repr__(self) -> str:
-        return self._text()
+    __repr__ = _text
 
 
 @dataclass(frozen=True, repr=False)
 class Definition:
     """What `explain` returns. Print it to read it."""
 
-    _meanings: tuple[Explanation, ...]
+    _meanings: tuple[Metric, ...]
 
     @property
     def metric(self) -> str | None:
         """The metric's name in fourfold; None if the name asked for is used for several."""
-        return self._meanings[0].metric if len(self._meanings) == 1 else None
+        return self._meanings[0].name if len(self._meanings) == 1 else None
 
     def to_dict(self, lang: str | None = "en") -> dict[str, Any]:
         """What `fourfold explain --json` prints. For an ambiguous name, `meanings` holds each metric."""
-        meanings = [_explanation(explanation, locale_of(lang)) for explanation in self._meanings]
-        if self.metric:
-            return {"schema": SCHEMA, **meanings[0]}
-        return {"schema": SCHEMA, **dict.fromkeys(meanings[0]), "meanings": meanings}
+        found = [_explanation(metric, locale_of(lang)) for metric in self._meanings]
+        return {"schema": SCHEMA, **(found[0] if self.metric else dict.fromkeys(found[0]) | {"meanings": found})}
 
     def _text(self, locale: Locale = PYTHON, styled: bool = False) -> str:
         return write_text(explanation_document(self._meanings, locale.lang), locale, styled)
 
-    def __repr__(self) -> str:
-        return self._text()
+    __repr__ = _text
 
 
 def advise(goal: str | None = None, prevalence: float | None = None) -> Guidance:
@@ -93,7 +88,7 @@ def explain(name: str) -> Definition:
     >>> [meaning["metric"] for meaning in explain("精度").to_dict()["meanings"]]
     ['accuracy', 'precision']
     """
-    return Definition(guide.explain(name))
+    return Definition(tuple(meanings(name)))
 
 
 def _advice(advice: Advice, locale: Locale) -> dict[str, Any]:
@@ -106,18 +101,16 @@ def _advice(advice: Advice, locale: Locale) -> dict[str, Any]:
     }
 
 
-def _explanation(explanation: Explanation, locale: Locale) -> dict[str, Any]:
+def _explanation(metric: Metric, locale: Locale) -> dict[str, Any]:
     languages = sorted(LANGUAGES, key=lambda lang: lang != locale.lang)
-    names = [name for lang in languages for name in (explanation.title.text(Locale(lang)), *explanation.names[lang])]
+    names = [name for lang in languages for name in (metric.title.text(Locale(lang)), *other_names(metric.name, lang))]
     return {
-        "metric": explanation.metric,
+        "metric": metric.name,
         "names": list(dict.fromkeys(names)),
-        "meaning": explanation.meaning.text(locale),
-        "formula": explanation.formula.text(locale),
-        "pitfalls": explanation.pitfalls.text(locale),
-        "numerator": list(explanation.numerator),
-        "denominator": list(explanation.denominator),
-        "range": [finite(explanation.low), finite(explanation.high)],
-        "better": explanation.better,
-        "source": explanation.source,
+        **{part: metric.about(part).text(locale) for part in ("meaning", "formula", "pitfalls")},
+        "numerator": list(metric.numerator),
+        "denominator": list(metric.denominator),
+        "range": [finite(metric.low), finite(metric.high)],
+        "better": metric.better,
+        "source": source_of(metric),
     }

@@ -8,7 +8,7 @@ from fourfold.analyses.models import judged_by, specs_of
 from fourfold.analyses.threshold.findings import model_findings, obstacles, selection_findings
 from fourfold.analyses.threshold.objective import Objective, objective_from
 from fourfold.analyses.threshold.optimism import correct_for_optimism
-from fourfold.analyses.threshold.outcome import Bound, Choice, OptimismCorrected
+from fourfold.analyses.threshold.outcome import Choice, OptimismCorrected
 from fourfold.analyses.threshold.result import ThresholdChoice
 from fourfold.analyses.threshold.search import Search, Selection, prepare_search
 from fourfold.core.confusion import CELLS, Confusion
@@ -39,12 +39,9 @@ def choose_threshold(setup: Setup, costs: Sequence[float | str | None]) -> Thres
             data=data,
             scale=cohort.loaded.schema.scale(0),
             model=spec.name,
-            objective=objective.name,
+            objective=objective if objective.requirements else objective._replace(confidence=None),
+            bounds=selection.bounds() if selection and selection.bands else [None] * len(objective.requirements),
             default_objective=maximize is None and objective.costs is None,
-            costs=objective.costs,
-            parameters=objective.parameters,
-            confidence=objective.confidence if objective.requirements else None,
-            requirements=_bounds(objective, selection),
         )
         if selection is None:
             own = obstacles(search, objective, choice.scale)
@@ -66,14 +63,6 @@ def choose_threshold(setup: Setup, costs: Sequence[float | str | None]) -> Thres
     findings = [*(replace(finding, model=spec.name) for finding in own), *reviewed]
     findings.sort(key=lambda finding: finding.severity != "warning")
     return ThresholdChoice(replace(choice, findings=tuple(findings)))
-
-
-def _bounds(objective: Objective, selection: Selection | None) -> tuple[Bound, ...]:
-    bounds = selection.bounds() if selection and selection.bands else [None] * len(objective.requirements)
-    return tuple(
-        Bound(each.text, each.metric.name, each.is_floor, bound)
-        for each, bound in zip(objective.requirements, bounds, strict=True)
-    )
 
 
 def _corrected(

@@ -5,7 +5,7 @@ from typing import Any
 
 from fourfold.advice.phrases import negatives, noun, positives, worded
 from fourfold.advice.summary import caveat
-from fourfold.analyses.threshold.objective import COST
+from fourfold.analyses.threshold.objective import COST, Objective
 from fourfold.analyses.threshold.outcome import Choice
 from fourfold.core.confusion import Confusion
 from fourfold.core.estimate import Estimate
@@ -43,32 +43,28 @@ def threshold_summary(choice: Choice) -> list[Message]:
     return [*_answer(choice), *caveat(choice.findings)]
 
 
-def _goal(choice: Choice) -> dict[str, object]:
+def _goal(objective: Objective) -> dict[str, object]:
     """The values for the sentences that say what was sought."""
-    if choice.costs:
+    if objective.costs:
         fp, fn = (
             Message("threshold.text.by-row", column=cost) if isinstance(cost, str) else f"{cost:,.12g}"
-            for cost in choice.costs
+            for cost in objective.costs
         )
         best = Message("threshold.text.cheapest", fp=fp, fn=fn)
     else:
-        best = Message("threshold.text.highest", metric=noun(choice.objective))
-    level = choice.confidence and numbers.level(choice.confidence)
-    return {
-        "model": choice.model,
-        "best": best,
-        "requirements": [it.text for it in choice.requirements],
-        "level": level,
-    }
+        best = Message("threshold.text.highest", metric=noun(objective.name))
+    level = objective.confidence and numbers.level(objective.confidence)
+    return {"best": best, "requirements": [it.text for it in objective.requirements], "level": level}
 
 
-def _among(choice: Choice) -> str:
-    return "best-of-all" if not choice.requirements else "best-assured" if choice.confidence else "best-observed"
+def _among(objective: Objective) -> str:
+    return "best-of-all" if not objective.requirements else "best-assured" if objective.confidence else "best-observed"
 
 
 def _answer(choice: Choice) -> Iterator[Message]:
+    goal = _goal(choice.objective) | {"model": choice.model}
     if choice.threshold is None:
-        yield Message("threshold.text.none-shown" if choice.confidence else "threshold.text.none", **_goal(choice))
+        yield Message("threshold.text.none-shown" if choice.objective.confidence else "threshold.text.none", **goal)
         return
     code = "threshold.text.answer-lower" if choice.scale.lower else "threshold.text.answer"
     threshold = choice.scale.text(choice.threshold)
@@ -76,7 +72,7 @@ def _answer(choice: Choice) -> Iterator[Message]:
         code = "threshold.text.answer-limit"
     yield Message(code, model=phrasing.score_name(choice.model, choice.scale), threshold=threshold)
     yield from phrasing.score_legend(choice.model, choice.scale)
-    yield Message(f"threshold.text.{_among(choice)}", **_goal(choice))
+    yield Message(f"threshold.text.{_among(choice.objective)}", **goal)
     if choice.corrected:
         rates = {name: numbers.percent(choice.expected[name]) for name in ("recall", "fpr")}
         yield Message(
@@ -87,10 +83,12 @@ def _answer(choice: Choice) -> Iterator[Message]:
 
 
 def _performance(choice: Choice, table: Confusion) -> Table:
-    corrected, confidence, scale = choice.corrected, choice.confidence, choice.scale
+    corrected, confidence, scale = choice.corrected, choice.objective.confidence, choice.scale
     header: list[Words] = [Message("text.metric"), Message("threshold.text.apparent")]
     rows: list[list[Cell]] = []
-    for name in dict.fromkeys([choice.objective, *(each.metric for each in choice.requirements), *_ALWAYS]):
+    for name in dict.fromkeys(
+        [choice.objective.name, *(each.metric.name for each in choice.objective.requirements), *_ALWAYS]
+    ):
         if name in choice.apparent:
             label = _label(name, choice)
             quantity = label if name == COST else name
@@ -114,26 +112,22 @@ def _performance(choice: Choice, table: Confusion) -> Table:
 
 def _bounds(name: str, choice: Choice) -> Words:
     found = [
-        Message(
-            "threshold.text.bound",
-            sign=">=" if each.is_floor else "<=",
-            bound=worded(numbers.number(each.bound), name),
-        )
-        for each in choice.requirements
-        if each.metric == name and each.bound is not None
+        Message("threshold.text.bound", sign=">=" if each.is_floor else "<=", bound=worded(numbers.number(bound), name))
+        for each, bound in zip(choice.objective.requirements, choice.bounds, strict=True)
+        if each.metric.name == name and bound is not None
     ]
     return Message("text.names", names=found)
 
 
 def _label(name: str, choice: Choice) -> Message:
     if name != COST:
-        return phrasing.label(name, choice.parameters)
-    cost, prevalence = Message("threshold.text.cost"), choice.parameters.get("prevalence")
+        return phrasing.label(name, choice.objective.parameters)
+    cost, prevalence = Message("threshold.text.cost"), choice.objective.parameters.get("prevalence")
     return Message("text.with-prevalence", metric=cost, value=prevalence) if prevalence else cost
 
 
 def _methods(choice: Choice, settings: Mapping[str, Any]) -> Iterator[Message]:
-    yield Message(f"paper.choice.{_among(choice)}", **_goal(choice))
+    yield Message(f"paper.choice.{_among(choice.objective)}", model=choice.model, **_goal(choice.objective))
     if choice.threshold is None:
         yield Message("paper.choice.none")
     elif choice.corrected:

@@ -1,22 +1,12 @@
 """What a search for a threshold found."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from fourfold.analyses.threshold.objective import Objective
 from fourfold.core.confusion import Confusion
-from fourfold.data.scale import AS_GIVEN, Scale
-from fourfold.metrics.metric import Parameters
+from fourfold.data.scale import Scale
 from fourfold.results.report import Data, Finding
-
-
-@dataclass(frozen=True)
-class Bound:
-    """One requirement at the chosen threshold."""
-
-    text: str
-    metric: str
-    is_floor: bool
-    bound: float | None
-    """The least, or for a ceiling the most, that the metric is on new data. None without confidence or threshold."""
 
 
 @dataclass(frozen=True)
@@ -38,16 +28,13 @@ class Choice:
     data: Data
     findings: tuple[Finding, ...] = ()
     model: str
-    objective: str
-    """A metric's name, or "cost"."""
-    default_objective: bool
-    costs: tuple[float | str, float | str] | None
-    """Of a false positive and of a false negative: a number, or the name of a column."""
-    parameters: Parameters
-    confidence: float | None
-    requirements: tuple[Bound, ...]
-    scale: Scale = AS_GIVEN
+    objective: Objective
+    """Its confidence is None if there are no requirements."""
+    scale: Scale
     """Translates the thresholds here, which are on the inner axis, into the user's units."""
+    bounds: Sequence[float | None]
+    """For each requirement, the least (for a ceiling, the most) that its metric is on new data, if that is assured."""
+    default_objective: bool
     threshold: float | None = None
     """None if no threshold qualifies. There is then no table, and `apparent` is empty."""
     confusion: Confusion | None = None

@@ -6,6 +6,7 @@ from typing import cast
 
 from fourfold.analyses.result import Estimates, FlatMetrics, Result
 from fourfold.analyses.threshold.document import threshold_document, threshold_summary
+from fourfold.analyses.threshold.objective import COST
 from fourfold.analyses.threshold.outcome import Choice
 from fourfold.render.document import Document
 from fourfold.render.plain import Plain, finite
@@ -22,15 +23,16 @@ class ThresholdChoice(Result[Choice]):
 
     def _body(self, locale: Locale) -> Plain:
         choice, threshold = self._outcome, self.threshold
+        bounds = zip(choice.objective.requirements, choice.bounds, strict=True)
         return {
-            "objective": choice.objective,
+            "objective": choice.objective.name,
             # JSON has no infinity, and null means that no threshold qualifies.
             "threshold": str(threshold) if isinstance(threshold, float) and math.isinf(threshold) else threshold,
             "confusion": choice.confusion and asdict(choice.confusion),
             "apparent": {name: finite(value) for name, value in choice.apparent.items()},
             "expected": {name: finite(value) for name, value in choice.expected.items()},
-            "confidence": choice.confidence,
-            "requirements": [{"require": each.text, "bound": finite(each.bound)} for each in choice.requirements],
+            "confidence": choice.objective.confidence,
+            "requirements": [{"require": each.text, "bound": finite(bound)} for each, bound in bounds],
         }
 
     def _rows(self, locale: Locale) -> list[Plain]:
@@ -39,7 +41,7 @@ class ThresholdChoice(Result[Choice]):
         return [
             {"model": choice.model, "threshold": self.threshold, "metric": name}
             | {"apparent": choice.apparent.get(name), "expected": choice.expected.get(name), "n": choice.data.n}
-            for name in choice.apparent or [choice.objective]
+            for name in choice.apparent or [choice.objective.name]
         ]
 
     def _metrics(self) -> FlatMetrics:
@@ -53,9 +55,8 @@ class ThresholdChoice(Result[Choice]):
         return threshold_summary(self._outcome)
 
     def _estimates(self) -> Estimates:
-        choice = self._outcome
-        names = [choice.objective, *(each.metric for each in choice.requirements), *choice.apparent]
-        return [(name, None) for name in names if name != "cost"]
+        names = [*(metric.name for metric in self._outcome.objective.metrics), *self._outcome.apparent]
+        return [(name, None) for name in names if name != COST]
 
     def _document(self, full: bool) -> Document:
         return threshold_document(self._outcome, self.settings)
