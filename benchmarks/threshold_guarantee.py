@@ -110,7 +110,7 @@ DESIGNS = {
     ("clusters", "of one class"): {"clusters": "one class"},
     ("clusters", "with weights"): {"clusters": "unequal", "weights": "lognormal"},
 }
-HOSPITALS = Tallies(3000, 0.07, 0.82, 0.2, hospitals=8, differ=0.1, unequal=0.3, grade=0.1)
+HOSPITALS = Tallies(3000, 0.07, 0.82, 0.2, hospitals=8, differ=0.1, unequal=0.3, grade=0.05)
 AUDITS = {
     "100:10:1": CELLS["strata-100:10:1"],
     "100:10:1, 5,000 rows": CELLS["strata-100:10:1-ample"],

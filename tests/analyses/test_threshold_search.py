@@ -10,6 +10,7 @@ from support.blocks import blocks_of
 import fourfold as ff
 from fourfold.analyses.threshold.objective import objective_from
 from fourfold.analyses.threshold.search import prepare_search
+from fourfold.core.groups import pick
 from fourfold.data.rows import Rows
 from fourfold.engines.memory import InMemory
 from fourfold.inference.cells import tabulate
@@ -97,7 +98,9 @@ def test_rates_within_a_class_get_clopper_pearson_bounds_that_share_the_risk(see
 
 def selected(objective, truth, score, weight=None):
     dataset = InMemory(Rows(truth, (score,), weight))
-    return prepare_search(dataset, tabulate(dataset, (), False), weight is not None, False, objective).best(objective)
+    return prepare_search(dataset, pick(tabulate(dataset, (), False), 0), weight is not None, False, objective).best(
+        objective
+    )
 
 
 def objective_of(require, maximize):

@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 from fourfold.inference import crossing as band
+from fourfold.metrics.catalogue import CATALOGUE
 
 
 def crossing_chance(share, rows, tail):
@@ -30,7 +31,7 @@ def test_a_low_precision_is_cleared_within_the_risk():
 
 def test_a_flat_accuracy_has_the_length_that_its_variance_gives():
     # The rows that can change sides are twice the errors, and each adds 1 to a variance of n * 0.8 * 0.2.
-    length = band.contour_length(lambda c: (c[0] + c[3]) / c.sum(axis=0), 0.8, np.array([4e4, 6e4]), np.ones(2))
+    length = band.contour_length(CATALOGUE["accuracy"], 0.8, np.array([4e4, 6e4]), np.ones(2))
     assert length == pytest.approx(2 * 0.2 / (0.8 * 0.2), rel=0.02)
 
 

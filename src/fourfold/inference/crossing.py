@@ -12,7 +12,10 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from fourfold.core.arrays import Array, Floats
+from fourfold.core.arrays import Floats
+from fourfold.inference.cells import gradient
+from fourfold.metrics.metric import Metric
+from fourfold.metrics.threshold import Cells
 
 _EXACT_MISSES = 128
 _RAYS = 200
@@ -29,11 +32,15 @@ def tail_for_length(risk: float, length: float) -> float:
     return _solve(lambda tail: tail + length * _crossing_rate(tail), risk)
 
 
-def contour_length(formula: Callable[[Array], Array], value: float, totals: Floats, weights: Floats) -> float:
+def contour_length(metric: Metric, value: float, totals: Floats, weights: Floats) -> float:
     """That quadratic variation along the ROC curve on which a metric equals `value` throughout.
 
-    `formula` takes the four cells. `totals` and `weights` hold each class's total weight and that of a typical row.
+    `totals` and `weights` hold each class's total weight and that of a typical row.
     """
+
+    def formula(cells: Any) -> Any:
+        return metric.of_table(Cells(*cells))
+
     widest = math.log(np.max(totals / weights)) + 2
     log_ratio = np.linspace(-widest, widest, _RAYS)
     # Rays lead from the perfect table to the edge of ROC space, each with its own ratio of FNR to FPR. Every metric
@@ -53,7 +60,7 @@ def contour_length(formula: Callable[[Array], Array], value: float, totals: Floa
         near, far = np.where(beyond, near, middle), np.where(beyond, middle, far)
     row = np.tile(weights, 2)[:, None]
     tables = cells(near)[:, crosses] + row / 2
-    slopes = formula(tables[:, None] + 1e-30j * np.eye(4)[..., None]).imag / 1e-30
+    slopes = gradient(formula, tables)
     variance = (slopes**2 * tables * row).sum(axis=0)
     # Between two thresholds, rows of each class move from the unflagged cell to the flagged one.
     per_weight = (slopes[:2] - slopes[2:]) ** 2 * row[:2] / variance

@@ -1,15 +1,19 @@
 """One-sided bounds of a threshold metric that hold at whichever threshold a search picks."""
 
+import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import special
 
-from fourfold.core.arrays import Array, Floats, Index
+from fourfold.core.arrays import Floats, Index
 from fourfold.core.confusion import CELLS
 from fourfold.inference import crossing
-from fourfold.inference.cells import CellSums, gradient
+from fourfold.inference.cells import CellSums
 from fourfold.inference.distributions import binomial_floor
+from fourfold.inference.missed import unit_weights
+from fourfold.inference.statistic import Design, Statistic
 from fourfold.metrics.metric import Metric
 from fourfold.metrics.threshold import Cells
 
@@ -43,6 +47,10 @@ class Tables(NamedTuple):
     def take(self, at: Index) -> "Tables":
         return self.map(lambda cells: cells.take(at, axis=1))
 
+    def missed_row_weights(self, weight_ratio: Any) -> Floats:
+        sums = CellSums(self.total_weight, self.total_weight, self.square, self.square, None)
+        return sums.missed_row_weights(None if weight_ratio is None else np.atleast_1d(weight_ratio))
+
     @staticmethod
     def joined(parts: Sequence["Tables"]) -> "Tables":
         return Tables(*(np.concatenate(field, axis=1) for field in zip(*parts, strict=True) if field[0] is not None))
@@ -53,12 +61,15 @@ class Band(NamedTuple):
 
     metric: Metric
     lower: bool
-    row_weights: Floats
-    """For each cell, the weight of a typical row of its class."""
+    classes: CellSums
+    weight_ratio: Any
+    """The weight of a positive over that of a negative at like scores, or None without weights."""
     tail: float
     """The one-sided error rate of the bound at a single threshold."""
-    inflation: float = 1.0
-    """How many times as large the clusters make the variance."""
+    design_effect: float = 1.0
+    df: float = math.inf
+    unit_rows: Any = 1.0
+    """For each cell, the rows of a missed unit. These last three allow for clusters."""
 
     def at(self, tables: Tables) -> Floats:
         if not self.metric.proportion:
@@ -66,31 +77,32 @@ class Band(NamedTuple):
         hits, misses = _hits_and_misses(self.metric)
         return self._floor(tables, hits, misses) if self.lower else 1 - self._floor(tables, misses, hits)
 
-    def formula(self, cells: Array) -> Array:
-        value: Array = self.metric.of_table(Cells(*cells))
-        return value
-
-    def design_effect(self, table: CellSums, classes: CellSums) -> float:
-        """The variance with clusters over that without. Each cell gains half a cluster that lies wholly within it."""
-        slopes = gradient(self.formula, table.total_weight + self.row_weights / 2)
-        cluster = np.tile(np.diag(classes.second) / classes.total_weight, 2)
-        clustered = table.moments(slopes).square + slopes**2 @ cluster**2 / 2
-        return float(clustered / (slopes**2 @ (table.row_square + cluster * self.row_weights / 2)))
+    @np.errstate(all="ignore")
+    def allowing_for(self, table: CellSums) -> "Band":
+        """This band, widened as far as the clusters call for at the threshold of this table."""
+        value, design = self.metric.of_table(Cells(*table.total_weight)), Design(clustered=True)
+        statistic = Statistic(self.metric, value, None, design, self.classes, table, weight_ratio=self.weight_ratio)
+        rows = unit_weights(statistic) / table.missed_row_weights(self.weight_ratio)
+        return self._replace(
+            design_effect=np.fmax(self.design_effect, statistic.design_effect.factor),
+            df=np.fmin(self.df, statistic.design_effect.df),
+            unit_rows=np.fmax(self.unit_rows, rows[:, None]),
+        )
 
     def _floor(self, tables: Tables, hits: list[int], misses: list[int]) -> Floats:
-        """Clopper and Pearson's bound, with each side counted in rows of its own typical weight.
+        """Clopper and Pearson's bound, with each side counted in rows of its own typical weight (Fay and Feuer 1997).
 
-        Their bound reckons with one more miss than was seen. That row gets its class's weight, which is what
-        protects a sample whose few heavy rows all happened to fall on the right side.
+        Their bound reckons with one more miss than was seen, and here that is a missed unit.
         """
-        unseen = self.row_weights[misses].max() * self.inflation
-        hit, miss = tables.total_weight[hits].sum(axis=0), tables.total_weight[misses].sum(axis=0) + unseen
-        hit_square = tables.square[hits].sum(axis=0) * self.inflation
+        weight, square = tables.total_weight, tables.square * self.design_effect
+        unit = (tables.missed_row_weights(self.weight_ratio) * self.unit_rows)[misses].max(axis=0)
+        hit, hit_square, miss = weight[hits].sum(axis=0), square[hits].sum(axis=0), weight[misses].sum(axis=0) + unit
         hit_weight = np.divide(hit_square, hit, out=np.ones_like(hit), where=(hit > 0) & (hit_square > 0))
-        miss_weight = (tables.square[misses].sum(axis=0) * self.inflation + unseen**2) / miss
+        miss_weight = (square[misses].sum(axis=0) + unit**2) / miss
         # Many tables share their counts, so each pair, held as one complex number, is worked out once.
         counts, pair = np.unique(hit / hit_weight + 1j * (miss / miss_weight), return_inverse=True)
-        share = binomial_floor(counts.real, counts.real + counts.imag - 1, self.tail)[pair]
+        tail = special.ndtr(special.stdtrit(self.df, self.tail))
+        share = binomial_floor(counts.real, counts.real + counts.imag - 1, tail)[pair]
         floor: Floats = share * hit_weight / (share * hit_weight + (1 - share) * miss_weight)
         return floor
 
@@ -116,25 +128,22 @@ class Band(NamedTuple):
         return worst
 
 
-def band_for(metric: Metric, lower: bool, value: float, risk: float, classes: CellSums) -> Band:
-    """The band that wrongly clears `value`, at any threshold at all, with a chance of at most `risk`."""
-    pointwise = Band(metric, lower, np.tile(classes.row_weights(), 2), risk)
+def tail_for(metric: Metric, lower: bool, value: float, risk: float, classes: CellSums) -> float:
+    """The tail at which a band wrongly clears `value`, at any threshold at all, with a chance of at most `risk`."""
     if metric.better == "neither":
         # The share of rows flagged moves one way with the threshold, so only its one crossing of the value matters.
-        return pointwise
+        return risk
     if not metric.proportion or len(metric.denominator) == len(CELLS):
-        length = crossing.contour_length(pointwise.formula, value, classes.total_weight, classes.row_weights())
-        return pointwise._replace(tail=crossing.tail_for_length(risk, length))
-    (hit,), (miss,) = _hits_and_misses(metric)[:: 1 if lower else -1]
-    hit, miss = hit % 2, miss % 2
+        length = crossing.contour_length(metric, value, classes.total_weight, classes.row_weights())
+        return crossing.tail_for_length(risk, length)
+    hit, miss = (cell % 2 for (cell,) in _hits_and_misses(metric)[:: 1 if lower else -1])
     if hit == miss:
         # So does a rate within one class.
-        return pointwise
+        return risk
     # No threshold can qualify with more misses than the whole class of the hits makes up for.
     share = max(value if lower else 1 - value, 1e-300)
     rows = max(classes.rows[hit], classes.rows[miss] * classes.total_weight[hit] / classes.total_weight[miss])
-    misses = min(float(rows) * (1 - share) / share, classes.rows[miss])
-    return pointwise._replace(tail=crossing.tail_for_walk(risk, misses))
+    return crossing.tail_for_walk(risk, min(float(rows) * (1 - share) / share, classes.rows[miss]))
 
 
 def _hits_and_misses(proportion: Metric) -> tuple[list[int], list[int]]:

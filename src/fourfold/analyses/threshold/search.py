@@ -6,7 +6,7 @@ only its own best threshold, or a batch of bootstrap resamples.
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,13 +16,13 @@ from fourfold.core.groups import pick
 from fourfold.data.dataset import Dataset
 from fourfold.data.rows import Rows
 from fourfold.inference.cells import CellSums, tabulate
-from fourfold.inference.simultaneous import Band, Tables, band_for
-from fourfold.metrics.partitions import Partition, Ranked, in_partitions
+from fourfold.inference.missed import weight_ratio
+from fourfold.inference.simultaneous import Band, Tables, tail_for
+from fourfold.metrics.partitions import Partition, Ranked
+from fourfold.metrics.predictions import Predictions
 from fourfold.metrics.tables import Cut
 
 _BOUNDS_AT_ONCE = 1024
-_HEADROOM = 1.05
-"""A design effect is raised by a little more than was measured, which saves passes over the rows."""
 
 
 class Selection(NamedTuple):
@@ -58,6 +58,7 @@ class Search(NamedTuple):
 
     dataset: Dataset
     classes: CellSums
+    weight_ratio: Any
     clustered: bool
     ranked: Ranked
     terms: Callable[[Rows], dict[str, Floats]]
@@ -66,28 +67,31 @@ class Search(NamedTuple):
 
     def best(self, objective: Objective) -> Selection | None:
         """The best threshold among those at which every requirement holds with its share of the confidence."""
-        bands: tuple[Band, ...] = ()
-        if objective.confidence is not None and objective.requirements:
-            risk = (1 - objective.confidence) / len(objective.requirements)
-            bands = tuple(
-                band_for(each.metric.given(objective.parameters), each.is_floor, each.bound, risk, self.classes)
-                for each in objective.requirements
-            )
-        # The design effect of clusters depends on the threshold, so the bands widen until they allow for that of
-        # the threshold which they select.
+        bands = self._bands(objective)
+        # What clusters do to a bound depends on the threshold, so the bands widen until the threshold which they
+        # select also clears them with its own design effect.
         while (selection := self._best_within(objective, bands)) and bands and self.clustered:
             table = self.tabulate(selection.threshold, clustered=True)
-            effects = [band.design_effect(table, self.classes) for band in bands]
-            if not any(effect > band.inflation + 1e-9 for band, effect in zip(bands, effects, strict=True)):
-                break
-            bands = tuple(
-                band._replace(inflation=max(band.inflation, effect * _HEADROOM))
-                for band, effect in zip(bands, effects, strict=True)
-            )
+            bands = tuple(band.allowing_for(table) for band in bands)
+            if len(_best_that_clear(objective, bands, selection.table, np.zeros(1, np.intp))):
+                return selection._replace(bands=bands)
         return selection
 
     def tabulate(self, threshold: float, clustered: bool = False) -> CellSums:
         return pick(tabulate(self.dataset, (Cut(0, threshold),), clustered), 0)
+
+    def _bands(self, objective: Objective) -> tuple[Band, ...]:
+        if objective.confidence is None:
+            return ()
+        bands = []
+        for each in objective.requirements:
+            metric, risk = (
+                each.metric.given(objective.parameters),
+                (1 - objective.confidence) / len(objective.requirements),
+            )
+            tail = tail_for(metric, each.is_floor, each.bound, risk, self.classes)
+            bands.append(Band(metric, each.is_floor, self.classes, self.weight_ratio, tail))
+        return tuple(bands)
 
     def _best_within(self, objective: Objective, bands: tuple[Band, ...]) -> Selection | None:
         work = partial(_best_in_partition, objective, bands, self.terms, self.before)
@@ -101,10 +105,11 @@ def prepare_search(
     dataset: Dataset, classes: CellSums, weighted: bool, clustered: bool, objective: Objective
 ) -> Search:
     """Rank the rows. The search then serves every objective that has the same costs as this one."""
-    ranking, terms = dataset.rank(0), partial(_terms, objective)
-    totals = ranking.scan(partial(_totals, terms)) if weighted or objective.costs_by_row else [{}]
+    model, terms = Predictions(dataset), partial(_terms, objective)
+    totals = model.ranked.ranking.scan(partial(_totals, terms)) if weighted or objective.costs_by_row else [{}]
     before = {name: np.cumsum([np.zeros(2), *(each[name] for each in totals)], axis=0) for name in totals[0]}
-    return Search(dataset, classes, clustered, in_partitions(ranking), terms, before)
+    ratio = weight_ratio(model.weights_by_band()).item() if weighted else None
+    return Search(dataset, classes, ratio, clustered, model.ranked, terms, before)
 
 
 def best_of_each(objective: Objective, bands: tuple[Band, ...], sums: RunningSums) -> tuple[Index, Index]:
