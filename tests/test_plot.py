@@ -283,3 +283,36 @@ def test_a_time_axis_is_a_line_with_a_band_that_breaks_where_a_period_has_no_row
     assert x - x[0] == pytest.approx([0, 1, math.nan, 3, 4], nan_ok=True)
     assert y[[0, 1, 3, 4]] == pytest.approx(((PROB >= 0.5) == TRUTH)[:240].reshape(4, 60).mean(axis=1))
     assert len(ax.collections[0].get_paths()) == 2 and "Not drawn: 60 rows without a date" in legend(ax)
+
+
+def colours(ax):
+    marks = [mpl.colors.to_hex(line.get_color()) for line in ax.lines]
+    marks += [mpl.colors.to_hex(patch.get_edgecolor()) for patch in ax.patches]
+    return {*marks, *(mpl.colors.to_hex(edge) for each in ax.collections for edge in each.get_edgecolor())}
+
+
+@pytest.mark.parametrize("name", sorted(set(plot.__all__) - {"confusion"}))
+def test_two_results_on_one_axes_differ_in_colour_and_are_both_named_and_in_view(name):
+    first, second = (ff.evaluate(truth=TRUTH, prob={"m": it}, by=np.arange(300) // 150) for it in (PROB, NOISY / 9))
+    draw, ax = getattr(plot, name), Figure().add_subplot()
+    ax.plot([], [], color="black", label="mine")
+    alone, view = colours(draw(first, ax=ax)), ax.viewLim.frozen()
+    assert colours(draw(second, ax=ax)) > alone
+    assert {"mine", "m", "m (2)"} <= {text.partition(":")[0] for text in legend(ax)}
+    assert all(ax.viewLim.contains(*corner) for corner in view.corners())
+    ax.clear()
+    assert colours(draw(first, ax=ax)) <= alone and not any("(2)" in text for text in legend(ax))
+
+
+@pytest.mark.parametrize("name", plot.__all__)
+def test_a_colour_and_a_label_can_be_given(name, two):
+    ax = drawn(getattr(plot, name), two, model="new", color="#123456", label="held out")
+    faces = {mpl.colors.to_hex(patch.get_facecolor()) for patch in ax.patches}
+    assert "#123456" in colours(ax) | faces and "#0072b2" not in colours(ax) | faces
+    assert "held out" in ax.get_title() + " ".join(legend(ax) if ax.get_legend() else ())
+    with pytest.raises(ff.InputError, match="no colour"):
+        drawn(getattr(plot, name), two, model="new", color="reddish")
+
+
+def test_a_label_for_several_models_goes_before_their_names(two):
+    assert legend(drawn(plot.gains, two, label="test"))[:2] == ["test: new", "test: old"]

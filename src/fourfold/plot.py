@@ -2,18 +2,24 @@
 
 Each function takes the result of `fourfold.evaluate`, draws on `ax` or on a new figure, and returns the axes.
 `model` is a model's name or, where a figure holds several, a list of names. `lang` is "en" or "ja".
+`color` and `label` replace a model's colour and name. Results that share an `ax` differ in colour and share a legend.
 A figure that the data cannot give raises `fourfold.InputError`.
 """
 
-from collections.abc import Sequence
+from typing import TypedDict, Unpack
 
 from matplotlib.axes import Axes
+from matplotlib.colors import is_color_like
+from matplotlib.typing import ColorType
 
 from fourfold.analyses.report.result import Evaluation
 from fourfold.core.errors import refusal
+from fourfold.render.canvas import Chart
 from fourfold.render.figures import charts
+from fourfold.render.figures.selection import Names
 from fourfold.render.plain import locale_of
 from fourfold.results.report import Report
+from fourfold.wording import Option
 
 __all__ = [
     "confusion",
@@ -30,96 +36,114 @@ __all__ = [
 ]
 
 
+class _Look(TypedDict, total=False):
+    color: ColorType | None
+    label: str | None
+
+
 def confusion(
-    result: Evaluation, *, model: str | None = None, metric: str | None = None, lang: str = "en", ax: Axes | None = None
+    result: Evaluation,
+    *,
+    model: str | None = None,
+    metric: str | None = None,
+    lang: str = "en",
+    ax: Axes | None = None,
+    **look: Unpack[_Look],
 ) -> Axes:
     """The 2×2 table. With `metric`, the cells in its numerator are filled and those in its denominator outlined."""
-    return _draw(charts.confusion(_report(result), model, metric), lang, ax)
+    return _draw(charts.chart(_report(result), "confusion", model, metric), lang, ax, **look)
 
 
 def roc(
     result: Evaluation,
     *,
-    model: str | Sequence[str] | None = None,
+    model: Names = None,
     log: bool = False,
     lang: str = "en",
     ax: Axes | None = None,
+    **look: Unpack[_Look],
 ) -> Axes:
     """ROC curves with their AUCs and pointwise bands. `log` spreads out the low false positive rates."""
-    return _draw(charts.roc(_report(result), model, log), lang, ax)
+    return _draw(charts.chart(_report(result), "roc-log" if log else "roc", model), lang, ax, **look)
 
 
 def precision_recall(
-    result: Evaluation, *, model: str | Sequence[str] | None = None, lang: str = "en", ax: Axes | None = None
+    result: Evaluation, *, model: Names = None, lang: str = "en", ax: Axes | None = None, **look: Unpack[_Look]
 ) -> Axes:
     """Precision against recall, as steps, above the baseline that the share of positives sets."""
-    return _draw(charts.precision_recall(_report(result), model), lang, ax)
+    return _draw(charts.chart(_report(result), "precision-recall", model), lang, ax, **look)
 
 
 def gains(
-    result: Evaluation, *, model: str | Sequence[str] | None = None, lang: str = "en", ax: Axes | None = None
+    result: Evaluation, *, model: Names = None, lang: str = "en", ax: Axes | None = None, **look: Unpack[_Look]
 ) -> Axes:
     """The share of positives found against the share of rows flagged, between chance and a perfect ranking."""
-    return _draw(charts.gains(_report(result), model), lang, ax)
+    return _draw(charts.chart(_report(result), "gains", model), lang, ax, **look)
 
 
 def lift(
-    result: Evaluation, *, model: str | Sequence[str] | None = None, lang: str = "en", ax: Axes | None = None
+    result: Evaluation, *, model: Names = None, lang: str = "en", ax: Axes | None = None, **look: Unpack[_Look]
 ) -> Axes:
     """Precision over prevalence against the share of rows flagged."""
-    return _draw(charts.lift(_report(result), model), lang, ax)
+    return _draw(charts.chart(_report(result), "lift", model), lang, ax, **look)
 
 
 def thresholds(
     result: Evaluation,
     *,
     model: str | None = None,
-    metrics: Sequence[str] | None = None,
+    metrics: Names = None,
     lang: str = "en",
     ax: Axes | None = None,
+    **look: Unpack[_Look],
 ) -> Axes:
     """Metrics of the 2×2 table against the threshold: recall, specificity, precision and F1, or `metrics`."""
-    return _draw(charts.thresholds(_report(result), model, metrics), lang, ax)
+    return _draw(charts.chart(_report(result), "thresholds", model, metrics), lang, ax, **look)
 
 
-def scores(result: Evaluation, *, model: str | None = None, lang: str = "en", ax: Axes | None = None) -> Axes:
+def scores(
+    result: Evaluation, *, model: str | None = None, lang: str = "en", ax: Axes | None = None, **look: Unpack[_Look]
+) -> Axes:
     """A histogram of the scores for each class."""
-    return _draw(charts.score_spread(_report(result), model), lang, ax)
+    return _draw(charts.chart(_report(result), "scores", model), lang, ax, **look)
 
 
 def reliability(
-    result: Evaluation, *, model: str | Sequence[str] | None = None, lang: str = "en", ax: Axes | None = None
+    result: Evaluation, *, model: Names = None, lang: str = "en", ax: Axes | None = None, **look: Unpack[_Look]
 ) -> Axes:
     """The share of positives against the probability: a smooth curve with its band, groups, and a histogram."""
-    return _draw(charts.reliability(_report(result), model), lang, ax)
+    return _draw(charts.chart(_report(result), "reliability", model), lang, ax, **look)
 
 
-def log_loss(result: Evaluation, *, model: str | None = None, lang: str = "en", ax: Axes | None = None) -> Axes:
+def log_loss(
+    result: Evaluation, *, model: str | None = None, lang: str = "en", ax: Axes | None = None, **look: Unpack[_Look]
+) -> Axes:
     """The penalty for the probability given to the true class, with the model's predictions on the curve."""
-    return _draw(charts.penalty(_report(result), model), lang, ax)
+    return _draw(charts.chart(_report(result), "log-loss", model), lang, ax, **look)
 
 
 def decision_curve(
-    result: Evaluation, *, model: str | Sequence[str] | None = None, lang: str = "en", ax: Axes | None = None
+    result: Evaluation, *, model: Names = None, lang: str = "en", ax: Axes | None = None, **look: Unpack[_Look]
 ) -> Axes:
     """Net benefit against the threshold probability, beside flagging everyone and no one (Vickers and Elkin 2006)."""
-    return _draw(charts.decision_curve(_report(result), model), lang, ax)
+    return _draw(charts.chart(_report(result), "decision-curve", model), lang, ax, **look)
 
 
 def segments(
     result: Evaluation,
     *,
-    model: str | Sequence[str] | None = None,
+    model: Names = None,
     metric: str | None = None,
     by: str | None = None,
     lang: str = "en",
     ax: Axes | None = None,
+    **look: Unpack[_Look],
 ) -> Axes:
     """A forest plot of `metric` across the segments of `by`, or along a time axis a line with its band.
 
     The defaults are the leading metric and the first `by`.
     """
-    return _draw(charts.by_segment(_report(result), model, metric, by), lang, ax)
+    return _draw(charts.by_segment(_report(result), model, metric, by), lang, ax, **look)
 
 
 def _report(result: object) -> Report:
@@ -128,10 +152,12 @@ def _report(result: object) -> Report:
     return result._outcome
 
 
-def _draw(chart: charts.Chart, lang: str, ax: Axes | None) -> Axes:
-    lang = locale_of(lang).lang
+def _draw(chart: Chart, lang: str, ax: Axes | None, color: ColorType | None = None, label: str | None = None) -> Axes:
+    locale = locale_of(lang)
+    if color is not None and not is_color_like(color):
+        raise refusal("figures.not-a-colour", option=Option("color", color))
     if ax is not None:
-        return chart.onto(ax, lang)
+        return chart.onto(ax, locale, color, label)
     import matplotlib.pyplot as plt
 
-    return chart.filling(plt.figure(), lang)
+    return chart.filling(plt.figure(), locale, color, label)

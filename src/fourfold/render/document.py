@@ -15,7 +15,7 @@ if TYPE_CHECKING:  # The command's help uses this module too, and must not wait 
     from fourfold.core.confusion import Confusion
     from fourfold.core.estimate import Estimate
     from fourfold.data.labels import Classes
-    from fourfold.render.figures.charts import Chart
+    from fourfold.render.canvas import Chart
     from fourfold.results.report import Data, Finding, Model
 
 Style: TypeAlias = Literal["bold", "dim", "good", "bad", "warning"]

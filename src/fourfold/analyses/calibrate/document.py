@@ -124,7 +124,7 @@ def _trials(found: Recalibration) -> Table:
 def _figure(found: Recalibration) -> Figure:
     from fourfold.render.figures.charts import before_and_after  # Only full documents need Matplotlib.
 
-    return Figure(before_and_after(found.before, found.after if found.code else None))
+    return Figure(before_and_after(found.data, found.before, *[found.after] * bool(found.code)))
 
 
 def _map(found: Recalibration) -> Iterator[Block]:

@@ -108,14 +108,14 @@ def _figures(report: Report, models: Sequence[Model]) -> tuple[list[Block], list
     from fourfold.render.figures.curves import PLANES
 
     drawn = sorted(models, key=lambda model: model.sweep is None)[:_MOST_IN_ONE_FIGURE]
-    together = list(charts.possible(replace(report, models=tuple(drawn)), charts.together(report), None))
+    together = list(charts.together(replace(report, models=tuple(drawn))))
     curves: list[Block] = [Figure(chart) for chart in together if chart.kind in PLANES]
     if curves and len(drawn) < len(models):
         curves.append(Paragraph(Message("page.left-out.figures", shown=len(drawn), total=len(models)), "dim"))
     others: list[Block] = [Figure(chart) for chart in together if chart.kind not in PLANES]
     singly = [model.name for model in models if model.sweep is not None][:_MOST_WITH_OWN_FIGURES]
     for place, name in enumerate(singly):
-        own = [*map(Figure, charts.possible(report, (charts.score_spread, charts.thresholds, charts.penalty), name))]
+        own = [*map(Figure, charts.possible(report, ("scores", "thresholds", "log-loss"), name))]
         folded = place and len(singly) > _UNFOLDED_MODELS
         others += [Topic(Message("page.figures-of", model=name), own, folded=True)] if folded else own
     return curves, others

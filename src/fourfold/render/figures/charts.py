@@ -3,165 +3,61 @@
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Concatenate, NamedTuple, ParamSpec
-
-import matplotlib as mpl
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
+from typing import Any
 
 from fourfold.advice.headline import best_first
 from fourfold.core.errors import InputError, refusal
 from fourfold.metrics.names import find_metric
 from fourfold.render import forest
+from fourfold.render.canvas import STYLES, Canvas, Chart, Series
 from fourfold.render.figures import curves, probabilities, scores, segments, selection, table
-from fourfold.render.figures.canvas import STYLES, Canvas
-from fourfold.render.figures.curves import Series
-from fourfold.render.figures.labels import distinct, short, wrapped
-from fourfold.render.figures.selection import Names, need_classes
-from fourfold.results.report import Model, Report
-from fourfold.wording import Locale, Message
+from fourfold.render.figures.selection import NEEDS, Names
+from fourfold.render.labels import distinct, short, wrapped
+from fourfold.results.report import Data, Model, Report
+from fourfold.wording import Message
 
-_COLUMN, _FONT_SIZE = 3.5, 8.5
-"""The width of a journal's column in inches, and a size of text in points that is legible there."""
-
+_COLUMN = 3.5
+"""The width of a journal's column in inches."""
 _MOST_TRENDS = 4
-_SQUARE, _TALL = (_COLUMN, 3.3), (_COLUMN, 3.6)
+_DRAWINGS: dict[str, tuple[Callable[..., None], float]] = {
+    "confusion": (table.draw_confusion, 2.8),
+    "roc": (curves.draw_roc, 3.3),
+    "roc-log": (partial(curves.draw_roc, log=True), 3.3),
+    "precision-recall": (curves.draw_precision_recall, 3.3),
+    "gains": (curves.draw_gains, 2.9),
+    "lift": (curves.draw_lift, 2.9),
+    "thresholds": (scores.draw_thresholds, 2.9),
+    "scores": (scores.draw_scores, 2.9),
+    "reliability": (probabilities.draw_reliability, 3.6),
+    "log-loss": (probabilities.draw_penalty, 2.9),
+    "decision-curve": (probabilities.draw_decision_curve, 2.9),
+}
+"""How each figure of all the rows is drawn, and its height in inches."""
 
 
-class Chart(NamedTuple):
-    kind: str
-    draw: Callable[[Canvas], None]
-    subject: str | None = None
-    """The model or column that it is about, if it is about one."""
-    size: tuple[float, float] = (_COLUMN, 2.9)
-    """In inches, without the legend."""
-    methods: Sequence[Message] = ()
-    """How its smooth lines and bands were estimated, for the methods paragraph."""
-    note: Message | None = None
-    """The legend's last line."""
-    title: Message | None = None
-    """Its caption, where the kind and the subject would not make a readable one."""
-
-    def onto(self, ax: Axes, lang: str | Locale) -> Axes:
-        """Draw within the user's own layout, at their own font size."""
-        canvas = Canvas(ax, _locale(lang), mpl.rcParams["font.size"])
-        self._paint(canvas)
-        canvas.legend(below=self.kind in ("confusion", "segments"))
-        return ax
-
-    def filling(self, figure: Figure, lang: str | Locale) -> Axes:
-        """Draw alone on an empty figure, which grows to hold the legend under the axes."""
-        figure.set_layout_engine("constrained", w_pad=0.06, h_pad=0.06)
-        canvas = Canvas(figure.add_subplot(), _locale(lang), _FONT_SIZE)
-        self._paint(canvas)
-        canvas.legend(below=True)
-        legend = canvas.ax.get_legend()
-        width, height = (side / figure.dpi for side in legend.get_window_extent().size) if legend else (0, 0)
-        labels = max(label.get_window_extent().width for label in canvas.ax.get_yticklabels()) / figure.dpi
-        figure.set_size_inches(max(self.size[0], width + labels + 0.4), self.size[1] + height)
-        return canvas.ax
-
-    def _paint(self, canvas: Canvas) -> None:
-        self.draw(canvas)
-        if self.note:
-            canvas.key(Line2D([], [], linestyle="none"), self.note.text(canvas.locale))
+def chart(report: Report, kind: str, model: Names = None, metrics: Names = None) -> Chart:
+    """`metrics` are the lines of "thresholds", or the one whose cells "confusion" marks."""
+    series = _styled(report, selection.having(report, model, NEEDS[kind]), chosen=model is not None)
+    (draw, height), first = _DRAWINGS[kind], series[0].model
+    if kind == "thresholds":
+        draw = partial(draw, metrics=selection.threshold_metrics(metrics, first))
+    elif kind == "confusion":
+        draw = partial(draw, marked=None if metrics is None else selection.threshold_metric(str(metrics), first))
+    design = "folds" if report.data.folds else "partial" if report.data.labelled is not None else None
+    note = Message(f"designs.{design}.figure") if design else None
+    subject = first.name if NEEDS[kind].of_one else None
+    return Chart(kind, draw, report.data, series, (_COLUMN, height), subject, _methods(kind, series), note)
 
 
-Maker = Callable[[Report, Names], Chart]
-P = ParamSpec("P")
-
-
-def _of_all_rows(make: Callable[Concatenate[Report, P], Chart]) -> Callable[Concatenate[Report, P], Chart]:
-    """A figure that is drawn from the rows says so if it pools folds, or lets labelled rows stand for the others."""
-
-    def noted(report: Report, /, *given: P.args, **named: P.kwargs) -> Chart:
-        design = "folds" if report.data.folds else "partial" if report.data.labelled is not None else None
-        return make(report, *given, **named)._replace(note=Message(f"designs.{design}.figure") if design else None)
-
-    return noted
-
-
-@_of_all_rows
-def confusion(report: Report, model: Names = None, metric: str | None = None) -> Chart:
-    one = _one(report, model, "table")
-    marked = None if metric is None else selection.threshold_metric(metric, one.model)
-    draw = partial(table.draw_confusion, data=report.data, one=one, marked=marked)
-    return Chart("confusion", draw, one.model.name, (_COLUMN, 2.8))
-
-
-@_of_all_rows
-def roc(report: Report, model: Names = None, log: bool = False) -> Chart:
-    series = _several(report, model, "scores", with_tables=True)
-    need_classes(report.data, negatives=True)
-    draw = partial(curves.draw_roc, data=report.data, series=series, log=log)
-    banded = any(one.model.curves.bands.level for one in curves.banded(series))
-    return Chart("roc-log" if log else "roc", draw, size=_SQUARE, methods=[Message("figures.paper.roc-band")] * banded)
-
-
-@_of_all_rows
-def precision_recall(report: Report, model: Names = None) -> Chart:
-    series = _several(report, model, "scores", with_tables=True)
-    need_classes(report.data, negatives=False)
-    return Chart("precision-recall", lambda on: curves.draw_precision_recall(on, report.data, series), size=_SQUARE)
-
-
-@_of_all_rows
-def gains(report: Report, model: Names = None) -> Chart:
-    series = _several(report, model, "scores")
-    need_classes(report.data, negatives=False)
-    return Chart("gains", lambda on: curves.draw_gains(on, report.data, series))
-
-
-@_of_all_rows
-def lift(report: Report, model: Names = None) -> Chart:
-    series = _several(report, model, "scores")
-    need_classes(report.data, negatives=False)
-    return Chart("lift", lambda on: curves.draw_lift(on, report.data, series))
-
-
-@_of_all_rows
-def thresholds(report: Report, model: Names = None, metrics: Names = None) -> Chart:
-    one = _one(report, model, "scores")
-    names = selection.threshold_metrics(metrics, one.model)
-    return Chart("thresholds", lambda on: scores.draw_thresholds(on, one, names), one.model.name)
-
-
-@_of_all_rows
-def score_spread(report: Report, model: Names = None) -> Chart:
-    one = _one(report, model, "scores")
-    return Chart("scores", lambda on: scores.draw_scores(on, report.data, one), one.model.name)
-
-
-@_of_all_rows
-def reliability(report: Report, model: Names = None) -> Chart:
-    series = _several(report, model, "probabilities")
-    draw = partial(probabilities.draw_reliability, series=series)
-    return Chart("reliability", draw, size=_TALL, methods=_smoothing([one.model for one in series]))
-
-
-def before_and_after(before: Model, after: Model | None) -> Chart:
+def before_and_after(data: Data, *models: Model) -> Chart:
     """The reliability of one model's probabilities and, if a map was taken, of the mended ones."""
+    draw, height = _DRAWINGS["reliability"]
+    series = [Series(model, ("before", "after")[stage], stage) for stage, model in enumerate(models)]
 
-    def draw(on: Canvas) -> None:
-        stages = [("before", before), *([("after", after)] if after else [])]
-        series = [Series(model, on.say(stage), style) for style, (stage, model) in enumerate(stages)]
-        probabilities.draw_reliability(on, series)
+    def translated(canvas: Canvas, data: Data, series: Sequence[Series]) -> None:
+        draw(canvas, data, [one._replace(label=canvas.say(one.label)) for one in series])
 
-    return Chart("reliability", draw, size=_TALL, methods=_smoothing([before]))
-
-
-@_of_all_rows
-def penalty(report: Report, model: Names = None) -> Chart:
-    one = _one(report, model, "probabilities")
-    return Chart("log-loss", lambda on: probabilities.draw_penalty(on, report.data, one), one.model.name)
-
-
-@_of_all_rows
-def decision_curve(report: Report, model: Names = None) -> Chart:
-    series = _several(report, model, "probabilities", with_tables=True)
-    need_classes(report.data, negatives=False)
-    return Chart("decision-curve", lambda on: probabilities.draw_decision_curve(on, series))
+    return Chart("reliability", translated, data, series, (_COLUMN, height), methods=_methods("reliability", series))
 
 
 def by_segment(
@@ -180,14 +76,15 @@ def by_segment(
         known = list(dict.fromkeys(known for one in named for known in one.metrics))
         raise refusal("figures.absent-metric", metric=find_metric(name).title, known=known)
     series = [one for one in _styled(report, having, chosen=model is not None) if one.named]
+    shown: dict[str, Any] = {"report": report, "metric": name, "by": column}
     if periods := forest.period_numbers(report, column):
-        draw = partial(segments.draw_trend, report=report, series=series, metric=name, by=column, places=periods)
+        draw = partial(segments.draw_trend, places=periods, **shown)
         title = Message("page.figure.trend.of", metric=find_metric(name).title, column=column)
-        return Chart("trend", draw, f"{column}, {name}", (4.2, 2.8), title=title)
+        return Chart("trend", draw, report.data, series, (4.2, 2.8), f"{column}, {name}", title=title)
     names = list(report.segments[column])[part]
     lines = max(wrapped(f"{short(each)} (n = 1,000)", segments.NAME_COLUMNS).count("\n") + 1 for each in names)
     size = (4.2, 0.8 + (len(names) + 1) * (0.08 + max(0.14 * len(series), 0.12 * lines)))
-    return Chart("segments", lambda on: segments.draw_forest(on, report, series, name, column, names), column, size)
+    return Chart("segments", partial(segments.draw_forest, names=names, **shown), report.data, series, size, column)
 
 
 def trends(report: Report, by: str, model: Names = None) -> list[Chart]:
@@ -200,31 +97,24 @@ def trends(report: Report, by: str, model: Names = None) -> list[Chart]:
     return [by_segment(report, model, metric, by) for metric in metrics]
 
 
-def together(report: Report) -> list[Maker]:
+def together(report: Report) -> Iterator[Chart]:
     """The figures that hold several models. Rare positives call for a close look at low false positive rates."""
-    close_look = [partial(roc, log=True)] if report.data.prevalence < curves.RARE else []
-    return [roc, precision_recall, *close_look, reliability, decision_curve, gains, lift]
+    close_look = ["roc-log"] if report.data.prevalence < curves.RARE else []
+    return possible(report, ["roc", "precision-recall", *close_look, "reliability", "decision-curve", "gains", "lift"])
 
 
-def possible(report: Report, makers: Sequence[Maker], *choices: Names) -> Iterator[Chart]:
-    """For each choice of models, those of the figures that the data can give."""
-    for choice in choices:
-        for make in makers:
-            with contextlib.suppress(InputError):
-                yield make(report, choice)
+def possible(report: Report, kinds: Sequence[str], model: str | None = None) -> Iterator[Chart]:
+    """Those of these figures that the data can give."""
+    for kind in kinds:
+        with contextlib.suppress(InputError):
+            yield chart(report, kind, model)
 
 
-def _smoothing(models: Sequence[Model]) -> list[Message]:
-    if not any(len(model.curves.reliability()["prob"]) for model in models):
-        return []
-    return [
-        Message("figures.paper.spline"),
-        *[Message("figures.paper.spline-band")] * bool(models[0].curves.bands.level),
-    ]
-
-
-def _locale(lang: str | Locale) -> Locale:
-    return Locale(lang) if isinstance(lang, str) else lang
+def _methods(kind: str, series: Sequence[Series]) -> list[Message]:
+    banded = any(one.model.curves.bands.level for one in curves.banded(series))
+    if kind == "reliability" and any(len(one.model.curves.reliability()["prob"]) for one in series):
+        return [Message("figures.paper.spline"), *[Message("figures.paper.spline-band")] * banded]
+    return [Message("figures.paper.roc-band")] * (banded and kind in ("roc", "roc-log"))
 
 
 def _styled(report: Report, models: list[Model], chosen: bool) -> list[Series]:
@@ -239,11 +129,3 @@ def _styled(report: Report, models: list[Model], chosen: bool) -> list[Series]:
         Series(one, labels[one.name], style, chosen or style < STYLES)
         for one, style in zip(models, styles, strict=True)
     ]
-
-
-def _several(report: Report, model: Names, need: str, with_tables: bool = False) -> list[Series]:
-    return _styled(report, selection.several(report, model, need, with_tables), chosen=model is not None)
-
-
-def _one(report: Report, model: Names, need: str) -> Series:
-    return _styled(report, [selection.only(report, model, need)], chosen=True)[0]

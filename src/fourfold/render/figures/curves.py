@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -10,9 +9,9 @@ from matplotlib.lines import Line2D
 
 from fourfold.core.arrays import Array
 from fourfold.metrics.names import find_metric
-from fourfold.render.figures.canvas import GREY, INK, UNIT, Canvas, line_style, point_style, reference
+from fourfold.render.canvas import GREY, INK, UNIT, Canvas, Series, reference
 from fourfold.results import numbers
-from fourfold.results.report import Data, Model
+from fourfold.results.report import Data
 
 PLANES = {"roc": ("fpr", "recall"), "precision-recall": ("recall", "precision")}
 """The metrics along x and y."""
@@ -21,19 +20,9 @@ RARE = 0.05
 """Below this share of positives, what matters happens among the few rows with the highest scores."""
 
 
-class Series(NamedTuple):
-    """A model in a figure."""
-
-    model: Model
-    label: str
-    style: int
-    named: bool = True
-    """Otherwise it is one of many, and is a faint line behind the others."""
-
-
 def draw_line(canvas: Canvas, one: Series, x: Array, y: Array, steps: bool = False) -> Line2D:
     faint = {"color": GREY, "linewidth": 0.6, "alpha": 0.45, "zorder": 1.9}
-    style = line_style(one.style) if one.named else faint
+    style = canvas.line(one.style) if one.named else faint
     return canvas.ax.plot(x, y, drawstyle="steps-pre" if steps else "default", **style)[0]
 
 
@@ -53,7 +42,7 @@ def banded(series: Sequence[Series]) -> Sequence[Series]:
     return scored if len(scored) <= 2 else scored[:1]
 
 
-def draw_roc(canvas: Canvas, data: Data, series: Sequence[Series], log: bool) -> None:
+def draw_roc(canvas: Canvas, data: Data, series: Sequence[Series], log: bool = False) -> None:
     start = 10.0 ** -np.clip(math.floor(math.log10(max(data.negatives, 1))), 1, 5) if log else None
     for one in series:
         lines = []
@@ -65,7 +54,7 @@ def draw_roc(canvas: Canvas, data: Data, series: Sequence[Series], log: bool) ->
     for one in banded(series):
         roc, curves = one.model.curves.roc(), one.model.curves
         x, low, high = _bent(start, roc["fpr"], roc["low"], roc["high"])
-        canvas.band(x, low, high, line_style(one.style)["color"], curves.bands.level)
+        canvas.band(x, low, high, canvas.colour(one.style), curves.bands.level)
     diagonal = np.array([0.0, 1.0])
     canvas.key(canvas.ax.plot(*_bent(start, diagonal, diagonal), **reference())[0], canvas.say("chance"))
     _explain_points(canvas, series)
@@ -96,7 +85,7 @@ def draw_precision_recall(canvas: Canvas, data: Data, series: Sequence[Series]) 
 
 
 def draw_gains(canvas: Canvas, data: Data, series: Sequence[Series]) -> None:
-    start = _lowest_share(data)
+    start = canvas.log_start(_lowest_share(data))
     for one in series:
         gains = one.model.curves.gains()
         x, y = _bent(start, np.append(0, gains["flag_rate"]), np.append(0, gains["recall"]))
@@ -110,7 +99,7 @@ def draw_gains(canvas: Canvas, data: Data, series: Sequence[Series]) -> None:
 
 
 def draw_lift(canvas: Canvas, data: Data, series: Sequence[Series]) -> None:
-    start, top = _lowest_share(data), 1.0
+    start, top = canvas.log_start(_lowest_share(data)), 1.0
     for one in series:
         gains = one.model.curves.gains()
         # Between stops the recall grows in a straight line, and the lift does not.
@@ -150,13 +139,13 @@ def _bent(start: float | None, x: Array, *heights: Array) -> list[Array]:
 def _threshold_point(canvas: Canvas, one: Series, plane: str) -> list[Line2D]:
     if one.model.confusion is None or not one.named:
         return []
-    style = point_style(one.style, markeredgecolor="white", markersize=6.5, clip_on=False)
+    style = canvas.point(one.style, markeredgecolor="white", markersize=6.5, clip_on=False)
     return canvas.ax.plot(*([one.model.curves.at_threshold(name)] for name in PLANES[plane]), **style)
 
 
 def _explain_points(canvas: Canvas, series: Sequence[Series]) -> None:
     if any(one.model.threshold is not None for one in series):
-        canvas.key(Line2D([], [], **point_style(0, color=GREY)), canvas.say("operating-point"))
+        canvas.key(Line2D([], [], **canvas.point(0, color=GREY)), canvas.say("operating-point"))
 
 
 def _title(canvas: Canvas, metric: str) -> str:

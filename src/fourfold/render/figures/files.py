@@ -12,12 +12,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fourfold.core.errors import refusal
+from fourfold.render.canvas import STYLES, Chart
 from fourfold.render.figures import charts
-from fourfold.render.figures.canvas import STYLES
-from fourfold.render.figures.charts import Chart
 from fourfold.render.output import check_target, write_whole
 from fourfold.results.report import Report
-from fourfold.wording import Locale
+from fourfold.wording import PYTHON, Locale
 
 _UNDATED: dict[str, dict[str, None]] = {"svg": {"Date": None}, "png": {}, "pdf": {"CreationDate": None}}
 FORMATS = tuple(_UNDATED)
@@ -25,7 +24,7 @@ _FOREST_LINES = 60
 
 
 def write_figures(
-    report: Report, folder: str | os.PathLike[str], format: str = "svg", lang: str | Locale = "en"
+    report: Report, folder: str | os.PathLike[str], format: str = "svg", locale: Locale = PYTHON
 ) -> list[Path]:
     """The folder is created if need be. Returns the files written."""
     if format not in FORMATS:
@@ -39,26 +38,24 @@ def write_figures(
     for path in files:
         check_target(path, report.data.files)
     for path, chart in files.items():
-        write_whole(path, picture(chart, format, lang)[0], report.data.files)
+        write_whole(path, picture(chart, format, locale)[0], report.data.files)
     return list(files)
 
 
-def picture(
-    chart: Chart, format: str, lang: str | Locale, settings: dict[str, Any] | None = None
-) -> tuple[bytes, Axes]:
+def picture(chart: Chart, format: str, locale: Locale, settings: dict[str, Any] | None = None) -> tuple[bytes, Axes]:
     """The chart as a file's bytes, the same whatever the date and the user's Matplotlib settings, and its axes."""
     # Journals refuse the Type 3 fonts that Matplotlib puts in a PDF by default.
     with matplotlib.style.context(["default", {"svg.hashsalt": "fourfold", "pdf.fonttype": 42, **(settings or {})}]):
         figure, content = Figure(), io.BytesIO()
-        ax = chart.filling(figure, lang)
+        ax = chart.filling(figure, locale)
         figure.savefig(content, format=format, dpi=300, metadata=_UNDATED[format])
     return content.getvalue(), ax
 
 
 def _every_chart(report: Report) -> Iterator[Chart]:
-    yield from charts.possible(report, charts.together(report), None)
-    apart = (charts.confusion, charts.score_spread, charts.thresholds, charts.penalty)
-    yield from charts.possible(report, apart, *(model.name for model in report.models))
+    yield from charts.together(report)
+    for model in report.models:
+        yield from charts.possible(report, ("confusion", "scores", "thresholds", "log-loss"), model.name)
     rows = _FOREST_LINES // min(len(report.models), STYLES)
     for by, segments in report.segments.items():
         parts = (slice(start, start + rows) for start in range(0, len(segments), rows))

@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.colors import to_rgba
 from matplotlib.patches import StepPatch
 
-from fourfold.render.figures.canvas import BLUE, INK, UNIT, VERMILION, Canvas, line_style, point_style, reference
-from fourfold.render.figures.curves import Series, banded, draw_line, name_in_legend
+from fourfold.render.canvas import INK, UNIT, Canvas, Series, reference
+from fourfold.render.figures.curves import banded, draw_line, name_in_legend
 from fourfold.render.figures.scores import class_names
 from fourfold.results import numbers
 from fourfold.results.report import Data
@@ -18,7 +18,7 @@ _STRIP = 0.14
 """The share of the height that the distribution of the probabilities takes, under the calibration curve."""
 
 
-def draw_reliability(canvas: Canvas, series: Sequence[Series]) -> None:
+def draw_reliability(canvas: Canvas, _: Data, series: Sequence[Series]) -> None:
     ax, detailed = canvas.ax, banded(series)
     probs: list[float] = []
     ends: list[float] = []
@@ -26,19 +26,20 @@ def draw_reliability(canvas: Canvas, series: Sequence[Series]) -> None:
         smooth, groups = one.model.curves.reliability(), one.model.curves.reliability_groups()
         artists = [draw_line(canvas, one, smooth["prob"], smooth["observed"])] if len(smooth["prob"]) else []
         if one.named and (one.label in [each.label for each in detailed] or not artists):
-            artists += ax.plot(groups["prob"], groups["observed"], **point_style(one.style, markersize=3.5))
+            artists += ax.plot(groups["prob"], groups["observed"], **canvas.point(one.style, markersize=3.5))
         name_in_legend(canvas, one, *artists)
         probs += [*smooth["prob"], *groups["prob"]]
         ends += [*probs, *smooth["observed"], *groups["observed"]]
     for one in detailed:
         smooth = one.model.curves.reliability()
-        colour = line_style(one.style)["color"]
-        canvas.band(smooth["prob"], smooth["low"], smooth["high"], colour, one.model.curves.bands.level)
+        canvas.band(
+            smooth["prob"], smooth["low"], smooth["high"], canvas.colour(one.style), one.model.curves.bands.level
+        )
     canvas.key(ax.plot([0, 1], [0, 1], **reference())[0], canvas.say("calibrated"))
 
-    spans = [one.model.curves.score_range for one in detailed]
-    if starts := [span.log_from for span in spans if span.log_from]:
-        start = max(*starts, 10.0 ** round(math.log10(max(min(probs), max(ends) / 1e4))))
+    start = max(one.model.curves.score_range.log_from or 0 for one in detailed)
+    start = start and max(start, 10.0 ** round(math.log10(max(min(probs), max(ends) / 1e4))))
+    if start := canvas.log_start(start) or 0:
         canvas.logarithmic("x", start)
         canvas.logarithmic("y", start)
         low, high = -0.1 * start, min(1.5 * max(ends), 1.1)
@@ -57,7 +58,7 @@ def draw_reliability(canvas: Canvas, series: Sequence[Series]) -> None:
 
 
 def _draw_distribution(canvas: Canvas, one: Series) -> None:
-    ax, bins, style = canvas.ax, one.model.curves.scores(), line_style(one.style)
+    ax, bins, style = canvas.ax, one.model.curves.scores(), canvas.line(one.style)
     edges = np.append(bins["start"], bins["end"][-1])
     density = bins["rows"] / np.diff(ax.xaxis.get_transform().transform(edges))
     look = {"edgecolor": style["color"], "linestyle": style["linestyle"], "facecolor": (style["color"], 0.2)}
@@ -67,7 +68,7 @@ def _draw_distribution(canvas: Canvas, one: Series) -> None:
     canvas.key(bars, canvas.say("distribution"))
 
 
-def draw_decision_curve(canvas: Canvas, series: Sequence[Series]) -> None:
+def draw_decision_curve(canvas: Canvas, _: Data, series: Sequence[Series]) -> None:
     """The axis ends a little after the last risk at which a model keeps a tenth of the greatest possible benefit."""
     first = series[0].model.curves
     share, useful = first.prevalence, 2 * first.prevalence
@@ -84,12 +85,13 @@ def draw_decision_curve(canvas: Canvas, series: Sequence[Series]) -> None:
         canvas.title(canvas.say("at-prevalence", prevalence=numbers.percent(share)))
 
 
-def draw_penalty(canvas: Canvas, data: Data, one: Series) -> None:
+def draw_penalty(canvas: Canvas, data: Data, series: Sequence[Series]) -> None:
+    (one,) = series
     ax, model, groups = canvas.ax, one.model, one.model.curves.log_loss()
     top = max(5.0, 1.08 * groups["penalty"].max(initial=0))
     looks: tuple[dict[str, Any], ...] = (
-        {"marker": "^", "edgecolor": VERMILION, "facecolor": "none", "zorder": 4},
-        {"marker": "o", "edgecolor": "none", "facecolor": to_rgba(BLUE, 0.45), "zorder": 3},
+        {"marker": "^", "edgecolor": canvas.colour(1), "facecolor": "none", "zorder": 4},
+        {"marker": "o", "edgecolor": "none", "facecolor": to_rgba(canvas.colour(0), 0.45), "zorder": 3},
     )
     classes = groups["positive"], ~groups["positive"]
     for name, chosen, look in zip(class_names(canvas, data), classes, looks, strict=True):
@@ -109,4 +111,4 @@ def draw_penalty(canvas: Canvas, data: Data, one: Series) -> None:
         canvas.logarithmic("x", 10.0 ** -min(math.ceil(top / math.log(10)), 6))
     ax.set(xlim=(0, 1.6) if rare else (-0.04, 1.04), ylim=(-0.07 * top, top))
     canvas.frame(canvas.say("probability-on-truth"), canvas.say("penalty"))
-    canvas.title(one.label)
+    canvas.about(one.label)

@@ -1,5 +1,6 @@
 """Figures along one model's score axis: the spread of each class, and the metrics at each threshold."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,8 @@ from matplotlib.ticker import MaxNLocator
 from fourfold.core.arrays import Array
 from fourfold.data.labels import spell
 from fourfold.metrics.names import find_metric
-from fourfold.render.figures.canvas import BLUE, INK, VERMILION, Canvas, line_style
-from fourfold.render.figures.curves import Series
-from fourfold.render.figures.labels import distinct, short, wrapped
+from fourfold.render.canvas import INK, Canvas, Series
+from fourfold.render.labels import distinct, short, wrapped
 from fourfold.render.phrasing import class_labels
 from fourfold.results.report import Data, Model
 
@@ -23,14 +23,15 @@ def class_names(canvas: Canvas, data: Data) -> list[str]:
     ]
 
 
-def draw_scores(canvas: Canvas, data: Data, one: Series) -> None:
+def draw_scores(canvas: Canvas, data: Data, series: Sequence[Series]) -> None:
+    (one,) = series
     model, bins, span = one.model, one.model.curves.scores(), one.model.curves.score_range
     _score_axis(canvas, model)
     edges = np.append(bins["start"], bins["end"][-1])
     widths = np.diff(canvas.ax.xaxis.get_transform().transform(edges)) / (span.log_from or 1)
     looks: tuple[dict[str, Any], ...] = (
-        {"edgecolor": VERMILION, "hatch": "////", "facecolor": "none"},
-        {"edgecolor": BLUE, "facecolor": (BLUE, 0.25)},
+        {"edgecolor": canvas.colour(1), "hatch": "////", "facecolor": "none"},
+        {"edgecolor": canvas.colour(0), "facecolor": (canvas.colour(0), 0.25)},
     )
     for name, shares, look in zip(
         class_names(canvas, data), (bins["positives"], bins["negatives"]), looks, strict=True
@@ -41,23 +42,24 @@ def draw_scores(canvas: Canvas, data: Data, one: Series) -> None:
     _mark_threshold(canvas, model, between=span.whole)
     label = "score-rank" if span.ranked else "probability" if model.kind == "prob" else "score"
     canvas.frame(canvas.say(label), canvas.say("share-of-class" if span.whole else "density"))
-    canvas.title(one.label)
+    canvas.about(one.label)
 
 
-def draw_thresholds(canvas: Canvas, one: Series, metrics: list[str]) -> None:
+def draw_thresholds(canvas: Canvas, _: Data, series: Sequence[Series], metrics: list[str]) -> None:
+    (one,) = series
     model, columns, span = one.model, one.model.curves.thresholds(metrics), one.model.curves.score_range
     _score_axis(canvas, model)
     shown = (span.at >= span.low) & (span.at <= span.high)
     x, points = _on_axis(model, span.at[shown]), span.whole or shown.sum() == 1
     drawstyle = "steps-post" if model.curves.complete and not points else "default"
     for index, name in enumerate(metrics):
-        style = line_style(index, drawstyle=drawstyle, marker="o" if points else "", markersize=3)
+        style = canvas.line(index, drawstyle=drawstyle, marker="o" if points else "", markersize=3)
         canvas.key(canvas.ax.plot(x, columns[name][shown], **style)[0], find_metric(name).title.text(canvas.locale))
     _mark_threshold(canvas, model, between=False)
     canvas.ax.update_datalim([(x[0], 0), (x[0], 1)])
     label = canvas.say("threshold-rank" if span.ranked else "threshold")
     canvas.frame(canvas.say("flagging", axis=label, operator=model.scale.operator), canvas.say("value"))
-    canvas.title(one.label)
+    canvas.about(one.label)
 
 
 def _on_axis(model: Model, inner: Array) -> Array:

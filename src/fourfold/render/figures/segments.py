@@ -12,13 +12,13 @@ from fourfold.advice.sizes import classes_needed, is_small
 from fourfold.core.estimate import Estimate, status
 from fourfold.data.labels import MISSING_SEGMENT
 from fourfold.metrics.names import find_metric
+from fourfold.render.canvas import GREY, Canvas, Series, reference
 from fourfold.render.document import Value
 from fourfold.render.estimates import Footnotes
-from fourfold.render.figures.canvas import GREY, Canvas, line_style, point_style, reference
-from fourfold.render.figures.curves import Series, name_in_legend
-from fourfold.render.figures.labels import distinct, short, wrapped
+from fourfold.render.figures.curves import name_in_legend
 from fourfold.render.forest import span
-from fourfold.results.report import Report, Segment
+from fourfold.render.labels import distinct, short, wrapped
+from fourfold.results.report import Data, Report, Segment
 from fourfold.wording import Message
 
 NAME_COLUMNS = 22
@@ -26,7 +26,7 @@ _TIME_LABELS = 5
 
 
 def draw_forest(
-    canvas: Canvas, report: Report, series: Sequence[Series], metric: str, by: str, names: list[str]
+    canvas: Canvas, _: Data, series: Sequence[Series], report: Report, metric: str, by: str, names: list[str]
 ) -> None:
     """All rows first, then the named segments in their own order: a ranking would mostly be noise."""
     ax, segments, whole = canvas.ax, report.segments[by], Segment(report.data, report.models)
@@ -34,7 +34,7 @@ def draw_forest(
     fragile = [False, *(is_small(segments[name].data, classes_needed([metric])) for name in names)]
     places, values = [], []
     for order, one in enumerate(series):
-        style = point_style(one.style)
+        style = canvas.point(one.style)
         for row, segment in enumerate(rows):
             y, estimate = row + 0.8 * ((order + 0.5) / len(series) - 0.5), _estimate(segment, one, metric)
             if estimate.low is not None and estimate.high is not None:
@@ -70,22 +70,20 @@ def _forest_labels(canvas: Canvas, report: Report, by: str, names: list[str]) ->
 
 
 def draw_trend(
-    canvas: Canvas, report: Report, series: Sequence[Series], metric: str, by: str, places: dict[str, int]
+    canvas: Canvas, _: Data, series: Sequence[Series], report: Report, metric: str, by: str, places: dict[str, int]
 ) -> None:
     """`places` numbers the periods. The line breaks where a period has no rows."""
     ax, segments = canvas.ax, [report.segments[by][name] for name in places]
-    at, fragile = (
-        np.array(list(places.values())),
-        np.array([is_small(segment.data, classes_needed([metric])) for segment in segments]),
-    )
+    at, needed = np.array(list(places.values())), classes_needed([metric])
+    fragile = np.array([is_small(segment.data, needed) for segment in segments])
     breaks = np.flatnonzero(np.diff(at) > 1) + 1
     x, bounds = np.insert(at.astype(float), breaks, np.nan), []
     for one in series:
         estimates = [_estimate(segment, one, metric) for segment in segments]
         table = np.array([(each.value, each.low, each.high) for each in estimates], float)
         value, low, high = np.insert(table, breaks, np.nan, axis=0).T
-        style = point_style(one.style, markersize=4 if len(at) <= 40 else 2)
-        (line,) = ax.plot(x, value, **line_style(one.style, linewidth=1.1))
+        style = canvas.point(one.style, markersize=4 if len(at) <= 40 else 2)
+        (line,) = ax.plot(x, value, **canvas.line(one.style, linewidth=1.1))
         (points,) = ax.plot(at[~fragile], table[~fragile, 0], **style)
         ax.plot(at[fragile], table[fragile, 0], markerfacecolor="white", **style)
         ax.axhline(one.model.metrics[metric].value, **reference(color=style["color"]))
@@ -118,7 +116,7 @@ def _estimate(segment: Segment, one: Series, metric: str) -> Estimate:
 
 def _explain_hollow(canvas: Canvas, needed: bool) -> None:
     if needed:
-        hollow = Line2D([], [], markerfacecolor="white", **point_style(0, color=GREY))
+        hollow = Line2D([], [], markerfacecolor="white", **canvas.point(0, color=GREY))
         canvas.key(hollow, canvas.say("fragile"))
 
 

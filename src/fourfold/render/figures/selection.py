@@ -1,8 +1,7 @@
 """Which models and metrics a figure can show, and its numbers. Nothing here needs Matplotlib."""
 
-import itertools
 from collections.abc import Callable, Sequence
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from fourfold.advice.headline import best_first
 from fourfold.core import options
@@ -10,7 +9,7 @@ from fourfold.core.errors import refusal
 from fourfold.inference.curves import Columns
 from fourfold.metrics.metric import Metric
 from fourfold.metrics.names import find_metric
-from fourfold.results.report import Data, Model, Report
+from fourfold.results.report import Model, Report
 from fourfold.wording import Message, Option
 
 Names = str | Sequence[str] | None
@@ -35,15 +34,39 @@ _HAS: dict[str, Callable[[Model], bool]] = {
 }
 
 
+class Needs(NamedTuple):
+    """What a figure asks of a model and of the rows."""
+
+    of_model: str
+    classes: tuple[str, ...] = ()
+    takes_tables: bool = False
+    """A model with only a 2×2 table may join those that have more."""
+    of_one: bool = False
+    """It holds a single model."""
+
+
+NEEDS = {
+    "confusion": Needs("table", of_one=True),
+    "roc": Needs("scores", ("positive", "negative"), takes_tables=True),
+    "roc-log": Needs("scores", ("positive", "negative"), takes_tables=True),
+    "precision-recall": Needs("scores", ("positive",), takes_tables=True),
+    "gains": Needs("scores", ("positive",)),
+    "lift": Needs("scores", ("positive",)),
+    "thresholds": Needs("scores", of_one=True),
+    "scores": Needs("scores", of_one=True),
+    "reliability": Needs("probabilities"),
+    "log-loss": Needs("probabilities", of_one=True),
+    "decision-curve": Needs("probabilities", ("positive",), takes_tables=True),
+}
+
+
 def curve(report: Report, name: str, model: str | None, metrics: Names) -> Columns:
     """The numbers that the figure of this name draws for one model."""
     options.choice("name", name, get_args(CurveName))
     if metrics is not None and name != "thresholds":
         raise refusal("figures.metrics-without-thresholds", name=name)
-    need = "probabilities" if name in ("reliability", "reliability_groups", "log_loss", "decision_curve") else "scores"
-    one = only(report, model, need, with_tables=name == "decision_curve")
-    if name in ("roc", "precision_recall", "gains", "lift", "decision_curve"):
-        need_classes(report.data, negatives=name == "roc")
+    needs = NEEDS[name.removesuffix("_groups").replace("_", "-")]
+    (one,) = having(report, model, needs._replace(of_one=True, takes_tables=name == "decision_curve"))
     if name == "thresholds":
         return one.curves.thresholds(threshold_metrics(metrics, one))
     columns: Columns = getattr(one.curves, "gains" if name == "lift" else name)()
@@ -59,27 +82,19 @@ def named(report: Report, model: Names) -> list[Model]:
     return [one for one in best_first(report) if one.name in (_listed(model) or known)]
 
 
-def several(report: Report, model: Names, need: str, with_tables: bool = False) -> list[Model]:
-    """The models that have what the figure needs. `with_tables` lets a model with only a 2×2 table join them."""
-    models = named(report, model)
-    fits = [_HAS[need](one) or (with_tables and one.confusion is not None and one.kind != "prob") for one in models]
-    if not any(map(_HAS[need], report.models if any(fits) else models)) or (model is not None and not all(fits)):
-        unfit = [one.name for one, fit in zip(models, fits, strict=True) if not fit]
-        raise refusal(f"figures.needs.{need}", models=unfit or [one.name for one in models])
-    return list(itertools.compress(models, fits))
-
-
-def only(report: Report, model: Names, need: str, with_tables: bool = False) -> Model:
-    first, *others = several(report, model, need, with_tables)
-    if others:
-        fit = {one.name for one in (first, *others)}
-        raise refusal("options.which-model", known=[one.name for one in report.models if one.name in fit])
-    return first
-
-
-def need_classes(data: Data, negatives: bool) -> None:
-    if not data.positives or (negatives and not data.negatives):
-        raise refusal("figures.needs.class", side=Message(f"figures.{'negative' if data.positives else 'positive'}"))
+def having(report: Report, model: Names, needs: Needs) -> list[Model]:
+    """The models that have what a figure needs. It is refused if none has, or if one that was named has not."""
+    models, has = named(report, model), _HAS[needs.of_model]
+    fit = [one for one in models if has(one) or (needs.takes_tables and _HAS["table"](one) and one.kind != "prob")]
+    if not any(map(has, report.models if fit else models)) or (model is not None and len(fit) < len(models)):
+        unfit = [one.name for one in models if one.name not in {each.name for each in fit}]
+        raise refusal(f"figures.needs.{needs.of_model}", models=unfit or [one.name for one in models])
+    if needs.of_one and len(fit) > 1:
+        raise refusal("options.which-model", known=[one.name for one in fit])
+    for side in needs.classes:
+        if not getattr(report.data, f"{side}s"):
+            raise refusal("figures.needs.class", side=Message(f"figures.{side}"))
+    return fit
 
 
 def threshold_metric(name: str, model: Model) -> Metric:

@@ -11,7 +11,7 @@ from matplotlib.transforms import Affine2D, Transform
 from fourfold.core.arrays import Floats
 from fourfold.metrics.stops import along
 from fourfold.metrics.threshold import Cells
-from fourfold.render.figures import charts
+from fourfold.render.canvas import Chart
 from fourfold.render.figures.curves import PLANES
 from fourfold.render.figures.files import picture
 from fourfold.wording import Locale
@@ -35,7 +35,7 @@ class Picture(NamedTuple):
         return self.to_view.transform(np.column_stack([along(name, cells) for name in PLANES[self.kind]]))
 
 
-def inline(chart: charts.Chart, number: int, locale: Locale) -> Picture:
+def inline(chart: Chart, number: int, locale: Locale) -> Picture:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser draws the text, with its own fonts.
         content, ax = picture(chart, "svg", locale, {"svg.fonttype": "none", "svg.hashsalt": str(number)})

@@ -1,22 +1,19 @@
 """Users' names, made fit for a figure: short, still distinct, and broken into lines."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+
+from fourfold.render.typeset import width, wrap
 
 _LONGEST = 44
 """In columns, of which a Japanese character takes two."""
 
 
-def columns(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in text)
-
-
 def short(name: str) -> str:
     """A name on one line, without the control characters that SVG forbids. A long one loses its middle."""
     text = "".join(char if char.isprintable() else " " for char in name)
-    half = _LONGEST // (4 if columns(text) > len(text) else 2)
+    half = _LONGEST // (4 if width(text) > len(text) else 2)
     return text if len(text) <= 2 * half + 1 else f"{text[:half]}…{text[-half:]}"
 
 
@@ -33,16 +30,7 @@ def distinct(names: Iterable[str]) -> dict[str, str]:
     return labels
 
 
-def wrapped(text: str, width: int) -> str:
-    """Break lines at `width` columns: after a space or a separator if possible, and never inside an interval."""
-    lines = []
-    for paragraph in text.split("\n"):
-        lines.append("")
-        for word in re.findall(
-            r"\[[^\[\]]{1,24}\] ?|\(n = [\d,]+\)|（n = [\d,]+）|[^ _/：、（]+[ _/：、]?|.", paragraph
-        ):
-            for piece in [word] if columns(word) <= width else word:
-                if lines[-1] and columns(lines[-1] + piece.rstrip()) > width:
-                    lines.append("")
-                lines[-1] += piece
-    return "\n".join(line.rstrip() for line in lines)
+def wrapped(text: str, columns: int) -> str:
+    """The text in lines, which never break inside an interval or a size such as (n = 20)."""
+    whole = re.sub(r"\[[^\[\]]{1,24}\]|n = \d", lambda found: found[0].replace(" ", "\xa0"), text)
+    return "\n".join(wrap(whole, columns)).replace("\xa0", " ")
