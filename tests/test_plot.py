@@ -316,3 +316,12 @@ def test_a_colour_and_a_label_can_be_given(name, two):
 
 def test_a_label_for_several_models_goes_before_their_names(two):
     assert legend(drawn(plot.gains, two, label="test"))[:2] == ["test: new", "test: old"]
+
+
+def test_on_a_logarithmic_axis_every_model_s_bins_are_logarithmic():
+    ax = drawn(plot.reliability, ff.evaluate(truth=TRUTH, prob={"crowded": PROB**12, "spread": PROB}))
+    assert ax.get_xscale() == "symlog" and len(ax.patches) == 2
+    for bars in ax.patches:
+        edges = bars.get_data().edges
+        steps = np.diff(np.log(edges[edges >= ax.xaxis.get_transform().linthresh]))
+        assert len(steps) > 10 and steps == pytest.approx(steps[0])

@@ -380,3 +380,13 @@ def test_a_hint_that_holds_for_some_of_the_models_names_them():
         truth=rows["truth"], score={"a": rows["prob"], "b": rows["prob"]}, pred={"c": rows["prob"] > 0.02}
     )
     assert "a, b: Scores have no threshold" in str(found)
+
+
+def test_the_table_of_gaps_names_the_pair_that_the_warning_names_and_no_lucky_small_segment():
+    group = np.repeat(["good", "bad", "lucky", "unlucky"], [2000, 2000, 4, 4])
+    truth, at = np.arange(4008) % 2 == 0, np.arange(4008) % 20
+    found = np.select([group == "good", group == "bad", group == "lucky"], [at < 18, at < 10, True], False)
+    result = ff.evaluate(truth=truth, pred=truth & found, by={"g": group}, metrics="recall")
+    assert [result.to_dict()["gaps"][0][end] for end in ("highest", "lowest")] == ["lucky", "unlucky"]
+    assert "lower in bad" in message(result, "weak-segment") and "lucky" not in message(result, "segment-gap")
+    assert re.search(r"(?m)^\| \*\*Recall.* \| good \| bad \|$", result.to_markdown())

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -66,6 +67,32 @@ class Curves:
         flag_rate = cells.flagged / cells.total
         return columns | {"flag_rate": flag_rate, "lift": columns["recall"] / flag_rate}
 
+    def lift_at(self, flag_rate: Array) -> Array:
+        """Between stops the recall grows in a straight line, and the lift does not."""
+        gains = self.gains()
+        return np.asarray(
+            np.interp(flag_rate, np.append(0, gains["flag_rate"]), np.append(0, gains["recall"])) / flag_rate
+        )
+
+    def slider(self, own: float | None, most: int, metrics: Sequence[str]) -> tuple[list[Any], Columns, int]:
+        """About `most` rising thresholds, the cells and metrics at each, and the place of the model's `own` threshold.
+
+        Without one, that is where as many rows are flagged as are positive. A model of labels has a single table.
+        """
+        if (sweep := self.sweep) is None:
+            thresholds, cells, start = [own], self.own_table, 0
+        else:
+            size, balanced = len(sweep.threshold), 1 + np.abs(sweep.cells.flagged - sweep.tp[-1]).argmin()
+            first = balanced if own is None else stops_reached(sweep, [own])[0]
+            reached = np.union1d(np.linspace(1, size, min(size, most)).round().astype(np.intp), [first])[::-1]
+            thresholds, cells = list(sweep.threshold[reached - 1]), cells_after(sweep, reached)
+            start = int(np.argmax(reached == first))
+        if self.table is not None:
+            thresholds[start] = own
+            for column, value in zip(cells, self.own_table, strict=True):
+                column[start] = value[0]
+        return thresholds, cells._asdict() | {name: along(name, cells, self.parameters) for name in metrics}, start
+
     @property
     def prevalence(self) -> float:
         """The share of positives where the model will be used: that given as an option, or else the data's."""
@@ -93,9 +120,12 @@ class Curves:
     def score_range(self) -> histograms.ScoreRange:
         return histograms.score_range(self.stops, self.complete, self.scale)
 
-    def scores(self) -> Columns:
-        """A histogram on the user's axis: the share of each class, and of all rows, from `start` to `end`."""
-        span, totals = self.score_range, (self.stops.tp[-1], self.stops.fp[-1])
+    def scores(self, span: histograms.ScoreRange | None = None) -> Columns:
+        """A histogram on the user's axis: the share of each class, and of all rows, from `start` to `end`.
+
+        `span` takes the place of the model's own range, for an axis that it shares with others.
+        """
+        span, totals = span or self.score_range, (self.stops.tp[-1], self.stops.fp[-1])
         edges, positives, negatives = histograms.histogram(self.stops, self.complete, span)
         if self.scale.lower:
             edges = 100 - edges if span.ranked else self.scale.position(edges)

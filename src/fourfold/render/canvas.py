@@ -113,7 +113,7 @@ class Canvas:
         self._earlier: list[Canvas] = vars(ax.patch).setdefault("fourfold_canvases", [])
         self._earlier_view = ax.viewLim.frozen()
         self._first_style: int = self._earlier[-1]._next_style if self._earlier else 0
-        self._next_style = self._first_style
+        self._next_style, self.is_shared = self._first_style, bool(self._earlier)
         self._names: list[str] = []
         self._subject: str | None = None
         family = [*mpl.rcParams["font.family"], _japanese_font()]
@@ -159,7 +159,7 @@ class Canvas:
 
     def log_start(self, wanted: float | None) -> float | None:
         """From where the x axis is to be logarithmic, if at all. The first result on the Axes settles that."""
-        return getattr(self.ax.xaxis.get_transform(), "linthresh", None) if self._earlier else wanted
+        return getattr(self.ax.xaxis.get_transform(), "linthresh", None) if self.is_shared else wanted
 
     def logarithmic(self, axis: Literal["x", "y"], start: float) -> None:
         """Make an axis logarithmic from `start`, a power of ten. A short linear stretch below it gives 0 a place."""
@@ -181,7 +181,7 @@ class Canvas:
     def about(self, name: str) -> None:
         """Name the figure's one model: in the title or, once the Axes holds several results, in the legend."""
         self._subject = name
-        self.title("" if self._earlier else name)
+        self.title("" if self.is_shared else name)
 
     def key(self, handle: _Handle, label: str, of_model: bool = False) -> None:
         """Add a line to the legend, unless it is there already. Several artists are drawn over each other."""
@@ -189,7 +189,7 @@ class Canvas:
 
     def finish(self, legend_below: bool) -> None:
         """Keep the earlier results in view, and give all of them one legend."""
-        if self._earlier:
+        if self.is_shared:
             ends = np.vstack([self._earlier_view.get_points(), self.ax.viewLim.get_points()])
             self.ax.set_xbound(ends[:, 0].min(), ends[:, 0].max())
             self.ax.set_ybound(ends[:, 1].min(), ends[:, 1].max())
@@ -197,7 +197,7 @@ class Canvas:
         users_own = zip(*self.ax.get_legend_handles_labels(), strict=True)
         entries: dict[tuple[bool, str], _Handle] = {(True, label): handle for handle, label in users_own}
         for canvas in self._earlier:
-            owner = f"{canvas._subject}: " if canvas._subject and len(self._earlier) > 1 else ""
+            owner = f"{canvas._subject}: " if canvas._subject and self.is_shared else ""
             for (of_model, label), handle in canvas._entries.items():
                 entries.setdefault((of_model, owner + label), handle)
         if entries:

@@ -61,7 +61,7 @@ def fisher(a: int, b: int, c: int, d: int) -> float:
     if not row or not column:
         return 1.0
     if (expected := row * column / n) > _MANY:
-        return two_sided_p((a - expected) / math.sqrt(expected * (1 - row / n) * (n - column) / (n - 1)))
+        return float(two_sided_p((a - expected) / math.sqrt(expected * (1 - row / n) * (n - column) / (n - 1))))
     k = np.arange(min(row, column, 3 * _MANY), dtype=np.float64)
     logs = np.append(0, np.log((row - k) * (column - k) / ((k + 1) * (n - row - column + k + 1))).cumsum())
     chances = np.exp(logs - logs.max())

@@ -16,20 +16,22 @@ def gap_tables(report: Report) -> Iterator[Table]:
     for gap in report.gaps:
         if len(report.segments[gap.by]) > 1:
             shown.setdefault(gap.by, []).append(gap)
-    tested = report.method.interval != "none"
-    value = Message("gaps.gap-interval", level=numbers.level(report.method.level)) if tested else Message("gaps.gap")
-    header: list[Words] = [Message("text.metric"), value, Message("gaps.highest"), Message("gaps.lowest")]
-    notes = [Message("gaps.legend")] * tested + [Message("gaps.left-out")] * any(gap.left_out for gap in report.gaps)
+    header: list[Words] = [Message("text.metric"), Message("gaps.gap")]
+    notes = [Message("gaps.left-out")] * any(gap.left_out for gap in report.gaps)
+    if report.method.interval != "none":
+        value = Message("gaps.gap-interval", level=numbers.level(report.method.level))
+        header[1:] = [value, "p", Message("gaps.higher"), Message("gaps.lower")]
+        notes.insert(0, Message("gaps.legend"))
     for number, (by, gaps) in enumerate(shown.items(), 1):
-        rows = [[*_row(report, gap), *[numbers.p_value(gap.p_value)] * tested] for gap in gaps]
-        title = Message("gaps.title", column=by)
-        yield Table(title, header + ["p"] * tested, rows, "<<<<>", notes * (number == len(shown)))
+        rows = [_row(report, gap)[: len(header)] for gap in gaps]
+        yield Table(Message("gaps.title", column=by), header, rows, "<<>", notes * (number == len(shown)))
 
 
 def _row(report: Report, gap: Gap) -> list[Cell]:
+    """The highest and the lowest segment are often just the smallest, so only a clear difference gets names."""
     label = phrasing.label(gap.metric, report.models[0].parameters)
     if len(report.models) > 1:
         label = Message("text.about", models=gap.model, finding=label)
-    ends = ("" if name is None else segment_name(name) for name in (gap.highest, gap.lowest))
     value = Value(Message("gaps.of", metric=noun(gap.metric)), gap.estimate, on_scale_of=gap.metric)
-    return [Styled(label, "bold" if gap.clearest else None), value, *ends]
+    pair = map(segment_name, gap.clearest or (numbers.DASH, numbers.DASH))
+    return [Styled(label, "bold" if gap.clearest else None), value, numbers.p_value(gap.p_value), *pair]

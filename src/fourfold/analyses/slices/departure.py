@@ -132,10 +132,9 @@ class _Table(NamedTuple):
         else:
             squares = terms**2 * counts if rows.cluster is None else np.bincount(rows.cluster, terms * counts) ** 2
             fourths = squares * (terms**2 if rows.cluster is None else squares)
-            # Satterthwaite's degrees of freedom are few when a few heavy rows or clusters carry the variance.
-            variance, units = float(squares.sum()), counts.sum() if rows.cluster is None else len(squares)
-            excess = max(fourths.sum() / variance**2 - 1 / units, 1e-12) if variance**2 else 2
-            df = max(min(2 / excess, units - 1), 1)
+            # The degrees of freedom are few when a few heavy rows or clusters carry the variance.
+            variance = float(squares.sum())
+            df = max(variance**2 / (fourths.sum() or 1) - 1, 1)
         statistic = float(counts @ terms) / math.sqrt(variance) if variance > 0 else 0.0
         return statistic, distributions.two_sided_p(statistic, df)
 

@@ -101,12 +101,10 @@ def draw_gains(canvas: Canvas, data: Data, series: Sequence[Series]) -> None:
 def draw_lift(canvas: Canvas, data: Data, series: Sequence[Series]) -> None:
     start, top = canvas.log_start(_lowest_share(data)), 1.0
     for one in series:
-        gains = one.model.curves.gains()
-        # Between stops the recall grows in a straight line, and the lift does not.
         between = np.geomspace(start, 1, 100) if start else np.linspace(0.01, 1, 100)
-        x = np.union1d(gains["flag_rate"], between)
+        x = np.union1d(one.model.curves.gains()["flag_rate"], between)
         x = x[x >= max(between[0], min(10 / data.n, 0.1))]  # The lift of the first few rows is mostly chance.
-        lift = np.interp(x, np.append(0, gains["flag_rate"]), np.append(0, gains["recall"])) / x
+        lift = one.model.curves.lift_at(x)
         name_in_legend(canvas, one, draw_line(canvas, one, x, lift))
         top = max(top, lift.max())
     canvas.key(canvas.ax.axhline(1, **reference()), canvas.say("chance"))

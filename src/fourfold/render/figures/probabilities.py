@@ -53,12 +53,14 @@ def draw_reliability(canvas: Canvas, _: Data, series: Sequence[Series]) -> None:
     ax.spines["left"].set_bounds(0, high)
     for one in detailed:
         if not one.model.curves.score_range.ranked:
-            _draw_distribution(canvas, one)
+            _draw_distribution(canvas, one, start)
     canvas.frame(canvas.say("probability"), canvas.say("observed-share"))
 
 
-def _draw_distribution(canvas: Canvas, one: Series) -> None:
-    ax, bins, style = canvas.ax, one.model.curves.scores(), canvas.line(one.style)
+def _draw_distribution(canvas: Canvas, one: Series, log_from: float) -> None:
+    """The bins follow the axis, whichever kind the model would have had alone."""
+    ax, style, span = canvas.ax, canvas.line(one.style), one.model.curves.score_range
+    bins = one.model.curves.scores(span._replace(log_from=min(log_from, span.high / 10) or None))
     edges = np.append(bins["start"], bins["end"][-1])
     density = bins["rows"] / np.diff(ax.xaxis.get_transform().transform(edges))
     look = {"edgecolor": style["color"], "linestyle": style["linestyle"], "facecolor": (style["color"], 0.2)}

@@ -32,24 +32,27 @@ def draw_forest(
     ax, segments, whole = canvas.ax, report.segments[by], Segment(report.data, report.models)
     rows = [whole, *(segments[name] for name in names)]
     fragile = [False, *(is_small(segments[name].data, classes_needed([metric])) for name in names)]
-    places, values = [], []
+    # Under an earlier result, the lines go on from its last one.
+    earlier = [label.get_text() for label in ax.get_yticklabels()] if canvas.is_shared else []
+    top, bottom, places, values = len(earlier) - 0.5, len(earlier) + len(rows) - 0.5, [], []
     for order, one in enumerate(series):
         style = canvas.point(one.style)
         for row, segment in enumerate(rows):
-            y, estimate = row + 0.8 * ((order + 0.5) / len(series) - 0.5), _estimate(segment, one, metric)
+            y, estimate = top + row + 0.1 + 0.8 * (order + 0.5) / len(series), _estimate(segment, one, metric)
             if estimate.low is not None and estimate.high is not None:
                 ax.plot([estimate.low, min(estimate.high, 1e12)], [y, y], color=style["color"], linewidth=1.1)
             ax.plot(estimate.value, y, markerfacecolor="white" if fragile[row] else style["color"], **style)
             places.append(y)
             values.append(_value(canvas, estimate, metric))
-        ax.axvline(one.model.metrics[metric].value, **(reference(color=style["color"])))
+        ax.plot([one.model.metrics[metric].value] * 2, [top, bottom], **reference(color=style["color"]))
         name_in_legend(canvas, one, Line2D([], [], **style))
     _explain_hollow(canvas, any(fragile))
 
     canvas.frame(find_metric(metric).title.text(canvas.locale), "")
     everywhere = (_estimate(segment, one, metric) for segment in (whole, *segments.values()) for one in series)
-    ax.set(xlim=span(everywhere), ylim=(len(rows) - 0.5, -0.5))
-    ax.set_yticks(range(len(rows)), _forest_labels(canvas, report, by, names), **canvas.small)
+    ax.set(xlim=span(everywhere), ylim=(bottom, -0.5))
+    labels = earlier + _forest_labels(canvas, report, by, names)
+    ax.set_yticks(range(len(labels)), labels, **canvas.small)
     ax.locator_params(axis="x", nbins=4)
     _in_readers_terms(canvas, ax.xaxis, metric)
     ax.grid(False, axis="y")

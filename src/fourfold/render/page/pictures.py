@@ -9,8 +9,7 @@ import numpy as np
 from matplotlib.transforms import Affine2D, Transform
 
 from fourfold.core.arrays import Floats
-from fourfold.metrics.stops import along
-from fourfold.metrics.threshold import Cells
+from fourfold.inference.curves import Columns
 from fourfold.render.canvas import Chart
 from fourfold.render.figures.curves import PLANES
 from fourfold.render.figures.files import picture
@@ -30,9 +29,9 @@ class Picture(NamedTuple):
         """The slider moves a point on it."""
         return self.kind in PLANES
 
-    def place(self, cells: Cells) -> Floats:
+    def place(self, columns: Columns) -> Floats:
         """Where each table falls on a live picture, as rows of x and y."""
-        return self.to_view.transform(np.column_stack([along(name, cells) for name in PLANES[self.kind]]))
+        return self.to_view.transform(np.column_stack([columns[name] for name in PLANES[self.kind]]))
 
 
 def inline(chart: Chart, number: int, locale: Locale) -> Picture:
