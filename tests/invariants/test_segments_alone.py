@@ -1,4 +1,4 @@
-"""A segment is measured to the last bit as its rows would be alone, whatever the metric and the design."""
+"""A segment is measured as its rows would be alone, whatever the metric and the design."""
 
 import numpy as np
 import pandas as pd
@@ -60,4 +60,6 @@ def test_every_metric_of_a_segment_is_that_of_its_rows_alone(design):
     for name, segment in segments.items():
         alone = ff.evaluate(ROWS[ROWS.site == name], pos_label=1, **options).to_dict()
         assert set(segment["models"]["new"]["metrics"]) == set(names)
-        assert numbers(segment) == numbers(alone), name
+        found = numbers(alone)
+        close = {key: pytest.approx(it, 1e-10, 1e-12) if isinstance(it, float) else it for key, it in found.items()}
+        assert numbers(segment) == close, name

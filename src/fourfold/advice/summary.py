@@ -306,12 +306,12 @@ def _worse_segments(report: Report, ranked: Sequence[Case]) -> Iterator[Message]
     worse_overall = {(each.model, each.metric) for each in report.comparisons if each.verdict == "worse"}
     lead, alpha = report.headline[0], (1 - report.method.level) / len(report.headline)
     worse = [
-        (column, name, each)
+        (column, segments.names[at], each)
         for column, segments in report.segments.items()
-        for name, segment in segments.items()
-        for each in segment.comparisons
-        if each.verdict == "worse"
-        and (each.metric == lead or (each.p_adjusted is not None and each.p_adjusted <= alpha))
+        for columns in segments.comparisons
+        for at in (columns.verdicts == "worse").nonzero()[0].tolist()
+        for each in [columns.at(at)]
+        if (each.metric == lead or (each.p_adjusted is not None and each.p_adjusted <= alpha))
         and ((each.model, each.metric) not in worse_overall or (each.metric == lead and len(ranked) == 2))
     ]
     worse.sort(key=lambda found: -abs(found[2].estimate.value))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from fourfold.inference.estimates import Estimates
 from fourfold.inference.gaps import gaps_between
 from fourfold.inference.measure import ModelSpec, SufficientStatistics
 from fourfold.inference.method import Method
@@ -23,13 +24,15 @@ def gap_keys(shown: Sequence[ModelSpec], metrics_named: bool) -> list[Key]:
 
 def named_gaps(
     by: str,
-    segments: Mapping[str, SufficientStatistics],
+    names: Sequence[str],
+    batches: Sequence[SufficientStatistics],
+    estimates: Mapping[Key, Estimates],
     keys: Sequence[Key],
     specs: Sequence[ModelSpec],
     method: Method,
 ) -> list[Gap]:
-    names, gaps = list(segments), []
-    for key, found in gaps_between(list(segments.values()), keys, method).items() if keys else ():
+    gaps = []
+    for key, found in gaps_between(batches, keys, method, inferred=estimates).items() if keys else ():
         highest, lowest = [names[at] for at in found.extremes or ()] or (None, None)
         clearest = found.clearest and (names[found.clearest[0]], names[found.clearest[1]])
         model = specs[key.model].name

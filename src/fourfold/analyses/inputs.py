@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -21,7 +23,6 @@ from fourfold.data.roles import KINDS, Field, Kind, Request, Role
 from fourfold.data.rows import ColumnKey
 from fourfold.data.scale import AS_GIVEN
 from fourfold.data.selection import Selection
-from fourfold.engines.memory import one_by_one
 from fourfold.inference.fold_layout import layout_of
 from fourfold.inference.measure import ModelSpec, SufficientStatistics
 from fourfold.inference.statistic import Design, FoldLayout
@@ -100,35 +101,54 @@ class Cohort(NamedTuple):
             for spec in specs
         )
 
-    def describe(self, study: SufficientStatistics, *, segment: bool = False) -> Data:
-        total_weight, design = study.classes.total_weight, study.design
-        return Data(
-            study.n,
-            round(float(study.classes.rows[0])) or int(study.classes.rows[0] > 0),
-            0 if segment else self.loaded.schema.dropped,
-            None if self.setup.typed_table else self.setup.request.fields[0].name,
-            self.loaded.schema.classes[0],
-            float(total_weight[0] / total_weight.sum()),
-            design.weighted,
-            study.classes.units if design.clustered else None,
-            *study.classes.effective_sizes(),
-            files=self.loaded.files,
-            file_rows=self.loaded.file_rows,
-            account=None if segment or self.setup.typed_table else self.loaded.schema.account,
-            selection=Selection() if segment else self.loaded.selection,
-            periods={each.name: each.period for each in self.loaded.schema.groups("by") if each.period},
-            folds=study.folds,
-            labelled=study.groups and int(study.groups.labelled.sum()),
-            labelling=() if segment else self.labelling,
+    def describe(self, study: SufficientStatistics) -> Data:
+        """All the rows."""
+        schema = self.loaded.schema
+        return replace(
+            self.describe_segments(study)[0],
+            dropped=schema.dropped,
+            account=None if self.setup.typed_table else schema.account,
+            selection=self.loaded.selection,
+            labelling=self.labelling,
         )
 
-    def each_segment(self, work: Callable[[Dataset], T]) -> dict[str, dict[str, T]]:
-        """`work` done on every segment, by column and segment name. It may be pickled and run elsewhere."""
+    def describe_segments(self, study: SufficientStatistics) -> list[Data]:
+        """The rows of each of the study's groups."""
+        classes, design, schema = study.classes, study.design, self.loaded.schema
+        described = partial(
+            Data,
+            dropped=0,
+            truth=None if self.setup.typed_table else self.setup.request.fields[0].name,
+            classes=schema.classes[0],
+            weighted=design.weighted,
+            files=self.loaded.files,
+            file_rows=self.loaded.file_rows,
+            selection=Selection(),
+            periods={each.name: each.period for each in schema.groups("by") if each.period},
+            folds=study.folds,
+            labelled=study.groups and int(study.groups.labelled.sum()),
+        )
+        share = classes.total_weight[0] / classes.total_weight.sum(axis=0)
+        columns = np.reshape([classes.rows[0], share, classes.units, *classes.effective_sizes()], (5, -1)).tolist()
+        return [
+            described(
+                n,
+                round(positives) or int(positives > 0),
+                prevalence=prevalence,
+                clusters=round(units) if design.clustered else None,
+                effective_positives=effective[0],
+                effective_negatives=effective[1],
+            )
+            for n, positives, prevalence, units, *effective in zip(study.sizes, *columns, strict=True)
+        ]
+
+    def split(self, work: Callable[[Dataset], list[T]]) -> dict[str, tuple[tuple[str, ...], list[T]]]:
+        """For each `by`, its segments' names and all that `work` gives for their batches, in the same order."""
         found = {}
         for column, (by, _, _, names, _) in enumerate(self.loaded.schema.groups("by")):
             announce("options.measuring-segments", column=by)
-            results = one_by_one(self.dataset, ColumnKey("by", column), len(names), work)
-            found[by] = {name: results[number] for number, name in enumerate(names.values())}
+            batches = self.dataset.split(ColumnKey("by", column), len(names), work)
+            found[by] = tuple(names.values()), [each for _, results in batches for each in results]
         return found
 
 

@@ -26,7 +26,7 @@ class Totals(NamedTuple):
 
     def of_runs(self) -> "Totals":
         """One total for each run of equal keys."""
-        starts = np.flatnonzero(np.append(True, self.keys[1:] != self.keys[:-1]))
+        starts = np.flatnonzero(np.append(True, self.keys[1:] != self.keys[:-1])[: len(self.keys)])
         return Totals(self.keys[starts], np.add.reduceat(self.sums, starts, axis=1))
 
     def scan(self, work: Callable[[Floats, Groups], T]) -> list[T]:

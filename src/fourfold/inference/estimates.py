@@ -1,5 +1,6 @@
 """The estimates of one statistic in many groups, as columns."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,16 @@ class Estimates(NamedTuple):
     """For a difference, of the test that it is zero, and otherwise NaN."""
     same: Any
     """The two models of a difference agree on every row, as far as the metric can see."""
+
+    @classmethod
+    def joined(cls, batches: Sequence["Estimates"]) -> "Estimates":
+        """The groups of several batches, each column with an entry for every group."""
+        ends = np.cumsum([0, *(np.size(batch.value) for batch in batches)]).tolist()
+        columns = [np.empty(ends[-1], kind) for kind in (float, float, float, object, object, float, bool)]
+        for batch, start, stop in zip(batches, ends, ends[1:], strict=False):
+            for column, values in zip(columns, batch, strict=True):
+                column[start:stop] = values
+        return cls(*columns)
 
     def estimate(self, group: int = 0) -> Estimate:
         value, low, high, method, why = (_entry(column, group) for column in self[:5])

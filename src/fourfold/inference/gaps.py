@@ -10,15 +10,18 @@ Only the segments' estimates are used, so gaps exist for every metric, design an
 
 import functools
 import math
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
 
 from fourfold.core.arrays import Array, Floats, Index, Mask
-from fourfold.core.estimate import Estimate, why
-from fourfold.inference.intervals import estimate
+from fourfold.core.estimate import Estimate
+from fourfold.core.groups import concatenated, map_arrays, pick
+from fourfold.inference.cells import CellSums
+from fourfold.inference.estimates import Estimates
+from fourfold.inference.intervals import infer
 from fourfold.inference.measure import SufficientStatistics
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
@@ -47,40 +50,60 @@ class Range(NamedTuple):
 
 
 def gaps_between(
-    segments: Sequence[SufficientStatistics], keys: Sequence[Key], method: Method, times: float = 1
+    batches: Sequence[SufficientStatistics],
+    keys: Sequence[Key],
+    method: Method,
+    *,
+    times: float = 1,
+    inferred: Mapping[Key, Estimates] | None = None,
+    left_out: Mask | bool = False,
 ) -> dict[Key, Range]:
     """The gap in each of these metrics. Segments that may share clusters must have been measured with `spanning`.
 
-    With `times`, it is the gap that so many times the units would give if they were all like those seen.
+    With `times`, it is the gap that so many times the units would give if they were all like those seen. `inferred`
+    holds the segments' intervals by this method, if the caller has them already. The segments that are `left_out` count
+    as undefined.
     """
-    design = segments[0].design
-    sizes = times * np.array([(it.classes.effective_size(), min(it.classes.effective_sizes())) for it in segments])
-    shared = {key: each / times for key, each in covariances([segment.by_cluster for segment in segments]).items()}
+    classes = concatenated(list(map(_classes_by_group, batches))).enlarged(times)
+    shared = {key: each / times for key, each in covariances([batch.by_cluster for batch in batches]).items()}
     found = {}
     for key in keys:
-        metric = segments[0].statistics[key].metric
-        statistics = [segment.statistics[key] for segment in segments]
+        statistics = [batch.statistics[key] for batch in batches]
         folds = min((len(each.folds.parts) for each in statistics if each.folds), default=math.inf)
-        estimates = [_starting_interval(each if times == 1 else each.enlarged(times), method) for each in statistics]
-        found[key] = gap(
-            metric, estimates, sizes, method.level, plain=design.plain, folds=folds, covariance=shared.get(key)
+        estimates = inferred[key] if inferred and method.interval == "auto" else None
+        estimates = _starting_intervals(
+            [it if times == 1 else it.enlarged(times) for it in statistics], method, estimates
         )
+        estimates = estimates._replace(value=np.where(left_out, np.nan, estimates.value))
+        metric, plain = statistics[0].metric, batches[0].design.plain
+        found[key] = gap(metric, estimates, classes, method.level, plain=plain, folds=folds, covariance=shared.get(key))
     return found
 
 
-def _starting_interval(statistic: Statistic, method: Method) -> Estimate:
+def _classes_by_group(batch: SufficientStatistics) -> CellSums:
+    return (
+        batch.classes if batch.classes.rows.ndim > 1 else CellSums._make(np.expand_dims(it, -1) for it in batch.classes)
+    )
+
+
+def _starting_intervals(statistics: Sequence[Statistic], method: Method, usual: Estimates | None) -> Estimates:
     """The margins are made exact later, so they start from the usual interval wherever there is one."""
-    if not statistic.metric.smooth or method.interval == "none":
-        return estimate(statistic, method)
-    usual = estimate(statistic, method._replace(interval="auto"))
+
+    def by(interval: Any) -> Estimates:
+        return Estimates.joined([infer(each, method._replace(interval=interval)) for each in statistics])
+
+    if not statistics[0].metric.smooth or method.interval == "none":
+        return usual or by(method.interval)
+    usual = usual or by("auto")
     # A segment whose scores are all the same shows no variation, and so has only conservative bounds.
-    return usual if usual.low is not None else estimate(statistic, method._replace(interval="conservative"))
+    lacking = np.isnan(usual.low) & ~np.isnan(usual.value)
+    return map_arrays(functools.partial(np.where, lacking), by("conservative"), usual) if lacking.any() else usual
 
 
 def gap(
     metric: Metric,
-    estimates: Sequence[Estimate],
-    sizes: Floats,
+    estimates: Estimates,
+    classes: CellSums,
     level: float,
     *,
     plain: bool = True,
@@ -90,22 +113,21 @@ def gap(
     """The gap among estimates with intervals at this `level`. One without an interval could be anywhere in its range.
 
     Args:
-        sizes: For each segment, how many equal and independent rows it is worth, and how many its smaller class is.
         plain: There are no weights and no clusters.
         folds: The number of folds, if the estimates are means over folds.
         covariance: That of the estimates, where clusters span segments.
     """
-    known = [number for number, each in enumerate(estimates) if not math.isnan(each.value)]
-    left_out = len(estimates) - len(known)
+    values = estimates.value
+    known = np.flatnonzero(~np.isnan(values)).tolist()
+    left_out = len(values) - len(known)
     if len(known) < 2:
         return Range(Estimate(math.nan, _why=Message("gaps.one-segment")), left_out=left_out)
-    highest = max(known, key=lambda number: estimates[number].value)
-    lowest = min(reversed(known), key=lambda number: estimates[number].value)
-    value = estimates[highest].value - estimates[lowest].value
-    if not math.isfinite(value) or all(estimates[number].low is None for number in known):
-        reason = why(estimates[lowest if math.isinf(estimates[lowest].value) else highest])
+    highest, lowest = known[values[known].argmax()], known[-1 - values[known][::-1].argmin()]
+    value = float(values[highest]) - float(values[lowest])
+    if not math.isfinite(value) or np.isnan(estimates.low[known]).all():
+        reason = estimates.why[lowest if math.isinf(values[lowest]) else highest]
         return Range(Estimate(value, _why=reason), (highest, lowest), left_out=left_out)
-    margins = _Margins.of(metric, [estimates[number] for number in known], sizes[known], level, plain)
+    margins = _Margins.of(metric, *pick((estimates, classes), np.array(known)), level, plain)
     margins = margins._replace(df=np.minimum(margins.df, max(folds - 1, 1)))
     pairs = _Pairs(margins, None if covariance is None else covariance[np.ix_(known, known)])
     low, first, second = pairs.largest(-1, tukey_z(len(known), level))
@@ -158,20 +180,20 @@ class _Margins(NamedTuple):
     exact: bool
 
     @classmethod
-    def of(cls, metric: Metric, estimates: Sequence[Estimate], sizes: Floats, level: float, plain: bool) -> "_Margins":
-        bounds = [(metric.low, metric.high) if it.low is None else (it.low, it.high) for it in estimates]
-        rows, smaller_class = sizes.T
+    def of(cls, metric: Metric, estimates: Estimates, classes: CellSums, level: float, plain: bool) -> "_Margins":
+        values = estimates.value
+        bounds = np.where(np.isnan(estimates.low), [[metric.low], [metric.high]], [estimates.low, estimates.high])
+        rows, smaller_class = classes.effective_size(), classes.effective_sizes().min(axis=0)
         counts_rows = metric.proportion and metric.reads == "table"
         # A row of the smaller class that looks like one of the other class costs about half its share.
         units = rows if metric.family == "probability" else 2 * smaller_class
         df = np.maximum((rows if plain else np.where(smaller_class > 0, smaller_class, rows)) - 1, 1)
         if counts_rows:
-            units = np.full(len(sizes), np.inf)
+            units = np.full(len(values), np.inf)
             df = units if plain else df
         # Two segments are compared at the level of their own intervals, which then need no extension into the tails.
-        exact = metric.low > -math.inf and (counts_rows or len(estimates) > 2)
-        values = np.array([each.value for each in estimates])
-        return cls(metric, -float(special.ndtri((1 - level) / 2)), values, np.array(bounds).T, units, df, exact)
+        exact = metric.low > -math.inf and (counts_rows or len(values) > 2)
+        return cls(metric, -float(special.ndtri((1 - level) / 2)), values, bounds, units, df, exact)
 
     def at(self, end: int, z: Floats | float, segments: Index | int) -> Floats:
         """The distance from the value to the lower end (-1) or the upper end (1), at z standard errors."""

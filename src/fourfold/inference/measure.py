@@ -6,6 +6,7 @@ from typing import Any
 
 from fourfold.core.errors import refusal
 from fourfold.data.dataset import Dataset
+from fourfold.engines.memory import each_group
 from fourfold.inference.folds import measure_folds
 from fourfold.inference.method import Method
 from fourfold.inference.passes import identical_models, measure_groups
@@ -15,7 +16,7 @@ from fourfold.inference.study import ModelSpec, SufficientStatistics
 from fourfold.inference.verification import measure_labelled
 from fourfold.wording import Option
 
-__all__ = ["ModelSpec", "SufficientStatistics", "measure", "measure_groups"]
+__all__ = ["ModelSpec", "SufficientStatistics", "measure", "measure_batch", "measure_groups"]
 
 
 def measure(
@@ -51,6 +52,15 @@ def measure(
     for key, identical in identical_models(found, dataset, specs).items():
         found.statistics[key].identical = identical[0]
     return found
+
+
+def measure_batch(
+    dataset: Dataset, specs: Sequence[ModelSpec], design: Design, method: Method, **options: Any
+) -> list[SufficientStatistics]:
+    """As `measure`, in all the groups of a batch at once. With folds or a partial truth, each has its own result."""
+    if design.folds or design.partial_truth:
+        return [measure(group, specs, design, method, **options) for group in each_group(dataset)]
+    return [measure_groups(dataset, specs, design, method, **options)]
 
 
 def _measure_one_group(dataset: Dataset, **arguments: Any) -> SufficientStatistics:

@@ -150,7 +150,7 @@ class _Passes:
         for key in keys:
             statistic = self.found.statistics[key]
             if isinstance(metric := statistic.metric, TableMetric) and statistic.table:
-                slopes = gradient(metric.of_cells, statistic.table.total_weight)[:, 0]
+                slopes = gradient(metric.of_cells, statistic.table.total_weight)
                 influences[key] = partial(of_cells, Cut(key.model, metric.cut(specs[key.model].threshold)), slopes)
         return {key: each for key, each in influences.items() if np.isfinite(self.found.statistics[key].value).any()}
 

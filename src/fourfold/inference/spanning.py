@@ -1,7 +1,7 @@
-"""The covariance between the estimates of segments that share clusters, as weeks share their customers.
+"""The covariance between the estimates of groups that share clusters, as weeks share their customers.
 
-It is the sum over the clusters of the product of a cluster's influences on the two estimates. Each segment is measured
-by itself, perhaps on another machine, so it hands back its clusters' influences under the clusters' own keys.
+It is the sum over the clusters of the product of a cluster's influences on the two estimates. Batches of groups are
+measured apart, perhaps on other machines, so each hands back its clusters' influences under the clusters' own keys.
 """
 
 from collections.abc import Mapping, Sequence
@@ -11,10 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fourfold.core.arrays import Array, Floats, Index
+from fourfold.core.groups import Groups
 from fourfold.data.dataset import Dataset
 from fourfold.data.ids import words_of
 from fourfold.data.rows import ByClass, Rows
 from fourfold.engines.clusters import Totals, by_cluster
+from fourfold.engines.memory import dense_numbers
 from fourfold.inference.cells import CellSums
 from fourfold.inference.moments import Influence, Key
 from fourfold.inference.statistic import Design
@@ -30,33 +32,35 @@ class Spanning(NamedTuple):
 
     keys: tuple[Key, ...]
     share: float = 1.0
-    """The share of the clusters to use. They are chosen by a hash of their keys, so all segments choose the same."""
+    """The share of the clusters to use. They are chosen by a hash of their keys, so all groups choose the same."""
 
     @classmethod
     def of(cls, keys: Sequence[Key], classes: CellSums, design: Design) -> "Spanning | None":
-        """What to ask of each segment, given the classes of all the rows. None if there is nothing to ask."""
+        """What to ask of each group, given the classes of all the rows. None if there is nothing to ask."""
         share = min(max(_MOST_ROWS / float(classes.rows.sum()), _FEWEST_CLUSTERS / classes.units), 1.0)
         return cls(tuple(keys), share) if keys and design.clustered else None
 
 
 class ClusterInfluences(NamedTuple):
-    """The influence of each of a segment's clusters, scaled up if they are only a share of its clusters."""
+    """The influence of each cluster in each group, scaled up if they are only a share of the clusters."""
 
     clusters: Array
     influences: dict[Key, Floats]
+    sizes: Sequence[int] = ()
+    """How many of the clusters belong to each group, if there are several."""
 
 
-def cluster_influences(dataset: Dataset, influences: Mapping[Key, Influence], share: float) -> ClusterInfluences | None:
-    parts = [part for part in dataset.scan(partial(_totals, list(influences.values()), share)) if part is not None]
-    if not (parts and influences):
-        return None
-    totals = by_cluster(parts) if len(parts) > 1 else parts[0]
-    return ClusterInfluences(totals.keys, dict(zip(influences, totals.sums / np.sqrt(share), strict=True)))
+def cluster_influences(dataset: Dataset, influences: Mapping[Key, Influence], share: float) -> ClusterInfluences:
+    by_group = zip(*dataset.scan(partial(_totals, list(influences.values()), share)), strict=True)
+    totals = [parts[0] if len(parts) == 1 else by_cluster(parts) for parts in by_group]
+    keys, sums = (np.concatenate(each, axis=-1) for each in zip(*totals, strict=True))
+    by_key = dict(zip(influences, sums / np.sqrt(share), strict=True))
+    return ClusterInfluences(keys, by_key, [len(each.keys) for each in totals])
 
 
 def of_cells(cut: Cut, slopes: Floats, rows: Rows) -> ByClass:
-    """The influence on a metric of the 2×2 table, whose derivative by each cell is in `slopes`."""
-    return rows.split(slopes[cell_numbers(rows, (cut,))])
+    """The influence on a metric of the 2×2 table, whose derivative by each cell in each group is in `slopes`."""
+    return rows.split(slopes[cell_numbers(rows, (cut,)), rows.groups.numbers])
 
 
 def hashed_share(keys: Array, share: float) -> Index:
@@ -64,37 +68,41 @@ def hashed_share(keys: Array, share: float) -> Index:
     return np.flatnonzero((words_of(keys)[0].astype(np.uint64) * _MIXER) >> 11 < share * 2**53)
 
 
-def _totals(influences: Sequence[Influence], share: float, rows: Rows) -> Totals | None:
+@np.errstate(all="ignore")
+def _totals(influences: Sequence[Influence], share: float, rows: Rows) -> list[Totals]:
+    """A block's totals by cluster, for each of its groups."""
     if share < 1:
         rows = rows[hashed_share(_keys(rows), share)]
-    if not (len(rows) and influences):
-        return None
+    columns = np.reshape([rows.join(rows.sides(), each(rows)) for each in influences], (len(influences), len(rows)))
     weights = rows.total_weight()
-    columns = np.array([rows.join(rows.sides(), influence(rows)) for influence in influences])
-    return by_cluster([Totals(_keys(rows), columns if weights is None else columns * weights)])
+    # A group in which the metric is undefined has no influences.
+    every = Totals(_keys(rows), np.nan_to_num(columns if weights is None else columns * weights, posinf=0, neginf=0))
+    return [by_cluster([every.pick(part)]) for part in rows.groups.slices()]
 
 
 def _keys(rows: Rows) -> Array:
-    """An engine that numbers a segment's clusters afresh keeps their keys under the role's name."""
+    """An engine that numbers a group's clusters afresh keeps their keys under the role's name."""
     assert rows.cluster is not None
     return rows.roles.get("cluster", (rows.cluster,))[0]
 
 
-def covariances(segments: Sequence[ClusterInfluences | None]) -> dict[Key, Floats]:
-    """For each metric the covariance matrix of the segments' estimates. Nothing, if no cluster spans segments."""
-    known = {number: segment for number, segment in enumerate(segments) if segment is not None}
-    if len(known) < 2:
+def covariances(batches: Sequence[ClusterInfluences | None]) -> dict[Key, Floats]:
+    """For each metric the covariance matrix of the groups' estimates. Nothing, if no cluster spans groups.
+
+    None stands for one group whose influences are not known.
+    """
+    known = [batch for batch in batches if batch is not None]
+    sizes = [size for batch in batches for size in ([0] if batch is None else batch.sizes or [len(batch.clusters)])]
+    if len(sizes) < 2 or not sum(sizes):
         return {}
-    keys = np.concatenate([segment.clusters for segment in known.values()])
-    distinct, clusters = np.unique(keys, return_inverse=True)
-    if len(distinct) == len(keys):
+    clusters = dense_numbers(np.concatenate([batch.clusters for batch in known]))
+    if (distinct := int(clusters.max()) + 1) == len(clusters):
         return {}
     from scipy import sparse
 
-    places = np.repeat(list(known), [len(segment.clusters) for segment in known.values()]), clusters
     found = {}
-    for key in {key for segment in known.values() for key in segment.influences}:
-        values = [segment.influences.get(key, np.zeros(len(segment.clusters))) for segment in known.values()]
-        matrix = sparse.csr_array((np.concatenate(values), places), (len(segments), len(distinct)))
+    for key in {key for batch in known for key in batch.influences}:
+        values = np.concatenate([batch.influences.get(key, np.zeros(len(batch.clusters))) for batch in known])
+        matrix = sparse.csr_array((values, clusters, Groups.of_sizes(sizes).offsets), (len(sizes), distinct))
         found[key] = (matrix @ matrix.T).toarray()
     return found

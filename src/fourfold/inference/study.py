@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from fourfold.core.groups import pick
 from fourfold.data.roles import Kind
 from fourfold.inference.cells import CellSums
@@ -72,6 +74,8 @@ class SufficientStatistics:
 
     def of_group(self, group: int) -> "SufficientStatistics":
         """One group's, without the axis."""
+        if self.classes.rows.ndim == 1:
+            return self
         models = [
             ModelSums(pick(table, group), sweep, None if distinct is None else int(distinct[group]), int(wrong[group]))
             for table, sweep, distinct, wrong in self.models
@@ -80,6 +84,10 @@ class SufficientStatistics:
         return replace(self, classes=classes, models=models, statistics=pick(self.statistics, group))
 
     @property
+    def sizes(self) -> list[int]:
+        """The number of cases in each group: each counts once, in however many folds, and with or without a label."""
+        return [round(size) for size in np.ravel((self.groups or self.classes).rows.sum(axis=0)).tolist()]
+
+    @property
     def n(self) -> int:
-        """The number of cases: each counts once, in however many folds it is, and with or without a label."""
-        return round(float((self.groups or self.classes).rows.sum()))
+        return sum(self.sizes)

@@ -1,9 +1,11 @@
 """What `evaluate` and `compare` find."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from functools import cached_property
+from typing import Literal, NamedTuple
 
+from fourfold.core.arrays import Array, Floats
 from fourfold.core.confusion import Confusion
 from fourfold.core.estimate import Estimate
 from fourfold.data.account import Account, Split
@@ -12,6 +14,7 @@ from fourfold.data.roles import Kind
 from fourfold.data.scale import AS_GIVEN, Scale
 from fourfold.data.selection import Selection
 from fourfold.inference.curves import Curves
+from fourfold.inference.estimates import Estimates
 from fourfold.inference.fold_layout import FoldsSeen
 from fourfold.inference.method import Method
 from fourfold.inference.statistic import Statistic
@@ -123,6 +126,24 @@ class Difference:
     """From the adjusted p-value and the metric's direction. `same`: the models agree on every row."""
 
 
+class Differences(NamedTuple):
+    """A `Difference` in each of several groups, as columns."""
+
+    baseline: str
+    model: str
+    metric: str
+    estimates: Estimates
+    p_adjusted: Floats
+    verdicts: Array
+
+    def at(self, group: int) -> Difference:
+        p_value, estimate = self.estimates.test(group)[0], self.estimates.estimate(group)
+        adjusted = None if p_value is None else self.p_adjusted.item(group)
+        return Difference(
+            self.baseline, self.model, self.metric, estimate, p_value, adjusted, self.verdicts.item(group)
+        )
+
+
 @dataclass(frozen=True, repr=False)
 class Finding:
     """Something that deserves attention. `code` is stable, and `model` is None if it is about the data."""
@@ -150,6 +171,35 @@ class Segment:
     models: tuple[Model, ...]
     comparisons: tuple[Difference, ...] = ()
     """Their p-values are adjusted across the column's segments too."""
+
+
+@dataclass(frozen=True, eq=False)
+class Segments(Mapping[str, Segment]):
+    """The segments of one `by` as columns. Looking one up by its name makes its `Segment`."""
+
+    names: tuple[str, ...]
+    data: tuple[Data, ...]
+    estimates: tuple[dict[str, Estimates], ...]
+    """For each model, the metrics of its `evidence`."""
+    comparisons: tuple[Differences, ...]
+    models_at: Callable[[int], tuple[Model, ...]]
+    _made: dict[str, Segment] = field(default_factory=dict, init=False, repr=False)
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: at for at, name in enumerate(self.names)}
+
+    def __getitem__(self, name: str) -> Segment:
+        if name not in self._made:
+            at = self._places[name]
+            self._made[name] = Segment(self.data[at], self.models_at(at), tuple(it.at(at) for it in self.comparisons))
+        return self._made[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)
 
 
 @dataclass(frozen=True)
@@ -188,8 +238,8 @@ class Report:
     method: Method
     models: tuple[Model, ...]
     comparisons: tuple[Difference, ...]
-    segments: dict[str, dict[str, Segment]]
-    """By column, then by the segment's name."""
+    segments: dict[str, Segments]
+    """By column."""
     advice: Advice | None = None
     findings: tuple[Finding, ...] = ()
     verdict: tuple[Message, ...] = ()

@@ -42,7 +42,7 @@ def count_in_segments(report: Report) -> Iterator[Finding]:
     """The same number of rows is a larger share of a smaller segment, so the segments' values do not compare."""
     counted = [name for model in report.models for name in model.metrics if find_metric(name).counts_rows]
     for column, segments in report.segments.items():
-        sizes = [segment.data.n for segment in segments.values()]
+        sizes = [data.n for data in segments.data]
         if counted and max(sizes) > _UNEQUAL * min(sizes):
             values = {"metric": noun(counted[0]), "column": column, "least": min(sizes), "most": max(sizes)}
             yield Finding("count-in-segments", "info", Message("points.count-in-segments", **values))

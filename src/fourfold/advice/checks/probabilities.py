@@ -1,9 +1,9 @@
 """Checks of whether probabilities mean what they say."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from fourfold.advice.case import Case
 from fourfold.advice.phrases import estimated, noun
 from fourfold.core.arrays import Floats
 from fourfold.core.estimate import Estimate
+from fourfold.inference.estimates import Estimates
 from fourfold.metrics.names import find_metric
 from fourfold.results.numbers import level, number, percent
 from fourfold.results.report import Finding
@@ -92,17 +93,25 @@ class Coefficient(NamedTuple):
 
 def clear_fault(case: Case, among: int = 1) -> Coefficient | None:
     """One that is far enough from ideal to do harm, and too far for chance in `among` segments."""
-    normal = NormalDist()
-    stretch = normal.inv_cdf(normal.cdf(-_CLEAR) / among) / normal.inv_cdf((1 - case.level) / 2)
-    for each in _coefficients(case):
-        (least, most), ideal = _HARMLESS[each.name], find_metric(each.name).ideal or 0
-        if least <= each.value <= most:
-            continue
-        points = np.array([each.value, each.high if each.value < least else each.low, ideal])
-        value, bound, ideal = np.log(points.clip(1e-300)) if find_metric(each.name).scale == "log" else points
-        if math.isfinite(value) and stretch * abs(bound - value) < abs(ideal - value):
-            return each
-    return None
+    clear = (it for it in _coefficients(case) if _is_clear(it.name, (it.value, it.low, it.high), case.level, among))
+    return next(clear, None)
+
+
+def may_have_clear_fault(case: Case, estimates: Mapping[str, Estimates], among: int) -> Any:
+    """A mask that holds every segment with a `clear_fault`, given the model on all the rows and its columns."""
+    names, shifts = _HARMLESS.keys() & estimates.keys(), {0.0, case.oversampling}
+    masks = [_is_clear(it, np.array(estimates[it][:3]) - shift, case.level, among) for it in names for shift in shifts]
+    return np.any(masks, axis=0)
+
+
+@np.errstate(all="ignore")
+def _is_clear(name: str, interval: Any, level: float, among: int) -> Any:
+    """`interval` holds the value and its two bounds, as numbers or arrays."""
+    (value, low, high), (least, most), metric, normal = interval, _HARMLESS[name], find_metric(name), NormalDist()
+    stretch = normal.inv_cdf(normal.cdf(-_CLEAR) / among) / normal.inv_cdf((1 - level) / 2)
+    points = np.array(np.broadcast_arrays(value, np.where(value < least, high, low), metric.ideal or 0))
+    at, bound, ideal = np.log(points.clip(1e-300)) if metric.scale == "log" else points
+    return ((value < least) | (value > most)) & np.isfinite(at) & (stretch * abs(bound - at) < abs(ideal - at))
 
 
 def _coefficients(case: Case) -> Iterator[Coefficient]:

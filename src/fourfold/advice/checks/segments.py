@@ -1,16 +1,18 @@
 """Checks across the segments of a `by` column."""
 
 from collections.abc import Iterator
+from itertools import compress
 from statistics import NormalDist, fmean
 
 import numpy as np
 
 from fourfold.advice.case import Case
-from fourfold.advice.checks.probabilities import clear_fault
+from fourfold.advice.checks.probabilities import clear_fault, may_have_clear_fault
 from fourfold.advice.phrases import noun, segment_name, some_of, worded
 from fourfold.advice.sizes import classes_needed, is_small, scarce_classes
+from fourfold.core.arrays import Mask
 from fourfold.results.numbers import number
-from fourfold.results.report import Finding, Report
+from fourfold.results.report import Finding, Report, Segment, Segments
 from fourfold.wording import Message
 
 _WIDE_GAP = 0.05
@@ -21,7 +23,8 @@ def small_segments(report: Report) -> Iterator[Finding]:
     """For each column, the segments that have too few of a class on which some metric rests."""
     needed = classes_needed(report.metric_names)
     for column, segments in report.segments.items():
-        if small := {name: scarce_classes(it.data) for name, it in segments.items() if is_small(it.data, needed)}:
+        described = zip(segments.names, segments.data, strict=True)
+        if small := {name: scarce_classes(data) for name, data in described if is_small(data, needed)}:
             scarce = set().union(*small.values())
             wording = f"findings.small-segments.{'both' if len(scarce) > 1 else min(scarce)}"
             names = some_of(list(map(segment_name, small)))
@@ -33,32 +36,50 @@ def uneven_segments(report: Report) -> Iterator[Finding]:
     """For each column and model, the segments that are clearly worse than the others, and the gaps that matter."""
     for column in report.segments:
         for position in range(len(report.models)):
-            cases = {name: it for name, it in _ample(report, column, position).items() if it.skill != "unknown"}
-            if weak := _weak(cases):
-                yield _weak_finding(column, cases, weak)
+            skills = _skills(report, column, position)
+            if weak := _weak(skills):
+                yield _weak_finding(
+                    column, Case(report.data, report.models[position], report.method.level), skills, weak
+                )
             yield from _gap(report, column, position, weak)
 
 
 def miscalibrated_segments(report: Report, position: int) -> Iterator[Finding]:
     """Probabilities that are too high in one segment and too low in another can look right over all the rows."""
-    for column in report.segments:
-        cases, wording = _ample(report, column, position), "findings.miscalibrated-segment"
+    whole, wording = Case(report.data, report.models[position], report.method.level), "findings.miscalibrated-segment"
+    for column, segments in report.segments.items():
+        ample = _ample(segments)
+        suspect = ample & may_have_clear_fault(whole, segments.estimates[position], among := int(ample.sum()) or 1)
         faults = [
             Message(f"{wording}.item", name=segment_name(name), metric=fault.noun, value=number(fault.value))
-            for name, case in cases.items()
-            if (fault := clear_fault(case, among=len(cases)))
+            for name in compress(segments.names, suspect)
+            if (fault := clear_fault(_case(report, segments[name], position), among))
         ]
         if faults:
             message = Message(f"{wording}.all", column=column, faults=some_of(faults))
             yield Finding("miscalibrated-segment", "warning", message, report.models[position].name)
 
 
-def _ample(report: Report, column: str, position: int) -> dict[str, Case]:
-    """One model in the segments that have enough of both classes."""
+def _ample(segments: Segments) -> Mask:
+    """The segments that have enough of both classes."""
+    return np.array([not scarce_classes(data) for data in segments.data])
+
+
+def _case(report: Report, segment: Segment, position: int) -> Case:
+    return Case(segment.data, segment.models[position], report.method.level, whole=report.data)
+
+
+def _skills(report: Report, column: str, position: int) -> dict[str, tuple[float, float]]:
+    """In each ample segment where it is known, the model's skill and the standard error above it."""
+    whole, segments = Case(report.data, report.models[position], report.method.level), report.segments[column]
+    if whole.skill_metric != "roc_auc" and whole.table is None:
+        return {}
+    found = segments.estimates[position][whole.skill_metric]
+    errors = np.nan_to_num(found.high - found.value) / NormalDist().inv_cdf((1 + report.method.level) / 2)
+    every = zip(segments.names, found.value.tolist(), errors.tolist(), strict=True)
     return {
-        name: Case(segment.data, segment.models[position], report.method.level, whole=report.data)
-        for name, segment in report.segments[column].items()
-        if not scarce_classes(segment.data)
+        name: (value, error or _case(report, segments[name], position).rough_error())
+        for name, value, error in compress(every, _ample(segments) & ~np.isnan(found.value))
     }
 
 
@@ -96,21 +117,21 @@ def _ignores_prevalence(metric: str) -> bool:
     return name in _BY_CLASS and not point.startswith("top")
 
 
-def _weak(cases: dict[str, Case]) -> list[str]:
+def _weak(skills: dict[str, tuple[float, float]]) -> list[str]:
     """The segments whose skill is clearly below the mean of the others, the weakest first."""
-    if (others := len(cases) - 1) < 1:
+    if (others := len(skills) - 1) < 1:
         return []
-    values = np.array([case.value(case.skill_metric) for case in cases.values()])
-    variances = np.square([case.error(case.skill_metric, towards=1) or case.rough_error() for case in cases.values()])
+    values, own_errors = np.array(list(skills.values())).T
+    variances = own_errors**2
     gaps = (values.sum() - values) / others - values
     errors = np.sqrt(variances + (variances.sum() - variances) / others**2)
     # The worst of many segments looks bad by luck alone, so the bar rises with their number.
-    clear, names = gaps >= np.maximum(0.1, NormalDist().inv_cdf(1 - 0.001 / len(cases)) * errors), list(cases)
+    clear, names = gaps >= np.maximum(0.1, NormalDist().inv_cdf(1 - 0.001 / len(skills)) * errors), list(skills)
     return [names[at] for at in np.argsort(values, kind="stable") if clear[at]]
 
 
-def _weak_finding(column: str, cases: dict[str, Case], weak: list[str]) -> Finding:
-    case, values = cases[weak[0]], {name: case.value(case.skill_metric) for name, case in cases.items()}
+def _weak_finding(column: str, case: Case, skills: dict[str, tuple[float, float]], weak: list[str]) -> Finding:
+    values = {name: value for name, (value, _) in skills.items()}
     listed = [Message("findings.weak-segment.item", name=segment_name(it), value=number(values.pop(it))) for it in weak]
     metric, rest = noun(case.skill_metric), number(fmean(values.values()))
     return case.warning("weak-segment", "all", column=column, metric=metric, weak=some_of(listed), rest=rest)

@@ -1,10 +1,13 @@
 """Whether models meet requirements, with evidence: pass, fail or inconclusive."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from fourfold.advice.phrases import segment_name, some_of
 from fourfold.analyses.gate.outcome import MOST_GROWTH, Check, Decision, Lack, Verdict
@@ -18,12 +21,12 @@ from fourfold.core.estimate import Estimate
 from fourfold.data.dataset import Dataset
 from fourfold.inference.gaps import gaps_between
 from fourfold.inference.intervals import infer
-from fourfold.inference.measure import ModelSpec, SufficientStatistics, measure
+from fourfold.inference.measure import ModelSpec, SufficientStatistics, measure, measure_batch
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
 from fourfold.inference.planning import growth_needed
 from fourfold.inference.spanning import Spanning
-from fourfold.inference.statistic import Design
+from fourfold.inference.statistic import Design, Statistic
 from fourfold.metrics.metric import Metric
 from fourfold.results.report import Finding
 from fourfold.wording import Message, Option
@@ -48,20 +51,21 @@ def gate(setup: Setup, method: Method) -> GateResult:
     ]
     with setup.open() as cohort:
         judge = _Judge(requirements, cohort.scaled(specs), base, cohort.setup.design, method)
-        whole = judge.measure(cohort.dataset)
+        whole = measure(cohort.dataset, judge.specs, judge.design, method, **judge.options)
         spanning = Spanning.of([key for _, key in judge.checked(gaps=True)], whole.classes, setup.design)
-        segments = cohort.each_segment(partial(judge.measure, spanning=spanning))
+        segments = cohort.split(partial(judge.measure_batch, spanning))
         # The review has its own passes over the rows, so that it cannot change a check or its resamples.
         reviewed = to_review(setup, reported, specs)
         warned = report_findings(cohort, reviewed, reviewed, method.level)
     data = cohort.describe(whole)
     judge = judge._replace(mix_is_natural=bool(whole.classes.total_weight.all()) and not data.dropped)
-    checks = [judge.check(whole, *each) for each in judge.checked(gaps=False)]
-    for by, kept in segments.items():
-        parts = kept | dict.fromkeys(data.account.lost_segments.get(by, ()) if data.account else ())
-        for name, part in parts.items():
-            checks += [replace(judge.check(part, *each), by=by, segment=name) for each in judge.checked(gaps=False)]
-        checks += [replace(judge.check_gap(parts, *each), by=by) for each in judge.checked(gaps=True)]
+    checks = judge.checks(whole)[0]
+    for by, (names, batches) in segments.items():
+        lost = data.account.lost_segments.get(by, ()) if data.account else ()
+        by_segment = [*(own for batch in batches for own in judge.checks(batch)), *[judge.without_rows()] * len(lost)]
+        for name, own in zip((*names, *lost), by_segment, strict=True):
+            checks += [replace(check, by=by, segment=name) for check in own]
+        checks += [replace(judge.check_gap(names, lost, batches, *each), by=by) for each in judge.checked(gaps=True)]
     findings = (*warned, *_default_thresholds(specs, setup.defaulted))
     baseline = None if base is None else specs[base].name
     return GateResult(Decision(data, findings, method, baseline, tuple(checks)))
@@ -105,60 +109,84 @@ class _Judge(NamedTuple):
             if number != self.baseline and each.gap == gaps
         ]
 
-    def measure(self, dataset: Dataset, spanning: Spanning | None = None) -> SufficientStatistics:
-        paired_with = self.baseline if any(each.relative for each in self.requirements) else None
-        return measure(
-            dataset, self.specs, self.design, self.method, baseline=paired_with, conservative=True, spanning=spanning
-        )
+    @property
+    def options(self) -> dict[str, Any]:
+        paired = any(each.relative for each in self.requirements)
+        return {"baseline": self.baseline if paired else None, "conservative": True}
 
-    def check(self, study: SufficientStatistics | None, requirement: Requirement, key: Key) -> Check:
-        """Without a `study`, it is of a segment that lost all its rows."""
-        model, method = self.specs[key.model].name, self.method._replace(interval="conservative")
-        made = partial(Check, requirement.text, key.metric, model, requirement.relative)
-        if study is None:
-            return made(Estimate(math.nan, _why=Message("gate.lacking.rows")), "inconclusive", 0, lacking="rows")
-        statistic = study.statistics[key]
-        if lacking := self._lacking_class(study, requirement.metric):
-            unbounded = Estimate(statistic.value, _why=statistic.why or Message(f"gate.lacking.{lacking}"))
-            return made(unbounded, "inconclusive", study.n, lacking=lacking)
-        found = infer(statistic, method)
-        estimate, (_, same) = found.estimate(), found.test()
-        verdict, needed = _verdict(requirement, estimate, same or statistic.metric.describes_fit), None
-        if verdict == "inconclusive" and estimate.low is not None:
-            needed = _rows_needed(
-                requirement, lambda times: infer(statistic.enlarged(times), method).estimate(), study.n
-            )
-        return made(estimate, verdict, study.n, needed)
+    def measure_batch(self, spanning: Spanning | None, dataset: Dataset) -> list[SufficientStatistics]:
+        return measure_batch(dataset, self.specs, self.design, self.method, spanning=spanning, **self.options)
 
-    def check_gap(self, parts: Mapping[str, SufficientStatistics | None], requirement: Requirement, key: Key) -> Check:
+    def checks(self, study: SufficientStatistics) -> list[list[Check]]:
+        """For each of the study's groups, the checks that are not on gaps."""
+        columns = [list(self._check_groups(study, *each)) for each in self.checked(gaps=False)]
+        return [[column[group] for column in columns] for group in range(len(study.sizes))]
+
+    def without_rows(self) -> list[Check]:
+        """The checks of a segment that lost all its rows."""
+        nothing = Estimate(math.nan, _why=Message("gate.lacking.rows"))
+        return [self._made(*each)(nothing, "inconclusive", 0, lacking="rows") for each in self.checked(gaps=False)]
+
+    def check_gap(
+        self,
+        names: Sequence[str],
+        lost: Sequence[str],
+        batches: Sequence[SufficientStatistics],
+        requirement: Requirement,
+        key: Key,
+    ) -> Check:
         """A segment without a value could have any, so the others can fail the check but cannot pass it."""
         metric, method = requirement.metric, self.method._replace(interval="conservative")
-        judged = {
-            name: part
-            for name, part in parts.items()
-            if part and not (self._lacking_class(part, metric) or math.isnan(part.statistics[key].value))
-        }
+        lacking = np.array([each is not None for batch in batches for each in self._lacking_classes(batch, metric)])
+        lacking |= np.isnan(np.hstack([batch.statistics[key].value for batch in batches]))
 
         def estimate_at(times: float) -> Estimate:
-            return gaps_between(list(judged.values()), [key], method, times)[key].estimate
+            return gaps_between(batches, [key], method, times=times, left_out=lacking)[key].estimate
 
-        estimate = estimate_at(1) if judged else Estimate(math.nan)
-        if left_out := [segment_name(name) for name in parts if name not in judged]:
+        estimate = estimate_at(1)
+        if left_out := list(map(segment_name, (*compress(names, lacking), *lost))):
             widest = None if estimate.low is None else metric.high - metric.low
             estimate = replace(estimate, high=widest, _why=Message("gate.lacking.gap", segments=some_of(left_out)))
-        verdict, n = _verdict(requirement, estimate), sum(part.n for part in parts.values() if part)
+        verdict, n = _verdict(requirement, estimate), sum(batch.n for batch in batches)
         needed = _rows_needed(requirement, estimate_at, n) if verdict == "inconclusive" and not left_out else None
-        return Check(requirement.text, key.metric, self.specs[key.model].name, False, estimate, verdict, n, needed)
+        return self._made(requirement, key)(estimate, verdict, n, needed)
 
-    def _lacking_class(self, study: SufficientStatistics, metric: Metric) -> Lack | None:
-        """A class that has no rows although the metric needs it. Precision is 1 among positives, for any model."""
+    def _made(self, requirement: Requirement, key: Key) -> Callable[..., Check]:
+        return partial(Check, requirement.text, key.metric, self.specs[key.model].name, requirement.relative)
+
+    def _check_groups(self, study: SufficientStatistics, requirement: Requirement, key: Key) -> Iterator[Check]:
+        statistic, method = study.statistics[key], self.method._replace(interval="conservative")
+        found, made = infer(statistic, method), self._made(requirement, key)
+        for group, (n, lacking) in enumerate(
+            zip(study.sizes, self._lacking_classes(study, requirement.metric), strict=True)
+        ):
+            estimate, (_, same) = found.estimate(group), found.test(group)
+            if lacking:
+                why = np.ravel(statistic.why)[group] or Message(f"gate.lacking.{lacking}")
+                yield made(
+                    Estimate(np.ravel(statistic.value).item(group), _why=why), "inconclusive", n, lacking=lacking
+                )
+                continue
+            verdict, needed = _verdict(requirement, estimate, same or statistic.metric.describes_fit), None
+            if verdict == "inconclusive" and estimate.low is not None:
+                own = statistic[group] if np.ndim(statistic.value) else statistic
+                needed = _rows_needed(requirement, partial(_estimate_at, own, method), n)
+            yield made(estimate, verdict, n, needed)
+
+    def _lacking_classes(self, study: SufficientStatistics, metric: Metric) -> Iterator[Lack | None]:
+        """In each group, a class without rows that the metric needs. Precision is 1 among positives, for any model."""
         cells = set(metric.denominator) if metric.proportion and metric.reads == "table" else set()
-        if self.mix_is_natural and (len(cells) == 4 or metric.reads == "rows"):
-            return None  # A mean over all the rows holds for whatever mix of classes a segment has.
-        positives, negatives = study.classes.total_weight
-        if not positives and cells != {"fp", "tn"}:
-            return "positives"
-        return "negatives" if not negatives and cells != {"tp", "fn"} else None
+        # A mean over all the rows holds for whatever mix of classes a segment has.
+        any_mix = self.mix_is_natural and (len(cells) == 4 or metric.reads == "rows")
+        for positives, negatives in study.classes.total_weight.reshape(2, -1).T:
+            if not (any_mix or positives or cells == {"fp", "tn"}):
+                yield "positives"
+            else:
+                yield None if any_mix or negatives or cells == {"tp", "fn"} else "negatives"
+
+
+def _estimate_at(statistic: Statistic, method: Method, times: float) -> Estimate:
+    return infer(statistic.enlarged(times), method).estimate()
 
 
 def _verdict(requirement: Requirement, estimate: Estimate, plain_fact: bool = False) -> Verdict:

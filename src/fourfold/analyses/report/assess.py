@@ -1,9 +1,9 @@
 """Every metric of every model, with comparisons, segments, findings and a verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fourfold.advice.guide import advise
 from fourfold.advice.review import review
@@ -13,12 +13,12 @@ from fourfold.analyses.models import as_named, chosen_metrics, narrowed, specs_o
 from fourfold.analyses.report import differences
 from fourfold.core.arrays import Floats
 from fourfold.core.confusion import CELLS, Confusion
-from fourfold.core.estimate import Estimate
 from fourfold.data.dataset import Dataset
-from fourfold.inference.bands import Bands, measure_bands
+from fourfold.inference.bands import measure_bands
 from fourfold.inference.curves import Curves
-from fourfold.inference.intervals import estimate
-from fourfold.inference.measure import ModelSpec, SufficientStatistics, measure
+from fourfold.inference.estimates import Estimates
+from fourfold.inference.intervals import infer
+from fourfold.inference.measure import ModelSpec, SufficientStatistics, measure, measure_batch
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
 from fourfold.inference.spanning import Spanning
@@ -26,7 +26,10 @@ from fourfold.inference.statistic import Design
 from fourfold.inference.verification import labels_in_segment
 from fourfold.metrics.metric import Metric
 from fourfold.metrics.names import in_order
-from fourfold.results.report import Difference, Finding, Model, Report, Segment
+from fourfold.results.report import Finding, Model, Report, Segments
+
+_SKILL_OF_A_TABLE = ("balanced_accuracy", "diagnostic_odds_ratio")
+"""What the findings about segments read of a model whose AUC is not shown."""
 
 
 def evaluate(setup: Setup, method: Method) -> Report:
@@ -67,109 +70,140 @@ def assess(
         for every, some in zip(specs, shown, strict=True)
     ]
     compared = [] if baseline is None else differences.comparable(shown, baseline, metrics_named)
-    shown, design = cohort.scaled(shown), cohort.setup.design
-    work = partial(_assess_rows, cohort.scaled(measured), compared, design, method)
-    whole = work(cohort.dataset, sweeps=True)
-    parts = cohort.each_segment(partial(work, spanning=Spanning.of(gaps, whole.study.classes, design)))
+    measured_models, design, names = cohort.scaled(measured), cohort.setup.design, [spec.name for spec in specs]
+    options: dict[str, Any] = {"baseline": baseline if compared else None}
+    whole = measure(cohort.dataset, measured_models, design, method, sweeps=True, **options)
+    own = [key for key in whole.statistics if key.baseline is None]
+    estimates = {key: infer(whole.statistics[key], method) for key in (*own, *compared)}
+    models = tuple(
+        _model(cohort, number, spec, whole, estimates, method) for number, spec in enumerate(cohort.scaled(shown))
+    )
+    comparisons = tuple(each.at(0) for each in differences.judge(estimates, names, method.level))
+
+    needed = [key for key in own if _is_read_in_segments(key.metric, shown[key.model].names)]
+    options["spanning"] = Spanning.of(gaps, whole.classes, design)
+    work = partial(_assess_batch, measured_models, [*needed, *compared], design, method, options)
     segments, widths, labelling = {}, [], cohort.labelling
-    models = partial(_models, cohort, shown, [in_order(spec.names) for spec in shown])
-    for column, found in parts.items():
-        widths += named_gaps(column, {name: part.study for name, part in found.items()}, gaps, specs, method)
-        for name, part in found.items():
-            if part.study.groups and whole.study.groups:
-                labelling += labels_in_segment(f"{column} = {name}", part.study.groups, whole.study.groups)
-        judged = differences.judge([part.differences for part in found.values()], method.level)
-        segments[column] = {
-            name: Segment(cohort.describe(part.study, segment=True), models(part), comparisons)
-            for (name, part), comparisons in zip(found.items(), judged, strict=True)
-        }
-    cohort = cohort._replace(labelling=labelling)
-    (comparisons,) = differences.judge([whole.differences], method.level)
-    data = cohort.describe(whole.study)
-    overall = tuple(
-        replace(
-            model,
-            trivial=_trivial_scores(measured[at].metrics, data.prevalence),
-            statistics={name: whole.study.statistics[Key(name, at)] for name in model.metrics},
+    for column, (segment_names, batches) in cohort.split(work).items():
+        studies = [batch.study for batch in batches]
+        columns = {key: Estimates.joined([batch.estimates[key] for batch in batches]) for key in batches[0].estimates}
+        by_model = tuple(_of_model(columns, number) for number in range(len(models)))
+        places = [(study, group) for study in map(_without_variances, studies) for group in range(len(study.sizes))]
+        segments[column] = Segments(
+            segment_names,
+            tuple(data for study in studies for data in cohort.describe_segments(study)),
+            by_model,
+            differences.judge(columns, names, method.level),
+            partial(_segment_models, models, cohort.loaded.schema.weight_unit, places, by_model),
         )
-        for at, model in enumerate(models(whole))
+        widths += named_gaps(column, segment_names, studies, columns, gaps, specs, method)
+        for name, (study, _) in zip(segment_names, places, strict=True):
+            if study.groups and whole.groups:
+                labelling += labels_in_segment(f"{column} = {name}", study.groups, whole.groups)
+    data = cohort._replace(labelling=labelling).describe(whole)
+    overall = tuple(
+        replace(model, trivial=_trivial_scores(spec.metrics, data.prevalence))
+        for model, spec in zip(models, measured, strict=True)
     )
     return Report(data, method, overall, comparisons, segments, gaps=tuple(widths))
 
 
-class _Assessed(NamedTuple):
+class _Batch(NamedTuple):
+    """Some segments."""
+
     study: SufficientStatistics
-    estimates: list[dict[str, Estimate]]
-    differences: list[Difference]
-    bands: list[Bands]
+    estimates: dict[Key, Estimates]
 
 
-def _assess_rows(
-    specs: Sequence[ModelSpec],
-    compared: list[Key],
-    design: Design,
+def _assess_batch(
+    specs: Sequence[ModelSpec], keys: list[Key], design: Design, method: Method, options: Any, dataset: Dataset
+) -> list[_Batch]:
+    studies = measure_batch(dataset, specs, design, method, **options)
+    return [_Batch(study, {key: infer(study.statistics[key], method) for key in keys}) for study in studies]
+
+
+def _is_read_in_segments(metric: str, shown: Sequence[str]) -> bool:
+    return metric in shown or (metric in _SKILL_OF_A_TABLE and "roc_auc" not in shown)
+
+
+def _of_model(estimates: Mapping[Key, Estimates], number: int) -> dict[str, Estimates]:
+    return {key.metric: each for key, each in estimates.items() if key.model == number and key.baseline is None}
+
+
+def _without_variances(study: SufficientStatistics) -> SufficientStatistics:
+    """What a report keeps of its segments beside their estimates: the tables, operating points and folds."""
+    kept = {key: each for key, each in study.statistics.items() if each.point is not None or each.folds}
+    return replace(study, statistics=kept, by_cluster=None)
+
+
+def _model(
+    cohort: Cohort,
+    number: int,
+    spec: ModelSpec,
+    study: SufficientStatistics,
+    estimates: Mapping[Key, Estimates],
     method: Method,
-    dataset: Dataset,
-    sweeps: bool = False,
-    spanning: Spanning | None = None,
-) -> _Assessed:
-    baseline = compared[0].baseline if compared else None
-    study = measure(dataset, specs, design, method, baseline=baseline, sweeps=sweeps, spanning=spanning)
-    estimates: list[dict[str, Estimate]] = [{} for _ in specs]
-    for key, statistic in study.statistics.items():
-        if key.baseline is None:
-            estimates[key.model][key.metric] = estimate(statistic, method)
-    found = differences.unjudged(study, [spec.name for spec in specs], compared, method)
-    bands = [
-        measure_bands(dataset, at, one.sweep, study.classes, design, method) for at, one in enumerate(study.models)
-    ]
-    return _Assessed(study, estimates, found, bands)
+) -> Model:
+    """One model on all the rows."""
+    schema, names, sums = cohort.loaded.schema, in_order(spec.names), study.models[number]
+    found = _measured_fields(study, number, names, schema.weight_unit, _of_model(estimates, number), 0)
+    sweep, scale = sums.sweep and sums.sweep.scaled(schema.weight_unit), schema.scale(number)
+    bands = measure_bands(cohort.dataset, number, sums.sweep, study.classes, study.design, method)
+    return Model(
+        name=spec.name,
+        kind=spec.kind,
+        threshold=spec.threshold,
+        default_threshold=spec.name in cohort.setup.defaulted,
+        labels=schema.classes.get(1 + number),
+        scale=scale,
+        parameters=spec.parameters,
+        trivial={},
+        sweep=sweep,
+        curves=Curves(sweep, sums.distinct_scores, found["confusion"], spec.parameters, scale, bands),
+        statistics={name: study.statistics[Key(name, number)] for name in names},
+        **found,
+    )
 
 
-def _models(
-    cohort: Cohort, shown: Sequence[ModelSpec], orders: Sequence[list[str]], assessed: _Assessed
+def _segment_models(
+    models: Sequence[Model],
+    weight_unit: float,
+    places: Sequence[tuple[SufficientStatistics, int]],
+    estimates: Sequence[dict[str, Estimates]],
+    at: int,
 ) -> tuple[Model, ...]:
-    """`orders` holds the names of each model's metrics, in the order in which they are shown."""
-    schema, study = cohort.loaded.schema, assessed.study
-    unit = schema.weight_unit
+    """The models in one segment. `places` holds each segment's batch, and its number there."""
+    study, made = places[at][0].of_group(places[at][1]), []
+    for number, model in enumerate(models):
+        found = _measured_fields(study, number, list(model.metrics), weight_unit, estimates[number], at)
+        curves = replace(model.curves, sweep=None, table=found["confusion"])
+        made.append(replace(model, sweep=None, curves=curves, statistics={}, **found))
+    return tuple(made)
+
+
+def _measured_fields(
+    study: SufficientStatistics,
+    number: int,
+    names: Sequence[str],
+    weight_unit: float,
+    estimates: Mapping[str, Estimates],
+    at: int,
+) -> dict[str, Any]:
+    """The fields of a `Model` that differ from one set of rows to another. `names` are the metrics to show."""
+    sums, evidence = study.models[number], {name: each.estimate(at) for name, each in estimates.items()}
     whole_numbers = not (study.design.weighted or study.groups or (study.folds and study.folds.repeats != 1))
-    models = []
-    for number, (measured, estimates, spec) in enumerate(zip(study.models, assessed.estimates, shown, strict=True)):
-        table, sweep = measured.table, measured.sweep
-        own = {name: study.statistics[Key(name, number)] for name in orders[number]}
-        rows = table and _confusion(table.rows.round().astype(int))
-        sweep = sweep and sweep.scaled(unit)
-        confusion = _confusion(table.total_weight * unit) if table and not whole_numbers else rows
-        curves = Curves(
-            sweep=sweep,
-            distinct_scores=measured.distinct_scores,
-            table=confusion,
-            parameters=spec.parameters,
-            scale=schema.scale(number),
-            bands=assessed.bands[number],
-        )
-        model = Model(
-            name=spec.name,
-            kind=spec.kind,
-            threshold=spec.threshold,
-            default_threshold=spec.name in cohort.setup.defaulted,
-            labels=schema.classes.get(1 + number),
-            scale=schema.scale(number),
-            parameters=spec.parameters,
-            confusion=confusion,
-            rows=rows,
-            metrics={name: estimates[name] for name in own},
-            evidence=estimates,
-            trivial={},
-            sweep=sweep,
-            distinct_scores=measured.distinct_scores,
-            certain_and_wrong=measured.certain_and_wrong,
-            points={name: each.point for name, each in own.items() if each.point},
-            curves=curves,
-            by_fold={name: tuple(part.value for part in each.folds.parts) for name, each in own.items() if each.folds},
-        )
-        models.append(model)
-    return tuple(models)
+    rows = sums.table and _confusion(sums.table.rows.round().astype(int))
+    own = {name: each for name in names if (each := study.statistics.get(Key(name, number)))}
+    return {
+        "confusion": _confusion(sums.table.total_weight * weight_unit) if sums.table and not whole_numbers else rows,
+        "rows": rows,
+        "metrics": {name: evidence[name] for name in names},
+        "evidence": evidence,
+        "distinct_scores": sums.distinct_scores,
+        "certain_and_wrong": sums.certain_and_wrong,
+        "points": {name: each.point for name, each in own.items() if each.point},
+        "by_fold": {name: tuple(part.value for part in each.folds.parts) for name, each in own.items() if each.folds},
+    }
 
 
 def _trivial_scores(metrics: Sequence[Metric], prevalence: float) -> dict[str, float]:

@@ -1,17 +1,17 @@
 """Each model against the baseline: which metrics can be compared, and what the differences mean."""
 
-import math
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 
+import numpy as np
+
+from fourfold.core.arrays import Array, Floats
 from fourfold.inference.distributions import holm
-from fourfold.inference.intervals import infer
-from fourfold.inference.measure import ModelSpec, SufficientStatistics
-from fourfold.inference.method import Method
+from fourfold.inference.estimates import Estimates
+from fourfold.inference.measure import ModelSpec
 from fourfold.inference.moments import Key
+from fourfold.metrics.metric import Metric
 from fourfold.metrics.names import find_metric
-from fourfold.results.report import Difference
+from fourfold.results.report import Differences
 
 
 def comparable(specs: Sequence[ModelSpec], baseline: int, metrics_named: bool) -> list[Key]:
@@ -27,39 +27,26 @@ def comparable(specs: Sequence[ModelSpec], baseline: int, metrics_named: bool) -
     ]
 
 
-def unjudged(study: SufficientStatistics, names: Sequence[str], keys: list[Key], method: Method) -> list[Difference]:
-    """The differences between the models of these names, with their intervals and tests."""
-    found = []
-    for key in keys:
-        inferred = infer(study.statistics[key], method)
-        estimate, (p_value, same) = inferred.estimate(), inferred.test()
-        own, base = (names[term.model] for term in key.terms)
-        found.append(Difference(base, own, key.metric, estimate, p_value, None, "same" if same else "cannot-tell"))
-    return found
+def judge(estimates: Mapping[Key, Estimates], names: Sequence[str], level: float) -> tuple[Differences, ...]:
+    """Adjust each metric's p-values across the models of these names, and across the groups, then give verdicts."""
+    keys, judged = [key for key in estimates if key.baseline is not None], {}
+    for metric in {key.metric for key in keys}:
+        own = {key: Estimates.joined([estimates[key]]) for key in keys if key.metric == metric}
+        p_values = np.array([each.p_value for each in own.values()])
+        tested = ~np.isnan(p_values)
+        p_values[tested] = holm(p_values[tested].tolist())
+        for (key, each), adjusted in zip(own.items(), p_values, strict=True):
+            model, baseline = (names[term.model] for term in key.terms)
+            verdicts = _verdicts(find_metric(metric), each, adjusted, level)
+            judged[key] = Differences(baseline, model, metric, each, adjusted, verdicts)
+    return tuple(judged[key] for key in keys)
 
 
-def judge(groups: Sequence[Sequence[Difference]], level: float) -> list[tuple[Difference, ...]]:
-    """Adjust each metric's p-values across the models, and across the groups (segments), then give verdicts."""
-    p_values = defaultdict(list)
-    for group in groups:
-        for difference in group:
-            if difference.p_value is not None:
-                p_values[difference.metric].append(difference.p_value)
-    adjusted = {metric: iter(holm(values)) for metric, values in p_values.items()}
-    return [
-        tuple(_judged(each, None if each.p_value is None else next(adjusted[each.metric]), level) for each in group)
-        for group in groups
-    ]
-
-
-def _judged(difference: Difference, p_adjusted: float | None, level: float) -> Difference:
-    metric, estimate = find_metric(difference.metric), difference.estimate
+def _verdicts(metric: Metric, estimates: Estimates, p_adjusted: Floats, level: float) -> Array:
+    value = estimates.value
     if metric.clear_gap:
-        clear = metric.clear_gap < abs(estimate.value) < math.inf
+        clear = np.isfinite(value) & (abs(value) > metric.clear_gap)
     else:
-        spans_zero = estimate.low is None or estimate.high is None or estimate.low <= 0 <= estimate.high
-        clear = p_adjusted is not None and p_adjusted <= 1 - level and not spans_zero
-    if not clear:
-        return replace(difference, p_adjusted=p_adjusted)
-    better = (estimate.value > 0) == (metric.better == "higher")
-    return replace(difference, p_adjusted=p_adjusted, verdict="better" if better else "worse")
+        clear = (p_adjusted <= 1 - level) & ((estimates.low > 0) | (estimates.high < 0))
+    better = (value > 0) == (metric.better == "higher")
+    return np.where(clear, np.where(better, "better", "worse"), np.where(estimates.same, "same", "cannot-tell"))

@@ -148,7 +148,9 @@ def _pick_segment(report: Report, segment: object) -> Segment:
     by, name = map(str, segment)
     segments = report.segments[by]
     # Values of `by` that differ only in case are one segment, so any of their spellings finds it.
-    found = segments.get(name) or {known.casefold(): it for known, it in segments.items()}.get(name.casefold())
+    found = segments.get(name) or segments.get(
+        {known.casefold(): known for known in segments}.get(name.casefold(), name)
+    )
     if found is None:
         raise refusal("output.unknown-segment", by=by, name=name, known=list(segments)[:20])
     return found
