@@ -5,8 +5,9 @@ Groups are the last axis of every such array. All the rows together are one grou
 
 import dataclasses
 import itertools
+import operator
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -107,22 +108,39 @@ class Groups:
 def map_arrays(change: Callable[..., Any], first: T, *others: T) -> T:
     """`change` applied to the arrays that lie at the same place in some nested values of the same form.
 
-    Whatever holds no array is the same for all groups, and is taken from the first.
+    Whatever holds no array is the same for all groups, and is taken from the first. So is a frozen dataclass, such as
+    a metric. A part that occurs in several places, as a table does in many statistics, is changed only once.
     """
-    tree: Any = first
-    trees: tuple[Any, ...] = (first, *others)
-    if isinstance(first, np.ndarray):
-        tree = change(*trees)
-    elif isinstance(first, dict):
-        tree = {key: map_arrays(change, *(each[key] for each in trees)) for key in first}
-    elif isinstance(first, tuple | list):
-        items = [map_arrays(change, *each) for each in zip(*trees, strict=True)]
-        tree = getattr(type(first), "_make", type(first))(items)
-    elif dataclasses.is_dataclass(first) and not tree.__dataclass_params__.frozen:
-        names = [field.name for field in dataclasses.fields(first)]
-        tree = type(tree)(**{name: map_arrays(change, *(getattr(each, name) for each in trees)) for name in names})
-    changed: T = tree
+    done: dict[int, Any] = {}
+
+    def walk(tree: Any, *more: Any) -> Any:
+        if tree is None:
+            return None
+        if isinstance(tree, np.ndarray):
+            return change(tree, *more)
+        if more or id(tree) not in done:
+            done[id(tree)] = rebuilt(tree, *more)
+        return done[id(tree)]
+
+    def rebuilt(tree: Any, *more: Any) -> Any:
+        if isinstance(tree, tuple | list):
+            return getattr(tree, "_make", type(tree))(map(walk, tree, *more))
+        if isinstance(tree, dict):
+            return dict(zip(tree, map(walk, tree.values(), *(map(each.get, tree) for each in more)), strict=True))
+        if (fields := _fields(type(tree))) is None:
+            return tree
+        return type(tree)(*map(walk, *map(fields, (tree, *more))))
+
+    changed: T = walk(first, *others)
     return changed
+
+
+@cache
+def _fields(kind: Any) -> Callable[[Any], tuple[Any, ...]] | None:
+    """What reads the fields of a dataclass that is not frozen."""
+    if not dataclasses.is_dataclass(kind) or kind.__dataclass_params__.frozen:  # type: ignore[union-attr]
+        return None
+    return operator.attrgetter(*(field.name for field in dataclasses.fields(kind)))
 
 
 def pick(measured: T, groups: int | slice | Array) -> T:

@@ -80,7 +80,7 @@ class InMemory(NamedTuple):
 
         def on(batch: slice) -> tuple[Index, T]:
             own = offsets[batch.start : batch.stop + 1]
-            rows = self.rows.map(lambda column: column.take(order[own[0] : own[-1]]))
+            rows = self.rows.map(lambda column: column.take(order[own[0] : own[-1]], mode="clip"))
             return present[batch], work(renumbered(replace(rows, offsets=own - own[0] if len(own) > 2 else None)))
 
         # A large group shares its own blocks among the threads.

@@ -193,7 +193,9 @@ class Partition:
         """The mass of the class `of` up to so many of its rows, from the start of the group of each row of `at`."""
         side = self.side(of)
         if side.total_weight is None:
-            return np.add(rows, self.spread(at, self.prefix.before[of] - side.groups.offsets[:-1]), dtype=np.float64)
+            sums = rows.astype(np.float64)
+            sums += self.spread(at, self.prefix.before[of] - side.groups.offsets[:-1])
+            return sums
         if of not in self._running:
             self._running[of] = side.groups.running(side.total_weight) + self.prefix.before[of]
         return self._read(self._running[of], rows, at)
