@@ -14,6 +14,7 @@ import fourfold as ff
 from fourfold.analyses.declarations import Number, analysis, analysis_of
 from fourfold.analyses.inputs import Cohort
 from fourfold.analyses.report.api import EvaluateOptions
+from fourfold.metrics.catalogue import CATALOGUE
 
 N = 240
 RANDOM = np.random.default_rng(5)
@@ -204,6 +205,13 @@ def test_a_note_quotes_the_option_and_says_why():
         "threshold has no effect on the metrics here. They do not depend on which rows are flagged.",
         "resamples=2000 has no effect on the metrics here. It applies only when interval is bootstrap.",
     ]
+
+
+@pytest.mark.parametrize("name", ["beta", "prevalence", "k", "clip"])
+def test_a_note_names_every_metric_that_takes_the_option(name):
+    (note,) = notes(ff.evaluate(ROWS, **_ONE, metrics=["roc_auc"], **{name: EXAMPLES[name].value}))
+    named = set(re.findall(r"\w+", note.partition("only to")[2])) & set(CATALOGUE)
+    assert named == {metric.name for metric in CATALOGUE.values() if metric.takes(name)}
 
 
 def test_a_threshold_is_used_where_its_flags_correct_a_partial_truth():
