@@ -104,9 +104,9 @@ def selected(table, rules):
 
 
 def slices(times):
-    shares = "Any slice, %", "Any harder, %", "First, %", "Covered, %"
+    shares = "Any slice, %", "Any harder, %", "Found, %", "First, %", "Covered, %"
     line("Population", "Group", "Design", "Positives", "Metric", "Studies", *shares)
-    line(*["---", "---", "---", "--:", "---"], *["--:"] * 5)
+    line(*["---", "---", "---", "--:", "---"], *["--:"] * 6)
     for cell in SLICE_CELLS:
         random, reported, first, covered = seeded(cell), [], [], []
         real = cell.group in ("AUC 0.6", "merely harder", "shuffled", "scores / 5")
@@ -121,14 +121,15 @@ def slices(times):
             reported.append((bool(result.slices), bool(result.harder)))
             found = result.slices or (result.harder if cell.group == "merely harder" else ())
             if real:
-                rows = selected(table, found[0].where) if found else ~inside
-                first.append((rows & inside).sum() >= (rows | inside).sum() / 2)
+                chosen = (selected(table, each.where) for each in found)
+                alike = [(rows & inside).sum() >= (rows | inside).sum() / 2 for rows in chosen]
+                first.append((any(alike), any(alike[:1])))
             if real and found:
                 rows = selected(large, found[0].where)
                 report = ff.evaluate(**{role: it[rows] for role, it in large_roles.items()}, metrics=cell.metric)
                 covered.append(found[0].estimate.low <= report.metric(cell.metric).value <= found[0].estimate.high)
         positives = f"{large_roles['truth'].mean():.0%}"
-        shares = map(percent, (*np.transpose(reported), first, covered))
+        shares = map(percent, (*np.transpose(reported), *np.reshape(first, (-1, 2)).T, covered))
         line(cell.kind, cell.group, cell.design, positives, cell.metric, len(reported), *shares)
 
 

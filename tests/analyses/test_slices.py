@@ -375,3 +375,16 @@ def test_a_joined_id_is_no_feature_whatever_its_table_is_called():
     scores = {"case": rows["case"], "p": np.arange(800) / 800}
     search = ff.find_slices(rows, join={"v2.1": scores}, id="case", truth="y", prob="p").to_dict()["search"]
     assert [*search["features"], *search["skipped"]] == ["site"]
+
+
+def test_groups_of_low_risk_do_not_crowd_out_one_whose_scores_are_wrong():
+    random = np.random.default_rng(0)
+    x = dict(zip("abcde", random.normal(size=(5, 20_000)), strict=True))
+    risk, site = expit(sum(x.values()) * 0.7 - 1), random.integers(20, size=20_000).astype(str)
+    found = rules(
+        truth=random.random(20_000) < risk,
+        prob=np.where(site == "7", risk / 2, risk),
+        features=x | {"site": site},
+        metric="recall",
+    )
+    assert ["site=7"] in found and len(found) > 1

@@ -31,3 +31,12 @@ def test_a_narrow_interval_keeps_its_width():
 )
 def test_an_estimate_and_its_bounds_share_their_decimals(estimate, text):
     assert f"{numbers.value(estimate)} {numbers.interval(estimate)}" == text
+
+
+def test_a_tiny_number_is_no_row_of_zeros():
+    assert numbers.bounds(Estimate(0.2, 3e-39, 0.9)) == ("0.000", "0.900")
+    assert numbers.hundredfold(numbers.number(3e-39)) + "%" == numbers.percent(3e-39) == "3.0e-37%"
+
+
+def test_a_percentage_rounds_as_the_number_does():
+    assert all(numbers.percent(at / 400) == numbers.hundredfold(numbers.number(at / 400)) + "%" for at in range(401))

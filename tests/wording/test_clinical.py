@@ -71,7 +71,7 @@ def test_a_rate_at_an_operating_point_or_a_prevalence_is_a_percentage_without_co
 def test_a_gap_between_proportions_is_in_percentage_points():
     truth, pred = [1] * 40 + [0] * 2, [1] * 15 + [0] * 5 + [1] * 5 + [0] * 17
     found = ff.evaluate(truth=truth, pred=pred, by=["a"] * 20 + ["b"] * 22, metrics=["recall"])
-    assert re.search(r"Gap \(95% CI\) .* Sensitivity 50\.0% \([\d.]+ to [\d.]+\) a b", text(found))
+    assert re.search(r"Gap \(95% CI\) .* Sensitivity 50\.0% \([\d.]+ to [\d.]+\) [\d.]+ a b", text(found))
 
 
 def test_japanese_counts_cases_with_one_counter():

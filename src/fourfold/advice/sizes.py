@@ -34,7 +34,7 @@ def scarce_classes(data: Data) -> set[str]:
         side
         for side, (rows, worth) in zip(_CELLS, sizes, strict=True)
         if rows < (_FEW_LABELS_OF_A_CLASS if partial else _FEW_ROWS)
-        or (round(worth) < _FEW_ROWS <= rows and (data.clusters is not None or not partial))
+        or (worth + 0.5 < _FEW_ROWS <= rows and (data.clusters is not None or not partial))
     }
 
 
@@ -77,10 +77,12 @@ def _few_labels(data: Data) -> Message | None:
 
 
 def _few_clusters(data: Data) -> Message | None:
+    if data.clusters is None:
+        return None
     side, rows, worth = _weaker_class(data)
-    if data.clusters is not None and data.clusters < _FEW_CLUSTERS:
+    if data.clusters < _FEW_CLUSTERS:
         return Message("findings.few-clusters.all", clusters=data.clusters, n=data.n)
-    if data.clusters is not None and rows >= _FEW_ROWS and worth < _FEW_CLUSTERS:
+    if rows >= _FEW_ROWS and worth < _FEW_CLUSTERS:
         return Message("findings.few-clusters.class", side=side, clusters=data.clusters, worth=worth)
     return None
 

@@ -10,7 +10,7 @@ from fourfold.inference.method import Method
 from fourfold.inference.selected import best_of
 from fourfold.metrics.names import find_metric
 from fourfold.results.numbers import level, number, percent
-from fourfold.results.report import Difference, Finding, Report
+from fourfold.results.report import Data, Difference, Finding, Report
 from fourfold.wording import Message
 
 _GRAVE = (
@@ -60,7 +60,7 @@ def summary(report: Report, cases: Sequence[Case]) -> tuple[Message, ...]:
     sentences = tuple(filter(None, parts))
     if cases[0].has_both_classes and (design := _design(report)):
         sentences = (*sentences[:2], design, *sentences[2:][-1:])
-    if report.advice and "goal-unavailable" in warnings:
+    if report.advice and "goal-unavailable" in warnings and report.advice.metric != report.headline[0]:
         return (*sentences[:2], Message("verdict.goal-unavailable", metric=noun(report.advice.metric)))
     return sentences
 
@@ -114,7 +114,7 @@ def _one_model(report: Report, case: Case, warnings: dict[str, Finding]) -> list
     grave = next((warnings[code] for code in _GRAVE if code in warnings), None)
     # The accuracy trap says nothing against a good ranking, so there it is only a reservation.
     if grave and not (grave.code == "accuracy-trap" and case.ranks_soundly):
-        answer, evidence, next_step = _bad_news(case, grave, "small-sample" in warnings or "few-clusters" in warnings)
+        answer, evidence, next_step = _bad_news(case, grave)
         return [answer, evidence, next_step, _reservation(warnings) if warnings.keys() & _BIASED else None]
     lead = find_metric(report.headline[0])
     answer, reservation = _answer(case, lead.name), _reservation(warnings)
@@ -130,14 +130,16 @@ def _one_model(report: Report, case: Case, warnings: dict[str, Finding]) -> list
     return [answer, _counts(case), reservation or _real_flags(case)]
 
 
-def _bad_news(case: Case, finding: Finding, scarce: bool) -> tuple[Message, Message | None, Message]:
+def _bad_news(case: Case, finding: Finding) -> tuple[Message, Message | None, Message]:
     wording = finding.code
     if wording == "prob-of-predicted-class":
         # Every number about such a column is meaningless, so none is quoted.
         return Message(f"verdict.{wording}.answer"), None, Message(f"verdict.{wording}.next")
-    if wording == "no-better-than-baseline" and scarce:
+    if finding._words.code == "findings.no-better-than-baseline.chance":
         # Too few rows to show skill are no evidence of its lack.
         wording = "unproven"
+    elif wording == "no-better-than-baseline" and case.model.kind != "pred" and case.skill_metric != "roc_auc":
+        wording = "no-better-at-threshold"
     elif wording == "accuracy-trap" and case.data.prevalence > 0.5:
         wording = "accuracy-trap-reversed"
     measured = _measured(case, case.skill_metric)
@@ -170,12 +172,16 @@ def _measured(case: Case, name: str) -> Message:
     )
 
 
+def _rows(data: Data) -> Message:
+    return Message("verdict.rows", n=data.positives + data.negatives, p=data.positives)
+
+
 def _counts(case: Case, subject: str | None = None) -> Message:
     """What the model does to the rows or, without a table, what the rows are. `subject` names one of several models."""
     data, model = case.data, case.model
     sides = {"positives": positives(data), "negatives": negatives(data)}
     if case.table is None or model.rows is None:
-        return Message("verdict.rows", n=data.positives + data.negatives, p=data.positives, **sides)
+        return _rows(data)
     counts = {"tp": int(model.rows.tp), "p": data.positives, "fp": int(model.rows.fp), "q": data.negatives}
     shares = {"recall": case.percent("recall"), "fpr": case.percent("fpr")}
     form = "counts" if not data.weighted else "counts-and-shares" if case.finds_almost_nobody else "shares"
@@ -243,9 +249,11 @@ def _contest(report: Report, ranked: Sequence[Case]) -> tuple[Message, Message]:
         if each.metric == name and (each.verdict == "same" or each.p_adjusted is not None)
     ]
     tested.sort(key=lambda difference: list(values).index(difference.model))
-    against_baseline = _against_baseline(tested) if tested else Message("verdict.untested")
+    differ = len({value for value in values.values() if not math.isnan(value)}) > 1
+    untested = Message("verdict.untested") if differ else _rows(report.data)
+    against_baseline = _against_baseline(tested) if tested else untested
     if len(values) > 2 and metric.better != "neither" and math.isfinite(ranked[0].value(name)):
-        return _best_of_many(name, ranked, report.method), against_baseline
+        return _best_of_many(name, ranked, report), against_baseline
     if len(tested) == 1:
         return _pair(tested[0], report.method), scores
     return scores, against_baseline
@@ -261,9 +269,9 @@ def _pair(difference: Difference, method: Method) -> Message:
     return Message(f"verdict.pair.{difference.verdict}", metric=noun(difference.metric), by=by, **names)
 
 
-def _best_of_many(name: str, ranked: Sequence[Case], method: Method) -> Message:
+def _best_of_many(name: str, ranked: Sequence[Case], report: Report) -> Message:
     """No test sets the best against the second, so a second within the best's interval is called close."""
-    best, second = ranked[:2]
+    (best, second), method = ranked[:2], report.method
     estimate, runner_up = best.model.metrics[name], second.value(name)
     close = estimate.low is not None and estimate.high is not None and estimate.low <= runner_up <= estimate.high
     chosen = best_of(len(ranked), best.model.statistics[name], method)
@@ -271,7 +279,7 @@ def _best_of_many(name: str, ranked: Sequence[Case], method: Method) -> Message:
         f"verdict.best.{'tied' if runner_up == estimate.value else 'close' if close else 'ahead'}",
         best=best.model.name,
         second=second.model.name,
-        total=len(ranked),
+        models=Message(f"verdict.best.of-{'all' if len(ranked) == len(report.models) else 'some'}", n=len(ranked)),
         metric=noun(name),
         value=estimated(chosen, method.level, metric=name, wording="verdict.best.interval"),
         runner_up=_shown(runner_up, name),

@@ -66,7 +66,8 @@ class CellSums(NamedTuple):
 
     def row_weights(self) -> Floats:
         """For each cell, the typical weight Σw²/Σw of a row of its class, or of any row if the class is empty."""
-        total, square = (it.reshape(-1, 2, *it.shape[1:]).sum(axis=0) for it in (self.total_weight, self.row_square))
+        sums = self.total_weight, self.row_square
+        total, square = (np.array([it[::2].sum(axis=0), it[1::2].sum(axis=0)]) for it in sums)
         return self.by_class(np.where(total > 0, square, square[::-1]) / np.where(total > 0, total, total[::-1]))
 
     @np.errstate(all="ignore")

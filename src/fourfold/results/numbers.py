@@ -28,8 +28,10 @@ def value(estimate: Estimate, signed: bool = False) -> str:
 
 
 def bounds(estimate: Estimate, signed: bool = False) -> tuple[str, str]:
-    decimals = _resolution(estimate)
-    return number(estimate.low, signed, decimals), number(estimate.high, signed, decimals)
+    """A bound that is as good as 0 beside the value, such as 1e-39, is shown as 0."""
+    tiny = 1e-9 * abs(estimate.value) if math.isfinite(estimate.value) else 0
+    low, high = (end if end is None or abs(end) > tiny else 0.0 for end in (estimate.low, estimate.high))
+    return number(low, signed, _resolution(estimate)), number(high, signed, _resolution(estimate))
 
 
 def interval(estimate: Estimate, signed: bool = False) -> str:
@@ -41,7 +43,7 @@ def percent(share: float) -> str:
     """One decimal, with more where rounding would pass a share off as 0% or 100%."""
     if math.isnan(share):
         return DASH
-    return f"{100 * share:.1e}%" if 0 < share < 1e-7 else f"{100 * share:.{_decimals(share) - 2}f}%"
+    return f"{100 * share:.1e}%" if 0 < share < 1e-7 else f"{Decimal(float(share)):.{_decimals(share) - 2}%}"
 
 
 def hundredfold(text: str) -> str:

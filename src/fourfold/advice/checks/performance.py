@@ -30,7 +30,8 @@ def no_better_than_baseline(case: Case) -> Finding | None:
     if case.skill != "chance":
         return None
     value, table = case.value(case.skill_metric), case.table
-    wording = "slight" if abs(value - 0.5) < 0.05 else "chance"
+    # Only a value that is known closely shows a lack of skill.
+    wording = "slight" if max(abs(value - 0.5), case.rough_error()) < 0.05 else "chance"
     one_sided = case.skill_metric != "roc_auc" and table is not None and not (table.flagged and table.cleared)
     if one_sided or case.model.distinct_scores == 1:
         wording = "constant"
@@ -50,7 +51,7 @@ def suspiciously_perfect(case: Case) -> Finding | None:
 def labels_as_scores(case: Case) -> Finding | None:
     if case.model.kind == "pred" or case.model.distinct_scores != 2 or case.data.n <= 2:
         return None
-    return case.warning("labels-as-scores")
+    return case.warning("labels-as-scores", "" if case.data.labelled is None else "partial")
 
 
 def table_findings(case: Case) -> list[Finding]:

@@ -161,13 +161,14 @@ def _bands(case: Case, prevalence: float | None = None) -> _Bands | None:
     sums = np.diff([sweep.tp, sweep.fp, sweep.expected], prepend=0)
     kept = sums[0] + sums[1] > 0
     positives, negatives, expected = sums[:, kept]
-    risk = np.clip(expected / (positives + negatives), 1e-12, 1 - 1e-12)
+    mean = np.clip(expected / (positives + negatives), 0, 1)
+    risk = mean.clip(1e-12, 1 - 1e-12)
     share = prevalence or data.prevalence
     observed = share * positives / sweep.tp[-1]
     total_weight = observed + (1 - share) * negatives / sweep.fp[-1]
     per_positive, per_negative = share / data.effective_positives, (1 - share) / data.effective_negatives
     variance = total_weight * risk * (1 - risk) * (per_positive * (1 - risk) + per_negative * risk)
-    return _Bands(sweep.threshold[kept], total_weight, risk * total_weight, observed, variance)
+    return _Bands(sweep.threshold[kept], total_weight, mean * total_weight, observed, variance)
 
 
 def _wrong_slope(case: Case, bands: _Bands) -> Message | None:
@@ -177,7 +178,8 @@ def _wrong_slope(case: Case, bands: _Bands) -> Message | None:
     error = case.error("calibration_slope", towards=1) or bands.rough_error(centred)
     if _SLOPES[0] <= slope <= _SLOPES[1] or not _CLEAR * error < abs(slope - 1) < math.inf:
         return None
-    return Message(f"findings.miscalibrated.{'extreme' if slope < 1 else 'timid'}", slope=number(slope))
+    wording = "timid" if slope > 1 else "extreme" if slope > 0 else "unrelated"
+    return Message(f"findings.miscalibrated.{wording}", slope=number(slope))
 
 
 def _wrong_level(case: Case, bands: _Bands) -> Message | None:
@@ -188,7 +190,7 @@ def _wrong_level(case: Case, bands: _Bands) -> Message | None:
     if math.isnan(intercept) and case.shows("observed_expected"):
         # Square roots keep a count of a few positives near to normal.
         beyond_noise = 2 * abs(math.sqrt(observed * expected) - expected) > _CLEAR * math.sqrt(bands.variance.sum())
-        clear = beyond_noise and not _SLOPES[0] <= observed / expected <= _SLOPES[1]
+        clear = beyond_noise and not _SLOPES[0] * expected <= observed <= _SLOPES[1] * expected
     wording = f"findings.miscalibrated.{'high' if expected > observed else 'low'}"
     return Message(wording, expected=percent(expected), observed=percent(observed)) if clear else None
 

@@ -67,13 +67,17 @@ def _part(rows: Rows, chosen: Mask) -> Part:
 
 
 def screens_for(rows: Rows, spec: ModelSpec) -> list[Screen]:
-    """The quick forms of what `confirm` will test: for slices, and then for groups that are merely harder."""
+    """Quick forms of the tests of `confirm`: that outcomes contradict the scores, and that the metric is worse."""
     (metric,) = spec.metrics
     if isinstance(metric, TableMetric):
         cut = Cut(0, metric.cut(spec.threshold))
         table = table_of(cut, rows)[:, 0]
         slopes = gradient(metric.of_cells, table + (table == 0) * table.sum() / len(rows) / 2)
-        return [screens.of_losses(rows, (slopes if metric.better == "lower" else -slopes)[cell_numbers(rows, (cut,))])]
+        losses = screens.of_losses(rows, (slopes if metric.better == "lower" else -slopes)[cell_numbers(rows, (cut,))])
+        if spec.kind == "pred" or rows.positive.all() or not rows.positive.any():
+            return [losses]
+        # Recall is low wherever the risk is, and such groups must not crowd out one whose scores are wrong.
+        return [screens.of_scores(recalibrate(rows), by_level=True)._replace(insists=False), losses]
     fit = recalibrate(rows)
     departure = screens.of_scores(fit, _by_level(metric))
     if metric.ideal is not None:

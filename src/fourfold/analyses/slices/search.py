@@ -32,6 +32,8 @@ class Screen(NamedTuple):
     """The quantities to sum, with shape (quantities, rows)."""
     statistic: Callable[[Floats], Floats]
     """From sums of shape (quantities, 2, ...), negatives first, to a z that is high for a suspicious group."""
+    insists: bool = True
+    """Its best group is worth a test however little it stands out."""
 
 
 class Bins(NamedTuple):
@@ -125,8 +127,8 @@ def search(features: Sequence[Bins], screen: Screen) -> list[Candidate]:
         score, candidate, _ = ranked[-1]
         if len(candidate) == 2:
             score, candidate = _refined(candidate, features, fine, screen, left)
-        # The first candidate is always worth a test. Each later one makes the tests of all of them stricter.
-        if score == -math.inf or (found and score <= 0):
+        # Each candidate makes the tests of all of them stricter.
+        if score <= (-math.inf if screen.insists and not found else 0):
             break
         found.append(candidate)
         left &= ~members(candidate, features)
@@ -169,10 +171,10 @@ def _best(grids: tuple[_Grid, ...], screen: Screen, rows: slice | Index) -> _Bes
     for axis, grid in enumerate(grids, 2):
         sums = grid.sums(sums, axis)
     with np.errstate(all="ignore"):
-        z = screen.statistic(sums)
+        z = np.nan_to_num(screen.statistic(sums), posinf=0, neginf=0)
     rules = grids[0].rules if len(grids) == 1 else np.add.outer(grids[0].rules, grids[1].rules)
     costs = rules * (_RULE_COST + _RULE_SHARE * z * z) + sum(grid.cost for grid in grids)
-    scores = np.where((z > 0) & (z < np.inf), z * z - costs, -np.inf)
+    scores = np.where(z > 0, z * z - costs, -np.inf)
     best = np.unravel_index(scores.argmax(), scores.shape)
     candidate = tuple(grid.condition(int(at)) for grid, at in zip(grids, best, strict=True))
     return _Best(float(scores[best]), candidate, grids)
