@@ -121,3 +121,12 @@ def test_segments_that_share_no_cluster_need_no_covariance():
 def test_a_share_of_the_clusters_gives_nearly_the_same_covariance():
     rows = segment(np.random.default_rng(0), np.arange(20_000) // 2)
     assert covariance_of("brier", [rows, rows], 0.3) == approx(covariance_of("brier", [rows, rows]), rel=0.1)
+
+
+def test_with_few_large_clusters_a_gap_is_not_widened_by_half_a_cluster():
+    random, n = np.random.default_rng(0), 24_000
+    truth, segment, hospital = random.random(n) < 0.3, random.integers(3, size=n), random.integers(8, size=n)
+    score = random.normal(size=n) + truth * (1.5 + random.normal(0, 0.2, 8)[hospital])
+    report = ff.evaluate(truth=truth, score=score, by=segment, cluster=hospital, metrics="roc_auc").to_dict()
+    # The hospitals' effects are the same in each segment and cancel, which leaves a standard error of about 0.007.
+    assert report["gaps"][0]["low"] == 0 and report["gaps"][0]["high"] < 0.045

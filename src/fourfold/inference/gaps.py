@@ -175,32 +175,39 @@ class _Margins(NamedTuple):
     bounds: Floats
     """The given intervals, with shape (2, segments)."""
     units: Floats
-    """One more unit moves an estimate by a share 1/(units + 1) of the way to that unit's value."""
+    """One more row moves an estimate by a share 1/(units + 1) of the way to that row's value."""
     df: Floats
+    clusters: Floats
+    """Kish's effective number of them."""
     exact: bool
 
     @classmethod
     def of(cls, metric: Metric, estimates: Estimates, classes: CellSums, level: float, plain: bool) -> "_Margins":
         values = estimates.value
         bounds = np.where(np.isnan(estimates.low), [[metric.low], [metric.high]], [estimates.low, estimates.high])
-        rows, smaller_class = classes.effective_size(), classes.effective_sizes().min(axis=0)
-        counts_rows = metric.proportion and metric.reads == "table"
+        clusters, smaller_class = classes.effective_size(), classes.effective_sizes().min(axis=0)
+        df = np.maximum((clusters if plain else np.where(smaller_class > 0, smaller_class, clusters)) - 1, 1)
+        # The given intervals allow for missed clusters already, so the step that makes them exact is one row's.
+        rows = classes.total_weight**2 / np.maximum(classes.row_square, 1e-300)
+        of_all = classes.total_weight.sum(axis=0) ** 2 / np.maximum(classes.row_square.sum(axis=0), 1e-300)
         # A row of the smaller class that looks like one of the other class costs about half its share.
-        units = rows if metric.family == "probability" else 2 * smaller_class
-        df = np.maximum((rows if plain else np.where(smaller_class > 0, smaller_class, rows)) - 1, 1)
+        units = of_all if metric.family == "probability" else 2 * rows.min(axis=0)
+        counts_rows = metric.proportion and metric.reads == "table"
         if counts_rows:
             units = np.full(len(values), np.inf)
             df = units if plain else df
         # Two segments are compared at the level of their own intervals, which then need no extension into the tails.
         exact = metric.low > -math.inf and (counts_rows or len(values) > 2)
-        return cls(metric, -float(special.ndtri((1 - level) / 2)), values, bounds, units, df, exact)
+        return cls(
+            metric, -float(special.ndtri((1 - level) / 2)), values, bounds, units, df, np.maximum(clusters, 2), exact
+        )
 
     def at(self, end: int, z: Floats | float, segments: Index | int) -> Floats:
         """The distance from the value to the lower end (-1) or the upper end (1), at z standard errors."""
         values, given = self.values[segments], self.bounds[int(end > 0), segments]
         # A variance estimated from few units makes the far tails heavier, as it does those of Student's t.
         df = self.df[segments]
-        far = np.asarray(self.z * special.stdtrit(df, special.ndtr(-z)) / special.stdtrit(df, special.ndtr(-self.z)))
+        far = np.asarray(self.z * _student(df, z) / _student(df, self.z)) if np.any(z != self.z) else np.asarray(z)
         room = abs((self.metric.high if end > 0 else self.metric.low) - values)
         with np.errstate(all="ignore"):
             if self.exact:
@@ -209,6 +216,12 @@ class _Margins(NamedTuple):
                 found = abs(given - values) * far / self.z
             margin: Floats = np.where(abs(given - values) < room, np.fmin(found, room), room)
         return margin
+
+    def seen(self, z: Floats | float, segments: Index | int) -> Floats:
+        """How many of its standard errors a margin would be, if it held only the variation between the clusters."""
+        clusters = self.clusters[segments]
+        errors: Floats = _student(clusters - 1, z) * np.sqrt(clusters / (clusters - 1))
+        return errors
 
     def _exact(self, end: int, z: Array, values: Floats, given: Floats, units: Floats) -> Floats:
         """Clopper and Pearson's bound for the number of trials at which Wilson's bound would be the given one."""
@@ -266,10 +279,17 @@ class _Pairs(NamedTuple):
         if self.covariance is not None:
             # Only the variation that was seen can cancel, not what an interval adds for errors that were not seen.
             errors = np.sqrt(self.covariance.diagonal()) + 1e-150
-            shared = np.minimum(own / errors[first], z) * np.minimum(other / errors[second], z)
+            seen = functools.partial(self.margins.seen, z)
+            shared = np.minimum(own / errors[first], seen(first)) * np.minimum(other / errors[second], seen(second))
             square = np.maximum(square - 2 * self.covariance[first, second] * shared, 0)
         bound: Floats = self.margins.values[first] - self.margins.values[second] + end * np.sqrt(square)
         return bound
+
+
+def _student(df: Floats, z: Floats | float) -> Floats:
+    """The quantile of Student's t that leaves the same tail as z does of the normal distribution."""
+    quantile: Floats = -special.stdtrit(df, special.ndtr(-z))
+    return quantile
 
 
 def _contenders(values: Floats, gains: Floats) -> Index:
