@@ -55,10 +55,10 @@ class Bent:
         return study._replace(prob=np.where(study.truth, bent(positives, self.recall), bent(negatives, self.fpr))[None])
 
 
-def flat_precision(n: int, prevalence: float, **design) -> Bent:
+def flat_precision(n: int, prevalence: float, kind=Binormal, **design) -> Bent:
     """No threshold reaches a precision of 0.9, and all that find up to 99% of the positives just miss it."""
     fpr = 0.99 * prevalence / (1 - prevalence) * (1 - 0.8999) / 0.8999
-    return Bent(Binormal(n, prevalence, 0.95, **design), (0, 0.99, 1), (0, fpr, 1))
+    return Bent(kind(n, prevalence, 0.95, **design), (0, 0.99, 1), (0, fpr, 1))
 
 
 class Case(NamedTuple):
@@ -135,8 +135,10 @@ CASES = [
         for name, audit in AUDITS.items()
         for require in ("recall>=0.9", "recall>=0.6", "precision>=0.5", "f1>=0.3")
     ),
+    Case("strata", "100:1, flat", PRECISION, flat_precision(1500, 0.02, Audit, bands=(0.02,), rates=(1, 100))),
     *(Case("hospitals", "8", (each,), HOSPITALS) for each in ("recall>=0.9", "precision>=0.3", "mcc>=0.25")),
-    Case("videos", "40, a tenth fail", ("recall>=0.85",), Videos(40, 100, 0.1)),
+    Case("videos", "40, a tenth fail", RECALL, Videos(40, 100, 0.101)),
+    Case("videos", "80, a tenth fail", RECALL, Videos(80, 100, 0.101)),
     Case("videos", "40, a sixth fail", ("recall>=0.85",), Videos(40, 100, 0.16)),
     Case("videos", "100, failing in part", RECALL, Videos(100, 100, 0.17, least=0.2)),
     Case("videos", "100, a ninth fail", PRECISION, Videos(100, 100, 0.11)),
