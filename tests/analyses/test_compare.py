@@ -65,3 +65,32 @@ def test_information_criteria_differ_by_the_penalty_and_have_no_test():
 def test_what_cannot_be_compared_is_refused(options, cause):
     with pytest.raises(ff.InputError, match=cause):
         rows(**options)
+
+
+def perfect_and_flawed(positives, flaws):
+    """One model ranks every row rightly. The other puts each of some positives below a tenth of 200 negatives."""
+    truth, perfect = np.arange(200 + positives) >= 200, np.arange(200.0 + positives)
+    flawed = np.where(truth & (perfect < 200 + flaws), 179.5, perfect)
+    return {"truth": truth, "score": {"flawed": flawed, "perfect": perfect}, "metrics": ["roc_auc"]}
+
+
+def test_two_nearly_perfect_aucs_get_no_verdict_and_the_report_says_why():
+    # At 40 positives the limit is an AUC of 1 - 1.96² / 2 / 60 = 0.968. Twelve flaws give 0.97, and thirteen 0.9675.
+    close, clear = (ff.compare(**perfect_and_flawed(40, flaws)) for flaws in (12, 13))
+    (found,) = close.to_dict()["comparisons"]
+    assert found["p_value"] < 0.01 and found["low"] > 0 and found["verdict"] == "cannot-tell"
+    assert "so few errors" in close.to_dict()["summary"][0] and "despite its small p-value" in close.to_markdown()
+    assert clear.to_dict()["comparisons"][0]["verdict"] == "better" and "despite" not in clear.to_markdown()
+
+
+def test_a_segment_is_judged_nearly_perfect_by_its_own_rows(tmp_path):
+    small, large = perfect_and_flawed(40, 12), perfect_and_flawed(200, 60)
+    score = {name: np.append(small["score"][name], large["score"][name]) for name in small["score"]}
+    site = np.repeat(["small", "large"], [240, 400])
+    result = ff.compare(
+        truth=np.append(small["truth"], large["truth"]), score=score, by={"site": site}, metrics=["roc_auc"]
+    )
+    verdicts = {name: each["comparisons"][0]["verdict"] for name, each in result.to_dict()["segments"]["site"].items()}
+    assert verdicts == {"small": "cannot-tell", "large": "better"}
+    result.to_html(tmp_path / "page.html")
+    assert "despite its small p-value" in (tmp_path / "page.html").read_text(encoding="utf-8")

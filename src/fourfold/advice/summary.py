@@ -263,10 +263,19 @@ def _shown(value: float, metric: str) -> Message | str:
     return Message("verdict.undefined") if math.isnan(value) else worded(number(value), metric)
 
 
+def rests_on_few_errors(difference: Difference, level: float) -> bool:
+    """Whether a difference passed its test and still got no verdict, as both models are nearly perfect."""
+    low, high, p_value = difference.estimate.low, difference.estimate.high, difference.p_adjusted
+    if low is None or high is None or p_value is None:
+        return False
+    return difference.verdict == "cannot-tell" and p_value <= 1 - level and not low <= 0 <= high
+
+
 def _pair(difference: Difference, method: Method) -> Message:
     by = estimated(difference.estimate, method.level, signed=True, metric=difference.metric)
     names = {"model": difference.model, "baseline": difference.baseline}
-    return Message(f"verdict.pair.{difference.verdict}", metric=noun(difference.metric), by=by, **names)
+    outcome = "few-errors" if rests_on_few_errors(difference, method.level) else difference.verdict
+    return Message(f"verdict.pair.{outcome}", metric=noun(difference.metric), by=by, **names)
 
 
 def _best_of_many(name: str, ranked: Sequence[Case], report: Report) -> Message:

@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from fourfold.advice.guide import advise
 from fourfold.advice.review import review
 from fourfold.analyses.gaps import gap_keys, named_gaps
@@ -78,7 +80,7 @@ def assess(
     models = tuple(
         _model(cohort, number, spec, whole, estimates, method) for number, spec in enumerate(cohort.scaled(shown))
     )
-    comparisons = tuple(each.at(0) for each in differences.judge(estimates, names, method.level))
+    comparisons = tuple(each.at(0) for each in differences.judge(estimates, names, whole.classes.rows, method.level))
 
     needed = [key for key in own if _is_read_in_segments(key.metric, shown[key.model].names)]
     options["spanning"] = Spanning.of(gaps, whole.classes, design)
@@ -93,7 +95,7 @@ def assess(
             segment_names,
             tuple(data for study in studies for data in cohort.describe_segments(study)),
             by_model,
-            differences.judge(columns, names, method.level),
+            differences.judge(columns, names, np.hstack([study.classes.rows for study in studies]), method.level),
             partial(_segment_models, models, cohort.loaded.schema.weight_unit, places, by_model),
         )
         widths += named_gaps(column, segment_names, studies, columns, gaps, specs, method)

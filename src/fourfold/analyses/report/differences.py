@@ -4,14 +4,17 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from fourfold.core.arrays import Array, Floats
-from fourfold.inference.distributions import holm
+from fourfold.core.arrays import Array, Floats, Mask
+from fourfold.inference.distributions import critical_value, holm
 from fourfold.inference.estimates import Estimates
 from fourfold.inference.measure import ModelSpec
 from fourfold.inference.moments import Key
 from fourfold.metrics.metric import Metric
 from fourfold.metrics.names import find_metric
 from fourfold.results.report import Differences
+
+_IMAGINED_ROWS = 20
+"""Added to the smaller class, so that a small sample can still tell 0.99 from 0.95. It was chosen by simulation."""
 
 
 def comparable(specs: Sequence[ModelSpec], baseline: int, metrics_named: bool) -> list[Key]:
@@ -27,8 +30,13 @@ def comparable(specs: Sequence[ModelSpec], baseline: int, metrics_named: bool) -
     ]
 
 
-def judge(estimates: Mapping[Key, Estimates], names: Sequence[str], level: float) -> tuple[Differences, ...]:
-    """Adjust each metric's p-values across the models of these names, and across the groups, then give verdicts."""
+def judge(
+    estimates: Mapping[Key, Estimates], names: Sequence[str], class_rows: Floats, level: float
+) -> tuple[Differences, ...]:
+    """Adjust each metric's p-values across the models of these names, and across the groups, then give verdicts.
+
+    `class_rows` holds the number of rows by class and group.
+    """
     keys, judged = [key for key in estimates if key.baseline is not None], {}
     for metric in {key.metric for key in keys}:
         own = {key: Estimates.joined([estimates[key]]) for key in keys if key.metric == metric}
@@ -38,8 +46,21 @@ def judge(estimates: Mapping[Key, Estimates], names: Sequence[str], level: float
         for (key, each), adjusted in zip(own.items(), p_values, strict=True):
             model, baseline = (names[term.model] for term in key.terms)
             verdicts = _verdicts(find_metric(metric), each, adjusted, level)
+            if find_metric(metric).pairwise:
+                worse = np.minimum(*(estimates[term].value for term in key.terms))
+                verdicts[_nearly_perfect(worse, class_rows, level) & ~each.same] = "cannot-tell"
             judged[key] = Differences(baseline, model, metric, each, adjusted, verdicts)
     return tuple(judged[key] for key in keys)
+
+
+def _nearly_perfect(auc: Floats, class_rows: Floats, level: float) -> Mask:
+    """Whether about z² positives that look like negatives would take a perfect AUC as low as this.
+
+    A sample may well lack that many. If the worse of two models is this good, the better one may owe its whole lead to
+    their absence, and DeLong's variance cannot show it.
+    """
+    near: Mask = 1 - auc <= critical_value(level) ** 2 / 2 / (class_rows.min(axis=0) + _IMAGINED_ROWS)
+    return near
 
 
 def _verdicts(metric: Metric, estimates: Estimates, p_adjusted: Floats, level: float) -> Array:

@@ -15,6 +15,7 @@ from fourfold.analyses.report.tables import (
     UNFOLDED,
     batches,
     difference_table,
+    few_errors_note,
     label_of,
     leading,
     level,
@@ -201,6 +202,7 @@ def _segment_difference_table(report: Report, by: str, lines: Sequence[tuple[str
     table = difference_table(report, Message("text.on", pair=pair_of(first), metric=metric), by, named)
     unfolded = _unfolded(segments, lambda at: {"worse": 2, "better": 1}.get(lines[at][1].verdict, 0))
     notes = [Message("text.holm-segments")] if level(report) else []
+    notes += few_errors_note(report, (each for _, each in lines))
     if unfolded and level(report):  # The rows that show are the extreme ones, so a tally keeps them in proportion.
         verdicts = [each.verdict for _, each in lines]
         tally = {"worse": verdicts.count("worse"), "better": verdicts.count("better")}

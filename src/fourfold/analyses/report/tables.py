@@ -1,11 +1,12 @@
 """The tables of a report: its 2×2 tables, its metrics, and the differences between models."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from fourfold.advice.headline import best_first
 from fourfold.advice.phrases import noun, worded
+from fourfold.advice.summary import rests_on_few_errors
 from fourfold.core.estimate import Estimate
 from fourfold.metrics.names import find_metric, in_order
 from fourfold.render import forest, phrasing
@@ -249,6 +250,7 @@ def differences(report: Report, shown: Sequence[Difference], full: bool) -> Iter
     notes = [Message("page.differences")] * full + [Message("page.untested")] * (full and level(report) is None)
     if any(each.verdict == "cannot-tell" and each.p_value is not None for each in shown):
         notes.append(Message("text.cannot-tell-legend"))
+    notes += few_errors_note(report, shown)
     if len(pairs) > 1 and any(each.p_adjusted is not None for each in shown):
         notes.append(Message("text.holm"))
     found = [_pair_table(report, group, in_words=full and level(report) is not None) for group in pairs.values()]
@@ -259,6 +261,10 @@ def differences(report: Report, shown: Sequence[Difference], full: bool) -> Iter
         found = [found[0]._replace(title=Message("text.comparisons"), rows=rows)]
     yield from found[:-1]
     yield from (last._replace(notes=[*last.notes, *notes]) for last in found[-1:])
+
+
+def few_errors_note(report: Report, shown: Iterable[Difference]) -> list[Message]:
+    return [Message("text.few-errors")] * any(rests_on_few_errors(each, report.method.level) for each in shown)
 
 
 def _pair_table(report: Report, group: Sequence[Difference], in_words: bool) -> Table:
