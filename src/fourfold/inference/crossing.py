@@ -88,9 +88,8 @@ def _first_passage(tail: float, most: int) -> float:
     return float(first.sum())
 
 
-def _poisson(events: Any, mean: Floats) -> Floats:
-    chance: Floats = np.exp(events * np.log(mean) - mean - special.gammaln(events + 1))
-    return chance
+def _poisson(events: Any, mean: Floats) -> Any:
+    return np.exp(events * np.log(mean) - mean - special.gammaln(events + 1))
 
 
 def _crossing_rate(tail: float) -> float:

@@ -19,15 +19,9 @@ from fourfold.metrics.threshold import Cells
 
 _TP, _FP, _FN, _TN = range(4)
 
-
-def _directions(steps: int = 8) -> Floats:
-    """Unit vectors over the eighth of a sphere in which all three parts are positive."""
-    angles = (np.arange(steps) + 0.5) / steps * np.pi / 2
-    around, up = (grid.ravel() for grid in np.meshgrid(angles, angles))
-    return np.array([np.cos(around) * np.cos(up), np.sin(around) * np.cos(up), np.sin(up)])[..., None]
-
-
-_DIRECTIONS = _directions()
+# Unit vectors over the quarter of a sphere in which the first two parts are positive.
+_AROUND, _UP = (np.mgrid[0:8, -8:8].reshape(2, -1, 1) + 0.5) * np.pi / 16
+_DIRECTIONS = np.cos(_AROUND) * np.cos(_UP), np.sin(_AROUND) * np.cos(_UP), np.sin(_UP)
 
 
 class Tables(NamedTuple):
@@ -61,7 +55,6 @@ class Band(NamedTuple):
 
     metric: Metric
     lower: bool
-    classes: CellSums
     weight_ratio: Any
     """The weight of a positive over that of a negative at like scores, or None without weights."""
     tail: float
@@ -73,15 +66,15 @@ class Band(NamedTuple):
 
     def at(self, tables: Tables) -> Floats:
         if not self.metric.proportion:
-            return self._combined(tables)
+            return self._on_ellipsoid(tables)
         hits, misses = _hits_and_misses(self.metric)
         return self._floor(tables, hits, misses) if self.lower else 1 - self._floor(tables, misses, hits)
 
     @np.errstate(all="ignore")
-    def allowing_for(self, table: CellSums) -> "Band":
+    def allowing_for(self, table: CellSums, classes: CellSums) -> "Band":
         """This band, widened as far as the clusters call for at the threshold of this table."""
         value, design = self.metric.of_table(Cells(*table.total_weight)), Design(clustered=True)
-        statistic = Statistic(self.metric, value, None, design, self.classes, table, weight_ratio=self.weight_ratio)
+        statistic = Statistic(self.metric, value, None, design, classes, table, weight_ratio=self.weight_ratio)
         rows = unit_weights(statistic) / table.missed_row_weights(self.weight_ratio)
         return self._replace(
             design_effect=np.fmax(self.design_effect, statistic.design_effect.factor),
@@ -106,25 +99,22 @@ class Band(NamedTuple):
         floor: Floats = share * hit_weight / (share * hit_weight + (1 - share) * miss_weight)
         return floor
 
-    def _combined(self, tables: Tables) -> Floats:
+    def _on_ellipsoid(self, tables: Tables) -> Floats:
         """The worst value on the ellipsoid through the bounds of recall, specificity and prevalence."""
-        rates_fall = self.lower == (self.metric.better == "higher")
 
-        def moved(hits: list[int], misses: list[int], down: bool, steps: Floats) -> Floats:
-            """A rate, moved by each of these shares of the way to its bound."""
+        def moved(hits: list[int], misses: list[int], steps: Floats) -> Any:
+            """A rate, moved by each of these shares of the way to its upper bound, or if negative to its lower."""
             seen = tables.total_weight[hits].sum(axis=0) / tables.total_weight[hits + misses].sum(axis=0)
-            limit = self._floor(tables, hits, misses) if down else 1 - self._floor(tables, misses, hits)
-            share: Floats = seen + steps * (limit - seen)
-            return share
+            down = seen - self._floor(tables, hits, misses) if steps.min() < 0 else 0
+            up = 1 - self._floor(tables, misses, hits) - seen if steps.max() > 0 else 0
+            return seen + steps * np.where(steps < 0, down, up)
 
-        recall = moved([_TP], [_FN], rates_fall, _DIRECTIONS[0])
-        specificity = moved([_TN], [_FP], rates_fall, _DIRECTIONS[1])
-        values = []
-        for down in (True, False):
-            share = moved([_TP, _FN], [_FP, _TN], down, _DIRECTIONS[2])
-            tp, tn = share * recall, (1 - share) * specificity
-            values.append(self.metric.of_table(Cells(tp, 1 - share - tn, share - tp, tn)))
-        worst: Floats = (np.min if self.lower else np.max)(values, axis=(0, 1))
+        sign = -1 if self.lower == (self.metric.better == "higher") else 1
+        share = moved([_TP, _FN], [_FP, _TN], _DIRECTIONS[2])
+        tp = share * moved([_TP], [_FN], sign * _DIRECTIONS[0])
+        tn = (1 - share) * moved([_TN], [_FP], sign * _DIRECTIONS[1])
+        values = self.metric.of_table(Cells(tp, 1 - share - tn, share - tp, tn))
+        worst: Floats = values.min(axis=0) if self.lower else values.max(axis=0)
         return worst
 
 
@@ -140,7 +130,8 @@ def tail_for(metric: Metric, lower: bool, value: float, risk: float, classes: Ce
     if hit == miss:
         # So does a rate within one class.
         return risk
-    # No threshold can qualify with more misses than the whole class of the hits makes up for.
+    # No threshold can qualify with more misses than the whole class of the hits makes up for. A miss may be as light
+    # as a mean row of either class, as it is where high scores were sampled more densely.
     share = max(value if lower else 1 - value, 1e-300)
     rows = max(classes.rows[hit], classes.rows[miss] * classes.total_weight[hit] / classes.total_weight[miss])
     return crossing.tail_for_walk(risk, min(float(rows) * (1 - share) / share, classes.rows[miss]))

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fourfold.analyses.requirements import Requirement
 from fourfold.analyses.threshold.objective import ROUNDING, Objective
 from fourfold.core.arrays import Floats, Index
 from fourfold.core.groups import pick
@@ -67,12 +68,13 @@ class Search(NamedTuple):
 
     def best(self, objective: Objective) -> Selection | None:
         """The best threshold among those at which every requirement holds with its share of the confidence."""
-        bands = self._bands(objective)
+        sure = objective.confidence
+        bands = tuple(self._band(objective, each, sure) for each in objective.requirements if sure is not None)
         # What clusters do to a bound depends on the threshold, so the bands widen until the threshold which they
         # select also clears them with its own design effect.
         while (selection := self._best_within(objective, bands)) and bands and self.clustered:
             table = self.tabulate(selection.threshold, clustered=True)
-            bands = tuple(band.allowing_for(table) for band in bands)
+            bands = tuple(band.allowing_for(table, self.classes) for band in bands)
             if len(_best_that_clear(objective, bands, selection.table, np.zeros(1, np.intp))):
                 return selection._replace(bands=bands)
         return selection
@@ -80,18 +82,10 @@ class Search(NamedTuple):
     def tabulate(self, threshold: float, clustered: bool = False) -> CellSums:
         return pick(tabulate(self.dataset, (Cut(0, threshold),), clustered), 0)
 
-    def _bands(self, objective: Objective) -> tuple[Band, ...]:
-        if objective.confidence is None:
-            return ()
-        bands = []
-        for each in objective.requirements:
-            metric, risk = (
-                each.metric.given(objective.parameters),
-                (1 - objective.confidence) / len(objective.requirements),
-            )
-            tail = tail_for(metric, each.is_floor, each.bound, risk, self.classes)
-            bands.append(Band(metric, each.is_floor, self.classes, self.weight_ratio, tail))
-        return tuple(bands)
+    def _band(self, objective: Objective, requirement: Requirement, confidence: float) -> Band:
+        metric, lower = requirement.metric.given(objective.parameters), requirement.is_floor
+        tail = tail_for(metric, lower, requirement.bound, (1 - confidence) / len(objective.requirements), self.classes)
+        return Band(metric, lower, self.weight_ratio, tail)
 
     def _best_within(self, objective: Objective, bands: tuple[Band, ...]) -> Selection | None:
         work = partial(_best_in_partition, objective, bands, self.terms, self.before)
@@ -117,12 +111,9 @@ def best_of_each(objective: Objective, bands: tuple[Band, ...], sums: RunningSum
     sample, position = _candidates(sums, skip_dominated=objective.dislikes_errors)
     tables = sums.tables(sample, position)
     met = objective.met_as_observed(tables).nonzero()[0]
-    if len(met) < len(sample):
-        sample, position, tables = sample[met], position[met], tables.take(met)
     if bands:
-        cleared = _best_that_clear(objective, bands, tables, sample)
-        sample, position, tables = sample[cleared], position[cleared], tables.take(cleared)
-    best = _winners(objective, tables, sample)
+        met = met[_best_that_clear(objective, bands, tables.take(met), sample[met])]
+    best = met[_winners(objective, tables.take(met), sample[met])]
     return sample[best], position[best]
 
 
