@@ -8,14 +8,14 @@ from fourfold.advice.guide import want
 from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.metrics.metric import Metric
 from fourfold.metrics.names import other_names, title
-from fourfold.render.document import Block, Cell, Document, Items, Paragraph, Styled, Table, Topic, Words
+from fourfold.render.document import Document, Element, Items, Paragraph, Styled, Table, TableCell, Topic, Words
 from fourfold.render.phrasing import class_names
 from fourfold.results import numbers
 from fourfold.results.report import Advice
 from fourfold.wording import LANGUAGES, Locale, Message, Option, entry
 
 
-def advice_topic(advice: Advice, *more: Block) -> Topic:
+def advice_topic(advice: Advice, *more: Element) -> Topic:
     items: list[tuple[Words | Styled, Words]] = [("-", reason) for reason in advice.reasons]
     items += [(Styled("!", "warning"), caution) for caution in advice.cautions]
     items.append(("+", Message("text.companions", metrics=list(map(title, advice.companions)))))
@@ -24,7 +24,7 @@ def advice_topic(advice: Advice, *more: Block) -> Topic:
 
 def guide_document(guide: Sequence[Advice]) -> Document:
     """The advice for one goal, or for each."""
-    blocks: list[Block] = [Paragraph(Message("text.guide"))] if len(guide) > 1 else []
+    blocks: list[Element] = [Paragraph(Message("text.guide"))] if len(guide) > 1 else []
     for advice in guide:
         blocks.append(
             advice_topic(advice, Paragraph(Message("text.lead-with", option=Option("goal", advice.goal)), "dim"))
@@ -54,7 +54,7 @@ def source_of(metric: Metric) -> str | None:
     return source
 
 
-def _explained(metric: Metric, reader: str) -> Iterator[Block]:
+def _explained(metric: Metric, reader: str) -> Iterator[Element]:
     def topic(heading: Message, *paragraphs: Words) -> Topic:
         return Topic(heading, [Paragraph(words) for words in paragraphs])
 
@@ -79,7 +79,7 @@ def _explained(metric: Metric, reader: str) -> Iterator[Block]:
 def _cells(metric: Metric) -> Table:
     """Brackets carry the marking, so that it survives without colour."""
 
-    def marked(cell: str) -> Cell:
+    def marked(cell: str) -> TableCell:
         text = f"({cell.upper()})" if cell in metric.denominator else f" {cell.upper()} "
         if cell in metric.numerator:
             return Styled(f"[{text}]", "good")

@@ -181,6 +181,14 @@ class Result(ABC, Generic[_Outcome]):
         return write_fragment(self._document(full=False), PYTHON)
 
 
+def metric_key(
+    model: str, metric: str, by: str | None = None, segment: str | None = None, baseline: str | None = None
+) -> tuple[str, ...]:
+    """The parts of a tracker's key. A `by` without a segment stands for the gap between its segments."""
+    place = () if by is None else ("gap", by) if segment is None else ("by", by, segment)
+    return *place, model, *(() if baseline is None else ("minus", baseline)), metric
+
+
 def input_files(result: Result[Outcome]) -> tuple[str, ...]:
     """The files behind a result, which no output may replace."""
     return () if result._outcome.data is None else result._outcome.data.files

@@ -16,7 +16,7 @@ from fourfold.render.screen import INDENT
 from fourfold.wording import Message
 
 if TYPE_CHECKING:
-    from fourfold.advice.guide import Choice, Question
+    from fourfold.advice.guide import Answer, Question
     from fourfold.api.advice import Definition, Guidance
 
 
@@ -45,7 +45,7 @@ def _interview(console: Console, step: "Question | str") -> str:
     return step
 
 
-def _ask(console: Console, question: "Question") -> "Choice":
+def _ask(console: Console, question: "Question") -> "Answer":
     choices = {str(place): choice for place, choice in enumerate(question.choices, 1)}
     screen = console.screen()
     screen.heading(question.text)

@@ -48,7 +48,7 @@ class Value(NamedTuple):
     """For a quantity that is no metric, such as a gap, the key of the metric whose unit it has."""
 
 
-Cell: TypeAlias = Words | Styled | Value
+TableCell: TypeAlias = Words | Styled | Value
 
 
 class Paragraph(NamedTuple):
@@ -75,7 +75,7 @@ class Table(NamedTuple):
     title: Words
     header: Sequence[Words | Styled]
     """A terminal shows the title in place of the first cell."""
-    rows: Sequence[Sequence[Cell]]
+    rows: Sequence[Sequence[TableCell]]
     align: str = ""
     """`<` or `>` for each column. The default is to the left."""
     notes: Sequence[Words] = ()
@@ -84,7 +84,7 @@ class Table(NamedTuple):
     unfolded: Sequence[int] | None = None
     """Of a long table without subheadings, the rows that matter most. HTML and Markdown fold the others away."""
 
-    def split(self) -> tuple[Sequence[Sequence[Cell]], Sequence[Sequence[Cell]]]:
+    def split(self) -> tuple[Sequence[Sequence[TableCell]], Sequence[Sequence[TableCell]]]:
         """The rows to show at once, and those to fold away."""
         if self.unfolded is None:
             return self.rows, []
@@ -112,7 +112,7 @@ class Topic(NamedTuple):
     """Blocks under a small heading."""
 
     heading: Words
-    blocks: Sequence[Block]
+    blocks: Sequence[Element]
     folded: bool = False
     """Detail that HTML and Markdown show on request. Word leaves it out, and so does a page that grows too large."""
 
@@ -121,7 +121,7 @@ class Section(NamedTuple):
     """A main part, listed in a page's contents. Terminal text and Markdown show its blocks without the heading."""
 
     heading: Words
-    blocks: Sequence[Block]
+    blocks: Sequence[Element]
 
 
 class Explorer(NamedTuple):
@@ -129,10 +129,10 @@ class Explorer(NamedTuple):
 
     data: Data
     models: Sequence[Model]
-    blocks: Sequence[Block]
+    blocks: Sequence[Element]
 
 
-Block: TypeAlias = Paragraph | Items | Code | Table | Matrix | Figure | Topic | Section | Explorer
+Element: TypeAlias = Paragraph | Items | Code | Table | Matrix | Figure | Topic | Section | Explorer
 
 
 class Document(NamedTuple):
@@ -141,7 +141,7 @@ class Document(NamedTuple):
     title: Words
     summary: Sequence[Message] = ()
     """The answer, in a few sentences."""
-    blocks: Sequence[Block] = ()
+    blocks: Sequence[Element] = ()
     findings: Sequence[Finding] = ()
     data: Data | None = None
     level: float | None = None
@@ -156,7 +156,7 @@ class Document(NamedTuple):
     """The names of the input files, if the user asked to show them."""
 
 
-def walk(blocks: Iterable[Block], with_folded: bool = True) -> Iterator[Block]:
+def walk(blocks: Iterable[Element], with_folded: bool = True) -> Iterator[Element]:
     """Every block, each followed by those inside it."""
     for block in blocks:
         yield block
@@ -164,7 +164,7 @@ def walk(blocks: Iterable[Block], with_folded: bool = True) -> Iterator[Block]:
             yield from walk(block.blocks, with_folded)
 
 
-def values(blocks: Iterable[Block], with_folded: bool = True) -> Iterator[Value]:
+def values(blocks: Iterable[Element], with_folded: bool = True) -> Iterator[Value]:
     """Every estimate in the tables."""
     for block in walk(blocks, with_folded):
         if isinstance(block, Table):

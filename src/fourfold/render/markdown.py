@@ -6,16 +6,16 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from fourfold.render import phrasing
 from fourfold.render.document import (
-    Block,
-    Cell,
     Code,
     Document,
+    Element,
     Explorer,
     Items,
     Matrix,
     Paragraph,
     Section,
     Table,
+    TableCell,
     Topic,
     Value,
     Words,
@@ -55,7 +55,7 @@ class _Writer:
         yield from (f"\\{mark} {self._text(reason)}" for mark, reason in self._footnotes)
         yield from self._blocks(list_of_methods(document))
 
-    def _blocks(self, blocks: Iterable[Block]) -> Iterator[str]:
+    def _blocks(self, blocks: Iterable[Element]) -> Iterator[str]:
         for block in blocks:
             match block:
                 case Paragraph():
@@ -94,7 +94,7 @@ class _Writer:
         if table.notes:
             yield " ".join(map(self._text, table.notes))
 
-    def _grid(self, table: Table, rows: Sequence[Sequence[Cell]]) -> str:
+    def _grid(self, table: Table, rows: Sequence[Sequence[TableCell]]) -> str:
         size = len(table.header)
         lines = [
             [self._text(styled(cell).words) for cell in table.header],
@@ -105,7 +105,7 @@ class _Writer:
             lines.append(cells + [""] * (size - len(cells)))
         return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
-    def _cell(self, cell: Cell, first: bool, alone: bool) -> str:
+    def _cell(self, cell: TableCell, first: bool, alone: bool) -> str:
         if isinstance(cell, Value):
             return str(self._footnotes.read(cell)).replace("*", "\\*")
         words, style, _ = styled(cell)

@@ -8,7 +8,7 @@ from fourfold.data.labels import Classes, spell
 from fourfold.data.scale import Scale
 from fourfold.metrics.metric import Parameters
 from fourfold.metrics.names import find_metric, title
-from fourfold.render.document import Cell, Document, Figure, Matrix, Styled, Table, Words
+from fourfold.render.document import Document, Figure, Matrix, Styled, Table, TableCell, Words
 from fourfold.results import numbers
 from fourfold.results.report import Data, Finding
 from fourfold.wording import Locale, Message, entry
@@ -144,7 +144,7 @@ def matrix_table(matrix: Matrix) -> Table:
     tp, fn, fp, tn = (Styled(f"{cell.upper()} {counts[cell]:>{size}}", "bold") for cell in CELL_ORDER)
     total = Message("text.total")
     sums = table.tp + table.fp, table.fn + table.tn, table.tp + table.fn + table.fp + table.tn
-    rows: list[list[Cell]] = [
+    rows: list[list[TableCell]] = [
         [Message("text.actual", label=actual[0]), tp, fn, numbers.count(table.tp + table.fn)],
         [Message("text.actual", label=actual[1]), fp, tn, numbers.count(table.fp + table.tn)],
         [total, *map(numbers.count, sums)],

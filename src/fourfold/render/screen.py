@@ -16,7 +16,7 @@ _NARROW_LABEL, _WIDE_LABEL = 18, 28
 _HEADER_WIDTH = 12
 _CODES = {"bold": "1", "dim": "2", "good": "1;32", "bad": "1;31", "warning": "1;33"}
 
-Cell: TypeAlias = Words | Styled
+_Text: TypeAlias = Words | Styled
 
 
 class Screen:
@@ -57,7 +57,7 @@ class Screen:
         """Lines that must not be wrapped, such as code."""
         self._lines += [self.words(line).rstrip() for line in lines]
 
-    def item(self, mark: Cell, words: Words, indent: int = 0) -> None:
+    def item(self, mark: _Text, words: Words, indent: int = 0) -> None:
         """A paragraph that hangs from a short mark, such as a bullet."""
         sign, style = self._resolve(mark)
         hang = indent + width(sign) + 1
@@ -70,7 +70,7 @@ class Screen:
         for term, words in rows:
             self.item(pad(self.words(term), size + 1), words, INDENT)
 
-    def table(self, header: Sequence[Cell], rows: Sequence[Sequence[Cell]], align: str) -> None:
+    def table(self, header: Sequence[_Text], rows: Sequence[Sequence[_Text]], align: str) -> None:
         """A table whose first header cell is its title, unless a heading is. `align` has `<` or `>` for each column.
 
         A crowded table wraps its header and first column, and then goes on below with the columns that are left.
@@ -105,7 +105,7 @@ class Screen:
             filled = (part or " " * size for part, size in zip(parts, sizes.values(), strict=True))
             self._lines.append((" " * _GAP).join(filled).rstrip(" "))
 
-    def _resolve(self, cell: Cell, usual: Style | None = None) -> tuple[str, Style | None]:
+    def _resolve(self, cell: _Text, usual: Style | None = None) -> tuple[str, Style | None]:
         return (self.words(cell.words), cell.style) if isinstance(cell, Styled) else (self.words(cell), usual)
 
     def _paint(self, text: str, style: Style | None) -> str:

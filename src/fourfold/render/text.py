@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from fourfold.render import phrasing
 from fourfold.render.document import (
-    Block,
     Code,
     Document,
+    Element,
     Explorer,
     Items,
     Matrix,
@@ -46,7 +46,7 @@ def write_text(document: Document, locale: Locale = PYTHON, styled: bool = False
     return str(screen)
 
 
-def _write(screen: Screen, footnotes: Footnotes, blocks: Iterable[Block], indent: int = 0) -> None:
+def _write(screen: Screen, footnotes: Footnotes, blocks: Iterable[Element], indent: int = 0) -> None:
     previous = None
     for block in blocks:
         match block:

@@ -14,10 +14,9 @@ from docx.text.paragraph import Paragraph as WordParagraph
 
 from fourfold.render import phrasing
 from fourfold.render.document import (
-    Block,
-    Cell,
     Code,
     Document,
+    Element,
     Explorer,
     Figure,
     Items,
@@ -26,6 +25,7 @@ from fourfold.render.document import (
     Section,
     Styled,
     Table,
+    TableCell,
     Topic,
     Value,
     Words,
@@ -87,7 +87,7 @@ class _Writer:
         if account := list(phrasing.account_of_rows(document)):
             self._paragraph(" ".join(map(self._text, account)))
 
-    def write(self, blocks: Iterable[Block]) -> None:
+    def write(self, blocks: Iterable[Element]) -> None:
         for block in blocks:
             match block:
                 case Paragraph(words, style):
@@ -138,7 +138,7 @@ class _Writer:
         notes = [*map(self._text, table.notes), *(f"{mark} {self._text(reason)}" for mark, reason in footnotes)]
         self._paragraph(" ".join(" ".join(notes).split("\n")), "Note")
 
-    def _cell(self, cell: Cell, footnotes: Footnotes) -> str:
+    def _cell(self, cell: TableCell, footnotes: Footnotes) -> str:
         return str(footnotes.read(cell)) if isinstance(cell, Value) else self._text(styled(cell).words)
 
     def _fill(self, row: _Row, line: Sequence[str], align: str, rules: Sequence[str], is_header: bool) -> None:

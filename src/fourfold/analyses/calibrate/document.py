@@ -12,15 +12,15 @@ from fourfold.analyses.calibrate.snippets import UNNAMED
 from fourfold.metrics.names import find_metric
 from fourfold.render import phrasing
 from fourfold.render.document import (
-    Block,
-    Cell,
     Code,
     Document,
+    Element,
     Figure,
     Paragraph,
     Section,
     Styled,
     Table,
+    TableCell,
     Topic,
     Value,
 )
@@ -31,7 +31,7 @@ _LANGUAGES = {"python": "Python", "sql": "SQL"}
 
 
 def calibration_document(found: Recalibration, settings: Mapping[str, Any], full: bool) -> Document:
-    evidence: list[Block] = [_metrics(found)]
+    evidence: list[Element] = [_metrics(found)]
     if settings.get("method") == "auto":
         evidence.append(_trials(found))
     if full:
@@ -94,7 +94,7 @@ def _answer(found: Recalibration) -> Iterator[Message]:
 
 def _metrics(found: Recalibration) -> Table:
     stages = {"before": found.before.metrics} | ({"after": found.after.metrics} if found.code else {})
-    rows: list[list[Cell]] = [
+    rows: list[list[TableCell]] = [
         [find_metric(name).title, *(Value(name, metrics[name]) for metrics in stages.values())] for name in SHOWN
     ]
     level = numbers.level(found.level)
@@ -104,7 +104,7 @@ def _metrics(found: Recalibration) -> Table:
 
 
 def _trials(found: Recalibration) -> Table:
-    rows: list[list[Cell]] = [
+    rows: list[list[TableCell]] = [
         [
             Styled(Message(f"calibrate.row.{trial.method}"), "bold" if trial.method == found.method else None),
             Value("log_loss", trial.loss, bare=True),
@@ -127,7 +127,7 @@ def _figure(found: Recalibration) -> Figure:
     return Figure(before_and_after(found.data, found.before, *[found.after] * bool(found.code)))
 
 
-def _map(found: Recalibration) -> Iterator[Block]:
+def _map(found: Recalibration) -> Iterator[Element]:
     for language, text in found.code.items():
         yield Topic(_LANGUAGES[language], [Code(language, text.split("\n"))])
     for place, name in zip(found.inputs[:2], UNNAMED, strict=True):

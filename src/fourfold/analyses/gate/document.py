@@ -11,7 +11,7 @@ from fourfold.analyses.gate.outcome import MOST_GROWTH, Check, Decision, Lack
 from fourfold.core.estimate import why
 from fourfold.metrics.names import find_metric
 from fourfold.render import phrasing
-from fourfold.render.document import Cell, Document, Paragraph, Section, Style, Styled, Table, Value, Words
+from fourfold.render.document import Document, Paragraph, Section, Style, Styled, Table, TableCell, Value, Words
 from fourfold.results import numbers
 from fourfold.wording import Message, Option
 
@@ -92,7 +92,7 @@ def _table(checks: Sequence[Check], decision: Decision, several: bool) -> Table:
     relative, level, baseline = checks[0].relative, decision.method.level, decision.baseline
     segmented, unsettled = any(check.by is not None for check in checks), any(check.rows_needed for check in checks)
     header: list[Words] = [Message("text.model"), Message("text.verdict"), phrasing.value_header(level, relative)]
-    rows: list[list[Cell]] = [
+    rows: list[list[TableCell]] = [
         [
             _place(check, segmented, several),
             Styled(Message(f"gate.verdicts.{check.verdict}"), _STYLES[check.verdict]),

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from fourfold.analyses.gate.document import gate_document, gate_summary, shortened
 from fourfold.analyses.gate.outcome import Decision, Verdict
-from fourfold.analyses.result import Estimates, FlatMetrics, Result
+from fourfold.analyses.result import Estimates, FlatMetrics, Result, metric_key
 from fourfold.render.document import Document
 from fourfold.render.plain import Plain, estimate_dict
 from fourfold.wording import Locale, Message
@@ -38,11 +38,8 @@ class GateResult(Result[Decision]):
     def _metrics(self) -> FlatMetrics:
         yield ("passed",), float(bool(self))
         for check in self._outcome.checks:
-            place: tuple[str, ...] = () if check.by is None else ("by", check.by, str(check.segment))
-            if check.by is not None and check.segment is None:
-                place = "gap", check.by
-            against = ("minus", str(self._outcome.baseline)) if check.relative else ()
-            yield (*place, check.model, *against, check.metric), check.estimate
+            baseline = self._outcome.baseline if check.relative else None
+            yield metric_key(check.model, check.metric, check.by, check.segment, baseline), check.estimate
 
     def _summary(self) -> list[Message]:
         return gate_summary(self._outcome)

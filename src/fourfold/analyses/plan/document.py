@@ -6,7 +6,7 @@ from fourfold.advice.phrases import noun
 from fourfold.analyses.methods import series
 from fourfold.analyses.plan.outcome import StudySize
 from fourfold.metrics.names import find_metric
-from fourfold.render.document import Block, Cell, Document, Paragraph, Section, Table, Topic, Value, Words
+from fourfold.render.document import Document, Element, Paragraph, Section, Table, TableCell, Topic, Value, Words
 from fourfold.results import numbers
 from fourfold.wording import Message
 
@@ -14,7 +14,7 @@ _FEW_ROWS = 30
 
 
 def plan_document(study: StudySize) -> Document:
-    blocks: list[Block] = [_table(study), Topic(Message("plan.for-the-protocol"), [Paragraph(protocol(study))])]
+    blocks: list[Element] = [_table(study), Topic(Message("plan.for-the-protocol"), [Paragraph(protocol(study))])]
     title = Message("plan.title")
     methods = [Message("plan.method.width" if study.power is None else "plan.method.power")]
     if study.power and study.data:
@@ -57,7 +57,7 @@ def _reservations(study: StudySize) -> Iterator[Message]:
 def _table(study: StudySize) -> Table:
     level, several = numbers.level(study.method.level), len({target.model for target in study.targets}) > 1
     header: list[Words] = [Message("text.metric"), *[Message("plan.in-pilot")] * bool(study.data)]
-    rows: list[list[Cell]] = []
+    rows: list[list[TableCell]] = []
     for target in study.targets:
         name: Words = target.require or find_metric(target.metric).title
         if target.baseline and not target.require:

@@ -6,10 +6,10 @@ from dataclasses import replace
 from fourfold.advice.headline import best_first
 from fourfold.analyses.guide import advice_topic
 from fourfold.analyses.methods import series
-from fourfold.analyses.report import segment_tables, tables
+from fourfold.analyses.report import metric_tables, segment_tables
 from fourfold.analyses.report.fold_tables import fold_table
 from fourfold.analyses.report.gap_tables import gap_tables
-from fourfold.render.document import Block, Document, Explorer, Figure, Paragraph, Section, Topic
+from fourfold.render.document import Document, Element, Explorer, Figure, Paragraph, Section, Topic
 from fourfold.results.report import Model, Report
 from fourfold.wording import Message
 
@@ -33,38 +33,38 @@ def report_document(report: Report, full: bool) -> Document:
 
 def comparison_document(report: Report, full: bool) -> Document:
     blocks = _sections(
-        comparisons=[*tables.differences(report, report.comparisons, full), *fold_table(report, full)],
+        comparisons=[*metric_tables.differences(report, report.comparisons, full), *fold_table(report, full)],
         segments=[*segment_tables.segment_differences(report, full), *segment_tables.segment_legend(report, not full)],
     )
     baseline = report.comparisons[0].baseline if report.comparisons else report.models[0].name
     return _document(report, Message("page.title.comparison", baseline=baseline), blocks)
 
 
-def _document(report: Report, title: Message, blocks: Sequence[Block]) -> Document:
+def _document(report: Report, title: Message, blocks: Sequence[Element]) -> Document:
     return Document(
         title,
         report.verdict,
         blocks,
         report.findings,
         report.data,
-        tables.level(report),
+        metric_tables.level(report),
         several_models=len(report.models) > 1,
         methods=[*_thresholds(report), *_tests(report)],
     )
 
 
-def _sections(**contents: Sequence[Block]) -> list[Section]:
+def _sections(**contents: Sequence[Element]) -> list[Section]:
     return [Section(Message(f"page.heading.{name}"), blocks) for name, blocks in contents.items() if blocks]
 
 
-def _in_brief(report: Report) -> Iterator[Block]:
-    yield from tables.matrices(report)
-    yield from tables.key_metrics(report)
+def _in_brief(report: Report) -> Iterator[Element]:
+    yield from metric_tables.matrices(report)
+    yield from metric_tables.key_metrics(report)
     if report.advice:
         yield advice_topic(report.advice)
-    yield from tables.differences(report, tables.leading_differences(report), full=False)
-    yield from tables.other_metrics(report)
-    yield from tables.nearest_thresholds(report)
+    yield from metric_tables.differences(report, metric_tables.leading_differences(report), full=False)
+    yield from metric_tables.other_metrics(report)
+    yield from metric_tables.nearest_thresholds(report)
     yield from fold_table(report, full=False)
     yield from segment_tables.segment_metrics(report)
     yield from segment_tables.setbacks(report)
@@ -72,25 +72,25 @@ def _in_brief(report: Report) -> Iterator[Block]:
     yield from gap_tables(report)
 
 
-def _in_full(report: Report) -> Iterator[Block]:
+def _in_full(report: Report) -> Iterator[Element]:
     models = best_first(report)
     curves, figures = _figures(report, models)
-    yield from tables.overview(report, models)
+    yield from metric_tables.overview(report, models)
     if report.advice:
         yield advice_topic(report.advice)
     explored = [model for model in models if model.sweep is not None or model.confusion is not None]
-    comparisons = list(tables.differences(report, tables.leading_differences(report), full=True))
-    if len(tables.leading_differences(report)) < len(report.comparisons):
-        every = list(tables.differences(report, report.comparisons, full=True))
+    comparisons = list(metric_tables.differences(report, metric_tables.leading_differences(report), full=True))
+    if len(metric_tables.leading_differences(report)) < len(report.comparisons):
+        every = list(metric_tables.differences(report, report.comparisons, full=True))
         comparisons.append(Topic(Message("page.every-difference"), every, folded=True))
-    metrics: list[Block] = list(tables.every_metric(report, models))
+    metrics: list[Element] = list(metric_tables.every_metric(report, models))
     if others := metrics[_UNFOLDED_TABLES:]:
         metrics[_UNFOLDED_TABLES:] = [Topic(Message("page.other-models"), others, folded=True)]
     if report.data.folds and any(model.sweep is not None for model in models):
         curves.insert(0, Paragraph(Message("designs.folds.pooled"), "dim"))
     yield from _sections(
-        threshold=[Explorer(report.data, explored, list(tables.matrices(report))), *curves] if explored else [],
-        metrics=[*metrics, *tables.nearest_thresholds(report), *fold_table(report, full=True)],
+        threshold=[Explorer(report.data, explored, list(metric_tables.matrices(report))), *curves] if explored else [],
+        metrics=[*metrics, *metric_tables.nearest_thresholds(report), *fold_table(report, full=True)],
         comparisons=comparisons,
         segments=[
             *segment_tables.segment_differences(report, full=True),
@@ -102,17 +102,17 @@ def _in_full(report: Report) -> Iterator[Block]:
     )
 
 
-def _figures(report: Report, models: Sequence[Model]) -> tuple[list[Block], list[Block]]:
+def _figures(report: Report, models: Sequence[Model]) -> tuple[list[Element], list[Element]]:
     """The curves on which the slider moves a point, and the other figures."""
     from fourfold.render.figures import charts  # Matplotlib is slow to import, and only full documents need it.
     from fourfold.render.figures.curves import PLANES
 
     drawn = sorted(models, key=lambda model: model.sweep is None)[:_MOST_IN_ONE_FIGURE]
     together = list(charts.together(replace(report, models=tuple(drawn))))
-    curves: list[Block] = [Figure(chart) for chart in together if chart.kind in PLANES]
+    curves: list[Element] = [Figure(chart) for chart in together if chart.kind in PLANES]
     if curves and len(drawn) < len(models):
         curves.append(Paragraph(Message("page.left-out.figures", shown=len(drawn), total=len(models)), "dim"))
-    others: list[Block] = [Figure(chart) for chart in together if chart.kind not in PLANES]
+    others: list[Element] = [Figure(chart) for chart in together if chart.kind not in PLANES]
     singly = [model.name for model in models if model.sweep is not None][:_MOST_WITH_OWN_FIGURES]
     for place, name in enumerate(singly):
         own = [*map(Figure, charts.possible(report, ("scores", "thresholds", "log-loss"), name))]

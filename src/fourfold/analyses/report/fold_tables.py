@@ -6,8 +6,8 @@ import numpy as np
 
 from fourfold.advice.headline import best_first
 from fourfold.advice.phrases import noun
-from fourfold.analyses.report import tables
-from fourfold.render.document import Cell, Styled, Table, Words
+from fourfold.analyses.report import metric_tables
+from fourfold.render.document import Styled, Table, TableCell, Words
 from fourfold.render.plain import Plain, finite
 from fourfold.results import numbers
 from fourfold.results.report import Report
@@ -21,17 +21,19 @@ def fold_table(report: Report, full: bool) -> Iterator[Table]:
     """The leading metrics, of the best models if there are many. A terminal gives only the range of many folds."""
     if (folds := report.data.folds) is None:
         return
-    chosen = [(name, model) for name in tables.leading(report) for model in best_first(report) if name in model.metrics]
+    chosen = [
+        (name, model) for name in metric_tables.leading(report) for model in best_first(report) if name in model.metrics
+    ]
     most, models = _MOST_COLUMNS_IN_FULL if full else _MOST_COLUMNS, len(report.models)
     chosen = chosen[: most // models * models or most]
     header: list[Words] = [Message("designs.folds.fold"), Message("text.segment-size")]
     for name, model in chosen:
         of_model = Message("designs.folds.column", model=model.name, metric=noun(name))
-        header.append(of_model if models > 1 else tables.label_of(report, name))
+        header.append(of_model if models > 1 else metric_tables.label_of(report, name))
     values = np.array([model.by_fold[name] for name, model in chosen]).T
     with np.errstate(invalid="ignore"):
         spread = {"lowest": values.min(axis=0), "highest": values.max(axis=0), "sd": values.std(axis=0, ddof=1)}
-    rows: list[list[Cell]] = [
+    rows: list[list[TableCell]] = [
         [Styled(Message(f"designs.folds.{name}"), "bold"), "", *map(numbers.number, row)]
         for name, row in spread.items()
     ]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from fourfold.advice.phrases import noun, segment_name
 from fourfold.render import phrasing
-from fourfold.render.document import Cell, Styled, Table, Value, Words
+from fourfold.render.document import Styled, Table, TableCell, Value, Words
 from fourfold.results import numbers
 from fourfold.results.report import Gap, Report
 from fourfold.wording import Message
@@ -27,7 +27,7 @@ def gap_tables(report: Report) -> Iterator[Table]:
         yield Table(Message("gaps.title", column=by), header, rows, "<<>", notes * (number == len(shown)))
 
 
-def _row(report: Report, gap: Gap) -> list[Cell]:
+def _row(report: Report, gap: Gap) -> list[TableCell]:
     """The highest and the lowest segment are often just the smallest, so only a clear difference gets names."""
     label = phrasing.label(gap.metric, report.models[0].parameters)
     if len(report.models) > 1:

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from fourfold.advice.sizes import classes_needed, size_findings
 from fourfold.analyses.report.document import comparison_document, report_document
 from fourfold.analyses.report.fold_tables import fold_dicts
-from fourfold.analyses.result import Estimates, FlatMetrics, Result
+from fourfold.analyses.result import Estimates, FlatMetrics, Result, metric_key
 from fourfold.core.errors import refusal
 from fourfold.core.estimate import Estimate
 from fourfold.inference.curves import Columns
@@ -23,12 +23,12 @@ class _OfReport(Result[Report]):
     def _summary(self) -> Sequence[Message]:
         return self._outcome.verdict
 
-    def _parts(self) -> Iterator[tuple[Plain, tuple[str, ...], Report | Segment]]:
-        """All the rows and then each segment: its columns in a tidy table, the start of its keys, and its numbers."""
-        yield {"n": self._outcome.data.n, "by": None, "segment": None}, (), self._outcome
+    def _parts(self) -> Iterator[tuple[Plain, Report | Segment]]:
+        """All the rows and then each segment, after its columns in a tidy table."""
+        yield {"n": self._outcome.data.n, "by": None, "segment": None}, self._outcome
         for by, segments in self._outcome.segments.items():
             for name, segment in segments.items():
-                yield {"n": segment.data.n, "by": by, "segment": name}, ("by", by, name), segment
+                yield {"n": segment.data.n, "by": by, "segment": name}, segment
 
     def _segments(self, locale: Locale, with_models: bool) -> Plain:
         needed = classes_needed(self._outcome.metric_names)
@@ -46,9 +46,9 @@ class _OfReport(Result[Report]):
         }
 
     def _metrics(self) -> FlatMetrics:
-        for _, place, part in self._parts():
+        for where, part in self._parts():
             for each in part.comparisons:
-                yield (*place, each.model, "minus", each.baseline, each.metric), each.estimate
+                yield metric_key(each.model, each.metric, where["by"], where["segment"], each.baseline), each.estimate
 
 
 class Evaluation(_OfReport):
@@ -91,17 +91,18 @@ class Evaluation(_OfReport):
     def _rows(self, locale: Locale) -> list[Plain]:
         return [
             {"model": model.name, "metric": name, **estimate_dict(estimate, locale), "value": estimate.value, **where}
-            for where, _, part in self._parts()
+            for where, part in self._parts()
             for model in part.models
             for name, estimate in model.metrics.items()
         ]
 
     def _metrics(self) -> FlatMetrics:
-        for _, place, part in self._parts():
+        for where, part in self._parts():
             for model in part.models:
-                yield from (((*place, model.name, name), estimate) for name, estimate in model.metrics.items())
+                for name, estimate in model.metrics.items():
+                    yield metric_key(model.name, name, where["by"], where["segment"]), estimate
         for gap in self._outcome.gaps:
-            yield ("gap", gap.by, gap.model, gap.metric), gap.estimate
+            yield metric_key(gap.model, gap.metric, gap.by), gap.estimate
         yield from super()._metrics()
 
     def _estimates(self) -> Estimates:
@@ -120,7 +121,7 @@ class Comparison(_OfReport):
         return {"comparisons": comparisons, **({"segments": segments} if segments else {}), **fold_dicts(self._outcome)}
 
     def _rows(self, locale: Locale) -> list[Plain]:
-        return [row | where for where, _, part in self._parts() for row in _comparisons(part.comparisons, locale)]
+        return [row | where for where, part in self._parts() for row in _comparisons(part.comparisons, locale)]
 
     def _estimates(self) -> Estimates:
         return [(each.metric, each.estimate) for each in self._outcome.comparisons]

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from fourfold.advice.headline import best_first, first_few
 from fourfold.advice.phrases import segment_name
 from fourfold.advice.sizes import classes_needed, is_small
-from fourfold.analyses.report.tables import (
+from fourfold.analyses.report.metric_tables import (
     MOST_UNFOLDED,
     SIDE_BY_SIDE_IN_FULL,
     UNFOLDED,
@@ -24,7 +24,7 @@ from fourfold.analyses.report.tables import (
 )
 from fourfold.metrics.names import find_metric
 from fourfold.render import forest, phrasing
-from fourfold.render.document import Block, Cell, Figure, Items, Styled, Table, Topic, Words
+from fourfold.render.document import Element, Figure, Items, Styled, Table, TableCell, Topic, Words
 from fourfold.results import numbers
 from fourfold.results.report import Difference, Model, Report, Segment
 from fourfold.wording import Message
@@ -43,7 +43,7 @@ def _by_segment(report: Report) -> list[str]:
     return first_few(names, _MOST_FOR_ONE if len(report.models) == 1 else _MOST_FOR_SEVERAL)
 
 
-def _marked_name(name: str, segment: Segment, needed: set[str]) -> Cell:
+def _marked_name(name: str, segment: Segment, needed: set[str]) -> TableCell:
     words = segment_name(name)
     return Styled(Message("text.flagged", segment=words), "warning") if is_small(segment.data, needed) else words
 
@@ -109,7 +109,7 @@ def _key_metrics_by(report: Report, by: str, names: Sequence[str], models: Seque
             )
 
 
-def segment_forests(report: Report, models: Sequence[Model]) -> Iterator[Block]:
+def segment_forests(report: Report, models: Sequence[Model]) -> Iterator[Element]:
     """For each `by`, a forest plot of the leading metric, and then the other metrics."""
     metric, order = forest.leading_metric(report), [model.name for model in report.models]
     drawn = [order.index(model.name) for model in models if metric in model.metrics][:SIDE_BY_SIDE_IN_FULL]
@@ -132,7 +132,7 @@ def segment_forests(report: Report, models: Sequence[Model]) -> Iterator[Block]:
 def _forest(report: Report, by: str, metric: str, drawn: Sequence[int]) -> Table:
     named, needed = len(report.models) > 1, classes_needed([metric])
     segments = list(report.segments[by].values())
-    parts: list[tuple[Cell, Segment]] = [
+    parts: list[tuple[TableCell, Segment]] = [
         (Styled(Message("gate.all-rows"), "bold"), Segment(report.data, report.models))
     ]
     parts += [(_marked_name(name, segment, needed), segment) for name, segment in report.segments[by].items()]
@@ -158,7 +158,7 @@ def _forest(report: Report, by: str, metric: str, drawn: Sequence[int]) -> Table
     return Table(title, header, rows, "<>", notes, "forest", unfolded)
 
 
-def segment_differences(report: Report, full: bool) -> Iterator[Block]:
+def segment_differences(report: Report, full: bool) -> Iterator[Element]:
     """The comparisons within each segment, of the best model and the leading metric first.
 
     Of many such tables, a page shows the first and those in which a segment got clearly worse, and folds the others.
@@ -170,7 +170,7 @@ def segment_differences(report: Report, full: bool) -> Iterator[Block]:
         for name, segment in segments.items():
             for each in segment.comparisons:
                 groups.get((each.model, each.metric), []).append((name, each))
-        found, folded = [lines for lines in groups.values() if lines], list[Block]()
+        found, folded = [lines for lines in groups.values() if lines], list[Element]()
         for number, lines in enumerate(found):
             table = _segment_difference_table(report, by, lines)
             if full and number and len(found) > _MOST_TABLES and all(each.verdict != "worse" for _, each in lines):
@@ -210,7 +210,7 @@ def _segment_difference_table(report: Report, by: str, lines: Sequence[tuple[str
     return table._replace(look="forest", unfolded=unfolded, notes=notes)
 
 
-def segment_legend(report: Report, points_to_more: bool) -> Iterator[Block]:
+def segment_legend(report: Report, points_to_more: bool) -> Iterator[Element]:
     items: list[tuple[Words | Styled, Words]] = []
     needed = classes_needed(_by_segment(report) if points_to_more else report.metric_names)
     if any(is_small(segment.data, needed) for segments in report.segments.values() for segment in segments.values()):

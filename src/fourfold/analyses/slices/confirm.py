@@ -9,7 +9,7 @@ import numpy as np
 
 from fourfold.analyses.slices import screens
 from fourfold.analyses.slices.departure import Recalibrated, departure_p, recalibrate, weights_of
-from fourfold.analyses.slices.search import Screen
+from fourfold.analyses.slices.search import Screening
 from fourfold.core.arrays import Index, Mask
 from fourfold.core.estimate import Estimate
 from fourfold.data.rows import Rows
@@ -34,7 +34,7 @@ MOST_HARDER = 3
 _FEWEST_OF_A_CLASS = 10
 
 
-class Part(NamedTuple):
+class Half(NamedTuple):
     """Some of the rows, and where they stand among all of them."""
 
     rows: Rows
@@ -45,28 +45,28 @@ class Part(NamedTuple):
         return bool(np.bincount(self.rows.positive, self.rows.count, 2).min() >= _FEWEST_OF_A_CLASS)
 
 
-def split(rows: Rows, seed: int) -> tuple[Part, Part]:
+def split(rows: Rows, seed: int) -> tuple[Half, Half]:
     """The rows to search and those to confirm with. A cluster stays whole, and a row's count is divided."""
     random, share = np.random.default_rng([seed, 1]), min(0.5, MOST_SEARCHED / len(rows))
     if rows.cluster is None and rows.count is not None:
         searched = random.binomial(rows.count.astype(np.int64), share).astype(np.float64)
         counted = replace(rows, count=searched), replace(rows, count=rows.count - searched)
-        return _part(counted[0], searched > 0), _part(counted[1], searched < rows.count)
+        return _half(counted[0], searched > 0), _half(counted[1], searched < rows.count)
     if rows.cluster is None:
         chosen = random.random(len(rows)) < share
     else:
         # However large the clusters are, a search among a handful of them would find only their peculiarities.
         clusters = int(rows.cluster.max()) + 1
         chosen = (random.permutation(clusters) < max(share * clusters, min(clusters // 2, 100)))[rows.cluster]
-    return _part(rows, chosen), _part(rows, ~chosen)
+    return _half(rows, chosen), _half(rows, ~chosen)
 
 
-def _part(rows: Rows, chosen: Mask) -> Part:
+def _half(rows: Rows, chosen: Mask) -> Half:
     at = np.flatnonzero(chosen)
-    return Part(rows[at], at)
+    return Half(rows[at], at)
 
 
-def screens_for(rows: Rows, spec: ModelSpec) -> list[Screen]:
+def screens_for(rows: Rows, spec: ModelSpec) -> list[Screening]:
     """Quick forms of the tests of `confirm`: that outcomes contradict the scores, and that the metric is worse."""
     (metric,) = spec.metrics
     if isinstance(metric, TableMetric):

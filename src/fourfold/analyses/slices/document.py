@@ -9,7 +9,7 @@ from fourfold.analyses.slices.outcome import Slice, Slicing
 from fourfold.data.labels import spell
 from fourfold.metrics.names import find_metric
 from fourfold.render import phrasing
-from fourfold.render.document import Block, Cell, Code, Document, Paragraph, Table, Topic, Value, Words
+from fourfold.render.document import Code, Document, Element, Paragraph, Table, TableCell, Topic, Value, Words
 from fourfold.results import numbers
 from fourfold.wording import Message, Option
 
@@ -73,7 +73,7 @@ def _name(result: Slicing, group: Slice) -> Words:
 def _groups(result: Slicing, kind: str, groups: Sequence[Slice]) -> Iterator[Table]:
     value = Message("slices.value", metric=find_metric(result.metric).title, level=numbers.level(result.method.level))
     header: list[Words] = [Message("slices.group"), Message("slices.rows"), value, Message("slices.rest"), "p"]
-    rows: list[list[Cell]] = [
+    rows: list[list[TableCell]] = [
         [
             _name(result, each),
             numbers.count(each.n),
@@ -91,7 +91,7 @@ def _groups(result: Slicing, kind: str, groups: Sequence[Slice]) -> Iterator[Tab
 def _flags(result: Slicing) -> Iterator[Topic]:
     """Each group's rules on a line that is never broken, so that they can be pasted."""
     groups = (*result.slices, *result.harder)
-    blocks: list[Block] = [Code("text", [Message("slices.flags", option=Option("where", it.where)) for it in groups])]
+    blocks: list[Element] = [Code("text", [Message("slices.flags", option=Option("where", it.where)) for it in groups])]
     for name, alias in result.search.aliases.items():
         if any(rule.startswith(tuple(alias + sign for sign in "<>=!")) for each in groups for rule in each.where):
             blocks.append(Paragraph(Message("slices.alias", alias=alias, name=name), "dim"))
@@ -99,7 +99,7 @@ def _flags(result: Slicing) -> Iterator[Topic]:
         yield Topic(Message("slices.heading.flags"), blocks)
 
 
-def _worst(result: Slicing) -> Iterator[Block]:
+def _worst(result: Slicing) -> Iterator[Element]:
     if not result.worst:
         if result.worst is not None:
             yield Paragraph(Message("slices.no-errors"))
@@ -107,7 +107,7 @@ def _worst(result: Slicing) -> Iterator[Block]:
     named = any(each.id is not None for each in result.worst)
     score = phrasing.score_name(result.model, result.scale)
     header: list[Words] = [Message("slices.row"), *["ID"] * named, Message("slices.truth"), score]
-    rows: list[list[Cell]] = [
+    rows: list[list[TableCell]] = [
         [
             str(each.row),
             *[each.id or ""] * named,
@@ -120,7 +120,7 @@ def _worst(result: Slicing) -> Iterator[Block]:
     yield Table(Message("slices.heading.worst"), header, rows, notes=notes)
 
 
-def _search(result: Slicing) -> Iterator[Block]:
+def _search(result: Slicing) -> Iterator[Element]:
     search = result.search
     if search.features and result.threshold is not None:
         yield Paragraph(Message("slices.threshold", threshold=result.threshold), "dim")

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from fourfold.analyses.slices.departure import FLATTER, SHIFTED_IF_STUCK, STUCK, Recalibrated, weights_of
-from fourfold.analyses.slices.search import Screen
+from fourfold.analyses.slices.search import Screening
 from fourfold.core.arrays import Floats, Mask
 from fourfold.data.rows import Rows
 
@@ -14,7 +14,7 @@ _FEWEST = 5
 """A group needs so many rows of a class, in effect, before anything is said about that class."""
 
 
-def of_scores(fit: Recalibrated, by_level: bool) -> Screen:
+def of_scores(fit: Recalibrated, by_level: bool) -> Screening:
     """Groups whose outcomes depart from their scores, as `departure_p` will test it."""
     rows, weights = fit.rows, weights_of(fit.rows)
     z, expected = fit.z[fit.bins], special.expit(fit.logits)[fit.bins]
@@ -23,22 +23,22 @@ def of_scores(fit: Recalibrated, by_level: bool) -> Screen:
         [np.ones(len(z)), z, z * z, residuals, residuals * z, variances, variances * z, variances * z * z]
     )
     inflation = 1.0 if rows.weight is None else float(terms[3] @ (rows.weight * residuals) / terms[5].sum())
-    return Screen(
+    return Screening(
         rows.positive, terms, partial(_departure, _totals(rows, terms), _row_weights(rows), inflation, by_level)
     )
 
 
-def of_losses(rows: Rows, losses: Floats) -> Screen:
+def of_losses(rows: Rows, losses: Floats) -> Screening:
     """Groups that make a metric worse. A row's loss is its influence on the metric, signed so that higher is worse."""
     terms = np.array([losses, losses * losses * (1 if rows.weight is None else rows.weight)]) * weights_of(rows)
-    return Screen(rows.positive, terms, partial(_excess, float(terms[1].sum()), float(terms[1].mean())))
+    return Screening(rows.positive, terms, partial(_excess, float(terms[1].sum()), float(terms[1].mean())))
 
 
-def of_separation(fit: Recalibrated) -> Screen:
+def of_separation(fit: Recalibrated) -> Screening:
     """Groups within which the scores separate the classes less well than in all the rows."""
     rows, z = fit.rows, fit.z[fit.bins]
     terms = weights_of(rows) * np.array([np.ones(len(z)), z, z * z])
-    return Screen(rows.positive, terms, partial(_less_separated, _totals(rows, terms), _row_weights(rows)))
+    return Screening(rows.positive, terms, partial(_less_separated, _totals(rows, terms), _row_weights(rows)))
 
 
 def _less_separated(totals: Floats, row_weights: Floats, sums: Floats) -> Floats:

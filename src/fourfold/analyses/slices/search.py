@@ -24,7 +24,7 @@ _RULE_COST, _RULE_SHARE = 4.0, 0.02
 """A rule must add this much to the squared statistic, and this share of it, so that a group gets no idle rules."""
 
 
-class Screen(NamedTuple):
+class Screening(NamedTuple):
     """What makes a group suspicious."""
 
     positive: Mask
@@ -48,7 +48,7 @@ class Bins(NamedTuple):
     levels: int
 
 
-class Condition(NamedTuple):
+class BinRange(NamedTuple):
     """The rows whose bin of this feature is at least `start` and below `stop`."""
 
     feature: int
@@ -56,7 +56,7 @@ class Condition(NamedTuple):
     stop: int
 
 
-Candidate = tuple[Condition, ...]
+Candidate = tuple[BinRange, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,8 +93,8 @@ class _Grid:
         running = histogram.cumsum(axis)
         return np.asarray(running.take(self.stops - 1, axis) - (running - histogram).take(self.starts, axis))
 
-    def condition(self, at: int) -> Condition:
-        return Condition(self.feature, int(self.edges[self.starts[at]]), int(self.edges[self.stops[at]]))
+    def condition(self, at: int) -> BinRange:
+        return BinRange(self.feature, int(self.edges[self.starts[at]]), int(self.edges[self.stops[at]]))
 
 
 class _Best(NamedTuple):
@@ -108,7 +108,7 @@ class _Best(NamedTuple):
 _SCORE = operator.attrgetter("score")
 
 
-def search(features: Sequence[Bins], screen: Screen) -> list[Candidate]:
+def search(features: Sequence[Bins], screen: Screening) -> list[Candidate]:
     """The most suspicious groups.
 
     After each find its rows are set aside, so that the next find is not the same group described in other words.
@@ -136,7 +136,7 @@ def search(features: Sequence[Bins], screen: Screen) -> list[Candidate]:
     return found
 
 
-def _rescored(ranked: list[_Best], screen: Screen, rows: Index) -> list[_Best]:
+def _rescored(ranked: list[_Best], screen: Screening, rows: Index) -> list[_Best]:
     """Setting rows aside seldom raises a score, so only the leaders are scored again, until one keeps the lead."""
     fresh: list[_Best] = []
     while ranked and ranked[-1].score > max([-_RULE_COST, *map(_SCORE, fresh)]):
@@ -158,7 +158,7 @@ def _deciles(bins: Bins) -> Index:
     return np.unique([0, *inner, bins.ordered])
 
 
-def _histogram(grids: tuple[_Grid, ...], screen: Screen, rows: slice | Index) -> Array:
+def _histogram(grids: tuple[_Grid, ...], screen: Screening, rows: slice | Index) -> Array:
     cells, shape = screen.positive[rows].astype(np.intp), [2, *(grid.size for grid in grids)]
     for grid in grids:
         cells *= grid.size
@@ -166,7 +166,7 @@ def _histogram(grids: tuple[_Grid, ...], screen: Screen, rows: slice | Index) ->
     return np.array([np.bincount(cells, term[rows], math.prod(shape)) for term in screen.terms]).reshape(-1, *shape)
 
 
-def _best(grids: tuple[_Grid, ...], screen: Screen, rows: slice | Index) -> _Best:
+def _best(grids: tuple[_Grid, ...], screen: Screening, rows: slice | Index) -> _Best:
     sums = _histogram(grids, screen, rows)
     for axis, grid in enumerate(grids, 2):
         sums = grid.sums(sums, axis)
@@ -181,7 +181,7 @@ def _best(grids: tuple[_Grid, ...], screen: Screen, rows: slice | Index) -> _Bes
 
 
 def _refined(
-    pair: Candidate, features: Sequence[Bins], fine: Sequence[_Grid], screen: Screen, left: Mask
+    pair: Candidate, features: Sequence[Bins], fine: Sequence[_Grid], screen: Screening, left: Mask
 ) -> tuple[float, Candidate]:
     """Choose each condition afresh among the fine bins while the other is held, twice over."""
     score = -math.inf

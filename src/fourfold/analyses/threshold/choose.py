@@ -8,7 +8,7 @@ from fourfold.analyses.models import judged_by, specs_of
 from fourfold.analyses.threshold.findings import model_findings, obstacles, selection_findings
 from fourfold.analyses.threshold.objective import Objective, objective_from
 from fourfold.analyses.threshold.optimism import correct_for_optimism
-from fourfold.analyses.threshold.outcome import Choice, OptimismCorrected
+from fourfold.analyses.threshold.outcome import ChosenThreshold, OptimismCorrected
 from fourfold.analyses.threshold.result import ThresholdChoice
 from fourfold.analyses.threshold.search import Search, Selection, prepare_search
 from fourfold.core.confusion import CELLS, Confusion
@@ -35,7 +35,7 @@ def choose_threshold(setup: Setup, costs: Sequence[float | str | None]) -> Thres
             raise refusal("threshold.refused.one-class", positives=data.positives, negatives=data.negatives)
         search = prepare_search(cohort.dataset, classes, weighted, clustered, objective)
         selection = search.best(objective)
-        choice = Choice(
+        choice = ChosenThreshold(
             data=data,
             scale=cohort.loaded.schema.scale(0),
             model=spec.name,

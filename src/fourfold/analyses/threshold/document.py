@@ -6,21 +6,21 @@ from typing import Any
 from fourfold.advice.phrases import negatives, noun, positives, worded
 from fourfold.advice.summary import caveat
 from fourfold.analyses.threshold.objective import COST, Objective
-from fourfold.analyses.threshold.outcome import Choice
+from fourfold.analyses.threshold.outcome import ChosenThreshold
 from fourfold.core.confusion import Confusion
 from fourfold.core.estimate import Estimate
 from fourfold.render import phrasing
-from fourfold.render.document import Block, Cell, Document, Matrix, Paragraph, Section, Table, Value, Words
+from fourfold.render.document import Document, Element, Matrix, Paragraph, Section, Table, TableCell, Value, Words
 from fourfold.results import numbers
 from fourfold.wording import Message, Option
 
 _ALWAYS = ("recall", "specificity", "precision", "npv", "precision_at_prevalence", "npv_at_prevalence", "fbeta")
 
 
-def threshold_document(choice: Choice, settings: Mapping[str, Any]) -> Document:
-    blocks: list[Block] = []
+def threshold_document(choice: ChosenThreshold, settings: Mapping[str, Any]) -> Document:
+    blocks: list[Element] = []
     if choice.confusion is not None:
-        evidence: list[Block] = [
+        evidence: list[Element] = [
             Matrix(Message("text.matrix"), choice.confusion, choice.data),
             _performance(choice, choice.confusion),
             Paragraph(
@@ -39,7 +39,7 @@ def threshold_document(choice: Choice, settings: Mapping[str, Any]) -> Document:
     )
 
 
-def threshold_summary(choice: Choice) -> list[Message]:
+def threshold_summary(choice: ChosenThreshold) -> list[Message]:
     return [*_answer(choice), *caveat(choice.findings)]
 
 
@@ -61,7 +61,7 @@ def _among(objective: Objective) -> str:
     return "best-of-all" if not objective.requirements else "best-assured" if objective.confidence else "best-observed"
 
 
-def _answer(choice: Choice) -> Iterator[Message]:
+def _answer(choice: ChosenThreshold) -> Iterator[Message]:
     goal = _goal(choice.objective) | {"model": choice.model}
     if choice.threshold is None:
         yield Message("threshold.text.none-shown" if choice.objective.confidence else "threshold.text.none", **goal)
@@ -82,10 +82,10 @@ def _answer(choice: Choice) -> Iterator[Message]:
         yield Message("threshold.text.default-objective")
 
 
-def _performance(choice: Choice, table: Confusion) -> Table:
+def _performance(choice: ChosenThreshold, table: Confusion) -> Table:
     corrected, confidence, scale = choice.corrected, choice.objective.confidence, choice.scale
     header: list[Words] = [Message("text.metric"), Message("threshold.text.apparent")]
-    rows: list[list[Cell]] = []
+    rows: list[list[TableCell]] = []
     for name in dict.fromkeys(
         [choice.objective.name, *(each.metric.name for each in choice.objective.requirements), *_ALWAYS]
     ):
@@ -110,7 +110,7 @@ def _performance(choice: Choice, table: Confusion) -> Table:
     return Table(Message("threshold.text.performance"), header, rows, "<>>>", notes)
 
 
-def _bounds(name: str, choice: Choice) -> Words:
+def _bounds(name: str, choice: ChosenThreshold) -> Words:
     found = [
         Message("threshold.text.bound", sign=">=" if each.is_floor else "<=", bound=worded(numbers.number(bound), name))
         for each, bound in zip(choice.objective.requirements, choice.bounds, strict=True)
@@ -119,14 +119,14 @@ def _bounds(name: str, choice: Choice) -> Words:
     return Message("text.names", names=found)
 
 
-def _label(name: str, choice: Choice) -> Message:
+def _label(name: str, choice: ChosenThreshold) -> Message:
     if name != COST:
         return phrasing.label(name, choice.objective.parameters)
     cost, prevalence = Message("threshold.text.cost"), choice.objective.parameters.get("prevalence")
     return Message("text.with-prevalence", metric=cost, value=prevalence) if prevalence else cost
 
 
-def _methods(choice: Choice, settings: Mapping[str, Any]) -> Iterator[Message]:
+def _methods(choice: ChosenThreshold, settings: Mapping[str, Any]) -> Iterator[Message]:
     yield Message(f"paper.choice.{_among(choice.objective)}", model=choice.model, **_goal(choice.objective))
     if choice.threshold is None:
         yield Message("paper.choice.none")

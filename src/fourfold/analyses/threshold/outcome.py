@@ -24,7 +24,7 @@ class OptimismCorrected:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Choice:
+class ChosenThreshold:
     data: Data
     findings: tuple[Finding, ...] = ()
     model: str

@@ -7,13 +7,13 @@ from typing import cast
 from fourfold.analyses.result import Estimates, FlatMetrics, Result
 from fourfold.analyses.threshold.document import threshold_document, threshold_summary
 from fourfold.analyses.threshold.objective import COST
-from fourfold.analyses.threshold.outcome import Choice
+from fourfold.analyses.threshold.outcome import ChosenThreshold
 from fourfold.render.document import Document
 from fourfold.render.plain import Plain, finite
 from fourfold.wording import Locale, Message
 
 
-class ThresholdChoice(Result[Choice]):
+class ThresholdChoice(Result[ChosenThreshold]):
     """The result of `choose_threshold`. Print it to read it."""
 
     @property

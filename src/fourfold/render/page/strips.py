@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fourfold.core.estimate import Estimate
-from fourfold.render.document import Cell, Value
+from fourfold.render.document import TableCell, Value
 from fourfold.render.forest import span
 
 
-class Axis(NamedTuple):
+class Strip(NamedTuple):
     low: float
     high: float
 
@@ -27,8 +27,8 @@ class Axis(NamedTuple):
         return [step * n for n in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]
 
 
-def axis_of(rows: Sequence[Sequence[Cell]]) -> Axis:
+def axis_of(rows: Sequence[Sequence[TableCell]]) -> Strip:
     """An axis that holds every estimate and reference line of these rows."""
     found = [cell for row in rows for cell in row if isinstance(cell, Value)]
     lines = [Estimate(each.reference) for each in found if each.reference is not None]
-    return Axis(*span([*(each.estimate for each in found), *lines]))
+    return Strip(*span([*(each.estimate for each in found), *lines]))

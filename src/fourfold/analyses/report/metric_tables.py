@@ -9,8 +9,8 @@ from fourfold.advice.phrases import noun, worded
 from fourfold.advice.summary import rests_on_few_errors
 from fourfold.core.estimate import Estimate
 from fourfold.metrics.names import find_metric, in_order
-from fourfold.render import forest, phrasing
-from fourfold.render.document import Block, Cell, Matrix, Style, Styled, Table, Value, Words
+from fourfold.render import phrasing
+from fourfold.render.document import Element, Matrix, Style, Styled, Table, TableCell, Value, Words
 from fourfold.results import numbers
 from fourfold.results.report import Difference, Model, Report
 from fourfold.wording import Message
@@ -36,7 +36,7 @@ def label_of(report: Report, metric: str) -> Message:
     return phrasing.label(metric, report.models[0].parameters)
 
 
-def value_of(model: Model, metric: str, bare: bool = False, reference: float | None = None) -> Cell:
+def value_of(model: Model, metric: str, bare: bool = False, reference: float | None = None) -> TableCell:
     if metric not in model.metrics:
         return ""
     return Value(metric, model.metrics[metric], counts=model.rows, bare=bare, reference=reference)
@@ -53,7 +53,7 @@ def _brackets(report: Report) -> list[Words]:
 # The 2×2 tables
 
 
-def matrices(report: Report) -> Iterator[Block]:
+def matrices(report: Report) -> Iterator[Element]:
     """A table for each model, or for many models a row each."""
     data, found = report.data, [(model, model.confusion) for model in report.models if model.confusion is not None]
     if len(found) <= _SIDE_BY_SIDE:
@@ -116,7 +116,7 @@ def _model_header(report: Report, models: Sequence[Model]) -> list[Words]:
 
 def key_metrics(report: Report) -> Iterator[Table]:
     """The few that matter, beside a trivial model's score."""
-    models, title, rows = report.models, Message("text.key-metrics"), list[list[Cell]]()
+    models, title, rows = report.models, Message("text.key-metrics"), list[list[TableCell]]()
     header = _model_header(report, models)
     for name in leading(report):
         label = Styled(label_of(report, name), "bold")
@@ -137,7 +137,7 @@ def key_metrics(report: Report) -> Iterator[Table]:
 def other_metrics(report: Report) -> Iterator[Table]:
     """The other metrics by family. Many models get their values alone."""
     models, key, bare = report.models, leading(report), len(report.models) > _SIDE_BY_SIDE
-    rows: list[list[Cell]] = []
+    rows: list[list[TableCell]] = []
     for _, family in groupby((name for name in report.metric_names if name not in key), _family):
         rows += [[label_of(report, name), *(value_of(model, name, bare) for model in models)] for name in family]
         rows.append([])
@@ -157,7 +157,7 @@ def nearest_thresholds(report: Report) -> Iterator[Table]:
     ]
     for model in models:
         points = {name.partition("@")[2]: point for name, point in model.points.items()}
-        rows: list[list[Cell]] = [
+        rows: list[list[TableCell]] = [
             [
                 where,
                 model.scale.text(point.threshold),
@@ -188,14 +188,15 @@ def overview(report: Report, models: Sequence[Model]) -> Iterator[Table]:
     names = names[:SIDE_BY_SIDE_IN_FULL]
     header = [Message("text.model"), *(label_of(report, name) for name in names)]
     rows = [[model.name, *(value_of(model, name) for name in names)] for model in models]
-    notes = [*_brackets(report), Message("page.best-first", metric=noun(forest.leading_metric(report)))]
+    ordered = find_metric(names[0]).better != "neither"
+    notes = _brackets(report) + [Message("page.best-first", metric=noun(names[0]))] * ordered
     yield Table(title, header, rows, notes=notes, unfolded=range(UNFOLDED) if len(rows) > MOST_UNFOLDED else None)
 
 
 def every_metric(report: Report, models: Sequence[Model]) -> Iterator[Table]:
     """Every metric by family, with its meaning, for a few models at a time."""
     for part in batches(SIDE_BY_SIDE_IN_FULL, len(models)):
-        rows: list[list[Cell]] = []
+        rows: list[list[TableCell]] = []
         for family, names in groupby(in_order(name for model in models[part] for name in model.metrics), _family):
             rows.append([Message(f"text.families.{family}")])
             for name in names:
@@ -226,9 +227,11 @@ def pair_of(difference: Difference) -> Message:
     return Message("text.against", model=difference.model, baseline=difference.baseline)
 
 
-def difference_table(report: Report, title: Words, corner: Words, lines: Sequence[tuple[Cell, Difference]]) -> Table:
+def difference_table(
+    report: Report, title: Words, corner: Words, lines: Sequence[tuple[TableCell, Difference]]
+) -> Table:
     header = [corner, Message("text.verdict"), phrasing.value_header(level(report), difference=True), "p"]
-    rows: list[list[Cell]] = [
+    rows: list[list[TableCell]] = [
         [
             name,
             Styled(Message(f"text.verdicts.{each.verdict}"), _VERDICTS[each.verdict]),
@@ -242,7 +245,7 @@ def difference_table(report: Report, title: Words, corner: Words, lines: Sequenc
     return Table(title, header, rows, "<<<>")
 
 
-def differences(report: Report, shown: Sequence[Difference], full: bool) -> Iterator[Block]:
+def differences(report: Report, shown: Sequence[Difference], full: bool) -> Iterator[Element]:
     """Each model against the baseline, in words and numbers."""
     pairs: dict[str, list[Difference]] = {}
     for each in shown:
