@@ -24,9 +24,9 @@ MOST_FALSE_PASSES = 0.04
 
 _PAIRED = (
     *("accuracy", "precision", "recall", "f1", "mcc", "lr_plus", "diagnostic_odds_ratio", "precision_at_prevalence"),
-    *("roc_auc", "average_precision", "log_loss", "brier", "*@*"),
+    *("roc_auc", "average_precision", "ks", "log_loss", "brier", "*@*"),
 )
-_RESAMPLED = ("recall", "f1", "roc_auc", "average_precision", "ks", "log_loss")
+_RESAMPLED = ("recall", "f1", "roc_auc", "average_precision", "log_loss")
 _FEWEST_BEYOND_A_POINT = 5
 
 
@@ -99,7 +99,7 @@ def findings(
         for name, claim in CLAIMS.items()
         if matches(name, claims) and (claim.method != BOOTSTRAP or cell in BOOTSTRAPPED)
         for metric in errors
-        if matches(metric, metrics) and matches(metric, claim.metrics) and (name, metric) != ("report", "ks")
+        if matches(metric, metrics) and matches(metric, claim.metrics)
     ]
     wanted = [(claim.method, key) for _, claim, metric in asked for key in _keys(claim, metric)]
     measured, found = measuring.intervals(drawn, population.threshold, wanted), []

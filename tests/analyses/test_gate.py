@@ -105,10 +105,11 @@ def test_two_models_that_are_perfect_on_ample_rows_pass_a_margin(name):
     assert rivals(PERFECT, PERFECT * 0.999, f"{name}>=baseline-0.05")["verdict"] == "pass"
 
 
-@pytest.mark.parametrize("name", ["roc_auc", "average_precision"])
-def test_a_barely_changed_model_passes_a_tight_margin(name):
+@pytest.mark.parametrize("name, margin", [("roc_auc", 0.005), ("average_precision", 0.01)])
+def test_a_barely_changed_model_passes_a_margin_that_four_missed_rows_would_not_use_up(name, margin):
     assert (
-        rivals(PROB, special.expit(special.logit(PROB) + NOISE[1] / 50), f"{name}>=baseline-0.005")["verdict"] == "pass"
+        rivals(PROB, special.expit(special.logit(PROB) + NOISE[1] / 50), f"{name}>=baseline-{margin}")["verdict"]
+        == "pass"
     )
 
 

@@ -1,6 +1,7 @@
 """The methods paragraph can speak of every method and every option."""
 
 import ast
+import inspect
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from support.evaluations import sample
 import fourfold as ff
 from fourfold.analyses.declarations import analysis_of
 from fourfold.analyses.methods import methods_paragraph
+from fourfold.inference import linearized
 from fourfold.wording import Locale, entry
 
 TRUTH, PROB, NOISY = sample(200)
@@ -36,6 +38,8 @@ def strings(node, scope, module):
             return {
                 one + other for one in strings(node.left, scope, module) for other in strings(node.right, scope, module)
             }
+        case ast.Call(func=ast.Attribute(attr="where"), args=[_, *choices]):
+            return {text for choice in choices for text in strings(choice, scope, module)}
         case ast.Name(name):
             return {text for value, place in sources(name, scope, module) for text in strings(value, place, module)}
     return set()
@@ -71,7 +75,8 @@ def test_every_method_in_the_source_has_a_name_and_a_source():
             given = [each.value for each in call.keywords if each.arg == "method"]
             given += call.args if isinstance(call.func, ast.Name) and call.func.id != "replace" else []
             found |= {text for node in given for text in strings(node, scope, module)}
-    assert {"wilson", "delong", "mcnemar", "bootstrap", "linearized"} <= found
+    found |= strings(ast.parse(inspect.getsource(linearized.name)).body[0].body[0].value, None, None)
+    assert {"wilson", "delong", "mcnemar", "bootstrap", "linearized", "missed-units"} <= found
     assert [name for name in sorted(found - {""}) if "source" not in entry("methods").get(name, {})] == []
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from pytest import approx
-from scipy import optimize, special, stats
+from scipy import special, stats
 from support.catalogue import METRICS
 from support.delong import delong_variance, placements
 
@@ -21,14 +21,6 @@ def bounds(report, name):
 
 def on_the_logit(value, reach):
     return approx(special.expit(special.logit(value) + np.array([-1, 1]) * reach / (value * (1 - value))))
-
-
-def newcombe(auc, size):
-    def excess(true):
-        variance = true * (1 - true) * (1 + (size - 1) * (1 - true) / (2 - true) + (size - 1) * true / (1 + true))
-        return auc - true - Z * np.sqrt(variance) / size
-
-    return optimize.brentq(excess, 0.01, auc - 1e-9)
 
 
 def table(*cells):
@@ -56,10 +48,87 @@ def test_a_clustered_weighted_mean_has_the_variance_of_its_cluster_totals():
     prob = special.expit(SCORE)
     brier = np.average((TRUTH - prob) ** 2, weights=WEIGHT)
     totals = np.bincount(CLUSTER, WEIGHT * ((TRUTH - prob) ** 2 - brier)) / WEIGHT.sum()
-    df = min(2 / ((totals**4).sum() / (totals**2).sum() ** 2 - 1 / 80), 79)
-    reach = stats.t.ppf(0.975, df) * np.sqrt(80 * totals.var(ddof=1))
-    report = ff.evaluate(truth=TRUTH, prob=prob, sample_weight=WEIGHT, cluster=CLUSTER)
-    assert bounds(report, "brier") == on_the_logit(brier, reach)
+    sizes = np.bincount(CLUSTER, WEIGHT)
+    kish = sizes.sum() ** 2 / (sizes**2).sum()
+    reach = stats.t.ppf(0.975, kish - 1) * np.sqrt(kish / (kish - 1) * (totals**2).sum())
+    low, high = bounds(ff.evaluate(truth=TRUTH, prob=prob, sample_weight=WEIGHT, cluster=CLUSTER), "brier")
+    assert (special.logit(high) - special.logit(low)) / 2 == approx(reach / (brier * (1 - brier)), rel=0.01)
+
+
+def hospitals(counts):
+    """From each hospital's tp, fp, fn and tn."""
+    cluster, cleared, negative = np.indices((len(counts), 2, 2)).reshape(3, -1)
+    return {"truth": negative == 0, "pred": cleared == 0, "count": np.ravel(counts), "cluster": cluster}
+
+
+def test_a_few_large_clusters_come_near_a_t_test_of_their_own_values():
+    errors = np.array([150, 180, 200, 230, 170, 260, 190, 210])
+    rows = hospitals([(100, 10, each - 10, 2900 - each) for each in errors])
+    accuracies = 1 - errors / 3000
+    expected = stats.t.interval(0.95, 7, accuracies.mean(), stats.sem(accuracies))
+    assert bounds(ff.evaluate(**rows), "accuracy") == approx(expected, abs=0.001)
+
+
+@pytest.mark.parametrize("interval", ["auto", "conservative"])
+def test_clusters_that_agree_are_worth_no_more_than_their_rows_and_little_less(interval):
+    rows = hospitals([(45, 30, 12, 400)] * 30) | {"interval": interval, "beta": 2, "prevalence": 0.01}
+    clustered, plain = ff.evaluate(**rows), ff.evaluate(**rows | {"cluster": None})
+    for name in plain.to_dict()["models"]["model"]["metrics"]:
+        assert 1 <= np.ptp(bounds(clustered, name)) / np.ptp(bounds(plain, name)) < 1.1, name
+
+
+def test_clusters_without_an_error_are_worth_one_row_each():
+    rows = hospitals([(50, 0, 0, 0)] * 12 + [(0, 0, 0, 50)] * 18)
+    report = ff.evaluate(**rows)
+    assert bounds(report, "recall") == approx(wilson(12, 12))
+    assert bounds(report, "accuracy") == approx(wilson(30, 30))
+    assert report.metric("diagnostic_odds_ratio").low == approx(12 * 18 / (Z**2 / 2) ** 2)
+
+
+def test_a_missed_positive_weighs_what_the_negatives_among_which_it_would_lie_weigh():
+    """One row in 50 of those that were not flagged was checked, and none of them was positive."""
+    rows = {"truth": [1, 0, 0], "pred": [1, 1, 0], "count": [200, 100, 60], "sample_weight": [1, 1, 50]}
+    assert ff.evaluate(**rows).metric("recall").low <= 200 / (200 + Z**2 * 50) * (1 + 1e-9)
+
+
+@pytest.mark.parametrize("shift", [1.0, 3.5, 9.0])
+def test_the_weights_of_a_case_control_sample_change_nothing_within_a_class(shift):
+    truth = np.arange(150) < 50
+    rows = {"truth": truth, "score": np.random.default_rng(1).normal(shift * truth), "threshold": shift / 2}
+    plain, weighted = ff.evaluate(**rows), ff.evaluate(**rows, sample_weight=np.where(truth, 1, 37.0))
+    for name in ("recall", "specificity", "balanced_accuracy", "lr_plus", "lr_minus", "roc_auc", "ks"):
+        assert bounds(weighted, name) == approx(bounds(plain, name)), name
+
+
+def test_a_high_auc_on_ample_rows_keeps_delongs_interval():
+    truth = np.arange(40_000) < 20_000
+    score = np.random.default_rng(0).normal(4.37 * truth)
+    ranks = stats.rankdata(score)
+    of_positives = (ranks[truth] - stats.rankdata(score[truth])) / 20_000
+    of_negatives = 1 - (ranks[~truth] - stats.rankdata(score[~truth])) / 20_000
+    expected = on_the_logit(of_positives.mean(), Z * np.sqrt(delong_variance(of_positives, of_negatives)))
+    assert bounds(ff.evaluate(truth=truth, score=score), "roc_auc") == expected
+
+
+@pytest.mark.parametrize("interval", ["auto", "conservative"])
+@pytest.mark.parametrize("cells", [(45, 0, 5, 60), (30, 9, 4, 80), (30, 9, 0, 80)])
+def test_predictive_values_at_a_prevalence_follow_from_the_bounds_of_the_likelihood_ratios(cells, interval):
+    report = ff.evaluate(table(*cells), prevalence=0.02, interval=interval)
+    with np.errstate(divide="ignore"):
+        ppv, npv = (special.expit(special.logit(0.02) + np.log(bounds(report, it))) for it in ("lr_plus", "lr_minus"))
+    if cells[2]:
+        assert bounds(report, "precision_at_prevalence") == approx(ppv)
+    assert bounds(report, "npv_at_prevalence") == approx(1 - npv[::-1])
+
+
+def test_ks_reaches_as_far_down_as_smirnovs_band_from_the_error_of_youdens_index():
+    positives, negatives = np.sort(SCORE[TRUTH]), np.sort(SCORE[~TRUTH])
+    cut = max(np.unique(SCORE)[::-1], key=lambda at: np.mean(positives >= at) - np.mean(negatives >= at))
+    recall, fpr = np.mean(positives >= cut), np.mean(negatives >= cut)
+    error = np.sqrt(recall * (1 - recall) / len(positives) + fpr * (1 - fpr) / len(negatives))
+    ks, reach = recall - fpr, np.array([-np.sqrt(-2 * np.log(0.025)), Z]) * error
+    expected = special.expit(special.logit(ks) + reach / (ks * (1 - ks)))
+    assert bounds(ff.evaluate(truth=TRUTH, score=SCORE), "ks") == approx(expected, abs=0.002)
 
 
 @pytest.mark.parametrize("name", ["recall", "f1", "mcc", "roc_auc", "average_precision"])
@@ -88,7 +157,7 @@ def test_a_perfect_f1_on_a_thousand_positives_is_bounded_near_one():
 
 def test_a_perfect_ranking_is_bounded_by_its_smaller_class():
     report = ff.evaluate(truth=[0] * 200 + [1] * 20, score=range(220))
-    assert bounds(report, "roc_auc") == approx((newcombe(1, 20), 1))
+    assert bounds(report, "roc_auc") == approx(((20 + Z**2 / 2) / (20 + Z**2), 1))
 
 
 def test_a_perfect_average_precision_is_in_doubt_when_each_negative_stands_for_many():
@@ -155,30 +224,22 @@ def test_a_design_that_changes_nothing_changes_no_interval(shift, design):
 
 
 @pytest.mark.parametrize("cells", [(45, 0, 5, 50), (0, 4, 9, 30), (20, 6, 0, 0), (20, 0, 0, 30)])
-def test_a_likelihood_ratio_with_an_empty_cell_has_koopmans_interval(cells):
-    """At each finite bound, Pearson's statistic of the best-fitting table with that ratio is the critical value."""
+def test_a_likelihood_ratio_with_an_empty_cell_has_the_mover_interval_of_a_ratio(cells):
+    """At each finite bound r, the square-and-add bound of recall - r × FPR is zero (Donner and Zou 2012)."""
     tp, fp, fn, tn = cells
-    for ratio in bounds(ff.evaluate(table(*cells)), "lr_plus"):
+    recall, fpr, of_recall, of_fpr = tp / (tp + fn), fp / (fp + tn), wilson(tp, tp + fn), wilson(fp, fp + tn)
+    for end, ratio in enumerate(bounds(ff.evaluate(table(*cells)), "lr_plus")):
         if 0 < ratio < np.inf:
-
-            def expected(fpr, ratio=ratio):
-                return np.array([ratio * fpr, fpr, 1 - ratio * fpr, 1 - fpr]) * ([tp + fn, fp + tn] * 2)
-
-            best = optimize.minimize_scalar(
-                lambda fpr: -special.xlogy(cells, expected(fpr)).sum(),
-                bounds=(0, min(1, 1 / ratio)),
-                options={"xatol": 1e-12},
-            )
-            assert stats.chisquare(cells, expected(best.x)).statistic == approx(Z**2, rel=1e-4)
+            margin = np.hypot(of_recall[end] - recall, ratio * (of_fpr[1 - end] - fpr))
+            assert abs(recall - ratio * fpr) == approx(margin)
         else:
             assert (tp == 0) if ratio == 0 else (fp == 0)
 
 
-def test_an_infinite_odds_ratio_has_cornfields_lower_bound():
+def test_an_infinite_odds_ratio_has_the_mover_bound_of_the_two_odds():
     low, high = bounds(ff.evaluate(table(45, 0, 5, 50)), "diagnostic_odds_ratio")
-    moved = optimize.brentq(lambda x: (45 - x) * (50 - x) / (x * (5 + x)) - low, 1e-9, 40)
-    fitted = [45 - moved, moved, 5 + moved, 50 - moved]
-    assert high == np.inf and stats.chisquare([45, 0, 5, 50], fitted).statistic == approx(Z**2)
+    recall, fpr = wilson(45, 50)[0], wilson(0, 50)[1]
+    assert high == np.inf and np.hypot(9 - recall / (1 - recall), low * fpr / (1 - fpr)) == approx(9)
 
 
 def test_the_calibration_slope_has_nearly_the_interval_of_a_logistic_fit():
@@ -193,7 +254,7 @@ def test_the_calibration_slope_has_nearly_the_interval_of_a_logistic_fit():
 
 def test_a_perfectly_wrong_ranking_mirrors_a_perfect_one():
     report = ff.evaluate(truth=[1] * 20 + [0] * 200, score=range(220))
-    assert bounds(report, "roc_auc") == approx((0, 1 - newcombe(1, 20)))
+    assert bounds(report, "roc_auc") == approx((0, Z**2 / 2 / (20 + Z**2)))
 
 
 def test_one_row_of_a_class_bounds_no_ranking_but_leaves_the_losses_their_intervals():

@@ -52,11 +52,11 @@ def test_a_much_larger_ratio_is_told_apart_though_its_own_error_is_large():
 
 
 def test_a_clustered_difference_has_the_variance_of_its_cluster_totals():
-    old, new, cluster = special.expit(OLD), special.expit(NEW), np.arange(300) // 5
+    cluster = np.arange(300) // 5
+    old, new = special.expit(OLD), special.expit(NEW + np.random.default_rng(0).normal(size=60)[cluster])
     means = ((TRUTH - new) ** 2 - (TRUTH - old) ** 2).reshape(60, 5).mean(axis=1)
-    df = min(2 * 60 / (stats.kurtosis(means, fisher=False) - 1), 59)
     row = compared("brier", truth=TRUTH, prob={"old": old, "new": new}, cluster=cluster)
-    assert (row["low"], row["high"]) == approx(stats.t.interval(0.95, df, means.mean(), stats.sem(means)))
+    assert (row["low"], row["high"]) == approx(stats.t.interval(0.95, 59, means.mean(), stats.sem(means)), abs=1e-4)
 
 
 def test_a_difference_is_undefined_where_only_one_models_value_is():
@@ -76,3 +76,23 @@ def test_a_difference_of_specificities_has_the_interval_of_agresti_and_min(gains
     centre = (gains - losses) / n
     reach = stats.norm.ppf(0.975) * np.sqrt((gains + losses + 1) / n - centre**2) / np.sqrt(n)
     assert (row["low"], row["high"]) == approx((centre - reach, centre + reach), abs=0.003 * reach)
+
+
+def test_two_perfect_weighted_rankings_are_the_same_in_any_order_of_the_rows():
+    random = np.random.default_rng(0)
+    truth, weight = np.arange(60) < 25, random.lognormal(size=60)
+    old, new = truth + random.random((2, 60)) / 2
+    for name in ("roc_auc", "average_precision", "ks"):
+        for order in (random.permutation(60) for _ in range(10)):
+            rows = {"truth": truth[order], "score": {"old": old[order], "new": new[order]}}
+            assert compared(name, **rows, sample_weight=weight[order])["verdict"] == "same"
+
+
+def test_a_lead_that_a_few_unseen_clusters_would_undo_is_not_significant():
+    """Of 40 clusters, the old model gets three wholly wrong and the new one none."""
+    truth, cluster = np.arange(40) % 2, np.arange(40)
+    rows = {"truth": truth, "count": np.full(40, 100), "cluster": cluster}
+    few, many = (
+        compared("accuracy", **rows, pred={"old": truth ^ (cluster < wrong), "new": truth}) for wrong in (3, 12)
+    )
+    assert few["low"] < 0 and few["p_value"] > 0.05 and many["low"] > 0 and many["p_value"] < 0.05

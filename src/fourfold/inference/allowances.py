@@ -16,8 +16,11 @@ GATE_UNITS = 0.5
 SKEW_OF_A_LINE = 1.0
 """Times Johnson's (1978) shift, how much further the long side of a calibration slope or intercept reaches."""
 
-BIASES_OF_A_MAXIMUM = 3.5
-"""KS is too high in a sample and again in its resamples, so its lower bound moves down by so many of their biases."""
+OPTIMISM = 1.0
+"""Times the small-sample bias of average precision, how far below the value its lower bound starts."""
+
+PADDING_OF_A_RANKING = 0.5
+"""The rows of each kind on which two rankings are imagined to disagree, before their difference is tested."""
 
 KNOTS = 2.0
 """Times the fourth root of the rows' information, the knots of a calibration curve. Fewer miss its bends."""

@@ -14,7 +14,6 @@ from fourfold.inference import (
     absolute,
     folds,
     linearized,
-    maximum,
     missed,
     paired,
     percentiles,
@@ -22,6 +21,7 @@ from fourfold.inference import (
     proportions,
     two_phase,
 )
+from fourfold.inference.distributions import two_sided_p
 from fourfold.inference.estimates import Estimates
 from fourfold.inference.method import Method
 from fourfold.inference.statistic import Bounds, Statistic, withheld
@@ -151,11 +151,8 @@ def _by_resampling(statistic: Statistic, method: Method) -> Bounds:
         return _SAME
     found = percentiles.bounds(statistic, method.level)
     if not method.conservative:
-        return missed.widened(statistic, found, method.level, False) if statistic.metric.smooth else found
+        return missed.widened(statistic, found, method.level, False)
     usual = _bounds(statistic.without_draws(), method)
-    # In a difference of two maxima the biases largely cancel, so there the percentiles are enough.
-    if found.why is None and (usual.why is not None or (statistic.terms and statistic.metric.maximum)):
-        return found
     wider = found.low < usual.low or found.high > usual.high
     low, high = np.fmin(usual.low, found.low), np.fmax(usual.high, found.high)
     return usual._replace(low=low, high=high, method=found.method) if wider else usual
@@ -174,18 +171,24 @@ def _of_table(statistic: Statistic, method: Method) -> Bounds:
     return missed.widened(statistic, found, method.level, method.conservative)
 
 
+def _of_influences(statistic: Statistic, method: Method) -> Bounds:
+    return missed.widened(statistic, linearized.bounds(statistic, method.level), method.level, method.conservative)
+
+
+def _of_maximum(statistic: Statistic, method: Method) -> Bounds:
+    """Its threshold was chosen to make it large, so its lower bound reaches as far as Smirnov's (1939) band does."""
+    stricter = 1 - two_sided_p(math.sqrt(-2 * math.log((1 - method.level) / 2)))
+    low = _of_influences(statistic, method._replace(level=stricter)).low
+    return _of_influences(statistic, method)._replace(low=low, method="kolmogorov")
+
+
 _METHODS: tuple[tuple[Condition, Procedure], ...] = (
     (lambda _, method: method.interval == "none", _without_bounds("not-asked")),
     (_are_one_model, lambda *_: _SAME),
     (_is_certain_loss, lambda it, _: Bounds(it.value, it.value, None)),
     (_is_undefined, lambda it, _: withheld(it.why)),
     (lambda it, _: it.resampled and np.isfinite(it.value), _group_by_group(_by_resampling)),
-    (
-        lambda it, _: not it.metric.smooth and it.metric.resampled and (it.folds or it.two_phase) is not None,
-        lambda *_: withheld(Message("designs.no-interval")),
-    ),
-    (lambda it, method: it.metric.maximum and method.conservative, lambda it, method: maximum.bounds(it, method.level)),
-    (lambda it, _: not (it.metric.smooth or it.metric.absolute), lambda it, _: withheld(it.metric.no_interval)),
+    (lambda it, _: it.metric.describes_fit, _without_bounds("describes-the-fit")),
     (lambda it, _: it.folds is not None, _group_by_group(_over_folds)),
     (
         lambda it, _: it.two_phase is not None,
@@ -201,5 +204,6 @@ _METHODS: tuple[tuple[Condition, Procedure], ...] = (
         lambda it, _: it.point is not None,
         _with_missed_units(_group_by_group(lambda it, method: points.bounds(it, method.level, method.conservative))),
     ),
-    (lambda *_: True, _with_missed_units(lambda it, method: linearized.bounds(it, method.level))),
+    (lambda it, _: it.metric.maximum, _of_maximum),
+    (lambda *_: True, _of_influences),
 )

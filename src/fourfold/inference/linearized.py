@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fourfold.inference import allowances
+from fourfold.inference import allowances, missed
 from fourfold.inference.distributions import around, critical_value
 from fourfold.inference.statistic import Bounds, Statistic
 
@@ -13,7 +13,10 @@ def bounds(statistic: Statistic, level: float) -> Bounds:
     """The value ± t standard errors on the metric's scale. That is no width at all if the rows do not vary."""
     metric, value, moments = statistic.metric, statistic.value, statistic.influences
     error, df = statistic.standard_error()
-    low, high = around(metric, value, critical_value(level, df) * error)
+    half_width = critical_value(level, df) * error
+    low, high = around(metric, value, half_width)
+    if np.count_nonzero(optimism := missed.optimism(statistic)):
+        low = around(metric, value - optimism, half_width)[0]
     if metric.low == -math.inf and metric.high == math.inf:
         # No change of scale takes up the skew here, so the long side reaches further (Johnson 1978).
         shift = allowances.SKEW_OF_A_LINE * (2 * critical_value(level) ** 2 + 1) / 6 * moments.cube / moments.square

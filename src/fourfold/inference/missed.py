@@ -5,20 +5,22 @@ a sample may hold none of the kind that matters. So an interval also holds the v
 would give if they looked like the other class. With ample errors this changes nothing.
 """
 
-import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from fourfold.core.arrays import Floats
 from fourfold.inference import allowances
-from fourfold.inference.cells import CellSums, one_at_a_time
+from fourfold.inference.cells import CellSums
 from fourfold.inference.distributions import Ends, critical_value, two_sided_p
 from fourfold.inference.statistic import Bounds, Statistic
 from fourfold.metrics.points import OperatingPoint
 from fourfold.metrics.tables import TableMetric
 from fourfold.metrics.threshold import Cells
 
+_WAYS = np.column_stack([np.eye(4), [0, 0.5, 0.5, 0], [0.5, 0, 0, 0.5]])
+"""How the units are shared among the cells. An odds ratio with two empty cells stays infinite unless both gain some."""
 _PUBLISHED_AUC = 0.45
 """DeLong's interval stays as published within this distance of an AUC of one half."""
 
@@ -70,14 +72,20 @@ def widened(statistic: Statistic, bounds: Bounds, level: float, conservative: bo
     """
     if statistic.terms is not None:
         return _of_difference(statistic, bounds, level, conservative)
-    weights = unit_weights(statistic)
-    if conservative and statistic.table is None:
-        falls, rises = _steps(statistic, allowances.GATE_UNITS * weights)
-        bounds = bounds._replace(low=bounds.low - falls, high=bounds.high + rises)
-    elif not conservative:
+    weights, count = unit_weights(statistic), allowances.MISSED_UNITS * critical_value(level) ** 2
+    if not conservative:
         weights = np.where(_is_published(statistic), _beyond_a_row(statistic, weights), weights)
-    count = allowances.MISSED_UNITS * critical_value(level) ** 2
-    return _holding(bounds, *_values(statistic, count * weights, worst=conservative))
+        return _holding(bounds, *_values(statistic, count * weights))
+    # Clopper and Pearson's bounds have allowed for a row already.
+    extra = weights if statistic.table is None else _beyond_a_row(statistic, weights)
+    falls, rises = _extremes(_moves(statistic, allowances.GATE_UNITS * extra))
+    bounds = bounds._replace(low=bounds.low - falls, high=bounds.high + rises)
+    if statistic.metric.reads == "ranking" and statistic.lookalike is not None:
+        # Of ordinary rows the gate fears worse: that they rank below, or above, every row of the other class.
+        worst = statistic.lookalike._replace(target=statistic.metric.low)
+        ordinary = count * (weights - _beyond_a_row(statistic, weights))
+        bounds = _holding(bounds, *_values(replace(statistic, lookalike=worst), ordinary))
+    return _holding(bounds, *_values(statistic, count * weights))
 
 
 def _of_difference(difference: Statistic, bounds: Bounds, level: float, conservative: bool) -> Bounds:
@@ -86,8 +94,9 @@ def _of_difference(difference: Statistic, bounds: Bounds, level: float, conserva
     weights = [unit_weights(term) for term in difference.terms]
     if not conservative:
         weights = list(map(_beyond_a_row, difference.terms, weights))
-    (own_falls, own_rises), (base_falls, base_rises) = map(_steps, difference.terms, weights)
-    value, falls, rises = difference.value, np.fmax(own_falls, base_rises), np.fmax(own_rises, base_falls)
+    own, base = map(_moves, difference.terms, weights)
+    falls, rises = _extremes(np.concatenate([own, -base]))
+    value = difference.value
     if conservative:
         units = allowances.GATE_UNITS
         bounds = bounds._replace(low=bounds.low - units * falls, high=bounds.high + units * rises)
@@ -99,12 +108,27 @@ def _of_difference(difference: Statistic, bounds: Bounds, level: float, conserva
     return _holding(bounds, value - count * falls, value + count * rises)
 
 
+def moves_of_a_row(statistic: Statistic) -> Floats:
+    """How far one missed row would move the value, for each cell or class."""
+    table = statistic.table or statistic.classes
+    return _moves(statistic, table.missed_row_weights(statistic.weight_ratio))[: len(table.rows)]
+
+
+def optimism(statistic: Statistic) -> Any:
+    """How much too high the value is for lack of negatives that rank first. They weigh what a missed negative does."""
+    if statistic.lookalike is None or statistic.lookalike.optimism is None:
+        return 0.0
+    value, typical = statistic.value, statistic.classes.row_weights()[1]
+    bias = allowances.OPTIMISM * statistic.lookalike.optimism * unit_weights(statistic)[1] / typical / statistic.growth
+    return np.fmin(bias, value / 2)
+
+
 def errors_seen(statistic: Statistic) -> Any:
     """How many missed units would make as many errors as the sample holds."""
     metric, weights = statistic.metric, unit_weights(statistic)
     if statistic.table is not None:
         return (statistic.table.total_weight / weights)[1:3].sum(axis=0)
-    return (metric.high - statistic.value) / _steps(statistic, weights)[0]
+    return (metric.high - statistic.value) / _extremes(_moves(statistic, weights))[0]
 
 
 def _is_published(statistic: Statistic) -> Any:
@@ -122,31 +146,34 @@ def _beyond_a_row(statistic: Statistic, weights: Any) -> Any:
     return np.fmax(weights - mean, 0)
 
 
-def _steps(statistic: Statistic, weights: Any) -> Ends:
-    """How far this much missed weight could lower the value, and how far it could raise it."""
-    lowest, highest = _values(statistic, weights, worst=False)
-    return np.fmax(statistic.value - lowest, 0), np.fmax(highest - statistic.value, 0)
+def _extremes(moves: Floats) -> Ends:
+    """The largest fall and the largest rise."""
+    return -np.fmin.reduce(moves, initial=0), np.fmax.reduce(moves, initial=0)
 
 
-def _values(statistic: Statistic, weights: Any, worst: bool) -> Ends:
-    """The lowest and the highest value that these weights give, each added by itself to its own cell or class."""
+def _moves(statistic: Statistic, weights: Any) -> Floats:
+    moves: Floats = _each_value(statistic, weights) - statistic.value
+    return moves
+
+
+def _values(statistic: Statistic, weights: Any) -> Ends:
+    values = _each_value(statistic, weights)
+    return np.fmin.reduce(values), np.fmax.reduce(values)
+
+
+def _each_value(statistic: Statistic, weights: Any) -> Any:
+    """The values that these weights give, each added by itself to its own cell or class."""
     metric, value = statistic.metric, statistic.value
     if statistic.table is not None:
-        cells, of_table = statistic.table.total_weight, metric.of_table
+        cells = statistic.table.total_weight
+        tables = Cells(*cells[:, None] + weights[:, None] * _WAYS.reshape(_WAYS.shape + (1,) * np.ndim(value)))
         if isinstance(metric, OperatingPoint):
-            of_table = metric.base.of_table
-        values = of_table(Cells(*one_at_a_time(cells, weights)))
-        if isinstance(metric, OperatingPoint):
-            values = value + values - of_table(Cells(*cells))
-    elif statistic.lookalike is not None:
-        target, share = statistic.lookalike
-        limit = metric.high if metric.better == "lower" else metric.low
-        if worst and metric.better != "neither" and math.isfinite(limit):
-            target = np.full_like(target, limit)
-        values = value + (target - value) * weights / (weights + share * statistic.classes.total_weight.sum(axis=0))
-    else:
-        return value, value
-    return np.fmin.reduce(values), np.fmax.reduce(values)
+            return value + metric.base.of_table(tables) - metric.base.of_table(Cells(*cells))
+        return metric.of_table(tables)
+    if statistic.lookalike is None:
+        return np.array([value])
+    held = statistic.lookalike.share * statistic.classes.total_weight.sum(axis=0)
+    return value + (statistic.lookalike.target - value) * weights / (weights + held)
 
 
 def _holding(bounds: Bounds, lowest: Any, highest: Any) -> Bounds:

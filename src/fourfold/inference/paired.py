@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.inference import distributions, linearized
+from fourfold.inference import allowances, distributions, linearized, missed
 from fourfold.inference.cells import BASE, DISCORDANT, OWN, JointFormulas, gradient
 from fourfold.inference.statistic import Bounds, Statistic
 from fourfold.inference.variance import design_effect, standard_error
@@ -24,7 +24,7 @@ def bounds(difference: Statistic, level: float) -> Bounds:
     """The difference ± t standard errors. A joint table has gained half a row for each kind of disagreement."""
     metric, table, (error, df) = difference.metric, difference.table, difference.standard_error()
     if table is None:
-        centre, error = difference.value, np.where(_influences_cancel(difference), 0, error)
+        centre, error = difference.value, np.where(_influences_cancel(difference), 0, _padded_error(difference, error))
     elif metric.scale == "log":
         return _of_ratios(difference, level)
     else:
@@ -35,6 +35,16 @@ def bounds(difference: Statistic, level: float) -> Bounds:
     half_width = distributions.critical_value(level, df) * error
     p_value = np.where(error > 0, distributions.two_sided_p(centre / error, df), np.nan)
     return Bounds(centre - half_width, centre + half_width, linearized.name(difference), p_value)
+
+
+def _padded_error(difference: Statistic, error: Any) -> Any:
+    """As a joint table does, a ranking gains half a row for each kind of disagreement. DeLong's test stays as it is."""
+    assert difference.terms is not None
+    if difference.metric.reads != "ranking" or difference.metric.pairwise:
+        return error
+    moves = np.concatenate(list(map(missed.moves_of_a_row, difference.terms)))
+    unseen = np.nansum(moves**2, axis=0) + (sum(map(missed.optimism, difference.terms)) / 2) ** 2
+    return np.sqrt(error**2 + allowances.PADDING_OF_A_RANKING * unseen)
 
 
 def _mcnemar(difference: Statistic, centre: Any, half_width: Any, level: float) -> Bounds:

@@ -6,7 +6,6 @@ import numpy as np
 from scipy import special
 
 from fourfold.core.arrays import Floats
-from fourfold.inference import allowances
 from fourfold.inference.distributions import critical_value, two_sided_p
 from fourfold.inference.moments import NO_VARIANCE
 from fourfold.inference.statistic import Bounds, Statistic, withheld
@@ -26,10 +25,6 @@ def bounds(statistic: Statistic, level: float) -> Bounds:
         return withheld(Message("reasons.no-variation"))
     if statistic.terms:
         return _of_difference(statistic, ordered, level)
-    if statistic.metric.maximum:
-        # The bias is taken on the arcsine scale, where the spread hardly depends on the value.
-        bias = max(float(np.arcsin(ordered).mean()) - math.asin(statistic.value), 0)
-        return plain._replace(low=math.sin(max(math.asin(plain.low) - allowances.BIASES_OF_A_MAXIMUM * bias, 0)))
     return _accelerated(statistic, ordered, level) if _has_variance(statistic) else plain
 
 
@@ -68,7 +63,7 @@ def _widening(statistic: Statistic) -> tuple[float, float]:
 
 
 def _has_variance(statistic: Statistic) -> bool:
-    return statistic.metric.smooth and statistic.influences.square > NO_VARIANCE
+    return bool(statistic.influences.square > NO_VARIANCE)
 
 
 def _draws_of_terms(difference: Statistic) -> tuple[Floats, Floats]:

@@ -17,7 +17,7 @@ from fourfold.data.dataset import Dataset
 from fourfold.data.rows import ByClass, Rows
 from fourfold.engines.memory import InMemory
 from fourfold.metrics.logistic import Fit, Regressors, fit_logistic, influence, inverse
-from fourfold.metrics.metric import Measurement, one_class_reason, reasons
+from fourfold.metrics.metric import Lookalike, Measurement, one_class_reason, reasons
 from fourfold.metrics.predictions import Predictions
 from fourfold.metrics.probability import ProbabilityMetric, certainty_reason
 from fourfold.metrics.sweep import Sweep
@@ -37,10 +37,13 @@ class CalibrationLine(ProbabilityMetric):
     def share(self, rows: Rows, model: int) -> Any:
         sizes = [side.groups.sizes for side in rows.sides()]
         counted = rows.groups.sizes if rows.count is None else rows.groups.sum(rows.count)
-        return rows.known(("span", model), partial(_span, model, rows)), np.array([*sizes, counted])
+        span, logits = rows.known(("span", model), partial(_span, model, rows)), _known_logits(model, rows)[0]
+        sums = [side.total() for side in rows.sides()]
+        sums += [side.sum(logits.take(side.at)) for side in rows.sides()] if self.free_slope else sums
+        return span, np.array([*sizes, counted]), np.reshape(sums, (2, 2, -1))
 
     def measure(self, shares: list[Any], model: Predictions) -> Measurement:
-        spans, sizes = zip(*shares, strict=True)
+        spans, sizes, sums = zip(*shares, strict=True)
         span, (positives, negatives, rows) = functools.reduce(_Span.merged, spans), summed(sizes)
         sweep = model.sweep if rows[0] > _WORTH_A_HEAD_START else None
         regressors, fit = _fit(model.dataset, model.number, span, self.free_slope, model.certain_and_wrong == 0, sweep)
@@ -49,7 +52,16 @@ class CalibrationLine(ProbabilityMetric):
         if model.row_weights is None:
             return Measurement(value, why)
         response = np.where(fit.converged, inverse(fit.information)[-1], 0.0)
-        return Measurement(value, why, partial(_influence, regressors, fit.coefficients, response))
+        lookalike = self._lookalike(value, response, *summed(sums), span.logits()[0])
+        return Measurement(value, why, partial(_influence, regressors, fit.coefficients, response), lookalike=lookalike)
+
+    def _lookalike(self, value: Floats, response: Floats, totals: Floats, logits: Floats, centre: Floats) -> Lookalike:
+        """A missed row has the other class's mean logit. Many would flatten a slope to 0, and shift an intercept."""
+        signs, weight = np.array([[1.0], [-1.0]]), totals.sum(axis=0)
+        if not self.free_slope:
+            return Lookalike(value + signs * (response[0] - 1 / totals[::-1]) * weight, np.ones(totals.shape))
+        influence = signs * (response[0] + response[1] * (logits / totals - centre)[::-1])
+        return Lookalike(np.zeros(totals.shape), abs(value / influence) / weight)
 
 
 def fit_line(dataset: Dataset, model: int, free_slope: bool) -> tuple[float, float] | None:
@@ -124,10 +136,15 @@ def _influence(regressors: Callable[[Rows], Regressors], coefficients: Floats, r
 
 def _regressors(model: int, centre: Floats | None, rows: Rows) -> Regressors:
     """The logit about its centre as a column or, without a centre, as an offset."""
-    logit, inside = rows.known(("logits", model), partial(_logits, rows.predictions[model]))
+    logit, inside = _known_logits(model, rows)
     if centre is None:
         return Regressors((), logit, inside)
     return Regressors((logit - rows.groups.spread(centre),), None, inside)
+
+
+def _known_logits(model: int, rows: Rows) -> tuple[Floats, Mask | None]:
+    found: tuple[Floats, Mask | None] = rows.known(("logits", model), partial(_logits, rows.predictions[model]))
+    return found
 
 
 def _logits(prediction: Floats) -> tuple[Floats, Mask | None]:

@@ -27,7 +27,6 @@ from fourfold.metrics.threshold import Ratio
 
 _ALL = "tp fp fn tn"
 _INF = math.inf
-_BOTH_RATES = proportion_of("tp", "tp fn"), proportion_of("tn", "fp tn")
 _RATIO: dict[str, Any] = {"high": _INF, "compares_classes": True}
 _CRITERION: dict[str, Any] = {"better": "lower", "high": _INF, "clear_gap": 2.0}
 _COEFFICIENT: dict[str, Any] = {"better": "neither", "low": -_INF, "high": _INF}
@@ -63,8 +62,8 @@ CATALOGUE: dict[str, Metric] = {
         _table(threshold.fbeta, "tp", "tp fp fn", option="beta"),
         _proportion(threshold.jaccard, "tp", "tp fp fn"),
         _table(threshold.mcc, _ALL, _ALL, low=-1.0),
-        _table(threshold.balanced_accuracy, "tp tn", _ALL, components=_BOTH_RATES),
-        _table(threshold.youden, "tp tn", _ALL, low=-1.0, components=_BOTH_RATES, reported=False),
+        _table(threshold.balanced_accuracy, "tp tn", _ALL),
+        _table(threshold.youden, "tp tn", _ALL, low=-1.0, reported=False),
         _table(threshold.kappa, _ALL, _ALL, low=-1.0),
         _LR_PLUS,
         _LR_MINUS,
@@ -86,7 +85,7 @@ CATALOGUE: dict[str, Metric] = {
             "partial_auc", parameter=Parameter("fpr", 0.1, "high"), optional=("standardize",), reported=False
         ),
         AveragePrecision("average_precision", threshold.precision),
-        WidestGap("ks", smooth=False),
+        WidestGap("ks", resampled=False),
         LogLoss("log_loss", (log_losses,), optional=("clip",), better="lower", high=_INF),
         OfMeans("brier", (squared_errors,), better="lower"),
         OfMeans("scaled_brier", (squared_errors, outcomes), probability.scaled_brier, low=-_INF),

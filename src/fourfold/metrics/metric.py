@@ -66,12 +66,14 @@ class Parameter(NamedTuple):
 class Lookalike(NamedTuple):
     """What rows that the sample missed would do to a value, if they looked like the other class.
 
-    Both arrays have shape (2, groups): first for missed positives, then for missed negatives. A weight t of them moves
-    the value to (S·value + t·target)/(S + t), where S is `share` times the weight of all rows.
+    `target` and `share` have shape (2, groups): first for missed positives, then for missed negatives. A weight t of
+    them moves the value to (S·value + t·target)/(S + t), where S is `share` times the weight of all rows.
     """
 
     target: Floats
     share: Floats
+    optimism: Floats | None = None
+    """About how much too high the value is, because a sample tends to lack the rare negatives that rank first."""
 
 
 class Pieces(NamedTuple):
@@ -95,8 +97,6 @@ class Measurement(NamedTuple):
     """In each group where the value is not finite, the `Message` that says why. None in the others."""
     influence: Callable[[Rows], ByClass] | None = None
     ranked_influence: Callable[[Partition], ByClass] | None = None
-    top_cost: Any = 0.0
-    """How far the value would fall if one more negative of typical weight outranked every row."""
     point: Array | None = None
     """For an operating point, each group's `Point` or None."""
     lookalike: Lookalike | None = None
@@ -191,11 +191,6 @@ class Metric:
     def scale(self) -> Scale:
         """Where its sampling distribution is nearest to normal. The logit of a range -1 to 1 is Fisher's z."""
         return "linear" if self.low == -math.inf else "log" if self.high == math.inf else "logit"
-
-    @property
-    def no_interval(self) -> Message:
-        """Why it has no interval of the usual kind, if it is not smooth."""
-        return Message("reasons.describes-the-fit" if self.describes_fit else "reasons.needs-bootstrap")
 
     def at(self, value: float) -> Self:
         """This metric with its parameter."""

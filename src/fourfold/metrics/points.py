@@ -92,8 +92,6 @@ class Point(NamedTuple):
     """The other two proportions at each of these `shares` of the axis."""
     slopes: Floats
     """How the metric moves with each of the three, the first by moving the threshold along the curve."""
-    steps: Floats
-    """How far the value moves if a typical positive, or a typical negative, crosses the cut."""
 
     def rate(self, name: str) -> float:
         """The "recall", "fpr" or "precision" at the nearest threshold."""
@@ -252,7 +250,6 @@ class OperatingPoint(RankingMetric):
             shares,
             readings,
             np.zeros(3),
-            np.zeros(2),
         )
 
     def _with_influence(
@@ -267,8 +264,7 @@ class OperatingPoint(RankingMetric):
             slopes = np.nan_to_num([-others @ along, *others], posinf=0, neginf=0)
             moved = self.axis.rates(Cells(*np.array(table)[:, None] + step * table.total * np.eye(4)))
             by_cell = slopes @ np.nan_to_num(np.array(moved).imag / (step.imag * table.total), posinf=0, neginf=0)
-        steps = np.abs(by_cell[:2] - by_cell[2:]) * row_weights
-        return point._replace(slopes=slopes, steps=steps), _Slide(cut.score[0], float(cut.fraction), by_cell)
+        return point._replace(slopes=slopes), _Slide(cut.score[0], float(cut.fraction), by_cell)
 
 
 def _of_group(totals: Pair, row_weights: Floats | None, group: int) -> tuple[Pair, Pair | None]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import cache, partial
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -117,15 +117,10 @@ class OfMeans(ProbabilityMetric):
         # Where one class is next to nothing, the moments would overflow.
         usable = np.isfinite(value) & (np.add.reduce(abs(slopes)) < 1e50)
         centres, slopes = np.where(usable, means, np.nan), np.where(usable, slopes / weight, np.nan)
-        top_cost: Any = 0.0
-        if self.low == -math.inf and self.better == "higher":
-            # Its range does not say how much one row can cost, so that is worked out for a negative given certainty.
-            moves = (slope * (at - _worst(term)) for slope, at, term in zip(slopes, means, self.terms, strict=True))
-            top_cost = sum(moves) * model.row_weights[1]
         influence = partial(_influence, self.terms, model.number, centres, slopes)
         flipped = np.array([model.flipped[term] for term in self.terms]) / np.array([negatives, positives])
         target = value + np.add.reduce(slopes[:, None] * (flipped - centres[:, None])) * weight
-        return Measurement(value, why, influence, top_cost=top_cost, lookalike=Lookalike(target, np.ones(target.shape)))
+        return Measurement(value, why, influence, lookalike=Lookalike(target, np.ones(target.shape)))
 
     def trivial(self, prevalence: float) -> float | None:
         """The value of always predicting the prevalence."""
@@ -207,12 +202,6 @@ def _reason(positives: float, negatives: float, means: float, certain: float) ->
     if not ((positives and negatives) or math.isinf(means)):
         return one_class_reason(positives)
     return certainty_reason(certain) if certain else Message("reasons.out-of-range")
-
-
-@cache
-def _worst(term: Term) -> float:
-    """The term of a negative row that was given the probability 1."""
-    return float(term((np.ones(1), np.ones(1)))[1][0])
 
 
 def _influence(terms: tuple[Term, ...], model: int, means: Floats, slopes: Floats, rows: Rows) -> ByClass:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from fourfold.metrics.predictions import Predictions
 from fourfold.metrics.tables import blind_table
 from fourfold.metrics.threshold import Cells, Ratio
 
+_ALMOST = 1 - 1e-12
 _TINY = np.finfo(np.float64).tiny
 
 
@@ -36,10 +37,6 @@ class RankingMetric(Metric):
 
     def with_influence(self, measured: Measurement, shares: list[Any], model: Predictions) -> Measurement:
         return measured
-
-    def outranked(self, share: float, totals: Pair) -> float:
-        """The value of a ranking that is perfect, except that this share of the negatives lies above every row."""
-        return self.high - share * (self.high - self.low)
 
     def measure(self, shares: list[Any], model: Predictions) -> Measurement:
         value = self.value(shares, model.totals)
@@ -115,20 +112,16 @@ class PartialRocArea(RankingMetric):
     def with_influence(self, measured: Measurement, shares: list[Any], model: Predictions) -> Measurement:
         assert model.row_weights is not None
         recall = sum(found for _, found in shares) / model.totals[POSITIVE]
-        top_cost = np.minimum(recall * model.row_weights[NEGATIVE] / model.totals[NEGATIVE], measured.value)
-        chance, moved = self.high**2 / 2, _class_shares(model.totals)
-        # A negative among the positives outranks, on average, half of those that are found within the limit.
-        factor = (measured.value - chance) / (recall**2 / 2)
-        moved[NEGATIVE] *= np.where(factor > 0, factor, 1)
-        influence = partial(self._influence, measured.value, recall)
-        lookalike = Lookalike(np.full(moved.shape, chance), moved)
-        return measured._replace(ranked_influence=influence, top_cost=top_cost, lookalike=lookalike)
+        # Negatives that rank first push the curve to the right, so each costs a strip of the curve's mean height.
+        share, height = _class_shares(model.totals), measured.value / self.high
+        share[NEGATIVE] *= self.high
+        target = np.array([[self.trivial(0.5)], [self.low]]).repeat(len(recall), axis=1)
+        optimism = recall * model.row_weights[NEGATIVE] / model.totals[NEGATIVE] * (1 - height)
+        influence, lookalike = partial(self._influence, measured.value, recall), Lookalike(target, share, optimism)
+        return measured._replace(ranked_influence=influence, lookalike=lookalike)
 
     def trivial(self, prevalence: float) -> float:
         return self.high**2 / 2
-
-    def outranked(self, share: float, totals: Pair) -> float:
-        return max(self.high - share, 0.0)
 
     def _strips(self, partition: Partition) -> tuple[Floats, Floats]:
         """Each positive adds the strip from its own false positive rate to the limit. Ties enter on a slope."""
@@ -151,6 +144,26 @@ class PartialRocArea(RankingMetric):
         return (self._strips(partition)[0] / negatives - partition.spread(POSITIVE, area)) / positives, of_negatives
 
 
+class _Cut(NamedTuple):
+    """Where the gap is widest in each group, as far as one partition holds it."""
+
+    gap: Floats
+    tp: Floats
+    fp: Floats
+    sign: Floats
+    """1 where recall leads the false positive rate, and -1 where it trails."""
+
+
+def _influence_at(cut: _Cut, partition: Partition) -> ByClass:
+    def on_rate(side: int, flagged: Floats, sign: Floats) -> Floats:
+        total = partition.totals[side]
+        flags = partition.outranking(side, at=side) < partition.spread(side, flagged)
+        influence: Floats = (flags - partition.spread(side, flagged / total)) * partition.spread(side, sign / total)
+        return influence
+
+    return on_rate(POSITIVE, cut.tp, cut.sign), on_rate(NEGATIVE, cut.fp, -cut.sign)
+
+
 @dataclass(frozen=True)
 class WidestGap(RankingMetric):
     """The two-sample Kolmogorov-Smirnov statistic: the largest gap between recall and the false positive rate."""
@@ -163,10 +176,26 @@ class WidestGap(RankingMetric):
         through, above = partition.through, partition.above
         leads = through(POSITIVE, at=POSITIVE) * negatives - through(NEGATIVE, at=POSITIVE) * positives
         trails = above(NEGATIVE, at=POSITIVE) * positives - above(POSITIVE, at=POSITIVE) * negatives
-        return partition.side(POSITIVE).groups.reduce(np.maximum, np.maximum(leads, trails).clip(0), 0.0)
+        gaps, groups = np.maximum(leads, trails).clip(0), partition.side(POSITIVE).groups
+        widest = groups.reduce(np.maximum, gaps, 0.0)
+        if row_weights is None or not len(gaps):
+            return _Cut(widest, *np.zeros((3, *widest.shape)))
+        # Of several gaps that are equal but for rounding, the first is taken.
+        found = np.append(np.flatnonzero(gaps >= groups.spread(widest) * _ALMOST), len(gaps) - 1)
+        at = found[found[:-1].searchsorted(groups.offsets[:-1])]
+        leading = leads[at] >= trails[at] * _ALMOST
+        tp, fp = (np.where(leading, through(of, POSITIVE)[at], above(of, POSITIVE)[at]) for of in (POSITIVE, NEGATIVE))
+        return _Cut(widest, tp, fp, np.where(leading, 1.0, -1.0))
 
     def value(self, shares: list[Any], totals: Pair) -> Any:
-        return np.minimum(Ratio(reduce(np.maximum, shares), totals[POSITIVE] * totals[NEGATIVE]).value, 1)
+        widest = reduce(np.maximum, (cut.gap for cut in shares))
+        return np.minimum(Ratio(widest, totals[POSITIVE] * totals[NEGATIVE]).value, 1)
+
+    def with_influence(self, measured: Measurement, shares: list[Any], model: Predictions) -> Measurement:
+        """The influence is that on the gap at the threshold where it is widest (Hsieh and Turnbull 1996)."""
+        cut = reduce(lambda first, later: _Cut(*np.where(first.gap >= later.gap * _ALMOST, first, later)), shares)
+        lookalike = Lookalike(np.zeros((2, len(cut.gap))), _class_shares(model.totals))
+        return measured._replace(ranked_influence=partial(_influence_at, cut), lookalike=lookalike)
 
     def trivial(self, prevalence: float) -> float:
         return 0.0
@@ -209,21 +238,20 @@ class MeanOverPositives(RankingMetric):
         prefixes, totals = prefix_sums(edges)
         moved = [totals[side] + sum(each[side] for each in cleared) for side in (POSITIVE, NEGATIVE)]
         influence = partial(self._influence, measured.value, prefixes, moved)
-        top_cost = measured.value - sum(outranked) / sum(weight for _, weight in sums)
         # How far the sum of the terms falls for each negative that is spread as the positives are.
         fall = -sum(among_positives) / model.totals[POSITIVE] - sum(each[NEGATIVE] for each in cleared)
         prevalence = _class_shares(model.totals)[POSITIVE]
         target = np.array([list(map(self.trivial, prevalence.tolist())), np.full(len(fall), self.low)])
-        lookalike = Lookalike(target, np.array([prevalence, prevalence * (measured.value - self.low) / fall]))
-        return measured._replace(ranked_influence=influence, top_cost=top_cost, lookalike=lookalike)
+        share = np.array([prevalence, prevalence * (measured.value - self.low) / fall])
+        # One more negative above every row would cost so much, and samples lack it more often the lower the value is.
+        top_cost = measured.value - sum(outranked) / sum(weight for _, weight in sums)
+        optimism = top_cost * (self.high - measured.value) / (self.high - self.low)
+        return measured._replace(ranked_influence=influence, lookalike=Lookalike(target, share, optimism))
 
     def trivial(self, prevalence: float) -> float:
         """In a random order, each positive is reached after flagging a uniformly random share of the rows."""
         table = blind_table((np.arange(1024) + 0.5) / 1024, prevalence)
         return float(self.terms(table.tp, table.fp, (prevalence, 1 - prevalence)).mean())
-
-    def outranked(self, share: float, totals: Pair) -> float:
-        return float(self.terms(np.array([totals[POSITIVE]]), np.array([share * totals[NEGATIVE]]), totals)[0])
 
     def terms(self, tp: Any, fp: Any, totals: Pair) -> Any:
         """Each positive's term."""

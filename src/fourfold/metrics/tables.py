@@ -34,7 +34,7 @@ class TableMetric(Metric):
     complement: str | None = None
     """For a metric where lower is better, the one to maximize in order to minimize it."""
     components: tuple["TableMetric", ...] = ()
-    """One or two proportions, each of a single cell, that alone determine it. Its interval is made from theirs."""
+    """Independent proportions that alone determine it, if fewer will do than recall, specificity and the prevalence."""
     compares_classes: bool = False
     """It divides a rate or an odds among the positives by the same among the negatives."""
     through: "TableMetric | None" = None
@@ -109,9 +109,8 @@ class NetBenefit(TableMetric):
 
     def bound(self, **arguments: Any) -> Self:
         found = super().bound(**arguments)
-        among = ("tp fn", "fp tn") if "prevalence" in dict(found.arguments) else ("tp fp fn tn",) * 2
         low = -self.at_value / (1 - self.at_value) if self.at_value else self.low
-        return replace(found, low=low, components=(proportion_of("tp", among[0]), proportion_of("fp", among[1])))
+        return replace(found, low=low)
 
 
 def out_of_range(table: Cells) -> Any:

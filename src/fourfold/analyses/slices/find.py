@@ -88,9 +88,8 @@ def _model(setup: Setup, method: Method, name: str | None) -> ModelSpec:
     if metric.counts_rows:
         raise refusal("slices.refused.count", name=metric.name, example=f"{metric.name.partition('=')[0]}=5%")
     spec = judged_by(spec, [metric])
-    if not metric.smooth and not (metric.resampled and method.interval == "bootstrap"):
-        code = "slices.refused.needs-bootstrap" if metric.resampled else "slices.refused.no-test"
-        raise refusal(code, name=metric.name, option=Option("interval", "bootstrap"))
+    if not metric.smooth:
+        raise refusal("slices.refused.no-test", name=metric.name)
     return spec
 
 
