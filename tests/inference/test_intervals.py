@@ -23,6 +23,11 @@ def on_the_logit(value, reach):
     return approx(special.expit(special.logit(value) + np.array([-1, 1]) * reach / (value * (1 - value))))
 
 
+def perfect_floor(fewer, more):
+    """The AUC once z² rows of the smaller class lie in the middle of the larger, and z² more of that beyond them."""
+    return (fewer + Z**2 * (more / 2) / (more + Z**2)) / (fewer + Z**2)
+
+
 def table(*cells):
     return ff.Confusion(**dict(zip(("tp", "fp", "fn", "tn"), cells, strict=True)))
 
@@ -82,7 +87,7 @@ def test_clusters_without_an_error_are_worth_one_row_each():
     report = ff.evaluate(**rows)
     assert bounds(report, "recall") == approx(wilson(12, 12))
     assert bounds(report, "accuracy") == approx(wilson(30, 30))
-    assert report.metric("diagnostic_odds_ratio").low == approx(12 * 18 / (Z**2 / 2) ** 2)
+    assert report.metric("diagnostic_odds_ratio").low == approx(12 * 18 / (Z**2 / 2 * 49 / 50) ** 2)
 
 
 def test_a_missed_positive_weighs_what_the_negatives_among_which_it_would_lie_weigh():
@@ -157,7 +162,16 @@ def test_a_perfect_f1_on_a_thousand_positives_is_bounded_near_one():
 
 def test_a_perfect_ranking_is_bounded_by_its_smaller_class():
     report = ff.evaluate(truth=[0] * 200 + [1] * 20, score=range(220))
-    assert bounds(report, "roc_auc") == approx(((20 + Z**2 / 2) / (20 + Z**2), 1))
+    assert bounds(report, "roc_auc") == approx((perfect_floor(20, 200), 1))
+
+
+@pytest.mark.parametrize("sizes", [(2, 1), (4, 4), (5, 5), (3, 12), (10, 10)])
+def test_a_handful_of_rows_is_seldom_ranked_perfectly_by_a_model_whose_auc_is_the_lower_bound(sizes):
+    truth = np.repeat([1, 0], sizes)
+    low = ff.evaluate(truth=truth, score=-np.arange(len(truth))).metric("roc_auc").low
+    scores = np.random.default_rng(0).normal(np.sqrt(2) * stats.norm.ppf(low) * truth, size=(20_000, len(truth)))
+    perfect = np.mean(scores[:, truth == 1].min(axis=1) > scores[:, truth == 0].max(axis=1))
+    assert low < 0.5 if sum(sizes) < 4 else perfect < 0.06
 
 
 def test_a_perfect_average_precision_is_in_doubt_when_each_negative_stands_for_many():
@@ -254,7 +268,7 @@ def test_the_calibration_slope_has_nearly_the_interval_of_a_logistic_fit():
 
 def test_a_perfectly_wrong_ranking_mirrors_a_perfect_one():
     report = ff.evaluate(truth=[1] * 20 + [0] * 200, score=range(220))
-    assert bounds(report, "roc_auc") == approx((0, Z**2 / 2 / (20 + Z**2)))
+    assert bounds(report, "roc_auc") == approx((0, 1 - perfect_floor(20, 200)))
 
 
 def test_one_row_of_a_class_bounds_no_ranking_but_leaves_the_losses_their_intervals():

@@ -10,6 +10,9 @@ PADDING_ROWS = 0.5
 MISSED_UNITS = 1.0
 """Times z², the errors that a sample may have missed. With 1, a count of zero gets Wilson's bound."""
 
+DOUBT_OF_THE_MIDDLE = 1.0
+"""Times z², the rows of the other class that outrank an AUC's missed unit. It matters below about ten rows a class."""
+
 GATE_UNITS = 0.5
 """The missed units by which the gate moves a bound further out, as a continuity correction does for a proportion."""
 

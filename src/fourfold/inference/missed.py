@@ -5,6 +5,7 @@ a sample may hold none of the kind that matters. So an interval also holds the v
 would give if they looked like the other class. With ample errors this changes nothing.
 """
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -65,6 +66,12 @@ def unit_weights(statistic: Statistic) -> Any:
     return weights * table.by_class(unit_rows(statistic.classes, effect.factor, erring))
 
 
+def missed_count(level: float, conservative: bool) -> float:
+    """z², or for a gate at a low level the exact bound of a Poisson count of zero, which is then the larger."""
+    exact = -math.log((1 - level) / 2) if conservative else 0.0
+    return allowances.MISSED_UNITS * max(float(critical_value(level)) ** 2, exact)
+
+
 def widened(statistic: Statistic, bounds: Bounds, level: float, conservative: bool) -> Bounds:
     """These bounds, widened to hold the value that the missed units would give.
 
@@ -72,13 +79,15 @@ def widened(statistic: Statistic, bounds: Bounds, level: float, conservative: bo
     """
     if statistic.terms is not None:
         return _of_difference(statistic, bounds, level, conservative)
-    weights, count = unit_weights(statistic), allowances.MISSED_UNITS * critical_value(level) ** 2
+    weights, count = unit_weights(statistic), missed_count(level, conservative)
+    if statistic.metric.pairwise:
+        statistic = _against_few_rows(statistic, count)
     if not conservative:
         weights = np.where(_is_published(statistic), _beyond_a_row(statistic, weights), weights)
         return _holding(bounds, *_values(statistic, count * weights))
     # Clopper and Pearson's bounds have allowed for a row already.
-    extra = weights if statistic.table is None else _beyond_a_row(statistic, weights)
-    falls, rises = _extremes(_moves(statistic, allowances.GATE_UNITS * extra))
+    weights = weights if statistic.table is None else _beyond_a_row(statistic, weights)
+    falls, rises = _extremes(_moves(statistic, allowances.GATE_UNITS * weights))
     bounds = bounds._replace(low=bounds.low - falls, high=bounds.high + rises)
     if statistic.metric.reads == "ranking" and statistic.lookalike is not None:
         # Of ordinary rows the gate fears worse: that they rank below, or above, every row of the other class.
@@ -104,7 +113,7 @@ def _of_difference(difference: Statistic, bounds: Bounds, level: float, conserva
         # The test rejects just when the interval excludes zero: z² is the number of units that would undo the lead.
         undoing = abs(value) / np.where(value > 0, falls, rises) / allowances.MISSED_UNITS
         bounds = bounds._replace(p_value=np.maximum(bounds.p_value, np.fmax(two_sided_p(np.sqrt(undoing)), 0)))
-    count = allowances.MISSED_UNITS * critical_value(level) ** 2
+    count = missed_count(level, conservative)
     return _holding(bounds, value - count * falls, value + count * rises)
 
 
@@ -126,9 +135,19 @@ def optimism(statistic: Statistic) -> Any:
 def errors_seen(statistic: Statistic) -> Any:
     """How many missed units would make as many errors as the sample holds."""
     metric, weights = statistic.metric, unit_weights(statistic)
-    if statistic.table is not None:
+    if statistic.table is not None and metric.reads == "table":
         return (statistic.table.total_weight / weights)[1:3].sum(axis=0)
-    return (metric.high - statistic.value) / _extremes(_moves(statistic, weights))[0]
+    falls, rises = _extremes(_moves(statistic, weights))
+    if metric.better == "lower":
+        return (statistic.value - metric.low) / rises
+    return (metric.high - statistic.value) / falls
+
+
+def _against_few_rows(auc: Statistic, count: float) -> Statistic:
+    """A few rows of the other class hardly show where its middle is, so it gains as many rows against the estimate."""
+    assert auc.lookalike is not None
+    doubt = allowances.DOUBT_OF_THE_MIDDLE * count / (auc.classes.rows[::-1] + count)
+    return replace(auc, lookalike=auc.lookalike._replace(target=0.5 - np.sign(auc.value - 0.5) * doubt / 2))
 
 
 def _is_published(statistic: Statistic) -> Any:
