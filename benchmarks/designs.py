@@ -1,14 +1,14 @@
 """How often the intervals and tests of cross-validation and of a partial truth are right, on simulated studies.
 
-    python benchmarks/designs.py folds [STUDIES] [SEED]
-    python benchmarks/designs.py partial [STUDIES] [SEED]
+    python benchmarks/designs.py {folds,partial,partial-tuning} [--studies 500] [--seed 1]
 
-Each prints Markdown tables. The rows go straight to `measure` and `infer`, so that one pass gives both the usual and
-the gate's bounds.
+Each prints a Markdown table. The rows go straight to `measure` and `infer`, so that one pass gives both the usual and
+the gate's bounds. The width is the median interval's, over the range of the middle 95% of the estimates.
 """
 
-import sys
-from collections import defaultdict
+import argparse
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from scipy import special
 from sklearn.tree import DecisionTreeClassifier
 
 import fourfold as ff
+from fourfold.data.groups import Grouping
 from fourfold.data.rows import Rows
 from fourfold.engines.memory import InMemory
 from fourfold.inference.intervals import infer
@@ -23,6 +24,7 @@ from fourfold.inference.measure import ModelSpec, measure
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
 from fourfold.inference.statistic import Design, FoldLayout
+from fourfold.inference.verification import covariates_of
 from fourfold.metrics.names import find_metric
 
 USUAL, GATE = Method(), Method("conservative")
@@ -41,6 +43,20 @@ def show(header, rows):
 
 def percent(happened):
     return f"{100 * np.mean(happened):.1f}%"
+
+
+OUTCOMES = ["Bias", "Coverage", "Width", "False passes", "False alarms"]
+
+
+def judged(statistics, true, differences):
+    """The `OUTCOMES` of one metric's statistics in many studies. An interval that is withheld is left out."""
+    usual, gate = (np.array([infer(each, method)[:3] for each in statistics], float).T for method in (USUAL, GATE))
+    value, low, high = usual[:, ~np.isnan(usual[1])]
+    ideal = np.ptp(np.quantile(value, [0.025, 0.975], method="nearest"))
+    passes = gate[2] < true if statistics[0].metric.better == "lower" else gate[1] > true
+    alarms = percent([infer(each, USUAL).p_value < 0.05 for each in differences]) if differences else ""
+    covered, width = percent((low <= true) & (true <= high)), f"{np.median(high - low) / ideal:.2f}"
+    return [f"{np.median(value) - true:+.3f}", covered, width, percent(passes), alarms]
 
 
 # Cross-validation. Each learner is given two sets of features that are equally good.
@@ -65,20 +81,24 @@ def full_tree(features, y, train, test):
 
 
 CROSS_VALIDATIONS = [
-    # The learner, its name, whether it is stable, the cases, the features, the repeats and the folds.
-    (linear, "Linear", True, 300, 3, 5, 5),
-    (linear, "Linear", True, 150, 10, 1, 10),
-    (neighbours(25), "25 neighbours", True, 300, 3, 1, 5),
-    (neighbours(1), "1 neighbour", False, 300, 3, 5, 5),
-    (neighbours(1), "1 neighbour", False, 300, 3, 1, 10),
-    (full_tree, "Unpruned tree", False, 200, 3, 3, 5),
+    # The learner, its name, the cases, the features, the repeats and the folds.
+    (linear, "Linear", 300, 3, 5, 5),
+    (linear, "Linear", 150, 10, 1, 10),
+    (neighbours(25), "25 neighbours", 300, 3, 1, 5),
+    (neighbours(1), "1 neighbour", 300, 3, 5, 5),
+    (full_tree, "Unpruned tree", 200, 3, 3, 5),
 ]
-OF_FOLDS = ("roc_auc", "accuracy")
+OF_FOLDS = ("roc_auc", "accuracy", "average_precision", "ks", "lr_plus")
+SHARE = 0.3
+
+
+def features_of(rng, y, width):
+    return rng.normal(size=(len(y), width)) + y[:, None] * np.sqrt(1.2 / width)
 
 
 def cross_validated(rng, learner, cases, width, repeats, folds):
-    y = np.arange(cases) < 0.4 * cases
-    features = [rng.normal(size=(cases, width)) + y[:, None] * np.sqrt(1.2 / width) for _ in range(2)]
+    y = np.arange(cases) < SHARE * cases
+    features = [features_of(rng, y, width) for _ in range(2)]
     parts = []
     for repeat in range(repeats):
         # The folds are stratified by the truth, as is usual.
@@ -92,118 +112,118 @@ def cross_validated(rng, learner, cases, width, repeats, folds):
 
 def folds_table(studies, rng):
     rows, models = [], specs(2, OF_FOLDS)
-    for learner, title, stable, cases, width, repeats, folds in CROSS_VALIDATIONS:
+    for learner, title, cases, width, repeats, folds in CROSS_VALIDATIONS:
         numbers = range(repeats * folds)
         layout = FoldLayout(tuple(map(str, numbers)), tuple(at // folds for at in numbers), 1 / (folds - 1))
-        seen = defaultdict(list)
-        for _ in range(studies):
-            dataset = cross_validated(rng, learner, cases, width, repeats, folds)
-            found = measure(dataset, models, Design(folds=layout), USUAL, baseline=0).statistics
-            stacked = measure(dataset, models, Design(), USUAL, baseline=0).statistics
-            for name in OF_FOLDS:
-                own, p_value = infer(found[Key(name, 0)], USUAL).estimate, infer(found[Key(name, 1, 0)], USUAL).p_value
-                floor, naive = infer(found[Key(name, 0)], GATE).estimate.low, infer(stacked[Key(name, 1, 0)], USUAL)
-                seen[name].append((own.value, own.low, own.high, floor, p_value, naive.p_value))
+        datasets = (cross_validated(rng, learner, cases, width, repeats, folds) for _ in range(studies))
+        found = [measure(each, models, Design(folds=layout), USUAL, baseline=0).statistics for each in datasets]
+        true = on_new_cases(rng, learner, cases * (folds - 1) // folds, width)
         for name in OF_FOLDS:
-            value, low, high, floor, p_value, naive = np.array(seen[name]).T
-            # The learner's expected performance at this training size is the mean over all the studies.
-            truth = value.mean()
-            shares = naive < 0.05, p_value < 0.05, (low <= truth) & (truth <= high), floor > truth
-            setting = [title, "yes" if stable else "no", str(cases), f"{repeats} × {folds}", name]
-            rows.append([*setting, *map(percent, shares)])
-    outcomes = ["False alarms, stacked", "False alarms", "Coverage", "False passes"]
-    show(["Learner", "Stable", "Cases", "Repeats × folds", "Metric", *outcomes], rows)
+            own, pairs = ([each[key] for each in found] for key in (Key(name, 0), Key(name, 1, 0)))
+            rows.append([title, str(cases), f"{repeats} × {folds}", name, *judged(own, true[name], pairs)])
+    show(["Learner", "Cases", "Repeats × folds", "Metric", *OUTCOMES], rows)
 
 
-# A partial truth. The scores are binormal, and given as calibrated probabilities.
+def on_new_cases(rng, learner, cases, width):
+    """The learner's mean performance on many new cases, when it is trained on so many."""
+    found, y = [], np.append(np.arange(cases) < SHARE * cases, np.arange(3000) < SHARE * 3000)
+    for train in [np.arange(len(y)) < cases] * 200:
+        scores = learner(features_of(rng, y, width), y, train, ~train)
+        found.append([ff.metric(name, y[~train], scores >= 0.5 if name in OF_TABLE else scores) for name in OF_FOLDS])
+    return dict(zip(OF_FOLDS, np.mean(found, axis=0), strict=True))
+
+
+# A partial truth. The true log odds are normal, and differ between sites. The models know nothing of the sites.
 
 
 class Verified(NamedTuple):
-    prevalence: float
-    separation: float
-    threshold: float
+    name: str
     rows: int
-    labels: int
-    to_flagged: float | None
-    """The share of the labels that goes to rows which any model flags. None spreads them evenly over all rows."""
+    centre: float
+    spread: float
+    threshold: float
+    chance: Callable
+    """Of a label, from the first model's probability, whether it flags the row, and the site from -1 to 1."""
+    sites: int = 1
     models: int = 1
 
+    def draw(self, rng, rows):
+        site = rng.integers(self.sites, size=rows)
+        place, log_odds = np.linspace(-1, 1, self.sites)[site] * (self.sites > 1), rng.normal(size=(3, rows))
+        truth = rng.random(rows) < special.expit(self.centre + self.spread * log_odds[0] + place)
+        seen = log_odds[:1] if self.models == 1 else 0.9 * (0.9 * log_odds[0] + np.sqrt(0.19) * log_odds[1:])
+        return truth, special.expit(self.centre + self.spread * seen), site, place
 
-VERIFICATIONS = [
-    Verified(0.2, 2.5, 0.5, 5000, 100, 0.5),
-    Verified(0.2, 1.2, 0.3, 2000, 100, None),
-    Verified(0.05, 2.0, 0.2, 5000, 100, 0.6),
-    Verified(0.5, 3.5, 0.5, 2000, 100, None),
-    Verified(0.3, 1.5, 0.3, 400, 250, 0.65),
-    Verified(0.02, 2.5, 0.1, 10_000, 600, 0.5),
-    Verified(0.25, 1.8, 0.4, 3000, 100, 0.6, models=2),
-    Verified(0.1, 2.2, 0.3, 5000, 400, 0.6, models=2),
+
+def by_flag(flagged, cleared):
+    return lambda prob, flag, place: np.where(flag, flagged, cleared)
+
+
+def by_site(flagged, cleared, ratio):
+    return lambda prob, flag, place: np.where(flag, flagged, cleared) * ratio ** ((place - 1) / 2)
+
+
+def by_score(chance):
+    return lambda prob, flag, place: chance(prob)
+
+
+TUNING = [
+    Verified("Random within flags, 100 labels", 5000, -3, 2.5, 0.5, by_flag(0.09, 0.011)),
+    Verified("Random within flags, 800 labels", 6000, -2.5, 1.8, 0.3, by_flag(0.4, 0.1)),
+    Verified("2% positive, 600 labels", 10_000, -6, 2.3, 0.1, by_flag(0.6, 0.032)),
+    Verified("Two sites", 6000, -2.5, 1.8, 0.3, by_site(0.4, 0.1, 3.3), sites=2),
+    Verified("Chance linear in the score", 6000, -2.5, 1.8, 0.3, by_score(lambda p: 0.02 + 0.5 * p)),
+    Verified("Two models", 3000, -1.5, 1.8, 0.4, by_flag(0.15, 0.08), models=2),
+]
+HELD_OUT = [
+    Verified("Random, 100 labels", 2000, -1.8, 1.3, 0.3, by_flag(0.05, 0.05)),
+    Verified("Nearly perfect, 150 labels", 3000, 0, 6, 0.5, by_flag(0.05, 0.05)),
+    Verified("Random within flags, five like sites", 8000, -2, 1.5, 0.25, by_flag(0.3, 0.06), sites=5),
+    Verified("Three sites, rates 1 to 2", 4000, -2, 1.5, 0.25, by_site(0.3, 0.1, 2), sites=3),
+    Verified("40 sites, rates 1 to 6", 8000, -2, 2, 0.3, by_site(0.5, 0.15, 6), sites=40),
+    Verified("Chance as the root of the score", 4000, -3, 2, 0.2, by_score(lambda p: 0.6 * np.sqrt(p))),
+    Verified(
+        "Three bands of the score", 20_000, -4, 2, 0.5, by_score(lambda p: 0.02 * 5.0 ** np.digitize(p, [0.03, 0.2]))
+    ),
+    Verified("Sites and score, two models", 8000, -2, 1.8, 0.3, lambda p, _, at: (0.06 + 0.4 * p) * 1.5**at, 4, 2),
 ]
 OF_TABLE = ("prevalence", "recall", "specificity", "precision", "npv", "accuracy", "f1", "mcc", "lr_plus", "lr_minus")
 OF_RANKS = ("roc_auc", "average_precision", "recall@fpr=0.1")
-OF_SCORES = (*OF_RANKS, "log_loss", "brier", "calibration_slope", "net_benefit@risk=0.15")
+OF_SCORES = (*OF_RANKS, "log_loss", "brier", "calibration_slope", "ece", "net_benefit@risk=0.15")
 
 
-def population(rng, setting, rows):
-    y = rng.random(rows) < setting.prevalence
-    shared, apart = rng.normal(size=rows), setting.separation
-    scores = (apart * y + 0.8 * shared + 0.6 * rng.normal(size=rows) for _ in range(setting.models))
-    return y, tuple(special.expit(apart * (each - apart / 2) + special.logit(setting.prevalence)) for each in scores)
+def partly_labelled(rng, setting, models):
+    """The statistics of one study, or None if it is refused."""
+    truth, probs, site, place = setting.draw(rng, setting.rows)
+    labelled = rng.random(setting.rows) < setting.chance(probs[0], probs[0] >= setting.threshold, place)
+    dataset = InMemory(Rows(truth & labelled, tuple(probs), roles={"by": (site,)}, labelled=labelled))
+    sites = Grouping("site", "by", (), {(number,): str(number) for number in range(setting.sites)}, None)
+    try:
+        design = Design(partial_truth=True, covariates=covariates_of(dataset, models, [sites]))
+    except ff.InputError:
+        return None
+    return measure(dataset, models, design, USUAL, baseline=0).statistics
 
 
-def partly_labelled(rng, setting):
-    y, probs = population(rng, setting, setting.rows)
-    flagged = np.max(probs, axis=0) >= setting.threshold
-    share = flagged.mean() if setting.to_flagged is None else setting.to_flagged
-    labelled = np.zeros(setting.rows, bool)
-    for side, wanted in ((flagged, round(share * setting.labels)), (~flagged, round((1 - share) * setting.labels))):
-        labelled[rng.permutation(np.flatnonzero(side))[:wanted]] = True
-    return InMemory(Rows(y & labelled, probs, labelled=labelled))
-
-
-def partial_tables(studies, rng):
-    names, cells, described = (*OF_TABLE, *OF_SCORES), defaultdict(list), []
-    for letter, setting in zip("ABCDEFGH", VERIFICATIONS, strict=True):
-        y, (prob, *_) = population(rng, setting, 1_000_000)
-        flags = prob >= setting.threshold
-        truth = {name: ff.metric(name, y, flags if name in OF_TABLE else prob) for name in names}
-        seen, widths, models = defaultdict(list), [], specs(setting.models, names, setting.threshold)
-        for _ in range(studies):
-            dataset = partly_labelled(rng, setting)
-            found = measure(dataset, models, Design(partial_truth=True), USUAL, baseline=0).statistics
-            for key, statistic in found.items():
-                metric = statistic.metric
-                if key.model and (key.baseline is None or metric.better == "neither"):
-                    continue
-                (usual, p_value, _), want = infer(statistic, USUAL), truth[key.metric]
-                if key.baseline is not None:
-                    seen["alarms", key.metric].append(p_value is not None and p_value < 0.05)
-                    continue
-                seen["withheld", key.metric].append(usual.low is None)
-                if usual.low is not None:
-                    seen["coverage", key.metric].append(usual.low <= want <= usual.high)
-                    widths += [usual.high - usual.low] * (key.metric == "prevalence")
-                gate = infer(statistic, GATE).estimate
-                passes = gate.low is not None and (gate.high < want if metric.better == "lower" else gate.low > want)
-                seen["passes", key.metric].append(passes)
+def partial_table(settings, studies, rng):
+    names, rows = (*OF_TABLE, *OF_SCORES), []
+    for setting in settings:
+        truth, (prob, *_), *_ = setting.draw(rng, 2_000_000)
+        true = {name: ff.metric(name, truth, prob >= setting.threshold if name in OF_TABLE else prob) for name in names}
+        models = specs(setting.models, names, setting.threshold)
+        found = list(filter(None, (partly_labelled(rng, setting, models) for _ in range(studies))))
         for name in names:
-            for kind in ("coverage", "passes", *["alarms"] * (setting.models > 1)):
-                cells[kind, name].append(percent(seen[kind, name]) if seen[kind, name] else "")
-        alone = 2 * 1.96 * np.sqrt(setting.prevalence * (1 - setting.prevalence) / setting.labels)
-        share = "evenly" if setting.to_flagged is None else f"{setting.to_flagged:.0%}"
-        most = max(names, key=lambda name: np.mean(seen["withheld", name]))
-        withheld = f"{percent(seen['withheld', most])} ({most})" if any(seen["withheld", most]) else "0%"
-        sizes = f"{setting.prevalence:.0%}", f"{truth['roc_auc']:.2f}", f"{setting.rows:,}", str(setting.labels)
-        described.append([letter, *sizes, share, str(setting.models), f"{np.mean(widths) / alone:.2f}", withheld])
-    header = ["Study", "Prevalence", "AUC", "Rows", "Labels", "To flagged rows", "Models"]
-    show([*header, "Width against random labels", "Most often without an interval"], described)
-    for kind, title in {"coverage": "Coverage", "passes": "False passes", "alarms": "False alarms"}.items():
-        letters = [
-            row[0] for row, it in zip(described, VERIFICATIONS, strict=True) if kind != "alarms" or it.models > 1
-        ]
-        show([title, *letters], [[name, *cells[kind, name]] for name in names if any(cells[kind, name])])
+            own = [each[Key(name, 0)] for each in found]
+            pairs = [each[Key(name, 1, 0)] for each in found if setting.models > 1]
+            rows.append([setting.name, percent(1 - len(found) / studies), name, *judged(own, true[name], pairs)])
+    show(["Study", "Refused", "Metric", *OUTCOMES], rows)
 
 
 if __name__ == "__main__":
-    table = {"folds": folds_table, "partial": partial_tables}[sys.argv[1]]
-    table(int((sys.argv[2:] or [500])[0]), np.random.default_rng(int((sys.argv[3:] or [1])[0])))
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("part", choices=["folds", "partial", "partial-tuning"])
+    parser.add_argument("--studies", type=int, default=500)
+    parser.add_argument("--seed", type=int, default=1)
+    given = parser.parse_args()
+    parts = {"folds": folds_table, "partial": partial(partial_table, HELD_OUT)}
+    parts.get(given.part, partial(partial_table, TUNING))(given.studies, np.random.default_rng(given.seed))

@@ -1,28 +1,29 @@
 """Measure whether a study of the planned size reaches the planned width, or the planned power.
 
-    python benchmarks/planning.py [--studies 1000] [--seed 0]
+    python benchmarks/planning.py {sizes,pilots} [--studies 1000] [--seed 0]
 
-A pilot is so large here that its own noise does not matter. It prints the table of the manual's evidence page.
+`sizes` follows one plan by many studies, from expected values or a pilot so large that its noise does not matter.
+`pilots` follows each of many small pilots by the one study that it plans. Each prints a Markdown table.
 """
 
 import argparse
+import contextlib
+from dataclasses import replace
 
 import numpy as np
-from simulation.population import BASELINE, TWIN, Cell
-from simulation.studies import GATE, USUAL, statistics_of
+from simulation.measuring import GATE, REPORT, intervals
+from simulation.populations import BASELINE, TWIN, Binormal
 
 import fourfold as ff
 from fourfold.analyses.requirements import parse_requirements
-from fourfold.inference.intervals import estimate
 from fourfold.inference.moments import Key
 
-PILOT = 400_000
-PLAIN = Cell(PILOT, 0.25, 0.88)
-WEIGHTED, CLUSTERED = PLAIN._replace(weights="unequal"), PLAIN._replace(clusters="unequal")
+PLAIN = Binormal(400_000, 0.25, 0.88)
+WEIGHTED, CLUSTERED = replace(PLAIN, weights="lognormal"), replace(PLAIN, clusters="unequal")
 RECALL = 0.7970
 """In these populations, at their threshold. The specificity is the same."""
-CASES = [
-    # The population, whether to plan from expected values, and the aim.
+SIZES = [
+    # The population, any expected values to plan from, and the aim.
     (PLAIN, {"recall": RECALL}, {"metrics": ["recall"], "width": 0.15}),
     (PLAIN, {"roc_auc": 0.88}, {"metrics": ["roc_auc"], "width": 0.08}),
     (PLAIN, None, {"metrics": ["average_precision"], "width": 0.12}),
@@ -42,53 +43,73 @@ CASES = [
     (CLUSTERED, None, {"require": ["precision>=0.45"]}),
     (CLUSTERED, None, {"require": ["roc_auc>=0.82"]}),
 ]
+PILOTS = [
+    (replace(PLAIN, n=200), {"require": ["recall>=0.68"]}),
+    (replace(PLAIN, n=200), {"require": ["recall>=0.73"]}),
+    (replace(PLAIN, n=200), {"require": ["roc_auc>=0.82"]}),
+    (replace(PLAIN, n=200), {"require": ["roc_auc>=baseline-0.04"], "baseline": "old"}),
+    (replace(PLAIN, n=200), {"require": ["recall>=0.65", "specificity>=0.72"]}),
+    (replace(PLAIN, n=200, auc=0.99), {"require": ["recall>=0.87"]}),
+    (replace(WEIGHTED, n=500), {"require": ["brier<=0.14"], "power": 0.9}),
+    (replace(CLUSTERED, n=300), {"require": ["roc_auc>=0.8"]}),
+]
+MOST_ROWS = 100_000
+"""A larger planned study is cut to this size, which can only lower its power."""
 
 
-def planned_size(cell: Cell, expect: dict | None, aim: dict, random: np.random.Generator) -> int:
+def planned_size(population, expect, aim, random):
     if expect:
-        return ff.plan(prevalence=cell.prevalence, expect=expect, **aim).n
-    rows = cell.draw(random)
-    models = {"old": rows.predictions[BASELINE]} | ({"new": rows.predictions[TWIN]} if "baseline" in aim else {})
-    design = {"sample_weight": rows.weight, "cluster": rows.cluster}
-    return ff.plan(truth=rows.positive, prob=models, threshold=cell.threshold, **design, **aim).n
+        return ff.plan(prevalence=population.prevalence, expect=expect, **aim).n
+    pilot = population.draw(random)
+    models = {"old": pilot.prob[BASELINE]} | ({"new": pilot.prob[TWIN]} if "baseline" in aim else {})
+    return ff.plan(prob=models, threshold=population.threshold, **pilot.design, **aim).n
 
 
-def reached(cell: Cell, aim: dict, studies: int, random: np.random.Generator) -> float:
-    """The mean width, or the share of the studies that pass."""
-    requirements, paired = parse_requirements(aim.get("require")), "baseline" in aim
-    names, outcomes = tuple(aim.get("metrics") or (each.metric.name for each in requirements)), []
-    for _ in range(studies):
-        statistics = statistics_of(cell, random, [names] * (1 + paired), USUAL)
-        keys = [Key(name, TWIN, BASELINE) if paired else Key(name, BASELINE) for name in names]
-        found = [estimate(statistics[key], GATE if requirements else USUAL) for key in keys]
-        if requirements:
-            outcomes.append(
-                all(each.met_by(it.low) and each.met_by(it.high) for each, it in zip(requirements, found, strict=True))
-            )
-        else:
-            outcomes.append(found[0].high - found[0].low)
-    return float(np.mean(outcomes))
+def reached(population, sizes, aim, random):
+    """Over studies of these sizes, the mean width or the share that passes."""
+    requirements = parse_requirements(aim.get("require"))
+    names, method = aim.get("metrics") or [each.metric.name for each in requirements], GATE if requirements else REPORT
+    wanted = [(method, Key(name, TWIN, BASELINE) if "baseline" in aim else Key(name, BASELINE)) for name in names]
+    studies = [replace(population, n=min(n, MOST_ROWS)).draw(random) for n in sizes]
+    found = list(map(intervals(studies, population.threshold, wanted).get, wanted))
+    if not requirements:
+        return np.mean(found[0].high - found[0].low)
+    met = [each.met_by(it.low if each.is_floor else it.high) for each, it in zip(requirements, found, strict=True)]
+    return np.all(met, axis=0).mean()
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--studies", type=int, default=1000, help="for each plan")
-    parser.add_argument("--seed", type=int, default=0)
-    given = parser.parse_args()
+def described(population, aim):
+    design = " with weights" if population.weights else " with clusters" if population.clusters else ""
+    if "width" in aim:
+        return f"Width of {'a difference in ' * ('baseline' in aim)}`{aim['metrics'][0]}`{design}"
+    return "Passing " + " and ".join(f"`{text}`" for text in aim["require"]) + design
+
+
+def sizes(studies, random):
     print("| Aim | Planned from | Rows | Planned | Reached |\n|---|---|--:|--:|--:|")
-    for number, (cell, expect, aim) in enumerate(CASES):
-        random = np.random.default_rng([given.seed, number])
-        n = planned_size(cell, expect, aim, random)
-        found = reached(cell._replace(n=n), aim, given.studies, random)
-        design = " with weights" if cell.weights else " with clusters" if cell.clusters else ""
-        source = "expected values" if expect else f"a pilot{design}"
-        if "width" in aim:
-            what = f"Width of {'a difference in ' * ('baseline' in aim)}`{aim['metrics'][0]}`"
-            print(f"| {what} | {source} | {n:,} | {aim['width']} | {found:.3f} |", flush=True)
-        else:
-            what = "Passing " + " and ".join(f"`{text}`" for text in aim["require"])
-            print(f"| {what} | {source} | {n:,} | {aim.get('power', 0.8):.0%} | {found:.1%} |", flush=True)
+    for population, expect, aim in SIZES:
+        n = planned_size(population, expect, aim, random)
+        planned, found = aim.get("width") or aim.get("power", 0.8), reached(population, [n] * studies, aim, random)
+        source = "expected values" if expect else "a pilot"
+        print(f"| {described(population, aim)} | {source} | {n:,} | {planned} | {found:.3f} |", flush=True)
+
+
+def pilots(studies, random):
+    print("| Aim | Pilot's rows | Refused | Median rows | Planned | Reached |\n|---|--:|--:|--:|--:|--:|")
+    for population, aim in PILOTS:
+        planned = []
+        for _ in range(studies):
+            with contextlib.suppress(ff.InputError):
+                planned.append(planned_size(population, None, aim, random))
+        found = f"{1 - len(planned) / studies:.0%} | {np.median(planned):,.0f} | {aim.get('power', 0.8):.0%}"
+        power = reached(population, planned, aim, random)
+        print(f"| {described(population, aim)} | {population.n} | {found} | {power:.1%} |", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("part", choices=["sizes", "pilots"])
+    parser.add_argument("--studies", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=0)
+    given = parser.parse_args()
+    {"sizes": sizes, "pilots": pilots}[given.part](given.studies, np.random.default_rng(given.seed))

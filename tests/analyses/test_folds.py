@@ -6,7 +6,8 @@ import pytest
 from matplotlib.figure import Figure
 from pytest import approx
 from scipy import stats
-from sklearn.metrics import recall_score, roc_auc_score
+from sklearn.metrics import average_precision_score, recall_score, roc_auc_score
+from support.blocks import blocks_of
 from support.catalogue import METRICS
 
 import fourfold as ff
@@ -62,8 +63,63 @@ def test_every_metric_is_averaged_and_every_smooth_one_has_an_interval(frame):
         estimate = found.metric(name)
         table = METRICS[name].family == "threshold"
         values = [ff.metric(name, part.y, part.a >= 0.5 if table else part.a) for _, part in once.groupby("fold")]
-        assert estimate.value == approx(np.mean(values)), name
-        assert estimate.low < estimate.value < estimate.high if name != "ks" else estimate.reason, name
+        assert estimate.value == approx(np.mean(values)) or METRICS[name].pools_folds, name
+        assert estimate.low < estimate.value < estimate.high, name
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_metrics_that_small_folds_would_bias_pool_each_repeat_and_rank_within_folds(frame, weighted):
+    frame = frame.assign(s=(frame.a.round(2) * 50) ** (1 + frame.fold), w=1 + weighted * (frame.id % 3))
+    copies = frame.loc[frame.index.repeat(frame.w)]
+    folds = copies.groupby(["repeat", "fold"]).s
+    copies = copies.assign(rank=(folds.rank() - 0.5) / folds.transform("size"))
+
+    def of_repeat(rows):
+        flagged = rows.groupby("y").s.apply(lambda scores: (scores >= 30).mean())
+        gap = stats.ks_2samp(rows["rank"][rows.y], rows["rank"][~rows.y], method="asymp").statistic
+        return average_precision_score(rows.y, rows["rank"]), gap, flagged[True] / flagged[False]
+
+    names, weight = ["average_precision", "ks", "lr_plus"], "w" if weighted else None
+    with blocks_of(64, thread_count=1):
+        found = ff.evaluate(frame, score="s", threshold=30, sample_weight=weight, metrics=names, **FOLDS)
+    want = np.mean([of_repeat(rows) for _, rows in copies.groupby("repeat")], axis=0)
+    assert [found.metric(name).value for name in names] == approx(want)
+
+
+def test_a_pooled_metric_has_nadeau_and_bengios_variance_for_a_folds_sampling_error(frame):
+    once = {"data": frame[frame["repeat"] == 0], "truth": "y", "prob": "a", "metrics": ["lr_plus"]}
+    pooled, plain = (ff.evaluate(**once, fold=fold).metric("lr_plus") for fold in ("fold", None))
+    assert np.log(pooled.high / pooled.low) == approx(np.log(plain.high / plain.low) * np.sqrt(4 * (1 / 4 + 1 / 3)))
+
+
+@pytest.mark.parametrize("ids", [None, "id"])
+@pytest.mark.parametrize("names", [("repeat", "fold"), ("a1", "a2"), ("z", "k")])
+def test_the_order_of_the_fold_columns_does_not_matter(frame, report, names, ids):
+    renamed = frame.rename(columns=dict(zip(("repeat", "fold"), names, strict=True)))
+    for columns in (names, names[::-1]):
+        found = ff.evaluate(renamed, truth="y", prob="a", fold=list(columns), id=ids, metrics=["auc", "ap"])
+        for name in ("auc", "ap"):
+            assert found.metric(name).low == approx(report.metric(name).low)
+
+
+def test_columns_that_could_each_be_the_repeat_are_told_by_name_or_ids_and_otherwise_refused(frame):
+    frame = frame.assign(fold=frame.id // 50)
+    options, unnamed = {"truth": "y", "prob": "a", **AUC}, frame.rename(columns={"repeat": "u", "fold": "v"})
+    with pytest.raises(ff.InputError, match=r'unclear which of .*id.*"repeat"'):
+        ff.evaluate(unnamed, fold=["u", "v"], **options)
+    settled = (
+        ff.evaluate(unnamed, fold=["v", "u"], id="id", **options),
+        ff.evaluate(frame, fold={"v": unnamed.v, "repeat": unnamed.u}, **options),
+    )
+    assert [each.to_dict()["data"]["repeats"] for each in settled] == [3, 3]
+
+
+def test_random_holdouts_count_each_positive_case_once(frame):
+    random = np.random.default_rng(1)
+    rows = pd.concat(frame.iloc[random.permutation(200)[:40]].assign(split=number) for number in range(6))
+    found, cases = ff.evaluate(rows, truth="y", prob="a", id="id", fold="split").to_dict(), rows.drop_duplicates("id")
+    assert (found["data"]["n"], found["data"]["positives"]) == (len(cases), cases.y.sum())
+    assert sum(found["models"]["a"]["confusion"][cell] for cell in ("tp", "fn")) == approx(cases.y.sum())
 
 
 def test_a_paired_test_is_nadeau_and_bengios(frame):

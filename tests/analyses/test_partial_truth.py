@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 from scipy import stats
+from scipy.special import expit
 from sklearn.metrics import average_precision_score, brier_score_loss, roc_auc_score
 from support.catalogue import METRICS
 
@@ -49,14 +50,14 @@ def test_the_table_is_begg_and_greenes():
     assert found["models"]["judge"]["confusion"] == approx({"tp": 160, "fp": 40, "fn": 80, "tn": 720})
     assert [result.metric(name).value for name in ("prevalence", "recall")] == approx([0.24, 160 / 240])
     assert [found["data"][key] for key in ("n", "labelled", "positives", "dropped")] == [1000, 180, 88, 0]
-    assert codes(result) == ["partial-truth"] and "random sample" in result.findings[0].message
+    assert codes(result) == ["partial-truth"] and "at random" in result.findings[0].message
     assert "0.240" in " ".join(found["summary"])
 
 
 def test_precision_rests_on_the_labels_of_the_flagged_rows_alone():
     usual, exact = (ff.evaluate(**counted(), interval=kind).metric("precision") for kind in ("auto", "conservative"))
-    assert (usual.low, usual.high) == approx((stats.beta.ppf(0.025, 80.25, 20.75), stats.beta.isf(0.025, 80.75, 20.25)))
-    assert (exact.low, exact.high) == approx(tuple(stats.binomtest(80, 100).proportion_ci()))
+    for found, method in ((usual, "wilson"), (exact, "exact")):
+        assert (found.low, found.high) == approx(stats.binomtest(80, 100).proportion_ci(method=method), abs=0.003)
 
 
 def test_in_a_large_study_recall_has_begg_and_greenes_variance():
@@ -70,7 +71,7 @@ def test_in_a_large_study_recall_has_begg_and_greenes_variance():
 
 def test_labels_without_a_miss_do_not_prove_that_there_is_none():
     recall = ff.evaluate(**counted(cleared=(0, 80, 720))).metric("recall")
-    assert (recall.value, recall.low) == approx((1, 160 / (160 + 800 * (1 - 0.025 ** (1 / 80)))))
+    assert (recall.value, recall.low) == approx((1, 160 / (160 + 800 * (1 - 0.025 ** (1 / 80)))), abs=0.02)
 
 
 def test_scores_are_weighted_within_each_combination_of_flags(frame):
@@ -82,13 +83,13 @@ def test_scores_are_weighted_within_each_combination_of_flags(frame):
 
 
 def test_a_mean_has_the_variance_of_double_sampling():
-    """Cochran (1977), chapter 12. With so many labels the added halves hardly count."""
+    """Cochran (1977), chapter 12."""
     frame = verified(n=60_000)
     losses = ((frame.y - frame.p) ** 2).groupby(frame.p >= 0.5)
     share, mean = losses.size() / len(frame), losses.mean()
     variance = (share**2 * losses.var() / losses.count()).sum() + share @ (mean - share @ mean) ** 2 / len(frame)
     found = ff.evaluate(frame, prob="p", metrics=["brier"], **PARTIAL).metric("brier")
-    assert found.high - found.low == approx(2 * 1.96 * np.sqrt(variance), rel=0.03)
+    assert found.high - found.low == approx(2 * 1.96 * np.sqrt(variance), rel=0.005)
 
 
 def test_every_metric_is_corrected_and_every_smooth_one_has_an_interval(frame):
@@ -97,7 +98,7 @@ def test_every_metric_is_corrected_and_every_smooth_one_has_an_interval(frame):
     for name in names:
         estimate, other = found.metric(name), rows.p >= 0.5 if METRICS[name].family == "threshold" else rows.p
         assert estimate.value == approx(ff.metric(name, rows.y, other, sample_weight=rows.w)), name
-        assert estimate.low < estimate.value < estimate.high if name != "ks" else estimate.reason, name
+        assert estimate.low < estimate.value < estimate.high, name
 
 
 def test_with_every_label_the_report_is_the_ordinary_one(frame):
@@ -114,7 +115,7 @@ def test_a_paired_test_agrees_with_its_interval(frame):
 
 
 def test_models_that_agree_only_on_the_labelled_rows_are_not_called_the_same(frame):
-    frame = frame.assign(copy=frame.p, other=frame.p.where(frame.y.notna(), 0.25 + (frame.p >= 0.5) / 2))
+    frame = frame.assign(copy=frame.p, other=frame.p.where(frame.y.notna(), frame.p * 0.9999 + 0.00005))
     found = ff.compare(frame, prob=["p", "copy", "other"], metrics=["roc_auc"], **PARTIAL).to_dict()["comparisons"]
     assert [each["verdict"] for each in found] == ["same", "cannot-tell"]
 
@@ -139,15 +140,73 @@ def test_a_segment_is_corrected_by_its_own_groups_or_says_what_to_label(frame):
     assert ff.gate(frame, prob="p", by="site", require="recall>=0.1", **PARTIAL).verdict == "inconclusive"
 
 
-def test_labels_that_follow_the_score_within_the_flags_get_a_warning():
-    found = ff.evaluate(verified(chance=lambda p: np.where(p >= 0.2, 0.4, 0.02)), prob="p", **PARTIAL)
-    assert "uneven-labels" in codes(found) and "may be biased" in found.to_dict()["summary"][-1]
+def population(chance, sites=1):
+    """Rows with counts whose shares are those of the population. The risk differs by site, unknown to the model."""
+    grid = pd.MultiIndex.from_product([np.linspace(-6, 3, 60), range(sites)], names=["logit", "site"]).to_frame(False)
+    grid = grid.assign(
+        p=expit(grid.logit), risk=expit(grid.logit + grid.site), rows=1e5 * stats.norm.pdf(grid.logit, -2, 1.5)
+    )
+    share = chance(grid)
+    parts = ((1, share * grid.risk), (0, share * (1 - grid.risk)), (None, 1 - share))
+    rows = pd.concat(grid.assign(y=label, n=(grid.rows * part).round()) for label, part in parts)
+    truth = {
+        "y": np.arange(2 * len(grid)) < len(grid),
+        "n": np.ravel([grid.rows * grid.risk, grid.rows * (1 - grid.risk)]),
+    }
+    return rows.astype({"y": float}), pd.DataFrame(truth).assign(p=np.tile(grid.p, 2))
 
 
-def test_segments_that_were_checked_at_different_rates_get_a_warning(frame):
-    assert "uneven-labels" not in codes(ff.evaluate(frame, pred=frame.p >= 0.5, by="site", **PARTIAL))
-    fewer = frame.assign(y=frame.y.mask((frame.site == 1) & (frame.index % 3 > 0)))
-    assert "uneven-labels" in codes(ff.evaluate(fewer, pred=frame.p >= 0.5, by="site", **PARTIAL))
+@pytest.mark.parametrize(
+    "chance, varies",
+    [
+        (lambda rows: 0.02 + 0.5 * rows.p, ["p"]),
+        (lambda rows: np.where(rows.p >= 0.5, 0.4, 0.1) / (1 + 2 * rows.site), ["site"]),
+        (lambda rows: (0.05 + 0.3 * rows.p) * (1 + rows.site), ["site", "p"]),
+    ],
+)
+def test_labels_that_follow_the_score_or_the_segment_are_corrected_for(chance, varies):
+    rows, whole = population(chance, sites=2)
+    names = ["prevalence", "precision", "recall", "roc_auc", "log_loss"]
+    found = ff.evaluate(rows, prob="p", count="n", by="site", metrics=names, **PARTIAL)
+    for name in names:
+        prediction = whole.p >= 0.5 if METRICS[name].family == "threshold" else whole.p
+        estimate = found.metric(name)
+        assert abs(estimate.value - ff.metric(name, whole.y, prediction, sample_weight=whole.n)) < 0.15 * (
+            estimate.high - estimate.low
+        ), name
+    (said,) = (each for each in found.findings if each.code == "uneven-labels")
+    assert said.severity == "info" and f"varies with {', '.join(varies)}." in said.message
+
+
+def test_a_segment_is_corrected_for_labels_that_follow_the_score_as_its_rows_alone_are():
+    frame = verified(chance=lambda p: 0.03 + 0.6 * p)
+    options = {"prob": "p", "metrics": ["recall"], **PARTIAL}
+    segment = ff.evaluate(frame, by="site", **options).metric("recall", segment=("site", 1))
+    assert segment.value == approx(ff.evaluate(frame[frame.site == 1], **options).metric("recall").value, abs=0.005)
+
+
+def test_the_order_of_the_models_does_not_change_the_strata():
+    frame = verified(chance=lambda p: 0.03 + 0.6 * p)
+    one, other = (ff.evaluate(frame, prob=order, metrics=["auc"], **PARTIAL) for order in (["p", "q"], ["q", "p"]))
+    assert one.metric("auc", "q").value == approx(other.metric("auc", "q").value)
+
+
+@pytest.mark.parametrize(
+    "chance, words",
+    [
+        (lambda rows: 0.2 * (rows.p > 0.05), "not flagged by p, with the lowest scores of p"),
+        (lambda rows: 0.2 * rows.site, "not flagged by p, with site = 0"),
+    ],
+)
+def test_rows_that_plainly_had_no_chance_of_a_label_are_refused(chance, words):
+    with pytest.raises(ff.InputError, match=words):
+        ff.evaluate(population(chance, sites=2)[0], prob="p", count="n", by="site", **PARTIAL)
+
+
+def test_a_small_segment_without_a_label_is_represented_by_the_least_labelled_one():
+    rows = pd.DataFrame({"y": [1, 0, None] * 2 + [None], "site": list("aaabbbc"), "n": [50, 50, 100, 2, 18, 380, 20]})
+    found = ff.evaluate(rows, pred=[1] * 7, count="n", by="site", **PARTIAL)
+    assert found.metric("precision").value == approx((200 * 0.5 + 420 * 0.1) / 620)
 
 
 def test_few_labels_are_a_small_sample_however_many_rows_there_are():

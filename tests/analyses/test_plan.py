@@ -101,6 +101,7 @@ def test_the_rows_that_a_gate_needs_are_a_plan_with_a_power_of_one_half():
         ({"truth": TRUTH, "score": OLD, "width": 0.1}, "whose interval"),
         ({"truth": TRUTH, "score": OLD, "width": 0.1, "metrics": ["ks"]}, "no finite value with an interval"),
         ({"truth": TRUTH, "score": OLD, "require": "precision@top=50>=0.3"}, "as a share"),
+        ({"truth": TRUTH, "score": OLD + 9 * TRUTH, "require": "auc>=0.9"}, "perfect"),
         ({"truth": TRUTH, "score": OLD, "require": "auc>=0.95"}, "pilot's value"),
         ({"truth": TRUTH, "score": OLD, "require": "auc>=0.5", "by": CLUSTER}, "one group"),
     ],
@@ -136,7 +137,7 @@ def pilot(found, missed):
     return {"truth": [1, 1, 0, 0], "pred": [1, 0, 1, 0], "count": [found, missed, 10, 140]}
 
 
-@pytest.mark.parametrize("found, missed", [(45, 5), (180, 20), (88, 12)])
+@pytest.mark.parametrize("found, missed", [(45, 5), (180, 20), (88, 12), (20, 0)])
 def test_a_plan_from_a_pilot_has_its_chance_over_the_recalls_that_the_pilot_leaves_possible(found, missed):
     """The chance is that of the beta-binomial distribution, from Jeffreys' prior."""
     positives = ff.plan(**pilot(found, missed), require="recall>=0.8").positives
@@ -145,6 +146,6 @@ def test_a_plan_from_a_pilot_has_its_chance_over_the_recalls_that_the_pilot_leav
 
 
 def test_a_pilot_that_barely_clears_the_bound_is_refused_with_a_power_that_it_can_promise():
-    with pytest.raises(ff.InputError, match=r"larger pilot.*power=0\.6"):
+    with pytest.raises(ff.InputError, match=r"larger pilot.*power=0\.5"):
         ff.plan(**pilot(41, 9), require="recall>=0.8")
-    assert ff.plan(**pilot(41, 9), require="recall>=0.8", power=0.6).n > 1000
+    assert ff.plan(**pilot(41, 9), require="recall>=0.8", power=0.5).n > 1000

@@ -14,7 +14,6 @@ from fourfold.core.confusion import CELLS, Confusion
 from fourfold.core.errors import refusal
 from fourfold.core.options import as_list
 from fourfold.core.progress import announce
-from fourfold.data.account import Split
 from fourfold.data.dataset import Dataset
 from fourfold.data.labels import as_number, as_side
 from fourfold.data.limits import as_limit
@@ -26,7 +25,7 @@ from fourfold.data.selection import Selection
 from fourfold.inference.fold_layout import layout_of
 from fourfold.inference.measure import ModelSpec, SufficientStatistics
 from fourfold.inference.statistic import Design, FoldLayout
-from fourfold.inference.verification import MOST_MODELS, check_labels
+from fourfold.inference.verification import MOST_MODELS, covariates_of
 from fourfold.io.paths import is_paths
 from fourfold.results.report import Data
 from fourfold.wording import Message, Option
@@ -76,14 +75,13 @@ class Cohort(NamedTuple):
 
     setup: Setup
     loaded: Loaded
-    labelling: tuple[Split, ...] = ()
-    """With a partial truth, how the labels are spread over each model's scores."""
 
     def with_design(self) -> "Cohort":
         """Check the design against the rows, and complete it with what only they can tell."""
         setup, design = self.setup, self.setup.design
         if design.partial_truth:
-            return self._replace(labelling=check_labels(self.dataset, self.scaled(setup.models)))
+            segments = self.loaded.schema.groups("by")
+            design = design._replace(covariates=covariates_of(self.dataset, self.scaled(setup.models), segments))
         if design.folds:
             columns = [asked.name for asked in setup.request.fields if asked.role == "fold"]
             design = design._replace(folds=layout_of(self.dataset, self.loaded.schema.groups("fold")[0], columns))
@@ -109,7 +107,7 @@ class Cohort(NamedTuple):
             dropped=schema.dropped,
             account=None if self.setup.typed_table else schema.account,
             selection=self.loaded.selection,
-            labelling=self.labelling,
+            uneven_labels=study.groups.uneven if study.groups else (),
         )
 
     def describe_segments(self, study: SufficientStatistics) -> list[Data]:
@@ -168,7 +166,7 @@ def declare(data: Any, options: Mapping[str, Any]) -> Setup:
         if (column := options[role]) is not None:
             wanted.append((Field(column_title(column, role), role), column))
     folds = _fold_columns(options["fold"], has_data)
-    wanted += [(Field(column_title(column, name), "fold"), column) for name, column in folds]
+    wanted += [(Field(name, "fold"), column) for name, column in folds]
     if folds and options["id"] is not None:
         wanted.append((Field(column_title(options["id"], "id"), "id"), options["id"]))
     if options["by"] is not None:
@@ -225,7 +223,7 @@ def _fold_columns(given: Any, has_data: bool) -> list[tuple[str, Any]]:
     if hasattr(given, "columns"):
         return [(str(name), given[name]) for name in given.columns]
     if isinstance(given, list | tuple) and given and all(np.ndim(column) == 1 for column in given):
-        return [(f"fold {number}", column) for number, column in enumerate(given, 1)]
+        return [(column_title(column, f"fold {number}"), column) for number, column in enumerate(given, 1)]
     return [] if given is None else named_columns(given, "fold", has_data)
 
 

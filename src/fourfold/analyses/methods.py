@@ -30,6 +30,7 @@ def methods_paragraph(document: Document, settings: Mapping[str, Any], with_fold
         *(() if document.data is None else _rows(document.data, settings, inferred=document.level is not None)),
         *_options(settings, *others),
         *_definitions(estimates),
+        *_pooled(document.data, estimates),
         *document.methods,
         *_intervals(document, estimates, settings),
         *dict.fromkeys(sentence for figure in figures for sentence in figure.chart.methods),
@@ -99,6 +100,12 @@ def _definitions(estimates: Sequence[Value]) -> Iterator[Message]:
     for name in dict.fromkeys("net_benefit" if key.startswith("net_benefit@") else key for key in shown):
         if name in entry("paper.defined"):
             yield Message(f"paper.defined.{name}")
+
+
+def _pooled(data: Data | None, estimates: Sequence[Value]) -> Iterator[Message]:
+    shown = map(find_metric, in_order({each.metric for each in estimates if isinstance(each.metric, str)}))
+    if data and data.folds and (pooled := [metric.noun for metric in shown if metric.pools_folds]):
+        yield Message("designs.folds.paper-together", metrics=series(pooled))
 
 
 def _intervals(document: Document, estimates: Sequence[Value], settings: Mapping[str, Any]) -> Iterator[Message]:

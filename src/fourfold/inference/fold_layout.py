@@ -1,7 +1,8 @@
-"""Which folds of a cross-validation make one repeat, and how often a case recurs. The columns may come in any order."""
+"""The rows of a cross-validation: which folds make a repeat, how often a case recurs, and ranks within folds."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from fourfold.data.rows import ColumnKey, Rows
 from fourfold.inference.spanning import hashed_share
 from fourfold.inference.statistic import FoldLayout
 from fourfold.metrics.metric import Metric
+from fourfold.metrics.partitions import Partition, in_partitions
 from fourfold.metrics.points import OperatingPoint
 
 FOLD, _ID = ColumnKey("fold"), ColumnKey("id")
@@ -65,9 +67,9 @@ def layout_of(dataset: Dataset, folds: Grouping, columns: Sequence[str]) -> Fold
     """Ids tell the repeats best, then the counts of the classes, then the columns' names. Doubt is refused."""
     if (count := len(folds.names)) < 2:
         raise refusal("designs.folds.only-one", columns=list(columns))
-    classes, by_class = summed(dataset.scan(partial(_class_counts, count))), repeats_by_id(dataset)
+    classes = summed(dataset.scan(partial(_class_counts, count)))
     readings = [_reading(list(folds.names), columns, place, classes) for place in range(len(columns))]
-    by_id = 0.0 if by_class is None else classes.sum() / (classes.sum(axis=1) / by_class).sum()
+    by_id = 0.0 if (found := repeats_by_id(dataset)) is None else found[0]
 
     def evidence(it: _Reading) -> tuple[bool, bool, int, bool]:
         return it.repeats == round(by_id) and it.repeats < count, it.same_cases, it.named, it.repeats < count
@@ -84,17 +86,52 @@ def layout_of(dataset: Dataset, folds: Grouping, columns: Sequence[str]) -> Fold
 
 
 def repeats_by_id(dataset: Dataset) -> Floats | None:
-    """For each class, its rows for each id. None without ids, and if an id recurs in a fold and so names a cluster."""
+    """The rows for each id: of all, of the positives and of the negatives.
+
+    None without ids, and if an id recurs within a fold and so names a cluster.
+    """
     if not (rows := sum(dataset.scan(lambda rows: len(rows) * ("id" in rows.roles)))):
         return None
     ids, folds, positive = map(np.concatenate, zip(*dataset.scan(partial(_ids, _MOST_IDS / rows)), strict=True))
     numbers = np.unique(ids, return_inverse=True)[1]
     if len(np.unique(numbers * (int(folds.max()) + 1) + folds)) < len(ids):
         return None
-    cases = 1 / np.bincount(numbers)[numbers]
-    return np.array(
-        [side.sum() / cases[side].sum() if side.any() else 1 / cases.mean() for side in (positive, ~positive)]
-    ).round(9)
+    cases, every = 1 / np.bincount(numbers)[numbers], np.ones_like(positive)
+    return np.round([1 / cases[side if side.any() else every].mean() for side in (every, positive, ~positive)], 12)
+
+
+def ranked_within_folds(dataset: Dataset, models: Sequence[int], folds: int) -> Dataset:
+    """The rows, with these models' scores replaced by the share of their fold that lies below them, ties counting half.
+
+    A first sort puts all the scores between 0 and 1. Less the fold's number, they then sort fold by fold.
+    """
+    weights = summed(dataset.scan(lambda rows: np.bincount(FOLD.of(rows), rows.total_weight(), folds)))
+    for model in models:
+        for change in (partial(_fold_by_fold, weights.sum()), partial(_share_of_fold, weights)):
+            ranked = in_partitions(dataset.rank(model, to_annotate=True))
+            annotated = ranked.ranking.annotate(ranked.on_partitions(_weight_above))
+            dataset = annotated.derived(partial(_with_score, model, change))
+    return dataset
+
+
+def _weight_above(partition: Partition) -> list[Floats]:
+    positives, negatives = (partition.outranking(0, at) + partition.outranking(1, at) for at in (0, 1))
+    return [partition.rows.join(partition.rows.sides(), (positives, negatives))]
+
+
+def _with_score(model: int, change: Callable[[Floats, Array], Floats], rows: Rows) -> Rows:
+    # Rounding keeps equal ranks equal, whichever way their sums were taken.
+    score = change(rows.influences[-1], FOLD.of(rows)).round(11)
+    return replace(rows, predictions=(*rows.predictions[:model], score, *rows.predictions[model + 1 :]), influences=())
+
+
+def _fold_by_fold(total: float, above: Floats, fold: Array) -> Floats:
+    return -above / total / 2 - fold
+
+
+def _share_of_fold(weights: Floats, above: Floats, fold: Array) -> Floats:
+    below: Floats = (weights.cumsum()[fold] - above) / weights[fold]
+    return below
 
 
 def _reading(keys: Sequence[tuple[Hashable, ...]], columns: Sequence[str], place: int, classes: Floats) -> _Reading:

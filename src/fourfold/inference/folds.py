@@ -1,4 +1,4 @@
-"""Cross-validation: a metric is the mean over the folds, and its interval allows for the retraining.
+"""Cross-validation: the folds are groups, a metric is their mean, and its interval allows for the retraining.
 
 The folds' training sets overlap, so their values are correlated, and repeats reuse the very same cases. The interval
 is Nadeau and Bengio's (2003), from the spread of the folds' values. A few folds can agree by chance, so it is never
@@ -12,122 +12,155 @@ from functools import partial
 
 import numpy as np
 
+from fourfold.core.arrays import Floats, Index, summed
+from fourfold.core.groups import concatenated, pick
 from fourfold.data.dataset import Dataset
+from fourfold.data.rows import Rows
 from fourfold.engines.clusters import Totals, by_cluster
-from fourfold.engines.memory import one_by_one
-from fourfold.inference.cells import CellSums
 from fourfold.inference.distributions import around, critical_value, two_sided_p
 from fourfold.inference.estimates import Estimates
-from fourfold.inference.fold_layout import FOLD as _FOLD
-from fourfold.inference.fold_layout import FoldsSeen, repeats_by_id
+from fourfold.inference.fold_layout import FOLD, FoldsSeen, ranked_within_folds, repeats_by_id
 from fourfold.inference.method import Method
 from fourfold.inference.moments import NO_VARIANCE, Key
+from fourfold.inference.passes import measure_groups
 from fourfold.inference.spanning import ClusterInfluences, Spanning, covariances
-from fourfold.inference.statistic import Bounds, Design, OverFolds, Statistic, withheld
-from fourfold.inference.study import SufficientStatistics
+from fourfold.inference.statistic import Bounds, Design, FoldLayout, OverFolds, Statistic
+from fourfold.inference.study import ModelSpec, SufficientStatistics
 from fourfold.wording import Message
+
+_Measure = Callable[..., SufficientStatistics]
 
 
 @np.errstate(invalid="ignore")
 def measure_folds(
-    measure: Callable[..., SufficientStatistics],
     dataset: Dataset,
+    specs: Sequence[ModelSpec],
     design: Design,
     method: Method,
+    baseline: int | None,
     sweeps: bool,
     spanning: Spanning | None,
 ) -> SufficientStatistics:
-    """`measure` measures fixed models. The tables and sweeps pool the folds, and count each case once."""
+    """The tables and sweeps pool the folds, and count each case once."""
     layout, fixed = design.folds, design._replace(folds=None)
     assert layout is not None and layout.names
-    pooled = measure(dataset, design=fixed, method=method._replace(interval="none"), sweeps=sweeps)
-    asked = Spanning.of([key for key in pooled.statistics if key.baseline is None], pooled.classes, fixed)
-    parts = one_by_one(dataset, _FOLD, len(layout.names), partial(measure, design=fixed, method=method, spanning=asked))
-    numbers = sorted(parts)
-    names, studies = tuple(layout.names[number] for number in numbers), [parts[number] for number in numbers]
-    by_class = repeats_by_id(dataset) if layout.checked else None
-    by_id = None if by_class is None else pooled.classes.rows.sum() / (pooled.classes.rows / by_class).sum()
-    repeats = by_id or len({layout.repeat_of[number] for number in numbers})
-    classes, overlaps = _per_repeat(pooled.classes, repeats, fixed), _overlaps(studies, pooled.classes.units)
-    counts = tuple((int(study.classes.rows[0]), int(study.classes.rows[1])) for study in studies)
-    seen = FoldsSeen(names, repeats, counts, by_id is not None)
+    measure = partial(measure_groups, design=fixed, method=method, baseline=baseline, conservative=True)
+    repeats, by_class, checked = _repeats(dataset, layout)
+    once = dataset if repeats == 1 else dataset.derived(partial(_counted_once, by_class))
+    whole = measure(once, specs, method=method._replace(interval="none"), sweeps=sweeps).of_group(0)
+    asked = Spanning.of([key for key in whole.statistics if key.baseline is None], whole.classes, fixed)
+    numbers, by_fold, batches = _by_fold(dataset, len(layout.names), partial(measure, specs=specs, spanning=asked))
+    counts = next(iter(by_fold.values())).classes.rows.T.astype(int).tolist()
+    seen = FoldsSeen(tuple(layout.names[number] for number in numbers), repeats, tuple(map(tuple, counts)), checked)
+    by_repeat, overlaps = _by_repeat(dataset, specs, layout, measure), _overlaps(batches, whole.classes.units)
     statistics: dict[Key, Statistic] = {}
-    for key in pooled.statistics:
-        own = tuple(study.statistics[key] for study in studies)
-        worth = len(own) / max(repeats, overlaps.get(key, 1.0))
-        folds = OverFolds(own, layout.test_per_training, 1.0 if seen.too_small_for(own[0].metric) else worth)
-        value = sum(each.value for each in own) / len(own)
-        statistic = Statistic(own[0].metric, value, _reason(names, own), design, classes, folds=folds)
-        if key.baseline is not None:
-            statistic.terms = statistics[key.terms[0]], statistics[key.terms[1]]
-        statistics[key] = statistic
-    models = [
-        model._replace(
-            table=model.table and _per_repeat(model.table, repeats, fixed),
-            sweep=model.sweep and model.sweep.scaled(1 / repeats),
-        )
-        for model in pooled.models
-    ]
-    return replace(
-        pooled,
-        design=design,
-        classes=classes,
-        models=models,
-        statistics=statistics,
-        by_cluster=spanning and _of_the_mean(studies, spanning.keys),
-        folds=seen,
-    )
+    for key, own in by_fold.items():
+        if (parts := by_repeat.get(key)) is not None:
+            growth, why = _growth_of_a_repeat(parts, seen, layout), next(filter(None, parts.why), None)
+        else:
+            growth = 1.0 if seen.too_small_for(own.metric) else len(numbers) / max(repeats, overlaps.get(key, 1.0))
+            parts, why = own, _reason(seen.names, own)
+        folds = OverFolds(own.value, parts, growth, layout.test_per_training)
+        terms = None if key.baseline is None else (statistics[key.terms[0]], statistics[key.terms[1]])
+        value = parts.value.mean()
+        statistics[key] = Statistic(own.metric, value, why, design, whole.classes, terms=terms, folds=folds)
+    of_the_mean = spanning and _of_the_mean(batches, spanning.keys, len(numbers))
+    return replace(whole, design=design, statistics=statistics, by_cluster=of_the_mean, folds=seen)
 
 
-def as_whole_test_sets(statistic: Statistic) -> list[Statistic]:
-    """Each fold as it would be with as many cases as all the folds have together."""
-    assert statistic.folds is not None
-    return [part.enlarged(statistic.folds.worth * statistic.growth) for part in statistic.folds.parts]
-
-
-def bounds(statistic: Statistic, whole_sets: Sequence[Estimates], level: float) -> Bounds:
-    """`whole_sets` are the intervals of `as_whole_test_sets`. Their margins are averaged as variances would be."""
+def bounds(statistic: Statistic, whole_sets: Estimates, level: float) -> Bounds:
+    """`whole_sets` has the interval of each part, were it as large as all together. Their margins are averaged."""
     folds, metric, mean = statistic.folds, statistic.metric, statistic.value
     assert folds is not None
-    margins = [
-        (0.0, 0.0) if each.same else (each.value - each.low, each.high - each.value)
-        for each in whole_sets
-        if each.same or not np.isnan(each.low)
-    ]
-    down, up = np.sqrt(np.mean(np.square(margins or [(0.0, 0.0)]), axis=0)).tolist()
-    low, high, count = mean - down, mean + up, len(folds.parts)
-    towards_zero = down if mean > 0 else up
-    p_values = [two_sided_p(critical_value(level) * mean / towards_zero)] if towards_zero else []
-    spread = float(np.var([part.value for part in folds.parts], ddof=1)) if count > 1 else 0.0
-    if spread > 1e-28 * mean**2 + NO_VARIANCE:
+    if not np.isfinite(mean):
+        return Bounds(whole_sets.low.min(), whole_sets.high.max(), "nadeau-bengio")
+    margins = np.where(whole_sets.same, 0, [whole_sets.value - whole_sets.low, whole_sets.high - whole_sets.value])
+    down, up = np.sqrt(np.nansum(margins**2, axis=1) / np.maximum((margins >= 0).sum(axis=1), 1))
+    low, high, count = mean - down, mean + up, len(folds.values)
+    p_value = two_sided_p(critical_value(level) * mean / (down if mean > 0 else up))
+    if count > 1 and not metric.pools_folds and (spread := folds.values.var(ddof=1)) > 1e-28 * mean**2 + NO_VARIANCE:
         error = math.sqrt((1 / count + folds.test_per_training) * spread / statistic.growth)
         half_width = critical_value(level, count - 1) * error
         on_own_scale = statistic.terms is None and metric.low < mean < metric.high
         ends = around(metric, mean, half_width) if on_own_scale else (mean - half_width, mean + half_width)
         low, high = min(low, ends[0]), max(high, ends[1])
-        p_values.append(two_sided_p(mean / error, count - 1))
+        p_value = np.fmax(p_value, two_sided_p(mean / error, count - 1))
     if low == high:
-        return withheld(Message("reasons.no-variation"))
-    return Bounds(low, high, "nadeau-bengio", max(p_values, default=math.nan) if statistic.terms else math.nan)
+        return Bounds(math.nan, math.nan, None, why=np.ravel(whole_sets.why)[0])
+    return Bounds(low, high, "nadeau-bengio", p_value if statistic.terms else math.nan)
 
 
-def _reason(names: Sequence[str], parts: Sequence[Statistic]) -> Message | None:
+def _repeats(dataset: Dataset, layout: FoldLayout) -> tuple[float, Floats, bool]:
+    """In how many folds a case of these rows is, the same for each class, and whether ids say so."""
+    if layout.checked and (by_id := repeats_by_id(dataset)) is not None:
+        return by_id[0], by_id[1:], True
+    present = np.unique(np.concatenate(dataset.scan(lambda rows: np.unique(FOLD.of(rows)))))
+    repeats = len({layout.repeat_of[fold] for fold in present})
+    return repeats, np.full(2, repeats), False
+
+
+def _counted_once(repeats: Floats, rows: Rows) -> Rows:
+    return replace(rows, count=(1.0 if rows.count is None else rows.count) / np.where(rows.positive, *repeats))
+
+
+def _by_fold(
+    dataset: Dataset, count: int, measure: _Measure
+) -> tuple[Index, dict[Key, Statistic], tuple[SufficientStatistics, ...]]:
+    """The numbers of the folds that have rows, their statistics in that order, and the batches as measured."""
+    numbers, batches = zip(*dataset.split(FOLD, count, measure), strict=True)
+    order = np.concatenate(numbers).argsort()
+    return np.concatenate(numbers)[order], pick(concatenated([each.statistics for each in batches]), order), batches
+
+
+def _by_repeat(
+    dataset: Dataset, specs: Sequence[ModelSpec], layout: FoldLayout, measure: _Measure
+) -> dict[Key, Statistic]:
+    """The metrics that pool a repeat's folds. A ranking compares only each row's rank within its own fold."""
+    found: dict[Key, Statistic] = {}
+    for by_rank in (False, True):
+        wanted = [
+            spec.wanting([each for each in spec.metrics if each.pools_folds and (each.reads == "ranking") == by_rank])
+            for spec in specs
+        ]
+        if models := [number for number, spec in enumerate(wanted) if spec.metrics]:
+            rows = ranked_within_folds(dataset, models, len(layout.names)) if by_rank else dataset
+            rows = rows.derived(partial(_with_repeats_as_folds, np.array(layout.repeat_of)))
+            found |= _by_fold(rows, len(layout.names), partial(measure, specs=wanted))[1]
+    return found
+
+
+def _with_repeats_as_folds(repeat_of: Index, rows: Rows) -> Rows:
+    return replace(rows, roles={**rows.roles, "fold": (repeat_of[FOLD.of(rows)],)})
+
+
+def _growth_of_a_repeat(parts: Statistic, seen: FoldsSeen, layout: FoldLayout) -> float:
+    """The size at which a repeat has Nadeau and Bengio's variance, with a fold's sampling variance for their spread.
+
+    Where the repeats are not known, a single part holds each case several times. Only clusters allow for that.
+    """
+    folds, repeats = len(seen.names), len(parts.value)
+    copies = 1.0 if parts.design.clustered else seen.repeats / repeats
+    return min(seen.repeats / (1 + folds * layout.test_per_training * (folds > 1)), 1) / copies
+
+
+def _reason(names: Sequence[str], folds: Statistic) -> Message | None:
     """A mean of the other folds alone would be biased, so one undefined fold leaves the mean undefined."""
-    faulty = [(name, part) for name, part in zip(names, parts, strict=True) if not math.isfinite(part.value)]
-    if not faulty:
+    if not (faulty := ~np.isfinite(folds.value)).any():
         return None
-    name, part = next((each for each in faulty if math.isnan(each[1].value)), faulty[0])
-    return Message("designs.folds.undefined", faulty=len(faulty), folds=len(parts), name=name, reason=part.why)
+    first = (faulty.astype(int) + np.isnan(folds.value)).argmax()
+    said = {"faulty": int(faulty.sum()), "folds": len(names), "name": names[first], "reason": folds.why[first]}
+    return Message("designs.folds.undefined", **said)
 
 
-def _overlaps(studies: Sequence[SufficientStatistics], clusters: int) -> dict[Key, float]:
+def _overlaps(batches: Sequence[SufficientStatistics], clusters: int) -> dict[Key, float]:
     """By what factor the clusters that several folds share raise the variance of each mean."""
-    if not studies[0].design.clustered:
+    if not batches[0].design.clustered:
         return {}
-    shared = covariances([study.by_cluster and _with_differences(study.by_cluster, study) for study in studies])
+    shared = covariances([each.by_cluster and _with_differences(each.by_cluster, each) for each in batches])
     measured = {key: float(each.sum() / each.trace()) for key, each in shared.items() if each.trace() > NO_VARIANCE}
     # Where no variation was seen, the rows of a cluster are taken to be copies of each other.
-    return dict.fromkeys(studies[0].statistics, sum(study.classes.units for study in studies) / clusters) | measured
+    copies = summed([each.classes.units.sum() for each in batches]) / clusters
+    return dict.fromkeys(batches[0].statistics, copies) | measured
 
 
 def _with_differences(found: ClusterInfluences, study: SufficientStatistics) -> ClusterInfluences:
@@ -136,18 +169,10 @@ def _with_differences(found: ClusterInfluences, study: SufficientStatistics) -> 
     return found._replace(influences=own | differences)
 
 
-def _of_the_mean(studies: Sequence[SufficientStatistics], keys: Sequence[Key]) -> ClusterInfluences | None:
-    parts = [study.by_cluster for study in studies if study.by_cluster]
+def _of_the_mean(batches: Sequence[SufficientStatistics], keys: Sequence[Key], folds: int) -> ClusterInfluences | None:
+    parts = [each.by_cluster for each in batches if each.by_cluster]
     keys = [key for key in keys if all(key in part.influences for part in parts)]
     if not (parts and keys):
         return None
     totals = by_cluster([Totals(part.clusters, np.array([part.influences[key] for key in keys])) for part in parts])
-    return ClusterInfluences(totals.keys, dict(zip(keys, totals.sums / len(studies), strict=True)))
-
-
-def _per_repeat(table: CellSums, repeats: float, design: Design) -> CellSums:
-    """Repeats multiply the rows, but they only enlarge the clusters."""
-    once = table.enlarged(1 / repeats)
-    if not design.clustered:
-        return once
-    return once._replace(second=table.second / repeats**2, units=table.units)
+    return ClusterInfluences(totals.keys, dict(zip(keys, totals.sums / folds, strict=True)))

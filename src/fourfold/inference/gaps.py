@@ -69,7 +69,7 @@ def gaps_between(
     found = {}
     for key in keys:
         statistics = [batch.statistics[key] for batch in batches]
-        folds = min((len(each.folds.parts) for each in statistics if each.folds), default=math.inf)
+        folds = min((len(each.folds.values) for each in statistics if each.folds), default=math.inf)
         estimates = inferred[key] if inferred and method.interval == "auto" else None
         estimates = _starting_intervals(
             [it if times == 1 else it.enlarged(times) for it in statistics], method, estimates

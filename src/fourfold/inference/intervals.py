@@ -19,7 +19,6 @@ from fourfold.inference import (
     percentiles,
     points,
     proportions,
-    two_phase,
 )
 from fourfold.inference.distributions import two_sided_p
 from fourfold.inference.estimates import Estimates
@@ -115,7 +114,7 @@ def _are_one_model(statistic: Statistic, method: Method) -> Any:
     own = statistic.terms[0]
     identical = statistic.identical & ~np.isnan(own.value)
     # Models that agree on the labelled rows may differ on the others, unless the metric sees only their flags.
-    unseen = statistic.two_phase is not None and statistic.two_phase.cells is None
+    unseen = statistic.design.partial_truth and statistic.metric.family != "threshold"
     if unseen or (statistic.table or statistic.moments) is None:
         return identical
     agree = paired.agree(statistic) & np.isfinite(statistic.value)
@@ -159,8 +158,9 @@ def _by_resampling(statistic: Statistic, method: Method) -> Bounds:
 
 
 def _over_folds(statistic: Statistic, method: Method) -> Bounds:
-    each = [infer(part, method) for part in folds.as_whole_test_sets(statistic)]
-    return _SAME if all(it.same for it in each) else folds.bounds(statistic, each, method.level)
+    assert statistic.folds is not None
+    whole_sets = infer(statistic.folds.parts.enlarged(statistic.folds.growth * statistic.growth), method)
+    return _SAME if np.all(whole_sets.same) else folds.bounds(statistic, whole_sets, method.level)
 
 
 def _of_table(statistic: Statistic, method: Method) -> Bounds:
@@ -190,10 +190,6 @@ _METHODS: tuple[tuple[Condition, Procedure], ...] = (
     (lambda it, _: it.resampled and np.isfinite(it.value), _group_by_group(_by_resampling)),
     (lambda it, _: it.metric.describes_fit, _without_bounds("describes-the-fit")),
     (lambda it, _: it.folds is not None, _group_by_group(_over_folds)),
-    (
-        lambda it, _: it.two_phase is not None,
-        _group_by_group(lambda it, method: two_phase.bounds(it, method.level, method.conservative)),
-    ),
     (lambda it, _: it.metric.reads == "ranking" and it.classes.rows[0] == 0, _without_bounds("no-positives")),
     (lambda it, _: it.metric.reads == "ranking" and it.classes.rows[1] == 0, _without_bounds("no-negatives")),
     (_has_one_unit, _without_bounds("one-unit")),

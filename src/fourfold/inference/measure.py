@@ -1,7 +1,6 @@
 """Measure the rows in the way that their design asks for."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 from fourfold.core.errors import refusal
@@ -43,12 +42,10 @@ def measure(
     if method.interval in ("bootstrap", "exact"):
         option = Option("fold" if design.folds else "partial_truth", ...)
         raise refusal("designs.refused.interval", interval=Option("interval", method.interval), option=option)
-
-    fixed = partial(_measure_one_group, specs=specs, baseline=baseline)
     if design.folds:
-        found = measure_folds(partial(fixed, conservative=conservative), dataset, design, method, sweeps, spanning)
+        found = measure_folds(dataset, specs, design, method, baseline, sweeps, spanning)
     else:
-        found = measure_labelled(fixed, dataset, specs, design, method, sweeps)
+        found = measure_labelled(dataset, specs, design, method, baseline, sweeps)
     for key, identical in identical_models(found, dataset, specs).items():
         found.statistics[key].identical = identical[0]
     return found
@@ -61,7 +58,3 @@ def measure_batch(
     if design.folds or design.partial_truth:
         return [measure(group, specs, design, method, **options) for group in each_group(dataset)]
     return [measure_groups(dataset, specs, design, method, **options)]
-
-
-def _measure_one_group(dataset: Dataset, **arguments: Any) -> SufficientStatistics:
-    return measure_groups(dataset, **arguments).of_group(0)

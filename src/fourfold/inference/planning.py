@@ -43,6 +43,17 @@ def has_power(checks: Sequence[Callable[[float], bool]], power: float) -> bool:
     return sum(_chance_of_failing(passes) for passes in checks) <= 1 - power
 
 
+def after_a_pilot(pilot: Statistic, times: float, errors: float) -> Statistic:
+    """The statistic of a study so many times as large, if it comes out so many standard errors higher than the pilot.
+
+    The errors are those of the difference between the two studies, so a power is averaged over the values that the
+    pilot leaves possible (assurance: O'Hagan, Stevens and Campbell 2005). An empty cell may yet have rows.
+    """
+    if isinstance(pilot.metric, TableMetric) and errors:
+        pilot = replace(pilot, table=pilot.padded._replace(rows=np.maximum(pilot.padded.rows, 0.5)))
+    return shifted(pilot.enlarged(times), errors * math.sqrt(1 + times))
+
+
 def shifted(statistic: Statistic, errors: float) -> Statistic:
     """The statistic of a sample that comes out so many standard errors higher.
 

@@ -5,11 +5,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from fourfold.core.arrays import Floats, Index
+import numpy as np
+
+from fourfold.core.arrays import Floats
 from fourfold.core.groups import pick
 from fourfold.inference import allowances, variance
 from fourfold.inference.cells import DISCORDANT, CellSums, Formula, JointFormulas, for_cells, gradient
 from fourfold.inference.moments import Moments
+from fourfold.inference.strata import Covariate
 from fourfold.metrics.metric import Lookalike, Metric, Pieces
 from fourfold.metrics.threshold import Cells
 
@@ -32,49 +35,25 @@ class Design(NamedTuple):
     clustered: bool = False
     folds: FoldLayout | None = None
     partial_truth: bool = False
+    covariates: tuple[Covariate, ...] = ()
+    """With a partial truth, what the chance of a label may depend on beside the flags, once the rows are read."""
 
     @property
     def plain(self) -> bool:
         return not any(self)
 
 
-class OverFolds(NamedTuple):
-    """What stands behind a mean over folds."""
+@dataclass(frozen=True)
+class OverFolds:
+    """What stands behind a mean over the folds of one group."""
 
-    parts: tuple["Statistic", ...]
+    values: Floats
+    """Each fold's own."""
+    parts: "Statistic"
+    """Its groups are what is averaged: the folds or, for a metric that pools them, the repeats."""
+    growth: float
+    """How many times its size a part would need in order to be as precise as their mean."""
     test_per_training: float
-    worth: float
-    """How many times as much as one fold all of them are worth, given the cases and clusters that they share."""
-
-
-class FlagGroups(NamedTuple):
-    """Each combination of the models' flags that some row has, with its counts."""
-
-    numbers: Index
-    rows: Floats
-    labelled: Floats
-    positives: Floats
-
-
-class Linearized(NamedTuple):
-    """A value under a partial truth, with its two-phase variance."""
-
-    value: float
-    variance: float
-    df: float
-    down: float
-    up: float
-    """The most that one more label could move the value."""
-
-
-class TwoPhase(NamedTuple):
-    """What stands behind a value that was corrected for a partial truth."""
-
-    groups: FlagGroups
-    cells: Index | None
-    """If the flags determine the statistic's table, the cell of each group's positives. The next has its negatives."""
-    readings: tuple[Linearized, ...]
-    """Otherwise the labels as they are, and then with half a positive and half a negative added to each group."""
 
 
 @dataclass
@@ -110,8 +89,7 @@ class Statistic:
     identical: Any = False
     """For a difference under the conservative policy: the two models made the very same predictions."""
     folds: OverFolds | None = None
-    two_phase: TwoPhase | None = None
-    """With either of these two, it alone decides the interval."""
+    """With folds, it alone decides the interval."""
     growth: float = 1.0
     """How many times as large it is imagined to be as the study that was seen."""
 
@@ -160,7 +138,10 @@ class Statistic:
     def design_effect(self) -> variance.DesignEffect:
         if self.design.plain:
             return variance.PLAIN
-        return variance.design_effect(self.influences, self.classes)
+        effect = variance.design_effect(self.influences, self.classes)
+        if self.design.partial_truth:  # Strata of known size can only lower the variance, so this factor has no floor.
+            return effect._replace(factor=np.nan_to_num(self.influences.square / self.influences.of_rows, nan=1.0))
+        return effect
 
     def standard_error(self) -> tuple[Any, Any]:
         """With its degrees of freedom."""

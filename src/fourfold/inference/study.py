@@ -12,7 +12,8 @@ from fourfold.inference.cells import CellSums
 from fourfold.inference.fold_layout import FoldsSeen
 from fourfold.inference.moments import Key
 from fourfold.inference.spanning import ClusterInfluences
-from fourfold.inference.statistic import Design, FlagGroups, Statistic
+from fourfold.inference.statistic import Design, Statistic
+from fourfold.inference.strata import Strata
 from fourfold.metrics.metric import NO_PARAMETERS, Metric, Parameters
 from fourfold.metrics.sweep import Sweep
 from fourfold.wording import Message
@@ -69,7 +70,7 @@ class SufficientStatistics:
     by_cluster: ClusterInfluences | None = None
     """In a segment, what `spanning` asked for."""
     folds: FoldsSeen | None = None
-    groups: FlagGroups | None = None
+    groups: Strata | None = None
     """With a partial truth. `classes` then counts the labelled rows, and weighs each by the rows that it stands for."""
 
     def of_group(self, group: int) -> "SufficientStatistics":

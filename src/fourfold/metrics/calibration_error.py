@@ -40,6 +40,7 @@ class CalibrationError(ProbabilityMetric):
     reported: bool = False
     smooth: bool = False
     resampled: bool = False
+    pools_folds: bool = True
 
     absolute = True
 

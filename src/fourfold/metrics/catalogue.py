@@ -27,7 +27,7 @@ from fourfold.metrics.threshold import Ratio
 
 _ALL = "tp fp fn tn"
 _INF = math.inf
-_RATIO: dict[str, Any] = {"high": _INF, "compares_classes": True}
+_RATIO: dict[str, Any] = {"high": _INF, "compares_classes": True, "pools_folds": True}
 _CRITERION: dict[str, Any] = {"better": "lower", "high": _INF, "clear_gap": 2.0}
 _COEFFICIENT: dict[str, Any] = {"better": "neither", "low": -_INF, "high": _INF}
 
@@ -84,8 +84,8 @@ CATALOGUE: dict[str, Metric] = {
         PartialRocArea(
             "partial_auc", parameter=Parameter("fpr", 0.1, "high"), optional=("standardize",), reported=False
         ),
-        AveragePrecision("average_precision", threshold.precision),
-        WidestGap("ks", resampled=False),
+        AveragePrecision("average_precision", threshold.precision, pools_folds=True),
+        WidestGap("ks", resampled=False, pools_folds=True),
         LogLoss("log_loss", (log_losses,), optional=("clip",), better="lower", high=_INF),
         OfMeans("brier", (squared_errors,), better="lower"),
         OfMeans("scaled_brier", (squared_errors, outcomes), probability.scaled_brier, low=-_INF),

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from fourfold.core.arrays import Array, Floats
 from fourfold.core.confusion import Confusion
 from fourfold.core.estimate import Estimate
-from fourfold.data.account import Account, Split
+from fourfold.data.account import Account
 from fourfold.data.labels import Classes
 from fourfold.data.roles import Kind
 from fourfold.data.scale import AS_GIVEN, Scale
@@ -59,8 +59,8 @@ class Data:
     folds: FoldsSeen | None = None
     labelled: int | None = None
     """With a partial truth, the rows that have one."""
-    labelling: tuple[Split, ...] = ()
-    """In each group of flags, high against low scores and each segment against the rest. Labelled rows are kept."""
+    uneven_labels: tuple[str, ...] = ()
+    """With a partial truth, the `by` columns and scores along which the share of labels differs."""
 
     @property
     def negatives(self) -> int:

@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 
 from fourfold.advice.case import Case
-from fourfold.advice.checks.missing import clearest_split
 from fourfold.advice.phrases import noun, some_of
 from fourfold.metrics.names import find_metric
-from fourfold.results.numbers import percent
 from fourfold.results.report import Data, Finding
 from fourfold.wording import Message
 
@@ -21,12 +19,8 @@ def design_findings(data: Data) -> Iterator[Finding]:
         yield from _unlabelled_left_out(data)
     if data.labelled is None or data.labelled == data.n:
         return
-    if split := clearest_split(data.labelling):
-        high = percent(split.high_kept / (split.high_kept + split.high_dropped))
-        low = percent(split.low_kept / (split.low_kept + split.low_dropped))
-        code = "designs.partial.uneven-segment" if split.role == "by" else "designs.partial.uneven"
-        said = Message(code, name=split.column, high=high, low=low)
-        yield Finding("uneven-labels", "warning", said)
+    if data.uneven_labels:
+        yield Finding("uneven-labels", "info", Message("designs.partial.uneven", names=some_of(data.uneven_labels)))
     yield Finding("partial-truth", "info", Message("designs.partial.assumption", labelled=data.labelled))
 
 

@@ -29,7 +29,7 @@ from fourfold.inference.intervals import estimate
 from fourfold.inference.measure import measure
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
-from fourfold.inference.planning import growth_needed, has_power, shifted
+from fourfold.inference.planning import after_a_pilot, growth_needed, has_power, shifted
 from fourfold.inference.statistic import Design, Statistic
 from fourfold.metrics.metric import Metric, Parameters
 from fourfold.results import numbers
@@ -192,6 +192,8 @@ def _refuse_the_impossible(aim: _Aim, method: Method) -> None:
             source = Message("plan.refused.of-pilot" if aim.model else "plan.refused.of-expected")
             value = numbers.number(statistic.value, signed=requirement.relative)
             raise refusal("plan.refused.out-of-reach", text=requirement.text, value=value, source=source)
+        if statistic.metric.reads != "table" and not (statistic.terms or statistic.within_range):
+            raise refusal("plan.refused.flawless", name=statistic.metric.name)
 
 
 def _growth(aims: Sequence[_Aim], method: Method, width: float | None, power: float) -> float:
@@ -221,7 +223,6 @@ def _passes(aim: _Aim, method: Method, times: float, bad_luck: float) -> bool:
     """Whether the gate passes a study that comes out so many standard errors worse than expected."""
     assert aim.requirement is not None
     errors = -bad_luck if aim.requirement.is_floor else bad_luck
-    if aim.model is not None:
-        errors *= math.sqrt(1 + times)
-    found = estimate(shifted(aim.statistic.enlarged(times), errors), method)
+    study = after_a_pilot(aim.statistic, times, errors) if aim.model else shifted(aim.statistic.enlarged(times), errors)
+    found = estimate(study, method)
     return all(end is not None and aim.requirement.met_by(end) for end in (found.low, found.high))

@@ -25,7 +25,6 @@ from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
 from fourfold.inference.spanning import Spanning
 from fourfold.inference.statistic import Design
-from fourfold.inference.verification import labels_in_segment
 from fourfold.metrics.metric import Metric
 from fourfold.metrics.names import in_order
 from fourfold.results.report import Finding, Model, Report, Segments
@@ -85,7 +84,7 @@ def assess(
     needed = [key for key in own if _is_read_in_segments(key.metric, shown[key.model].names)]
     options["spanning"] = Spanning.of(gaps, whole.classes, design)
     work = partial(_assess_batch, measured_models, [*needed, *compared], design, method, options)
-    segments, widths, labelling = {}, [], cohort.labelling
+    segments, widths = {}, []
     for column, (segment_names, batches) in cohort.split(work).items():
         studies = [batch.study for batch in batches]
         columns = {key: Estimates.joined([batch.estimates[key] for batch in batches]) for key in batches[0].estimates}
@@ -99,10 +98,7 @@ def assess(
             partial(_segment_models, models, cohort.loaded.schema.weight_unit, places, by_model),
         )
         widths += named_gaps(column, segment_names, studies, columns, gaps, specs, method)
-        for name, (study, _) in zip(segment_names, places, strict=True):
-            if study.groups and whole.groups:
-                labelling += labels_in_segment(f"{column} = {name}", study.groups, whole.groups)
-    data = cohort._replace(labelling=labelling).describe(whole)
+    data = cohort.describe(whole)
     overall = tuple(
         replace(model, trivial=_trivial_scores(spec.metrics, data.prevalence))
         for model, spec in zip(models, measured, strict=True)
@@ -204,7 +200,7 @@ def _measured_fields(
         "distinct_scores": sums.distinct_scores,
         "certain_and_wrong": sums.certain_and_wrong,
         "points": {name: each.point for name, each in own.items() if each.point},
-        "by_fold": {name: tuple(part.value for part in each.folds.parts) for name, each in own.items() if each.folds},
+        "by_fold": {name: tuple(each.folds.values.tolist()) for name, each in own.items() if each.folds},
     }
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from fourfold.advice.headline import best_first
 from fourfold.advice.phrases import noun
 from fourfold.analyses.report import metric_tables
+from fourfold.metrics.names import find_metric
 from fourfold.render.document import Styled, Table, TableCell, Words
 from fourfold.render.plain import Plain, finite
 from fourfold.results import numbers
@@ -38,6 +39,8 @@ def fold_table(report: Report, full: bool) -> Iterator[Table]:
         for name, row in spread.items()
     ]
     notes, unfolded = [Message("designs.folds.own-values")], None
+    if pooled := [noun(name) for name in dict(chosen) if find_metric(name).pools_folds]:
+        notes.append(Message("designs.folds.together", metrics=pooled))
     if full or len(folds.names) <= _MOST_IN_BRIEF:
         rows += [
             [name, f"{numbers.count(positives)}/{numbers.count(positives + negatives)}", *map(numbers.number, row)]
