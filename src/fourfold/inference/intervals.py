@@ -198,7 +198,7 @@ _METHODS: tuple[tuple[Condition, Procedure], ...] = (
     (lambda it, _: it.metric.reads == "table", _of_table),
     (
         lambda it, _: it.point is not None,
-        _with_missed_units(_group_by_group(lambda it, method: points.bounds(it, method.level, method.conservative))),
+        _with_missed_units(lambda it, method: points.bounds(it, method.level, method.conservative)),
     ),
     (lambda it, _: it.metric.maximum, _of_maximum),
     (lambda *_: True, _of_influences),

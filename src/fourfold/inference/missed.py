@@ -87,14 +87,23 @@ def widened(statistic: Statistic, bounds: Bounds, level: float, conservative: bo
         return _holding(bounds, *_values(statistic, count * weights))
     # Clopper and Pearson's bounds have allowed for a row already.
     weights = weights if statistic.table is None else _beyond_a_row(statistic, weights)
-    falls, rises = _extremes(_moves(statistic, allowances.GATE_UNITS * weights))
-    bounds = bounds._replace(low=bounds.low - falls, high=bounds.high + rises)
+    bounds = _moved_out(statistic, bounds, allowances.GATE_UNITS * weights)
     if statistic.metric.reads == "ranking" and statistic.lookalike is not None:
         # Of ordinary rows the gate fears worse: that they rank below, or above, every row of the other class.
         worst = statistic.lookalike._replace(target=statistic.metric.low)
         ordinary = count * (weights - _beyond_a_row(statistic, weights))
         bounds = _holding(bounds, *_values(replace(statistic, lookalike=worst), ordinary))
     return _holding(bounds, *_values(statistic, count * weights))
+
+
+def _moved_out(statistic: Statistic, bounds: Bounds, weights: Any) -> Bounds:
+    """Each bound moves as far as these weights could move the value: for a ratio, by the same factor."""
+    value, (falls, rises) = statistic.value, _extremes(_moves(statistic, weights))
+    if statistic.metric.scale == "log":
+        falls, rises = (
+            np.nan_to_num(end * move / value, posinf=0) for end, move in ((bounds.low, falls), (bounds.high, rises))
+        )
+    return bounds._replace(low=bounds.low - falls, high=bounds.high + rises)
 
 
 def _of_difference(difference: Statistic, bounds: Bounds, level: float, conservative: bool) -> Bounds:
@@ -171,8 +180,8 @@ def _extremes(moves: Floats) -> Ends:
 
 
 def _moves(statistic: Statistic, weights: Any) -> Floats:
-    moves: Floats = _each_value(statistic, weights) - statistic.value
-    return moves
+    """An infinite value is moved by no finite amount."""
+    return np.where(np.isfinite(statistic.value), _each_value(statistic, weights) - statistic.value, 0)
 
 
 def _values(statistic: Statistic, weights: Any) -> Ends:

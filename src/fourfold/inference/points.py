@@ -15,38 +15,40 @@ from fourfold.metrics.points import OperatingPoint
 
 
 def bounds(statistic: Statistic, level: float, exact: bool) -> Bounds:
-    """For a single group."""
-    metric, point, effect = statistic.metric, statistic.point, statistic.design_effect
-    assert isinstance(metric, OperatingPoint) and point is not None
-    rates, trials = np.array(point.rates), _effective_trials(statistic, metric)
-    z = distributions.critical_value(level, effect.df)
-    margin = z * np.sqrt(max(rates[0] * (1 - rates[0]), 1 / trials[0]) / trials[0]) + exact / trials[0] / 2
+    metric, shape = statistic.metric, np.shape(statistic.value)
+    assert isinstance(metric, OperatingPoint)
+    points = statistic.point if shape else [statistic.point]
+    rates, slopes = np.stack([(point.rates, point.slopes) for point in points], axis=-1).reshape(2, 3, *shape)
+    trials = _effective_trials(statistic, metric, rates, slopes)
+    z = distributions.critical_value(level, statistic.design_effect.df)
+    margin = z * np.sqrt(np.maximum(rates[0] * (1 - rates[0]), 1 / trials[0]) / trials[0]) + exact / trials[0] / 2
     # A study that is only imagined to be larger has no finer curve, so its effect is scaled from this one's.
-    stretch, value = np.sqrt(max(statistic.growth, 1)), metric.of_rates(*rates)
+    stretch = np.sqrt(max(statistic.growth, 1))
+    targets = np.reshape([rates[0] - margin * stretch, rates[0] + margin * stretch], (2, -1)).T
+    readings = np.stack([point.read(ends) for point, ends in zip(points, targets, strict=True)], axis=-1)
     # The three proportions, with each of them in turn at each of its two ends.
-    moved = np.tile(rates[:, None, None], (1, 3, 2))
-    moved[1:, 0] = point.read(rates[0] + np.array([-margin, margin]) * stretch)
-    ends = np.transpose((distributions.clopper_pearson if exact else distributions.wilson)(rates, trials, z))
-    moved[1, 1], moved[2, 2] = ends[1:]
-    moves = metric.of_rates(*moved) - value
-    low, high = distributions.mover(statistic.value, statistic.value + moves / [[stretch], [1], [1]])
+    moved = np.broadcast_to(rates[:, None, None], (3, 3, 2, *shape)).copy()
+    moved[1:, 0] = readings.reshape(2, 2, *shape)
+    binomial = distributions.clopper_pearson if exact else distributions.wilson
+    moved[1, 1], moved[2, 2] = np.swapaxes(binomial(rates[1:], trials[1:], z), 0, 1)
+    moves = metric.of_rates(*moved) - metric.of_rates(*rates)
+    moves[0] /= stretch
+    low, high = distributions.mover(statistic.value, statistic.value + moves)
     return Bounds(low, high, "woodruff-exact" if exact else "woodruff")
 
 
-def _effective_trials(statistic: Statistic, metric: OperatingPoint) -> Floats:
+def _effective_trials(statistic: Statistic, metric: OperatingPoint, rates: Floats, slopes: Floats) -> Floats:
     """For each of the three proportions, scaled so that together they give the variance of the metric's influences.
 
     Clusters raise that variance. Rows that are tied at the cut lower it, since they vary less than a binomial.
     """
-    point, table = statistic.point, statistic.table
-    assert point is not None and table is not None
-    cells = np.array(metric.axis.table(*point.rates)) * table.total_weight.sum()
-    at_the_point = table._replace(total_weight=cells)
-    trials = np.array([independent_trials(rate, at_the_point, statistic.padded)[0] for rate in metric.axis.proportions])
-    rates = np.array(point.rates)
+    table = statistic.table
+    assert table is not None
+    table = table._replace(total_weight=np.array(metric.axis.table(*rates)) * table.total_weight.sum(axis=0))
+    trials = np.array([independent_trials(rate, table, statistic.padded)[0] for rate in metric.axis.proportions])
+    per_trial = np.where(trials > 0, slopes**2 / trials, 0)
     # One row's worth is added to both variances, which may otherwise be zero.
-    per_trial = np.where(trials > 0, point.slopes**2 / trials, 0)
-    binomial, one_row = per_trial @ (rates * (1 - rates)), np.nansum(per_trial / trials)
-    ties = (statistic.influences.of_rows + one_row + 1e-300) / (binomial + one_row + 1e-300)
+    binomial, one_row = (per_trial * rates * (1 - rates)).sum(axis=0), np.nansum(per_trial / trials, axis=0) + 1e-300
+    ties = (statistic.influences.of_rows + one_row) / (binomial + one_row)
     effective: Floats = trials / (ties * statistic.design_effect.factor)
     return effective
