@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 from simulation import measuring
 from simulation.claims import seeded
+from simulation.populations import Study
 from simulation.tables import print_table
 
 MOST_FALSE_VERDICTS = 0.08
@@ -50,14 +51,14 @@ def blind_and_even(blind: float, mean: float = 4) -> tuple[Model, Model]:
 
 def rates(sample: Sample, models: tuple[Model, Model], studies: int) -> np.ndarray:
     """The shares of studies with a small p-value, and with a verdict."""
-    random, found = seeded(f"{sample} {[round(model.auc, 4) for model in models]}", 0), []
+    random, drawn = seeded(f"{sample} {[round(model.auc, 4) for model in models]}", 0), []
     for _ in range(studies):
         truth = random.random(rows := round(sample.positives / sample.prevalence)) < sample.prevalence
         one, own = random.normal(size=(2, rows))
         other = sample.correlation * one + np.sqrt(1 - sample.correlation**2) * own
         scores = (model.scores(truth, noise, random) for model, noise in zip(models, (one, other), strict=True))
-        found.append(measuring.comparison(truth, *scores))
-    return np.mean(found, axis=0)
+        drawn.append(Study(truth, np.array([*scores])))
+    return measuring.comparisons(drawn).mean(axis=0)
 
 
 TUNING = (Sample(20), Sample(40), Sample(80), Sample(200))

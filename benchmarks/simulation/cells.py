@@ -105,3 +105,10 @@ BOOTSTRAPPED = (
     *("plain-100", "plain-350", "auc-0.98", "lognormal-0.75"),
     *("case-control-1%", "clusters-65", "clusters-130-one-class"),
 )
+
+WITH_POINTS = (
+    *("plain-100-ties", "plain-350", "plain-1000", "plain-10000-ties", "plain-160-spread", "hidden-5%-ties"),
+    *("lognormal-0.75", "case-control-2%", "case-control-4%-spread", "strata-4:1", "strata-100:10:1"),
+    *("clusters-240-ties", "clusters-300-spread", "clusters-160-lognormal", "hospitals-8", "videos-60-fail-in-part"),
+    *("fresh-plain-220", "fresh-lognormal-1.2", "fresh-strata-20:1", "fresh-clusters-90", "fresh-hospitals-10"),
+)

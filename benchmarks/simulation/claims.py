@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simulation import measuring
-from simulation.cells import BOOTSTRAPPED, CELLS, SMALL
+from simulation.cells import BOOTSTRAPPED, CELLS, SMALL, WITH_POINTS
 from simulation.measuring import BOOTSTRAP, GATE, REPORT, Intervals, Key
 from simulation.populations import BASELINE, TWIN, WORSE, Population, Study
 from simulation.segmented import GAP_METRICS, Alike, Segments
@@ -24,9 +24,11 @@ MOST_FALSE_PASSES = 0.04
 
 _PAIRED = (
     *("accuracy", "precision", "recall", "f1", "mcc", "lr_plus", "diagnostic_odds_ratio", "precision_at_prevalence"),
-    *("roc_auc", "average_precision", "ks", "log_loss", "brier", "*@*"),
+    *("roc_auc", "average_precision", "ks", "log_loss", "brier", "net_benefit@*"),
+    *("recall@fpr=0.1", "partial_auc@fpr=0.1", "specificity@recall=0.8", "precision@top=0.2"),
 )
 _RESAMPLED = ("recall", "f1", "roc_auc", "average_precision", "log_loss")
+_POINTS = ("*@fpr=*", "*@recall=*", "*@top=*")
 _FEWEST_BEYOND_A_POINT = 5
 
 
@@ -93,7 +95,7 @@ def findings(
     if isinstance(population, Segments | Alike):
         return _of_gaps(cell, population, random, studies, metrics) if matches("gap", claims) else []
     drawn = [population.draw(random) for _ in range(studies)]
-    errors = _errors_by_metric(population, drawn[:100])
+    errors = _errors_by_metric(population, drawn[:100], cell in WITH_POINTS)
     asked = [
         (name, claim, metric)
         for name, claim in CLAIMS.items()
@@ -101,8 +103,18 @@ def findings(
         for metric in errors
         if matches(metric, metrics) and matches(metric, claim.metrics)
     ]
-    wanted = [(claim.method, key) for _, claim, metric in asked for key in _keys(claim, metric)]
-    measured, found = measuring.intervals(drawn, population.threshold, wanted), []
+    measured, found = {}, []
+    # The bootstrap and the operating points are computed study by study, so they get half as many.
+    for resampled, at_a_point in ((False, False), (False, True), (True, False)):
+        wanted = [
+            (claim.method, key)
+            for _, claim, metric in asked
+            if (claim.method == BOOTSTRAP, matches(metric, _POINTS)) == (resampled, at_a_point)
+            for key in _keys(claim, metric)
+        ]
+        if wanted:
+            some = drawn[: (studies + 1) // 2] if resampled or at_a_point else drawn
+            measured |= measuring.intervals(some, population.threshold, wanted)
     for name, claim, metric in asked:
         own, *twin = (measured[claim.method, key] for key in _keys(claim, metric))
         true = true_values(population, BASELINE)[metric]
@@ -164,11 +176,11 @@ def _false_passes(found: Intervals, metric: str, true: float) -> float:
     return float(np.mean(passes | found.same.astype(bool)))
 
 
-def _errors_by_metric(population: Population, studies: Sequence[Study]) -> dict[str, float]:
+def _errors_by_metric(population: Population, studies: Sequence[Study], with_points: bool) -> dict[str, float]:
     """An operating point has the errors at its own threshold, and is left out if hardly any rows lie beyond it."""
     found = dict.fromkeys(true_values(population, BASELINE), rarer_errors(studies, population.threshold))
     for point in operating_points(population.masses(BASELINE)):
-        if _rows_beyond(studies, point.threshold, point.classes) >= _FEWEST_BEYOND_A_POINT:
+        if with_points and _rows_beyond(studies, point.threshold, point.classes) >= _FEWEST_BEYOND_A_POINT:
             found |= dict.fromkeys(point.values, rarer_errors(studies, point.threshold))
         else:
             found = {metric: errors for metric, errors in found.items() if metric not in point.values}

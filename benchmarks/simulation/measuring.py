@@ -9,12 +9,14 @@ from unittest import mock
 import numpy as np
 
 import fourfold as ff
+from fourfold.analyses.report.differences import judge
 from fourfold.analyses.threshold.objective import Objective, objective_from
 from fourfold.analyses.threshold.search import prepare_search
 from fourfold.core.groups import pick
 from fourfold.data.rows import Rows
 from fourfold.engines.memory import InMemory, batches, renumbered
 from fourfold.inference.cells import tabulate
+from fourfold.inference.estimates import Estimates
 from fourfold.inference.intervals import infer
 from fourfold.inference.measure import ModelSpec, measure_groups
 from fourfold.inference.method import Method
@@ -55,13 +57,7 @@ def lower_is_better(metric: str) -> bool:
 def intervals(
     studies: Sequence[Study], threshold: float, wanted: Sequence[tuple[Method, Key]]
 ) -> dict[tuple[Method, Key], Intervals]:
-    found = {}
-    for resampled in {method == BOOTSTRAP for method, _ in wanted}:
-        found |= _measured(studies, threshold, [each for each in wanted if (each[0] == BOOTSTRAP) == resampled])
-    return found
-
-
-def _measured(studies, threshold, wanted):
+    """Either all of the wanted methods are the bootstrap, or none is."""
     names = defaultdict(dict)
     for _, key in wanted:
         names[BASELINE][key.metric] = names[key.model][key.metric] = None
@@ -108,10 +104,18 @@ def gaps(studies: Sequence[Sequence[Study]], threshold: float, metrics: Sequence
     return [Intervals(*each) for each in np.array(found, float).transpose(1, 2, 0)]
 
 
-def comparison(truth: np.ndarray, one: np.ndarray, other: np.ndarray) -> tuple[bool, bool]:
-    """Whether two models' AUCs have a p-value of at most 0.05, and whether one model is called the better."""
-    (found,) = ff.compare(truth=truth, score={"one": one, "other": other}, metrics=["roc_auc"]).to_dict()["comparisons"]
-    return found["p_value"] is not None and found["p_value"] <= 0.05, found["verdict"] in ("better", "worse")
+def comparisons(studies: Sequence[Study]) -> np.ndarray:
+    """For each study, whether its two AUCs have a p-value of at most 0.05, and whether one is called the better."""
+    specs, found = [ModelSpec(name, "score", None).wanting([find_metric("roc_auc")]) for name in "ab"], []
+    for batch in batches(np.array([len(study.truth) for study in studies]), 60_000):
+        measured = measure_groups(_as_groups(studies[batch], 2), specs, Design(), REPORT, BASELINE)
+        estimates = {key: Estimates.joined([infer(each, REPORT)]) for key, each in measured.statistics.items()}
+        # Each study is judged alone, or its p-value would be adjusted for the others.
+        for alone in (slice(at, at + 1) for at in range(len(studies[batch]))):
+            own = {key: pick(each, alone) for key, each in estimates.items()}
+            (difference,) = judge(own, "ab", measured.classes.rows[:, alone], REPORT.level)
+            found.append((difference.p_adjusted.item() <= 0.05, difference.verdicts.item() in ("better", "worse")))
+    return np.array(found)
 
 
 def threshold_objective(require: Sequence[str], maximize: str | None) -> Objective:
