@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from pytest import approx
 from scipy import stats
@@ -28,3 +29,11 @@ def test_holm_is_the_closed_test_of_bonferronis():
         for one in range(6)
     ]
     assert distributions.holm(p_values) == approx(closed)
+
+
+def test_the_mover_interval_of_an_odds_ratio_is_that_of_r():
+    """`MOVER.CI(2, 14, 1, 11)` in the package ORCI, which rounds z."""
+    rates = [(hits / n, *distributions.wilson(hits / n, n, 1.96)) for hits, n in ((2, 14), (1, 11))]
+    (top, top_low, top_high), (bottom, bottom_low, bottom_high) = np.array(rates) / (1 - np.array(rates))
+    assert distributions.mover_ratio(top, top_low, bottom, bottom_high) == approx(0.1647987)
+    assert 1 / distributions.mover_ratio(bottom, bottom_low, top, top_high) == approx(15.6829582)

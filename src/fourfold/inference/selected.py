@@ -9,7 +9,7 @@ from fourfold.inference.statistic import Statistic
 
 
 def best_of(models: int, statistic: Statistic, method: Method) -> Estimate:
-    """The bound on the bad side holds for all the models at once, by Bonferroni's correction (Dunn 1961).
+    """The bound on the bad side holds for all the models at once, by Bonferroni's correction.
 
     The other bound needs no correction: the winner's value is at least that of the truly best model, so it falls
     short of the truth only if that one model's does. Neither argument needs the models to be independent.

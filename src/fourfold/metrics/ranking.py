@@ -192,7 +192,7 @@ class WidestGap(RankingMetric):
         return np.minimum(Ratio(widest, totals[POSITIVE] * totals[NEGATIVE]).value, 1)
 
     def with_influence(self, measured: Measurement, shares: list[Any], model: Predictions) -> Measurement:
-        """The influence is that on the gap at the threshold where it is widest (Hsieh and Turnbull 1996)."""
+        """The influence is that on the gap at the threshold where it is widest."""
         cut = reduce(lambda first, later: _Cut(*np.where(first.gap >= later.gap * _ALMOST, first, later)), shares)
         lookalike = Lookalike(np.zeros((2, len(cut.gap))), _class_shares(model.totals))
         return measured._replace(ranked_influence=partial(_influence_at, cut), lookalike=lookalike)
