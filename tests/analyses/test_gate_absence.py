@@ -80,6 +80,6 @@ def test_a_segment_of_one_class_settles_means_over_rows_unless_rows_were_dropped
     assert verdicts(ff.gate(**rows, drop_missing=True, require="brier<=0.3")) == ALL_BUT_C
 
 
-def test_a_segment_without_labels_keeps_a_partial_truth_open():
-    found = ff.gate(**sites(c=no_labels), partial_truth=True, require=["recall>=0.8", "accuracy>=0.5"])
-    assert {check["verdict"] for check in found.to_dict()["checks"] if check["segment"] == "c"} == {"inconclusive"}
+def test_a_segment_without_labels_is_not_filled_in_from_the_others():
+    with pytest.raises(ff.InputError, match="site = c"):
+        ff.gate(**sites(c=no_labels), partial_truth=True, require="recall>=0.8")

@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fourfold.analyses.inputs import Setup, for_each_model
+from fourfold.analyses.requirements import Requirement
 from fourfold.core.errors import refusal
 from fourfold.core.options import as_list
 from fourfold.inference.measure import ModelSpec
+from fourfold.inference.moments import Key
 from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.metrics.metric import Metric, Parameters
 from fourfold.metrics.names import find_metric, in_order
@@ -81,17 +83,31 @@ def narrowed(specs: Sequence[ModelSpec], metrics: Sequence[Metric]) -> list[Mode
     return [spec.wanting([metric for metric in metrics if not spec.lacks(metric)]) for spec in specs]
 
 
-def to_review(setup: Setup, usual: Sequence[ModelSpec], judged: Sequence[ModelSpec]) -> list[ModelSpec]:
-    """The models with the metrics whose findings concern an analysis that judges only some.
+def judged_models(
+    setup: Setup, wanted: Sequence[tuple[Metric, bool]], baseline: int | None
+) -> tuple[list[ModelSpec], list[list[Key]]]:
+    """The models with the metrics that a gate or a plan needs, and for each metric its keys: all but the baseline's.
 
-    The 2×2 table is left out if nobody chose its threshold and nothing is judged at it.
+    Each metric comes with whether it is taken as the difference from the baseline.
     """
-    reviewed = []
-    for every, some in zip(usual, judged, strict=True):
-        unused = every.name in setup.defaulted and all(each.family != "threshold" for each in some.metrics)
-        kept = [each for each in every.metrics if not (unused and each.family == "threshold")]
-        reviewed.append(every.wanting([*kept, *some.metrics]))
-    return reviewed
+    specs = [
+        judged_by(spec, [metric for metric, relative in wanted if relative or number != baseline])
+        for number, spec in enumerate(specs_of(setup))
+    ]
+    judged = [number for number in range(len(specs)) if number != baseline]
+    return specs, [[Key(it.name, at, baseline if relative else None) for at in judged] for it, relative in wanted]
+
+
+def baseline_for(setup: Setup, requirements: Sequence[Requirement]) -> int | None:
+    """The place of the baseline, which must be named if a requirement refers to it."""
+    named, first = setup.options["baseline"], setup.models[0].name
+    relative = [each.text for each in requirements if each.relative]
+    number = None if named is None else baseline_number(named, setup.models)
+    if len(setup.models) < 2 and (relative or named is not None):
+        raise refusal("gate.refused.one-model", name=first)
+    if relative and named is None:
+        raise refusal("gate.refused.no-baseline", text=relative[0], example=Option("baseline", first))
+    return number
 
 
 def baseline_number(baseline: Any, specs: Sequence[ModelSpec]) -> int:

@@ -9,7 +9,6 @@ from fourfold.advice.phrases import noun, segment_name, some_of
 from fourfold.advice.summary import caveat
 from fourfold.analyses.gate.outcome import MOST_GROWTH, Check, Decision, Lack
 from fourfold.core.estimate import why
-from fourfold.metrics.names import find_metric
 from fourfold.render import phrasing
 from fourfold.render.document import Document, Paragraph, Section, Style, Styled, Table, TableCell, Value, Words
 from fourfold.results import numbers
@@ -25,7 +24,7 @@ def gate_document(decision: Decision, settings: Mapping[str, Any], shown: Sequen
     models = list(dict.fromkeys(check.model for check in checks))
     by_requirement: dict[str, list[Check]] = {}
     for check in shown or checks:
-        by_requirement.setdefault(check.require, []).append(check)
+        by_requirement.setdefault(check.requirement.text, []).append(check)
     tables = [
         _table(sorted(group, key=lambda check: models.index(check.model)), decision, len(models) > 1)
         for group in by_requirement.values()
@@ -49,8 +48,8 @@ def shortened(decision: Decision, settings: Mapping[str, Any], share: float) -> 
     turns, ranks = Counter[tuple[str, str]](), []
     for check in decision.checks:
         # The requirements take turns, so that one with many failures does not crowd out another.
-        turns[check.require, check.verdict] += 1
-        ranks.append((list(_STYLES).index(check.verdict), turns[check.require, check.verdict]))
+        turns[check.requirement.text, check.verdict] += 1
+        ranks.append((list(_STYLES).index(check.verdict), turns[check.requirement.text, check.verdict]))
     order = sorted(range(len(ranks)), key=ranks.__getitem__)
     kept = math.ceil(share * len(order))
     left: Counter[str] = Counter(decision.checks[at].verdict for at in order[kept:])
@@ -65,9 +64,9 @@ def shortened(decision: Decision, settings: Mapping[str, Any], share: float) -> 
 def gate_summary(decision: Decision) -> list[Message]:
     """The verdict and, of several checks, the requirements that keep the gate from passing."""
     checks, verdict = decision.checks, decision.verdict
-    deciding = [check.require for check in checks if check.verdict == verdict]
+    deciding = [check.requirement.text for check in checks if check.verdict == verdict]
     if len(checks) == 1:
-        answer = [Message(f"gate.alone.{verdict}", model=checks[0].model, require=checks[0].require)]
+        answer = [Message(f"gate.alone.{verdict}", model=checks[0].model, require=checks[0].requirement.text)]
     else:
         answer = [Message(f"gate.summary.{verdict}", some=len(deciding), total=len(checks))]
         if verdict != "pass":
@@ -79,7 +78,9 @@ def _lacks(checks: Sequence[Check]) -> Iterator[Message]:
     """Where there are no rows, or none of a class. What all the rows lack is not said again of each segment."""
     for lack in get_args(Lack):
         if lacking := [check for check in checks if check.lacking == lack]:
-            metrics = some_of([noun(name) for name in dict.fromkeys(check.metric for check in lacking)])
+            metrics = some_of(
+                [noun(name) for name in dict.fromkeys(check.requirement.metric.name for check in lacking)]
+            )
             if lacking[0].by is None:
                 yield Message(f"gate.lacks.{lack}", metrics=metrics)
             else:
@@ -89,37 +90,25 @@ def _lacks(checks: Sequence[Check]) -> Iterator[Message]:
 
 
 def _table(checks: Sequence[Check], decision: Decision, several: bool) -> Table:
-    relative, level, baseline = checks[0].relative, decision.method.level, decision.baseline
+    text, metric, _, _, relative, gap = checks[0].requirement
     segmented, unsettled = any(check.by is not None for check in checks), any(check.rows_needed for check in checks)
-    header: list[Words] = [Message("text.model"), Message("text.verdict"), phrasing.value_header(level, relative)]
+    quantity = Message("gaps.of", metric=noun(metric.name)) if gap else metric.name
+    header: list[Words] = [Message("gate.checked" if segmented else "text.model"), Message("text.verdict")]
+    header += [phrasing.value_header(decision.method.level, relative), *[Message("gate.rows-needed")] * unsettled]
     rows: list[list[TableCell]] = [
         [
             _place(check, segmented, several),
             Styled(Message(f"gate.verdicts.{check.verdict}"), _STYLES[check.verdict]),
-            Value(
-                Message("gaps.of", metric=noun(check.metric)) if _is_gap(check) else check.metric,
-                check.estimate,
-                relative,
-            ),
+            Value(quantity, check.estimate, relative),
             *["" if check.rows_needed is None else numbers.count(check.rows_needed)] * unsettled,
         ]
         for check in checks
     ]
-    if segmented:
-        header[0] = Message("gate.checked")
+    notes = [Message("gate.difference-legend", baseline=decision.baseline)] * relative
     gravest = sorted(range(len(checks)), key=lambda at: list(_STYLES).index(checks[at].verdict))
     return Table(
-        checks[0].require,
-        header + [Message("gate.rows-needed")] * unsettled,
-        rows,
-        "<<<>",
-        [Message("gate.difference-legend", baseline=baseline)] if relative else [],
-        unfolded=gravest[:_UNFOLDED] if len(checks) > _MOST_UNFOLDED else None,
+        text, header, rows, "<<<>", notes, unfolded=gravest[:_UNFOLDED] if len(rows) > _MOST_UNFOLDED else None
     )
-
-
-def _is_gap(check: Check) -> bool:
-    return check.by is not None and check.segment is None
 
 
 def _place(check: Check, segmented: bool, several_models: bool) -> Words:
@@ -134,7 +123,7 @@ def _place(check: Check, segmented: bool, several_models: bool) -> Words:
 def _legend(decision: Decision) -> Iterator[Message]:
     bounded = [check for check in decision.checks if check.estimate.low is not None]
     unsettled = [check for check in bounded if check.verdict == "inconclusive"]
-    if any(map(_is_gap, bounded)):
+    if any(check.requirement.gap for check in bounded):
         yield Message("gaps.gate-legend")
     if unsettled:
         yield Message("gate.inconclusive-legend")
@@ -145,24 +134,26 @@ def _legend(decision: Decision) -> Iterator[Message]:
         if (data := decision.data) and (data.folds or data.labelled is not None):
             yield Message(f"designs.{'folds' if data.folds else 'partial'}.rows-needed")
     # A gap that a segment without a value keeps open has that reason as its footnote.
-    endless = [check for check in unsettled if not (check.rows_needed or (_is_gap(check) and why(check.estimate)))]
-    counted = [find_metric(check.metric).counts_rows for check in endless]
+    endless = [
+        check for check in unsettled if not (check.rows_needed or (check.requirement.gap and why(check.estimate)))
+    ]
+    counted = [check.requirement.metric.counts_rows for check in endless]
     if any(counted):
         yield Message("gate.count-legend")
     if not all(counted):
         yield Message("gate.on-the-bound", times=MOST_GROWTH)
-    if decision.method.interval != "conservative" and not all(map(_is_gap, bounded)):
+    if decision.method.interval != "conservative" and not all(check.requirement.gap for check in bounded):
         code = "gate.stricter-bootstrap" if decision.method.interval == "bootstrap" else "gate.stricter"
         yield Message(code, option=Option("interval", "conservative"))
 
 
 def _methods(decision: Decision, settings: Mapping[str, Any], requirements: list[str]) -> Iterator[Message]:
     yield Message("paper.gate.rule", requirements=requirements)
-    if any(check.relative for check in decision.checks):
+    if any(check.requirement.relative for check in decision.checks):
         yield Message("paper.paired", baseline=decision.baseline)
     if columns := list(dict.fromkeys(check.by for check in decision.checks if check.segment is not None)):
         yield Message("paper.gate.segments", columns=columns)
-    if any(map(_is_gap, decision.checks)):
+    if any(check.requirement.gap for check in decision.checks):
         yield Message("gaps.paper")
     if (given := settings.get("threshold")) is not None:
         each = [f"{model}: {value}" for model, value in given.items()] if isinstance(given, dict) else given

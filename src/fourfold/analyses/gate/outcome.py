@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from fourfold.analyses.requirements import Requirement
 from fourfold.core.estimate import Estimate
 from fourfold.inference.method import Method
 from fourfold.results.report import Data, Finding
@@ -17,20 +18,16 @@ MOST_GROWTH = 100_000
 class Check:
     """One requirement, of one model, on all the rows or on one segment."""
 
-    require: str
-    metric: str
+    requirement: Requirement
     model: str
-    relative: bool
-    """The estimate is the model's value minus the baseline's."""
     estimate: Estimate
-    """Its bounds may be infinite."""
+    """For a relative requirement, of the model's value minus the baseline's. Its bounds may be infinite."""
     verdict: Verdict
     n: int
     rows_needed: int | None = None
     """For an inconclusive check, about how many rows in all would settle it if they were like these."""
     by: str | None = None
     segment: str | None = None
-    """None beside a `by` means that the check is of the gap between its segments."""
     lacking: Lack | None = None
     """What the check needs and the data lack altogether, which leaves it inconclusive."""
 

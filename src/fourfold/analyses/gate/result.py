@@ -29,7 +29,8 @@ class GateResult(Result[Decision]):
 
     def _rows(self, locale: Locale) -> list[Plain]:
         return [
-            {key: getattr(check, key) for key in ("require", "model", "by", "segment", "verdict")}
+            {"require": check.requirement.text}
+            | {key: getattr(check, key) for key in ("model", "by", "segment", "verdict")}
             | estimate_dict(check.estimate, locale)
             | {"n": check.n, "rows_needed": check.rows_needed}
             for check in self._outcome.checks
@@ -38,14 +39,15 @@ class GateResult(Result[Decision]):
     def _metrics(self) -> FlatMetrics:
         yield ("passed",), float(bool(self))
         for check in self._outcome.checks:
-            baseline = self._outcome.baseline if check.relative else None
-            yield metric_key(check.model, check.metric, check.by, check.segment, baseline), check.estimate
+            baseline = self._outcome.baseline if check.requirement.relative else None
+            name = check.requirement.metric.name
+            yield metric_key(check.model, name, check.by, check.segment, baseline), check.estimate
 
     def _summary(self) -> list[Message]:
         return gate_summary(self._outcome)
 
     def _estimates(self) -> Estimates:
-        return [(check.metric, check.estimate) for check in self._outcome.checks]
+        return [(check.requirement.metric.name, check.estimate) for check in self._outcome.checks]
 
     def _markdown(self, write: Callable[[Document], str]) -> str:
         text, share = write(self._document(full=False)), 1.0

@@ -52,11 +52,10 @@ def population_for(metric: Metric, values: Mapping[Metric, float], parameters: P
 
 
 def _refusal(metric: Metric, remedy: str) -> InputError:
-    """No expected values give a metric of probabilities, and a pilot gives only those that have an interval."""
-    if metric.family != "probability":
-        return refusal(f"plan.refused.{remedy}", name=metric.name)
-    code = "plan.refused.needs-pilot" if metric.smooth else "plan.refused.no-interval"
-    return refusal(code, name=metric.name, reason=metric.no_interval)
+    """No expected values give a metric of probabilities. A pilot does, unless the metric only describes a fit."""
+    if metric.family == "probability":
+        remedy = "fit" if metric.describes_fit else "needs-pilot"
+    return refusal(f"plan.refused.{remedy}", name=metric.name)
 
 
 def _table(metric: Metric, proportions: Mapping[Metric, float], prevalence: float) -> Floats:

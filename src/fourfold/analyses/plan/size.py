@@ -6,21 +6,13 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from fourfold.analyses.inputs import declare
-from fourfold.analyses.models import (
-    baseline_number,
-    chosen_metrics,
-    judged_by,
-    parameters_of,
-    require_metric,
-    specs_of,
-    to_review,
-)
+from fourfold.analyses.models import baseline_for, chosen_metrics, judged_models, parameters_of, require_metric
 from fourfold.analyses.options import given_row_options
 from fourfold.analyses.plan.api import USUAL_POWER
 from fourfold.analyses.plan.expected import expected_values, population_for
 from fourfold.analyses.plan.outcome import StudySize, Target
 from fourfold.analyses.plan.result import Plan
-from fourfold.analyses.report.assess import report_findings
+from fourfold.analyses.report.assess import findings_on
 from fourfold.analyses.requirements import Requirement, parse_requirements
 from fourfold.core.errors import refusal
 from fourfold.core.estimate import why
@@ -154,32 +146,20 @@ def _of_pilot(
     setup = declare(data, options)
     if method.interval == "exact" and not setup.design.plain:
         raise refusal("options.exact-needs-plain-rows", option=Option("interval", "exact"))
-    reported, baseline = specs_of(setup), options["baseline"]
-    relative = [len(reported) > 1 if each is None else each.relative for _, each in wanted]
-    if len(reported) == 1 and (baseline is not None or any(relative)):
-        raise refusal("gate.refused.one-model", name=reported[0].name)
-    if baseline is None and (text := next((each.text for _, each in wanted if each and each.relative), None)):
-        raise refusal("gate.refused.no-baseline", text=text, example=Option("baseline", reported[0].name))
-    base = baseline_number(baseline, reported) if baseline is not None else 0 if any(relative) else None
-    specs = []
-    for number, spec in enumerate(reported):
-        own = [metric for (metric, _), paired in zip(wanted, relative, strict=True) if paired or number != base]
-        specs.append(judged_by(spec, own))
+    base = baseline_for(setup, [each for _, each in wanted if each])
+    relative = [len(setup.models) > 1 if each is None else each.relative for _, each in wanted]
+    base = 0 if base is None and any(relative) else base
+    specs, keys = judged_models(setup, [(it, paired) for (it, _), paired in zip(wanted, relative, strict=True)], base)
     with setup.open() as cohort:
         study = measure(cohort.dataset, cohort.scaled(specs), setup.design, method, baseline=base)
-        reviewed = to_review(setup, reported, specs)
-        findings = report_findings(cohort, reviewed, reviewed, method.level)
+        findings = [it for it in findings_on(cohort, specs, method.level) if it.severity == "warning" or not it.model]
+    names = [spec.name for spec in specs]
     aims = [
-        _Aim(study.statistics[key], each, spec.name, None if key.baseline is None else specs[key.baseline].name)
-        for (metric, each), paired in zip(wanted, relative, strict=True)
-        for number, spec in enumerate(specs)
-        if number != base and (key := Key(metric.name, number, base if paired else None))
+        _Aim(study.statistics[key], each, names[key.model], None if key.baseline is None else names[key.baseline])
+        for (_, each), own in zip(wanted, keys, strict=True)
+        for key in own
     ]
-    return (
-        aims,
-        cohort.describe(study),
-        [finding for finding in findings if finding.severity == "warning" or finding.model is None],
-    )
+    return aims, cohort.describe(study), findings
 
 
 def _refuse_the_impossible(aim: _Aim, method: Method) -> None:

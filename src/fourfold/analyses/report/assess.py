@@ -54,6 +54,16 @@ def report_findings(
     return [finding for finding in review(report).findings if finding.code != "no-threshold"]
 
 
+def findings_on(cohort: Cohort, judged: Sequence[ModelSpec], level: float) -> list[Finding]:
+    """Those for an analysis of some metrics. The 2×2 table counts only if one needs it, or a threshold was given."""
+    reviewed = []
+    for every, some in zip(specs_of(cohort.setup), judged, strict=True):
+        unused = every.name in cohort.setup.defaulted and all(each.family != "threshold" for each in some.metrics)
+        kept = [each for each in every.metrics if not (unused and each.family == "threshold")]
+        reviewed.append(every.wanting([*kept, *some.metrics]))
+    return report_findings(cohort, reviewed, reviewed, level)
+
+
 def assess(
     cohort: Cohort,
     specs: Sequence[ModelSpec],
