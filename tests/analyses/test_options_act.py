@@ -35,6 +35,7 @@ ROWS = {
     "word": WORDS[TRUTH],
     "said": np.array(["ok", "alarm"])[(RISK > 0.5) * 1],
     "grade": np.array(["low", "mid", "high"])[(RISK * 3).astype(int)],
+    "one": np.full(N, "only"),
     "class": (RISK > 0.3) * 1,
 }
 
@@ -60,6 +61,10 @@ EXAMPLES = {
     "where": Example("site!=west"),
     "join": Example({"more": {"case": np.arange(N), "late": TRUTH[::-1]}}, {"id": "case", "truth": "late"}),
     "id": Example("case", {"join": {"more": {"case": np.arange(N), "late": TRUTH[::-1]}}, "truth": "late"}),
+    "model_column": Example("one", {"id": "case"}),
+    "unmatched": Example(
+        0, {"join": {"more": {"case": np.flatnonzero(TRUTH), "late": TRUTH[TRUTH == 1]}}, "id": "case", "truth": "late"}
+    ),
     "missing": Example(9, {"truth": "coded", "drop_missing": True}),
     "drop_missing": Example(True, {"truth": "gappy"}),
     "lower": Example("q", _NO_MODEL | {"score": "q"}),

@@ -11,11 +11,10 @@ from support.blocks import blocks_of
 
 import fourfold as ff
 from fourfold.data.cuts import Period, period_start
-from fourfold.data.load import into_memory
 from fourfold.data.roles import Field, Request
 from fourfold.data.rows import ColumnKey
 from fourfold.engines.memory import one_by_one
-from fourfold.io.arrays import from_arrays
+from fourfold.io.arrays import from_arrays, into_memory
 
 QUICK = {"truth": "y", "pred": "y", "metrics": ["accuracy"], "interval": "none"}
 
@@ -102,7 +101,9 @@ def test_a_date_may_be_written_in_any_way_that_starts_with_the_year(date):
 
 @pytest.mark.parametrize("unit, start", [("week", 12), ("month", 1), ("day", 14)])
 def test_a_period_starts_on_its_first_day(unit, start):
-    assert period_start(Period(unit).name("2025-05-14")) == datetime.date(2025, 5, start)
+    assert period_start(Period(unit).name(Period(unit).start(datetime.date(2025, 5, 14)))) == datetime.date(
+        2025, 5, start
+    )
     assert [period_start(name).month for name in ("2025-Q2", "2025")] == [4, 1]
 
 
@@ -155,7 +156,7 @@ def test_segments_come_in_their_natural_order(tmp_path):
         (np.arange(20_000), "x", "by='x:q4'"),
         (pd.date_range("2025-01-01", periods=1001, freq="h"), "x", "by='x:month'"),
         (pd.date_range("2025-01-01", periods=1001), "x:day", "more coarsely"),
-        (["03/04/2025"], "x:month", "year first"),
+        (["03/04/2025"], "x:month", "two days"),
         (["2025-03"], "x:week", "no usable date"),
         ([1], "x:fortnight", "no way to cut"),
         ([1], "x:65,40", "must be finite and rise"),

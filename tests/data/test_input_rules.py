@@ -29,7 +29,7 @@ def test_the_positive_class_is_inferred_for_indicators(yes, no):
 @pytest.mark.parametrize("yes, no", [(2, 1), (0, -1), ("true", "false"), ("1", "0"), ("b", "a")])
 def test_other_labels_need_a_positive_class_and_are_listed(yes, no):
     message = refused(ff.roc_auc, [yes, yes, no, no], SCORE)
-    assert f"{yes!r} (2 rows)" in message and f"{no!r} (2 rows)" in message and "pos_label=" in message
+    assert f"{yes!r} (2 rows)" in message and f"{no!r} (2 rows)" in message and "pos_label" in message
     assert ff.roc_auc([yes, yes, no, no], SCORE, pos_label=yes) == 0.75
     assert ff.roc_auc([yes, yes, no, no], SCORE, pos_label=no) == 0.25
 
@@ -75,7 +75,7 @@ def test_true_means_flagged_even_where_1_is_the_negative_label():
 
 @pytest.mark.parametrize("truth, pred", [(["s", "w"], ["+", "-"]), (["s", "s"], ["+", "+"]), (["s", "w"], ["s", "x"])])
 def test_foreign_predicted_labels_are_never_guessed(truth, pred):
-    assert "pred_pos_label=" in refused(ff.recall, truth, pred, pos_label="s")
+    assert "pred_pos_label" in refused(ff.recall, truth, pred, pos_label="s")
 
 
 def test_scores_given_as_labels_ask_for_a_threshold():

@@ -1,9 +1,8 @@
 import numpy as np
 
-from fourfold.data.load import into_memory
 from fourfold.data.roles import ROLES, Field, Request, Treatment
 from fourfold.data.rows import ColumnKey, Rows, filled
-from fourfold.io.arrays import from_arrays
+from fourfold.io.arrays import from_arrays, into_memory
 
 
 def test_neighbouring_blocks_are_joined_up_to_a_length():

@@ -7,16 +7,17 @@ import numpy as np
 import pytest
 
 from fourfold import InputError
-from fourfold.data.roles import Labels, Numbers
-from fourfold.data.where import Notation, Rule, outcomes, parse
+from fourfold.data.coercion import settled, survey_block
+from fourfold.data.roles import Field, Labels, Notation, Numbers
+from fourfold.data.where import MAX_RULES, Rule, outcomes, parse, parse_rules
 
-FILE, FRAME = Notation(True), Notation(False)
 
-
-def said(rule, column, notation=FILE):
+def said(rule, column, from_file=True, missing=()):
     """One sign for each row: + for yes, - for no and ? for unclear."""
     column = Labels(np.arange(len(column)), column) if isinstance(column, list) else column
-    return "".join("--?+"[outcome + 1] for outcome in outcomes(parse(rule), column, notation))
+    fields = [Field("x", "rule", missing, notation=Notation(from_file))]
+    (field,) = settled(fields, survey_block(fields, (column,)))
+    return "".join("--?+"[outcome] for outcome in outcomes(parse(rule), field, column))
 
 
 @pytest.mark.parametrize(
@@ -43,11 +44,16 @@ def test_what_is_no_rule_is_refused(text):
     ("rule", "cells", "expected"),
     [
         ("x>=65", ["9", "65", " 6.5e1", "１００", "100,5", "1,234.5", "", None, "NA", ".", "old"], "-+++++----?"),
-        ("x!=65", ["9", "65.0", "old", "", "NA"], "+-+--"),
+        ("x!=65", ["9", "65.0", "", "NA"], "+---"),
+        ("x=1.10", ["1.1", "1.10", "01.10"], "-+-"),
+        ("x=7", ["007", "7", "7.0"], "-++"),
+        ("x=(missing)", ["a", "", "(missing)"], "-++"),
+        ("x>0,5", ["0.4", "≦0.1", "１以上", "0.1以下"], "--+-"),
         ("x>2", ["1,234", "3,234", "1.234"], "?+-"),
-        ("x<0.5", ["45%", "50 %", "<0.1", "0.5未満", "<1", ">500"], "+-++?-"),
+        ("x<0.5", ["45%", "50 %", "85"], "+-?"),
+        ("x<0.5", ["<0.1", "0.5未満", "<1", ">500"], "++?-"),
         ("x=9007199254740993", ["9007199254740993", "9007199254740992"], "+-"),
-        ("x=0.1", [Decimal("0.10"), 0.1, "0.1"], "+++"),
+        ("x=0.1", [Decimal("0.10"), 0.1, "0.1", "0.10"], "+++-"),
         ("x=true", ["TRUE", "1", True, "false"], "+++-"),
         ("x=Osaka", [" osaka", "ＯＳＡＫＡ", "Kobe", None], "++--"),
         ("x!=Osaka", ["Osaka", "Kobe", None, "NA", "None"], "-+-++"),
@@ -57,6 +63,13 @@ def test_what_is_no_rule_is_refused(text):
         ("x>=2025-03-01", ["2025-02-28 23:59", "2025-03-01T00:00:00+09:00", "2025/3/2 9:30", "1/3/2025"], "-++?"),
         ("x<2025-03", [datetime.date(2025, 2, 28), datetime.datetime(2025, 3, 1), "2025-02"], "+-+"),
         ("x<2025-03-02", ["2025年3月1日", "2025年3月2日 9:00", "2025年2月"], "+-+"),
+        ("x<=2025-03", ["2025-03-31 23:59", "2025-04-01", "NA", "soon"], "+--?"),
+        ("x>2025-Q1", ["31/03/2025", "01/04/2025"], "-+"),
+        ("x=2025", ["20241231", "20250101", "20251231"], "-++"),
+        ("x!=2025-03-31", ["3/31/2025 9:05 PM", "4/1/2025 12:00 AM", "soon"], "-++"),
+        ("x=2025-03", ["03/04/2025", "03/03/2025"], "?+"),
+        ("x>2025-03-01 21:00", ["1-Mar-2025 9:05 PM", "01MAR2025:20:59:59", "2025年3月1日(土) 午後9時30分"], "+-+"),
+        ("x<2025-03-01T00:00Z", ["2025-03-01 01:00 +0200", "2025-02-28 23:00 -02", "2025-02-28 23:59:59.5 UTC"], "+-+"),
         ("x=-", ["−", "－", "+"], "++-"),
         ("x<2025-03-01T00:00Z", ["2025-03-01 08:00+09:00", "2025-03-01 08:00"], "+-"),
     ],
@@ -66,9 +79,16 @@ def test_cells_of_a_file_compare_as_what_they_spell(rule, cells, expected):
 
 
 def test_the_notation_of_the_column_decides_doubtful_cells():
-    assert said("x>2", ["1,234", "2,5", "1.234,5", "1.234"], Notation(True, decimal_comma=True)) == "-++?"
-    assert said("x=Osaka", ["Osaka", "osaka"], FRAME) == "+-"
-    assert said("x>2", ["unknown", "999", "3"], Notation(True, missing=["Unknown", "999"])) == "--+"
+    assert said("x>2", ["1,234", "2,5", "1.234"]) == "-+?"
+    assert said("x>2", ["1,234", "2,5", "1.234,5", "1.234"]) == "-+++"
+    assert said("x=Osaka", ["Osaka", "osaka"], from_file=False) == "+-"
+    assert said("x>2", ["unknown", "999", "3"], missing=("Unknown", "999")) == "--+"
+
+
+def test_too_many_rules_are_refused():
+    assert len(parse_rules(["x>1"] * MAX_RULES)) == MAX_RULES
+    with pytest.raises(InputError, match=f"limit of {MAX_RULES}"):
+        parse_rules(["x>1"] * (MAX_RULES + 1))
 
 
 @pytest.mark.parametrize(
@@ -81,7 +101,7 @@ def test_the_notation_of_the_column_decides_doubtful_cells():
         ("x>4611686018427387904", 2**62 + np.array([0, 1]), "-+"),
         ("x=false", np.array([True, False]), "-+"),
         ("x!=Osaka", np.array([1]), "+"),
-        ("x>2025-01-01", np.array([20250102]), "?"),
+        ("x>2025-01-01", np.array([20250102, 20250101, 7]), "+-?"),
     ],
 )
 def test_stored_numbers_compare_in_their_own_type(rule, values, expected):

@@ -14,9 +14,10 @@ from support.engines import differences
 from support.reading import saved, workbook
 
 import fourfold as ff
-from fourfold.data.load import Access, load, open_source
+from fourfold.data.account import Match, Similar
 from fourfold.data.roles import Field, Request
-from fourfold.data.selection import Match, Similar
+from fourfold.io.access import Access
+from fourfold.io.load import load, open_source
 
 YP = {"truth": "y", "prob": "p"}
 REQUEST = Request((Field("y", "truth"), Field("p", "prob")), drop_missing=True)
@@ -96,23 +97,25 @@ def test_any_mix_of_tables_and_rules_equals_pandas(seed, tmp_path):
 def test_the_counts_and_row_numbers_are_those_of_pandas(rule, tmp_path):
     labels, old, new = simulated(np.random.default_rng(len(rule)))
     kept = prepared(labels, old, new, [rule])
-    access = Access(join={"new": in_form(new, "csv", tmp_path / "new")}, id="id", where=[rule])
+    access = Access(join={"new": in_form(new, "csv", tmp_path / "new")}, id=["id"], where=[rule])
     with open_source(in_form(labels, "csv", tmp_path / "labels"), REQUEST, ["y", "p"], access) as opened:
-        assert opened.original_rows(range(len(kept))) == kept.index.tolist()
-        assert opened.ids(kept.index[:3]) == kept.id[:3].astype(str).tolist()
+        assert opened.origins.original_rows(range(len(kept))) == kept.index.tolist()
+        assert opened.origins.ids(kept.index[:3]) == kept.id[:3].astype(str).tolist()
     match = Match("new", len(new), kept["new.p"].isna().sum(), (~new.id.isin(labels.id)).sum())
-    assert opened.selection[:4] == (len(labels), len(labels) - len(kept), (match,), ())
+    assert opened.selection[:3] == (len(labels) - len(kept), (match,), ())
 
 
 @pytest.mark.spark
-def test_spark_joins_its_own_frames_with_files_and_frames(spark, tmp_path):
+def test_spark_joins_its_own_frames_with_files_and_frames(spark, tmp_path, monkeypatch):
+    (tmp_path / "一時 [1]").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "一時 [1]"))
     labels, old, new = simulated(np.random.default_rng(3))
     labels.loc[labels.site == "Osaka", "day"] = labels.day + "a"
     labels.loc[labels.site == "Nara' --", "day"] = labels.day + "A"
     rules = ["site!=Kobe", "size<=7"]
     kept = prepared(labels, old, new, rules)
     first, cached = spark.createDataFrame(pa.table(labels)), set(spark.sparkContext._jsc.getPersistentRDDs())
-    access = Access(join={"old": in_form(old, "csv", tmp_path / "old"), "new": new}, id="id", where=rules)
+    access = Access(join={"old": in_form(old, "csv", tmp_path / "old"), "new": new}, id=["id"], where=rules)
     request = Request((*REQUEST.fields, Field("day", "cluster")), drop_missing=True)
     with open_source(first, request, ["y", "old.p", "day"], access) as opened:
         scores = opened.source.scan(lambda block: block[1])
@@ -193,12 +196,12 @@ def test_tables_that_have_the_folds_are_matched_on_them():
     old = {"id": [2, 1, 1, 2], "run": [1, 1, 2, 2], "p": [0.21, 0.11, 0.12, 0.22]}
     new = {"id": [1, 1, 2, 2], "run": [2.0, 1.0, 2.0, 1.0], "q": [12, 11, 22, 21]}
     request = Request((Field("y", "truth"), Field("p", "prob"), Field("q", "score")))
-    access = Access(join={"old": old, "new": new}, id="id", fold=["run"])
+    access = Access(join={"old": old, "new": new}, id=["id"], fold=["run"])
     with load(labels, request, ["y", "p", "q"], access) as loaded:
         p, q = loaded.dataset.in_memory().predictions
     assert (p.tolist(), q.tolist()) == ([0.11, 0.12, 0.21, 0.22], [11, 12, 21, 22])
     with pytest.raises(ff.InputError, match="more than one row"):
-        selection(labels, join={"old": old | {"run": [1, 1, 1, 2]}}, id="id", fold=["run"])
+        selection(labels, join={"old": old | {"run": [1, 1, 1, 2]}}, id=["id"], fold=["run"])
 
 
 def test_text_in_an_excluded_row_of_a_frame_is_not_checked():
@@ -216,10 +219,10 @@ def test_decimal_commas_are_read_in_rules_and_in_kept_rows(tmp_path):
 
 
 def test_a_doubtful_thousand_between_semicolons_is_refused_where_it_decides_a_rule(tmp_path):
-    text = "y;p;n\n0;0.1;1.234\n1;0.9;2.000\n"
+    text = "y;p;n\n0;0;1.234\n1;1;2.000\n"
     with pytest.raises(ff.InputError, match="cannot be decided"):
         ff.evaluate(saved(tmp_path, text), where="n<1000", **YP)
-    assert selection(saved(tmp_path, text + "1;0.5;1000.5\n"), where=["n<1000"]).excluded == 1
+    assert selection(saved(tmp_path, text + "1;1;1000.5\n"), where=["n<1000"]).excluded == 1
 
 
 def test_a_spreadsheet_error_among_labels_is_refused_only_in_a_kept_row(tmp_path):
@@ -249,16 +252,15 @@ def test_similar_clusters_stay_apart_and_are_pointed_out(form, pair, tmp_path):
     with load(in_form(rows, form, tmp_path / "rows"), request, ["y", "p", "id"], Access()) as loaded:
         one, other, spaced, last = loaded.dataset.in_memory().cluster
     assert one == spaced and len({one, other, last}) == 3
-    assert loaded.selection.similar == (Similar("id", *pair),)
+    assert loaded.selection.similar == (Similar("id", 1, (0, 1)),)
 
 
 def test_ids_of_two_tables_that_differ_in_case_are_pointed_out():
     labels, new = {"id": ["a", "b", "c"], "y": [0, 1, 1]}, {"id": ["a", "b", "C"], "p": [0.1, 0.2, 0.3]}
-    assert selection(labels, join={"new": new}, id="id")[:4] == (
-        3,
+    assert selection(labels, join={"new": new}, id=["id"])[:3] == (
         0,
         (Match("new", 3, 1, 1),),
-        (Similar("id", "C", "c"),),
+        (Similar("id", 1, (2, 2), ("", "new")),),
     )
 
 

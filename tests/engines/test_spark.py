@@ -13,9 +13,10 @@ from support.command import FOURFOLD, as_json
 from support.engines import differences, require_spark
 
 import fourfold as ff
-from fourfold.data.load import Access, load
 from fourfold.data.roles import Field, Request
 from fourfold.engines.partitioning import Splitters
+from fourfold.io.access import Access
+from fourfold.io.load import load
 from fourfold.wording import Message
 
 pytestmark = pytest.mark.spark

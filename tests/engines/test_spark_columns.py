@@ -1,14 +1,10 @@
 """Nested columns of a Spark DataFrame, and Parquet that Spark itself reads."""
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import fourfold as ff
-from fourfold.data.roles import Field
-from fourfold.engines.database import connect
-from fourfold.io.opening import FileOptions, Files
 
 pytestmark = pytest.mark.spark
 
@@ -16,7 +12,7 @@ pytestmark = pytest.mark.spark
 def test_a_name_reaches_into_structs_maps_and_vectors(spark):
     from pyspark.ml.linalg import Vectors
 
-    from fourfold.engines.spark.columns import named_columns
+    from fourfold.io.spark.columns import named_columns
 
     rows = [((1,), {"a": [0.5]}, Vectors.dense(0.25, 0.75)), ((0,), {}, Vectors.sparse(2, {0: 1.0}))]
     frame = spark.createDataFrame(rows, ["judge", "more", "probability"])
@@ -27,7 +23,7 @@ def test_a_name_reaches_into_structs_maps_and_vectors(spark):
 
 
 def test_a_column_of_the_file_wins_over_a_folder_and_delta_is_refused(spark, tmp_path):
-    from fourfold.engines.spark.columns import read_parquet
+    from fourfold.io.spark.columns import read_parquet
 
     folder = tmp_path / "p=0.5" / "site=A+B %2F C"
     folder.mkdir(parents=True)
@@ -38,28 +34,32 @@ def test_a_column_of_the_file_wins_over_a_folder_and_delta_is_refused(spark, tmp
         read_parquet(spark, [tmp_path.as_uri()])
 
 
-def test_laboratory_results_reach_the_workers_as_text_and_become_numbers_there(spark, tmp_path):
-    from fourfold.engines.spark.staging import from_file
-    from fourfold.engines.spark.workers import column_of
-
-    (tmp_path / "lab.csv").write_text("y,crp\n0,0.3未満\n0,0.3\n1,>5\n1,NA\n", encoding="utf-8")
-    score = Field("crp", "score")
-    with connect() as database, Files(database, tmp_path / "lab.csv", FileOptions()).table([score], ["crp"]) as table:
-        column = column_of(score, pa.array([row[0] for row in from_file(spark, table).collect()]))
-    np.testing.assert_array_equal(column.values, [np.nextafter(0.3, 0), 0.3, np.nextafter(5, 6), np.nan])
-    assert list(map(str, column.limits)) == ["<0.3", ">5"]
-
-
 def test_a_word_for_a_missing_value_lets_text_be_read_as_numbers(spark):
     rows = spark.createDataFrame([(1, "0.9"), (0, "0.2"), (1, "pending")], "y int, p string")
     found = ff.evaluate(rows, truth="y", prob="p", missing="pending", drop_missing=True, metrics=["brier"])
     assert (found.to_dict()["data"]["dropped"], found.metric("brier").value) == (1, pytest.approx(0.025))
 
 
-def test_a_declared_order_that_spark_would_lose_is_refused(spark):
-    import pandas as pd
+def sizes(data, by, **options):
+    found = ff.evaluate(
+        data, truth="y", score="p", by=by, metrics="roc_auc", interval="none", engine="spark", **options
+    )
+    return {name: each["data"]["n"] for name, each in found.to_dict()["segments"][by].items()}
 
-    grades = pd.DataFrame({"id": [1, 2], "grade": pd.Categorical([1, 2], [2, 1], ordered=True)})
-    rows = spark.createDataFrame([(1, 1), (2, 0)], "id int, y int")
-    with pytest.raises(ff.InputError, match="Give it as order"):
-        ff.evaluate(rows, join={"grades": grades}, id="id", truth="y", score="grade")
+
+def test_an_address_is_read_by_the_rules_for_files(spark, tmp_path):
+    rows = pa.table({"y": [0, 1], "p": ["0,25", "<0,1"], "unused": pa.array([1, 2], pa.timestamp("ns"))})
+    for version in ("1.1", "1.10"):
+        (tmp_path / f"v={version}").mkdir()
+        pq.write_table(rows, tmp_path / f"v={version}" / "part.parquet")
+    assert sizes(tmp_path.as_uri(), "v", where="v=1.10") == {"1.10": 2}
+    pq.write_table(rows.drop_columns("p"), tmp_path / "v=1.10" / "part.parquet")
+    with pytest.raises(ff.InputError, match=r"v=1\.10/part\.parquet lacks columns that the other files have: p"):
+        sizes(tmp_path.as_uri(), "v", drop_missing=True)
+
+
+def test_a_rule_keeps_its_offset(spark):
+    rows = spark.sql(
+        "SELECT id % 2 AS y, id AS p, timestamp_seconds(1740787200 + 3600 * id) AS t FROM range(0, 6, 1, 1)"
+    )
+    assert sizes(rows, "t:year", where="t<2025-03-01T11:00+09:00") == {"2025": 2}

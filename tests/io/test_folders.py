@@ -60,7 +60,7 @@ def test_a_pattern_keeps_files_with_an_underscore_and_passes_over_other_folders(
 
 @pytest.mark.parametrize(("given", "rows"), [("*.parquet", (1, 3)), ("b.parquet/*", ()), (".", ())])
 def test_stacked_files_are_counted_apart_and_the_parts_of_a_folder_together(runs, given, rows):
-    with connect() as db, Files(db, str(runs / given), FileOptions()).table([Field("y", "truth")], ["y"]) as table:
+    with connect() as db, Files(db, str(runs / given), FileOptions()).read([Field("y", "truth")], ["y"]) as table:
         assert table.rows_by_file() == rows
 
 

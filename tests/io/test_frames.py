@@ -113,7 +113,7 @@ def test_names_and_values_may_be_mixed_if_their_indexes_agree():
         ({"y": [1], "p": [0.5]}, {"sheet": "Data"}, "only to workbooks"),
         (np.zeros((2, 2)), {}, "not ndarray"),
         (pl.DataFrame({"y": [[1], [0]], "p": [0.5, 0.25]}), {}, "one label for each row"),
-        (pl.DataFrame({"y": [1], "p": ["0.5"]}), {}, "must hold numbers"),
+        (pl.DataFrame({"y": [1], "p": ["high"]}), {}, "must hold numbers"),
         (pd.DataFrame({"y": [1], "p": pd.to_timedelta(["1s"])}), {}, "must hold numbers"),
         ({"y": [1], "p": pl.DataFrame({"a": [0.5], "b": [0.5]})}, {}, "shape"),
     ],

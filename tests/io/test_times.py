@@ -34,7 +34,11 @@ def test_parquet_keeps_the_zone_of_its_timestamps(tmp_path, zone, writer):
 @pytest.mark.parametrize("source", ["frame", "zoned frame", "csv"])
 @pytest.mark.parametrize(
     ("sign", "compare", "value"),
-    [("<=", operator.le, "2025-03-01"), (">", operator.gt, "2025-03-01 12:00"), ("!=", operator.ne, "2025-03")],
+    [
+        ("<=", operator.le, "2025-03-01 0:00"),
+        (">", operator.gt, "2025-03-01 12:00"),
+        ("!=", operator.ne, "2025-03-01T07:00"),
+    ],
 )
 def test_the_time_of_day_counts_on_the_day_of_a_rule(tmp_path, source, sign, compare, value):
     data = frame("Asia/Tokyo" if source == "zoned frame" else None)

@@ -4,8 +4,9 @@ import openpyxl
 import pytest
 
 from fourfold import InputError
-from fourfold.data.load import Access, load
 from fourfold.data.roles import Field, Request
+from fourfold.io.access import Access
+from fourfold.io.load import load
 
 
 def rows(data, truth="y", score="p", pos_label=None, drop_missing=False, **access):

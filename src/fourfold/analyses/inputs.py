@@ -14,18 +14,20 @@ from fourfold.core.confusion import CELLS, Confusion
 from fourfold.core.errors import refusal
 from fourfold.core.options import as_list
 from fourfold.core.progress import announce
+from fourfold.data.account import Selection
+from fourfold.data.cells import as_limit, as_number
 from fourfold.data.dataset import Dataset
-from fourfold.data.labels import as_number, as_side
-from fourfold.data.limits import as_limit
-from fourfold.data.load import Access, Loaded, load
+from fourfold.data.labels import as_side
 from fourfold.data.roles import KINDS, Field, Kind, Request, Role
 from fourfold.data.rows import ColumnKey
 from fourfold.data.scale import AS_GIVEN
-from fourfold.data.selection import Selection
+from fourfold.data.schema import Loaded
 from fourfold.inference.fold_layout import layout_of
 from fourfold.inference.measure import ModelSpec, SufficientStatistics
 from fourfold.inference.statistic import Design, FoldLayout
 from fourfold.inference.verification import MOST_MODELS, covariates_of
+from fourfold.io.access import Access
+from fourfold.io.load import load, model_names
 from fourfold.io.paths import is_paths
 from fourfold.results.report import Data
 from fourfold.wording import Message, Option
@@ -157,7 +159,25 @@ def declare(data: Any, options: Mapping[str, Any]) -> Setup:
     if options["truth"] is None:
         raise refusal("options.no-truth")
     has_data = data is not None
+    folds, ids = (_several_columns(options[name], name, has_data) for name in ("fold", "id"))
+    access = Access(
+        options["encoding"],
+        options["sheet"],
+        options["memory_limit"],
+        options["engine"] or "auto",
+        options["master"],
+        options["header"] is not False,
+        options["join"],
+        [column for _, column in ids],
+        as_list(options["where"]),
+        [column for _, column in folds],
+        options["unmatched"],
+        options["model_column"],
+    )
     models = _models(options, has_data)
+    if access.model_column is not None:
+        models = _long_models(data, access, models, options)
+        access = access._replace(models=[name for _, name, _ in models])
     wanted = [
         (Field(column_title(options["truth"], "truth"), "truth"), options["truth"]),
         *_predictions(models, options),
@@ -165,10 +185,9 @@ def declare(data: Any, options: Mapping[str, Any]) -> Setup:
     for role in ("sample_weight", "count", "cluster"):
         if (column := options[role]) is not None:
             wanted.append((Field(column_title(column, role), role), column))
-    folds = _fold_columns(options["fold"], has_data)
     wanted += [(Field(name, "fold"), column) for name, column in folds]
-    if folds and options["id"] is not None:
-        wanted.append((Field(column_title(options["id"], "id"), "id"), options["id"]))
+    if folds and ids:
+        wanted.append((Field(", ".join(column_title(column, name) for name, column in ids), "id"), ids[0][1]))
     if options["by"] is not None:
         # These come last, because one such as sex+site becomes several fields once the columns are known.
         segments = dict(named_columns(options["by"], column_title(options["by"], "by"), has_data))
@@ -200,31 +219,20 @@ def declare(data: Any, options: Mapping[str, Any]) -> Setup:
         options,
         request,
         tuple(column for _, column in wanted),
-        Access(
-            options["encoding"],
-            options["sheet"],
-            options["memory_limit"],
-            options["engine"] or "auto",
-            options["master"],
-            options["header"] is not False,
-            options["join"],
-            options["id"],
-            as_list(options["where"]),
-            [column for _, column in folds],
-        ),
+        access,
         specs,
         frozenset(defaults),
         _design(options, bool(folds), specs),
     )
 
 
-def _fold_columns(given: Any, has_data: bool) -> list[tuple[str, Any]]:
+def _several_columns(given: Any, option: str, has_data: bool) -> list[tuple[str, Any]]:
     """Several may also come as a list of arrays, or as a frame of their own."""
     if hasattr(given, "columns"):
         return [(str(name), given[name]) for name in given.columns]
     if isinstance(given, list | tuple) and given and all(np.ndim(column) == 1 for column in given):
-        return [(column_title(column, f"fold {number}"), column) for number, column in enumerate(given, 1)]
-    return [] if given is None else named_columns(given, "fold", has_data)
+        return [(column_title(column, f"{option} {number}"), column) for number, column in enumerate(given, 1)]
+    return [] if given is None else named_columns(given, option, has_data)
 
 
 def _design(options: Mapping[str, Any], has_folds: bool, specs: Sequence[ModelSpec]) -> Design:
@@ -260,19 +268,36 @@ def _models(options: Mapping[str, Any], has_data: bool) -> list[_Model]:
     return models
 
 
+def _long_models(data: Any, access: Access, given: list[_Model], options: Mapping[str, Any]) -> list[_Model]:
+    """The values of `model_column` name the models, so the data is read once for them."""
+    if not access.id:
+        raise refusal("selection.long-needs-id")
+    (kind, _, column), *others = given
+    if others or not isinstance(column, str | int) or isinstance(options["prob_of"], Mapping):
+        raise refusal("selection.long-needs-one")
+    missing = _with_missing(Field("", "id"), as_list(options["missing"])).missing
+    names = model_names(data, access, missing, bool(options["drop_missing"]))
+    if len(names) > MAX_MODELS:
+        raise refusal("options.too-many-models", limit=MAX_MODELS)
+    return [(kind, name, column) for name in names]
+
+
 def _predictions(models: list[_Model], options: Mapping[str, Any]) -> list[tuple[Field, Any]]:
     """A field and a column for each model, and then for each predicted class that `prob_of` names."""
     scores, probs = ([name for kind, name, _ in models if kind == wanted] for wanted in ("score", "prob"))
     falling = for_each_model("lower", dict.fromkeys(map(str, as_list(options["lower"])), True) or None, scores)
     grades = for_each_model("order", options["order"], scores)
     predicted = for_each_model("prob_of", options["prob_of"], probs)
-    titles = {name: column if isinstance(column, str) else f"prob_of {name}" for name, column in predicted.items()}
-    wanted = []
-    for kind, name, column in models:
-        title, order = column if isinstance(column, str) else name, tuple(grades.get(name, ()))
-        wanted.append((Field(title, kind, lower=name in falling, grades=order, prob_of=titles.get(name)), column))
-    classes = {titles[name]: column for name, column in predicted.items()}
-    return wanted + [(Field(title, "prob_of"), column) for title, column in classes.items()]
+    is_long = options["model_column"] is not None
+    wanted, classes = [], {}
+    for number, (kind, name, column) in enumerate(models):
+        model, of_class = number if is_long else None, None
+        if (labels := predicted.get(name)) is not None:
+            of_class = labels if isinstance(labels, str) and not is_long else f"prob_of {name}"
+            classes[of_class] = Field(of_class, "prob_of", model=model), labels
+        title, order = column if isinstance(column, str) and not is_long else name, tuple(grades.get(name, ()))
+        wanted.append((Field(title, kind, lower=name in falling, grades=order, prob_of=of_class, model=model), column))
+    return wanted + list(classes.values())
 
 
 def _thresholds(options: Mapping[str, Any], names: list[str]) -> dict[str, Any]:

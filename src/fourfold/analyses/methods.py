@@ -62,8 +62,11 @@ def _rows(data: Data, settings: Mapping[str, Any], inferred: bool) -> Iterator[M
         yield Message("account.paper.joined", id=settings["id"])
     else:
         yield from _options(settings, "id")
+    yield from _options(settings, "model_column")
     for match in data.selection.matches:
-        if match.without_partner:
+        if match.unmatched is not None:
+            yield Message("paper.settings.unmatched", value=match.unmatched)
+        elif match.without_partner:
             yield Message("account.paper.unmatched", rows=match.without_partner, table=match.name)
     yield from _options(settings, "missing")
     if missing := missing_by_column(data):

@@ -49,6 +49,15 @@ class _Side(Declaration):
 
 
 @dataclass(frozen=True)
+class _Id(Column):
+    """One column, or several."""
+
+    def setting(self, name: str, value: Any, has_data: bool) -> Any:
+        titles = super().setting(name, value, has_data)
+        return titles[0] if len(titles) == 1 else titles
+
+
+@dataclass(frozen=True)
 class _Grades(Declaration):
     """A list, or text with commas."""
 
@@ -83,7 +92,9 @@ class RowOptions(TypedDict, total=False):
 
     where: Annotated[str | Iterable[str] | None, Declaration("RULE", "rows", repeatable=True)]
     join: Annotated[Any, FilePath(section="rows", repeatable=True)]
-    id: Annotated[Any, Column(section="rows")]
+    id: Annotated[Any, _Id(section="rows", repeatable=True)]
+    model_column: Annotated[str | None, Column(section="rows")]
+    unmatched: Annotated[Hashable, Declaration("LABEL", "rows")]
     missing: Annotated[Hashable | Iterable[Hashable], Declaration("TEXT", "rows", repeatable=True)]
     drop_missing: Annotated[bool | None, Switch(section="rows")]
 

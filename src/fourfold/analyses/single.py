@@ -6,9 +6,8 @@ import numpy as np
 
 from fourfold.core.errors import refusal
 from fourfold.core.threads import BLOCK_ROWS
-from fourfold.data.load import into_memory
 from fourfold.data.roles import Field, Kind, Request
-from fourfold.io.arrays import from_arrays
+from fourfold.io.arrays import from_arrays, into_memory
 from fourfold.metrics.measuring import measure_metrics
 from fourfold.metrics.metric import Measurement, Metric
 from fourfold.metrics.pairs import share_in_order

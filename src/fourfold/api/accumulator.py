@@ -10,10 +10,11 @@ from fourfold.analyses.report.result import Evaluation
 from fourfold.core import options
 from fourfold.core.arrays import Array
 from fourfold.core.errors import refusal
+from fourfold.data.columns import from_sequence
 from fourfold.data.roles import KINDS, Column, Field, Labels, Numbers, Request
 from fourfold.data.rules import refuse_faults
 from fourfold.data.validation import validate
-from fourfold.io.arrays import from_arrays, from_sequence
+from fourfold.io.arrays import from_arrays
 
 _FORMAT = 1
 """Of the pickled state. Users keep pickles, so every format ever written must still open."""

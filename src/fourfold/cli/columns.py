@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from fourfold.cli.command import Given
 from fourfold.cli.console import Console
-from fourfold.data.tables import column_names, name_tables
+from fourfold.data.classes import evident_positive
+from fourfold.io.joined import column_names, name_tables
 from fourfold.io.names import fold, is_position
 from fourfold.io.opening import FileOptions
 from fourfold.io.preview import Preview, preview
@@ -21,7 +22,6 @@ _EXAMPLES = 3
 _EXAMPLE_LENGTH = 12
 _TRUTH = re.compile(r"\by\b|true|truth|actual|target|label|class|outcome|diagnos|gold|human|正解|診断|確定|転帰")
 _PREDICTION = re.compile(r"pred|prob|score|risk|judge|model|marker|test|予測|確率|スコア|判定|マーカー|検査")
-_POSITIVE = re.compile(r"y|yes|pos|positive|\+|case|sick|diseased?|malignant|fraud|spam|.*あり|陽性|悪性|有")
 _ID = re.compile(r"(\b|_)(id|no|index)$|^unnamed|番号$")
 _UNDERSTOOD = ({"0", "1"}, {"-1", "1"}, {"0.0", "1.0"}, {"false", "true"})
 """Pairs of labels of which fourfold knows the positive one."""
@@ -57,8 +57,8 @@ def _columns(given: Given, options: FileOptions) -> tuple[list[Preview], int]:
     tables = name_tables(given["data"], given.get("join"))
     seen = [preview(table.data, options, alone=len(tables) == 1) for table in tables]
     first, *joined = (columns for columns, _ in seen)
-    key = fold(given.get("id", ""))
-    each = [first, *([it for it in columns if fold(it.name) != key] for columns in joined)]
+    keys = set(map(fold, given.get("id", ())))
+    each = [first, *([it for it in columns if fold(it.name) not in keys] for columns in joined)]
     names = column_names(tables, [[it.name for it in columns] for columns in each])
     owners = [(table, it) for table, columns in zip(tables, each, strict=True) for it in columns]
     named = [
@@ -77,9 +77,7 @@ def _suggestion(columns: Sequence[Preview], given: Given) -> list[str]:
     truth = min(named or pairs, key=_is_named_as_prediction, default=None)
     words = [flag("truth"), truth.name if truth else "COLUMN"]
     if truth and "pos_label" not in given and not any(set(map(fold, truth.values)) <= pair for pair in _UNDERSTOOD):
-        # Only a telling word is suggested, since the wrong label would give plausible numbers.
-        telling = [label for label in truth.values if _POSITIVE.fullmatch(fold(label))]
-        words += [flag("pos_label"), telling[0] if len(telling) == 1 else "LABEL"]
+        words += [flag("pos_label"), str(evident_positive(truth.values) or "LABEL")]
     # The first of two class probabilities is that of the negative class.
     firsts = {it.name.removesuffix("[1]") + "[0]" for it in columns if it.name.endswith("[1]")}
     others = [it for it in columns if it is not truth and it.name not in firsts and not _ID.search(fold(it.name))]

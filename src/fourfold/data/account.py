@@ -6,12 +6,60 @@ from typing import NamedTuple
 import numpy as np
 
 from fourfold.core.arrays import Array, Floats, Mask
-from fourfold.data.limits import Limit
+from fourfold.data.cells import Limit
 from fourfold.data.roles import Role
 
 _LEADING_BITS = np.uint64(0xFFFF_FC00_0000_0000)
 """A float's sign, exponent and ten more bits, which tell numbers apart to a thousandth."""
 _TOP_SHARES = (0.01, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95, 0.99)
+
+
+class Match(NamedTuple):
+    """How one joined table met the first."""
+
+    name: str
+    rows: int
+    """The rows of the joined table."""
+    without_partner: int
+    """The rows that `where` kept and that have no partner in this table. Its columns are missing for them."""
+    without_row: int
+    """The rows of this table whose id the first table lacks."""
+    hardly_any: bool = False
+    """Whether so few rows matched that the ids are probably written differently."""
+    unmatched: str | None = None
+    """If this table holds the truth, the label that the user gave to the rows without a partner."""
+
+
+class Similar(NamedTuple):
+    """Ids of one column that differ only in letter case or notation. Results must not quote them."""
+
+    column: str
+    ids: int
+    """How many ids are written in several ways."""
+    rows: tuple[int, ...]
+    """Two rows that spell one of them differently, counted from 0."""
+    tables: tuple[str, str] = ("", "")
+    """The joined table of each row, or nothing for the first table."""
+
+
+class Exclusion(NamedTuple):
+    """What a rule such as `site!=Osaka` did."""
+
+    column: str
+    value: str
+    equal: int
+    """The rows that have the value."""
+    missing: int
+    """The rows that meet every other rule, and that this one left out because they have no value."""
+
+
+class Selection(NamedTuple):
+    """What joins and rules did, before the rows were checked."""
+
+    excluded: int = 0
+    matches: tuple[Match, ...] = ()
+    similar: tuple[Similar, ...] = ()
+    exclusions: tuple[Exclusion, ...] = ()
 
 
 class Split(NamedTuple):

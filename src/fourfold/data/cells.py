@@ -14,6 +14,9 @@ from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
 from typing import Any, NamedTuple
 
+from fourfold.core.errors import refusal
+from fourfold.wording import Option
+
 NO_VALUE = ("na", "nan", "nat", "null", "none", ".")
 """What programs write for a missing number or date, in lower case."""
 SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
@@ -82,6 +85,12 @@ def typed_number(text: str) -> int | float | None:
     return int(number) if isinstance(number, Decimal) else number
 
 
+def refuse_bare_number(text: str, option: Option) -> None:
+    """Against a column of percentages, 50 is more likely meant as 50% than as 5000%."""
+    if "%" not in folded(text) and 1 < abs(number := typed_number(text) or 0) < math.inf:
+        raise refusal("cells.bare-number", option=option, number=f"{number:g}", hundredfold=f"{100 * number:g}")
+
+
 class Limit(NamedTuple):
     """A limit of measurement, as in <0.1 or 500以上.
 
@@ -125,7 +134,7 @@ def as_limit(text: object) -> Limit | None:
 
 # Dates
 
-ORDERS = ("ymd", "dmy", "mdy")
+ORDERS = ("yyyy-m-d", "yy-m-d", "d-m-y", "m-d-y")
 CLOCK = "(?:[t,: ]+|日)(?:午[前後] ?)?[0-9]{1,2}[:時].*|([0-9])t[0-9]{4}.*"
 """The time that follows a date in `folded` text. Replacing it by its one group leaves the date."""
 
@@ -147,16 +156,16 @@ _LAST_SHORT_YEAR = 68
 def date_readings(text: str, *, needs_day: bool = False) -> dict[str, date]:
     """The day that `folded` text without its time spells, in each of the `ORDERS` that fits. A month has its first day.
 
-    >>> list(date_readings("03/04/2025")), list(date_readings("13/04/2025")), list(date_readings("13-apr-2025"))
-    (['dmy', 'mdy'], ['dmy'], ['ymd', 'dmy', 'mdy'])
+    >>> list(date_readings("03/04/2025")), list(date_readings("13/04/2025")), len(date_readings("13-apr-2025"))
+    (['d-m-y', 'm-d-y'], ['d-m-y'], 4)
     """
     text, parts = _WEEKDAY.sub("", text), dict[str, tuple[str | None, ...]]()
     if found := _YEAR_FIRST.fullmatch(text):
-        parts["ymd"] = found[1], found[2] or found[4], found[3] or found[5]
+        parts["yyyy-m-d"] = found[1], found[2] or found[4], found[3] or found[5]
     elif found := _YEAR_LAST.fullmatch(text) or _SHORT_YEAR.fullmatch(text):
-        parts = {"dmy": found.group(3, 2, 1), "mdy": found.group(3, 1, 2)}
+        parts = {"d-m-y": found.group(3, 2, 1), "m-d-y": found.group(3, 1, 2)}
         if len(found[1]) == len(found[3]):
-            parts["ymd"] = found.groups()
+            parts["yy-m-d"] = found.groups()
     elif found := _DAY_BEFORE_NAME.fullmatch(text) or _DAY_AFTER_NAME.fullmatch(text):
         months = [str(at) for at, name in enumerate(_MONTHS.split(), 1) if name.startswith(found["month"])]
         parts = dict.fromkeys(ORDERS if months else (), (found["year"], *months, found["day"]))

@@ -1,16 +1,17 @@
 """Which labels of the truth are positive, and which predicted labels mean flagged."""
 
-from collections.abc import Hashable, Mapping
+import re
+from collections.abc import Hashable, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from fourfold.core.errors import refusal
+from fourfold.data.cells import folded, typed_number
 from fourfold.data.labels import (
     Classes,
     ValueCounts,
     as_side,
-    folded,
     is_missing,
     label_key,
     label_keys,
@@ -18,10 +19,13 @@ from fourfold.data.labels import (
     members,
     spell,
 )
-from fourfold.wording import Option
+from fourfold.data.roles import Field, Notation
+from fourfold.wording import Message, Option
 
 MISSING_NUMBERS = (".", "nan")
 """How SAS, Stata and NumPy write a missing number."""
+_PLAIN = Notation()
+_POSITIVE = re.compile(r"y|yes|true|pos|positive|\+|case|sick|ill|diseased?|malignant|fraud|spam|.*あり|陽性|悪性|有")
 
 
 class Sides(NamedTuple):
@@ -39,6 +43,47 @@ class Sides(NamedTuple):
     def option(self, positive: bool, label: Hashable) -> Option:
         return Option(self.prefix + ("pos_label" if positive else "neg_label"), label)
 
+    def in_cells(self, notation: Notation) -> "Sides":
+        """With each label as the cells of this column hold it."""
+
+        def stored(label: Hashable) -> Hashable:
+            number = typed_number(label) if notation.hides_numbers and isinstance(label, str) else None
+            return notation.code_of(label) if number is None else number
+
+        return Sides(self.prefix, tuple(map(stored, self.positive)), tuple(map(stored, self.negative)))
+
+    def beside(self, value_counts: ValueCounts, is_needed: bool) -> "Sides":
+        """Labels that another model's column needs do not apply to a column of 0 and 1."""
+        keys, named = set(value_counts), label_keys(self.labels, from_file=True)
+        are_flags = keys == {0, 1} or (keys <= {0, 1} and all(isinstance(key, str) for key in named))
+        return Sides(self.prefix, (), ()) if is_needed and are_flags and keys.isdisjoint(named) else self
+
+    def like(self, truth: Classes, of_truth: Notation, own: Notation) -> "Sides":
+        """Predictions that have the truth's value labels mean the same by them, whatever their codes are."""
+        shown = labelled(truth, of_truth)
+        named = Sides(self.prefix, members(shown.positive), members(shown.negative))
+        has_them = not self.labels and all(own.code_of(label) != label for label in named.labels)
+        return (named if has_them else self).in_cells(own)
+
+    def ask(self, value_counts: ValueCounts, notation: Notation) -> Message:
+        """The request to name the positive label. A wrong one would give plausible numbers, so none is guessed."""
+        label = evident_positive(notation.value_labels.get(seen.label, seen.label) for seen in value_counts.values())
+        if label is None:
+            return Message("input.name-one", option=self.option(True, ...))
+        return Message("input.name-this", option=self.option(True, label))
+
+
+def evident_positive(labels: Iterable[Hashable]) -> Hashable:
+    """The one label whose word says that it is positive, or None."""
+    found = [label for label in labels if _POSITIVE.fullmatch(folded(spell(label)))]
+    return found[0] if len(found) == 1 else None
+
+
+def labelled(classes: Classes, notation: Notation) -> Classes:
+    """The sides by their value labels, where the file has any."""
+    sides = (as_side(notation.value_labels.get(code, code) for code in members(side)) for side in classes[1:])
+    return Classes(classes.key, *sides)
+
 
 def sides_of(prefix: str, positive: Hashable, negative: Hashable, from_file: bool) -> Sides:
     """Check the values of the two options, each of which is None, a label or a `LabelSet`."""
@@ -55,25 +100,28 @@ def sides_of(prefix: str, positive: Hashable, negative: Hashable, from_file: boo
     return sides
 
 
-def truth_classes(name: str, value_counts: ValueCounts, sides: Sides, from_file: bool) -> Classes:
+def truth_classes(
+    name: str, value_counts: ValueCounts, sides: Sides, from_file: bool, notation: Notation = _PLAIN
+) -> Classes:
     """The sides of a truth column. Labels may be left on neither side: see `unplaced`."""
+    labels = listing(value_counts, from_file, notation.value_labels)
     if sides.labels or len(value_counts) > 2:
-        return _named(name, value_counts, sides, from_file)
+        return _named(name, value_counts, sides.in_cells(notation), from_file, labels)
     if not _is_indicator(set(value_counts)):
-        example = sides.option(True, list(value_counts.values())[-1].label)
-        raise refusal("input.needs-positive", column=name, labels=listing(value_counts, from_file), example=example)
+        raise refusal("input.needs-positive", column=name, labels=labels, remedy=sides.ask(value_counts, notation))
     return _classes(value_counts, (True if all(isinstance(key, bool) for key in value_counts) else 1,), (), from_file)
 
 
-def pred_classes(name: str, value_counts: ValueCounts, truth: Classes, sides: Sides, from_file: bool) -> Classes:
+def pred_classes(field: Field, value_counts: ValueCounts, truth: Classes, sides: Sides, from_file: bool) -> Classes:
     """The sides of a column of predicted labels, which are named, or the truth's own, or 0 and 1."""
     keys, positive = set(value_counts), set(members(truth.key))
+    labels = listing(value_counts, from_file, field.notation.value_labels)
     own = positive | label_keys(members(truth.negative), from_file)
     if sides.labels:
         # Beside a column that needs the options, another may be written in the truth's own words.
         in_own_words = keys <= own and all(isinstance(key, str) for key in positive)
         if label_keys(sides.labels, from_file) & keys or not in_own_words:
-            return _named(name, value_counts, sides, from_file)
+            return _named(field.name, value_counts, sides, from_file, labels)
     booleans, flags = all(isinstance(key, bool) for key in keys), keys <= {0, 1}
     completes_truth = truth.negative is None and bool(keys & positive) and not flags
     # Beside the stages 0, 1 and 2, a predicted 1 may be a stage or a flag. That matters unless both mean the same.
@@ -87,10 +135,12 @@ def pred_classes(name: str, value_counts: ValueCounts, truth: Classes, sides: Si
         return Classes(None, None, None)
     raise refusal(
         "input.ambiguous-flags" if ambiguous else "input.needs-pred-positive",
-        column=name,
-        labels=listing(value_counts, from_file),
+        column=field.name,
+        labels=labels,
         truth=[spell(label) for label in (truth.positive, truth.negative) if label is not None],
-        example=sides.option(True, 1 if ambiguous else list(value_counts.values())[-1].label),
+        remedy=Message("input.name-this", option=sides.option(True, 1))
+        if ambiguous
+        else sides.ask(value_counts, field.notation),
     )
 
 
@@ -131,13 +181,13 @@ def _is_indicator(keys: set[Hashable]) -> bool:
     return keys <= {0, 1} or keys <= {-1, 1}
 
 
-def _named(name: str, value_counts: ValueCounts, sides: Sides, from_file: bool) -> Classes:
+def _named(name: str, value_counts: ValueCounts, sides: Sides, from_file: bool, labels: list[Message]) -> Classes:
     if sides.positive in value_counts:
         # What looked like several labels is one, which is a tuple.
         sides = sides._replace(positive=(sides.positive,))
     if sides.labels and len(value_counts) == 2 and not label_keys(sides.labels, from_file) & set(value_counts):
         option = sides.option(bool(sides.positive), sides.labels[0])
-        raise refusal("input.unknown-positive", column=name, labels=listing(value_counts, from_file), option=option)
+        raise refusal("input.unknown-positive", column=name, labels=labels, option=option)
     return _classes(value_counts, sides.positive, sides.negative, from_file)
 
 

@@ -8,17 +8,9 @@ import numpy as np
 
 from fourfold.core.arrays import Array
 from fourfold.core.errors import InputError, refusal
-from fourfold.data.cuts import NotADate, Period, parse_cut
-from fourfold.data.labels import (
-    MAX_SEGMENTS,
-    MISSING_SEGMENT,
-    as_number,
-    count_values,
-    folded,
-    is_missing,
-    label_key,
-    spell,
-)
+from fourfold.data.cells import as_number, folded, is_date
+from fourfold.data.cuts import Period, parse_cut
+from fourfold.data.labels import MAX_SEGMENTS, MISSING_SEGMENT, count_values, is_missing, spell
 from fourfold.data.roles import Field, Labels, Request, Role
 from fourfold.wording import Message, Option
 
@@ -50,19 +42,19 @@ def grouped_fields(request: Request) -> list[tuple[int, ...]]:
     return list(map(tuple, found.values()))
 
 
-def with_segments(request: Request, columns: Sequence[Any], header: Sequence[Any]) -> tuple[Request, list[Any]]:
-    """The request and its columns, with each `by` such as `sex+age:q4` replaced by the columns that it needs."""
+def with_cuts(request: Request, columns: Sequence[Any], header: Sequence[Any]) -> tuple[Request, list[Any]]:
+    """The request and its columns, with a `by` such as `sex+age:q4` or a `cluster` such as `time:week` taken apart."""
     pairs = []
     for asked, column in zip(request.fields, columns, strict=True):
-        if asked.role == "by" and isinstance(column, str):
-            parts = _segment_fields(column, header)
+        if asked.role in ("by", "cluster") and isinstance(column, str):
+            parts = _parts(asked.role, column, header)
             pairs += [(asked._replace(name=part.name, cut=part.cut), part.name) for part in parts]
         else:
             pairs.append((asked, column))
     return request._replace(fields=tuple(asked for asked, _ in pairs)), [column for _, column in pairs]
 
 
-def _segment_fields(by: str, header: Sequence[Any]) -> list[Field]:
+def _parts(role: Role, by: str, header: Sequence[Any]) -> list[Field]:
     """Split the text at its plus signs and colons, except where they are part of a column's name."""
     known = {"".join(folded(str(name)).split()) for name in header}
 
@@ -73,18 +65,18 @@ def _segment_fields(by: str, header: Sequence[Any]) -> list[Field]:
         column, _, cut = text.rpartition(":")
         return is_column(text) or (bool(column) and is_column(column) and "+" not in cut)
 
-    pieces, fields = by.split("+"), []
+    pieces, fields = by.split("+") if role == "by" else [by], []
     while pieces:
         # What is no column is left to the reader, which finds it inside another or says which columns there are.
         length = next((n for n in range(len(pieces), 1, -1) if is_part("+".join(pieces[:n]))), 1)
         text, pieces = "+".join(pieces[:length]), pieces[length:]
         column, _, cut = text.rpartition(":")
         if not text.strip() and not is_column(by):
-            return [Field(by, "by")]
+            return [Field(by, role)]
         if is_column(text) or not column:
-            fields.append(Field(text, "by"))
+            fields.append(Field(text, role))
         else:
-            fields.append(Field(column, "by", cut=parse_cut(cut, by)))
+            fields.append(Field(column, role, cut=parse_cut(cut, Option(role, by))))
     return fields
 
 
@@ -108,7 +100,8 @@ def grouping(
 ) -> Grouping:
     """Name and order the groups, given the rows of each `combined` label and the order that some columns declare."""
     fields = [request.fields[position] for position in positions]
-    role, key_of = fields[0].role, _KEYS.get(fields[0].role, _segment_key)
+    role = fields[0].role
+    loosely = from_file and role == "by"
     combinations = {(label if len(positions) > 1 else (label,)): rows for label, rows in counts.items()}
     keys = {_key(labels, role, from_file) for labels in combinations}
     if len(keys) > MAX_SEGMENTS:
@@ -119,9 +112,10 @@ def grouping(
         for labels, rows in combinations.items():
             if not is_missing(labels[at]):
                 own[labels[at]] = own.get(labels[at], 0) + rows
-        spelt = {key: spell(seen.label) for key, seen in count_values(own, from_file, key_of).items()}
-        order = [key_of(label, from_file) for label in orders[position]] if position in orders else _natural(spelt)
-        names.append(spelt | {None: MISSING_SEGMENT})
+        spelt = {key: spell(seen.label) for key, seen in count_values(own, loosely, segment_key).items()}
+        order = [segment_key(label, loosely) for label in orders[position]] if position in orders else _natural(spelt)
+        labelled = request.fields[position].notation.value_labels.items()
+        names.append(spelt | {segment_key(code, loosely): name for code, name in labelled} | {None: MISSING_SEGMENT})
         ranks.append({key: rank for rank, key in enumerate([*order, None])})
     named: dict[Key, str] = {}
     for key in sorted(keys, key=lambda key: [rank[part] for rank, part in zip(ranks, key, strict=True)]):
@@ -159,13 +153,13 @@ def too_many_groups(fields: Sequence[Field], example: Hashable) -> InputError:
     """The refusal of a grouping with more than `MAX_SEGMENTS` groups. One of its labels shows what form would help."""
     first = fields[0]
     if first.role != "by":
-        return refusal("grouping.too-many-folds", columns=[asked.name for asked in fields], limit=MAX_SEGMENTS)
+        return refusal(f"grouping.too-many-{first.role}s", columns=[it.name for it in fields], limit=MAX_SEGMENTS)
     if len(fields) > 1 or first.cut:
         remedy = Message("grouping.coarser")
-    elif isinstance(number := as_number(example), float) or (number is not None and not _is_date(example)):
-        remedy = Message("grouping.cut-numbers", quantiles=Option("by", f"{first.name}:q4"), column=first.name)
-    elif _is_date(example):
+    elif is_date(spell(example)) and not isinstance(as_number(example), float):
         remedy = Message("grouping.cut-dates", example=Option("by", f"{first.name}:month"))
+    elif as_number(example) is not None:
+        remedy = Message("grouping.cut-numbers", quantiles=Option("by", f"{first.name}:q4"), column=first.name)
     else:
         remedy = Message("grouping.coarser")
     return refusal("grouping.too-many", column=_title(first), limit=MAX_SEGMENTS, remedy=remedy)
@@ -175,23 +169,21 @@ def _title(asked: Field) -> str:
     return asked.group or asked.name if asked.role == "by" else asked.role
 
 
-def _is_date(label: Hashable) -> bool:
-    return not isinstance(Period("day").name(label), NotADate)
+def segment_key(label: Hashable, from_file: bool) -> Hashable:
+    """Equal for the labels of one segment, and for its name. It is None for a missing value.
 
-
-def _segment_key(label: Hashable, from_file: bool) -> Hashable:
-    """In files, case does not matter and 1.0 is 1. Other notations stay apart, as the versions 1.1 and 1.10 must."""
-    if not (from_file and isinstance(label, str)):
-        return label
-    return label_key(label, from_file) if _WHOLE.fullmatch(text := folded(label)) else text
-
-
-_KEYS = {"fold": lambda label, _: spell(label)}
+    In files, case does not matter and 1.0 is 1. Other notations stay apart, as the versions 1.1 and 1.10 must.
+    """
+    if is_missing(label) or (name := spell(label)) == MISSING_SEGMENT:
+        return None
+    if not from_file:
+        return name
+    return as_number(text) if _WHOLE.fullmatch(text := folded(name)) else text
 
 
 def _key(labels: Key, role: Role, from_file: bool) -> Key:
-    key_of = _KEYS.get(role, _segment_key)
-    return tuple(None if is_missing(label) else key_of(label, from_file) for label in labels)
+    """Folds and models match as exact text."""
+    return tuple(segment_key(label, from_file and role == "by") for label in labels)
 
 
 def _natural(names: Mapping[Hashable, str]) -> list[Hashable]:
@@ -200,6 +192,6 @@ def _natural(names: Mapping[Hashable, str]) -> list[Hashable]:
     def place(key: Hashable) -> tuple[Any, ...]:
         number, parts = as_number(key), re.split("([0-9]{1,99})", str(key))
         words = [int(part) if at % 2 else part for at, part in enumerate(parts)]
-        return number is None, number or 0, words, names[key], type(key).__name__
+        return number is None, number or 0, words, names[key]
 
     return sorted(names, key=place)

@@ -2,22 +2,20 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from decimal import Decimal
 from typing import NamedTuple
 
+from fourfold.data.cells import NO_VALUE, as_number, folded
 from fourfold.wording import Message
 
 MAX_SEGMENTS = 1000
 MAX_SPELLINGS = 10_000
 """A column's labels are counted up to this number, beyond which no role accepts them."""
 MISSING_SEGMENT = "(missing)"
-NO_NUMBER = ("na", "nan", "null", "none", ".")
-"""What programs write for a missing number or date, in lower case."""
-BOOLEANS = {"true": 1, "false": 0}
+NO_NUMBER = NO_VALUE
 _LISTED = 12
-_NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]{1,3})?", re.IGNORECASE)
+_SHOWN = 60
 
 
 class LabelSet(tuple[Hashable, ...]):
@@ -64,39 +62,11 @@ def is_missing(label: Hashable) -> bool:
     return not label.strip() if isinstance(label, str) else label is None or label != label
 
 
-def folded(text: str) -> str:
-    """Text without its case, outer spaces and Unicode form, and with the minus sign as it is typed."""
-    if text.isascii():
-        return text.strip().lower()
-    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).strip().replace("−", "-")
-
-
-def as_number(label: Hashable) -> float | Decimal | None:
-    """The number that a label is or spells, in any notation: `1`, `1.0e+00`, `1,00`. Whole numbers stay exact."""
-    if not isinstance(label, str):
-        return label if isinstance(label, int | float | Decimal) else None
-    text = folded(label)
-    if not _NUMBER.fullmatch(text):
-        return None
-    number = Decimal(text.replace(",", "."))
-    return number if number == number.to_integral_value() else float(number)
-
-
-def plain_number(label: Hashable) -> float | None:
-    """The number that a label is or spells as programs write it, unless a float might round it to another."""
-    try:
-        number = float(label)  # type: ignore[arg-type]
-    except (TypeError, ValueError, OverflowError):
-        return None
-    return number if (abs(number) < 2**53 or math.isinf(number)) and "_" not in str(label) else None
-
-
 def label_key(label: Hashable, from_file: bool) -> Hashable:
     """Equal for class labels that are the same. In files, that is whatever their case, spaces, form and notation."""
     if not (from_file and isinstance(label, str)):
         return label
-    number, text = as_number(label), folded(label)
-    return BOOLEANS.get(text, text) if number is None else number
+    return folded(label) if (number := as_number(label)) is None else number
 
 
 def label_keys(labels: Iterable[Hashable], from_file: bool) -> set[Hashable]:
@@ -107,8 +77,12 @@ def spell(label: Hashable) -> str:
     """A label as text, without outer spaces and with a stored 1.0 as 1. Ids and folds match by this text."""
     if isinstance(label, LabelSet):
         return ", ".join(map(spell, label))
+    if isinstance(label, bytes):
+        # As DuckDB writes the bytes of a file.
+        label = re.sub(r"""[^ -~]|[\\'"]""", lambda byte: f"\\x{ord(byte[0]):02X}", label.decode("latin-1"))
     whole = isinstance(label, float | Decimal) and math.isfinite(label) and label == int(label)
-    return str(int(label)) if whole else str(label).strip()  # type: ignore[call-overload]
+    text = str(int(label)) if whole else str(label).strip()  # type: ignore[call-overload]
+    return text.rstrip("0") if isinstance(label, Decimal) and "." in text and "E" not in text else text
 
 
 def count_values(
@@ -123,10 +97,17 @@ def count_values(
     return dict(sorted(value_counts.items(), key=lambda item: -item[1].rows))
 
 
-def listing(value_counts: ValueCounts, from_file: bool) -> list[Message]:
+def shorten(text: object) -> str:
+    """A cell or name at a length that fits in a message."""
+    shown = str(text)
+    return shown if len(shown) <= _SHOWN else shown[:_SHOWN] + "…"
+
+
+def listing(value_counts: ValueCounts, from_file: bool, value_labels: Mapping[Hashable, str] = {}) -> list[Message]:
     """The most frequent labels with their counts, for an error message."""
-    show: Callable[[Hashable], str] = spell if from_file else repr
-    shown = [
-        Message("input.label", label=show(label), rows=rows) for label, rows in list(value_counts.values())[:_LISTED]
-    ]
+    shown = []
+    for label, rows in list(value_counts.values())[:_LISTED]:
+        text = shorten(spell(label) if from_file else repr(label))
+        named = f"{text} = {value_labels[label]}" if label in value_labels else text
+        shown.append(Message("input.label", label=named, rows=rows))
     return shown + [Message("input.more-labels")] * (len(value_counts) > _LISTED)

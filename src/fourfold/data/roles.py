@@ -1,20 +1,20 @@
 """The roles that a column can have, what a source is asked for, and the unchecked columns that it hands over."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from datetime import date
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from fourfold.core.arrays import Array, Mask
+from fourfold.data.cells import Limit, as_number
 from fourfold.data.cuts import Cut, Period
-from fourfold.data.labels import as_number
-from fourfold.data.limits import Limit
+from fourfold.data.labels import label_key
 from fourfold.wording import Message
 
 T = TypeVar("T")
 
 Kind: TypeAlias = Literal["pred", "score", "prob"]
+Grouper: TypeAlias = Literal["cluster", "id", "by", "fold", "model"]
 Role: TypeAlias = Literal[
-    Kind, "truth", "sample_weight", "count", "cluster", "id", "by", "fold", "prob_of", "feature", "cost_fp", "cost_fn"
+    Kind, Grouper, "truth", "prob_of", "sample_weight", "count", "cost_fp", "cost_fn", "feature", "rule"
 ]
 KINDS: tuple[Kind, ...] = ("pred", "score", "prob")
 
@@ -59,10 +59,40 @@ ROLES: dict[Role, Treatment] = {
     "cost_fp": Treatment("floats", ("bad-cost",), for_metrics=True),
     "cost_fn": Treatment("floats", ("bad-cost",), for_metrics=True),
     "fold": Treatment("groups"),
+    "model": Treatment("groups"),
+    "rule": Treatment("as-stored", may_be_missing=True, in_rows=False),
     "prob_of": Treatment("classes", in_rows=False),
     "feature": Treatment("as-stored", may_be_missing=True, in_rows=False),
 }
 """A new role takes a line here and a name in `Role`. Its columns then reach `Rows.roles` on every engine."""
+
+
+class Notation(NamedTuple):
+    """How the cells of a column are written."""
+
+    from_file: bool = False
+    """In files, labels match whatever their case, spaces and Unicode form."""
+    semicolons: bool = False
+    """Whether those separate the cells, as they do where the decimal mark is a comma."""
+    value_labels: Mapping[Hashable, str] = {}
+    """Those of SPSS or Stata, by the codes that the cells hold."""
+    order: tuple[Hashable, ...] = ()
+    """The categories that a file declares, from the lowest."""
+    is_float16: bool = False
+    traits: frozenset[str] = frozenset()
+    """What `notation.survey` has found in the column."""
+    decimal_mark: str = "."
+    """Empty if the column leaves a doubt."""
+
+    @property
+    def hides_numbers(self) -> bool:
+        """Whether a frame holds numbers as text only because of a word for a missing value."""
+        return not self.from_file and "missing-word" in self.traits and self.traits.isdisjoint(("word", "date"))
+
+    def code_of(self, label: Hashable) -> Hashable:
+        """The cell that a label in an option stands for, which for a value label is its code."""
+        named = (code for code, it in self.value_labels.items() if label_key(it, True) == label_key(label, True))
+        return next(named, label)
 
 
 class Field(NamedTuple):
@@ -71,7 +101,7 @@ class Field(NamedTuple):
     name: str
     role: Role
     missing: tuple[Hashable, ...] = ()
-    """More values that mean a missing value. A source honours them in text that it turns into numbers."""
+    """More values that mean a missing value."""
     lower: bool = False
     """For a score, whether its low values mean positive."""
     grades: tuple[Hashable, ...] = ()
@@ -81,9 +111,10 @@ class Field(NamedTuple):
     group: str = ""
     """For `by`, the option's text. Fields that share it make one set of segments."""
     cut: Cut | None = None
-    """For `by`, how numbers or dates become groups."""
-    exact_day: date | None = None
-    """For a rule about a time, its day. On every other day the date alone decides the rule."""
+    """For `by` and `cluster`, how numbers or dates become groups."""
+    model: int | None = None
+    """In a long table, the number of the model in whose rows this field lies."""
+    notation: Notation = Notation()
 
     @property
     def treatment(self) -> Treatment:
@@ -96,15 +127,14 @@ class Field(NamedTuple):
 
     @property
     def is_numeric(self) -> bool:
-        """Whether a source hands this column over as `Numbers`; the others are `Labels`."""
+        """Whether the cells are read as numbers."""
         if self.cut is not None:
             return not isinstance(self.cut, Period)
         return self.treatment.coding in ("scores", "floats") and not self.grades
 
     @property
     def takes_dates(self) -> bool:
-        """Whether a source may cut timestamps to their dates, except on `exact_day`. That leaves few labels."""
-        return isinstance(self.cut, Period) or self.exact_day is not None
+        return isinstance(self.cut, Period)
 
     @property
     def as_stored(self) -> bool:
@@ -113,11 +143,6 @@ class Field(NamedTuple):
     @property
     def has_text_grades(self) -> bool:
         return any(as_number(grade) is None for grade in self.grades)
-
-    @property
-    def keeps_numbers(self) -> bool:
-        """Whether a source hands this column over as `Numbers` if it is stored as numbers."""
-        return self.is_numeric or self.as_stored or self.has_text_grades
 
 
 class Request(NamedTuple):
@@ -136,15 +161,6 @@ class Request(NamedTuple):
     pred_neg_label: Hashable = None
 
 
-class Numbers(NamedTuple):
-    """Numbers in their own type. NaN is missing, and so is any row that `missing` marks."""
-
-    values: Array
-    missing: Mask | None = None
-    limits: tuple[Limit, ...] = ()
-    """The limits of measurement whose stand-ins may be among the values."""
-
-
 class Labels(NamedTuple):
     """Row i has the label `values[codes[i]]`. Labels are Python values; None, NaN and blank text are missing."""
 
@@ -152,6 +168,24 @@ class Labels(NamedTuple):
     values: Sequence[Hashable]
     ordered: bool = False
     """Whether the column declares that `values` are in their rising order, as an ordered categorical does."""
+
+
+class Unread(NamedTuple):
+    """Cells that could not be typed."""
+
+    rows: Mapping[str, Mask]
+    """By the code of their refusal."""
+    cells: Labels
+
+
+class Numbers(NamedTuple):
+    """Numbers in their own type. NaN is missing, and so is any row that `missing` marks."""
+
+    values: Array
+    missing: Mask | None = None
+    limits: tuple[Limit, ...] = ()
+    """The limits of measurement whose stand-ins may be among the values."""
+    unread: Unread | None = None
 
 
 Column: TypeAlias = Numbers | Labels

@@ -1,7 +1,9 @@
 """The input rules, for every entry point and engine: look through the input, and refuse it or say how to read it."""
 
 import math
-from collections.abc import Callable, Hashable
+import re
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable
 from functools import partial, reduce
 
 import numpy as np
@@ -9,8 +11,10 @@ import numpy as np
 from fourfold.core.arrays import Array, Floats
 from fourfold.core.errors import InputError, refusal
 from fourfold.data.account import Account, Tally, tally
-from fourfold.data.classes import Sides, missing_labels, pred_classes, sides_of, truth_classes, unplaced
-from fourfold.data.cuts import Cells, Quantiles, quantile_ranges
+from fourfold.data.cells import SPREADSHEET_ERRORS, Limit
+from fourfold.data.classes import Sides, labelled, missing_labels, pred_classes, sides_of, truth_classes, unplaced
+from fourfold.data.columns import missing_rows, union
+from fourfold.data.cuts import Histogram, Quantiles, quantile_ranges
 from fourfold.data.groups import grouped_fields, grouping, lost_groups, too_many_groups
 from fourfold.data.labels import (
     MAX_SPELLINGS,
@@ -20,21 +24,20 @@ from fourfold.data.labels import (
     label_key,
     label_keys,
     listing,
+    shorten,
     spell,
 )
-from fourfold.data.limits import Limit
 from fourfold.data.roles import KINDS, Block, Field, Labels, Numbers, Request, Source
 from fourfold.data.schema import Schema, coded
 from fourfold.data.validation import (
     Fault,
     ValidationSummary,
     absent_rows,
-    missing_rows,
+    group_counts,
     prepared,
     row_counts,
     rows_where,
     skipped_rows,
-    union,
     validate,
 )
 from fourfold.wording import Message, Option
@@ -44,7 +47,11 @@ _ROUNDING = 0.01
 """A probability no further than this outside [0, 1] is taken for a rounding error, and gets that remedy."""
 
 
-def check(source: Source, request: Request) -> Schema:
+Strays = Callable[[tuple[int, ...], Callable[[Block], Counter[Hashable]]], Iterable[Counter[Hashable]]]
+"""Does some work on the fields at these positions, in those rows of a joined table that the first table lacks."""
+
+
+def check(source: Source, request: Request, strays: Strays | None = None) -> Schema:
     """Raise `InputError` for the first rule that the input breaks.
 
     Most input takes one pass. The meaning of `NA`, the edges of quantiles and the look at dropped rows take more.
@@ -66,17 +73,19 @@ def check(source: Source, request: Request) -> Schema:
         request = _with_fields(request, partial(_with_edges, source, request))
         seen = _summary(source, request)
     if any(asked.grades for asked in request.fields) or seen.orders:
-        request = _graded(source, request, seen)
+        request = _with_fields(request, partial(_with_grades, source, request, seen))
     for position, limits in seen.limits.items():
         _refuse_unranked(source, request, position, sorted(limits))
 
     classes = _classes(source, request, seen, truth, pred)
     groupings = [grouping(request, at, seen.labels[at[0]], seen.orders, from_file) for at in grouped_fields(request)]
-    lost = {
-        each.name: lost_groups(request, each, seen.dropped_labels.get(each.positions[0], {}), seen.orders, from_file)
-        for each in groupings
-        if each.role == "by"
-    }
+    lost = {}
+    for each in (each for each in groupings if each.role == "by"):
+        counts = seen.dropped_labels.get(each.positions[0], Counter())
+        count = partial(group_counts, [request.fields[at] for at in each.positions], from_file)
+        for more in strays(each.positions, count) if strays else ():
+            counts.update(more if len(counts) <= MAX_SPELLINGS else ())
+        lost[each.name] = lost_groups(request, each, counts, seen.orders, from_file)
     account = _account(request, seen)._replace(lost_segments={by: names for by, names in lost.items() if names})
     exponent = math.frexp(seen.heaviest)[1] - 1
     unit = math.ldexp(1, exponent) if abs(exponent) > 32 else 1.0
@@ -94,7 +103,19 @@ def refuse_faults(source: Source, request: Request, seen: ValidationSummary) -> 
         rule = "missing-truth"
     elif rule == "not-probability" and seen.overshoot[position] <= _ROUNDING:
         rule = "nearly-probability"
-    raise refusal(f"input.{rule}", column=asked.name, rows=fault.rows, place=place, value=fault.value)
+    code, value = f"input.{rule}", fault.value
+    if "." in rule:
+        code, value = _explained(rule, spell(value)), shorten(spell(value))
+    raise refusal(code, column=asked.name, rows=fault.rows, place=place, value=value)
+
+
+def _explained(code: str, text: str) -> str:
+    """Some text in place of a number or date has a remedy of its own."""
+    if text in SPREADSHEET_ERRORS:
+        return "cells.error-cell"
+    if re.fullmatch(r"(?s)\[(?=.*[0-9]).*\]|\((?=.*[0-9], ).*\)", text):
+        return "cells.list-cell"
+    return "cells.object-cell" if re.fullmatch(r"(?s)\{(?=.*:).*\}", text) else code
 
 
 def _summary(source: Source, request: Request) -> ValidationSummary:
@@ -115,7 +136,7 @@ def _named_labels(asked: Field, truth: Sides, pred: Sides) -> tuple[Hashable, ..
     """The labels to which an option gives a meaning in this column."""
     if asked.treatment.coding != "classes":
         return asked.grades
-    return truth.labels if asked.role == "truth" else pred.labels or truth.labels
+    return (truth if asked.role == "truth" or not pred.labels else pred).in_cells(asked.notation).labels
 
 
 def _own_missing(asked: Field, truth: Sides, pred: Sides, from_file: bool) -> Field:
@@ -144,8 +165,8 @@ def _with_edges(source: Source, request: Request, position: int, asked: Field) -
 
 
 def _on_kept_numbers(
-    request: Request, from_file: bool, position: int, work: Callable[[Array, Floats], Cells], block: Block
-) -> Cells:
+    request: Request, from_file: bool, position: int, work: Callable[[Array, Floats], Histogram], block: Block
+) -> Histogram:
     block = prepared(request, from_file, block)
     column = block[position]
     assert isinstance(column, Numbers)
@@ -155,27 +176,14 @@ def _on_kept_numbers(
     return work(values[kept], row_counts(request, block)[kept])
 
 
-def _graded(source: Source, request: Request, seen: ValidationSummary) -> Request:
-    """The request with the grades of each score that has any: those of `order`, or else those that it declares."""
-    settled = _with_fields(request, partial(_with_grades, source, request, seen))
-    ordered = [asked for asked in request.fields if asked.grades]
-    if ordered and not any(asked.grades for asked in settled.fields):
-        option = Option("order", ",".join(map(spell, ordered[0].grades)))
-        raise refusal("input.order-unused", option=option, columns=[asked.name for asked in ordered])
-    return settled
-
-
 def _with_grades(source: Source, request: Request, seen: ValidationSummary, position: int, asked: Field) -> Field:
     if asked.role != "score" or position not in seen.labels:
-        return asked._replace(grades=())
+        return asked
     grades, from_file = asked.grades or tuple(seen.orders[position]), source.from_file
     keys = label_keys(grades, from_file)
     if len(keys) < len(grades):
         raise refusal("input.repeated-grade", option=Option("order", ",".join(map(spell, grades))))
     if outside := {key: it for key, it in count_values(seen.labels[position], from_file).items() if key not in keys}:
-        if asked.has_text_grades and position not in seen.wordy and sum(bool(it.grades) for it in request.fields) > 1:
-            # This is a measured marker, which is being compared with a graded one.
-            return asked._replace(grades=())
         raise refusal(
             "input.outside-order",
             column=asked.name,
@@ -217,6 +225,9 @@ def _classes(
     source: Source, request: Request, seen: ValidationSummary, truth: Sides, pred: Sides
 ) -> dict[int, Classes]:
     classes: dict[int, Classes] = {}
+    predicted = (seen.labels[at] for at, asked in enumerate(request.fields) if asked.role in ("pred", "prob_of"))
+    found = label_keys((label for labels in predicted for label in labels), source.from_file)
+    is_needed = not found.isdisjoint(label_keys(pred.labels, source.from_file))
     for position, asked in enumerate(request.fields):
         if asked.treatment.coding != "classes":
             continue
@@ -225,13 +236,14 @@ def _classes(
         if not value_counts:
             raise refusal("input.no-truth", column=asked.name)
         if asked.role == "truth":
-            classes[position] = truth_classes(asked.name, value_counts, truth, source.from_file)
+            classes[position] = truth_classes(asked.name, value_counts, truth, source.from_file, asked.notation)
         else:
-            classes[position] = pred_classes(asked.name, value_counts, classes[0], pred, source.from_file)
+            sides = pred.beside(value_counts, is_needed).like(classes[0], request.fields[0].notation, asked.notation)
+            classes[position] = pred_classes(asked, value_counts, classes[0], sides, source.from_file)
         stray = unplaced(value_counts, classes[position], source.from_file)
         if stray or len(seen.labels[position]) > MAX_SPELLINGS:
             raise _unplaced_labels(source, request, position, value_counts, stray or value_counts)
-    return classes
+    return {at: labelled(each, request.fields[at].notation) for at, each in classes.items()}
 
 
 def _unplaced_labels(
@@ -248,7 +260,7 @@ def _unplaced_labels(
     return refusal(
         "input.third-class" if len(stray) == len(value_counts) > 2 else "input.unplaced",
         column=asked.name,
-        labels=listing(stray, from_file),
+        labels=listing(stray, from_file, asked.notation.value_labels),
         remedy=remedy,
         **_first_place(source, request, position, rare or stray),
     )

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 from fourfold.core import options
 from fourfold.core.errors import refusal
+from fourfold.data.cells import Limit, as_limit, refuse_bare_number, typed_number
 from fourfold.data.labels import label_key, spell
-from fourfold.data.limits import Limit, as_limit
 from fourfold.wording import Option
 
 
@@ -27,6 +27,8 @@ class Scale(NamedTuple):
     """The limits of measurement at which some results lie, such as <0.1."""
     converted: bool = False
     """Whether the column holds the probability of the predicted class, to which no threshold applies as it is."""
+    percent: bool = False
+    """Whether the cells are written as percentages."""
 
     @property
     def operator(self) -> str:
@@ -43,8 +45,12 @@ class Scale(NamedTuple):
 
     def inner(self, threshold: Any) -> float:
         """A threshold in the user's units, which for grades is one of them, on the inner axis."""
+        if self.percent and not self.grades:
+            refuse_bare_number(str(threshold), Option("threshold", threshold))
         if not self.grades and isinstance(threshold, str) and as_limit(threshold) not in self.limits:
-            raise refusal("input.text-threshold", option=Option("threshold", threshold))
+            if (number := typed_number(threshold)) is None:
+                raise refusal("input.text-threshold", option=Option("threshold", threshold))
+            threshold = number
         if not self.grades or not isinstance(threshold, Hashable) or threshold in (math.inf, -math.inf):
             return self.position(self._measurable(threshold))  # type: ignore[no-any-return]
         if threshold in self.grades:

@@ -5,13 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from fourfold.core.arrays import Array, Index, Mask
-from fourfold.data.account import Account
+from fourfold.data.account import Account, Selection
+from fourfold.data.columns import missing_rows
+from fourfold.data.dataset import Dataset
 from fourfold.data.groups import Grouping, combined, group_numbers
-from fourfold.data.labels import Classes, label_key, members, plain_number
+from fourfold.data.labels import Classes, label_key, members
 from fourfold.data.roles import KINDS, Block, Labels, Numbers, Request, Role
 from fourfold.data.rows import Rows
 from fourfold.data.scale import Scale
-from fourfold.data.validation import group_columns, missing_rows, prepared, rows_where, skipped_rows
+from fourfold.data.validation import group_columns, prepared, rows_where, skipped_rows
 
 
 class Schema(NamedTuple):
@@ -37,13 +39,25 @@ class Schema(NamedTuple):
     def scale(self, model: int) -> Scale:
         asked = self.request.fields[1 + model]
         limits = tuple(self.account.limits.get(asked.name, ()))
-        return Scale(asked.lower, asked.grades, limits, converted=asked.prob_of is not None)
+        return Scale(asked.lower, asked.grades, limits, asked.prob_of is not None, "percent" in asked.notation.traits)
 
     def predicted_class(self, position: int) -> list[int]:
         """The position of the column that names the class of which this one is the probability, if there is one."""
         fields = self.request.fields
         name = fields[position].prob_of
         return [at for at, asked in enumerate(fields) if asked.role == "prob_of" and asked.name == name][:1]
+
+
+class Loaded(NamedTuple):
+    """Checked rows on an engine, and where they came from."""
+
+    dataset: Dataset
+    schema: Schema
+    files: tuple[str, ...] = ()
+    """Absolute paths of the files that were read."""
+    selection: Selection = Selection()
+    file_rows: tuple[int, ...] = ()
+    """The rows of each file, if several were stacked to make the first table."""
 
 
 def kept_rows(schema: Schema, block: Block) -> slice | Index:
@@ -87,9 +101,7 @@ def coded(schema: Schema, block: Block, position: int) -> Array:
     if isinstance(column, Labels) and coding == "classes":
         keys = members(schema.classes[position].key)
         return rows_where(column, lambda label: label_key(label, from_file) in keys)
-    if isinstance(column, Labels) and not asked.grades:
-        values = np.array([plain_number(label) or 0 for label in column.values], np.float64)[column.codes]
-    elif isinstance(column, Labels):
+    if isinstance(column, Labels):
         ranks = {label_key(grade, from_file): rank for rank, grade in enumerate(asked.grades)}
         values = np.array([ranks.get(label_key(it, from_file), 0) for it in column.values], np.int32)[column.codes]
     elif coding == "floats":

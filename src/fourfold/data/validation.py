@@ -3,27 +3,30 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from typing import NamedTuple
 
 import numpy as np
 
 from fourfold.core.arrays import Array, Floats, Mask
+from fourfold.data.cells import EXACT, SPREADSHEET_ERRORS, Limit, as_number
 from fourfold.data.classes import may_mean_missing
-from fourfold.data.cuts import NotADate, Period, Ranges
+from fourfold.data.columns import as_labels, cell, missing_rows, union, with_label
+from fourfold.data.cuts import Period, Ranges
 from fourfold.data.groups import combined, grouped_fields
-from fourfold.data.labels import MAX_SPELLINGS, as_number, is_missing, label_key, label_keys, plain_number
-from fourfold.data.limits import Limit
+from fourfold.data.labels import MAX_SPELLINGS, is_missing, label_key, label_keys
 from fourfold.data.roles import Block, Column, Field, Labels, Numbers, Request
 from fourfold.data.rows import lowest_flagged
 
-_MAX_COUNT = 2**53
+_MOST_LIMITS = 100
+"""No more are counted in a block, since two on one side are refused already."""
 
 NUMBER_RULES: dict[str, Callable[[Array], Mask | None]] = {
     "not-probability": lambda x: None if 0 <= x.min() <= x.max() <= 1 else (x < 0) | (x > 1),
     **dict.fromkeys(
         ("bad-weight", "bad-cost"), lambda x: None if 0 <= x.min() <= x.max() < np.inf else (x < 0) | (x == np.inf)
     ),
-    "bad-count": lambda x: (x != np.floor(x)) | (x.astype(np.float64) > _MAX_COUNT),
+    "bad-count": lambda x: (x != np.floor(x)) | (x.astype(np.float64) > EXACT),
     "not-negatable": lambda x: (x >= 2**63) | (x <= -(2**63)) if x.dtype.kind in "iu" else None,
 }
 """For each rule, the values that break it, or None if a quick look finds none. `input.toml` words the refusal."""
@@ -59,8 +62,6 @@ class ValidationSummary:
     """The same for groupings, among the dropped rows."""
     doubtful: dict[int, set[str]] = field(default_factory=dict)
     """Class labels in any row that may mean a missing value."""
-    wordy: set[int] = field(default_factory=set)
-    """The scores in labels, of which some are no plain numbers."""
     orders: dict[int, Sequence[Hashable]] = field(default_factory=dict)
     """The labels of the columns that declare an order."""
     limits: dict[int, Counter[Limit]] = field(default_factory=dict)
@@ -78,7 +79,6 @@ class ValidationSummary:
             self.overshoot[position] = max(distance, self.overshoot.get(position, 0))
         for position, labels in later.doubtful.items():
             self.doubtful.setdefault(position, set()).update(labels)
-        self.wordy |= later.wordy
         for position, results in later.limits.items():
             self.limits.setdefault(position, Counter()).update(results)
         self.orders |= later.orders
@@ -104,6 +104,7 @@ def validate(request: Request, block: Block, from_file: bool = False) -> Validat
     seen = ValidationSummary(rows=len(block[0][0]))
     if not seen.rows:
         return seen
+    unread = {at: column.unread for at, column in enumerate(block) if isinstance(column, Numbers) and column.unread}
     block = prepared(request, from_file, block)
     absent, missing = absent_rows(request, block), _missing_by_field(request, block)
     gaps = {position: rows for position, rows in missing.items() if _drops_rows(request, position)}
@@ -113,12 +114,11 @@ def validate(request: Request, block: Block, from_file: bool = False) -> Validat
     for position, rows in missing.items():
         seen.missing[position] = _frequency(request, block, rows, absent)
 
-    def note(position: int, rule: str, faulty: Mask, unless: Mask | None) -> None:
+    def note(position: int, rule: str, faulty: Mask, unless: Mask | None, cells: Column | None = None) -> None:
         faulty = faulty if unless is None else faulty & ~unless
         if rows := int(np.count_nonzero(faulty)):
-            first, column = int(faulty.argmax()), block[position]
-            value = column.values[column.codes[first]] if isinstance(column, Labels) else column.values[first].item()
-            seen.faults[position, rule] = Fault(rows, first, None if rule == "missing" else value)
+            first, column = int(faulty.argmax()), cells or block[position]
+            seen.faults[position, rule] = Fault(rows, first, None if rule == "missing" else cell(column, first))
             if rule == "not-probability":
                 seen.overshoot[position] = float(np.abs(column[0][faulty] - 0.5).max() - 0.5)
 
@@ -127,13 +127,17 @@ def validate(request: Request, block: Block, from_file: bool = False) -> Validat
             note(position, "missing", gap, absent)
     elif skipped is not None:
         seen.dropped = _frequency(request, block, skipped, absent)
+    for position, (faults, cells) in unread.items():
+        for code, rows in faults.items():
+            note(position, code, rows, skipped if request.fields[position].takes_dates else None, cells)
     for position, (asked, column) in enumerate(zip(request.fields, block, strict=True)):
-        coding = asked.treatment.coding
+        if (coding := asked.treatment.coding) == "as-stored":
+            continue
         if isinstance(column, Numbers):
             for rule in asked.treatment.rules + ("not-negatable",) * asked.lower:
                 if (faulty := NUMBER_RULES[rule](column.values)) is not None:
                     note(position, rule, faulty, skipped if coding == "scores" else missing.get(position))
-            for limit in column.limits:
+            for limit in column.limits[:_MOST_LIMITS] if asked.role == "score" else ():
                 if results := _frequency(request, block, column.values == limit.stand_in, skipped):
                     seen.limits.setdefault(position, Counter())[limit] = results
             if asked.role == "sample_weight" and seen.kept:
@@ -141,12 +145,10 @@ def validate(request: Request, block: Block, from_file: bool = False) -> Validat
             continue
         if column.ordered:
             seen.orders[position] = [label for label in column.values if not is_missing(label)]
-        if isinstance(asked.cut, Period):
-            note(position, "not-date", rows_where(column, lambda label: isinstance(label, NotADate)), skipped)
+        if from_file and any(label in SPREADSHEET_ERRORS for label in column.values):
+            note(position, "cells.error-cell", rows_where(column, SPREADSHEET_ERRORS.__contains__), None)
         if coding in ("classes", "scores"):
             seen.labels[position] = _count_labels(column, skipped)
-        if asked.grades and any(plain_number(label) is None and not is_missing(label) for label in column.values):
-            seen.wordy.add(position)
         if coding == "classes" and from_file and (doubtful := set(filter(may_mean_missing, column.values))):
             seen.doubtful[position] = set(map(str, doubtful))
     for positions in grouped_fields(request):
@@ -172,15 +174,6 @@ def absent_rows(request: Request, block: Block) -> Mask | None:
     return union(zeros)
 
 
-def missing_rows(column: Column) -> Mask | None:
-    if isinstance(column, Labels):
-        codes = [] if isinstance(column.values, range) else [c for c, v in enumerate(column.values) if is_missing(v)]
-        return np.isin(column.codes, codes) if codes else None
-    # The maximum is NaN if any value is, and needs no array of its own.
-    has_nan = column.values.dtype.kind == "f" and (top := column.values.max(initial=0)) != top
-    return union([column.missing, np.isnan(column.values) if has_nan else None])
-
-
 def row_counts(request: Request, block: Block) -> Floats:
     """How many cases each row stands for: its count where that is known, and else one."""
     for asked, column in zip(request.fields, block, strict=True):
@@ -203,43 +196,33 @@ def group_columns(block: Block, positions: Sequence[int]) -> list[Labels]:
     return columns if len(columns) == len(positions) else []
 
 
-def union(masks: Sequence[Mask | None]) -> Mask | None:
-    either = None
-    for mask in masks:
-        if mask is not None:
-            either = mask if either is None else either | mask
-    return either
+def group_counts(fields: Sequence[Field], from_file: bool, block: Block) -> Counter[Hashable]:
+    """The rows of each `combined` label, in a block that has only the fields of one grouping."""
+    columns = group_columns(prepared(Request(tuple(fields)), from_file, block), range(len(fields)))
+    return _count_labels(combined(columns), None)
 
 
 def _marked(asked: Field, column: Column, from_file: bool) -> Column:
-    if not asked.missing:
+    """Numbers were marked as they were typed."""
+    if not asked.missing or asked.as_stored or isinstance(column, Numbers):
         return column
-    if isinstance(column, Labels):
-        keys = label_keys(asked.missing, from_file)
-        return column._replace(values=[None if label_key(it, from_file) in keys else it for it in column.values])
-    if asked.is_id:
-        return column
-    with np.errstate(over="ignore"):
-        codes = [column.values == float(code) for code in map(as_number, asked.missing) if code is not None]
-    return column._replace(missing=union([column.missing, *codes]))
+    keys = label_keys((*asked.missing, *map(as_number, asked.missing)), from_file)
+    return column._replace(values=[None if label_key(it, from_file) in keys else it for it in column.values])
 
 
 def _cut(asked: Field, column: Column) -> Column:
-    if isinstance(asked.cut, Ranges) and isinstance(column, Numbers):
-        values = column.values.view(np.uint8) if column.values.dtype.kind == "b" else column.values
-        # As with a threshold, 0.7 must meet a float32 0.7 in that type. An edge below every integer stays below them.
-        codes = np.searchsorted(lowest_flagged(values.dtype, asked.cut.edges), values, "right")
-        names, missing = asked.cut.names(), missing_rows(column)
-        return Labels(codes if missing is None else np.where(missing, len(names), codes), [*names, None], ordered=True)
-    if isinstance(asked.cut, Period) and isinstance(column, Labels):
-        # Many timestamps share their day, which is read once.
-        days = [
-            it[:10] if isinstance(it, str) and it[10:11] in "T " and it[13:14] == ":" else it for it in column.values
-        ]
-        periods = {day: asked.cut.name(day) for day in set(days)}
-        numbers = {name: number for number, name in enumerate(dict.fromkeys(periods.values()))}
-        return Labels(np.array([numbers[periods[day]] for day in days], np.intp).take(column.codes), list(numbers))
-    return column
+    if asked.is_id or isinstance(column, Labels) or not isinstance(asked.cut, Ranges | Period):
+        return column
+    missing = union([missing_rows(column), *(column.unread.rows.values() if column.unread else ())])
+    if isinstance(asked.cut, Period):
+        codes, days, _ = as_labels(Numbers(column.values, missing))
+        names = [asked.cut.name(date.fromordinal(day)) if isinstance(day, int) and day else None for day in days]
+        return Labels(codes, names)
+    values = column.values.view(np.uint8) if column.values.dtype.kind == "b" else column.values
+    # As with a threshold, 0.7 must meet a float32 0.7 in that type. An edge below every integer stays below them.
+    codes = np.searchsorted(lowest_flagged(values.dtype, asked.cut.edges), values, "right")
+    ranges = Labels(codes, asked.cut.names(), ordered=True)
+    return ranges if missing is None else with_label(ranges, missing, None)
 
 
 def _drops_rows(request: Request, position: int) -> bool:

@@ -1,31 +1,30 @@
 """Rules such as `age>=65`, which choose rows. Every engine and `find_slices` decide them with this one code."""
 
-import math
 import operator
 import re
-from collections.abc import Callable, Collection, Hashable
-from datetime import date, datetime
-from decimal import Decimal
+from collections.abc import Callable, Hashable, Sequence
+from datetime import date
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.core.arrays import Array
+from fourfold.core.arrays import Array, Mask
 from fourfold.core.errors import refusal
-from fourfold.data.labels import BOOLEANS, NO_NUMBER, folded, is_missing
-from fourfold.data.roles import Column, Labels, Numbers
+from fourfold.data.cells import Span, as_number, as_span, refuse_bare_number, typed_number, with_time
+from fourfold.data.columns import as_labels, missing_rows, take, union
+from fourfold.data.groups import segment_key
+from fourfold.data.labels import MISSING_SEGMENT, label_key, label_keys, spell
+from fourfold.data.notation import as_days, as_numbers
+from fourfold.data.roles import Column, Field, Labels, Numbers
 from fourfold.wording import Option
 
-ABSENT, NO, UNCLEAR, YES = -1, 0, 1, 2
+MAX_RULES = 200
+
+NO, ABSENT, UNCLEAR, YES = range(4)
 """What a rule says of a cell. Whether several rules all hold is the least of their outcomes.
 
 `ABSENT` is the no that a rule such as `site!=Osaka` says to a missing value, which its user may not expect.
 """
-
-DECIMAL_COMMA = r" *[+-]?([0-9.]*,([0-9]{1,2}|[0-9]{4,})|0?,[0-9]+|[0-9.]{4,},[0-9]+) *%? *"
-"""A cell that can only be read with a decimal comma."""
-NUMBER_OR_DATE = r" *[<>]?[+-]?[.,]?[0-9][-+0-9.,:/ %eETZ年月日未満超]*"
-"""Roughly, a cell that is no word."""
 
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "<=": operator.le,
@@ -36,14 +35,6 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     ">": operator.gt,
 }
 _RULE = re.compile(f"(.*?)({'|'.join(_OPERATORS)})(.*)", re.DOTALL)
-_NUMBER = re.compile(r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity)")
-_WHOLE = re.compile(r"[+-]?[0-9]{1,100}")
-_GROUPED = {
-    mark: re.compile(rf"[+-]?([0-9]*|[1-9][0-9]{{0,2}}([{group} '][0-9]{{3}})+)(\{mark}[0-9]*)?(e[+-]?[0-9]+)?")
-    for mark, group in (".,", ",.")
-}
-_LIMIT = re.compile(r"([<>]?) *(.+?) *(未満|超)?")
-_TIME = re.compile(r"([0-9]{4})[-/年]([0-9]{1,2})(?:[-/月]([0-9]{1,2})日?([t ].+)?|月)?")
 
 
 class Rule(NamedTuple):
@@ -61,27 +52,29 @@ class Rule(NamedTuple):
         return self.operator not in ("=", "!=")
 
     @property
-    def excludes_a_value(self) -> bool:
-        return self.operator == "!=" and self.value != ""
+    def is_about_missing(self) -> bool:
+        return self.value in ("", MISSING_SEGMENT)
 
     @property
-    def day(self) -> date | None:
-        """The day of a value that is a time without a zone."""
-        time = as_time(self.value)
-        return time.date() if time and time.tzinfo is None else None
+    def excludes_a_value(self) -> bool:
+        return self.operator == "!=" and not self.is_about_missing
+
+    @property
+    def outcome_if_missing(self) -> int:
+        return ABSENT if self.excludes_a_value else YES if self.operator == "=" and self.is_about_missing else NO
+
+    def span(self, field: Field) -> Span | None:
+        """The time that the value names, if it is compared as one. 2025 is a year only against a column of dates."""
+        traits, span = field.notation.traits, as_span(self.value)
+        if typed_number(self.value) is not None:
+            return span if "date" in traits and "number" not in traits else None
+        return span if self.orders or "date" in traits else None
 
 
-class Notation(NamedTuple):
-    """How the cells of a column are written."""
-
-    from_file: bool
-    """In files, text is compared regardless of case and Unicode form."""
-    decimal_comma: bool = False
-    """Whether some cell is written like 0,5, so that 1,234 is no thousand."""
-    missing: Collection[Hashable] = ()
-    """More words that mean a missing value."""
-    numeric: bool = False
-    """Whether a file's column holds numbers or dates. Among those `NA` is missing, but among words it is a word."""
+def parse_rules(texts: Sequence[object]) -> list[Rule]:
+    if len(texts) > MAX_RULES:
+        raise refusal("selection.too-many-rules", rules=len(texts), limit=MAX_RULES)
+    return list(map(parse, texts))
 
 
 def parse(text: object) -> Rule:
@@ -90,111 +83,89 @@ def parse(text: object) -> Rule:
     if found is None or not found[1].strip():
         raise refusal("selection.not-a-rule", given=Option("where", text), example=Option("where", "age>=65"))
     rule = Rule(found[1].strip(), found[2], found[3].strip())
-    if rule.orders and as_quantity(rule.value) is None and as_time(rule.value) is None:
+    if rule.orders and typed_number(rule.value) is None and as_span(rule.value) is None:
         raise refusal("selection.no-order", given=Option("where", text), operator=rule.operator)
     return rule
 
 
-def outcomes(rule: Rule, column: Column, notation: Notation) -> Array:
-    """The outcome for each row. A cell is unclear if the rule orders it, and it is no number or date."""
-    if isinstance(column, Numbers):
-        return _of_numbers(rule, column, notation)
-    return _of_labels(rule, column, notation)
+def refuse_misleading(rule: Rule, field: Field) -> None:
+    if "percent" in field.notation.traits and rule.orders:
+        refuse_bare_number(rule.value, Option("where", str(rule)))
 
 
-def outcome_if_missing(rule: Rule) -> int:
-    return YES if (rule.operator, rule.value) == ("=", "") else ABSENT if rule.excludes_a_value else NO
+def outcomes(rule: Rule, field: Field, column: Column) -> Array:
+    """The outcome for each row. A cell is unclear if the rule needs its number or date, and that is not known."""
+    if (span := rule.span(field)) is None and isinstance(column, Numbers):
+        return _of_numbers(rule, field, column)
+    # Each distinct cell is decided once.
+    codes, values, _ = as_labels(column)
+    labels = Labels(np.arange(len(values)), values)
+    if span is not None:
+        return _of_times(rule, span, field, labels).take(codes)
+    if not rule.orders:
+        return _of_names(rule, field, values).take(codes)
+    numbers = as_numbers(field, labels)
+    if numbers.unread is None or "cells.ambiguous-number" not in numbers.unread.rows:
+        return _of_numbers(rule, field, numbers).take(codes)
+    one, other = (_of_numbers(rule, field, as_numbers(field, labels, mark)) for mark in ".,")
+    doubtful = numbers.unread.rows["cells.ambiguous-number"]
+    return np.where(doubtful, np.where(one == other, one, UNCLEAR), _of_numbers(rule, field, numbers)).take(codes)
 
 
-def as_quantity(label: Hashable) -> int | float | None:
-    """The quantity that a rule's value or a cell states without a comma, also as 5%, inf or true.
-
-    Unlike a class label, a quantity with a comma has two `readings`. Whole numbers stay exact.
-    """
-    if isinstance(label, int | float):
-        return label
-    if not isinstance(label, str | Decimal):
-        return None
-    text = folded(str(label))
-    if _WHOLE.fullmatch(text):
-        return int(text)
-    if text.endswith("%"):
-        text = f"{text[:-1].rstrip()}e-2"
-    return float(text) if _NUMBER.fullmatch(text) else BOOLEANS.get(text)
-
-
-def as_time(label: Hashable) -> datetime | None:
-    """The time that a label is, or spells with the year first. A day or a month stands for its start."""
-    found = _TIME.fullmatch(folded(str(label)))
-    if found is None:
-        return None
-    year, month, day, clock = found.groups("")
-    clock = re.sub(r"^. *([0-9]:)", r" 0\1", clock).upper()
-    try:
-        return datetime.fromisoformat(f"{year}-{month:0>2}-{day or 1:0>2}{clock}")
-    except ValueError:
-        return None
-
-
-def _of_numbers(rule: Rule, column: Numbers, notation: Notation) -> Array:
-    values, number = column.values, as_quantity(rule.value)
-    values = values.view(np.uint8) if values.dtype.kind == "b" else values
+def _of_numbers(rule: Rule, field: Field, column: Numbers) -> Array:
+    values = column.values.view(np.uint8) if column.values.dtype.kind == "b" else column.values
+    number = typed_number(spell(rule.value if rule.orders else field.notation.code_of(rule.value)))
+    unclear = list(column.unread.rows.values()) if column.unread else []
     if number is None:
-        # A number such as 20250301 may well be the rule's date.
-        found = np.full(len(values), UNCLEAR if rule.orders or rule.day else YES * (rule.operator == "!="), np.int8)
+        holds = np.full(len(values), rule.operator == "!=")
     else:
         # As a threshold is, the value is rounded to the column's own type: a float32 of 0.7 equals 0.7.
         with np.errstate(over="ignore"):
-            found = _OPERATORS[rule.operator](values, number).astype(np.int8) * np.int8(YES)
-    codes = [code for code in map(as_quantity, notation.missing) if code is not None and code != number]
-    missing = (values != values) | np.isin(values, codes)
-    found[missing if column.missing is None else missing | column.missing] = outcome_if_missing(rule)
-    return found
+            holds = _OPERATORS[rule.operator](values, number)
+        unclear.append(np.isin(values, [limit.stand_in for limit in column.limits if limit.hides(number)]))
+    codes = [code for code in field.missing if rule.orders or as_number(code) != number]
+    found = _decided(rule, holds, missing_rows(column, codes))
+    return found if (rows := union(unclear)) is None else np.where(rows, np.int8(UNCLEAR), found)
 
 
-def _of_labels(rule: Rule, column: Labels, notation: Notation) -> Array:
-    compare, number, time = _OPERATORS[rule.operator], as_quantity(rule.value), as_time(rule.value)
-    spelt: Callable[[str], str] = folded if notation.from_file else str.strip
-    value = spelt(rule.value)
-    words = {spelt(str(word)) for word in notation.missing}
-    if notation.from_file and (notation.numeric or number is not None or time is not None):
-        words.update(NO_NUMBER)
+def _of_names(rule: Rule, field: Field, labels: Sequence[Hashable]) -> Array:
+    """`=` chooses the segment that `by` would give this name. A value that is no text equals its number too."""
+    from_file, number = field.notation.from_file, typed_number(rule.value)
+    name, gaps = segment_key(field.notation.code_of(rule.value), from_file), label_keys(field.missing, from_file)
 
     def outcome(label: Hashable) -> int:
-        if is_missing(label):
-            return outcome_if_missing(rule)
-        text = spelt(str(label))
-        if text != value and text in words:
-            return outcome_if_missing(rule)
-        if number is not None and (meanings := readings(label, notation.decimal_comma, rule.orders)):
-            results = {compare(reading, number) for reading in meanings}
-            return UNCLEAR if len(results) > 1 else YES * results.pop()
-        if time is not None and (own := as_time(label)) is not None:
+        key = segment_key(label, from_file)
+        if key is not None and (key == name or (not isinstance(label, str) and as_number(label) == number is not None)):
+            return YES * (rule.operator == "=")
+        if key is None or (gaps and label_key(label, from_file) in gaps):
+            return rule.outcome_if_missing
+        return YES * (rule.operator == "!=")
+
+    return np.fromiter(map(outcome, labels), np.int8, len(labels))
+
+
+def _of_times(rule: Rule, span: Span, field: Field, labels: Labels) -> Array:
+    """A cell lies before the span, within it or after it. Only near a moment does its time of day matter."""
+    days, missing, _, unread = as_days(field, labels)
+    faults = dict(unread.rows) if unread else {}
+    side = (days > span.last.toordinal()).astype(np.int8) - (days < span.first.toordinal())
+    unclear = np.zeros(len(days), np.bool_)
+    if (moment := span.moment) is not None:
+        near = np.flatnonzero(np.abs(days - span.first.toordinal()) <= 2 * (moment.tzinfo is not None))
+        codes, texts, _ = take(labels, near)
+        for at, code in zip(near.tolist(), codes.tolist(), strict=True):
+            if (time := with_time(date.fromordinal(days[at]), spell(texts[code]))) is None:
+                unclear[at] = True
+                continue
             # Times are taken as written, unless both say which zone they are in.
-            zoned = own.tzinfo is not None and time.tzinfo is not None
-            return YES * bool(compare(*(each if zoned else each.replace(tzinfo=None) for each in (own, time))))
-        return UNCLEAR if rule.orders else YES * bool(compare(text, value))
+            own, given = (it if time.tzinfo and moment.tzinfo else it.replace(tzinfo=None) for it in (time, moment))
+            side[at] = (own > given) - (own < given)
+    for code, rows in faults.items():
+        # A word is not that date, but it cannot be ordered against it.
+        unclear |= rows & (rule.orders or code != "cells.not-date")
+    return np.where(unclear, np.int8(UNCLEAR), _decided(rule, _OPERATORS[rule.operator](side, 0), missing))
 
-    found: Array = np.fromiter(map(outcome, column.values), np.int8, len(column.values)).take(column.codes)
-    return found
 
-
-def readings(label: Hashable, decimal_comma: bool, with_limits: bool) -> list[int | float]:
-    """The numbers that a cell may mean: both meanings of 1,234, or both ends of the range that <0.1 stands for."""
-    number = as_quantity(label)
-    if not isinstance(label, str) or (number is not None and not decimal_comma):
-        return [] if number is None else [number]
-    text = folded(label)
-    by_mark = {
-        mark: as_quantity(re.sub(f"[{group} ']", "", text).replace(mark, "."))
-        for mark, group in (".,", ",.")
-        if _GROUPED[mark].fullmatch(text.rstrip("% "))
-    }
-    if decimal_comma and "," in text and "," in by_mark:
-        by_mark.pop(".", None)
-    found = [each for each in (number, *by_mark.values()) if each is not None]
-    limit = _LIMIT.fullmatch(text)
-    if found or not (with_limits and limit and (limit[1] or limit[3])):
-        return found
-    far = -math.inf if limit[1] == "<" or limit[3] == "未満" else math.inf
-    return [end for near in readings(limit[2], decimal_comma, False) for end in (math.nextafter(near, far), far)]
+def _decided(rule: Rule, holds: Mask, missing: Mask | None) -> Array:
+    found = holds * np.int8(YES)
+    return found if missing is None else np.where(missing, np.int8(rule.outcome_if_missing), found)

@@ -15,35 +15,19 @@ _BLOCKS_IN_A_FETCH = 4
 _BYTES_AT_ONCE = 8 * 10**6
 
 
-class Size(NamedTuple):
-    """How much room some rows need. The number of rows does not tell it, as text has any length."""
-
-    rows: int
-    text_bytes: int = 0
-    """The length of all text cells together."""
-    label_bytes: int = 0
-    """The memory that the distinct labels take once they are Python objects."""
-    crowded: tuple[int, ...] = ()
-    """The positions of the fields with far more labels than a class or a segment may have."""
-
-
 class Budget(NamedTuple):
     limit: int
     """Bytes."""
     columns: int
 
-    def holds(self, rows: int, label_bytes: int = 0) -> bool:
-        """Whether so many rows fit in memory comfortably."""
-        return rows * self.columns * BYTES_PER_CELL + label_bytes <= self.limit
+    def holds(self, rows: int, text_bytes: float = 0) -> bool:
+        """Whether so many rows fit in memory comfortably, if the text of each takes these bytes more."""
+        return rows * (self.columns * BYTES_PER_CELL + text_bytes) <= self.limit
 
-    def rows_of_labels(self, size: Size) -> int:
-        """The rows of a block whose labels, on all threads together, take a quarter of the limit at most."""
+    def rows_of_text(self, text_bytes: float) -> int:
+        """The rows of a block whose text, on all threads together, takes a quarter of the limit at most."""
         room = max(self.limit // (4 * threads.thread_count()), _BYTES_AT_ONCE)
-        return min(self.fetch_rows, max(1, size.rows * room // max(1, size.label_bytes)))
-
-    def group_rows(self, size: Size) -> int:
-        """The rows of a Parquet row group, which DuckDB holds whole as it writes or reads it."""
-        return min(self.block_rows, max(1, size.rows * _BYTES_AT_ONCE // max(1, size.text_bytes)))
+        return min(self.fetch_rows, max(1, int(room / max(1, text_bytes))))
 
     def sorted_rows(self, columns: int) -> int:
         """How many rows of so many columns are sorted at once. There is a floor, as tiny ranges would be slow."""

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from fourfold.core.errors import InputError, refusal
+from fourfold.data.labels import shorten
 from fourfold.wording import Message
 
 Steps = tuple[str | int, ...]
 """The way into a nested cell: keys of objects, and positions in lists counted from 0."""
 
 _LISTED = 30
-_SHOWN = 60
 _POSITION = re.compile(r"@([0-9]{1,9})")
 _STEP = re.compile(r"\.([^.\[\]\0]+)|\[([0-9]{1,9})\]")
 
@@ -29,12 +29,6 @@ class Reference(NamedTuple):
 def fold(name: object) -> str:
     """A name without its case, stray spaces and Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().replace("\ufeff", "").split())
-
-
-def shorten(text: object) -> str:
-    """A cell or name at a length that fits in a message."""
-    shown = str(text)
-    return shown if len(shown) <= _SHOWN else shown[:_SHOWN] + "…"
 
 
 def listing(names: Sequence[object]) -> list[object]:

@@ -20,7 +20,6 @@ from fourfold.io.parquet import open_parquet, open_relation
 from fourfold.io.part import OpenFile, Part
 from fourfold.io.paths import STDIN, find_files, folder_values, readable, stacks
 from fourfold.io.raw import RawTable
-from fourfold.io.table import Table
 from fourfold.io.unpack import File, in_utf8, unpack
 from fourfold.wording import Option
 
@@ -64,12 +63,6 @@ class Files:
         own = set(map(fold, self.first.header))
         folders = folder_values(Path(self.paths[0]).absolute().parent.parts) if self.paths else {}
         return {key: value for key, value in folders.items() if fold(key) not in own}
-
-    @contextmanager
-    def table(self, fields: Sequence[Field], columns: Sequence[Any]) -> Iterator[Table]:
-        with self.read(fields, columns) as raw:
-            table = Table(self.database, fields, raw.parts, raw.files, raw.from_file, raw.stacks)
-            yield table
 
     @contextmanager
     def read(self, fields: Sequence[Field], columns: Sequence[Any]) -> Iterator[RawTable]:

@@ -8,11 +8,10 @@ from typing import Literal, NamedTuple
 from fourfold.core.arrays import Array, Floats
 from fourfold.core.confusion import Confusion
 from fourfold.core.estimate import Estimate
-from fourfold.data.account import Account
+from fourfold.data.account import Account, Selection
 from fourfold.data.labels import Classes
 from fourfold.data.roles import Kind
 from fourfold.data.scale import AS_GIVEN, Scale
-from fourfold.data.selection import Selection
 from fourfold.inference.curves import Curves
 from fourfold.inference.estimates import Estimates
 from fourfold.inference.fold_layout import FoldsSeen

@@ -24,10 +24,11 @@ def several_files(data: Data) -> Finding | None:
 
 
 def unmatched_rows(data: Data) -> Iterator[Finding]:
-    for name, rows, without_partner, without_row, ids in data.selection.matches:
+    for name, rows, without_partner, without_row, hardly_any, label in data.selection.matches:
         parts = [Message("selection.unmatched.partners", name=name, rows=rows, n=without_row)] * bool(without_row)
-        parts += [Message("selection.unmatched.rows", name=name, n=without_partner)] * bool(without_partner)
-        parts += [Message("selection.unmatched.ids", name=name, one=ids[0], other=ids[1])] if ids else []
+        code = "selection.unmatched.rows" if label is None else "selection.unmatched.labelled"
+        parts += [Message(code, name=name, n=without_partner, label=label)] * bool(without_partner)
+        parts += [Message("selection.unmatched.few")] * hardly_any
         if parts:
             message = functools.reduce(
                 lambda one, other: Message("selection.unmatched.both", one=one, other=other), parts
@@ -51,8 +52,13 @@ def surprising_rules(data: Data) -> Iterator[Finding]:
 def similar_ids(data: Data) -> Iterator[Finding]:
     """Where both sides of a join have rows left over, the spelling has probably kept partners apart."""
     apart = any(match.without_partner and match.without_row for match in data.selection.matches)
-    for pair in data.selection.similar:
-        message = Message("selection.similar-ids-apart" if apart else "selection.similar-ids", **pair._asdict())
+    for column, ids, rows, tables in data.selection.similar:
+        one, other = (
+            Message("selection.row-of" if name else "selection.row", row=row + 1, name=name)
+            for row, name in zip(rows, tables, strict=True)
+        )
+        code = "selection.similar-ids-apart" if apart else "selection.similar-ids"
+        message = Message(code, column=column, ids=ids, one=one, other=other)
         yield Finding("similar-ids", "warning" if apart else "info", message)
 
 

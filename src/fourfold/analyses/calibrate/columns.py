@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 from fourfold.analyses.inputs import Setup
 from fourfold.core.errors import InputError
-from fourfold.data.labels import as_number, label_key, members, spell
+from fourfold.data.cells import as_number
+from fourfold.data.labels import label_key, members, spell
 from fourfold.data.roles import Request
 from fourfold.data.schema import Schema
-from fourfold.data.tables import name_tables
+from fourfold.io.joined import name_tables
 from fourfold.io.names import Steps, find_references, is_position, readings
 from fourfold.wording import Message
 

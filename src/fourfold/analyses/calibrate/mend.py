@@ -16,13 +16,13 @@ from fourfold.core.arrays import Floats
 from fourfold.core.errors import refusal
 from fourfold.core.estimate import Estimate
 from fourfold.core.progress import announce
-from fourfold.data.load import load
 from fourfold.engines.memory import InMemory
 from fourfold.inference.intervals import estimate
 from fourfold.inference.measure import ModelSpec, measure
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
 from fourfold.inference.statistic import Design
+from fourfold.io.load import load
 from fourfold.metrics.names import find_metric
 from fourfold.results.report import Report
 from fourfold.wording import Option

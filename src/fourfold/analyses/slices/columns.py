@@ -31,14 +31,18 @@ class Columns:
 
     def first_request(self) -> tuple[Request, Sequence[Any]]:
         request, columns = self._declared.request, self._declared.columns
-        fields = (*request.fields, *(Field(name, "feature") for name in self._columns))
+        fields = (*request.fields, *(Field(name, "feature", request.fields[0].missing) for name in self._columns))
         return request._replace(fields=fields), (*columns, *self._columns.values())
 
     def revise(self, header: list[str], nested: list[bool]) -> tuple[Request, Sequence[Any]]:
         access, keys = self._declared.access, list(map(fold, header))
         positions = {} if access.join else {name: f"@{at}" for at, name in enumerate(header, 1)}
         if not self.named:
-            taken = (name for name in (*self._declared.columns, access.id) if isinstance(name, str | int))
+            taken = (
+                name
+                for name in (*self._declared.columns, *access.id, access.model_column)
+                if isinstance(name, str | int)
+            )
             used = {fold(column) for name in taken for column, _ in readings(name)}
             repeats = Counter(keys)
             for at, (name, key) in enumerate(zip(header, keys, strict=True), 1):

@@ -3,18 +3,23 @@
 import itertools
 import math
 import re
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
+from datetime import date
 from decimal import ROUND_FLOOR, Decimal
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from fourfold.analyses.slices.search import Bins
-from fourfold.core.arrays import Array, Mask
+from fourfold.core.arrays import Array
 from fourfold.data import where
-from fourfold.data.labels import NO_NUMBER, label_key, spell
-from fourfold.data.roles import Column, Labels, Numbers
-from fourfold.data.where import Notation, Rule
+from fourfold.data.cells import as_number, with_time
+from fourfold.data.columns import as_labels, missing_rows, take
+from fourfold.data.groups import segment_key
+from fourfold.data.labels import spell
+from fourfold.data.notation import as_days, as_numbers
+from fourfold.data.roles import Column, Field, Labels, Numbers
+from fourfold.data.where import Rule
 
 MAX_BINS = 100
 """A column with more distinct numbers is cut near its percentiles. Of more levels, only the most frequent are kept."""
@@ -33,12 +38,14 @@ class Feature(NamedTuple):
     bins: Bins
     texts: Sequence[str]
     """For each ordered bin its lowest value, and then each level. The missing values are the level with no text."""
-    discrete: bool
-    """Whether each ordered bin holds a single value."""
+    names: Sequence[str] = ()
+    """If each ordered bin holds a single value, how the cells spell it."""
 
     def rules(self, start: int, stop: int) -> list[Rule]:
         """The rules that select the bins from `start` to just below `stop`."""
-        if start >= self.bins.ordered or (self.discrete and stop == start + 1):
+        if stop == start + 1 <= len(self.names):
+            return [Rule(self.name, "=", self.names[start])]
+        if start >= self.bins.ordered:
             return [Rule(self.name, "=", self.texts[start])]
         if stop - start == self.bins.ordered:
             return [Rule(self.name, "!=", "")] if "" in self.texts else []
@@ -46,76 +53,70 @@ class Feature(NamedTuple):
         return floor + ([Rule(self.name, "<", self.texts[stop])] if stop < self.bins.ordered else [])
 
 
-def notation_of(column: Column, from_file: bool, missing: tuple[Hashable, ...]) -> Notation:
-    """How `where` would read this column."""
-    labels = column.values if from_file and isinstance(column, Labels) else ()
-    commas = (label for label in labels if isinstance(label, str) and "," in label)
-    gaps = {"", *NO_NUMBER, *(spell(word).lower() for word in missing)}
-    present = [label for label in labels if isinstance(label, str) and label.strip().lower() not in gaps]
-    numeric = bool(present) and all(re.fullmatch(where.NUMBER_OR_DATE, label) for label in present)
-    return Notation(from_file, any(re.fullmatch(where.DECIMAL_COMMA, label) for label in commas), missing, numeric)
-
-
-def feature_of(name: str, column: Column, notation: Notation, *, named: bool) -> Feature | Reason:
+def feature_of(name: str, field: Field, column: Column, *, named: bool) -> Feature | Reason:
     """The column in bins, or why it is of no use. A column that the user `named` is never taken for an id."""
-    if isinstance(column, Labels) and _is_free_text(column, notation):
+    if isinstance(column, Labels) and _is_free_text(field, column):
         return "id" if _ID_NAME.search(name) else "many-values"
-    missing = where.outcomes(Rule(name, "=", ""), column, notation) == where.YES
-    values = _ordered_values(column, ~missing, notation)
-    if values is None:
-        return _of_levels(name, column, missing, notation, named)
+    if (ordered := _ordered(field, column)) is None:
+        return _of_levels(name, field, column, named)
+    missing = np.zeros(len(ordered.values), np.bool_) if ordered.missing is None else ordered.missing
+    values = ordered.values[~missing]
     rising = np.sort(values)
     distinct = rising[np.append(True, rising[1:] != rising[:-1])]
     if not named and _is_id(name, distinct, len(values)):
         return "id"
-    if discrete := len(distinct) <= MAX_BINS:
-        lowest, texts = distinct, [_written(value) for value in distinct]
-    else:
-        lowest, texts = _cuts(rising)
+    lowest = distinct if len(distinct) <= MAX_BINS else _cuts(rising)
+    texts = [_written(value, "percent" in field.notation.traits) for value in lowest]
     codes = np.full(len(missing), len(texts), np.uint8)
     codes[~missing] = lowest.searchsorted(values, "right") - 1
+    names = texts if lowest is distinct else []
+    if names and isinstance(column, Labels) and values.dtype.kind != "M":
+        # `=` goes by the spelling, and the versions 1.1 and 1.10 are one number.
+        spellings = take(column, np.flatnonzero(~missing))
+        if len(distinct) <= 2 or len({segment_key(it, field.notation.from_file) for it in spellings.values}) > len(
+            names
+        ):
+            return _of_levels(name, field, column, named)
+        firsts = np.unique(codes[~missing], return_index=True)[1]
+        names = [spell(spellings.values[code]) for code in spellings.codes[firsts].tolist()]
     levels = [""] * bool(missing.any())
     if len(texts) + len(levels) < 2:
         return "constant"
-    return Feature(name, Bins(codes, len(texts), len(levels)), [*texts, *levels], discrete)
+    return Feature(name, Bins(codes, len(texts), len(levels)), [*texts, *levels], names)
 
 
-def _is_free_text(column: Labels, notation: Notation) -> bool:
+def _is_free_text(field: Field, column: Labels) -> bool:
     """A quick answer for the usual ids, which spares a look at each of their labels."""
-    if len(column.values) <= max(len(column.codes) / 2, _FEW_ROWS):
-        return False
-    some = column.values[:: len(column.values) // _FEW_ROWS]
-    return all(_number(label, notation) is None and _time(label) is None for label in some)
+    is_varied = len(column.values) > max(len(column.codes) / 2, _FEW_ROWS)
+    return is_varied and field.notation.traits.isdisjoint(("number", "date"))
 
 
-def _ordered_values(column: Column, present: Mask, notation: Notation) -> Array | None:
-    """The numbers or times of the rows that have a value, or None if the column holds anything else."""
-    if isinstance(column, Numbers):
-        return column.values[present] if column.values.dtype.kind != "b" and present.any() else None
-    used, codes = np.unique(column.codes[present], return_inverse=True)
-    if len(used) <= 2:
+def _ordered(field: Field, column: Column) -> Numbers | None:
+    """The numbers or times of the rows, or None if the column holds anything else."""
+    traits = field.notation.traits
+    if field.notation.value_labels or (isinstance(column, Labels) and traits.isdisjoint(("number", "date"))):
         return None
-    readers: list[Callable[[Hashable], Any]] = [lambda label: _number(label, notation), _time]
-    for read in readers:
-        values = []
-        for code in used.tolist():
-            if (value := read(column.values[code])) is None:
-                break
-            values.append(value)
-        else:
-            found = np.array(values, "datetime64[us]" if read is _time else None)
-            return (found if found.dtype.kind in "Mif" else found.astype(np.float64)).take(codes)
-    return None
+    are_dates = "date" in traits and "number" not in traits
+    found = as_days(field, column) if are_dates else as_numbers(field, column)
+    missing = missing_rows(found)
+    if found.unread and any(rows.any() for rows in found.unread.rows.values()):
+        return None
+    if found.values.dtype.kind == "b" or (missing is not None and missing.all()):
+        return None
+    return Numbers(_times(as_labels(column), found.values) if are_dates else found.values, missing)
 
 
-def _number(label: Hashable, notation: Notation) -> float | None:
-    readings = where.readings(label, notation.decimal_comma, with_limits=True)
-    return readings[0] if readings else None
-
-
-def _time(label: Hashable) -> Any:
-    time = where.as_time(label)
-    return time and time.replace(tzinfo=None)
+def _times(column: Labels, days: Array) -> Array:
+    """The time of day counts only where there are few days."""
+    times: Array = (np.datetime64(date.min) + (days - 1)).astype("datetime64[us]")
+    if len(np.unique(days)) > MAX_BINS:
+        return times
+    _, rows, codes = np.unique(column.codes, return_index=True, return_inverse=True)
+    found = (
+        with_time(times[row].item(), spell(column.values[column.codes[row]])) if days[row] else None for row in rows
+    )
+    exact = np.array([time and time.replace(tzinfo=None) for time in found], times.dtype)[codes]
+    return np.where(np.isnat(exact), times, exact)
 
 
 def _is_id(name: str, distinct: Array, rows: int) -> bool:
@@ -129,13 +130,12 @@ def _is_id(name: str, distinct: Array, rows: int) -> bool:
     return whole and len(distinct) == rows > _FEW_ROWS and np.median(np.diff(distinct)) <= 10
 
 
-def _cuts(rising: Array) -> tuple[Array, list[str]]:
+def _cuts(rising: Array) -> Array:
     """The start of each bin: the lowest value, and then the roundest value within half a percent of each percentile."""
     marks = np.unique(rising[((np.arange(MAX_BINS) + 0.5) * len(rising) / MAX_BINS).astype(np.intp)])
     pick = _roundest_time if rising.dtype.kind == "M" else _roundest_number
     cuts = [pick(below, above) for below, above in itertools.pairwise(marks)]
-    starts = np.array([rising[0], *cuts], rising.dtype)
-    return starts, [_written(start) for start in starts]
+    return np.array([rising[0], *cuts], rising.dtype)
 
 
 def _roundest_number(below: Any, above: Any) -> Any:
@@ -156,32 +156,35 @@ def _roundest_time(below: np.datetime64, above: np.datetime64) -> np.datetime64:
     return next((start for start in starts if start > below), above)
 
 
-def _written(value: Any) -> str:
+def _written(value: Any, percent: bool) -> str:
     if isinstance(value, np.datetime64):
         return str(np.datetime_as_string(value, "auto"))
+    if percent and math.isfinite(value):
+        return f"{Decimal(str(value)).scaleb(2):f}%"
     return str(value + 0).removesuffix(".0")
 
 
-def _of_levels(name: str, column: Column, missing: Mask, notation: Notation, named: bool) -> Feature | Reason:
-    if isinstance(column, Numbers):
-        column = Labels(np.where(missing, 0, column.values).astype(np.uint8), [False, True])
+def _of_levels(name: str, field: Field, cells: Column, named: bool) -> Feature | Reason:
+    column, notation = as_labels(cells), field.notation
+    missing = where.outcomes(Rule(name, "=", ""), field, column) == where.YES
     counts = np.bincount(column.codes[~missing], minlength=len(column.values))
     used = np.flatnonzero(counts)
     levels: dict[Hashable, list[int]] = {}
     for code in used[np.argsort(-counts[used], kind="stable")].tolist():
-        levels.setdefault(label_key(column.values[code], notation.from_file), []).append(code)
+        levels.setdefault(segment_key(column.values[code], notation.from_file), []).append(code)
     kept = sorted(levels.values(), key=lambda codes: -counts[codes].sum())[:MAX_BINS]
     rows, covered = counts.sum(), sum(counts[codes].sum() for codes in kept)
     if len(levels) > max(rows / 2, _FEW_ROWS) or (not named and covered < rows / 2):
-        numbers = sum(_number(column.values[codes[0]], notation) is not None for codes in kept)
+        numbers = sum(as_number(column.values[codes[0]]) is not None for codes in kept)
         if numbers > len(kept) / 2:
             return "mixed"
         return "id" if _ID_NAME.search(name) else "many-values"
-    texts = sorted((spell(column.values[codes[0]]), codes) for codes in kept)
+    labels = (column.values[codes[0]] for codes in kept)
+    texts = sorted(zip((spell(notation.value_labels.get(label, label)) for label in labels), kept, strict=True))
     bins = np.full(len(column.values), len(texts) + bool(missing.any()), np.uint8)
     for number, (_, codes) in enumerate(texts):
         bins[codes] = number
     names = [text for text, _ in texts] + [""] * bool(missing.any())
     if len(names) < 2:
         return "constant"
-    return Feature(name, Bins(np.where(missing, np.uint8(len(texts)), bins[column.codes]), 0, len(names)), names, True)
+    return Feature(name, Bins(np.where(missing, np.uint8(len(texts)), bins[column.codes]), 0, len(names)), names)

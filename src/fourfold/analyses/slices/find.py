@@ -8,25 +8,25 @@ from fourfold.analyses.models import judged_by, specs_of
 from fourfold.analyses.report.assess import report_findings
 from fourfold.analyses.slices.columns import Columns, breaks_a_rule
 from fourfold.analyses.slices.confirm import confirm, screens_for, split
-from fourfold.analyses.slices.features import Feature, feature_of, notation_of
+from fourfold.analyses.slices.features import Feature, feature_of
 from fourfold.analyses.slices.outcome import Search, Slice, Slicing
 from fourfold.analyses.slices.result import SliceResult
-from fourfold.analyses.slices.sample import Sample, draw, take
+from fourfold.analyses.slices.sample import Sample, draw
 from fourfold.analyses.slices.search import search
 from fourfold.analyses.slices.selecting import Conditions, count_of, select
 from fourfold.analyses.slices.worst import worst_rows
 from fourfold.core.errors import refusal
 from fourfold.core.progress import announce
-from fourfold.data.load import Loaded, open_source
+from fourfold.data.columns import take
 from fourfold.data.roles import Source
 from fourfold.data.rows import Rows
-from fourfold.data.rules import check
 from fourfold.data.schema import Schema
 from fourfold.inference.intervals import estimate
 from fourfold.inference.measure import ModelSpec, measure
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
 from fourfold.inference.statistic import Design
+from fourfold.io.load import open_source
 from fourfold.metrics.names import find_metric
 from fourfold.wording import Option
 
@@ -37,7 +37,7 @@ def find_slices(setup: Setup, method: Method) -> SliceResult:
     with open_source(setup.data, *columns.first_request(), setup.access, columns.revise) as source:
         if not (columns.names or worst):
             raise refusal("slices.refused.no-features")
-        schema = check(source.source, source.request)
+        schema = source.schema
         if spec.threshold is not None:
             spec = spec._replace(threshold=schema.scale(0).inner(spec.threshold))
         announce("slices.searching")
@@ -47,7 +47,7 @@ def find_slices(setup: Setup, method: Method) -> SliceResult:
         slices, harder, account = finder.find(columns, list(setup.access.where))
         rows = worst_rows(source, schema, sample.rows, spec.kind, worst) if worst else None
         announce("options.measuring")
-        cohort = Cohort(setup, Loaded(*source.checked(), source.files, source.selection, source.file_rows))
+        cohort = Cohort(setup, source.loaded())
         study = measure(cohort.dataset, [spec], setup.design, method)
         (reviewed,) = specs_of(setup)
         if spec.metrics[0].family != "threshold":
@@ -97,7 +97,7 @@ def _room(memory_limit: str | int | None) -> int | None:
     """The bytes that a sample may take. Reading a limit needs DuckDB, which is slow to import."""
     if memory_limit is None:
         return None
-    from fourfold.io.connection import in_bytes
+    from fourfold.engines.database import in_bytes
 
     return in_bytes(memory_limit) // 2
 
@@ -117,21 +117,19 @@ class _Finder(NamedTuple):
         searched, confirming = split(sample.rows, self.method.seed)
         if not (searched.is_usable and confirming.is_usable):
             return (), (), Search((), {}, {}, 0, 0, not sample.is_whole)
-        missing = self.schema.request.fields[0].missing
-        notations = [notation_of(column, self.schema.from_file, missing) for column in sample.features]
         features: dict[int, Feature] = {}
         skipped = dict.fromkeys(columns.nested, "nested")
         for number, (name, column) in enumerate(zip(columns.names, sample.features, strict=True)):
             title = columns.aliases.get(name, name)
-            part = take(column, searched.at)
-            found = "name" if breaks_a_rule(title) else feature_of(title, part, notations[number], named=columns.named)
+            field, part = self.schema.request.fields[self.positions[number]], take(column, searched.at)
+            found = "name" if breaks_a_rule(title) else feature_of(title, field, part, named=columns.named)
             if isinstance(found, Feature):
                 features[number] = found
             else:
                 skipped[name] = found
         while True:
             candidates, screened = self._candidates(features, searched.rows)
-            members, sizes, unclear = select(candidates, notations, sample, self.source, self.schema, self.positions)
+            members, sizes, unclear = select(candidates, sample, self.source, self.schema, self.positions)
             if not unclear:
                 break
             # Text among a column's numbers, outside the searched rows, would make `where` refuse these rules.

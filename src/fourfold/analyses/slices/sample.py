@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.core.arrays import Index
-from fourfold.data.factorize import factorize
+from fourfold.data.columns import as_labels, take
 from fourfold.data.roles import Block, Column, Labels, Numbers, Source
 from fourfold.data.rows import Rows, joined
 from fourfold.data.schema import Schema, encode, kept_rows
@@ -43,17 +42,6 @@ def draw(source: Source, schema: Schema, positions: Sequence[int], memory: int |
     return Sample(found, list(map(_joined, columns)) if others else first.features, rate == 1)
 
 
-def take(column: Column, rows: slice | Index) -> Column:
-    """Some rows of a column. Labels that none of them has are left out, so that no time is spent on those."""
-    if isinstance(column, Numbers):
-        return Numbers(column.values[rows], None if column.missing is None else column.missing[rows])
-    codes = column.codes[rows]
-    if len(codes) == len(column.codes):
-        return column
-    occurs = np.bincount(codes, minlength=len(column.values)) > 0
-    return Labels((occurs.cumsum() - 1)[codes], [column.values[code] for code in np.flatnonzero(occurs).tolist()])
-
-
 def _size(schema: Schema, positions: Sequence[int], block: Block) -> tuple[float, float, float]:
     """The number of rows, the same with their counts, and about how many bytes they take."""
     rows = encode(schema, block)
@@ -83,7 +71,6 @@ def _joined(parts: Sequence[Column]) -> Column:
         return Numbers(np.concatenate([it.values for it in numbers]), np.concatenate(missing))
     known: dict[Hashable, int] = {}
     codes = []
-    for part in parts:
-        labels = factorize(part.values, part.missing) if isinstance(part, Numbers) else part
+    for labels in map(as_labels, parts):
         codes.append(np.array([known.setdefault(it, len(known)) for it in labels.values], np.intp)[labels.codes])
     return Labels(np.concatenate(codes), list(known))

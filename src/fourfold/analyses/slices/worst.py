@@ -9,10 +9,11 @@ import numpy as np
 
 from fourfold.analyses.slices.departure import weights_of
 from fourfold.core.arrays import Array, Floats, Index
-from fourfold.data.roles import Block, Column, Kind, Labels
+from fourfold.data.columns import cell
+from fourfold.data.roles import Block, Kind
 from fourfold.data.rows import Rows
 from fourfold.data.schema import Schema, encode, kept_rows
-from fourfold.engines.opened import OpenSource
+from fourfold.io.access import OpenSource
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,9 @@ def worst_rows(opened: OpenSource, schema: Schema, sample: Rows, kind: Kind, mos
         rightness = towards_truth + ~positive if kind == "prob" else _placements(sample, positive, scores)
         order = np.lexsort((places, towards_truth, rightness))
     chosen = [suspects[at] for at in order[:most].tolist()]
-    rows = opened.original_rows([each.row for each in chosen])
-    found_rows = zip(rows, opened.ids(rows), chosen, strict=True)
+    rows, origins = [each.row for each in chosen], opened.origins
+    rows = origins.original_rows(rows) if origins else rows
+    found_rows = zip(rows, origins.ids(rows) if origins else [None] * len(rows), chosen, strict=True)
     return tuple(WorstRow(row + 1, name, each.truth, each.prediction) for row, name, each in found_rows)
 
 
@@ -67,8 +69,8 @@ def _suspects(schema: Schema, kind: Kind, most: int, block: Block) -> tuple[int,
         at = np.flatnonzero(rows.positive == positive)
         at = at[scores[at] != positive][:most] if kind == "pred" else at[_extremes(scores[at], positive, most)]
         for row, score in zip(places[at].tolist(), scores[at].tolist(), strict=True):
-            shown = _cell(block[1], row) if kind == "pred" else schema.scale(0).value(score)
-            found.append(_Suspect(row, positive, score, _cell(block[0], row), shown))
+            shown = _shown(schema, block, 1, row) if kind == "pred" else schema.scale(0).value(score)
+            found.append(_Suspect(row, positive, score, _shown(schema, block, 0, row), shown))
     return length, found
 
 
@@ -95,6 +97,6 @@ def _placements(sample: Rows, positive: Array, scores: Array) -> Floats:
     return np.asarray(np.where(positive, shares[0], 1 - shares[1]))
 
 
-def _cell(column: Column, row: int) -> Hashable:
-    cell: Hashable = column.values[int(column.codes[row])] if isinstance(column, Labels) else column.values[row].item()
-    return cell
+def _shown(schema: Schema, block: Block, position: int, row: int) -> Hashable:
+    label = cell(block[position], row)
+    return schema.request.fields[position].notation.value_labels.get(label, label)

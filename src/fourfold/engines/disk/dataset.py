@@ -12,16 +12,15 @@ from fourfold.core.groups import Groups
 from fourfold.core.progress import announce
 from fourfold.core.threads import blocks
 from fourfold.data.dataset import Dataset
-from fourfold.data.roles import Block, Request
+from fourfold.data.roles import Block
 from fourfold.data.rows import ColumnKey, Rows, filled, joined
-from fourfold.data.rules import check
 from fourfold.data.schema import Schema, encode
 from fourfold.engines.budget import Budget
 from fourfold.engines.clusters import Totals, by_cluster
+from fourfold.engines.database import Database
 from fourfold.engines.disk.grouping import Ordered, ordered
 from fourfold.engines.disk.spill import SpillStore, Spooled, read_block, sorted_ranges
 from fourfold.engines.memory import InMemory, batches, renumbered
-from fourfold.io.connection import Database
 
 T = TypeVar("T")
 
@@ -113,10 +112,8 @@ class SortedOnDisk(NamedTuple):
         return replace(self.partitions, store=store)
 
 
-def from_spooled(database: Database, source: Spooled, request: Request, budget: Budget) -> tuple[OnDisk, Schema]:
-    """Check a source block by block, and keep its rows on disk."""
-    announce("engines.checking")
-    schema = check(source, request)
+def from_spooled(database: Database, source: Spooled, schema: Schema, budget: Budget) -> OnDisk:
+    """Code a checked source block by block, and keep its rows on disk."""
     lengths = []
 
     def encoded(_: int, block: Block) -> list[Rows]:
@@ -125,7 +122,7 @@ def from_spooled(database: Database, source: Spooled, request: Request, budget: 
         return _cut(rows, budget)
 
     store = source.store.changed(encoded, database.new_file())
-    return OnDisk(database, budget, store, sum(lengths)), schema
+    return OnDisk(database, budget, store, sum(lengths))
 
 
 def from_rows(database: Database, rows: Rows, budget: Budget) -> OnDisk:

@@ -10,19 +10,19 @@ from fourfold.core.arrays import Array
 from fourfold.data.ids import KEY, key_of, words_of
 from fourfold.data.rows import Rows, filled
 from fourfold.engines.budget import Budget
-from fourfold.engines.fetch import Saved, save
-from fourfold.io.connection import Database
+from fourfold.engines.database import Database
 
 
 class Ordered(NamedTuple):
-    """Sorted rows in a file. `sample` has no rows, and gives the columns and their types."""
+    """Sorted rows in a table. `sample` has no rows, and gives the columns and their types."""
 
     database: Database
-    result: Saved
+    table: str
     sample: Rows
 
     def read(self, part: slice) -> Rows:
-        stored = iter(self.database.connection.execute(f"FROM {self.result.range(part)}").fetchnumpy().values())
+        query = f"FROM {self.table} WHERE rowid >= {part.start} AND rowid < {part.stop}"
+        stored = iter(self.database.connection.execute(query).fetchnumpy().values())
         return self.sample.with_columns(_restored(like, stored) for like in self.sample.columns())
 
 
@@ -32,7 +32,7 @@ def ordered(
 ) -> Iterator[Ordered]:
     """The rows by the rising values of one of their columns."""
     connection = database.connection
-    block, unsorted = database.new_name(), database.new_name()
+    block, unsorted, result = database.new_name(), database.new_name(), database.new_name()
     for number, rows in enumerate(filled(budget.fetch_rows, blocks)):
         connection.register(block, _stored(rows))
         connection.execute(
@@ -44,10 +44,9 @@ def ordered(
     order = [f"c{at}_{word}" for word in range(len(words_of(key(rows))))]
     # With ties in a fixed order, sums are the same to the last bit on every run.
     order.append("rowid")
-    result = save(database, f"FROM {unsorted} ORDER BY {', '.join(order)}", budget.block_rows)
-    connection.execute(f"DROP TABLE {unsorted}")
+    connection.execute(f"CREATE TABLE {result} AS FROM {unsorted} ORDER BY {', '.join(order)}; DROP TABLE {unsorted}")
     yield Ordered(database, result, rows[np.arange(0)])
-    result.path.unlink()
+    connection.execute(f"DROP TABLE {result}")
 
 
 def _stored(rows: Rows) -> dict[str, Array]:

@@ -9,9 +9,7 @@ from typing import NamedTuple, TypeVar
 from pyspark import RDD
 
 from fourfold.core.errors import InputError, refusal
-from fourfold.core.progress import announce
-from fourfold.data.roles import Block, Request
-from fourfold.data.rules import check
+from fourfold.data.roles import Block
 from fourfold.data.schema import Schema, encode
 from fourfold.engines.spark.dataset import OnSpark, compacted
 from fourfold.engines.spark.jobs import Jobs, collect
@@ -38,9 +36,9 @@ class Distributed:
     rows, and sums over two versions would be wrong. So each partition must stay as the first pass found it.
     """
 
-    def __init__(self, jobs: Jobs, packed: RDD[Packed], from_file: bool, locate: Callable[[int, int], Message]) -> None:
+    def __init__(self, jobs: Jobs, blocks: RDD[Packed], from_file: bool, locate: Callable[[int, int], Message]) -> None:
         self.jobs, self.from_file, self._locate = jobs, from_file, locate
-        self._packed = jobs.keep(packed, self)
+        self._packed = jobs.keep(blocks, self)
         self._checksums: list[list[Checksum]] | None = None
 
     def scan(self, work: Callable[[Block], T]) -> list[T]:
@@ -51,29 +49,30 @@ class Distributed:
     def locate(self, row: int, position: int) -> Message:
         return self._locate(row, position)
 
-    def checked(self, request: Request) -> tuple[OnSpark, Schema]:
-        announce("engines.checking")
-        schema = check(self, request)
+    def dataset(self, schema: Schema) -> OnSpark:
         assert self._checksums is not None
         blocks = self._packed.mapPartitionsWithIndex(partial(_as_first_found, self._checksums))
         length = sum(checksum.rows for checksums in self._checksums for checksum in checksums)
-        return compacted(self.jobs, blocks.map(partial(encode, schema)), length, self), schema
+        return compacted(self.jobs, blocks.map(partial(encode, schema)), length, self)
+
+
+def packed(block: Block) -> Packed:
+    content = pickle.dumps(block, protocol=5)
+    return Checksum(len(block[0][0]), zlib.crc32(content)), content
 
 
 def pack(blocks: Iterable[Block]) -> Iterator[Packed]:
     try:
-        for block in blocks:
-            content = pickle.dumps(block, protocol=5)
-            yield Checksum(len(block[0][0]), zlib.crc32(content)), content
+        yield from map(packed, blocks)
     except InputError as error:
         yield error
 
 
 def _opened(partition: Iterable[Packed]) -> Iterator[tuple[Checksum, Block]]:
-    for packed in partition:
-        if isinstance(packed, InputError):
-            raise packed
-        yield packed[0], pickle.loads(packed[1])
+    for each in partition:
+        if isinstance(each, InputError):
+            raise each
+        yield each[0], pickle.loads(each[1])
 
 
 def _first_pass(work: Callable[[Block], T], _: int, partition: Iterable[Packed]) -> list[list[tuple[Checksum, T]]]:

@@ -13,38 +13,64 @@ from fourfold.io.nested import no_field, spelt
 from fourfold.io.paths import NO_VALUE, VERSIONED_TABLES, folder_values
 from fourfold.wording import Message
 
+_PLAIN = (types.BooleanType, types.NumericType, types.StringType, types.BinaryType, types.DateType)
 _NESTED = (types.ArrayType, types.MapType, types.StructType, types.UserDefinedType)
 
 
-def named_columns(frame: DataFrame, names: Sequence[Any]) -> DataFrame:
-    """A frame with the column k{i} for name i, which may reach into a struct, array, map or MLlib vector."""
+def named_columns(frame: DataFrame, names: Sequence[Any], from_address: bool = False) -> DataFrame:
+    """A frame with the column c{i} for name i, which may reach into a struct, array, map or MLlib vector."""
     kinds = [field.dataType for field in frame.schema]
     found = find_references(names, frame.columns, Message("engines.frame"), lambda at: isinstance(kinds[at], _NESTED))
+    if from_address:
+        _refuse_absent(frame, list({frame.columns[at or 0] for at, _, _ in found}))
     # Under names of our own, no dot or backtick in the user's can be taken for syntax.
     renamed = frame.toDF(*(f"n{at}" for at in range(len(kinds))))
     columns = (
         _reached(str(name), renamed[f"n{at}"], kinds[at or 0], steps)
         for name, (at, steps, _) in zip(names, found, strict=True)
     )
-    return renamed.select(*(column.alias(f"k{at}") for at, column in enumerate(columns)))
+    return renamed.select(*(column.alias(f"c{at}") for at, column in enumerate(columns)))
 
 
 def read_parquet(session: SparkSession, urls: Sequence[str]) -> DataFrame:
-    """Spark would let a folder named p=0.5 replace the files' own column p, and read a Delta table's old files."""
-    files_only = session.read.option("recursiveFileLookup", "true").parquet(*urls)
-    files = files_only.inputFiles()
-    if not files:
-        return files_only
+    """Spark would let a folder named p=0.5 replace the files' own column p, take the folders v=1.1 and v=1.10 for one
+    number, and read a Delta table's old files.
+    """
+    frame = session.read.option("recursiveFileLookup", "true").schema(_schema_of(session, urls)).parquet(*urls)
+    if not (files := frame.inputFiles()):
+        return frame
     _refuse_versioned(session, unquote(files[0]))
-    own, keys = set(map(fold, files_only.columns)), folder_values(unquote(files[0]).split("/")[:-1])
-    if not own.intersection(map(fold, keys)):
-        return session.read.parquet(*urls)
+    own, keys = set(map(fold, frame.columns)), folder_values(unquote(files[0]).split("/")[:-1])
     # The path is a URL, in which a plus sign is no space. Within it, the folder's name is escaped once more.
     path = _unquoted(functions.col("_metadata.file_path"))
     for key in (key for key in keys if fold(key) not in own):
         value = functions.regexp_extract(path, f".*/{re.escape(key)}=([^/]*)/", 1)
-        files_only = files_only.withColumn(key, functions.when(~value.isin(*NO_VALUE), _unquoted(value)))
-    return files_only
+        frame = frame.withColumn(key, functions.when(~value.isin(*NO_VALUE), _unquoted(value)))
+    return frame
+
+
+def _schema_of(session: SparkSession, urls: Sequence[str]) -> types.StructType:
+    """Spark refuses a file with nanoseconds in any column, unless told otherwise. The user's session is not changed."""
+    own = session.newSession()
+    own.conf.set("spark.sql.legacy.parquet.nanosAsLong", "true")
+    return own.read.option("recursiveFileLookup", "true").parquet(*urls).schema
+
+
+def _refuse_absent(frame: DataFrame, names: Sequence[str]) -> None:
+    """Spark takes a column that a file lacks for missing values. A file in which it has none is looked at again."""
+    counts = (functions.count(frame["`" + name.replace("`", "``") + "`"]) for name in names)
+    files = frame.groupBy(functions.input_file_name()).agg(*counts).collect()
+    for file, *present in sorted(files):
+        if not all(present):
+            path = unquote(file)
+            own = {*_schema_of(frame.sparkSession, [literal_path(path)]).names, *folder_values(path.split("/")[:-1])}
+            if absent := [name for name in names if fold(name) not in map(fold, own)]:
+                raise refusal("engines.part-lacks", file=path, columns=listing(absent))
+
+
+def literal_path(path: str) -> str:
+    """Spark takes a path for a pattern, and does not undo the escapes of a URL."""
+    return re.sub(r"[][{}*?\\]", r"\\\g<0>", path)
 
 
 def _unquoted(text: Column) -> Column:
@@ -83,7 +109,11 @@ def _reached(name: str, column: Column, kind: types.DataType, steps: Steps) -> C
             raise no_field(name, _names_in(name.removesuffix(spelt(steps[at:])), kind))
     if isinstance(kind, _NESTED):
         raise refusal("files.nested", column=name, fields=listing(_names_in(name, kind)))
-    return column
+    if isinstance(kind, types.TimestampType):
+        # As DuckDB writes it: the time in the session's zone, and that zone's offset.
+        offset = functions.regexp_replace(functions.date_format(column, "xxx"), ":00$", "")
+        return functions.concat(column.cast("string"), offset)
+    return column if isinstance(kind, _PLAIN) else column.cast("string")
 
 
 def _names_in(name: str, kind: types.DataType) -> list[str]:

@@ -1,23 +1,31 @@
 """Name the tables of a join, and find which of them has each column."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from fourfold.core.errors import refusal
-from fourfold.data.labels import as_number
-from fourfold.data.roles import Field
-from fourfold.data.where import Rule
+from fourfold.data.cells import as_number
+from fourfold.data.roles import Block, Field
 from fourfold.io.names import find_references, fold, is_position, readings, usable_names
 from fourfold.io.paths import COMPRESSED, is_paths, listed
 from fourfold.wording import Message
 
 
+class Keys(NamedTuple):
+    """The columns that tell the rows of a table apart."""
+
+    id: Sequence[Any] = ()
+    fold: Sequence[Any] = ()
+    model: Any = None
+    """In a long table, the column that names the models."""
+
+
 @dataclass
-class Wanted:
-    """What is read from one table. Its columns are numbered in the order of `fields`, which is that of `columns`."""
+class InputTable:
+    """One of the user's tables. The columns that are read from it are numbered in the order of `fields`."""
 
     name: str
     """Empty for a first table that is not one file."""
@@ -30,29 +38,42 @@ class Wanted:
     """The column for each field of the request that this table has, by the field's position."""
     rules: dict[int, int] = field(default_factory=dict)
     """The column for each rule about this table, by the rule's position."""
-    keys: list[int] = field(default_factory=list)
-    """The id's column, followed by those of the folds if the table has them all."""
+    keys: Keys = field(default_factory=Keys)
+    """Their numbers. A table has all the columns of the folds, or none."""
+
+    source: str = ""
+    """Once the table is open, SQL for its rows, with the column `c{i}` for field i."""
+    is_text: Sequence[bool] = ()
+    block: Block | None = None
+    """The cells of a table in memory, which has no `source`."""
+    locate: Callable[[int], Message] | None = None
+
+    @property
+    def id_name(self) -> str:
+        return ", ".join(self.fields[at].name for at in self.keys.id)
 
     def add(self, asked: Field, column: Any) -> int:
         self.fields.append(asked)
         self.columns.append(column)
         return len(self.fields) - 1
 
-    def position(self, row: int) -> Message:
-        """Where the user finds a row of a table that is no file."""
+    def place(self, row: int) -> Message:
+        """Where the user finds a row, counted from 0."""
+        if self.locate is not None:
+            return self.locate(row)
         place = Message("input.position", row=row)
         return Message("selection.in-table", place=place, name=self.name) if self.name else place
 
 
-def name_tables(data: Any, join: Any) -> list[Wanted]:
+def name_tables(data: Any, join: Any) -> list[InputTable]:
     """The first table and the joined ones, with nothing asked of them yet."""
-    first = Wanted(_stem(data) if isinstance(data, str | os.PathLike) else "", data)
+    first = InputTable(_stem(data) if isinstance(data, str | os.PathLike) else "", data)
     if isinstance(data, list | tuple) and len(data) == 1 and is_paths(data):
-        first = Wanted(_stem(data[0]), data[0])
+        first = InputTable(_stem(data[0]), data[0])
     if join is None or isinstance(join, Mapping):
-        joined = [Wanted(str(name), table) for name, table in (join or {}).items()]
+        joined = [InputTable(str(name), table) for name, table in (join or {}).items()]
     elif is_paths(join):
-        joined = [Wanted(_stem(path), path) for path in listed(join)]
+        joined = [InputTable(_stem(path), path) for path in listed(join)]
         # Models often write files of one name into folders of their own.
         stems = [fold(table.name) for table in joined]
         for table in joined:
@@ -68,13 +89,17 @@ def name_tables(data: Any, join: Any) -> list[Wanted]:
     return [first, *joined]
 
 
-def hints(table: Wanted, columns: Sequence[Any]) -> list[str]:
+def is_spark_frame(data: Any) -> bool:
+    return any(it.__name__ == "DataFrame" and it.__module__.startswith("pyspark.sql") for it in type(data).__mro__)
+
+
+def hints(table: InputTable, columns: Sequence[Any]) -> list[str]:
     """The names that a table may have, of those that are asked of all the tables."""
     names = [str(column) for column in columns if isinstance(column, str | int)]
     return [_without_prefix(table, name) or name for name in names]
 
 
-def column_names(tables: Sequence[Wanted], headers: Sequence[Sequence[Any]]) -> list[str]:
+def column_names(tables: Sequence[InputTable], headers: Sequence[Sequence[Any]]) -> list[str]:
     """What to call each column of all the tables."""
     folded = [fold(name) for header in headers for name in header]
     return [
@@ -85,39 +110,53 @@ def column_names(tables: Sequence[Wanted], headers: Sequence[Sequence[Any]]) -> 
 
 
 def assign(
-    tables: Sequence[Wanted],
+    tables: Sequence[InputTable],
     headers: Sequence[Sequence[Any]],
-    fields: Sequence[Field],
-    columns: Sequence[Any],
-    rules: Sequence[Rule],
-    key: Sequence[Any],
+    asked: Sequence[tuple[Field, Any]],
+    ruled: Sequence[str],
+    keys: Keys,
 ) -> None:
-    """Ask each column of the table that has it. `key` has the column of the id, and then those of the folds."""
+    """Ask the column of each field, of each rule and of the keys of the table that has it."""
+    missing = asked[0][0].missing
     # A code such as 9 for "unknown" must not take away the case with that id.
-    words = tuple(word for word in fields[0].missing if as_number(word) is None)
-    for table, header in zip(tables, headers, strict=True):
-        has_folds = len(tables) == 1 or all(_has(header, column) for column in key[1:])
-        for column in key if has_folds else key[:1]:
-            if len(tables) > 1 and table.name:
-                find_references([column], header, Message("selection.table", name=table.name))
-            name = str(column) if isinstance(column, str | int) else "id"
-            table.keys.append(table.add(Field(name, "feature", words), column))
+    words = tuple(word for word in missing if as_number(word) is None)
 
-    def owner(column: Any) -> tuple[Wanted, Any]:
+    def add_key(table: InputTable, column: Any) -> int:
+        return table.add(Field(str(column) if isinstance(column, str | int) else "id", "id", words), column)
+
+    def owner(column: Any) -> tuple[InputTable, Any]:
         if len(tables) == 1 or not isinstance(column, str | int):
             return tables[0], column
-        keyed = [table for table in tables for at in table.keys if fold(table.columns[at]) == fold(column)]
-        return (keyed[0], column) if keyed else _owner(tables, headers, column)
+        keyed = (it for it in tables for at in (*it.keys.id, *it.keys.fold) if fold(it.columns[at]) == fold(column))
+        return (table, column) if (table := next(keyed, None)) else _owner(tables, headers, column)
 
-    for position, (asked, column) in enumerate(zip(fields, columns, strict=True)):
+    for table, header in zip(tables, headers, strict=True) if keys.id else ():
+        for column in keys.id if len(tables) > 1 and table.name else ():
+            find_references([column], header, Message("selection.table", name=table.name))
+        folds = keys.fold if len(tables) == 1 or all(_has(header, column) for column in keys.fold) else ()
+        table.keys = Keys([add_key(table, it) for it in keys.id], [add_key(table, it) for it in folds])
+    if keys.model is not None:
+        table, own = owner(keys.model)
+        table.keys = table.keys._replace(model=table.add(Field(str(keys.model), "model"), own))
+
+    # The models of a long table share their columns, and so do the rules about one column.
+    shared: dict[tuple[str, str], int] = {}
+    for position, (each, column) in enumerate(asked):
+        table, own = owner(None if each.role == "id" else column)
+        if each.model is not None and table.keys.model is None:
+            raise refusal("selection.long-apart", column=column, model_column=keys.model)
+        if each.model == 0:
+            shared[each.role, column] = table.add(each, own)
+        if each.role != "id":
+            table.supplies[position] = table.add(each, own) if each.model is None else shared[each.role, column]
+    for position, column in enumerate(ruled):
         table, own = owner(column)
-        table.supplies[position] = table.add(asked, own)
-    for position, rule in enumerate(rules):
-        table, own = owner(rule.column)
-        table.rules[position] = table.add(Field(rule.column, "feature", fields[0].missing, exact_day=rule.day), own)
+        if ("rule", column) not in shared:
+            shared["rule", column] = table.add(Field(column, "rule", missing), own)
+        table.rules[position] = shared["rule", column]
 
 
-def _owner(tables: Sequence[Wanted], headers: Sequence[Sequence[Any]], column: str | int) -> tuple[Wanted, Any]:
+def _owner(tables: Sequence[InputTable], headers: Sequence[Sequence[Any]], column: str | int) -> tuple[InputTable, Any]:
     """A column of that very name wins over NAME.COLUMN, and that over a field of a nested column."""
     pairs = list(zip(tables, headers, strict=True))
     having = [table for table, header in pairs if fold(column) in map(fold, header)]
@@ -136,7 +175,7 @@ def _has(header: Sequence[Any], name: Any) -> bool:
     return not set(map(fold, header)).isdisjoint(fold(column) for column, _ in readings(name))
 
 
-def _without_prefix(table: Wanted, name: str) -> str:
+def _without_prefix(table: InputTable, name: str) -> str:
     """COLUMN of NAME.COLUMN, or nothing if the name does not start with the table's."""
     dots = [at for at, character in enumerate(name) if character == "." and fold(name[:at]) == fold(table.name)]
     return name[dots[0] + 1 :] if dots and table.name else ""

@@ -1,0 +1,1 @@
+"""Tables that Spark reads, joins and filters."""

@@ -1,0 +1,108 @@
+"""Ids of several columns, long tables, and the rows that a join leaves without a partner."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from support.command import as_json
+
+import fourfold as ff
+
+RANDOM = np.random.default_rng(0)
+WIDE = pd.DataFrame({"patient": np.arange(30) // 2, "eye": ["L", "R"] * 15, "y": RANDOM.integers(0, 2, 30)})
+WIDE = WIDE.assign(site=np.repeat(["a", "b", "c"], 10), old=RANDOM.random(30), new=RANDOM.random(30))
+LONG = WIDE.melt(["patient", "eye", "y", "site"], var_name="run", value_name="p").sample(frac=1, random_state=0)
+KEY = ["patient", "eye"]
+QUICK = {"truth": "y", "metrics": ["roc_auc"]}
+BY_RUN = {"prob": "p", "id": KEY, "model_column": "run", **QUICK}
+
+
+def as_file(frame, path):
+    frame.to_csv(path.with_suffix(".csv"), index=False)
+    return path.with_suffix(".csv")
+
+
+def test_the_parts_of_an_id_do_not_run_together():
+    labels = {"a": ["1", "11"], "b": ["11", "1"], "y": [0, 1]}
+    scores = {"a": [11, 1], "b": [1, 11], "p": [0.9, 0.1]}
+    assert ff.evaluate(labels, join={"new": scores}, id=["a", "b"], prob="p", **QUICK).metric("roc_auc").value == 1
+    with pytest.raises(ff.InputError, match='"0, L" of column "patient, eye"'):
+        ff.evaluate(pd.concat([WIDE, WIDE]), id=KEY, prob="old", **QUICK)
+
+
+@pytest.mark.parametrize("form", ["frame", "file", "disk", "joined"])
+def test_a_long_table_gives_the_result_of_the_wide_one(tmp_path, form):
+    data, more = (LONG if form == "frame" else as_file(LONG, tmp_path / "long")), {}
+    if form == "joined":
+        data, more = WIDE[[*KEY, "y", "site"]], {"join": as_file(LONG[[*KEY, "run", "p"]], tmp_path / "runs")}
+    options = {
+        "baseline": "old",
+        "where": "site!=c",
+        "cluster": "patient",
+        "engine": "duckdb" if form == "disk" else "auto",
+    }
+    found = ff.compare(data, **BY_RUN, **options, **more)
+    assert found.to_metrics() == pytest.approx(ff.compare(WIDE, prob=["old", "new"], **QUICK, **options).to_metrics())
+    assert [found.to_dict()["data"][key] for key in ("read", "excluded", "n")] == [30, 10, 20]
+
+
+def test_a_tuning_grid_inside_folds_is_refused_with_the_option_that_reads_it(tmp_path):
+    path = as_file(LONG.assign(fold=LONG.patient % 3), tmp_path / "grid")
+    with pytest.raises(ff.InputError, match="model_column"):
+        ff.evaluate(path, prob="p", id=KEY, fold="fold", **QUICK)
+    flags = ["--truth", "y", "--prob", "p", "--id", "patient", "--id", "eye", "--fold", "fold", "--metrics", "roc_auc"]
+    found = as_json("report", path, *flags, "--model-column", "run", "--where", "run!=new")
+    expected = ff.evaluate(WIDE.assign(fold=WIDE.patient % 3), prob="old", id=KEY, fold="fold", **QUICK)
+    assert list(found["models"]) == ["old"]
+    assert found["models"]["old"]["metrics"]["roc_auc"]["value"] == pytest.approx(expected.metric("roc_auc").value)
+    assert "value-not-found" not in json.dumps(found)
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "words"),
+    [
+        (lambda rows: rows.assign(y=[1 - rows.y.iloc[0], *rows.y[1:]]), {}, 'disagree in column "y"'),
+        (lambda rows: pd.concat([rows, rows[:1]]), {}, "more than one row of the same model"),
+        (lambda rows: rows[1:], {}, "has no row of the model"),
+        (lambda rows: rows.assign(p=[*rows.p[:-1], 7]), {}, "line 61 of"),
+        (lambda rows: rows.assign(run=[None, *rows.run[1:]]), {}, '"run" has a missing value'),
+        (lambda rows: rows, {"id": None}, "Name the column of the cases"),
+        (lambda rows: rows, {"score": "patient"}, "one column holds"),
+    ],
+)
+def test_a_long_table_whose_rows_cannot_be_paired_is_refused(tmp_path, change, options, words):
+    with pytest.raises(ff.InputError, match=words):
+        ff.evaluate(as_file(change(LONG), tmp_path / "long"), **BY_RUN | options)
+
+
+@pytest.mark.parametrize("truth_first", [False, True])
+@pytest.mark.parametrize("in_files", [False, True])
+def test_rows_that_the_table_of_the_truth_does_not_list_get_the_given_label(tmp_path, truth_first, in_files):
+    tables = {"scores": WIDE[[*KEY, "new"]], "frauds": WIDE.loc[WIDE.y == 1, [*KEY, "y"]]}
+    tables = [(name, as_file(it, tmp_path / name) if in_files else it) for name, it in tables.items()]
+    (_, first), joined = tables[::-1] if truth_first else tables
+    found = ff.evaluate(first, join=dict([joined]), id=KEY, prob="new", unmatched="0" if in_files else 0, **QUICK)
+    assert found.to_metrics() == ff.evaluate(WIDE, prob="new", **QUICK).to_metrics()
+    assert f"{(WIDE.y == 0).sum()} rows, whose truth was taken to be 0" in " ".join(it.message for it in found.findings)
+
+
+@pytest.mark.parametrize("labels_first", [False, True])
+def test_a_segment_that_a_join_leaves_no_row_keeps_the_gate_inconclusive(labels_first):
+    labels, scores = WIDE.loc[WIDE.site != "b", [*KEY, "y"]], WIDE[[*KEY, "site", "y"]].rename(columns={"y": "p"})
+    first, joined = (labels, scores) if labels_first else (scores, labels)
+    options = {"join": {"more": joined}, "id": KEY, "truth": "y", "pred": "p", "by": "site", "drop_missing": True}
+    assert ff.gate(first, **options, require="accuracy>=0.3").verdict == "inconclusive"
+    assert ff.gate(first, **options, require="accuracy>=0.3", where="site!=b").verdict == "pass"
+
+
+@pytest.mark.parametrize("engine", ["auto", "duckdb"])
+def test_results_give_the_rows_of_similar_and_unmatched_ids_and_never_quote_them(tmp_path, engine):
+    who = ["x", "Secret1", "secret1", *(f"Secret{at}" for at in range(2, 12))]
+    path = as_file(pd.DataFrame({"who": who, "y": np.arange(13) % 2, "p": np.arange(13)}), tmp_path / "rows")
+    other = {"who": ["Secret1", "Secret2", *(f"SECRET{at}" for at in range(3, 12))], "q": range(11)}
+    clustered = ff.evaluate(path, score="p", cluster="who", where="p>0", engine=engine, **QUICK)
+    joined = ff.evaluate(path, join={"new": other}, id="who", score="q", drop_missing=True, engine=engine, **QUICK)
+    assert "1 id written in several ways" in (said := json.dumps(clustered.to_dict())) and "row 2 and row 3" in said
+    assert "So few ids match" in json.dumps(joined.to_dict())
+    assert "secret" not in (said + json.dumps(joined.to_dict()) + joined.to_markdown()).lower()
