@@ -32,8 +32,8 @@ def test_holm_is_the_closed_test_of_bonferronis():
 
 
 def test_the_mover_interval_of_an_odds_ratio_is_that_of_r():
-    """`MOVER.CI(2, 14, 1, 11)` in the package ORCI, which rounds z."""
-    rates = [(hits / n, *distributions.wilson(hits / n, n, 1.96)) for hits, n in ((2, 14), (1, 11))]
+    """`MOVER.CI(2, 14, 1, 11)` in the package ORCI, to four digits."""
+    rates = [(hits / n, *distributions.wilson(hits / n, n, stats.norm.isf(0.025))) for hits, n in ((2, 14), (1, 11))]
     (top, top_low, top_high), (bottom, bottom_low, bottom_high) = np.array(rates) / (1 - np.array(rates))
-    assert distributions.mover_ratio(top, top_low, bottom, bottom_high) == approx(0.1647987)
-    assert 1 / distributions.mover_ratio(bottom, bottom_low, top, top_high) == approx(15.6829582)
+    assert distributions.mover_ratio(top, top_low, bottom, bottom_high) == approx(0.1648, abs=5e-5)
+    assert 1 / distributions.mover_ratio(bottom, bottom_low, top, top_high) == approx(15.68, abs=5e-3)
