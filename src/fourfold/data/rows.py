@@ -80,7 +80,7 @@ class Rows:
 
     def __getitem__(self, chosen: slice | Index) -> "Rows":
         """Some of the rows. If they are of several groups, the groups must stay in order."""
-        rows = self.map(lambda column: column[..., chosen])
+        rows = self.map(lambda column: column[..., chosen] if isinstance(chosen, slice) else column.take(chosen, -1))
         if self.offsets is not None:
             rows.offsets = self.groups.among(np.arange(len(self))[chosen]).offsets
         return rows

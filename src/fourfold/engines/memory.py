@@ -7,14 +7,14 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from fourfold.core import threads
-from fourfold.core.arrays import Array, Floats, Index, summed
+from fourfold.core.arrays import Array, Floats, Index
 from fourfold.core.groups import Groups
 from fourfold.core.threads import blocks, in_parallel
 from fourfold.data.dataset import Dataset
 from fourfold.data.ids import by_first_row, words_of
 from fourfold.data.roles import Role
 from fourfold.data.rows import ColumnKey, Rows
-from fourfold.engines.clusters import CLUSTERS_AT_ONCE
+from fourfold.engines.clusters import clusters_of, finish_runs, scan_run
 from fourfold.engines.sorting import sort_with_columns, sort_with_labels
 
 T = TypeVar("T")
@@ -35,28 +35,17 @@ class InMemory(NamedTuple):
     def scan_clusters(
         self, columns: Callable[[Rows], Sequence[Floats]], work: Callable[[Floats, Groups], T]
     ) -> list[T]:
-        assert self.rows.cluster is not None
-        clusters = int(self.rows.cluster.max()) + 1
-        if self.rows.offsets is not None:
-            sums = np.array([np.bincount(self.rows.cluster, each, clusters) for each in columns(self.rows)], np.float64)
-            return [work(sums, Groups(np.append(self.rows.cluster[self.rows.offsets[:-1]], clusters)))]
-
-        def total(part: slice) -> Floats:
-            rows, sums = self.rows[part], None
-            for block in map(rows.__getitem__, blocks(len(rows))):
-                assert block.cluster is not None
-                values = columns(block)
-                sums = np.zeros((len(values), clusters)) if sums is None else sums
-                for running, column in zip(sums, values, strict=True):
-                    np.add.at(running, block.cluster, np.asarray(column, np.float64))
-            assert sums is not None
-            return sums
-
-        # Each thread totals many more rows than there are clusters, which keeps time and memory linear in the rows.
-        parts = in_parallel(total, blocks(len(self.rows), max(threads.BLOCK_ROWS, 8 * clusters)))
-        totals, present = summed(parts), np.bincount(self.rows.cluster).nonzero()[0]
-        chunks = [present[part] for part in blocks(len(present), CLUSTERS_AT_ONCE)]
-        return in_parallel(lambda chunk: work(totals.take(chunk, axis=1), Groups.one(len(chunk))), chunks)
+        rows = self.rows
+        if len(parts := _blocks(rows)) > 1:
+            # In the order of their clusters, the rows of a block add up to totals that fit in a core's cache.
+            order = rows.known("by cluster", lambda: _order_of(clusters_of(rows)))
+            found = in_parallel(lambda part: scan_run(columns, work, rows[order[part]]), parts)
+            return finish_runs(work, found)
+        numbers = clusters_of(rows)
+        present = np.bincount(numbers).nonzero()[0]
+        sums = np.array([np.bincount(numbers, column)[present] for column in columns(rows)], np.float64)
+        firsts = [0] if rows.offsets is None else present.searchsorted(numbers[rows.offsets[:-1]])
+        return [work(sums, Groups(np.append(firsts, len(present))))]
 
     def rank(self, model: int, *, to_annotate: bool = False) -> "Sorted":
         rows = self.rows.only(model)
@@ -173,6 +162,14 @@ def dense_numbers(keys: Array, offsets: Index | None = None) -> Array:
         same[offsets[1:-1] - 1] = False
     numbers[order[1:]] = np.cumsum(~same)
     return by_first_row(numbers)
+
+
+def _order_of(numbers: Array) -> Index:
+    """A stable `argsort` of numbers from 0, by the quicker sort of values: the position rides in the low bits."""
+    bits = len(numbers).bit_length()
+    packed = numbers.astype(np.uint64) << bits | np.arange(len(numbers), dtype=np.uint64)
+    packed.sort()
+    return (packed & (1 << bits) - 1).view(np.intp)
 
 
 def _blocks(rows: Rows) -> list[slice]:

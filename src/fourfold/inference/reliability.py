@@ -28,6 +28,8 @@ from fourfold.metrics.sweep import Sweep
 _FEWEST_ROWS = 10
 """With less weight than so many typical rows in a class, a curve with four coefficients shows only noise."""
 _FEWEST_KNOTS, _MOST_KNOTS = 4, 24
+_GRID = 1 << 13
+"""The cells into which the probabilities are cut to look up their stops."""
 _TAIL = 0.01
 """The share of each class that is left off either end of the curve, where a spline is least sure."""
 _PROBES = np.array([0.05, 0.35, 0.65, 0.95])
@@ -155,7 +157,13 @@ def _typical(weights: Floats, rows: Floats) -> Floats:
 
 
 def _stops(sweep: Sweep, scores: Floats) -> Index:
-    return len(sweep.threshold) - sweep.threshold[::-1].searchsorted(scores, "right")
+    """Each probability's stop. Most are read from a grid, which is several times as quick as a search."""
+    rising = sweep.threshold[::-1]
+    reached = rising.searchsorted(np.arange(_GRID + 2) / _GRID, "right")
+    found: Index = np.where(np.diff(reached), -1, reached[:-1])[(scores * np.float64(_GRID)).astype(np.intp)]
+    unsure = (found < 0).nonzero()[0]
+    found[unsure] = rising.searchsorted(scores[unsure], "right")
+    return len(rising) - found
 
 
 def _weights_by_stop(model: int, sweep: Sweep, rows: Rows) -> Floats:

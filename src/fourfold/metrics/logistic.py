@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.core.arrays import Floats, Mask, summed
+from fourfold.core.arrays import Floats, Index, Mask, summed
 from fourfold.data.dataset import Dataset
 from fourfold.data.rows import Rows
 
@@ -87,6 +87,8 @@ def fit_logistic(
 
 def inverse(information: Floats) -> Floats:
     """The inverse of each group's information matrix."""
+    if len(information) == 1:
+        return 1 / (information + 1e-280)
     scale = np.sqrt(information.diagonal() + 1e-280)
     scales = scale[:, :, None] * scale[:, None]
     unit = information.T / scales
@@ -120,23 +122,32 @@ def _derivatives(regressors: Callable[[Rows], Regressors], coefficients: Floats,
 
 def _loss(regressors: Callable[[Rows], Regressors], coefficients: Floats, rows: Rows) -> Floats:
     """Minus the log-likelihood."""
-    columns, against = _log_odds_against(regressors, coefficients, rows)
+    columns, offset = rows.known(regressors, lambda: _signed(regressors(rows), rows))
+    against = _log_odds_against(columns, offset, coefficients, rows)
     losses, weight = (np.maximum(against, 0) + np.log1p(np.exp(-abs(against)))) * abs(columns[0]), rows.total_weight()
     return rows.groups.sum(losses if weight is None else losses * weight)
 
 
 def _odds_against(regressors: Callable[[Rows], Regressors], coefficients: Floats, rows: Rows) -> tuple[Floats, Floats]:
-    columns, against = _log_odds_against(regressors, coefficients, rows)
+    """The signed columns, and the odds against each row's own class."""
+    columns, offset = rows.known(regressors, lambda: _signed(regressors(rows), rows))
+    if len(columns) == 1 and offset is not None and rows.offsets is not None:
+        # Beside a constant alone, the rows' exponentials are the same in every pass over a block of groups.
+        odds, places, largest = rows.known((regressors, "odds"), partial(_odds_of_offset, offset, rows))
+        if largest + abs(coefficients).max() < _SURE:
+            return columns, odds * np.exp([coefficients[0], -coefficients[0]]).take(places)
+    against = _log_odds_against(columns, offset, coefficients, rows)
     return columns, np.exp(np.minimum(against, _SURE, out=against), out=against)
 
 
-def _log_odds_against(
-    regressors: Callable[[Rows], Regressors], coefficients: Floats, rows: Rows
-) -> tuple[Floats, Floats]:
-    """The signed columns, and the log odds against each row's own class."""
-    columns, offset = rows.known(regressors, lambda: _signed(regressors(rows), rows))
+def _odds_of_offset(offset: Floats, rows: Rows) -> tuple[Floats, Index, float]:
+    places = rows.groups.numbers + len(rows.groups) * rows.positive
+    return np.exp(np.minimum(-offset, _SURE)), places, max(offset.max(), -offset.min())
+
+
+def _log_odds_against(columns: Floats, offset: Floats | None, coefficients: Floats, rows: Rows) -> Floats:
     against = _combined(columns, -coefficients, rows)
-    return columns, against if offset is None else np.subtract(against, offset, out=against)
+    return against if offset is None else np.subtract(against, offset, out=against)
 
 
 def _signed(found: Regressors, rows: Rows) -> tuple[Floats, Floats | None]:

@@ -57,7 +57,11 @@ class Cells(NamedTuple):
         A product of two cells then vanishes only if each is under 1e-210 of the whole.
         """
         tp, fp, fn, tn = self
-        factor = np.ldexp(1.0, np.minimum(240 - np.frexp((tp + fp + fn + tn).real)[1], 500))
+        total = (tp + fp + fn + tn).real
+        if isinstance(total, float):
+            factor = 2.0 ** min(240 - math.frexp(total)[1], 500)
+        else:
+            factor = np.ldexp(1.0, np.minimum(240 - np.frexp(total)[1], 500))
         return Cells(tp * factor, fp * factor, fn * factor, tn * factor)
 
 
