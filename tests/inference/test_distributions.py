@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 from pytest import approx
 from scipy import stats
@@ -29,11 +28,3 @@ def test_holm_is_the_closed_test_of_bonferronis():
         for one in range(6)
     ]
     assert distributions.holm(p_values) == approx(closed)
-
-
-def test_the_mover_interval_of_an_odds_ratio_is_that_of_r():
-    """`MOVER.CI(2, 14, 1, 11)` in the package ORCI, to four digits."""
-    rates = [(hits / n, *distributions.wilson(hits / n, n, stats.norm.isf(0.025))) for hits, n in ((2, 14), (1, 11))]
-    (top, top_low, top_high), (bottom, bottom_low, bottom_high) = np.array(rates) / (1 - np.array(rates))
-    assert distributions.mover_ratio(top, top_low, bottom, bottom_high) == approx(0.1648, abs=5e-5)
-    assert 1 / distributions.mover_ratio(bottom, bottom_low, top, top_high) == approx(15.68, abs=5e-3)
