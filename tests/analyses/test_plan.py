@@ -87,7 +87,6 @@ def test_the_rows_that_a_gate_needs_are_a_plan_with_a_power_of_one_half():
         ({"expect": {"recall": 0.8}, "width": 10}, "every value.* width=0.1 for ±0.05"),
         ({"expect": {"recall": 0.8}}, "width for an interval"),
         ({"expect": {"recall": 0.8}, "width": 0.1, "require": "recall>0.5"}, "either"),
-        ({"expect": {"recall": 0.8}, "width": 0.1, "power": 0.9}, "power=0.9 applies only"),
         ({"expect": {"recall": 0.8}, "width": 0.1, "prevalence": None}, "share of positives"),
         ({"expect": {"recall": 0.8}, "width": 0.1, "cluster": "id"}, "cluster.* describes the rows"),
         ({"expect": {"recall": 80}, "width": 0.1}, "0.85 for 85%"),

@@ -41,7 +41,7 @@ REPORTS = {
     },
     "the probability of the predicted class": {"prob": "q", "prob_of": "flag", **AUC},
     "segments from quantiles and a pair": {"pred": "flag", "by": "flag+gappy:q2", "metrics": ["accuracy"]},
-    "folds": {"score": "q", "threshold": 0.5, "fold": "flag", "cluster": "patient", "metrics": ["roc_auc", "recall"]},
+    "folds": {"score": "q", "threshold": 0.5, "fold": "flag", "cluster": "patient", "metrics": ["recall", "ap"]},
     "a partial truth": {"truth": "gappy truth", "prob": "q", "partial_truth": True, "metrics": ["roc_auc", "recall"]},
     "odd names": {"truth": "診断", "pos_label": "疾病あり", "score": "a.b", "count": "n", "interval": "none"},
 }
@@ -51,6 +51,13 @@ REPORTS = {
 def test_a_report_equals_the_one_from_memory(on_table, table, case):
     options = {"truth": "y", **REPORTS[case]}
     assert differences(on_table(ff.evaluate, **options).to_dict(), ff.evaluate(table, **options).to_dict()) == []
+
+
+def test_labels_that_follow_the_score_and_the_site_give_the_strata_from_memory(on_table, table):
+    options = {"truth": "uneven truth", "prob": "q", "by": "site", "partial_truth": True, **AUC}
+    found = on_table(ff.evaluate, **options).to_dict()
+    assert differences(found, ff.evaluate(table, **options).to_dict()) == []
+    assert "varies with site, q." in str(found["findings"])
 
 
 @pytest.mark.parametrize(

@@ -44,6 +44,7 @@ def awkward_table():
     zeros = np.where(random.random(ROWS) < 0.5, 0.0, -0.0)
     patient = np.where(random.random(ROWS) < 0.4, 0, random.integers(1, 120, ROWS))
     site = random.choice(["large", "大阪", "tiny", "other"], ROWS, p=[0.42, 0.4, 0.02, 0.16])
+    unlabelled = np.arange(ROWS) % 20 > (3 + 30 * noisy**2) * np.where(site == "大阪", 0.4, 1)
     return pa.table(
         {
             "y": truth.astype(np.int32),
@@ -63,6 +64,7 @@ def awkward_table():
             "site": with_gaps(site, 3, 700),
             "gappy": with_gaps(np.where(np.arange(ROWS) == 650, np.nan, prob), *range(240, 520), 899),
             "gappy truth": with_gaps(truth, 610, 611),
+            "uneven truth": with_gaps(truth, *np.flatnonzero(unlabelled)),
             "gappy patient": with_gaps(patient, 801),
             "nothing": pa.nulls(ROWS, pa.float64()),
             "three": np.where(np.arange(ROWS) == 777, "maybe", np.where(truth, "yes", "no")),

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from fourfold.analyses.plan.result import Plan
 
 PlannedInterval = Literal["auto", "exact", "conservative"]
-USUAL_POWER = 0.8
 
 
 def _power(name: str, value: Any) -> float:
@@ -28,7 +27,7 @@ class PlanOptions(RowOptions, MetricOptions, LevelOptions, total=False):
     width: Annotated[float | None, Share("X", check=positive)]
     metrics: Annotated[Iterable[str] | None, MetricName(repeatable=True)]
     require: Annotated[str | Iterable[str] | None, Declaration("RULE", repeatable=True)]
-    power: Annotated[float | None, Share("X", check=_power, default=USUAL_POWER, acts=acts.on_requirements)]
+    power: Annotated[float | None, Share("X", check=_power, default=0.8, acts=acts.on_requirements)]
     baseline: Annotated[str | None, Declaration("MODEL")]
     interval: Annotated[
         PlannedInterval | None,

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from fourfold.analyses.inputs import declare
 from fourfold.analyses.models import baseline_for, chosen_metrics, judged_models, parameters_of, require_metric
 from fourfold.analyses.options import given_row_options
-from fourfold.analyses.plan.api import USUAL_POWER
 from fourfold.analyses.plan.expected import expected_values, population_for
 from fourfold.analyses.plan.outcome import StudySize, Target
 from fourfold.analyses.plan.result import Plan
@@ -51,15 +50,9 @@ def plan(data: Any, options: Mapping[str, Any]) -> Plan:
     requirements, method = parse_requirements(options["require"]), Method(options["interval"], options["level"])
     if (width is None) == (not requirements):
         raise refusal("plan.refused.two-aims" if requirements else "plan.refused.no-aim")
-    for option, misplaced in (
-        (Option("power", power), width is not None and power != USUAL_POWER),
-        (Option("metrics", ...), requirements and metrics is not None),
-        (Option("interval", method.interval), requirements and method.interval == "exact"),
-    ):
-        if misplaced:
-            raise refusal(
-                "plan.refused.not-for-require" if requirements else "plan.refused.not-for-width", option=option
-            )
+    if requirements and (metrics is not None or method.interval == "exact"):
+        option = Option("interval", "exact") if metrics is None else Option("metrics", ...)
+        raise refusal("plan.refused.not-for-require", option=option)
     values = None if expect is None else expected_values(expect)
     if not requirements and metrics is None and values is None:
         raise refusal(
