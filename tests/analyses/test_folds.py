@@ -185,7 +185,7 @@ def test_counts_take_each_case_once(frame, report):
 def test_every_format_says_what_was_done(report):
     assert "means over 12 cross-validation folds" in " ".join(report.to_dict()["summary"])
     assert "12 フォールドの平均" in "".join(report.to_dict(lang="ja")["summary"])
-    assert "count each case once" in report.to_markdown()
+    assert "count each case once" in report.to_markdown() and "taken together" in report.to_markdown()
     legend = plot.roc(report, ax=Figure().add_subplot()).get_legend()
     assert "pooled" in legend.get_texts()[-1].get_text()
     assert np.isnan(report.curve("roc")["low"]).all()

@@ -135,7 +135,7 @@ def test_a_segment_is_corrected_by_its_own_groups_or_says_what_to_label(frame):
     found, rows = ff.evaluate(frame, prob="p", by="site", **PARTIAL), labelled(frame[frame.site == 1], "p")
     assert found.metric("prevalence", segment=("site", 1)).value == approx(np.average(rows.y, weights=rows.w))
     lacking = found.metric("recall", segment=("site", 2))
-    assert np.isnan(lacking.value) and "30 of the 40 rows not flagged by p" in lacking.reason
+    assert np.isnan(lacking.value) and "30 of the 40 rows (not flagged by p)" in lacking.reason
     assert "0/40" in str(found)
     assert ff.gate(frame, prob="p", by="site", require="recall>=0.1", **PARTIAL).verdict == "inconclusive"
 
@@ -214,7 +214,7 @@ def test_few_labels_are_a_small_sample_however_many_rows_there_are():
 
 
 def test_a_group_without_a_label_is_refused_with_how_many_to_label():
-    with pytest.raises(ff.InputError, match="30 of the 720 rows not flagged by judge"):
+    with pytest.raises(ff.InputError, match=r"30 of the 720 rows \(not flagged by judge\)"):
         ff.evaluate(**counted(cleared=(0, 0, 720)))
 
 

@@ -98,7 +98,7 @@ def test_the_rows_that_a_gate_needs_are_a_plan_with_a_power_of_one_half():
         ({"expect": {"auc": 0.8}, "require": "brier<=0.2"}, "pilot"),
         ({"expect": {"auc": 0.8}, "require": "auc>=baseline"}, "pilot study with both"),
         ({"truth": TRUTH, "score": OLD, "width": 0.1}, "whose interval"),
-        ({"truth": TRUTH, "score": OLD, "threshold": 99, "width": 0.1, "metrics": ["ppv"]}, "no finite value"),
+        ({"truth": TRUTH, "score": OLD, "threshold": 99, "width": 0.1, "metrics": ["mcc"]}, "no finite value"),
         ({"truth": TRUTH, "score": OLD, "require": "precision@top=50>=0.3"}, "as a share"),
         ({"truth": TRUTH, "score": OLD + 9 * TRUTH, "require": "auc>=0.9"}, "perfect"),
         ({"truth": TRUTH, "score": OLD, "require": "auc>=0.95"}, "pilot's value"),

@@ -30,3 +30,12 @@ KNOTS = 2.0
 
 BEYOND_THE_KNOTS = 0.1
 """Over the number of knots, the share of the information that lies beyond each outer knot."""
+
+ROWS_AT_A_POINT = 5
+"""A fold with fewer rows on one side of an operating point is biased, so the mean gets the interval of one fold."""
+
+UNEQUAL_SEGMENTS = 0.1
+"""With a partial truth, segments become strata if the p-value for equal shares of labels is below this."""
+
+LIKELY_CUT, LABELS_BESIDE_A_CUT, CERTAIN_CUT = 7.0, 10, 25.0
+"""A stratum is cut by score if that removes the first deviance and leaves so many labels a side, or the second."""

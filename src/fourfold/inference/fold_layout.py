@@ -13,6 +13,7 @@ from fourfold.core.errors import refusal
 from fourfold.data.dataset import Dataset
 from fourfold.data.groups import Grouping
 from fourfold.data.rows import ColumnKey, Rows
+from fourfold.inference import allowances
 from fourfold.inference.spanning import hashed_share
 from fourfold.inference.statistic import FoldLayout
 from fourfold.metrics.metric import Metric
@@ -20,7 +21,6 @@ from fourfold.metrics.partitions import Partition, in_partitions
 from fourfold.metrics.points import OperatingPoint
 
 FOLD, _ID = ColumnKey("fold"), ColumnKey("id")
-_FEW_ROWS_AT_A_POINT = 5
 _MOST_IDS = 1_000_000
 """Beyond so many rows, how often a case recurs is counted in a share of the cases."""
 _NAMES_A_FOLD = re.compile("fold|分割|フォールド", re.IGNORECASE)
@@ -48,7 +48,7 @@ class FoldsSeen(NamedTuple):
             return False
         rows = float(metric.axis.along(*np.mean(self.classes, axis=0)))
         within = metric.target if metric.counts_rows else metric.target * rows
-        return min(within, rows - within) < _FEW_ROWS_AT_A_POINT * (1 - 1e-9)
+        return min(within, rows - within) < allowances.ROWS_AT_A_POINT * (1 - 1e-9)
 
 
 class _Reading(NamedTuple):

@@ -15,17 +15,12 @@ from scipy import special
 from fourfold.core.arrays import Array, Floats, Index, summed
 from fourfold.data.dataset import Dataset
 from fourfold.data.rows import ColumnKey, Rows, flagged
+from fourfold.inference import allowances
 from fourfold.metrics.measuring import measure_metrics
 from fourfold.metrics.predictions import Predictions
 from fourfold.metrics.spline import row_weights
 from fourfold.metrics.tables import Cut
 from fourfold.wording import Message
-
-_UNEQUAL_SEGMENTS = 0.1
-"""Segments become strata if the p-value for equal shares is below this. A needless division costs little."""
-_LIKELY, _CERTAIN = 7.0, 25.0
-"""The deviance that a cut of the score must remove: if it leaves enough labels on both sides, and if it does not."""
-_ENOUGH_LABELS = 10
 
 
 @dataclass(frozen=True)
@@ -47,9 +42,9 @@ class BySegment:
         share, present = labelled.sum() / rows.sum(), rows > 0
         expected = rows * share
         pearson = np.square(labelled - expected)[present] @ (1 / expected[present]) / max(1 - share, 1e-9)
-        if present.sum() < 2 or special.chdtrc(present.sum() - 1, pearson) > _UNEQUAL_SEGMENTS:
+        if present.sum() < 2 or special.chdtrc(present.sum() - 1, pearson) > allowances.UNEQUAL_SEGMENTS:
             return np.zeros(len(rows), np.intp)
-        few = (labelled < 2) & ~((labelled == 0) & (2 * expected > _CERTAIN))
+        few = (labelled < 2) & ~((labelled == 0) & (2 * expected > allowances.CERTAIN_CUT))
         if rows[few].any() and not labelled[few].any():
             few[np.argmin(np.where(labelled > 0, labelled / rows.clip(1), np.inf))] = True
         return np.where(few, 0, np.arange(1, len(rows) + 1))
@@ -86,9 +81,9 @@ class ByScore:
         below = np.cumsum([rows, labelled], axis=1)
         above, whole = below[:, -1:] - below, below[:, -1]
         gain = _deviance(*whole) - _deviance(*below) - _deviance(*above)
-        if gain.max() < _CERTAIN:
-            gain *= np.minimum(below[1], above[1]) >= _ENOUGH_LABELS
-        if gain.max() < _LIKELY:
+        if gain.max() < allowances.CERTAIN_CUT:
+            gain *= np.minimum(below[1], above[1]) >= allowances.LABELS_BESIDE_A_CUT
+        if gain.max() < allowances.LIKELY_CUT:
             return np.zeros(len(rows), np.intp)
         cut = gain.argmax() + 1
         lower = self.divide(rows[:cut], labelled[:cut])

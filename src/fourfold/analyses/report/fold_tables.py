@@ -39,7 +39,8 @@ def fold_table(report: Report, full: bool) -> Iterator[Table]:
         for name, row in spread.items()
     ]
     notes, unfolded = [Message("designs.folds.own-values")], None
-    if pooled := [noun(name) for name in dict(chosen) if find_metric(name).pools_folds]:
+    reported = dict.fromkeys(name for model in report.models for name in model.metrics)
+    if pooled := [noun(name) for name in reported if find_metric(name).pools_folds]:
         notes.append(Message("designs.folds.together", metrics=pooled))
     if full or len(folds.names) <= _MOST_IN_BRIEF:
         rows += [
