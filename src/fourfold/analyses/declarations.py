@@ -53,6 +53,8 @@ class Declaration:
     """None is a value of its own, so that only leaving the option out gives the default."""
     repeatable: bool = False
     """The flag may be repeated, and then gives a list."""
+    usually_one: bool = False
+    """Although it is repeatable, `settings` holds a single value without a list."""
     by_name: bool = False
     """The flag takes one value, or is repeated as NAME=VALUE and then gives a mapping."""
     required: bool = False
@@ -268,7 +270,8 @@ class Analysis(NamedTuple):
             value = options[name]
             is_set = value is not declaration.default if isinstance(declaration, Switch) else value is not None
             if (is_set or declaration.keeps_none) and declaration.in_settings and not refused:
-                found[name] = declaration.setting(name, value, has_data)
+                plain = declaration.setting(name, value, has_data)
+                found[name] = plain[0] if declaration.usually_one and len(plain) == 1 else plain
         if found["interval"] not in (None, "bootstrap"):
             found.pop("resamples", None)
         return found

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from numbers import Number
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -18,7 +19,7 @@ from fourfold.data.account import Selection
 from fourfold.data.cells import as_limit, as_number
 from fourfold.data.dataset import Dataset
 from fourfold.data.labels import as_side
-from fourfold.data.roles import KINDS, Field, Kind, Request, Role
+from fourfold.data.roles import COST_ROLES, KINDS, Field, Kind, Request
 from fourfold.data.rows import ColumnKey
 from fourfold.data.scale import AS_GIVEN
 from fourfold.data.schema import Loaded
@@ -56,14 +57,6 @@ class Setup(NamedTuple):
     """The models whose threshold is the default."""
     design: Design
     typed_table: bool = False
-
-    def also_reading(self, role: Role, column: Any) -> "Setup":
-        """With one more column, which only one analysis needs. There must be no `by`, whose fields come last."""
-        if isinstance(column, str) and self.data is None:
-            raise refusal("options.name-without-data", option=Option(role, column))
-        asked = Field(column_title(column, role), role, missing=self.request.fields[0].missing)
-        request = self.request._replace(fields=(*self.request.fields, asked))
-        return self._replace(request=request, columns=(*self.columns, column))
 
     @contextmanager
     def open(self) -> Iterator["Cohort"]:
@@ -126,7 +119,7 @@ class Cohort(NamedTuple):
             selection=Selection(),
             periods={each.name: each.period for each in schema.groups("by") if each.period},
             folds=study.folds,
-            labelled=study.groups and int(study.groups.labelled.sum()),
+            labelled=int(study.groups.labelled.sum()) if study.groups else None,
         )
         share = classes.total_weight[0] / classes.total_weight.sum(axis=0)
         columns = np.reshape([classes.rows[0], share, classes.units, *classes.effective_sizes()], (5, -1)).tolist()
@@ -182,8 +175,9 @@ def declare(data: Any, options: Mapping[str, Any]) -> Setup:
         (Field(column_title(options["truth"], "truth"), "truth"), options["truth"]),
         *_predictions(models, options),
     ]
-    for role in ("sample_weight", "count", "cluster"):
-        if (column := options[role]) is not None:
+    for role in ("sample_weight", "count", "cluster", *COST_ROLES):
+        # A cost may also be one number for all the rows.
+        if (column := options.get(role)) is not None and not (role in COST_ROLES and isinstance(column, Number)):
             wanted.append((Field(column_title(column, role), role), column))
     wanted += [(Field(name, "fold"), column) for name, column in folds]
     if folds and ids:

@@ -5,7 +5,7 @@ The help of an option is `flags.NAME` in `wording/cli.toml`, and the help lists 
 
 import math
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, TypedDict
 
 from fourfold.analyses import acts
@@ -37,24 +37,14 @@ EngineName = Literal["auto", "duckdb", "spark"]
 class _Side(Declaration):
     """One label, or several."""
 
+    repeatable: bool = field(default=True, kw_only=True)
+    usually_one: bool = field(default=True, kw_only=True)
+
     def checked(self, name: str, value: Any) -> Any:
         labels = [value] if isinstance(value, bytes) or getattr(value, "ndim", 1) == 0 else as_list(value)
         if not labels:
             raise refusal("input.bad-positive", option=Option(name, value))
         return sorted(labels, key=str) if isinstance(value, set | frozenset) else labels
-
-    def setting(self, name: str, value: Any, has_data: bool) -> Any:
-        labels = super().setting(name, value, has_data)
-        return labels[0] if len(labels) == 1 else labels
-
-
-@dataclass(frozen=True)
-class _Id(Column):
-    """One column, or several."""
-
-    def setting(self, name: str, value: Any, has_data: bool) -> Any:
-        titles = super().setting(name, value, has_data)
-        return titles[0] if len(titles) == 1 else titles
 
 
 @dataclass(frozen=True)
@@ -80,7 +70,7 @@ class RowOptions(TypedDict, total=False):
     """Where the rows are and what they mean. Every analysis of rows has these, and `inputs.declare` reads them."""
 
     truth: Annotated[Any, Column(section="columns", required=True)]
-    pos_label: Annotated[Hashable | Iterable[Hashable], _Side("LABEL", "columns", repeatable=True)]
+    pos_label: Annotated[Hashable | Iterable[Hashable], _Side("LABEL", "columns")]
     prob: Annotated[Any, Column(section="columns", repeatable=True)]
     score: Annotated[Any, Column(section="columns", repeatable=True)]
     pred: Annotated[Any, Column(section="columns", repeatable=True)]
@@ -92,15 +82,15 @@ class RowOptions(TypedDict, total=False):
 
     where: Annotated[str | Iterable[str] | None, Declaration("RULE", "rows", repeatable=True)]
     join: Annotated[Any, FilePath(section="rows", repeatable=True)]
-    id: Annotated[Any, _Id(section="rows", repeatable=True)]
+    id: Annotated[Any, Column(section="rows", repeatable=True, usually_one=True)]
     model_column: Annotated[str | None, Column(section="rows")]
     unmatched: Annotated[Hashable, Declaration("LABEL", "rows")]
     missing: Annotated[Hashable | Iterable[Hashable], Declaration("TEXT", "rows", repeatable=True)]
     drop_missing: Annotated[bool | None, Switch(section="rows")]
 
-    neg_label: Annotated[Hashable | Iterable[Hashable], _Side("LABEL", "labels", repeatable=True)]
-    pred_pos_label: Annotated[Hashable | Iterable[Hashable], _Side("LABEL", "labels", repeatable=True)]
-    pred_neg_label: Annotated[Hashable | Iterable[Hashable], _Side("LABEL", "labels", repeatable=True)]
+    neg_label: Annotated[Hashable | Iterable[Hashable], _Side("LABEL", "labels")]
+    pred_pos_label: Annotated[Hashable | Iterable[Hashable], _Side("LABEL", "labels")]
+    pred_neg_label: Annotated[Hashable | Iterable[Hashable], _Side("LABEL", "labels")]
     lower: Annotated[str | Iterable[str] | None, Declaration("MODEL", "labels", repeatable=True)]
     order: Annotated[str | Iterable[Hashable] | None, _Grades("A,B,C", "labels")]
     prob_of: Annotated[Any, Column(section="labels", by_name=True)]
@@ -161,7 +151,7 @@ class IntervalOptions(LevelOptions, SeedOptions, total=False):
 
 def method_of(options: Mapping[str, Any]) -> Method:
     """The interval options, checked against each other and against the design."""
-    method = Method(**{name: options[name] for name in Method._fields})
+    method = Method(**{name: options[name] for name in Method._fields if name in options})
     if method.interval == "exact" and (options["sample_weight"] is not None or options["cluster"] is not None):
         raise refusal("options.exact-needs-plain-rows", option=Option("interval", "exact"))
     # With fewer, even the most extreme resamples would not reach the interval's ends.

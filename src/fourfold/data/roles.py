@@ -16,6 +16,7 @@ Grouper: TypeAlias = Literal["cluster", "id", "by", "fold", "model"]
 Role: TypeAlias = Literal[
     Kind, Grouper, "truth", "prob_of", "sample_weight", "count", "cost_fp", "cost_fn", "feature", "rule"
 ]
+COST_ROLES: tuple[Role, Role] = ("cost_fp", "cost_fn")
 KINDS: tuple[Kind, ...] = ("pred", "score", "prob")
 
 Coding: TypeAlias = Literal["classes", "scores", "floats", "ids", "groups", "as-stored"]

@@ -3,10 +3,9 @@
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Unpack
 
 from fourfold.analyses.declarations import Choice, analysis
-from fourfold.analyses.options import LevelOptions, RowOptions, SeedOptions
+from fourfold.analyses.options import LevelOptions, RowOptions, SeedOptions, method_of
 from fourfold.core.confusion import Confusion
 from fourfold.core.errors import refusal
-from fourfold.inference.method import Method
 
 if TYPE_CHECKING:
     from fourfold.analyses.calibrate.result import Calibration
@@ -44,6 +43,4 @@ def calibrate(data: Any = None, **options: Unpack[CalibrateOptions]) -> "Calibra
 
     if isinstance(data, Confusion) or options["prob"] is None:
         raise refusal("calibrate.refused.no-probabilities")
-    level, seed, method = options["level"], options["seed"], options["method"]
-    assert level is not None and seed is not None and method is not None
-    return mend(declare(data, options), method, Method(level=level, seed=seed))
+    return mend(declare(data, options), str(options["method"]), method_of(options))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from fourfold.analyses.inputs import declare
 from fourfold.analyses.models import baseline_for, chosen_metrics, judged_models, parameters_of, require_metric
-from fourfold.analyses.options import given_row_options
+from fourfold.analyses.options import given_row_options, method_of
 from fourfold.analyses.plan.expected import expected_values, population_for
 from fourfold.analyses.plan.outcome import StudySize, Target
 from fourfold.analyses.plan.result import Plan
@@ -47,7 +47,7 @@ _Wanted = Sequence[tuple[Metric, Requirement | None]]
 
 def plan(data: Any, options: Mapping[str, Any]) -> Plan:
     expect, width, metrics, power = (options[name] for name in ("expect", "width", "metrics", "power"))
-    requirements, method = parse_requirements(options["require"]), Method(options["interval"], options["level"])
+    requirements, method = parse_requirements(options["require"]), method_of(options)
     if (width is None) == (not requirements):
         raise refusal("plan.refused.two-aims" if requirements else "plan.refused.no-aim")
     if requirements and (metrics is not None or method.interval == "exact"):
@@ -137,8 +137,6 @@ def _of_pilot(
     if data is None and options["truth"] is None:
         raise refusal("plan.refused.no-source")
     setup = declare(data, options)
-    if method.interval == "exact" and not setup.design.plain:
-        raise refusal("options.exact-needs-plain-rows", option=Option("interval", "exact"))
     base = baseline_for(setup, [each for _, each in wanted if each])
     relative = [len(setup.models) > 1 if each is None else each.relative for _, each in wanted]
     base = 0 if base is None and any(relative) else base

@@ -69,18 +69,9 @@ def choose_threshold(data: Any = None, **options: Unpack[ThresholdOptions]) -> "
     """
     from fourfold.analyses.inputs import declare
     from fourfold.analyses.threshold import choose
-    from fourfold.analyses.threshold.objective import COST_ROLES
 
     if isinstance(data, Confusion):
         raise refusal("threshold.refused.labels")
     if options["score"] is None and options["prob"] is None:
         raise refusal("threshold.refused.no-model")
-    setup = declare(data, options)
-    if len(setup.models) > 1:
-        raise refusal("threshold.refused.several-models", names=[model.name for model in setup.models])
-    costs = []
-    for role in COST_ROLES:
-        if (cost := setup.options[role]) is not None and not isinstance(cost, AnyNumber):
-            setup, cost = setup.also_reading(role, cost), column_title(cost, role)
-        costs.append(cost)
-    return choose.choose_threshold(setup, costs)
+    return choose.choose_threshold(declare(data, options))

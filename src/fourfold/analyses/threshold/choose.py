@@ -1,6 +1,5 @@
 """Choose the threshold of one model, and say what to expect of it on new data."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from fourfold.analyses.inputs import Setup
@@ -15,17 +14,21 @@ from fourfold.core.confusion import CELLS, Confusion
 from fourfold.core.errors import refusal
 from fourfold.core.groups import pick
 from fourfold.core.progress import announce
+from fourfold.data.roles import COST_ROLES
 from fourfold.inference.cells import tabulate
 from fourfold.inference.measure import SufficientStatistics
 from fourfold.results.report import Finding
 from fourfold.wording import Message
 
 
-def choose_threshold(setup: Setup, costs: Sequence[float | str | None]) -> ThresholdChoice:
-    """The cost of a false positive, and of a false negative, is a number or the name of a column that is read."""
+def choose_threshold(setup: Setup) -> ThresholdChoice:
+    if len(setup.models) > 1:
+        raise refusal("threshold.refused.several-models", names=[model.name for model in setup.models])
     (spec,), options = specs_of(setup), setup.options
+    columns = {field.role: field.name for field in setup.request.fields}
+    cost_fp, cost_fn = (columns.get(role, options[role]) for role in COST_ROLES)
     maximize, resamples, seed = options["maximize"], options["resamples"], options["seed"]
-    objective = objective_from(spec, maximize, costs[0], costs[1], options["require"], options["confidence"])
+    objective = objective_from(spec, maximize, cost_fp, cost_fn, options["require"], options["confidence"])
     judged_by(spec._replace(threshold=0.0), objective.metrics)
     weighted, clustered = setup.design.weighted, setup.design.clustered
     with setup.open() as cohort:

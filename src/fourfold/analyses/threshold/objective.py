@@ -8,7 +8,7 @@ import numpy as np
 from fourfold.analyses.requirements import Requirement, parse_requirements
 from fourfold.core.arrays import Floats, Mask
 from fourfold.core.errors import refusal
-from fourfold.data.roles import Role
+from fourfold.data.roles import COST_ROLES
 from fourfold.data.rows import Rows
 from fourfold.inference.measure import ModelSpec
 from fourfold.inference.simultaneous import Tables
@@ -24,8 +24,6 @@ COST = "cost"
 
 ROUNDING = 1e-12
 """Numbers that differ by less than this share are taken to be equal."""
-
-COST_ROLES: tuple[Role, Role] = ("cost_fp", "cost_fn")
 
 
 class Objective(NamedTuple):
