@@ -80,6 +80,27 @@ def test_a_segment_of_one_class_settles_means_over_rows_unless_rows_were_dropped
     assert verdicts(ff.gate(**rows, drop_missing=True, require="brier<=0.3")) == ALL_BUT_C
 
 
+def test_with_a_partial_truth_labels_of_the_positives_alone_settle_not_even_recall():
+    found = ff.gate(**sites(c=positives_alone), partial_truth=True, require="recall>=0.8")
+    assert verdicts(found) == ALL_BUT_C | {None: "inconclusive"}
+    assert found.to_dict()["checks"][0]["reason"].startswith("Every label in c is positive")
+    whole = sites(**dict.fromkeys("abc", positives_alone)) | {"by": None}
+    assert ff.gate(**whole, partial_truth=True, require="recall>=0.8").verdict == "inconclusive"
+
+
 def test_a_segment_without_labels_is_not_filled_in_from_the_others():
     with pytest.raises(ff.InputError, match="site = c"):
         ff.gate(**sites(c=no_labels), partial_truth=True, require="recall>=0.8")
+
+
+@pytest.mark.parametrize("labels_first", [True, False])
+def test_a_segment_that_a_join_left_without_rows_keeps_the_gate_open(labels_first):
+    rows, case = sites(), np.arange(6000)
+    site = rows["by"]["site"]
+    scores, labels = (
+        {"id": case, "p": rows["prob"], "site": site},
+        {"id": case[site != "c"], "y": rows["truth"][site != "c"]},
+    )
+    first, joined = (labels, scores) if labels_first else (scores, labels)
+    options = {"id": "id", "truth": "y", "prob": "p", "by": "site", "drop_missing": not labels_first}
+    assert verdicts(ff.gate(first, join={"more": joined}, **options, require="recall>=0.8")) == ALL_BUT_C

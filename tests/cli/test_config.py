@@ -63,6 +63,7 @@ def test_the_file_is_never_overwritten(rows, config):
         ('require = "recall>=0.8"', '"require", which is no flag of fourfold report'),
         ("[report]\nlevel = 0.9", "under no [heading]"),
         ('config = "other.toml"', '"config", which is no flag'),
+        ('require = "recall>=0.8"', "It belongs to threshold, gate, plan."),
         ('drop-missing = "no"', "true or false"),
         ("level = [0.9, 0.8]", "one value"),
         ("level = true", '--level takes a number, not "true"'),

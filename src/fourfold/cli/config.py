@@ -1,7 +1,7 @@
 """`--config FILE`: flags kept in a TOML file, such as the requirements of a release."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import click
 
@@ -30,7 +30,7 @@ def _apply(context: click.Context, _param: click.Parameter, paths: tuple[str, ..
     context.obj.prefer(entries.get("lang"))
     for key in entries:
         if key not in flags:
-            raise _unknown(path, key, context, [name for name, each in flags.items() if not each.hidden])
+            raise _unknown(path, key, context)
     context.default_map = {flags[key].parameter.name: _typed(path, key, entries[key], flags[key]) for key in entries}
     return path
 
@@ -56,14 +56,23 @@ def _read(path: str) -> dict[str, Any]:
         raise refusal("cli.config.not-toml", path=path, cause=str(error)) from error
 
 
-def _unknown(path: str, key: str, context: click.Context, known: list[str]) -> Exception:
+def _unknown(path: str, key: str, context: click.Context) -> Exception:
     import difflib
 
+    known = [each.opts[0].removeprefix("--") for each in _shown(context.command)]
     # The Python name of an option, such as pos_label, leads to its flag.
     guesses = difflib.get_close_matches(flag(key.lstrip("-")).removeprefix("--"), known, n=1, cutoff=0.7)
     command = context.command_path
     remedy = Message("cli.config.guess", guess=guesses[0]) if guesses else Message("cli.config.keys", command=command)
+    commands = cast(click.Group, context.find_root().command).commands
+    if owners := [name for name, it in commands.items() if any(f"--{key}" in each.opts for each in _shown(it))]:
+        remedy = Message("cli.config.of-another", commands=owners)
     return refusal("cli.config.unknown-key", path=path, key=key, command=command, remedy=remedy)
+
+
+def _shown(command: click.Command) -> list[Flag]:
+    """The flags that its help lists, and that a file may hold."""
+    return [each for each in command.params if isinstance(each, Flag) and not (each.hidden or each.is_eager)]
 
 
 def _typed(path: str, key: str, value: Any, option: Flag) -> Any:
