@@ -7,13 +7,13 @@ import io
 import json
 import lzma
 import os
+import shutil
+import subprocess
 import tarfile
 import tempfile
 import zipfile
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pytest
 from support.reading import read, refused, saved
@@ -70,6 +70,8 @@ def test_an_archive_of_several_files_names_them(tmp_path):
         'y\tnote\tp\n1\t"Good film\t0.5\n0\ta screen of 55"\t0.25\n',
         'y\tnote\tp\n"1"\t"Good" film\t"0.5"\n  \n"0"\t\t0.25\n',
         'y\tnote\tp\n1\t"two\nlines"\t0.5\n0\t"a\ttab"\t0.25\n',
+        'y\tnote\tp\tmore\n1\t"a\t0.75"\t0.5\t\n0\tok\t0.25\tx\n',
+        '{"y": 1, "p": 0.5, "text": "cut \\ud83d"}\n{"y": 0, "p": 0.25, "text": "whole \\ud83d\\ude00"}',
         '[{"y": 1, "p": 0.5}, {"p": 0.25, "y": 0}]',
         '\ufeff[\n {\n  "y": true,\n  "p": 0.5\n },\n {"y": false, "p": "0.25"}\n]\n',
     ],
@@ -84,7 +86,7 @@ def test_a_short_header_means_row_names_only_if_all_of_them_are_quoted(tmp_path,
 
 
 def test_a_stray_quote_in_a_tsv_with_uneven_lines_is_refused(tmp_path):
-    text = 'y\tnote\tp\n1\t"Good\t0.5\n0\tok\t0.1\t\n0\t55"\t0.25\n'
+    text = 'y\tnote\tp\n1\t"Good\t0.5\n0\tok\t0.1\n0\t55"\t0.25\t\n'
     assert "quote at line 2" in refused(saved(tmp_path, text))
 
 
@@ -99,47 +101,47 @@ def test_a_dot_is_a_missing_number(tmp_path, other):
     assert read(saved(tmp_path, f"y\tp\n1\t{other}\n0\t.\n"), drop_missing=True) == ([True], [0.5])
 
 
-def test_a_fault_in_a_long_json_array_names_its_line(tmp_path):
+def test_a_fault_in_a_long_json_array_names_its_record(tmp_path):
     records = [{"y": 1, "note": "x" * 50_000, "p": 0.5}] * 100 + [{"y": 0, "p": "high"}]
-    assert '"high" at line 502' in refused(saved(tmp_path, json.dumps(records, indent=1), "rows.json"))
+    assert '"high" at record 101' in refused(saved(tmp_path, json.dumps(records, indent=1), "rows.json"))
 
 
 @pytest.mark.parametrize("indent", [None, 2])
 @pytest.mark.parametrize(
     "table",
-    [{"y": [1, 0], "p": [0.5, 0.25]}, {"y": {"0": 1, "1": 0}, "p": {"0": 0.5, "1": 0.25}}, {"rows": [{"y": 1}] * 2}],
+    [{"y": [1, 0], "p": [0.5, 0.25]}, {"y": {"0": 1, "1": 0}, "p": {"0": 0.5, "1": 0.25}}],
 )
 def test_a_json_object_of_columns_is_told_to_become_records(tmp_path, table, indent):
     assert 'orient="records"' in refused(saved(tmp_path, json.dumps(table, indent=indent), "rows.json"))
 
 
+def test_a_broken_json_array_names_its_line(tmp_path):
+    assert "line 3 of" in refused(saved(tmp_path, '[\n{"y": 1, "p": 0.5},\n{"y": 0 "p": 0.1}\n]', "rows.json"))
+
+
+@pytest.mark.skipif(not shutil.which("jq"), reason="needs jq")
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("keys", [["results"], ["run", "results"], ["評価 1", "it's", "a.b"]])
+def test_the_advised_jq_command_takes_out_the_records(tmp_path, keys, indent):
+    whole = [{"y": 1, "p": 0.5}, {"y": 0, "p": 0.25}]
+    for key in reversed(keys):
+        whole = {"name": "run", "steps": [{"loss": 1}] * 3, key: whole}
+    advice = refused(saved(tmp_path, json.dumps(whole, indent=indent), "my run.json")).splitlines()[-1]
+    command = advice.removesuffix("| fourfold report -")
+    assert read(saved(tmp_path, subprocess.run(command, shell=True, capture_output=True, check=True).stdout)) == ROWS
+
+
 @pytest.mark.parametrize(
-    ("start", "program"),
+    ("start", "command"),
     [
         (gzip.compress(b"X\n\0\0\0\3\0\4\3\1"), "readRDS"),
         (lzma.compress(b"RDX3\nX\n\0\0\0\3"), "write.csv"),
-        (b"$FL2@(#) IBM SPSS\0\xff", "SPSS"),
-        (b"\0" * 12 + b"\xc2\xea\x81\x60\xb3\x14", "SAS"),
-        (b"HEADER RECORD*******LIBRARY HEADER RECORD!!!!!!!", "SAS"),
+        (b"\x80\x05\x95\0\0", "to_parquet"),
     ],
-    ids=["rds", "rdata", "sav", "sas7bdat", "xpt"],
+    ids=["rds", "rdata", "pickle"],
 )
-def test_the_file_of_a_statistics_program_is_told_how_to_export(tmp_path, start, program):
-    message = refused(saved(tmp_path, start, "rows"))
-    assert program in message
-    assert "cp932" not in message
-
-
-def test_stata_feather_pickle_and_numpy_files_are_named_as_such(tmp_path):
-    frame = pd.DataFrame({"y": [1], "p": [0.5]})
-    for version in (114, 118):
-        frame.to_stata(tmp_path / "a.dta", version=version)
-        assert "Stata" in refused(tmp_path / "a.dta")
-    frame.to_feather(tmp_path / "a.feather")
-    frame.to_pickle(tmp_path / "a.pkl")
-    np.save(tmp_path / "a.npy", frame)
-    for name, program in (("a.feather", "Arrow"), ("a.pkl", "pickle"), ("a.npy", "NumPy")):
-        assert program in refused(tmp_path / name)
+def test_a_file_that_only_its_own_program_reads_is_told_how_to_export(tmp_path, start, command):
+    assert command in refused(saved(tmp_path, start, "rows"))
 
 
 def test_reading_leaves_the_field_size_limit_of_csv_alone(tmp_path):

@@ -2,14 +2,18 @@
 
 import bz2
 import gzip
+import io
+import json
 import lzma
+import sys
 
 import pytest
-from support.reading import read, refused, saved
+from support.reading import read, refused, saved, workbook
 
 import fourfold as ff
-from fourfold.io.unpack import MAX_LINE
+from fourfold.io.unpack import MAX_ROW_BYTES
 
+MAX_LINE = MAX_ROW_BYTES["CSV"]
 ABOVE = 'Title\n\nid,y,p\n"two\nlines",1,0.5\n,,\n\nb,0,0.25\n'
 """The next line is line 9."""
 
@@ -117,6 +121,57 @@ def test_a_line_past_the_limit_is_refused(tmp_path, rows_before):
     assert f"line {rows_before + 2} of {path} is longer than the limit" in refused(path)
 
 
+class Endless(io.RawIOBase):
+    """A stream whose last row never ends."""
+
+    def __init__(self, start):
+        self.start, self.given = start, 0
+
+    def readable(self):
+        return True
+
+    def readinto(self, buffer):
+        assert self.given < 30_000_000
+        buffer[:] = self.start.ljust(len(buffer), b"x")
+        self.start, self.given = b"", self.given + len(buffer)
+        return len(buffer)
+
+
+@pytest.mark.parametrize(
+    ("start", "words"),
+    [(b"y,p\n1,0.5\n0,", "line 3 .* 2,000,000"), (b'{"y": "', "line 1 .* 16,000,000"), (b'[\n{"y": "', "16,000,000")],
+)
+def test_a_row_without_end_is_refused_while_it_is_copied(monkeypatch, start, words):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(Endless(start))))
+    with pytest.raises(ff.InputError, match=words):
+        read("-")
+
+
+def test_a_compressed_json_array_may_be_one_long_line(tmp_path):
+    text = json.dumps([{"y": 1, "p": 0.5, "note": "x" * 10**6}] * 18)
+    assert read(saved(tmp_path, gzip.compress(text.encode(), 1), "rows.json.gz"))[1] == [0.5] * 18
+
+
+@pytest.mark.parametrize("depth", [101, 600, 100_000])
+def test_json_that_is_nested_past_the_limit_is_refused(tmp_path, depth):
+    def nested(depth):
+        return saved(tmp_path, '{"y": 1, "p": 0.5, "x": ' + '{"a":' * depth + "1" + "}" * depth + "}", "rows.jsonl")
+
+    assert "more than 100 deep" in refused(nested(depth))
+    assert read(nested(100)) == ([True], [0.5])
+
+
+@pytest.mark.parametrize("above", [["# note"], [], ["key", "value"]])
+@pytest.mark.parametrize("as_workbook", [False, True])
+def test_a_header_past_line_200_names_that_limit(tmp_path, above, as_workbook):
+    def table(lines_above):
+        lines = [*[above] * lines_above, ["y", "p"], ["1", "0.5"]]
+        return workbook(tmp_path, Data=lines) if as_workbook else saved(tmp_path, "\n".join(map(",".join, lines)))
+
+    assert "first 200 lines" in refused(table(200))
+    assert read(table(199)) == ([True], [0.5])
+
+
 def test_a_long_line_within_the_limit_is_read(tmp_path):
     assert read(saved(tmp_path, "y,p,note\n1,0.5," + "x" * (MAX_LINE - 100) + "\n"))[1] == [0.5]
 
@@ -127,7 +182,7 @@ def test_a_long_line_within_the_limit_is_read(tmp_path):
         ({"sheet": "Data"}, "only to workbooks"),
         ({"encoding": "klingon"}, "not a known"),
         ({"encoding": "zlib"}, "not a known"),
-        ({"encoding": "ascii"}, "cannot be read with"),
+        ({"encoding": "ascii"}, "is not ascii"),
         ({"memory_limit": "lots"}, "500MB"),
     ],
 )

@@ -57,7 +57,7 @@ def test_a_stray_cell_in_the_far_corner_is_refused_before_it_fills_the_memory(tm
 
 
 def test_an_encoding_is_refused_for_a_workbook(tmp_path):
-    assert "only to text files" in refused(workbook(tmp_path, Data=TABLE), encoding="cp932")
+    assert "applies only to text files" in refused(workbook(tmp_path, Data=TABLE), encoding="cp932")
 
 
 @pytest.mark.parametrize(

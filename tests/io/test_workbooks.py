@@ -130,3 +130,19 @@ def test_a_merged_cell_of_an_xlsb_workbook_holds_for_every_row_that_it_covers(tm
         "xl/worksheets/a.bin": size + record(145) + rows + record(146) + merge,
     }
     assert read(zipped(tmp_path / "book.xlsb", members)) == ([True, True, False], [0.5, 0.75, 0])
+
+
+@pytest.mark.parametrize("banner", [["Patient", None, "Models", None], [None, None, "Models", None]])
+def test_a_merged_banner_is_not_listed_as_the_header(tmp_path, banner):
+    lines = [banner, ["id", "outcome", "old", "new"], ["a", 1, 0.5, 0.6], ["b", 0, 0.2, 0.1]]
+    assert refused(merged(tmp_path, lines, "A1:B1", "C1:D1")).endswith("The columns are: id, outcome, old, new")
+
+
+def test_a_date_in_a_format_of_japanese_excel_is_a_date(tmp_path):
+    def in_japanese(sheet):
+        sheet["C2"].number_format = '[$-411]ggge"年"m"月"d"日"'
+        sheet["C3"].number_format = 'yyyy"年"m"月"d"日";@'
+
+    path = edited(tmp_path, [["y", "p", "day"], [1, 0.5, 45717], [0, 0.2, 45748]], in_japanese)
+    days = ff.evaluate(path, truth="y", score="p", by="day").to_dict()["segments"]["day"]
+    assert list(days) == ["2025-03-01", "2025-04-01"]

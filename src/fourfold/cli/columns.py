@@ -55,7 +55,7 @@ def list_columns(console: Console, given: Given) -> None:
 def _columns(given: Given, options: FileOptions) -> tuple[list[Preview], int]:
     """Those of all the tables, by the names that they have after the join, and the most rows seen of any table."""
     tables = name_tables(given["data"], given.get("join"))
-    seen = [preview(table.data, options, alone=len(tables) == 1) for table in tables]
+    seen = preview([(table.name, table.data) for table in tables], options)
     first, *joined = (columns for columns, _ in seen)
     keys = set(map(fold, given.get("id", ())))
     each = [first, *([it for it in columns if fold(it.name) not in keys] for columns in joined)]

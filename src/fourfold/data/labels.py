@@ -6,14 +6,13 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from decimal import Decimal
 from typing import NamedTuple
 
-from fourfold.data.cells import NO_VALUE, as_number, folded
+from fourfold.data.cells import as_number, folded
 from fourfold.wording import Message
 
 MAX_SEGMENTS = 1000
 MAX_SPELLINGS = 10_000
 """A column's labels are counted up to this number, beyond which no role accepts them."""
 MISSING_SEGMENT = "(missing)"
-NO_NUMBER = NO_VALUE
 _LISTED = 12
 _SHOWN = 60
 

@@ -1,181 +1,272 @@
 """CSV and TSV. Python finds the header, DuckDB reads the rows, and Python reads them again only if DuckDB objects."""
 
-import functools
+import csv
 import itertools
 import os
 import re
 import shutil
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from fourfold.core.errors import InputError, refusal
+from fourfold.data.labels import shorten
 from fourfold.engines.database import Database
-from fourfold.io.dialect import (
-    QUOTED_CELL,
-    Dialect,
-    find_dialect,
-    split,
-    split_at_tabs,
-    trimmed,
-    without_escapes,
+from fourfold.io.header import (
+    Head,
+    find_header,
+    find_in_head,
+    is_blank,
+    named_width,
+    refuse_data_as_header,
+    refuse_late_header,
 )
-from fourfold.io.header import HEAD_LINES, find_in_head, first_rows, is_blank, named_width, total_word
-from fourfold.io.lines import contains, line_of, private_csv, read_head, read_lines
 from fourfold.io.names import Reference, usable_names
-from fourfold.io.part import OpenFile, Part, Record, Records, Scan, csv_options, picked, text_columns
-from fourfold.io.unpack import File
+from fourfold.io.nested import in_text
+from fourfold.io.part import HEAD_ROWS, OpenFile, Part, Record, copy_records, csv_scan
+from fourfold.io.text import read_lines
+from fourfold.io.totals import find_total
+from fourfold.io.unpack import MAX_ROW_BYTES, File
+from fourfold.wording import Message
+
+Quoting = Literal["standard", "backslash", "none"]
+"""A quote inside a cell is doubled, or follows a backslash as in Spark and R, or has no meaning as in a plain TSV."""
 
 MAX_COLUMNS = 50_000
+_DELIMITERS = "\t;|, "
+"""Of those that split the lines equally well, the first is taken, as it is the rarest inside a cell."""
+_SEP_LINE = re.compile(r'"?sep=([^\w\r\n"\'])"?[,;\t]*\s*', re.IGNORECASE)
+_QUOTED_CELL = r' *"((?:[^"]|"")*)" *'
 _NOT_SPACE = r"[^\pZ\t-\r\x1c-\x1f\x85]"
-_TAIL = 1 << 16
+_TAIL_BYTES = 1 << 18
 
 
 def open_delimited(database: Database, file: File, names: Sequence[str], has_header: bool) -> OpenFile:
-    lines = read_head(file, HEAD_LINES)
-    if is_blank(lines):
+    with closing(read_lines(file)) as every_line:
+        lines, size = [], 0
+        while len(lines) < HEAD_ROWS and size <= MAX_ROW_BYTES["CSV"] and (line := next(every_line, "")):
+            lines.append(line)
+            size += len(line)
+        goes_on = bool(next(every_line, ""))
+    if is_blank(lines) and not goes_on:
         raise refusal("files.empty", file=file.name)
-    dialect = find_dialect(lines, names, has_header)
-    if len(dialect.head.cells) > MAX_COLUMNS:
-        raise refusal("files.too-wide", place=line_of(file, max(dialect.head.line, 1)), limit=MAX_COLUMNS)
-    select = functools.partial(_select, database, file, dialect, lines)
-    return OpenFile(dialect.head.names, select, lambda: first_rows(dialect.head, functools.partial(line_of, file)))
+    delimiter, head = _find_delimiter(lines, names, has_header)
+    head, has_row_names = _aligned(head, delimiter, lines)
+    if len(head.cells) > MAX_COLUMNS:
+        raise refusal("files.too-wide", place=file.line(max(head.line, 1)), limit=MAX_COLUMNS)
+    if goes_on:
+        refuse_late_header(head, names, file.line)
+
+    def select(names: Sequence[str]) -> Part:
+        references = find_in_head(head, names, file.line, file.folders)
+        first_line = head.below[0][0] if head.below else len(lines) + 1
+        # Only the header is kept, because a folder may have thousands of files.
+        body = _Body(database, file, delimiter, head.names, len(head.cells), has_row_names, first_line, references)
+        body.refuse_total(head.below)
+        # DuckDB would not notice a row name without quotes.
+        return body.copied() if has_row_names else body.part()
+
+    def first_rows() -> list[list[str]]:
+        refuse_data_as_header(head, file.line)
+        return [cells for _, cells in head.below]
+
+    return OpenFile(head.names, select, first_rows)
 
 
-def _select(database: Database, file: File, dialect: Dialect, lines: list[str], names: Sequence[str]) -> Part:
-    head, place = dialect.head, functools.partial(line_of, file)
-    references = find_in_head(head, names, place, file.folders)
-    first_line = head.below[0][0] if head.below else len(lines) + 1
-    # Only the header is kept, because a folder may have thousands of files.
-    body = _Body(file, dialect.delimiter, head.cells, dialect.has_row_names, first_line, references)
-    if dialect.has_row_names or (body.has_tabs_and_quotes and not body.is_one_row_a_line):
-        # DuckDB would not notice a row name without quotes, or a stray quote that swallows rows.
-        deque(body.records(), 0)
-    if (word := total_word(head.rows, _tail(file, dialect.delimiter))) and (last := deque(body.records(), 1)):
-        raise refusal("files.total-row", place=place(last[0][0]), word=word)
-    path = file.path if first_line <= 2 else _without_title(database, file, lines[: first_line - 1])
-    semicolons = dialect.delimiter == ";"
-    return Part(file, body.scan(), path, 0, place, references, head.names, body.records, semicolons)
+def _find_delimiter(lines: list[str], names: Sequence[str], has_header: bool) -> tuple[str, Head]:
+    """The one that splits a line into the asked names, or else most lines into as many cells as the header."""
+    declared = _SEP_LINE.fullmatch(lines[0])
+    ranked = []
+    for delimiter in declared[1] if declared else _DELIMITERS:
+        for quoting in _quotings(delimiter) if any('"' in line for line in lines) else _quotings(delimiter)[:1]:
+            head = find_header(
+                _split(lines[bool(declared) :], delimiter, quoting, 1 + bool(declared)), names, has_header
+            )
+            fitting = sum(1 < len(head.cells) <= len(cells) <= len(head.cells) + 1 for _, cells in head.rows[head.at :])
+            # Spaces split any title into words, so one name counts only if the rows below are split alike.
+            is_title = delimiter == " " and head.names_found == 1 and fitting < 2 and bool(head.below)
+            ranked.append(((0, 0) if is_title else (head.names_found, fitting), delimiter, head))
+        if head.is_complete and head.names_found > 1:
+            break
+    return max(ranked, key=lambda it: it[0])[1:]
+
+
+def _aligned(head: Head, delimiter: str, lines: list[str]) -> tuple[Head, bool]:
+    """The header lined up with the rows where a program writes it a cell short or long, and whether that is R."""
+    if not head.line or not head.below:
+        return head, False
+    text, cells = lines[head.line - 1].rstrip("\r\n"), head.cells
+    widest = max(named_width(row) for _, row in head.below)
+    is_short = widest == len(cells) + 1 == len(head.below[0][1])
+    is_quoted = re.fullmatch(rf"{_QUOTED_CELL}({re.escape(delimiter)}{_QUOTED_CELL})*", text)
+    has_row_names = bool(is_short and is_quoted) and all(lines[line - 1].startswith('"') for line, _ in head.below)
+    # pandas leaves the cell above its index empty, and NumPy writes the header as a comment.
+    if has_row_names or (is_short and delimiter == " " and re.match(r" \S", text)):
+        cells = ["", *cells]
+    elif cells[0] == "#" and delimiter == " " and widest == len(cells) - 1:
+        cells = cells[1:]
+    return head._replace(rows=[*head.rows[: head.at], (head.line, cells), *head.below]), has_row_names
 
 
 @dataclass
 class _Body:
     """The rows below the header."""
 
+    database: Database
     file: File
     delimiter: str
     header: list[str]
+    width: int
+    """That of the header with any empty cells at its end."""
     has_row_names: bool
     first_line: int
     references: Sequence[Reference]
 
-    @functools.cached_property
-    def has_tabs_and_quotes(self) -> bool:
-        return self.delimiter == "\t" and contains(self.file, b'"')
-
-    @functools.cached_property
-    def is_one_row_a_line(self) -> bool:
-        """Whether every line of a TSV has the header's number of tabs, so that no quote can join two of them."""
-        if not self.has_tabs_and_quotes:
-            return False
-        with closing(read_lines(self.file)) as lines:
-            body = itertools.islice(lines, self.first_line - 1, None)
-            return all(line.count("\t") == len(self.header) - 1 or not line.strip() for line in body)
-
-    @functools.cached_property
-    def has_escapes(self) -> bool:
-        """A backslash escapes a quote only if the file cannot be read otherwise, and can be so."""
-        return contains(self.file, b'\\"') and not self._is_readable(False) and self._is_readable(True)
-
-    def scan(self) -> Scan:
-        width = len(self.header)
-        cells = [_unquoted(f"k{at}") if self.is_one_row_a_line else f"k{at}" for at in range(width)]
-        first = cells[next((at for at, _, _ in self.references if at is not None), 0)]
+    def part(self) -> Part:
+        is_tsv = self.delimiter == "\t"
+        cells = [_unquoted(f"k{at}") if is_tsv else f"k{at}" for at in range(self.width)]
+        columns = ["NULL" if at is None else in_text(cells[at], steps) for at, steps, _ in self.references]
+        scan = csv_scan(columns, self.width, self.delimiter, "" if is_tsv else '"', f"header = {self.first_line == 2}")
+        # Rows of empty cells are no rows. One look at the truth settles that for nearly all.
         has_text = f"regexp_matches(concat({', '.join(cells)}), '{_NOT_SPACE}')"
-        filled = f"CASE WHEN trim({first}) > '!' THEN true ELSE {has_text} END"
-        options = csv_options(self.delimiter, width, "" if self.is_one_row_a_line else '"', self.first_line > 1)
-        columns = text_columns(cells, self.references)
-        return Scan("read_csv", options, columns, ("VARCHAR",) * len(columns), width, filled)
+        is_row = f"CASE WHEN trim({columns[0]}) > '!' THEN true ELSE {has_text} END"
+        # Only Python can tell whether a quote that a cell of a TSV leaves open encloses a tab or a line break.
+        is_open = (f"(starts_with(k{at}, '\"') AND {cell} = k{at})" for at, cell in enumerate(cells))
+        scan = scan._replace(where=f"if({' OR '.join(is_open)}, error('open quote'), {is_row})" if is_tsv else is_row)
+        path = self.file.path if self.first_line <= 2 else self._without_title()
+        semicolons = self.delimiter == ";"
+        return Part(self.file, self.header, self.references, scan, path, self._locate, self.copied, (), semicolons)
 
-    def records(self) -> Records:
-        return self._records(not self.is_one_row_a_line and self.has_escapes)
+    def copied(self) -> Part:
+        """The rows as Python reads them, in the first way of quoting that fits the whole file."""
+        faults = {}
+        for quoting in _quotings(self.delimiter):
+            try:
+                with closing(self._checked(quoting)) as rows:
+                    part = copy_records(self.database, self.file, self.header, self.references, rows, self.file.line)
+                return part._replace(semicolons=self.delimiter == ";")
+            except InputError as error:
+                faults[quoting] = error
+        raise faults["standard"]
 
-    def _is_readable(self, with_escapes: bool) -> bool:
-        try:
-            deque(self._records(with_escapes), 0)
-        except InputError:
-            return False
-        return True
+    def refuse_total(self, first_rows: Sequence[Record]) -> None:
+        """Look at both ends of the file. Its end is read properly only if a quick look finds something."""
+        with self.file.path.open("rb") as stream:
+            stream.seek(max(0, stream.seek(0, os.SEEK_END) - _TAIL_BYTES))
+            lines = [line.decode(errors="replace") for line in stream.read().rstrip().splitlines()[1:][-HEAD_ROWS:]]
+        known = [cells for _, cells in first_rows]
+        ends = [row for line in lines for row in _split([line], self.delimiter) if row[1] not in known]
+        if find_total(first_rows) or find_total([*first_rows, *ends]):
+            with closing(self._records()) as rows:
+                total = find_total([*itertools.islice(rows, HEAD_ROWS), *deque(rows, HEAD_ROWS)])
+            if total:
+                raise refusal("files.total-row", place=self.file.line(total[0]), word=shorten(total[1]))
 
-    def _records(self, with_escapes: bool) -> Records:
+    def _locate(self, row: int) -> Message:
+        with closing(self._records()) as records:
+            for line, _ in itertools.islice(records, row, None):
+                return self.file.line(line)
+        raise refusal("files.changed", file=self.file.name)
+
+    def _records(self) -> Generator[Record, None, None]:
+        """The rows as DuckDB finds them."""
+        with closing(self._lines()) as lines:
+            yield from _split(lines, self.delimiter, _quotings(self.delimiter)[0], self.first_line)
+
+    def _lines(self) -> Generator[str, None, None]:
+        with closing(read_lines(self.file)) as lines:
+            yield from itertools.islice(lines, self.first_line - 1, None)
+
+    def _checked(self, quoting: Quoting) -> Generator[Record, None, None]:
         least = max(named_width(self.header), *(at + 1 for at, _, _ in self.references if at is not None), 1)
-        with closing(read_lines(self.file)) as every_line:
-            lines: Iterable[str] = itertools.islice(every_line, self.first_line - 1, None)
-            if self.is_one_row_a_line:
-                rows = ((line, text, split_at_tabs(text)) for line, text in enumerate(lines, self.first_line))
-            else:
-                rows = (row for row in self._parsed(map(without_escapes, lines) if with_escapes else lines))
-            for line, text, cells in rows:
-                if is_blank(cells):
-                    continue
-                if len(cells) < least:
-                    place, column = line_of(self.file, line), usable_names(self.header)[len(cells)].strip()
-                    raise refusal("files.short-line", place=place, cells=len(cells), expected=least, column=column)
-                if not is_blank(cells[len(self.header) :]) or (self.has_row_names and not text.startswith('"')):
-                    place, expected = line_of(self.file, line), least - self.has_row_names
-                    raise refusal("files.wide-line", place=place, cells=named_width(cells), expected=expected)
-                yield line, picked(cells, self.references)
-
-    def _parsed(self, lines: Iterable[str]) -> Iterator[tuple[int, str, list[str]]]:
-        """For each row: the number and text of its first line, and its cells."""
-        csv, taken = private_csv(), []
-        # A strict reader objects to a quote that is never closed, which would swallow the rows after it.
-        # Unlike DuckDB, it would also object to spaces after a closing quote.
-        padding = re.compile(f'" +(?={re.escape(self.delimiter)}|\r|$)')
-
-        def feed() -> Iterator[str]:
-            for text in trimmed(lines, self.delimiter):
-                taken.append(text)
-                yield padding.sub('"', text) if '" ' in text else text
-
         line = self.first_line
-        try:
-            for cells in csv.reader(feed(), delimiter=self.delimiter, skipinitialspace=True, strict=True):
-                if len(taken) > 1 and self.delimiter == "\t" and self._are_rows(taken[0], taken[-1]):
-                    raise refusal("files.stray-quote", place=line_of(self.file, line), lines=len(taken))
-                yield line, taken[0], cells
-                line += len(taken)
-                taken.clear()
-        except csv.Error as error:
-            raise refusal("files.quote", place=line_of(self.file, line)) from error
+        with closing(self._lines()) as lines:
+            try:
+                for texts, cells in _rows(lines, self.delimiter, quoting, strict=True):
+                    if not is_blank(cells):
+                        self._refuse_malformed(line, texts, cells, least, quoting)
+                        yield line, cells
+                    line += len(texts)
+            except csv.Error as error:
+                raise refusal("files.quote", place=self.file.line(line)) from error
 
-    def _are_rows(self, *lines: str) -> bool:
-        return all(line.count("\t") >= max(named_width(self.header) - 1, 1) for line in lines)
+    def _refuse_malformed(self, line: int, texts: list[str], cells: list[str], least: int, quoting: Quoting) -> None:
+        """`texts` are the lines that the row takes."""
+        if (
+            texts[1:]
+            and self.delimiter == "\t"
+            and min(it.count("\t") for it in (texts[0], texts[-1])) >= least - 1 > 0
+        ):
+            raise refusal("files.stray-quote", place=self.file.line(line), lines=len(texts))
+        if quoting == "none" and len(cells) != self.width and '"' in texts[0]:
+            raise csv.Error("a quote may enclose a tab or a line break")
+        if len(cells) < least:
+            column = usable_names(self.header)[len(cells)].strip()
+            raise refusal(
+                "files.short-line", place=self.file.line(line), cells=len(cells), expected=least, column=column
+            )
+        if not is_blank(cells[self.width :]) or (self.has_row_names and not texts[0].startswith('"')):
+            expected = least - self.has_row_names
+            raise refusal("files.wide-line", place=self.file.line(line), cells=named_width(cells), expected=expected)
+
+    def _without_title(self) -> Path:
+        """A copy of the rows alone. DuckDB's own way of skipping counts quotes and blank lines differently."""
+        copy = self.database.new_file()
+        with self.file.path.open(encoding="latin-1", newline="") as text:
+            deque(itertools.islice(text, self.first_line - 1), 0)
+            with copy.open("w", encoding="latin-1", newline="") as out:
+                shutil.copyfileobj(text, out, 1 << 20)
+        return copy
+
+
+def _quotings(delimiter: str) -> list[Quoting]:
+    """In the order in which they are tried. DuckDB reads the first."""
+    return ["none", "standard", "backslash"] if delimiter == "\t" else ["standard", "backslash"]
+
+
+def _split(lines: Iterable[str], delimiter: str, quoting: Quoting = "standard", line: int = 1) -> Iterator[Record]:
+    """The rows that are not blank, of lines that may start or end anywhere, so that nothing in them is a fault."""
+    with suppress(csv.Error):
+        for texts, cells in _rows(lines, delimiter, quoting, strict=False):
+            if not is_blank(cells):
+                yield line, cells
+            line += len(texts)
+
+
+def _rows(
+    lines: Iterable[str], delimiter: str, quoting: Quoting, strict: bool
+) -> Iterator[tuple[list[str], list[str]]]:
+    """For each row, the lines that it takes and its cells."""
+    taken: list[str] = []
+    # Unlike DuckDB, a strict reader objects to spaces after a closing quote.
+    padding = re.compile(f'" +(?={re.escape(delimiter)}|\r|$)')
+
+    def feed() -> Iterator[str]:
+        for text in lines:
+            taken.append(text)
+            if quoting == "backslash":
+                text = re.sub(r'(\\\\)|\\"', lambda escape: escape[1] or '""', text)
+            text = padding.sub('"', text) if '" ' in text else text
+            yield text.rstrip(" \r\n") + "\n" if delimiter == " " else text
+
+    quotes = csv.QUOTE_NONE if quoting == "none" else csv.QUOTE_MINIMAL
+    # The limit on a cell's length belongs to the whole process, so it is given back.
+    limit = csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES["CSV"]))
+    try:
+        for cells in csv.reader(feed(), delimiter=delimiter, quoting=quotes, skipinitialspace=True, strict=strict):
+            if quoting == "none" and '"' in taken[0]:
+                cells = [it[1].replace('""', '"') if (it := re.fullmatch(_QUOTED_CELL, one)) else one for one in cells]
+            yield taken.copy(), cells
+            taken.clear()
+    finally:
+        csv.field_size_limit(limit)
 
 
 def _unquoted(cell: str) -> str:
-    inside = f"replace(regexp_extract({cell}, '{QUOTED_CELL}', 1), '\"\"', '\"')"
-    is_quoted = f"contains({cell}, '\"') AND regexp_full_match({cell}, '{QUOTED_CELL}')"
+    """SQL for a cell of a TSV, whose quotes count only if they enclose all of it."""
+    inside = f"replace(regexp_extract({cell}, '{_QUOTED_CELL}', 1), '\"\"', '\"')"
+    is_quoted = f"contains({cell}, '\"') AND regexp_full_match({cell}, '{_QUOTED_CELL}')"
     return f"(CASE WHEN {is_quoted} THEN {inside} ELSE {cell} END)"
-
-
-def _tail(file: File, delimiter: str) -> list[Record]:
-    """The last rows, each read from one line. There are none if the last line may end a cell that has line breaks."""
-    with file.path.open("rb") as stream:
-        stream.seek(max(0, stream.seek(0, os.SEEK_END) - _TAIL))
-        lines = [line.decode(errors="replace") for line in stream.read().rstrip().splitlines()[1:][-HEAD_LINES:]]
-    rows = [row for text in lines for row in split([text], delimiter) if not is_blank(row[1])]
-    return [] if lines and lines[-1].count('"') % 2 else rows
-
-
-def _without_title(database: Database, file: File, skipped: list[str]) -> Path:
-    """A copy with one line above the rows. DuckDB's own way of skipping counts quotes and blank lines differently."""
-    copy = database.new_file()
-    with file.path.open("rb") as stream, copy.open("wb") as out:
-        bom = 3 * (stream.read(3) == b"\xef\xbb\xbf")
-        stream.seek(bom + len("".join(skipped).encode()))
-        out.write(b"k" + skipped[-1][len(skipped[-1].rstrip("\r\n")) :].encode())
-        shutil.copyfileobj(stream, out, 1 << 20)
-    return copy

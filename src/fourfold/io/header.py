@@ -1,45 +1,31 @@
-"""Tell the header of a sheet or delimited file from a title above it, from a row of data, and from a total."""
+"""Tell the header of a sheet or delimited file from a title above it, and from a row of data."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from fourfold.core.errors import refusal
-from fourfold.data.labels import NO_NUMBER
-from fourfold.io.names import (
-    Reference,
-    find_references,
-    fold,
-    is_position,
-    listing,
-    readings,
-    shorten,
-)
+from fourfold.core.errors import InputError, refusal
+from fourfold.data.cells import BOOLEANS, NO_VALUE, as_limit, as_number
+from fourfold.data.labels import shorten
+from fourfold.io.names import Reference, find_references, fold, is_position, listing, readings
 from fourfold.io.nested import OPENING_BRACKETS
-from fourfold.io.part import Record
+from fourfold.io.part import HEAD_ROWS, Record
 from fourfold.wording import Message, Option
 
-HEAD_LINES = 200
-"""The header must be within this many lines of the top."""
-
-_TOTALS = {"total", "totals", "grand total", "subtotal", "sum", "mean", "average"}
-_TOTALS |= {"合計", "総計", "集計", "小計", "総合計", "計", "平均"}
-_NUMBER = re.compile(r"[<>≤≥≦≧=\s]*[-+−]?([0-9.,]*[0-9][0-9.,]*(e[-+]?[0-9]+)?|inf) ?(%|未満|以下|以上|超)?")
+MISSING_CELLS = {"", *NO_VALUE}
 _FRACTION = re.compile(r" *-?[0-9]*[.,][0-9]*[1-9][0-9]*([eE][-+]?[0-9]+)? *")
-MISSING_CELLS = {"", *NO_NUMBER}
 _COLUMNS_COMPARED = 100
-_FEW_LABELS = 5
 
 
 class Head(NamedTuple):
-    """The first rows of a table, and which of them is the header."""
+    """The first rows of a table that are not blank, and which of them is the header."""
 
     rows: Sequence[Record]
-    at: int
-    names_found: int
+    at: int = 0
+    names_found: int = 0
     """How many of the asked names the header has."""
-    is_complete: bool
+    is_complete: bool = False
     """Whether it has every name that was asked for, other than by position."""
 
     @property
@@ -68,7 +54,8 @@ def is_blank(cells: Sequence[str]) -> bool:
 
 
 def is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(fold(cell)))
+    """Whether a cell is a number or a laboratory value. `as_number` would also take true and false."""
+    return fold(cell) not in BOOLEANS and (as_number(cell) is not None or as_limit(cell) is not None)
 
 
 def named_width(cells: Sequence[str]) -> int:
@@ -76,35 +63,24 @@ def named_width(cells: Sequence[str]) -> int:
     return next((at for at in range(len(cells), 0, -1) if cells[at - 1].strip()), 0)
 
 
-def usual_width(rows: Sequence[Record]) -> int:
-    widths = Counter(filter(None, (named_width(cells) for _, cells in rows)))
-    return max(widths, key=lambda width: (widths[width], width), default=0)
+def find_header(records: Iterable[Record], names: Sequence[str], has_header: bool = True) -> Head:
+    """The first row with the most of the names that is not a row of data, or else the top row of the table.
 
-
-def without_header(rows: Sequence[Record]) -> Head:
-    """Rows that are all data, under a line 0 that names the columns @1, @2 and so on."""
-    width = next((len(cells) for _, cells in rows if not is_blank(cells)), 0)
-    return Head([(0, [f"@{at + 1}" for at in range(width)]), *rows], 0, 0, True)
-
-
-def find_header(rows: Sequence[Record], names: Sequence[str]) -> Head:
-    """The first row with the most of the names that is not a row of data; else the first as wide as the table."""
+    Without a header, a line 0 is added that names the columns @1, @2 and so on.
+    """
+    rows = [row for row in records if not is_blank(row[1])] or [(1, [])]
+    if not has_header:
+        return Head([(0, [f"@{at + 1}" for at in range(len(rows[0][1]))]), *rows], is_complete=True)
     wanted = [{fold(column) for column, _ in readings(name)} for name in set(names) if not is_position(name)]
-    usual = usual_width(rows)
-    # The header may lack a name at its end, or R's row names at its start.
-    is_wide = [named_width(cells) >= usual or len(cells) >= usual > named_width(cells) > 1 for _, cells in rows]
-    first = next((at for at, wide in enumerate(is_wide) if wide), 0)
-    if first and named_width(rows[first - 1][1]) == usual - 1 > 1 and _looks_like_data(Head(rows, first, 0, False)):
-        first -= 1
-    best = Head(rows, first, 0, not wanted)
-    for index, (_, cells) in enumerate(rows):
+    top = _top_of_table(rows)
+    best = Head(rows, top, 0, not wanted)
+    for at, (_, cells) in enumerate(rows):
         own = set(map(fold, cells))
         found = [spellings & own for spellings in wanted if spellings & own]
-        if (len(found), index == first) > (best.names_found, best.at == first) and found:
-            head = Head(rows, index, len(found), len(found) == len(wanted))
-            if not _is_taken_from_data(head, set().union(*found), index > first):
-                best = head
-        if best.is_complete and index >= first:
+        if found and (len(found), at == top) > (best.names_found, best.at == top):
+            head = Head(rows, at, len(found), len(found) == len(wanted))
+            best = best if _are_values(head, set().union(*found), at > top) else head
+        if best.is_complete and at >= top:
             break
     return best
 
@@ -112,89 +88,88 @@ def find_header(rows: Sequence[Record], names: Sequence[str]) -> Head:
 def find_in_head(
     head: Head, names: Sequence[str], place: Callable[[int], Message], folders: Mapping[str, str | None]
 ) -> list[Reference]:
-    """The named columns, unless taking this row for the header would lose a row of data."""
-    _refuse_data_as_header(head, place, names[0] if names else "")
+    """The named columns, the truth first, unless taking this row for the header would lose a row of data."""
 
     def is_nested(position: int) -> bool:
         return any(cell.lstrip().startswith(OPENING_BRACKETS) for cell in head.column(position))
 
+    refuse_data_as_header(head, place, names[0])
     references = find_references(names, head.names, place(max(head.line, 1)), is_nested, folders)
-    if positions := [at for at, _, _ in references if at is not None]:
-        _refuse_rows_above(head, positions, place)
+    # Titles are skipped, but not a line that has a label of the truth where the truth stands.
+    positions = [at for at, _, _ in references if at is not None] or [0]
+    labels = set(map(fold, head.column(positions[0]))) - {"", fold(head.cells[positions[0]])}
+    for line, cells in head.rows[: head.at]:
+        if named_width(cells) > max(positions) and fold(cells[positions[0]]) in labels:
+            raise refusal("files.row-above-header", place=place(line), header=head.line)
     return references
 
 
-def first_rows(head: Head, place: Callable[[int], Message]) -> list[list[str]]:
-    _refuse_data_as_header(head, place)
-    return [cells for _, cells in head.below if not is_blank(cells)]
-
-
-def total_word(head: Sequence[Record], tail: Sequence[Record]) -> str | None:
-    """The word that marks the last row as a total, unless other rows have it too and it is just a value."""
-    last = tail[-1][1] if tail else []
-    at = next((at for at, cell in enumerate(last) if cell.strip()), None)
-    if at is None or fold(last[at]).rstrip(":") not in _TOTALS:
-        return None
-    others = (cells[at] for _, cells in (*head, *tail) if cells != last and len(cells) > at)
-    return None if fold(last[at]) in map(fold, others) else last[at].strip()
-
-
-def _refuse_data_as_header(head: Head, place: Callable[[int], Message], first_asked: str = "") -> None:
-    if not head.line or head.names_found:
-        return
+def refuse_data_as_header(head: Head, place: Callable[[int], Message], truth: str = "") -> None:
     # Whatever the other cells are, a label at the position of the truth would be lost with its row.
-    asked = [at for at in range(len(head.cells)) if fold(first_asked) == f"@{at + 1}"]
-    if _looks_like_data(head) or any(_recurs(head, at) for at in asked):
+    has_label = any(_recurs(head, at) for at in range(len(head.cells)) if truth == f"@{at + 1}")
+    if head.line and not head.names_found and (has_label or _looks_like_data(head)):
         columns = listing([f"@{at} ({shorten(cell.strip())})" for at, cell in enumerate(head.names, 1)])
         raise refusal("files.no-header", place=place(head.line), option=Option("header", False), columns=columns)
 
 
-def _is_taken_from_data(head: Head, matched: set[str], is_inside_table: bool) -> bool:
-    """Whether the names that matched are values. A real header may have names such as 2024, or pandas' 0, 1, 2."""
-    if not is_inside_table and _is_numbering(head.cells):
-        return False
+def refuse_late_header(head: Head, names: Sequence[str], place: Callable[[int], Message]) -> None:
+    """For a table that goes on below its head. If no row has any of the names, say how far the search went."""
+    if not (head.names_found or head.is_complete or any(map(is_position, names))):
+        try:
+            find_in_head(head, names, place, {})
+        except InputError as error:
+            raise refusal("files.late-header", problem=error.args[0], limit=HEAD_ROWS) from None
+
+
+def _top_of_table(rows: Sequence[Record]) -> int:
+    """The first row that is about as wide as most, unless it is a banner above a fuller row of names."""
+    widths = Counter(named_width(cells) for _, cells in rows)
+    usual = max(widths, key=lambda width: (widths[width], width))
+    filled = [len(set(map(str.strip, cells)) - {""}) for _, cells in rows]
+    # The header may lack a name at its end, or R's row names at its start.
+    top = next(at for at, (_, cells) in enumerate(rows) if named_width(cells) >= max(usual - 1, min(usual, 2)))
+    while top + 1 < len(rows) and filled[top] < filled[top + 1] and not _looks_like_data(Head(rows, top + 1)):
+        top += 1
+    return top
+
+
+def _are_values(head: Head, matched: set[str], is_inside_table: bool) -> bool:
+    """Whether the names that matched are cells of data. A real header may have names such as 2024."""
     positions = [at for at, cell in enumerate(head.cells) if fold(cell) in matched]
-    if any(_is_word_above_labels(head, at) for at in positions):
+    if not all(is_number(head.cells[at]) or _recurs(head, at) for at in positions):
         return False
-    is_value = any(_recurs(head, at) or _is_fraction_above_fractions(head, at) for at in positions)
-    above = Head([head.rows[head.at], *head.rows[: head.at]], 0, 0, False)
-    # The last rows have too few below them to be compared with.
-    return (is_inside_table or is_value) and _looks_like_data(head if head.below else above)
+    if is_inside_table:
+        return _looks_like_data(head)
+    is_value = any(_recurs(head, at) or _is_score(head, at) for at in positions)
+    return is_value and _looks_like_data(head) and not _is_numbering(head.cells)
 
 
 def _looks_like_data(head: Head) -> bool:
-    """Whether some cell of the header is like those below it, and none is a word above a column of numbers."""
-    cells = head.names[:_COLUMNS_COMPARED]
-    if _is_numbering(cells) and not all(_recurs(head, at) for at in range(len(cells))):
-        return False
+    """Whether some cell of the header is like the values of its column, and none is a word above numbers."""
+    filled = [at for at, cell in enumerate(head.cells[:_COLUMNS_COMPARED]) if fold(cell) not in MISSING_CELLS]
+    labels = {at for at in filled if _recurs(head, at)}
+    scores = {at for at in filled if _is_score(head, at)}
+    if _is_numbering(head.cells):
+        return len(labels) == len(filled)
     # Beside a label and a score, a word above numbers is more likely a note such as "pending" than a name.
-    scores = [at for at in range(len(cells)) if _is_fraction_above_fractions(head, at)]
-    if scores and any(cell.strip() and at not in scores and _recurs(head, at) for at, cell in enumerate(cells)):
+    if scores and labels - scores:
         return True
-    is_alike = False
-    for at, cell in enumerate(cells):
-        values = [value for value in head.column(at) if fold(value) not in MISSING_CELLS]
-        above_numbers = 2 * sum(map(is_number, values)) > len(values)
-        if fold(cell) not in MISSING_CELLS:
-            if above_numbers and not is_number(cell):
-                return False
-            is_alike = is_alike or above_numbers or _recurs(head, at)
-    return is_alike
+    numeric = [at for at in filled if _has_numbers(head, at)]
+    return bool(labels or numeric) and all(is_number(head.cells[at]) for at in numeric)
 
 
-def _is_word_above_labels(head: Head, position: int) -> bool:
-    """Whether a cell stands above a few labels that repeat, and is neither one of them nor a number."""
-    cell, values = head.cells[position], [it for it in map(fold, head.column(position)) if it not in MISSING_CELLS]
-    are_labels = 2 <= len(set(values)) <= min(_FEW_LABELS, len(values) - 1)
-    return are_labels and not (is_number(cell) or fold(cell) in MISSING_CELLS or _recurs(head, position))
+def _has_numbers(head: Head, position: int) -> bool:
+    values = [cell for cell in head.column(position) if fold(cell) not in MISSING_CELLS] or [head.cells[position]]
+    return 2 * sum(map(is_number, values)) > len(values)
 
 
-def _is_fraction_above_fractions(head: Head, position: int) -> bool:
-    """Columns of labels may be named for their thresholds, such as 0.5, but a column of scores is not."""
+def _is_score(head: Head, position: int) -> bool:
+    """Columns of labels may be named for their thresholds, such as 0.5, but a column of fractions is not."""
     return bool(_FRACTION.fullmatch(head.cells[position])) and any(map(_FRACTION.fullmatch, head.column(position)))
 
 
 def _is_numbering(cells: Sequence[str]) -> bool:
+    """Whether these are the names 0, 1, 2 that pandas gives to columns without any."""
     named = [cell.strip() for cell in cells if cell.strip()]
     return len(named) > 1 and named == [str(at) for at in range(len(named))]
 
@@ -204,16 +179,6 @@ def _recurs(head: Head, position: int) -> bool:
 
     A header of words that is repeated further down does not count.
     """
-    words = len(set(head.cells)) == len(head.cells) and not any(map(is_number, head.cells))
-    rows = (cells for _, cells in head.below if position < len(cells) and not (words and cells == head.cells))
-    return head.cells[position].strip() in (cells[position].strip() for cells in rows)
-
-
-def _refuse_rows_above(head: Head, positions: list[int], place: Callable[[int], Message]) -> None:
-    """Titles are skipped, but not a line that has a label of the truth where the truth stands."""
-    truth, width = positions[0], max(positions) + 1
-    above = [(line, cells) for line, cells in head.rows[: head.at] if named_width(cells) >= width]
-    labels = set(map(fold, head.column(truth))) - {"", fold(head.cells[truth])} if above else set()
-    for line, cells in above:
-        if fold(cells[truth]) in labels:
-            raise refusal("files.row-above-header", place=place(line), header=head.line)
+    is_words = len(set(head.cells)) == len(head.cells) and not any(map(is_number, head.cells[:_COLUMNS_COMPARED]))
+    others = (cells for line, cells in head.rows if line != head.line and not (is_words and cells == head.cells))
+    return head.cells[position].strip() in (cells[position].strip() for cells in others if position < len(cells))

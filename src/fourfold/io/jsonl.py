@@ -1,171 +1,161 @@
 """JSON Lines, and a JSON array of records. A key that an object lacks is a missing value."""
 
-import functools
 import itertools
 import json
 import re
-from collections.abc import Generator, Iterable, Sequence
-from contextlib import closing
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
-from fourfold.core.errors import InputError, refusal
-from fourfold.io.lines import NOT_TEXT, line_of, not_utf8, read_lines
-from fourfold.io.names import Reference, Steps, find_columns, find_references, fold, listing, readings
-from fourfold.io.nested import ABSENT, json_text, leaves, no_field, reach
-from fourfold.io.part import OpenFile, Part, Records, Scan, picked, text_columns
-from fourfold.io.unpack import MAX_LINE, File
+import duckdb
+
+from fourfold.core.errors import refusal
+from fourfold.engines.database import Database, blames_input
+from fourfold.io.names import Steps, find_columns, find_references, fold, listing, readings
+from fourfold.io.nested import ABSENT, in_text, json_text, leaves, no_field, reach, too_deep
+from fourfold.io.part import HEAD_ROWS, OpenFile, Part, Scan
+from fourfold.io.text import read_lines
+from fourfold.io.unpack import MAX_ROW_BYTES, File, refusing_damage
 from fourfold.wording import Message
 
-_HEAD_OBJECTS = 200
-# Objects stay tuples of pairs, which shows repeated keys, and numbers stay text, with 7.0 as 7.
-_DECODER = json.JSONDecoder(
-    object_pairs_hook=tuple, parse_float=lambda text: text.removesuffix(".0"), parse_int=str, parse_constant=str
-)
-_ARRAY_START = re.compile(rb"(\xef\xbb\xbf)?\s*\[")
-_COLUMNS_START = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"[^"]*"\s*:\s*[\[{]')
-_BETWEEN_OBJECTS = re.compile(r"\s*([\[,\]]?)\s*")
-
-_Pairs = tuple[tuple[str, Any], ...]
-_Objects = Generator[tuple[int, _Pairs], None, None]
-"""Each object, with the line on which it starts."""
+_ESCAPES = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
+"""The group holds the escapes that stay. The others are half a character, as where an emoji was cut in two."""
 
 
-def open_json(file: File, names: Sequence[str]) -> OpenFile:
-    with closing(_objects(file)) as objects:
-        head = [pairs for _, pairs in itertools.islice(objects, _HEAD_OBJECTS)]
-    header = _keys(head)
-    known = set(map(fold, [*header, *file.folders]))
-    if not all(any(fold(column) in known for column, _ in readings(name)) for name in names):
-        header = _keys(pairs for _, pairs in _objects(file))
-    if not header:
-        raise refusal("files.empty", file=file.name)
-    if len(head) == 1 and not _is_array(file) and _has_columns(head[0], names):
-        raise refusal("files.json-columns", file=file.name)
-    rows = ([_plain(dict(pairs).get(key)) for key in header] for pairs in head)
-    return OpenFile(header, functools.partial(_select, file, header), lambda: rows)
-
-
-def _select(file: File, header: list[str], names: Sequence[str]) -> Part:
-    references = find_references(names, header, Message("files.file", file=file.name), folders=file.folders)
-    for name, (position, steps, _) in zip(names, references, strict=True):
-        if position is not None:
-            _check_field(file, name, header[position], steps)
-    positions = sorted({at for at, _, _ in references if at is not None}) or [0]
-    columns = ", ".join('"' + header[at].replace('"', '""') + "\": 'JSON'" for at in positions)
-    is_array = _is_array(file)
-    options = (
-        f"columns = {{{columns}}}, format = '{'array' if is_array else 'newline_delimited'}', records = true, "
-        "compression = 'uncompressed', hive_partitioning = false"
-    )
-    cells = [f"k{positions.index(at)}" if at in positions else "" for at in range(len(header))]
-    texts, labels = (
-        text_columns([json_text(it, as_written) for it in cells], references) for as_written in (False, True)
-    )
-    scan = Scan("read_json", options, texts, ("VARCHAR",) * len(names), len(positions), labels=labels)
-    records = functools.partial(_records, file, [header[at] for at in positions], header, references)
-    return Part(file, scan, file.path, 0, functools.partial(line_of, file), references, records=records)
-
-
-def _check_field(file: File, name: str, key: str, steps: Steps) -> None:
-    """The name must lead to a single value in the first object that has it at all."""
-    seen: dict[str, None] = {}
-    with closing(_objects(file)) as objects:
-        for _, pairs in objects:
-            cell = _plain(dict(pairs).get(key))
-            found = reach(cell, steps)
-            if isinstance(found, dict | list) and (inside := [field for field, _ in leaves(name, found)]):
-                raise refusal("files.nested", column=name, fields=listing(inside))
-            # A string may itself hold JSON, into which the scan reaches.
-            if not steps or found is not ABSENT or (isinstance(cell, str) and cell.startswith(("{", "["))):
-                return
-            if cell is not None and len(seen) < _HEAD_OBJECTS:
-                seen |= dict.fromkeys(field for field, _ in leaves(key, cell))
-    raise no_field(name, list(seen) or [key])
-
-
-def _records(file: File, asked: list[str], header: list[str], references: Sequence[Reference]) -> Records:
-    with closing(_objects(file)) as objects:
-        for line, pairs in objects:
-            values = dict(pairs)
-            if len(values) < len(pairs):
-                find_columns([key for key in asked if key in values], [key for key, _ in pairs], line_of(file, line))
-            yield line, picked([_text(values.get(key)) if key in asked else "" for key in header], references)
-
-
-def _is_array(file: File) -> bool:
-    return bool(_ARRAY_START.match(file.start()))
-
-
-def _has_columns(pairs: _Pairs, names: Sequence[str]) -> bool:
-    """Whether an object holds a whole table: as columns, or as a list of records under some key.
-
-    A single record may have nested fields too, but then the names lead to single values.
-    """
-    if {fold(field) for key, value in pairs for field, _ in leaves(key, _plain(value))} & set(map(fold, names)):
-        return False
-    values = [value for _, value in pairs]
-    has_records = any(isinstance(it, list) and len(it) > 1 and isinstance(it[0], tuple | list) for it in values)
-    return has_records or sum(isinstance(it, list | tuple) and len(it) > 1 for it in values) > 1
-
-
-def _objects(file: File) -> _Objects:
-    return _in_array(file) if _is_array(file) else _on_lines(file)
-
-
-def _on_lines(file: File) -> _Objects:
-    is_first = True
+def open_json(database: Database, file: File, names: Sequence[str]) -> OpenFile:
     try:
-        with closing(read_lines(file)) as lines:
-            for line, text in enumerate(lines, 1):
-                if text.strip():
-                    try:
-                        pairs = _DECODER.decode(text)
-                    except (ValueError, RecursionError):
-                        pairs = None
-                    if not isinstance(pairs, tuple):
-                        raise refusal("files.not-json-line", place=line_of(file, line))
-                    is_first = False
-                    yield line, pairs
-    except InputError as error:
-        if is_first and _COLUMNS_START.match(file.start()) and error.args[0].code != "files.not-utf8":
-            raise refusal("files.json-columns", file=file.name) from error
-        raise
+        header, head = _read_head(database, file, names)
+    except (duckdb.Error, UnicodeError) as error:
+        if not blames_input(error):
+            raise
+        _refuse_one_object(file, names)
+        file = _mended(database, file, [])
+        with refusing_damage(file):
+            header, head = _read_head(database, file, names)
+    if len(head) == 1:
+        _refuse_one_object(file, names)
+    if not header:
+        raise refusal("files.empty", file=_mended(database, file, []).name)
+    fields = {key: [field for record in head for field, _ in leaves(key, record.get(key, {}))] for key in header}
+
+    def select(names: Sequence[str]) -> Part:
+        references = find_references(names, header, Message("files.file", file=file.name), folders=file.folders)
+        keys = sorted({header[at] for at, _, _ in references if at is not None}) or header[:1]
+        cells = [("NULL" if at is None else f"k{keys.index(header[at])}", steps) for at, steps, _ in references]
+        columns = tuple(in_text(json_text(cell), steps) if steps else cell for cell, steps in cells)
+        types = tuple("VARCHAR" if steps or cell == "NULL" else "JSON" for cell, steps in cells)
+        stored = ", ".join('"' + key.replace('"', '""') + "\": 'JSON'" for key in keys)
+        scan = Scan("read_json", f"{_options(file)}, records = true, columns = {{{stored}}}", (*keys,), columns, types)
+        for name, column, (at, steps, _) in zip(names, columns, references, strict=True):
+            if at is not None and not _is_reached(name, [record.get(header[at]) for record in head], steps) and steps:
+                # A faulty line is found when the rows are read.
+                with suppress(duckdb.InvalidInputException):
+                    if not database.first(f"FROM {scan.source(database, [file.path])} AND {column} NOT NULL LIMIT 1"):
+                        raise no_field(name, fields[header[at]] or [header[at]])
+        part = Part(file, None, references, scan, file.path, lambda row: _place(file, row))
+        return part._replace(mend=lambda: part._replace(body=_mended(database, file, keys).path))
+
+    return OpenFile(header, select, lambda: ([record.get(key) for key in header] for record in head))
 
 
-def _in_array(file: File) -> _Objects:
-    """The whole array may not fit in memory, so its objects are decoded from a window that moves along the text."""
-    with file.path.open(encoding="utf-8-sig", errors="surrogateescape") as stream:
-        text, at, line, allowed = "", 0, 1, ["["]
-        while True:
-            if len(text) - at < MAX_LINE and (more := stream.read(MAX_LINE)):
-                text, at = text[at:] + more, 0
-                if odd := NOT_TEXT.search(text):
-                    raise not_utf8(file, line + text.count("\n", 0, odd.start()))
-            gap = _BETWEEN_OBJECTS.match(text, at)
-            assert gap is not None
-            line += gap[0].count("\n")
-            if gap[1] in allowed and (gap[1] + text[gap.end() : gap.end() + 2]).rstrip() in ("]", "[]"):
-                return
-            try:
-                pairs, at = _DECODER.raw_decode(text, gap.end())
-            except (ValueError, RecursionError):
-                pairs = None
-            if gap[1] not in allowed or gap[1] == "]" or not isinstance(pairs, tuple):
-                raise refusal("files.not-json-array", place=line_of(file, line))
-            yield line, pairs
-            line, allowed = line + text.count("\n", gap.end(), at), [",", "]"]
+def _options(file: File) -> str:
+    return f"format = '{'array' if file.format == 'JSON' else 'newline_delimited'}', compression = 'uncompressed'"
 
 
-def _keys(objects: Iterable[_Pairs]) -> list[str]:
-    return list(dict.fromkeys(key for pairs in objects for key, _ in pairs))
+def _objects(database: Database, file: File, skips_faults: bool = False) -> str:
+    """SQL for the records as the column k0. With `skips_faults`, a line that is no JSON gives NULL."""
+    options = f"{_options(file)}, ignore_errors = {skips_faults}"
+    return Scan("read_json_objects", options, ("JSON",), (), ()).source(database, [file.path])
 
 
-def _plain(value: Any) -> Any:
-    """A decoded value with dicts in place of tuples of pairs."""
-    if isinstance(value, tuple):
-        return {key: _plain(item) for key, item in value}
-    return list(map(_plain, value)) if isinstance(value, list) else value
+def _read_head(database: Database, file: File, names: Sequence[str]) -> tuple[list[str], list[dict[str, Any]]]:
+    """The keys and the first records. Later records are searched for keys only if the first lack one of the names."""
+    objects, run = f"{_objects(database, file)} AND starts_with(ltrim(k0), '{{')", database.connection.execute
+    try:
+        texts = run(f"SELECT json(k0) FROM {objects} LIMIT {HEAD_ROWS}").fetchall()
+        head = [json.loads(text, parse_int=str) for (text,) in texts]
+    except RecursionError:
+        raise too_deep(file.name) from None
+    keys = [key for record in head for key in record]
+    known = set(map(fold, {*keys, *file.folders}))
+    if not all(any(fold(column) in known for column, _ in readings(name)) for name in names):
+        keys += [key for (key,) in run(f"SELECT DISTINCT unnest(json_keys(k0)) FROM {objects} ORDER BY 1").fetchall()]
+    return list(dict.fromkeys(keys)), head
 
 
-def _text(value: object) -> str:
-    return "" if value is None else value if isinstance(value, str) else json.dumps(_plain(value))
+def _is_reached(name: str, cells: list[Any], steps: Steps) -> bool:
+    """Whether the steps lead anywhere in these cells. Where they first do, it must be to a single value."""
+    found = next((item for cell in cells if (item := reach(cell, steps)) is not ABSENT), ABSENT)
+    if isinstance(found, dict | list) and (inside := [field for field, _ in leaves(name, found)]):
+        raise refusal("files.nested", column=name, fields=listing(inside))
+    return found is not ABSENT
+
+
+def _mended(database: Database, file: File, keys: list[str]) -> File:
+    """A copy without the half characters that DuckDB rejects. Any other fault is refused, as is one of `keys` twice."""
+    copy = file._replace(path=database.new_file())
+    with copy.path.open("w", encoding="utf-8") as out:
+        out.writelines(_ESCAPES.sub(r"\1", line) for line in read_lines(file))
+    asked = f"list_filter(json_keys(k0), lambda key: list_contains({database.bind(keys)}::VARCHAR[], key))"
+    objects = _objects(database, copy, skips_faults=file.format != "JSON")
+    rows = f"SELECT row_number() OVER () - 1 AS n, json_type(k0) AS kind, {asked} AS asked FROM {objects}"
+    is_faulty = "kind IS DISTINCT FROM 'OBJECT' OR list_unique(asked) < len(asked)"
+    with refusing_damage(copy):
+        try:
+            fault = database.first(f"SELECT n, asked FROM ({rows}) WHERE {is_faulty} LIMIT 1")
+        except duckdb.InvalidInputException as error:
+            raise refusal("files.not-json-array", place=_syntax_error(file)) from error
+    if fault:
+        place = _place(file, fault[0])
+        find_columns(fault[1] or [], fault[1] or [], place)
+        raise refusal("files.not-json-array" if file.format == "JSON" else "files.not-json-line", place=place)
+    return copy
+
+
+def _syntax_error(file: File) -> str | Message:
+    """Where a JSON array goes wrong, if it is small enough to be loaded whole."""
+    try:
+        if file.path.stat().st_size <= MAX_ROW_BYTES["JSON"]:
+            json.loads(file.path.read_bytes(), parse_int=str)
+    except (json.JSONDecodeError, RecursionError) as error:
+        return file.line(getattr(error, "lineno", 1))
+    return file.name
+
+
+def _place(file: File, row: int) -> Message:
+    if file.format == "JSON":
+        return Message("files.record", file=file.name, record=row + 1)
+    with file.path.open(encoding="utf-8-sig", errors="replace") as text:
+        lines = (number for number, line in enumerate(text, 1) if line.strip())
+        return file.line(next(itertools.islice(lines, row, None), 0))
+
+
+def _refuse_one_object(file: File, names: Sequence[str]) -> None:
+    """Refuse a file that is one object and holds a whole table: as columns, or as records under some key."""
+    try:
+        with file.path.open("rb") as stream:
+            whole = json.loads(stream.read(MAX_ROW_BYTES["JSON"]))
+    except (ValueError, RecursionError):
+        return
+    if not isinstance(whole, dict):
+        return
+    # A single record may have nested fields too, but then the names lead to single values.
+    if {fold(field) for key, value in whole.items() for field, _ in leaves(key, value)} & set(map(fold, names)):
+        return
+    asked = {fold(column) for name in names for column, _ in readings(name)}
+    if lists := [(len(asked & set(map(fold, it[0]))), len(it), path) for path, it in _lists_of_records(whole)]:
+        name = shlex.quote(file.name) if isinstance(file.name, str) and file.name.endswith(".json") else "FILE"
+        raise refusal("files.json-under-key", file=file.name, command=f"jq {shlex.quote(max(lists)[2])} {name}")
+    if sum(isinstance(value, list | dict) and len(value) > 1 for value in whole.values()) > 1:
+        raise refusal("files.json-columns", file=file.name)
+
+
+def _lists_of_records(value: dict[str, Any], path: str = "") -> Iterator[tuple[str, list[Any]]]:
+    """Each list of objects inside an object, with the filter by which jq takes it out."""
+    for key, item in value.items():
+        inner = f"{path}.{key if key.isascii() and key.isidentifier() else json.dumps(key, ensure_ascii=False)}"
+        if isinstance(item, dict):
+            yield from _lists_of_records(item, inner)
+        elif isinstance(item, list) and len(item) > 1 and isinstance(item[0], dict):
+            yield inner, item

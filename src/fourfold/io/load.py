@@ -203,13 +203,11 @@ def _files(
                 raise refusal(f"files.{name}-unused", given=Option(name, value), where=Message("files.data"))
     if database is None:
         return [None] * len(tables)
-    from fourfold.io.opening import FileOptions, Files, open_together
+    from fourfold.io.opening import FileOptions, open_files
 
     options = FileOptions(access.encoding, access.sheet, access.header, access.memory_limit)
-    files = [Files(database, it.data, options, hints(it, columns)) if _is_file(it.data) else None for it in tables]
-    if len(tables) > 1:
-        open_together([each for each in files if each and each.paths])
-    return files
+    named = [(table.name, table.data if _is_file(table.data) else None, hints(table, columns)) for table in tables]
+    return open_files(database, named, options)
 
 
 def _header(table: InputTable, files: "Files | None") -> list[Any]:

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import IO, NamedTuple
 from xml.parsers import expat
 
-from fourfold.io.unpack import File, corrupt
+from fourfold.io.unpack import File, refusing_damage
 
 _ODS = "urn:oasis:names:tc:opendocument:xmlns:table:1.0 "
 _BUNDLE_SHEET, _MERGE_CELL = 156, 176
@@ -26,13 +26,10 @@ def unreported_merges(file: File) -> dict[str, list[Merged]]:
     """The ranges of each sheet, by its name. Other formats have none."""
     if not file.start().startswith(b"PK"):
         return {}
-    try:
-        with zipfile.ZipFile(file.path) as archive:
-            if "xl/workbook.bin" in archive.namelist():
-                return dict(_in_xlsb(archive))
-            return _in_ods(archive) if "content.xml" in archive.namelist() else {}
-    except (expat.ExpatError, struct.error, KeyError, ValueError) as error:
-        raise corrupt(file, "Excel", error) from error
+    with refusing_damage(file, expat.ExpatError, struct.error, KeyError), zipfile.ZipFile(file.path) as archive:
+        if "xl/workbook.bin" in archive.namelist():
+            return dict(_in_xlsb(archive))
+        return _in_ods(archive) if "content.xml" in archive.namelist() else {}
 
 
 def _in_ods(archive: zipfile.ZipFile) -> dict[str, list[Merged]]:

@@ -1,23 +1,22 @@
-"""Reach into objects and lists: in SQL for files and relations, and in Python for values in memory."""
+"""Reach into objects and lists: in Python for values in memory, and in SQL for cells of text."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from fourfold.core.errors import InputError, refusal
-from fourfold.io.names import Steps, fold, listing
-
-if TYPE_CHECKING:
-    from duckdb.sqltypes import DuckDBPyType
+from fourfold.data.labels import shorten
+from fourfold.io.names import Steps, listing
 
 OPENING_BRACKETS = ("[", "{", "(")
 ABSENT = object()
 """What `reach` gives where the steps lead nowhere."""
 
-_VECTOR = ["type", "size", "indices", "values"]
+VECTOR = ["type", "size", "indices", "values"]
 """The fields in which MLlib stores a vector. Type 1 is dense, and type 0 lists only the items that are not zero."""
 _ITEMS_SHOWN = 3
+MAX_DEPTH = 100
 
 
 def reach(value: Any, steps: Steps) -> Any:
@@ -25,7 +24,7 @@ def reach(value: Any, steps: Steps) -> Any:
     for step in steps:
         if hasattr(value, "toArray"):
             value = value.toArray()
-        if isinstance(value, Mapping) and isinstance(step, int) and list(value) == _VECTOR:
+        if isinstance(value, Mapping) and isinstance(step, int) and list(value) == VECTOR:
             value = _vector_item(value, step)
         elif isinstance(value, Mapping):
             value = value.get(step, value.get(str(step), ABSENT))
@@ -36,60 +35,31 @@ def reach(value: Any, steps: Steps) -> Any:
     return value
 
 
-def leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+def leaves(name: str, value: Any, depth: int = 0) -> Iterator[tuple[str, Any]]:
     """The single values inside a cell, each with the name that reaches it. Of a list, only the first few."""
+    if depth > MAX_DEPTH:
+        raise too_deep(shorten(name))
     if hasattr(value, "toArray"):
         value = value.toArray()
-    if isinstance(value, Mapping) and list(value) == _VECTOR:
+    if isinstance(value, Mapping) and list(value) == VECTOR:
         size = value["size"] or len(value["values"])
         value = [_vector_item(value, at) for at in range(min(size, _ITEMS_SHOWN))]
     if isinstance(value, Mapping):
         for key, item in value.items():
-            yield from leaves(f"{name}.{key}", item)
+            yield from leaves(f"{name}.{key}", item, depth + 1)
     elif isinstance(value, list | tuple | np.ndarray):
         for at, item in enumerate(value[:_ITEMS_SHOWN]):
-            yield from leaves(f"{name}[{at}]", item)
+            yield from leaves(f"{name}[{at}]", item, depth + 1)
     else:
         yield name, value
 
 
+def too_deep(where: object) -> InputError:
+    return refusal("files.too-deep", where=where, limit=MAX_DEPTH)
+
+
 def no_field(name: object, known: Sequence[str]) -> InputError:
     return refusal("files.no-field", column=name, fields=listing(list(dict.fromkeys(known))))
-
-
-def may_nest(kind: "DuckDBPyType") -> bool:
-    return kind.id == "varchar" or bool(_children(kind))
-
-
-def in_type(name: str, cell: str, kind: "DuckDBPyType", steps: Steps) -> tuple[str, "DuckDBPyType"]:
-    """SQL for an item of a typed cell, and its type."""
-    import duckdb
-
-    for at, step in enumerate(steps):
-        if kind.id == "varchar":
-            return in_text(cell, steps[at:]), duckdb.sqltype("VARCHAR")
-        children = _children(kind)
-        keys = [key for key in children if key == step] or [key for key in children if fold(key) == fold(step)]
-        if isinstance(step, int) and list(children) == _VECTOR:
-            form, size, indices, values = (f"struct_extract({cell}, '{field}')" for field in _VECTOR)
-            item = f"coalesce({values}[list_position({indices}, {step})], 0)"
-            cell = f"(CASE WHEN {form} = 1 THEN {values}[{step + 1}] WHEN {step} < {size} THEN {item} END)"
-            kind = duckdb.sqltype("DOUBLE")
-        elif kind.id == "struct" and keys:
-            cell, kind = f"struct_extract_at({cell}, {list(children).index(keys[0]) + 1})", children[keys[0]]
-        elif kind.id == "map":
-            cell, kind = f"({cell}[TRY_CAST({_literal(str(step))} AS {children['key']})])", children["value"]
-        elif kind.id in ("list", "array") and isinstance(step, int):
-            cell, kind = f"({cell}[{step + 1}])", children["child"]
-        else:
-            raise no_field(name, _names_in(name.removesuffix(spelt(steps[at:])), kind))
-    return cell, kind
-
-
-def refuse_nested(name: str, kind: "DuckDBPyType") -> None:
-    """A column that holds several values in each row cannot be used as it is."""
-    if kind.id in ("struct", "map", "list", "array", "union"):
-        raise refusal("files.nested", column=name, fields=listing(_names_in(name, kind)))
 
 
 def in_text(cell: str, steps: Steps) -> str:
@@ -99,7 +69,7 @@ def in_text(cell: str, steps: Steps) -> str:
     """
     if not steps:
         return cell
-    pointer = _literal("".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in steps))
+    pointer = literal("".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in steps))
     quoted = f"replace({cell}, '''', '\"')"
     for word, meaning in (("True", "true"), ("False", "false"), ("None", "null")):
         quoted = rf"regexp_replace({quoted}, '([:,\[] ?){word}\b', '\1{meaning}', 'g')"
@@ -127,25 +97,9 @@ def _vector_item(vector: Mapping[str, Any], at: int) -> Any:
     return stored.get(at, 0.0) if at < vector["size"] else ABSENT
 
 
-def _children(kind: "DuckDBPyType") -> dict[str, Any]:
-    return dict(kind.children) if kind.id in ("struct", "map", "list", "array") else {}
-
-
-def _names_in(name: str, kind: "DuckDBPyType") -> list[str]:
-    """The names that reach the single values of a type. Those of a list or map are examples."""
-    children = _children(kind)
-    if list(children) == _VECTOR:
-        return [f"{name}[0]", f"{name}[1]"]
-    if kind.id in ("list", "array"):
-        return [found for at in (0, 1) for found in _names_in(f"{name}[{at}]", children["child"])]
-    if kind.id == "map":
-        return _names_in(f"{name}.KEY", children["value"])
-    return [found for key, child in children.items() for found in _names_in(f"{name}.{key}", child)] or [name]
-
-
 def spelt(steps: Steps) -> str:
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"

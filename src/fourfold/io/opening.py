@@ -1,8 +1,9 @@
 """Hand each file to the reader of its format."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,23 +12,28 @@ import duckdb
 
 from fourfold.core.errors import InputError, refusal
 from fourfold.data.roles import Field
-from fourfold.engines.database import Database, blames_input
+from fourfold.engines.database import Database, blames_input, in_bytes
 from fourfold.io.delimited import open_delimited
-from fourfold.io.formats import find_format
 from fourfold.io.jsonl import open_json
 from fourfold.io.names import fold, is_position, listing
-from fourfold.io.parquet import open_parquet, open_relation
 from fourfold.io.part import OpenFile, Part
-from fourfold.io.paths import STDIN, find_files, folder_values, readable, stacks
+from fourfold.io.paths import STDIN, find_files, folder_values, is_paths, readable, stacks
 from fourfold.io.raw import RawTable
-from fourfold.io.unpack import File, in_utf8, unpack
+from fourfold.io.text import encoding_option, in_utf8
+from fourfold.io.unpack import MAX_ROW_BYTES, File, unpack
 from fourfold.wording import Option
+
+_STATISTICAL = ("SPSS", "Stata", "SAS", "SAS XPORT")
+_FIRST_TABLE = "data"
+"""The name by which a first table that has none is given an encoding."""
+_LEAST_ALLOWANCE = 32 * 10**6
 
 
 class FileOptions(NamedTuple):
     """How the user wants files to be read."""
 
-    encoding: str | None = None
+    encoding: str | Mapping[str, str] | None = None
+    """For all tables, or for some by their names."""
     sheet: str | int | None = None
     header: bool = True
     memory_limit: str | int | None = None
@@ -42,8 +48,10 @@ class Files:
     options: FileOptions
     hints: Sequence[str] = ()
     """Names that the header is likely to have. They tell it from a title, and its sheet from the others."""
-    unused: dict[str, InputError] | None = None
-    """If set, it collects the refusals of options that do not apply to these files, as they may to another table."""
+    name: str = ""
+    """In a join, the table's name."""
+    unused: dict[str, InputError] = field(default_factory=dict)
+    """In a join, the refusals of options that do not apply to these files, as they may to another table."""
 
     @cached_property
     def paths(self) -> list[str]:
@@ -51,7 +59,11 @@ class Files:
 
     @cached_property
     def first(self) -> OpenFile:
-        return self._open(self.paths[0]) if self.paths else open_relation(self.database, self.data)
+        if self.paths:
+            return self._open(self.paths[0])
+        from fourfold.io.typed import open_relation
+
+        return open_relation(self.database, self.data)
 
     @property
     def columns(self) -> list[str]:
@@ -70,9 +82,9 @@ class Files:
 
         If a query inside the context fails because a file is corrupt, that becomes an `InputError`.
         """
-        for field, column in zip(fields, columns, strict=True):
+        for asked, column in zip(fields, columns, strict=True):
             if not isinstance(column, str | int):
-                raise refusal("files.values-beside-file", column=field.name)
+                raise refusal("files.values-beside-file", column=asked.name)
         names = list(map(str, columns))
         parts = [self.first.select(names)]
         # An opened workbook holds its whole sheet in memory.
@@ -87,50 +99,92 @@ class Files:
             yield table
         except (duckdb.Error, UnicodeError) as error:
             if blames_input(error):
-                table.refuse_corrupt_file()
+                table.mend()
             raise
 
-    def _pass_over(self, option: Option, file: File) -> None:
-        error = refusal(f"files.{option.name}-unused", given=option, where=file.name)
-        if self.unused is None:
-            raise error
-        self.unused[option.name] = error
-
     def _open(self, path: str) -> OpenFile:
-        encoding, sheet, header, memory_limit = self.options
+        """PyArrow, calamine and pyreadstat take time to import, so each is imported when a file needs it."""
+        database, (encoding, sheet, has_header, _) = self.database, self.options
         try:
-            file = unpack(self.database, path)
+            file = unpack(database, path)._replace(table=self.name)
         except OSError as error:
             if blames_input(error):
                 raise refusal("files.unreadable", file=readable(path), detail=error.strerror) from error
             raise
-        kind = find_format(file)
-        if sheet is not None and kind != "workbook":
+        assert not isinstance(encoding, Mapping)
+        if file.format in MAX_ROW_BYTES:
+            file = in_utf8(database, file, encoding)
+        elif encoding is not None and file.format not in _STATISTICAL:
+            self._pass_over(encoding_option(file, encoding), file)
+        if sheet is not None and file.format != "Excel":
             self._pass_over(Option("sheet", sheet), file)
-        if encoding is not None and kind in ("parquet", "workbook"):
-            self._pass_over(Option("encoding", encoding), file)
-        if not header and kind in ("parquet", "json"):
+        if not has_header and file.format not in ("CSV", "Excel"):
             self._pass_over(Option("header", False), file)
-        if kind == "parquet":
-            return open_parquet(self.database, file)
-        if kind == "workbook":
+
+        if file.format == "CSV":
+            return open_delimited(database, file, self.hints, has_header)
+        if file.format in MAX_ROW_BYTES:
+            return open_json(database, file, self.hints)
+        if file.format == "Excel":
             from fourfold.io.workbook import open_workbook
 
-            return open_workbook(self.database, file, self.hints, sheet, header, memory_limit)
-        file = in_utf8(self.database, file, encoding)
-        return (
-            open_json(file, self.hints) if kind == "json" else open_delimited(self.database, file, self.hints, header)
-        )
+            return open_workbook(database, file, self.hints, sheet, has_header, self._allowance())
+        if file.format == "npy":
+            raise _one_array(self.paths)
+        from fourfold.io import parquet, typed
+
+        if file.format in _STATISTICAL:
+            return typed.open_statistical(database, file, encoding)
+        if file.format == "NumPy":
+            return typed.open_numpy(database, file, self._allowance())
+        return (typed.open_arrow if file.format == "Arrow" else parquet.open_parquet)(database, file)
+
+    def _pass_over(self, option: Option, file: File) -> None:
+        self.unused[option.name] = refusal(f"files.{option.name}-unused", given=option, where=file.name)
+        if not self.name:
+            raise self.unused[option.name]
+
+    def _allowance(self) -> int:
+        """The bytes of memory for what can only be loaded whole. DuckDB's own limit follows the machine's memory."""
+        limit = self.options.memory_limit or self.database.first("SELECT current_setting('memory_limit')")[0]
+        return max(in_bytes(limit), _LEAST_ALLOWANCE)
 
 
-def open_together(tables: Sequence[Files]) -> None:
-    """Read the headers of tables that are joined. An option is refused only if it applies to none of them."""
-    for files in tables:
-        files.unused = {}
+def open_files(
+    database: Database, tables: Sequence[tuple[str, Any, Sequence[str]]], options: FileOptions
+) -> list[Files | None]:
+    """The files of each table, given its name, its data (None for a frame) and the names that its header may have.
+
+    An option is refused if it applies to none of the tables that it is meant for.
+    """
+    names = [name or _FIRST_TABLE for name, _, _ in tables]
+    encodings = dict.fromkeys(map(fold, names), options.encoding)
+    if is_by_name := isinstance(options.encoding, Mapping):
+        encodings = {fold(name): encoding for name, encoding in options.encoding.items()}
+        known = [name for name, (_, data, _) in zip(names, tables, strict=True) if is_paths(data)]
+        if unknown := [name for name in options.encoding if fold(name) not in map(fold, known)]:
+            raise refusal("files.no-table", name=unknown[0], tables=known)
+    opened = [
+        None if data is None else Files(database, data, options._replace(encoding=encodings.get(fold(name))), hints)
+        for name, (_, data, hints) in zip(names, tables, strict=True)
+    ]
+    joined = [
+        (name, files) for name, files in zip(names, opened, strict=True) if len(tables) > 1 and files and files.paths
+    ]
+    for name, files in joined:
+        files.name = name
         _ = files.first
-    for name, error in (tables[0].unused or {}).items() if tables else ():
-        if all(name in (files.unused or {}) for files in tables):
+    for option, error in (pair for _, files in joined for pair in files.unused.items()):
+        if (is_by_name and option == "encoding") or all(option in files.unused for _, files in joined):
             raise error
+    return opened
+
+
+def _one_array(paths: list[str]) -> InputError:
+    """The refusal of .npy files, with the call that makes them the columns of one file."""
+    names = {re.sub(r"\W|^(?=\d)", "_", Path(path).stem): readable(path) for path in paths}
+    arrays = ", ".join(f"{name}=numpy.load({path!r})" for name, path in names.items())
+    return refusal("files.one-array", file=readable(paths[0]), command=f'numpy.savez("rows.npz", {arrays})')
 
 
 def _refuse_other_columns(parts: list[Part], names: list[str]) -> None:

@@ -1,114 +1,152 @@
-"""Parquet files, and DuckDB relations by way of one."""
+"""Parquet files. PyArrow reads what they declare, and DuckDB their rows."""
 
-import itertools
+import base64
 import json
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+import re
+from collections.abc import Hashable, Sequence
 
-import duckdb
-from duckdb.sqltypes import VARCHAR, DuckDBPyType
+import pyarrow as pa
+import pyarrow.parquet as pq
 
-from fourfold.core.errors import InputError, refusal
-from fourfold.engines.database import Database, blames_input
-from fourfold.io.names import Reference, find_references
-from fourfold.io.nested import in_type, may_nest, refuse_nested
-from fourfold.io.part import OpenFile, Part, Scan, bind_paths
-from fourfold.io.unpack import File, corrupt
-from fourfold.io.zones import in_zone, zones_of
+from fourfold.core.errors import refusal
+from fourfold.engines.database import Database
+from fourfold.io.names import Reference, Steps, find_references, fold, listing
+from fourfold.io.nested import VECTOR, in_text, literal, no_field, spelt
+from fourfold.io.part import HEAD_ROWS, Declared, OpenFile, Part, Scan
+from fourfold.io.unpack import File, refusing_damage
 from fourfold.wording import Message
 
-# DuckDB would let a folder named p=0.5 replace the file's own column p.
-_OPTIONS = "hive_partitioning = false"
-_FIRST_ROWS = 200
-_ZONED = "TIMESTAMP WITH TIME ZONE"
-# Parquet has no integers this wide, and DuckDB would write them as doubles.
-_TOO_WIDE = ("HUGEINT", "UHUGEINT", "BIGNUM")
+_OFFSET = re.compile(r"([+-])([0-9]{2}):?([0-9]{2})")
+_TEXT = ("string", "large_string", "string_view")
 
 
 def open_parquet(database: Database, file: File) -> OpenFile:
-    path = bind_paths(database, [file.path])
-    source = f"read_parquet({path}, {_OPTIONS})"
-    run = database.connection.execute
-    with _blaming(lambda error: corrupt(file, "Parquet", error)):
-        # DuckDB renames a column that is there twice, so the names come from the file's own schema.
-        header = list(_top_level(run(f"SELECT name, num_children FROM parquet_schema({path})").fetchall()))
-        described = database.connection.sql(f"FROM {source}")
-        types, layout = described.types, tuple(zip(described.columns, map(str, described.types), strict=True))
-        (rows,) = database.first(f"SELECT num_rows FROM parquet_file_metadata({path})")
+    schema, _ = _read_schema(file)
 
     def select(names: Sequence[str]) -> Part:
-        where = Message("files.file", file=file.name)
-        references = find_references(names, header, where, lambda at: may_nest(types[at]), file.folders)
-        columns, kinds = _typed(names, references, types, "k{}".format)
-        if _ZONED in kinds:
-            zones = zones_of(database, path)
-            columns = tuple(
-                in_zone(cell, zones[header[at]]) if at is not None and header[at] in zones else cell
-                for cell, (at, _, _) in zip(columns, references, strict=True)
-            )
-        scan = Scan("read_parquet", _OPTIONS, columns, kinds, len(layout), layout=layout)
-        return Part(file, scan, file.path, rows, place, references, header)
+        return select_parquet(database, file, names, find_in_schema(file, names, schema))
+
+    return OpenFile(schema.names, select, lambda: first_rows(database, file))
+
+
+def find_in_schema(file: File, names: Sequence[str], schema: pa.Schema) -> list[Reference]:
+    def may_nest(at: int) -> bool:
+        kind = _storage(schema[at].type)
+        return bool(kind.num_fields) or str(kind) in _TEXT
+
+    return find_references(names, schema.names, Message("files.file", file=file.name), may_nest, file.folders)
+
+
+def first_rows(database: Database, file: File) -> list[list[object]]:
+    source = _scan(_read_schema(file)[0]).source(database, [file.path])
+    with refusing_damage(file):
+        rows = database.connection.execute(f"SELECT to_json(COLUMNS(*)) FROM {source} LIMIT {HEAD_ROWS}").fetchall()
+    return [[cell and json.loads(cell) for cell in row] for row in rows]
+
+
+def select_parquet(database: Database, file: File, names: Sequence[str], references: Sequence[Reference]) -> Part:
+    schema, has_zones = _read_schema(file)
+    cells, kinds, declared = [], [], []
+    for name, (at, steps, _) in zip(names, references, strict=True):
+        cell, kind = ("NULL::VARCHAR", pa.string()) if at is None else _item(name, f"k{at}", schema[at].type, steps)
+        is_ordered = at is not None and getattr(schema[at].type, "ordered", False)
+        cells.append(cell)
+        kinds.append(kind)
+        declared.append(Declared({}, _order(file, schema[at].name) if is_ordered else (), pa.types.is_float16(kind)))
+    with refusing_damage(file):
+        query = f"SELECT {', '.join(cells)} FROM {_scan(schema).source(database, [file.path])}"
+        types = tuple(map(str, database.connection.sql(query).types))
+    columns = tuple(_with_zone(*each, has_zones) for each in zip(cells, types, kinds, strict=True))
 
     def place(row: int) -> Message:
-        return Message("files.row", file=file.name, row=row)
+        return Message("files.row", file=file.name, row=row + 1)
 
-    def first_rows() -> list[list[object]]:
-        cells = ", ".join(f"to_json(#{at + 1})" for at in range(len(header)))
-        with _blaming(lambda error: corrupt(file, "Parquet", error)):
-            found = run(f"SELECT {cells} FROM {source} LIMIT {_FIRST_ROWS}").fetchall()
-        return [[cell and json.loads(cell) for cell in row] for row in found]
-
-    return OpenFile(header, select, first_rows)
+    scan = _scan(schema)._replace(columns=columns, types=types)
+    return Part(file, schema.names, references, scan, file.path, place, declared=declared)
 
 
-def open_relation(database: Database, relation: duckdb.DuckDBPyRelation) -> OpenFile:
-    """The relation runs once, on its own connection, and leaves nothing behind there."""
-    file = File(Message("files.relation"), database.new_file(), ".parquet", {})
-
-    def select(names: Sequence[str]) -> Part:
-        copies = [f"c{at}" for at in range(len(names))]
-        with _blaming(lambda error: refusal("files.relation-failed", detail=str(error).partition("\n")[0])):
-            types = relation.types
-            references = find_references(
-                names, relation.columns, Message("files.relation"), lambda at: may_nest(types[at])
-            )
-            columns, kinds = _typed(names, references, types, lambda at: f"(#{at + 1})")
-            casts = ["::VARCHAR" if kind in _TOO_WIDE else "" for kind in kinds]
-            relation.project(", ".join(map("{}{} AS {}".format, columns, casts, copies))).write_parquet(str(file.path))
-        part = open_parquet(database, file).select(copies)
-        return part._replace(place=lambda row: Message("input.position", row=row - 1))
-
-    return OpenFile(relation.columns, select, list)
+def _scan(schema: pa.Schema) -> Scan:
+    return Scan("read_parquet", "", tuple((field.name, str(field.type)) for field in schema), (), ())
 
 
-def _typed(
-    names: Sequence[str], references: Sequence[Reference], types: Sequence[DuckDBPyType], column: Callable[[int], str]
-) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The SQL and the type of each asked value."""
-    columns, kinds = [], []
-    for name, (at, steps, _) in zip(names, references, strict=True):
-        cell, kind = ("NULL", VARCHAR) if at is None else in_type(name, column(at), types[at], steps)
-        refuse_nested(name, kind)
-        columns.append(cell)
-        kinds.append(str(kind))
-    return tuple(columns), tuple(kinds)
+def _read_schema(file: File) -> tuple[pa.Schema, bool]:
+    """The writer's own schema and True, if the file has a copy of it as pandas, Polars and Arrow leave one.
+
+    Only that copy names time zones. In the file's plain schema, the unit of seconds is made to mark Spark's INT96.
+    """
+    with refusing_damage(file, pa.ArrowException), pq.ParquetFile(file.path, coerce_int96_timestamp_unit="s") as opened:
+        plain, copy = opened.schema_arrow, (opened.metadata.metadata or {}).get(b"ARROW:schema")
+        written = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(copy))) if copy else pa.schema([])
+    return (written, True) if written.names == plain.names else (plain, False)
 
 
-@contextmanager
-def _blaming(refuse: Callable[[Exception], InputError]) -> Iterator[None]:
-    try:
-        yield
-    except (duckdb.Error, UnicodeError) as error:
-        if blames_input(error):
-            raise refuse(error) from error
-        raise
+def _order(file: File, column: str) -> tuple[Hashable, ...]:
+    """The categories of an ordered column. Only a dictionary page keeps their order."""
+    with refusing_damage(file, pa.ArrowException), pq.ParquetFile(file.path) as opened:
+        for batch in opened.iter_batches(1, columns=[column]):
+            chunks = opened.metadata.row_group(0).to_dict()["columns"]
+            has_page = any(it["path_in_schema"] == column and it["has_dictionary_page"] for it in chunks)
+            return tuple(batch[0].dictionary.to_pylist()) if has_page and hasattr(batch[0], "dictionary") else ()
+    return ()
 
 
-def _top_level(schema: list[tuple[Any, ...]]) -> Iterator[str]:
-    """The names of the columns, from a schema that lists the root and every nested field depth first."""
-    nested = 0
-    for name, children in itertools.islice(schema, 1, None):
-        if not nested:
-            yield name
-        nested = max(nested - 1, 0) + (children or 0)
+def _with_zone(cell: str, own_type: str, kind: pa.DataType, has_zones: bool) -> str:
+    """SQL that gives an instant as its writer saw it, such as 2025-03-01 08:00:00+09, and any other cell as it is.
+
+    Where the file names no zone, DuckDB writes the instant in the machine's.
+    """
+    if not pa.types.is_timestamp(kind) or not (kind.tz if has_zones else kind.unit == "s"):
+        return cell
+    instant = cell if "TZ" in own_type or "ZONE" in own_type else f"timezone('UTC', {cell}::TIMESTAMP)"
+    if not has_zones:
+        return instant
+    utc, local = (f"timezone({literal(zone)}, {instant})" for zone in ("UTC", kind.tz))
+    if fixed := _OFFSET.fullmatch(kind.tz):
+        local = f"({utc} {fixed[1]} INTERVAL '{fixed[2]}:{fixed[3]}:00')"
+    minutes = f"date_diff('minute', {utc}, {local})"
+    offset = f"printf('%s%02d:%02d', if({minutes} < 0, '-', '+'), abs({minutes}) // 60, abs({minutes}) % 60)"
+    return f"({local}::VARCHAR || replace({offset}, ':00', ''))"
+
+
+def _item(name: str, cell: str, kind: pa.DataType, steps: Steps) -> tuple[str, pa.DataType]:
+    """SQL for the single value that the steps lead to in a typed cell, and its type."""
+    kind = _storage(kind)
+    for at, step in enumerate(steps):
+        if str(kind) in _TEXT:
+            return in_text(cell, steps[at:]), kind
+        keys = [field.name for field in kind] if pa.types.is_struct(kind) else []
+        found = [key for key in keys if key == step] or [key for key in keys if fold(key) == fold(step)]
+        if isinstance(step, int) and keys == VECTOR:
+            form, size, indices, values = (f"struct_extract({cell}, '{key}')" for key in VECTOR)
+            item = f"coalesce({values}[list_position({indices}, {step})], 0)"
+            cell = f"(CASE WHEN {form} = 1 THEN {values}[{step + 1}] WHEN {step} < {size} THEN {item} END)"
+            kind = pa.float64()
+        elif found:
+            cell, kind = f"struct_extract_at({cell}, {keys.index(found[0]) + 1})", kind[keys.index(found[0])].type
+        elif pa.types.is_map(kind):
+            position = f"list_position(map_keys({cell})::VARCHAR[], {literal(str(step))})"
+            cell, kind = f"(map_values({cell})[{position}])", kind.item_type
+        elif hasattr(kind, "value_field") and isinstance(step, int):
+            cell, kind = f"({cell}[{step + 1}])", kind.value_type
+        else:
+            raise no_field(name, _names_in(name.removesuffix(spelt(steps[at:])), kind))
+        kind = _storage(kind)
+    if kind.num_fields:
+        raise refusal("files.nested", column=name, fields=listing(_names_in(name, kind)))
+    return cell, kind
+
+
+def _names_in(name: str, kind: pa.DataType) -> list[str]:
+    """The names that reach the single values of a type. Those of a list or map are examples."""
+    if pa.types.is_map(kind):
+        return _names_in(f"{name}.KEY", kind.item_type)
+    if hasattr(kind, "value_field"):
+        return [found for at in (0, 1) for found in _names_in(f"{name}[{at}]", kind.value_type)]
+    fields = list(kind) if pa.types.is_struct(kind) else []
+    if [field.name for field in fields] == VECTOR:
+        return [f"{name}[0]", f"{name}[1]"]
+    return [found for field in fields for found in _names_in(f"{name}.{field.name}", field.type)] or [name]
+
+
+def _storage(kind: pa.DataType) -> pa.DataType:
+    return kind.value_type if pa.types.is_dictionary(kind) else getattr(kind, "storage_type", kind)

@@ -2,8 +2,7 @@
 
 import csv
 import glob
-import itertools
-from collections.abc import Callable, Generator, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,13 +10,11 @@ from fourfold.engines.database import Database
 from fourfold.io.names import Reference
 from fourfold.io.nested import in_text
 from fourfold.io.paths import readable
-from fourfold.io.unpack import MAX_LINE, File
+from fourfold.io.unpack import MAX_ROW_BYTES, File
 from fourfold.wording import Message
 
 Record = tuple[int, list[str]]
 """The line on which a row starts, counted from 1, and its cells."""
-Records = Generator[Record, None, None]
-"""These hold a file open, and Windows cannot remove an open file. Whoever may stop early uses `closing`."""
 
 
 class Declared(NamedTuple):
@@ -36,38 +33,36 @@ class Scan(NamedTuple):
 
     function: str
     options: str
+    stored: tuple[object, ...]
+    """An item for each column that the function gives. Those columns are called k0, k1 and so on."""
     columns: tuple[str, ...]
-    """An expression for each field, in terms of the function's columns k0, k1, ... It is NULL for a folder's value."""
+    """SQL for each field. It is NULL where a folder gives the value."""
     types: tuple[str, ...]
-    width: int
     where: str = "true"
-    layout: tuple[object, ...] = ()
-    """Whatever else must be equal."""
-    labels: tuple[str, ...] = ()
-    """Expressions that replace `columns` for classes and segments, where the two differ."""
 
     def source(self, database: Database, paths: Sequence[Path]) -> str:
-        names = ", ".join(f"k{at}" for at in range(self.width))
-        return f"{self.function}({bind_paths(database, paths)}, {self.options}) AS part({names}) WHERE {self.where}"
+        names = ", ".join(f"k{at}" for at in range(len(self.stored)))
+        # DuckDB would let a folder named p=0.5 replace the file's own column p.
+        arguments = ", ".join(filter(None, [bind_paths(database, paths), self.options, "hive_partitioning = false"]))
+        return f"{self.function}({arguments}) AS part({names}) WHERE {self.where}"
 
 
 class Part(NamedTuple):
     """The asked columns of one file of a table."""
 
     file: File
+    header: Sequence[str] | None
+    """None for JSON, whose files may be stacked whatever their keys."""
+    references: Sequence[Reference]
     scan: Scan
     body: Path
     """The file that the scan reads."""
-    rows: int
-    """The number of rows. It is 0 if there are `records`, whose number is known only once they are read."""
     place: Callable[[int], Message]
-    """Words for a line or row, counted from 1."""
-    references: Sequence[Reference] = ()
-    header: Sequence[str] | None = None
-    records: Callable[[], Records] | None = None
-    """The asked cells of every row, read slowly in Python. It refuses the first malformed line."""
-    semicolons: bool = False
+    """Where the user finds a row, counted from 0."""
+    mend: "Callable[[], Part] | None" = None
+    """For when the scan fails. It refuses the first faulty line, or gives a tidy copy that DuckDB can read."""
     declared: Sequence[Declared] = ()
+    semicolons: bool = False
 
 
 class OpenFile(NamedTuple):
@@ -77,39 +72,47 @@ class OpenFile(NamedTuple):
     select: Callable[[Sequence[str]], Part]
     """Given the names of the columns to read."""
     first_rows: Callable[[], Iterable[Sequence[object]]]
-    """A few hundred rows at most, to show what the columns hold."""
+    """`HEAD_ROWS` rows at most, to show what the columns hold."""
+
+
+HEAD_ROWS = 200
+"""So many rows are looked at before a file is read. A header must be among them."""
 
 
 def bind_paths(database: Database, paths: Sequence[Path]) -> str:
     return database.bind([glob.escape(readable(str(path))) for path in paths])
 
 
-def text_columns(cells: Sequence[str], references: Sequence[Reference]) -> tuple[str, ...]:
-    """SQL for each reference, given the SQL for each column's text."""
-    return tuple("NULL" if at is None else in_text(cells[at], steps) for at, steps, _ in references)
-
-
-def picked(cells: Sequence[str], references: Sequence[Reference]) -> list[str]:
-    """The cells of a row that the references name, or reach into."""
-    return ["" if at is None else cells[at] for at, _, _ in references]
-
-
-def csv_options(delimiter: str, width: int, quote: str = '"', header: bool = True) -> str:
+def csv_scan(columns: Sequence[str], width: int, delimiter: str = ",", quote: str = '"', more: str = "") -> Scan:
     """Cells as text. Left to itself DuckDB guesses types from the first rows, and rounds what does not fit."""
-    columns = ", ".join(f"k{at}: 'VARCHAR'" for at in range(width))
-    return (
-        f"columns = {{{columns}}}, delim = '{delimiter}', quote = '{quote}', escape = '{quote}', header = {header}, "
-        f"auto_detect = false, strict_mode = true, compression = 'none', hive_partitioning = false, "
-        f"max_line_size = {MAX_LINE}, buffer_size = {4 * MAX_LINE}"
+    types, longest = ", ".join(f"k{at}: 'VARCHAR'" for at in range(width)), MAX_ROW_BYTES["CSV"]
+    options = (
+        f"columns = {{{types}}}, delim = '{delimiter}', quote = '{quote}', escape = '{quote}', auto_detect = false, "
+        f"strict_mode = true, compression = 'none', max_line_size = {longest}, buffer_size = {4 * longest}, {more}"
     )
+    return Scan("read_csv", options, ("VARCHAR",) * width, tuple(columns), ("VARCHAR",) * len(columns))
 
 
-def write_plain(database: Database, records: Iterable[Record], references: Sequence[Reference]) -> tuple[Scan, Path]:
-    """The picked cells of rows that only Python can read, as a file that DuckDB can. The last column is the line."""
+def copy_records(
+    database: Database,
+    file: File,
+    header: Sequence[str],
+    references: Sequence[Reference],
+    records: Iterable[Record],
+    place: Callable[[int], Message],
+) -> Part:
+    """Rows that Python has read, as a tidy file of their asked cells and their lines. `place` takes a line."""
     path, width = database.new_file(), len(references)
     with path.open("w", encoding="utf-8", errors="replace", newline="") as out:
-        rows = itertools.chain([["k"] * (width + 1)], ([*cells, str(line)] for line, cells in records))
-        csv.writer(out, quoting=csv.QUOTE_ALL).writerows(rows)
-    columns = tuple(in_text(f"k{at}", reference.steps) for at, reference in enumerate(references))
-    options = csv_options(",", width + 1) + ", parallel = false"
-    return Scan("read_csv", options, columns, ("VARCHAR",) * width, width + 1), path
+        writer = csv.writer(out, quoting=csv.QUOTE_ALL)
+        writer.writerow(["k"] * (width + 1))
+        writer.writerows([*("" if at is None else cells[at] for at, *_ in references), line] for line, cells in records)
+    columns = [in_text(f"k{at}", reference.steps) for at, reference in enumerate(references)]
+    scan = csv_scan(columns, width + 1, more="header = true, parallel = false")
+
+    def locate(row: int) -> Message:
+        return place(
+            *database.first(f"SELECT k{width}::BIGINT FROM {scan.source(database, [path])} OFFSET {row} LIMIT 1")
+        )
+
+    return Part(file, header, references, scan, path, locate)

@@ -1,22 +1,20 @@
 """What the columns of a file hold, judged from its first rows, for a user who has yet to name any."""
 
 import json
-import re
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any, Literal, NamedTuple
 
+from fourfold.data.cells import as_number, is_date
 from fourfold.engines.database import connect
 from fourfold.io.header import MISSING_CELLS, is_number
 from fourfold.io.names import fold, usable_names
 from fourfold.io.nested import leaves
-from fourfold.io.opening import FileOptions, Files
+from fourfold.io.opening import FileOptions, Files, open_files
 
 Content = Literal["empty", "two-values", "probabilities", "whole-numbers", "numbers", "dates", "text"]
-
-_DATE = re.compile(r"[0-9]{4}[-/][0-9]{1,2}[-/][0-9]{1,2}\b.*")
-_WHOLE = re.compile(r"[-+]?[0-9]+(\.0+)?")
-_SHARE = re.compile(r"0?[.,][0-9]+|[01]([.,]0*)?|[0-9]([.,][0-9]+)?e-[0-9]+|([0-9]{1,2}([.,][0-9]+)?|100) ?%")
 
 
 class Preview(NamedTuple):
@@ -32,20 +30,22 @@ class Preview(NamedTuple):
         if not values:
             return "empty"
         if not all(map(is_number, values)):
-            return "two-values" if len(values) == 2 else "dates" if all(map(_DATE.fullmatch, values)) else "text"
-        if all(map(_WHOLE.fullmatch, values)):
+            return "two-values" if len(values) == 2 else "dates" if all(map(is_date, values)) else "text"
+        numbers = list(map(as_number, values))
+        if all(isinstance(number, Decimal) for number in numbers):
             return "two-values" if len(values) == 2 else "whole-numbers"
-        return "probabilities" if all(map(_SHARE.fullmatch, values)) else "numbers"
+        return "probabilities" if all(number is not None and 0 <= number <= 1 for number in numbers) else "numbers"
 
 
-def preview(data: Any, options: FileOptions, *, alone: bool = True) -> tuple[list[Preview], int]:
-    """The columns of the first file, and the number of rows that were looked at.
-
-    Unless the table is `alone`, an option that its format has no use for may be meant for another.
-    """
+def preview(tables: Sequence[tuple[str, Any]], options: FileOptions) -> list[tuple[list[Preview], int]]:
+    """For each table, given its name and its paths: the columns of its first file, and how many rows were seen."""
     with connect() as database:
-        files = Files(database, data, options, unused=None if alone else {})
-        header, rows, folders = files.first.header, list(files.first.first_rows()), files.folders
+        opened = open_files(database, [(name, paths, ()) for name, paths in tables], options)
+        return [_columns(files) for files in opened if files]
+
+
+def _columns(files: Files) -> tuple[list[Preview], int]:
+    header, rows, folders = files.first.header, list(files.first.first_rows()), files.folders
     # A line break in a name is typed as a space. A name that cannot be typed, or is repeated, gives way to a position.
     header = [" ".join(name.split()) for name in header]
     times = Counter(header)

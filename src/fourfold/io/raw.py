@@ -4,7 +4,6 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,8 +15,9 @@ from fourfold.core.errors import refusal
 from fourfold.core.progress import announce
 from fourfold.data.roles import Field
 from fourfold.engines.database import Database, blames_input
-from fourfold.io.part import Declared, Part, Scan, write_plain
-from fourfold.io.unpack import corrupt
+from fourfold.io.nested import json_text
+from fourfold.io.part import Declared, Part, Scan
+from fourfold.io.unpack import MAX_ROW_BYTES, corrupt
 from fourfold.wording import Message
 
 T = TypeVar("T")
@@ -46,14 +46,24 @@ class RawTable:
         each = (set(kinds) for kinds in zip(*(part.scan.types for part in self.parts), strict=True))
         return [kind if not others and _NUMBER_TYPES.fullmatch(kind) else "VARCHAR" for kind, *others in each]
 
-    @property
-    def declared(self) -> Sequence[Declared]:
-        return self.parts[0].declared or [Declared()] * len(self.fields)
+    @cached_property
+    def declared(self) -> list[Declared]:
+        """What the files declare together. Stacked files must not give one code two labels."""
+        merged = []
+        for at, field in enumerate(self.fields):
+            each = [part.declared[at] if part.declared else Declared() for part in self.parts]
+            labels = {code: label for it in each for code, label in it.labels.items()}
+            for part, it in zip(self.parts, each, strict=True):
+                if not it.labels.items() <= labels.items():
+                    raise refusal("files.other-labels", column=field.name, file=part.file.name)
+            order = each[0].order if len({it.order for it in each}) == 1 else ()
+            merged.append(Declared(labels, order, all(it.is_float16 for it in each)))
+        return merged
 
     @property
     def is_text(self) -> bool:
         """Whether some file holds its cells as text, which is slow to read twice."""
-        return any(part.records for part in self.parts)
+        return any(part.file.format in (*MAX_ROW_BYTES, "Excel") for part in self.parts)
 
     @property
     def semicolons(self) -> bool:
@@ -75,7 +85,7 @@ class RawTable:
         try:
             return work(self.source)
         except (duckdb.Error, UnicodeError) as error:
-            if not blames_input(error) or not self._mend():
+            if not blames_input(error) or not self.mend():
                 raise
         return work(self.source)
 
@@ -83,32 +93,24 @@ class RawTable:
         """The rows of each file or folder that was stacked, once they have been read. Empty if there is only one."""
         rows: Counter[int] = Counter()
         for stack, part in zip(self.stacks, self.parts, strict=False) if len(set(self.stacks)) > 1 else ():
-            query = f"SELECT count(*) FROM {part.scan.source(self.database, [part.body])}"
-            rows[stack] += self.database.first(query)[0] if part.records else part.rows
+            rows[stack] += self._count(part)
         return tuple(rows.values())
 
     def locate(self, row: int) -> Message:
         """The file and line of a row, counted from 0."""
         announce("files.locating")
-        for part in self.parts:
-            if not part.records:
-                if row < part.rows:
-                    return part.place(row + 1)
-                row -= part.rows
-                continue
-            with closing(part.records()) as records:
-                for line, _ in records:
-                    if not row:
-                        return part.place(line)
-                    row -= 1
-        raise refusal("files.changed", file=self.parts[-1].file.name)
+        for part in self.parts[:-1]:
+            if row < (rows := self._count(part)):
+                return part.place(row)
+            row -= rows
+        return self.parts[-1].place(row)
 
     def plain_parquet(self) -> list[tuple[str | Message, Path, list[tuple[str | None, str | None]]]] | None:
         """The files, if all are the user's own Parquet and any reader of it finds these columns in these types.
 
         Each has its name, its path, and for each field either its column's name or the value that a folder gives.
         """
-        if len({part.scan.types for part in self.parts}) > 1 or self.is_text or not self.from_file:
+        if len({part.scan.types for part in self.parts}) > 1 or any(it.file.format != "Parquet" for it in self.parts):
             return None
         if any(reference.steps for part in self.parts for reference in part.references):
             return None
@@ -120,11 +122,18 @@ class RawTable:
             if it.header
         ]
 
-    def refuse_corrupt_file(self) -> None:
-        """After a query failed, name the typed file that cannot be read to its end, if there is one."""
-        for part in self.parts:
-            if not part.records and (error := self._failure(part)):
-                raise corrupt(part.file, "Parquet", error) from error
+    def mend(self) -> bool:
+        """After a query failed, refuse or tidy each file that DuckDB cannot read, and say whether there was any."""
+        faults = [(at, part, error) for at, part in enumerate(self.parts) if (error := self._failure(part))]
+        for at, part, error in faults:
+            if part.mend is None:
+                raise corrupt(part.file, error) from error
+            announce("files.checking", file=part.file.name)
+            self.parts[at] = part.mend()._replace(mend=None)
+        return bool(faults)
+
+    def _count(self, part: Part) -> int:
+        return int(self.database.first(f"SELECT count(*) FROM {part.scan.source(self.database, [part.body])}")[0])
 
     def _cell(self, parts: list[Part], at: int) -> str:
         """SQL for one field of files that are read in one go."""
@@ -132,21 +141,13 @@ class RawTable:
             values = self.database.bind([part.references[at].folder_value for part in parts])
             return f"{values}[file_index::BIGINT + 1]::VARCHAR"
         scan = parts[0].scan
-        columns = scan.labels if scan.labels and not self.fields[at].is_id else scan.columns
+        if scan.types[at] == "JSON":
+            # The id 7.0 is the id 7, which pandas made a float because another row has none.
+            return json_text(scan.columns[at], as_written=not self.fields[at].is_id)
         # A float32 that becomes text has its shortest digits, so its 0.7 equals the 0.7 of a float64 file.
-        cell = f"{columns[at]}::{self.types[at]}"
+        cell = f"{scan.columns[at]}::{self.types[at]}"
         is_number_as_text = _FRACTIONAL_TYPES.match(scan.types[at]) and self.types[at] == "VARCHAR"
         return rf"regexp_replace({cell}, '\.0+$', '')" if is_number_as_text else cell
-
-    def _mend(self) -> bool:
-        """Have Python rewrite the text files that DuckDB cannot read, and say whether there were any."""
-        odd = [(at, part, part.records) for at, part in enumerate(self.parts) if part.records and self._failure(part)]
-        for at, part, read in odd:
-            announce("files.checking", file=part.file.name)
-            with closing(read()) as records:
-                scan, body = write_plain(self.database, records, part.references)
-            self.parts[at] = part._replace(scan=scan, body=body)
-        return bool(odd)
 
     def _failure(self, part: Part) -> Exception | None:
         try:

@@ -1,12 +1,10 @@
 """Workbooks, read by calamine and handed to DuckDB as text, so that every rule for cells holds for them too."""
 
 import datetime
-import functools
 import itertools
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 
 from python_calamine import (
     CalamineError,
@@ -19,22 +17,14 @@ from python_calamine import (
 
 from fourfold.core.errors import refusal
 from fourfold.core.progress import announce
-from fourfold.engines.database import Database, blames_input
-from fourfold.io.header import (
-    HEAD_LINES,
-    Head,
-    find_header,
-    find_in_head,
-    first_rows,
-    is_blank,
-    total_word,
-    without_header,
-)
-from fourfold.io.lines import private_csv
+from fourfold.data.labels import shorten
+from fourfold.engines.database import Database
+from fourfold.io.header import Head, find_header, find_in_head, is_blank, refuse_data_as_header, refuse_late_header
 from fourfold.io.merged import Merged, unreported_merges
 from fourfold.io.names import fold, listing
-from fourfold.io.part import OpenFile, Part, Record, Records, picked, write_plain
-from fourfold.io.unpack import DAMAGED, File, corrupt
+from fourfold.io.part import HEAD_ROWS, OpenFile, Part, Record, copy_records
+from fourfold.io.totals import find_total
+from fourfold.io.unpack import File, refusing_damage
 from fourfold.io.xlsx import checked_copy
 from fourfold.wording import Message, Option
 
@@ -43,38 +33,38 @@ _LONGEST_KEPT = 1000
 
 
 def open_workbook(
-    database: Database,
-    file: File,
-    names: Sequence[str],
-    asked: str | int | None,
-    has_header: bool,
-    memory_limit: str | int | None,
+    database: Database, file: File, names: Sequence[str], asked: str | int | None, has_header: bool, allowance: int
 ) -> OpenFile:
     announce("files.reading", file=file.name)
-    with _refusing_damage(file), CalamineWorkbook.from_path(checked_copy(database, file, memory_limit)) as book:
+    with _refusing_damage(file), CalamineWorkbook.from_path(checked_copy(database, file, allowance)) as book:
         unreported = unreported_merges(file)
         sheet, heads = _choose(file, book, unreported, names, asked, has_header)
-    head, place = heads[sheet.name], functools.partial(_place, file, sheet.name)
+    title, head = sheet.name, heads[sheet.name]
+
+    def place(row: int) -> Message:
+        return Message("files.sheet-row", file=file.name, sheet=title, row=row)
+
+    if sheet.end and sheet.end[0] >= HEAD_ROWS:
+        refuse_late_header(head, names, place)
 
     def refuse_rivals(names: Sequence[str]) -> None:
-        fitting = [title for title, it in heads.items() if find_header(it.rows, names).is_complete]
+        fitting = [name for name, it in heads.items() if find_header(it.rows, names).is_complete]
         if len(fitting) > 1:
             code = "files.which-sheet" if head.names_found else "files.several-sheets"
             raise refusal(code, file=file.name, sheets=listing(fitting), example=Option("sheet", fitting[0]))
 
     def shown() -> list[list[str]]:
         refuse_rivals(())
-        return first_rows(head, place)
+        refuse_data_as_header(head, place)
+        return [cells for _, cells in head.below]
 
     def select(names: Sequence[str]) -> Part:
         refuse_rivals(names)
         references = find_in_head(head, names, place, file.folders)
         positions = [at for at, _, _ in references if at is not None]
         with _refusing_damage(file):
-            rows = _body(file, sheet, _merged(sheet, unreported), head, positions)
-            records = ((line, picked(cells, references)) for line, cells in rows)
-            scan, body = write_plain(database, records, references)
-        return Part(file, scan, body, sheet.height, place, references, head.names, functools.partial(_written, body))
+            rows = _body(sheet, _merged(sheet, unreported), head, positions, place)
+            return copy_records(database, file, head.names, references, rows, place)
 
     return OpenFile(head.names, select, shown)
 
@@ -105,9 +95,9 @@ def _choose(
         last = book.get_sheet_by_name(title)
         # A header of two rows has names that are merged downwards. A title that is merged sideways stays one cell.
         downwards = [it._replace(columns=it.columns[:1]) for it in _merged(last, unreported)]
-        rows = [_shortened(row) for row in itertools.islice(_filled(_rows(last), downwards), HEAD_LINES)]
-        if not all(is_blank(cells) for _, cells in rows):
-            heads[title] = find_header(rows, names) if has_header else without_header(rows)
+        rows = [_shortened(row) for row in itertools.islice(_filled(_rows(last), downwards), HEAD_ROWS)]
+        if (last.end and last.end[0] >= HEAD_ROWS) or not all(is_blank(cells) for _, cells in rows):
+            heads[title] = find_header(rows, names, has_header)
     if last is None or not heads:
         raise refusal("files.empty", file=file.name if asked is None else f"{file.name} [{asked}]")
     title = max(heads, key=lambda title: heads[title].names_found)
@@ -116,19 +106,21 @@ def _choose(
     return last or book.get_sheet_by_name(title), heads
 
 
-def _body(file: File, sheet: CalamineSheet, ranges: list[Merged], head: Head, positions: list[int]) -> Iterator[Record]:
+def _body(
+    sheet: CalamineSheet, ranges: list[Merged], head: Head, positions: list[int], place: Callable[[int], Message]
+) -> Iterator[Record]:
     """The rows below the header, in which a merged cell holds for every cell that it covers."""
     merged = [it for it in ranges if any(at in it.columns for at in positions)]
     end = max([head.line, *(it.bottom for it in merged if it.top <= head.line)])
     # What is merged across all the columns is a note, and not a value of each.
     inside = [it for it in merged if it.top > end and not (len(set(positions)) > 1 and set(positions) <= {*it.columns})]
-    tail: deque[Record] = deque(maxlen=HEAD_LINES)
+    tail: deque[Record] = deque(maxlen=HEAD_ROWS)
     for line, cells in _filled(itertools.islice(_rows(sheet), end, None), inside):
         if not is_blank(cells):
             tail.append(_shortened((line, cells)))
             yield line, cells
-    if word := total_word(head.rows, tail):
-        raise refusal("files.total-row", place=_place(file, sheet.name, tail[-1][0]), word=word)
+    if total := find_total(sorted((dict(head.below) | dict(tail)).items())):
+        raise refusal("files.total-row", place=place(total[0]), word=shorten(total[1]))
 
 
 def _merged(sheet: CalamineSheet, unreported: Mapping[str, list[Merged]]) -> list[Merged]:
@@ -174,29 +166,15 @@ def _shortened(row: Record) -> Record:
     return row[0], [cell[:_LONGEST_KEPT] for cell in row[1]]
 
 
-def _place(file: File, sheet: str, row: int) -> Message:
-    return Message("files.sheet-row", file=file.name, sheet=sheet, row=row)
-
-
-def _written(path: Path) -> Records:
-    """The rows that `write_plain` saved, so that the sheet need not stay in memory."""
-    with path.open(encoding="utf-8", newline="") as text:
-        for *cells, line in itertools.islice(private_csv().reader(text), 1, None):
-            yield int(line), cells
-
-
 @contextmanager
 def _refusing_damage(file: File) -> Iterator[None]:
-    try:
-        yield
-    except PasswordError as error:
-        raise refusal("files.password", file=file.name) from error
-    except (CalamineError, *DAMAGED) as error:
-        if blames_input(error):
-            raise corrupt(file, "Excel", error) from error
-        raise
-    except BaseException as error:
-        # A panic in calamine's Rust code is no `Exception`, and its class cannot be imported.
-        if isinstance(error, OverflowError) or type(error).__name__ == "PanicException":
-            raise refusal("files.odd-cell", file=file.name, detail=str(error).partition("\n")[0][:200]) from error
-        raise
+    with refusing_damage(file, CalamineError):
+        try:
+            yield
+        except PasswordError as error:
+            raise refusal("files.password", file=file.name) from error
+        except BaseException as error:
+            # A panic in calamine's Rust code is no `Exception`, and its class cannot be imported.
+            if isinstance(error, OverflowError) or type(error).__name__ == "PanicException":
+                raise refusal("files.odd-cell", file=file.name, detail=str(error).partition("\n")[0][:200]) from error
+            raise

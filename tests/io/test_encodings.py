@@ -1,0 +1,70 @@
+"""Text in other encodings than UTF-8, alone and in a join."""
+
+import json
+import re
+import shlex
+
+import pytest
+from support.command import run
+from support.reading import read, refused, saved
+
+import fourfold as ff
+
+LABELS = {"cp932": "陽", "cp1252": "bösartig", "gb18030": "阳", "cp950": "陽", "cp949": "양", "utf-16": "陽"}
+JOIN = {"id": "id", "truth": "y", "prob": "p", "by": ["ward", "sex"]}
+
+
+@pytest.mark.parametrize(("encoding", "label"), LABELS.items())
+def test_the_encodings_that_a_refusal_offers_include_one_that_works(tmp_path, encoding, label):
+    path = saved(tmp_path, f"y,p\n{label},0.5\n-,0.25\n".encode(encoding))
+    assert f"encoding='{encoding}'" in refused(path)
+    assert read(path, pos_label=label, encoding=encoding) == ([True, False], [0.5, 0.25])
+
+
+@pytest.mark.parametrize("text", ['{"y": "陽性", "p": 0.5}', '[{"y": "陽性", "p": 0.5}]'])
+@pytest.mark.parametrize("encoding", ["cp932", "utf-16"])
+def test_json_is_read_in_the_named_encoding(tmp_path, text, encoding):
+    path = saved(tmp_path, text.encode(encoding), "rows.json")
+    assert "not UTF-8" in refused(path)
+    assert read(path, pos_label="陽性", encoding=encoding) == ([True], [0.5])
+
+
+@pytest.fixture
+def tables(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    saved(tmp_path, "id,y,ward\nA,1,内科\nB,0,内科\n".encode("cp932"), "ward.csv")
+    saved(tmp_path, "id,p,sex\nA,0.8,あ\nB,0.3,あ\n", "lab.csv")
+
+
+def segments(result):
+    return [name for names in result["segments"].values() for name in names]
+
+
+@pytest.mark.parametrize(("first", "other"), [("ward.csv", "lab.csv"), ("lab.csv", "ward.csv")])
+def test_the_flag_that_a_join_advises_sets_the_encoding_of_one_table(tables, first, other):
+    command = shlex.split(f"report {first} --join {other} --id id --truth y --prob p --by ward --by sex --json")
+    (advice,) = re.findall(r"--encoding \S*cp932\S*", run(*command).err)
+    assert advice == "--encoding ward=cp932"
+    assert segments(json.loads(run(*command, *shlex.split(advice)).out)) == ["内科", "あ"]
+
+
+def test_one_encoding_for_all_that_fits_only_one_table_is_told_to_name_that_table(tables):
+    with pytest.raises(ff.InputError, match=r"lab.csv is not cp932. Give each table that is not UTF-8 its own"):
+        ff.evaluate("ward.csv", join="lab.csv", encoding="cp932", **JOIN)
+
+
+def test_a_first_table_of_several_files_is_called_data(tables, tmp_path):
+    files = ["ward.csv", saved(tmp_path, "id,y,ward\n", "more.csv")]
+    assert segments(ff.evaluate(files, join="lab.csv", encoding={"data": "cp932"}, **JOIN).to_dict()) == ["内科", "あ"]
+
+
+def test_an_encoding_for_a_table_that_is_not_there_is_refused(tables):
+    with pytest.raises(ff.InputError, match="called: ward, lab"):
+        ff.evaluate("ward.csv", join="lab.csv", encoding={"wards": "cp932"}, **JOIN)
+
+
+@pytest.mark.parametrize("entry", ['{ ward = "cp932" }', '["ward=cp932"]'])
+def test_the_suggested_command_keeps_the_encodings_of_a_config_file(tables, tmp_path, entry):
+    saved(tmp_path, f'encoding = {entry}\njoin = "lab.csv"\nid = "id"\n', "study.toml")
+    (command,) = re.findall(r"fourfold (report .*)", run("report", "ward.csv", "--config", "study.toml").err)
+    assert json.loads(run(*shlex.split(command), "--json").out)["data"]["n"] == 2

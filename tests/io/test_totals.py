@@ -1,0 +1,56 @@
+"""A row of totals is no case, and a case is no total."""
+
+import pytest
+from support.reading import read, refused, saved, workbook
+
+
+def table(folder, kind, lines):
+    lines = [["site", "y", "p"], *lines]
+    if kind == "xlsx":
+        return workbook(folder, Data=lines)
+    return saved(folder, "".join(",".join(map(str, line)) + "\n" for line in lines))
+
+
+def cases(site, count=2):
+    return [[site, at % 2, at / count] for at in range(count)]
+
+
+@pytest.mark.parametrize("title", ["Total (n=100)", "TOTAL:", "合　計", "合計（9例）", "Kobe Total", "Kobe 計"])
+@pytest.mark.parametrize("below", [[], [[], ["Exported", "2025-03-01", ""], ["* by site"]]], ids=["last", "footnote"])
+def test_a_total_below_the_cases_is_refused(tmp_path, title, below):
+    message = refused(table(tmp_path, "csv", [*cases("Kobe", 4), [title, 1, 0.5], *below]), drop_missing=True)
+    assert f'line 6 of {tmp_path / "rows.csv"} is titled "{title}"' in message
+
+
+@pytest.mark.parametrize(("kind", "place"), [("csv", "line"), ("xlsx", "row")])
+@pytest.mark.parametrize(
+    ("lines", "number"),
+    [
+        ([["Total", 1, 0.5], *cases("Kobe")], 2),
+        ([*cases("Kobe"), ["Kobe Total", 1, 0.5], *cases("Nara")], 4),
+        ([*cases("Kobe"), ["小計", 1, 0.5], *cases("Nara"), ["小計", 1, 0.5]], 4),
+        ([*cases("Kobe", 250), *cases("Nara", 250), ["Nara Total", 1, 0.5], ["Notes", "", ""]], 502),
+        ([*cases("Kobe", 250), ["Total", 1, 0.5]], 252),
+    ],
+    ids=["on top", "between", "repeated", "far down", "in both ends"],
+)
+def test_a_total_is_found_at_either_end_and_between_groups(tmp_path, kind, place, lines, number):
+    assert f"{place} {number} of" in refused(table(tmp_path, kind, lines), drop_missing=True)
+
+
+def test_a_total_is_found_beside_the_index_of_pandas(tmp_path):
+    assert '"Total"' in refused(saved(tmp_path, ",site,y,p\n0,Kobe,1,0.9\n1,Nara,0,0.1\n2,Total,1,0.5\n"))
+
+
+@pytest.mark.parametrize(
+    "titles",
+    [
+        ["partial", "total", "distal"],
+        ["partial", "total", "total"],
+        ["Albumin", "Sodium", "Bilirubin total"],
+        ["Hip", "Hip", "Total knee arthroplasty"],
+        ["体温計", "時計", "設計"],
+    ],
+)
+def test_a_case_that_is_named_like_a_total_is_read(tmp_path, titles):
+    assert read(table(tmp_path, "csv", [[title, 1, 0.5] for title in titles]))[1] == [0.5] * 3

@@ -1,0 +1,200 @@
+"""SPSS, Stata, SAS, Arrow and NumPy files, and what typed files declare about their columns."""
+
+import os
+import subprocess
+import sys
+
+import duckdb
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pyreadstat
+import pytest
+from support.reading import read, refused, rows
+
+from fourfold.data.roles import Field
+from fourfold.engines.database import connect
+from fourfold.io import typed
+from fourfold.io.opening import FileOptions, Files
+from fourfold.io.preview import preview
+
+FRAME = pd.DataFrame({"site": ["神戸", "Nara", "Nara"], "y": [1, 0, 1], "p": [0.5, 0.25, 0.75]})
+ROWS = ([True, False, True], [0.5, 0.25, 0.75])
+
+
+def write_stream(frame, path):
+    table = pa.table(frame)
+    with pa.ipc.new_stream(path, table.schema) as writer:
+        writer.write_table(table, 2)
+
+
+WRITERS = {
+    "sav": pyreadstat.write_sav,
+    "zsav": lambda frame, path: pyreadstat.write_sav(frame, path, compress=True),
+    "dta": lambda frame, path: frame.to_stata(path, write_index=False, version=118),
+    "xpt": pyreadstat.write_xport,
+    "feather": lambda frame, path: frame.to_feather(path, chunksize=2),
+    "arrow": write_stream,
+    "npz": lambda frame, path: np.savez_compressed(path, **{name: frame[name].tolist() for name in frame}),
+}
+
+
+def written(folder, suffix, frame=FRAME):
+    WRITERS[suffix](frame, str(folder / f"rows.{suffix}"))
+    return folder / f"rows.{suffix}"
+
+
+def stored(data, column):
+    """The cells of a column as the reader hands them over, and what is declared about it."""
+    with connect() as database, Files(database, data, FileOptions()).read([Field(column, "by")], [column]) as raw:
+        cells = raw.run(lambda source: database.connection.execute(f"FROM {source}").fetchall())
+        return [cell for (cell,) in cells], raw.declared[0]
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+def test_each_format_is_told_by_its_bytes_and_gives_the_same_rows(tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr(typed, "_READSTAT_CELLS", 4)
+    monkeypatch.setattr(typed, "_BATCH_ROWS", 2)
+    path = written(tmp_path, suffix).rename(tmp_path / "no-suffix")
+    assert read(path, truth="Y", score="@3") == ROWS
+    assert stored(path, "site")[0] == list(FRAME.site)
+    assert "The columns are: site, y, p" in refused(path, score="risk")
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+def test_a_missing_value_is_located_and_a_file_that_was_cut_off_is_refused(tmp_path, suffix):
+    path = written(tmp_path, suffix, FRAME.assign(p=[0.5, np.nan, 0.75]))
+    assert f"row 2 of {path}" in refused(path)
+    path.write_bytes(path.read_bytes()[: -190 if suffix == "dta" else -30])
+    assert "cut off" in refused(path)
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+def test_the_columns_of_each_format_are_listed(tmp_path, suffix):
+    ((columns, count),) = preview([("", written(tmp_path, suffix))], FileOptions())
+    assert count == 3
+    assert [it.content for it in columns] == ["two-values", "two-values", "probabilities"]
+
+
+def test_a_column_that_is_empty_in_the_first_batch_keeps_its_later_values(tmp_path, monkeypatch):
+    monkeypatch.setattr(typed, "_READSTAT_CELLS", 4)
+    path = written(tmp_path, "sav", FRAME.assign(p=[np.nan, np.nan, 0.1 + 0.2]))
+    assert read(path, drop_missing=True) == ([True], [0.1 + 0.2])
+
+
+def labelled(path, labels):
+    frame = pd.DataFrame({"y": [2, 1, 9, 2], "p": [0.5, 0.25, 0.1, -99]})
+    pyreadstat.write_sav(frame, path, variable_value_labels={"y": labels}, missing_ranges={"y": [9], "p": [-99]})
+    return path
+
+
+@pytest.mark.parametrize("positive", ["ill", "ILL", 2, "2"])
+def test_a_code_and_its_label_name_one_class_and_declared_values_are_missing(tmp_path, positive):
+    path = labelled(tmp_path / "rows.sav", {1: "well", 2: "ill", 9: "unknown"})
+    assert read(path, pos_label=positive, drop_missing=True) == ([True, False], [0.5, 0.25])
+
+
+def test_stacked_files_whose_labels_disagree_are_refused(tmp_path):
+    paths = [labelled(tmp_path / "a.sav", {1: "well", 2: "ill"}), labelled(tmp_path / "b.sav", {1: "ill", 2: "well"})]
+    assert "another label" in refused(paths, pos_label="ill", drop_missing=True)
+
+
+def test_a_float_of_stata_stays_a_float32(tmp_path):
+    scores = np.float32([0.7, 0.1, 0.3])
+    found = rows(written(tmp_path, "dta", FRAME.assign(p=scores))).predictions[0]
+    np.testing.assert_array_equal(found, scores, strict=True)
+
+
+def test_a_sas_file_is_read_in_the_named_encoding(tmp_path):
+    path = written(tmp_path, "xpt", FRAME.assign(y=["AAAA", "BBBB", "AAAA"]))
+    path.write_bytes(path.read_bytes().replace(b"AAAA", "陽性".encode("cp932")))
+    assert "encoding='cp932'" in refused(path, pos_label="陽性")
+    assert "not a known" in refused(path, encoding="klingon")
+    assert read(path, pos_label="陽性", encoding="cp932") == ROWS
+
+
+def test_the_arrays_of_numpy_may_have_any_shape_and_byte_order(tmp_path):
+    probs = np.array([[1 - p, p] for p in ROWS[1]], ">f4", order="F")
+    np.savez(tmp_path / "a.npz", y=np.array([[b"a"], [b"b"], [b"a"]]), p=probs, classes=[0, 1], seed=7, o=[None])
+    assert read(tmp_path / "a.npz", score="p[1]", pos_label="a") == ROWS
+    assert "p[0], p[1]" in refused(tmp_path / "a.npz")
+    assert "y (3), classes (2)" in refused(tmp_path / "a.npz", score="classes")
+
+
+class Trap:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return os.mkdir, (str(self.path),)
+
+
+def test_a_pickle_inside_a_numpy_file_is_never_loaded(tmp_path):
+    np.savez(tmp_path / "a.npz", y=[Trap(tmp_path / "ran")], p=[0.5])
+    assert "Python objects" in refused(tmp_path / "a.npz")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_an_array_past_the_memory_limit_is_refused(tmp_path):
+    np.savez_compressed(tmp_path / "a.npz", y=np.zeros(5_000_000), p=[0])
+    assert "32 MB" in refused(tmp_path / "a.npz", memory_limit="32MB")
+
+
+def test_the_advised_call_makes_one_table_of_npy_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.save("y-true.npy", ROWS[0])
+    np.save("p.npy", ROWS[1])
+    exec(refused(["y-true.npy", "p.npy"]).splitlines()[-1].strip(), {"numpy": np})
+    assert read("rows.npz", truth="y_true") == ROWS
+
+
+@pytest.mark.parametrize("save", ["to_parquet", "to_feather"])
+def test_a_file_declares_float16_and_the_order_of_categories(tmp_path, save):
+    grades = pd.Categorical(["high", "low"], ["low", "mid", "high"], ordered=True)
+    getattr(pd.DataFrame({"h": np.float16([0.1, 0.7]), "g": grades, "u": grades.as_unordered()}), save)(tmp_path / "a")
+    cells, declared = stored(tmp_path / "a", "h")
+    assert declared.is_float16 and cells == np.float16([0.1, 0.7]).tolist()
+    assert stored(tmp_path / "a", "g")[1].order == ("low", "mid", "high")
+    assert stored(tmp_path / "a", "u")[1].order == ()
+
+
+def test_no_order_is_taken_from_a_parquet_file_that_has_lost_it(tmp_path):
+    pl.DataFrame({"g": ["b", "a"]}, {"g": pl.Enum(["a", "c", "b"])}).write_parquet(tmp_path / "a")
+    assert stored(tmp_path / "a", "g")[1].order == ("a", "c", "b")
+    pq.write_table(pq.read_table(tmp_path / "a"), tmp_path / "b", use_dictionary=False)
+    assert stored(tmp_path / "b", "g")[1].order == ()
+
+
+@pytest.mark.parametrize(("zone", "offset"), [("Pacific/Auckland", "+13"), ("-08:30", "-08:30"), ("UTC", "+00")])
+@pytest.mark.parametrize("way", ["ms", "ns", "int96", "struct", "feather"])
+def test_an_instant_is_handed_over_as_its_writer_saw_it(tmp_path, way, zone, offset):
+    times = pd.DatetimeIndex(["2025-02-01 00:30", None], tz=zone).as_unit("ms" if way == "ms" else "ns")
+    table = pa.table({"t": times, "s": pa.StructArray.from_arrays([pa.array(times)], ["t"])})
+    if way == "feather":
+        table.to_pandas().to_feather(tmp_path / "a")
+    else:
+        pq.write_table(table, tmp_path / "a", use_deprecated_int96_timestamps=way == "int96")
+    assert stored(tmp_path / "a", "s.t" if way == "struct" else "t")[0] == [f"2025-02-01 00:30:00{offset}", None]
+
+
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "+09:00"])
+def test_the_last_nanosecond_of_a_month_stays_in_it(tmp_path, zone):
+    pd.DataFrame({"t": pd.DatetimeIndex(["2025-01-31 23:59:59.999999999"], tz=zone)}).to_parquet(tmp_path / "a")
+    assert stored(tmp_path / "a", "t")[0][0].startswith("2025-01-31 23:59:59.999999")
+
+
+def test_a_relation_keeps_the_zone_of_its_connection():
+    with duckdb.connect() as connection:
+        connection.execute("SET TimeZone = 'Asia/Tokyo'")
+        relation = connection.sql("SELECT t, {'t': t} AS s FROM (SELECT TIMESTAMPTZ '2025-01-31 20:00:00+00' AS t)")
+        assert stored(relation, "t")[0] == stored(relation, "s.t")[0] == ["2025-02-01 05:00:00+09"]
+
+
+def test_sparks_instants_take_the_machines_zone_but_not_the_calendar_of_its_locale(tmp_path):
+    table = pa.table({"y": [1], "p": [0.5], "t": pd.DatetimeIndex(["2025-01-31 20:00"], tz="UTC")})
+    pq.write_table(table, tmp_path / "a", use_deprecated_int96_timestamps=True, store_schema=False)
+    command = [sys.executable, "-m", "fourfold", "report", tmp_path / "a", "--truth=y", "--prob=p", "--by=t:month"]
+    env = os.environ | {"TZ": "Asia/Tokyo", "LC_ALL": "th_TH.UTF-8"}
+    assert b'"2025-02"' in subprocess.run([*command, "--json"], env=env, capture_output=True, check=True).stdout
