@@ -269,3 +269,8 @@ def test_a_top_count_in_unequal_segments_is_noted(top, cut, noted):
     name = f"precision@top={top}"
     for result in (ff.gate(**options, require=f"{name}>0.1"), ff.evaluate(**options, metrics=name)):
         assert ("count-in-segments" in {each.code for each in result.findings}) == noted
+
+
+def test_two_models_that_both_find_every_positive_at_a_point_are_not_taken_for_one():
+    rows = PERFECT[:60], PERFECT[:60] * (1 - RANDOM.random(60) / 100), "precision@fpr=0.5>=baseline-0.001"
+    assert rivals(*rows, TRUTH[:60])["verdict"] == "inconclusive"

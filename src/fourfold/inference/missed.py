@@ -144,12 +144,10 @@ def optimism(statistic: Statistic) -> Any:
 def errors_seen(statistic: Statistic) -> Any:
     """How many missed units would make as many errors as the sample holds."""
     metric, weights = statistic.metric, unit_weights(statistic)
-    if statistic.table is not None and metric.reads == "table":
-        return (statistic.table.total_weight / weights)[1:3].sum(axis=0)
-    falls, rises = _extremes(_moves(statistic, weights))
-    if metric.better == "lower":
-        return (statistic.value - metric.low) / rises
-    return (metric.high - statistic.value) / falls
+    if statistic.table is None:
+        return (metric.high - statistic.value) / _extremes(_moves(statistic, weights))[0]
+    # At an operating point, influences cancel only where the curves are flat, and that shows no error in common.
+    return 0 if statistic.point is not None else (statistic.table.total_weight / weights)[1:3].sum(axis=0)
 
 
 def _against_few_rows(auc: Statistic, count: float) -> Statistic:
