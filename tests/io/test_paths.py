@@ -81,7 +81,7 @@ def test_japanese_names_work_in_an_ascii_locale_without_importing_a_frame_librar
     path = saved(tmp_path, "診断;確率\nあり;0,9\nなし;0,2\n", "結果.csv")
     program = (
         "import sys; from fourfold.cli import main; main(); "
-        "sys.exit(bool({'pandas', 'pyarrow', 'polars'} & set(sys.modules)))"
+        "sys.exit(bool({'pandas', 'polars', 'pyreadstat'} & set(sys.modules)))"
     )
     arguments = ["report", path, "--truth", "診断", "--positive", "あり", "--prob", "確率", "--json"]
     env = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
