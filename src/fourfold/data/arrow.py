@@ -84,9 +84,14 @@ def as_text(labels: Sequence[Hashable]) -> pa.Array:
 
 def folded_text(text: pa.Array) -> pa.Array:
     """What `cells.folded` makes of each text, as far as numbers and dates can tell."""
-    if to_numpy(pc.string_is_ascii(text.drop_null())).all():
+    if characters(text).isascii():
         return pc.ascii_lower(pc.ascii_trim_whitespace(text))
     return pc.utf8_lower(pc.utf8_trim_whitespace(pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "−", "-")))
+
+
+def characters(text: pa.Array) -> bytes:
+    """All the texts run together, and perhaps others. A look at these can spare a slower one at each text."""
+    return bytes(text.buffers()[2] or b"")
 
 
 def matches(text: pa.Array, pattern: str) -> Mask:

@@ -49,7 +49,7 @@ class DuckSql:
             )
             table.fields[at] = field._replace(notation=notation)
             if table.is_text[at]:
-                self._weigh(table.source, f"c{at}")
+                self._weigh(table.source, f"c{at}", field.is_id or field.is_numeric or field.takes_dates)
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
         return self._connection.execute(query).fetchall()
@@ -96,10 +96,11 @@ class DuckSql:
         self._connection.register(name := self.database.new_name(), table)
         return name
 
-    def _weigh(self, source: str, column: str) -> None:
+    def _weigh(self, source: str, column: str, may_all_differ: bool) -> None:
         """The size of a file tells neither how long its text is nor how many labels it has."""
         length = f"coalesce(strlen({column}::VARCHAR), 0)"
-        sums = f"count(*), approx_count_distinct({column}), max({length}), sum({length})"
+        count = "count(*)" if may_all_differ else f"approx_count_distinct({column})"
+        sums = f"count(*), {count}, max({length}), sum({length})"
         rows, distinct, longest, total = self.database.first(f"SELECT {sums} FROM {source}")
         if rows:
             labels = _COPIES_OF_A_LABEL * min(total, distinct * longest) + _BYTES_PER_LABEL * distinct

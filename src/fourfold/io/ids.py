@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from fourfold.core.arrays import Array
 from fourfold.data.account import Similar
-from fourfold.data.arrow import ArrowLabels, as_text, contains, encoded, matches, to_arrow, to_numpy
+from fourfold.data.arrow import ArrowLabels, as_text, characters, encoded, matches, to_arrow, to_numpy
 from fourfold.data.cells import SPREADSHEET_ERRORS
 from fourfold.data.columns import as_labels, as_stored_numbers, missing_rows, take
 from fourfold.data.ids import KEY
@@ -34,19 +34,29 @@ def id_text(fields: Sequence[Field], columns: Sequence[Column]) -> pa.Array:
 
 def folded_ids(text: pa.Array) -> pa.Array:
     """Ids without their letter case, their full-width forms and the zeros that pad a number."""
-    is_ascii = to_numpy(pc.string_is_ascii(text.drop_null())).all()
-    text = pc.ascii_lower(text) if is_ascii else pc.utf8_lower(pc.utf8_normalize(text, "NFKC"))
-    if matches(text, rf"(?:.*{SEPARATOR})?(?:0[0-9]|[0-9]+\.)[0-9.]*(?:{SEPARATOR}.*)?").any():
-        # The end of one part is the start of the next, which a second pass reaches.
-        for _ in range(1 + contains(text, SEPARATOR).any()):
-            text = pc.replace_substring_regex(text, _PADDED_NUMBER, r"\1\2\3\4")
+    text = pc.ascii_lower(text) if characters(text).isascii() else pc.utf8_lower(pc.utf8_normalize(text, "NFKC"))
+    # The end of one part is the start of the next, which a second pass reaches.
+    for _ in range(2 if SEPARATOR.encode() in characters(text) else int(_may_be_padded(text))):
+        text = pc.replace_substring_regex(text, _PADDED_NUMBER, r"\1\2\3\4")
     return text
+
+
+def _may_be_padded(text: pa.Array) -> bool:
+    is_suspect = b"." in characters(text) or to_numpy(pc.starts_with(text, "0")).any()
+    return bool(is_suspect and matches(text, r"(?:0[0-9]|[0-9]+\.)[0-9.]*").any())
+
+
+def _may_be_similar(text: pa.Array) -> bool:
+    """Most ids have each letter in one case only, which is far quicker to see than their folded forms."""
+    seen = characters(text)
+    has_both_cases = any(letter in seen and letter + 32 in seen for letter in range(ord("A"), ord("Z") + 1))
+    return has_both_cases or not seen.isascii() or _may_be_padded(text)
 
 
 def numbered_ids(field: Field, column: Column) -> tuple[Numbers, list[Similar]]:
     """A whole column of ids as numbers from 0, and those of them that are similar."""
     codes, ids = encoded(id_text([field], [column]))
-    groups, spellings = encoded(folded_ids(ids))
+    groups, spellings = encoded(folded_ids(ids)) if _may_be_similar(ids) else (codes, ids)
     similar = []
     if len(spellings) < len(ids):
         # Ids are numbered as they first occur.
@@ -69,7 +79,7 @@ def digested_ids(field: Field, column: Column) -> Numbers:
 
 def _keys(field: Field, ids: pa.Array, keys: Array, codes: Array) -> Numbers:
     numbers = Numbers(keys, to_numpy(ids.is_null()) if ids.null_count else None)
-    if field.notation.from_file and to_numpy(pc.starts_with(ids, "#")).any():
+    if field.notation.from_file and b"#" in characters(ids):
         errors = {"cells.error-cell": matches(ids, "|".join(map(re.escape, SPREADSHEET_ERRORS)))}
         numbers = numbers._replace(unread=with_unread(Numbers(np.zeros(len(ids))), ArrowLabels(ids), errors).unread)
     return take(numbers, codes)
@@ -83,9 +93,12 @@ def _text(field: Field, column: Column) -> pa.Array:
         codes = None
     else:
         codes, labels, _ = as_labels(column)
-        text = pc.utf8_trim_whitespace(as_text(labels))
+        text = as_text(labels)
+        seen = characters(text)
+        if not seen.isascii() or any(space in seen for space in b" \t\r\n"):
+            text = pc.utf8_trim_whitespace(text)
         missing = to_numpy(pc.binary_length(text)) == 0
-        if (is_time := matches(text, _TIME)).any():
+        if b":" in seen and (is_time := matches(text, _TIME)).any():
             times = pa.array(list(map(_time_text, text.filter(to_arrow(is_time)).to_pylist())), text.type)
             text = pc.replace_with_mask(text, to_arrow(is_time), times)
     if field.missing:
@@ -93,7 +106,7 @@ def _text(field: Field, column: Column) -> pa.Array:
         missing = missing | matches(pc.utf8_lower(text), words)
     if missing.any():
         text = pc.if_else(to_arrow(missing), pa.nulls(len(text), text.type), text)
-    return text if codes is None else text.take(to_arrow(codes))
+    return text if codes is None or np.array_equal(codes, np.arange(len(text))) else text.take(to_arrow(codes))
 
 
 def _time_text(text: str) -> str:
