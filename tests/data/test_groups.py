@@ -13,7 +13,6 @@ import fourfold as ff
 from fourfold.data.cuts import Period, period_start
 from fourfold.data.roles import Field, Request
 from fourfold.data.rows import ColumnKey
-from fourfold.engines.memory import one_by_one
 from fourfold.io.arrays import from_arrays, into_memory
 
 QUICK = {"truth": "y", "pred": "y", "metrics": ["accuracy"], "interval": "none"}
@@ -173,7 +172,7 @@ def test_the_columns_of_a_fold_make_one_code_by_their_exact_text():
     columns = [[1, 0, 1, 0], [4, 3, 2, 1], ["a", "A", "a ", "a"], [10.0, 2, 10, 2]]
     loaded = into_memory(from_arrays(request.fields, columns), request)
     (folds,) = loaded.schema.groups("fold")
-    found = one_by_one(loaded.dataset, ColumnKey("fold"), 1000, lambda part: sum(part.scan(len)))
+    ((_, found),) = loaded.dataset.split(ColumnKey("fold"), 3, lambda part: part.rows.groups.sizes)
     assert {name: found[at] for at, name in enumerate(folds.names.values())} == {"A+2": 1, "a+2": 1, "a+10": 2}
 
 

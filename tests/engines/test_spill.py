@@ -3,7 +3,6 @@ import pytest
 from support.blocks import blocks_of
 
 from fourfold.data.rows import Rows, joined
-from fourfold.engines.budget import Budget
 from fourfold.engines.disk.spill import SpillStore, sorted_ranges
 
 RANDOM = np.random.default_rng(0)
@@ -22,7 +21,8 @@ def test_ranges_hold_every_row_in_order_and_stay_short_whatever_the_ties(name, w
     rows = Rows(np.arange(3000) % 3 == 0, (-score, score), weight=np.arange(3000.0))
     store = SpillStore(tmp_path / "blocks", (rows[start : start + 100] for start in range(0, 3000, 100)))
     with blocks_of(100):
-        ranges = list(sorted_ranges(store, 3000, 1, whole, Budget(1000, 4), tmp_path / "ranges"))
+        keep = (lambda rows: rows) if whole else (lambda rows: rows.only(1))
+        ranges = list(sorted_ranges(store, 3000, keep, int(whole), 200, tmp_path / "ranges"))
     found = joined(ranges)
     places = found.weight.astype(int)
     assert len(ranges) == 15 and max(map(len, ranges)) < 300

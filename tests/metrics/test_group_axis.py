@@ -33,6 +33,7 @@ def awkward_groups(decimals, weighted):
     return Rows(positive, (prob,), weight, offsets=groups.offsets)
 
 
+@np.errstate(all="ignore")
 def measured(rows, metrics=METRICS):
     """Each metric's measurement, and each row's influence on it."""
     typical = np.ones(len(rows.groups)) if rows.weight is None else rows.groups.sum(rows.weight) / rows.groups.sizes

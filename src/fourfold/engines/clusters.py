@@ -25,11 +25,8 @@ class Totals(NamedTuple):
     def pick(self, chosen: slice | Array) -> "Totals":
         return Totals(self.keys[chosen], self.sums[:, chosen])
 
-    def of_runs(self) -> "Totals":
-        return self.by_run(*self)
-
     @classmethod
-    def by_run(cls, keys: Array, columns: Sequence[Floats] | Floats) -> "Totals":
+    def of_runs(cls, keys: Array, columns: Sequence[Floats] | Floats) -> "Totals":
         """One total for each run of equal keys."""
         starts = np.append(True, keys[1:] != keys[:-1])[: len(keys)]
         at = starts.nonzero()[0]
@@ -48,14 +45,14 @@ class Totals(NamedTuple):
 def by_cluster(parts: Sequence[Totals]) -> Totals:
     """One total for each distinct key."""
     every = Totals(np.concatenate([part.keys for part in parts]), np.hstack([part.sums for part in parts]))
-    return Totals.by_run(*every.pick(np.lexsort(words_of(every.keys))))
+    return Totals.of_runs(*every.pick(np.lexsort(words_of(every.keys))))
 
 
 def scan_run(
     columns: Callable[[Rows], Sequence[Floats]], work: Callable[[Floats, Groups], T], rows: Rows
 ) -> tuple[list[T], Totals]:
     """`work` done on a block of rows in cluster order, except its first and last cluster, which may go on."""
-    totals = Totals.by_run(clusters_of(rows), columns(rows))
+    totals = Totals.of_runs(clusters_of(rows), columns(rows))
     return totals.pick(slice(1, -1)).scan(work), totals.pick(np.unique([0, len(totals.keys) - 1]))
 
 

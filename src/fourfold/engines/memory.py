@@ -49,9 +49,6 @@ class InMemory(NamedTuple):
 
     def rank(self, model: int, *, to_annotate: bool = False) -> "Sorted":
         rows = self.rows.only(model)
-        if len(rows.columns()) == 2 and not to_annotate:
-            score, positive = sort_with_labels(rows.predictions[0], rows.positive, rows.offsets)
-            return Sorted(Rows(positive, (score,), offsets=rows.offsets))
         if not to_annotate:
             return Sorted(by_falling_score(rows, 0))
         ranked = by_falling_score(replace(rows, influences=(np.arange(len(rows)),)), 0)
@@ -126,15 +123,11 @@ def each_group(dataset: Dataset) -> list[Dataset]:
     return list(map(renumbered, dataset.rows.each_group()))
 
 
-def one_by_one(dataset: Dataset, column: ColumnKey, count: int, work: Callable[[Dataset], T]) -> dict[int, T]:
-    """`work` done on the rows of each value of a column, as a dataset of one group."""
-    found = dataset.split(column, count, lambda batch: list(map(work, each_group(batch))))
-    return {number: each for numbers, results in found for number, each in zip(numbers.tolist(), results, strict=True)}
-
-
 def by_falling_score(rows: Rows, model: int) -> Rows:
     """Every column of the rows, by one model's score within each group."""
     columns = rows.columns()
+    if len(columns) == 2:
+        return rows.with_columns(sort_with_labels(rows.predictions[0], rows.positive, rows.offsets)[::-1])
     score = columns.pop(1 + model)
     ranked, *others = sort_with_columns(score, columns, rows.offsets)
     others.insert(1 + model, ranked)

@@ -1,4 +1,7 @@
-"""Cut the score axis into partitions of about equal length, however many scores tie."""
+"""Send the rows of a block to numbered partitions, for the engines that shuffle: by their score, or by their group.
+
+The score axis is cut into partitions of about equal length, however many scores tie.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -6,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fourfold.core.arrays import Array, Floats, Index
-from fourfold.data.rows import Rows
-from fourfold.engines.memory import InMemory, by_falling_score
+from fourfold.data.rows import ColumnKey, Rows
+from fourfold.engines.memory import by_falling_score
 
 SAMPLES_PER_PARTITION = 100
 
@@ -40,16 +43,26 @@ def choose_splitters(samples: Array, partitions: int) -> Splitters:
     return Splitters(rising[at], (stop - at) / (stop - start))
 
 
-def ranked(rows: Rows, model: int, whole: bool) -> Rows:
-    """By one model's falling score: every column, or only those that its own metrics need."""
-    return by_falling_score(rows, model) if whole else InMemory(rows).rank(model).rows
-
-
-def scatter_scores(
-    model: int, whole: bool, splitters: Splitters, seed: Sequence[int], rows: Rows
-) -> Iterator[tuple[int, Rows]]:
+def scatter_scores(model: int, splitters: Splitters, seed: Sequence[int], rows: Rows) -> Iterator[tuple[int, Rows]]:
     """A block's sorted rows for each partition, with the partition's number."""
-    rows = ranked(rows, model, whole)
-    bounds = splitters.bounds(rows.predictions[model if whole else 0], seed)
+    rows = by_falling_score(rows, model)
+    bounds = splitters.bounds(rows.predictions[model], seed)
     for partition in np.flatnonzero(np.diff(bounds)).tolist():
         yield partition, rows[bounds[partition] : bounds[partition + 1]]
+
+
+def scatter_groups(column: ColumnKey, batches: Sequence[slice], _: object, rows: Rows) -> Iterator[tuple[int, Rows]]:
+    """A block's rows for each of these rising batches of groups, with the batch's number. Other groups are left out."""
+    ends = np.array([(batch.start, batch.stop) for batch in batches]).ravel()
+    numbers = column.of(rows)
+    # A group inside a batch has passed an odd number of the batches' ends.
+    passed = ends.searchsorted(np.arange(int(numbers.max()) + 1), "right")
+    return ((home, rows[at]) for home, at in members(np.where(passed % 2, passed // 2, -1)[numbers]))
+
+
+def members(homes: Array) -> Iterator[tuple[int, Index]]:
+    """Each value that is not negative, and the positions that have it."""
+    order = np.argsort(homes.astype(np.min_scalar_type(-1 - int(homes.max(initial=1)))), kind="stable")
+    for at in np.split(order, np.flatnonzero(np.diff(homes[order])) + 1):
+        if homes[at[0]] >= 0:
+            yield int(homes[at[0]]), at

@@ -1,25 +1,21 @@
 """The bootstrap (Efron 1979): the metrics of resamples. All models meet the same resamples."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 
 from fourfold.core.arrays import Array, Floats, Index, Mask
 from fourfold.data.rows import Rows, flagged
-from fourfold.engines.memory import InMemory, by_falling_score
+from fourfold.engines.memory import InMemory, Sorted, by_falling_score
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
 from fourfold.inference.resampling import Resampler
 from fourfold.metrics.measuring import measure_metrics
 from fourfold.metrics.metric import Metric
-from fourfold.metrics.partitions import NEGATIVE, POSITIVE, Pair, Partition, PrefixSums
+from fourfold.metrics.partitions import in_partitions
 from fourfold.metrics.predictions import Predictions
 from fourfold.metrics.ranking import RankingMetric
-
-T = TypeVar("T")
 
 
 def resample(rows: Rows, models: Sequence[tuple[float | None, Sequence[Metric]]], method: Method) -> dict[Key, Floats]:
@@ -44,7 +40,7 @@ def resample(rows: Rows, models: Sequence[tuple[float | None, Sequence[Metric]]]
             Key(name, number): each.value[:, 0]
             for number, metrics in enumerate(wanted)
             for name, each in measure_metrics(
-                _Resamples(drawn.only(number)[orders[number]], thresholds[number]), metrics
+                _already_ranked(drawn.only(number)[orders[number]], thresholds[number]), metrics
             ).items()
         }
 
@@ -52,25 +48,12 @@ def resample(rows: Rows, models: Sequence[tuple[float | None, Sequence[Metric]]]
     return {key: np.concatenate([batch[key] for batch in batches]) for key in batches[0]}
 
 
-class _Resamples(Predictions):
-    """Rows that are ranked already, whose weights have a leading axis of resamples. They make a single partition."""
-
-    def __init__(self, rows: Rows, threshold: float | None) -> None:
-        super().__init__(InMemory(rows), 0, threshold)
-        self._rows = rows
-
-    @cached_property
-    def _partition(self) -> Partition:
-        partition = Partition(self._rows, PrefixSums(), (0.0, 0.0))
-        partition.totals = partition.side(POSITIVE).total(), partition.side(NEGATIVE).total()
-        return partition
-
-    def scan_ranked(self, work: Callable[[Partition], T]) -> list[T]:
-        return [work(self._partition)]
-
-    @property
-    def totals(self) -> Pair:
-        return self._partition.totals
+def _already_ranked(rows: Rows, threshold: float | None) -> Predictions:
+    """Rows by falling score whose weights have a leading axis of resamples. With offsets, they stay one partition."""
+    rows = replace(rows, offsets=np.array([0, len(rows)]))
+    model = Predictions(InMemory(rows), 0, threshold)
+    model.ranked = in_partitions(Sorted(rows))
+    return model
 
 
 def coarse_ranks(score: Array, positive: Mask, metrics: Sequence[Metric]) -> Array:

@@ -41,7 +41,7 @@ def measure_metrics(
         on_partitions["the sweep"] = partial(sweep_part, marks=marks, probabilities=probabilities)
     if on_partitions:
         on_partitions["distinct scores"] = Partition.distinct_scores
-        shares |= _by_name(model.scan_ranked(partial(_each, on_partitions)))
+        shares |= _by_name(model.ranked.scan(partial(_each, on_partitions)))
         model.distinct_scores = summed(shares["distinct scores"])
         model.sweep = None if marks is None else join_sweep(shares["the sweep"])
     if on_blocks:

@@ -7,7 +7,7 @@ Several groups make a single partition, whose sums start again in each group.
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -79,13 +79,7 @@ class Partition:
 
     def __init__(self, rows: Rows, prefix: PrefixSums, totals: Pair, number: int = 0) -> None:
         self.rows, self.score, self.prefix, self.totals, self.number = rows, rows.predictions[0], prefix, totals, number
-        self._masses: dict[tuple[int, int, bool], Floats] = {}
-        self._running: dict[int, Floats] = {}
-        self._counts: dict[tuple[int, int, bool], Index] = {}
-        self._runs: tuple[Index, Index] | None = None
-        self._changes = self.score[1:] != self.score[:-1]
-        if rows.offsets is not None:
-            self._changes[rows.offsets[1:-1] - 1] = True
+        self._changes = rows.known("changes", self._find_changes)
         self._levels = int(np.count_nonzero(self._changes)) + 1
         self._untied = self._levels == len(self.score)
 
@@ -108,18 +102,11 @@ class Partition:
 
     def above(self, of: int, at: int) -> Floats:
         """For each row of the class `at`, the mass of the class `of` with a higher score. Do not write to it."""
-        if (sums := self._masses.get((of, at, False))) is None:
-            sums = self._mass_of_first(of, self._count(of, at, ties=False), at)
-            self._masses[of, at, False] = self._settle_head(sums, at, self.prefix.above[of])
-        return sums
+        return self.rows.known(("above", of, at), lambda: self._mass(of, at, ties=False))
 
     def through(self, of: int, at: int) -> Floats:
         """Like `above`, with the rows that have the same score."""
-        if (sums := self._masses.get((of, at, True))) is None:
-            sums = self._masses[of, at, True] = self._mass_of_first(of, self._count(of, at, ties=True), at)
-            if self.prefix.tied_after[of]:
-                sums[self._ends(at)[1]] += self.prefix.tied_after[of]
-        return sums
+        return self.rows.known(("through", of, at), lambda: self._mass(of, at, ties=True))
 
     def outranking(self, of: int, at: int) -> Floats:
         """The mean of `above` and `through`: a tie counts one half."""
@@ -129,7 +116,7 @@ class Partition:
         return (sums + self.above(of, at)) / 2
 
     def terms_above(self, terms: Floats, at: int, prefix: PrefixSums, which: int) -> Floats:
-        """Like `above`, for one term per positive row; `which` picks its sums from their own `carry`."""
+        """Like `above`, for one term per positive row; `which` picks its sums from their own `prefix`."""
         sums = self._read(self.side(POSITIVE).groups.running(terms), self._count(POSITIVE, at, ties=False), at)
         return self._settle_head(sums + prefix.before[which], at, prefix.above[which])
 
@@ -148,7 +135,7 @@ class Partition:
             positives = np.add.accumulate(self.rows.positive[:levels].astype(np.intp))
         else:
             ended = slice(1, -1 if self._last_level_goes_on else None)
-            rows, positives = (each[ended] for each in self._tied_runs())
+            rows, positives = (each[ended] for each in self._tied_runs)
             scores = self.score[rows - 1]
         tp, fp = self._mass_of_first(POSITIVE, positives), self._mass_of_first(NEGATIVE, rows - positives)
         return Cuts(scores, tp, fp, rows)
@@ -162,32 +149,40 @@ class Partition:
         """In each group, the number of scores whose last row lies in this partition."""
         if self.rows.offsets is None:
             return np.array([self._levels - self._last_level_goes_on])
-        return self.rows.groups.sizes if self._untied else self.rows.groups.among(self._tied_runs()[0]).sizes
+        return self.rows.groups.sizes if self._untied else self.rows.groups.among(self._tied_runs[0]).sizes
 
     @property
     def _last_level_goes_on(self) -> bool:
         return self.prefix.next_score is not None and bool(self.prefix.next_score == self.score[-1])
 
+    def _find_changes(self) -> Mask:
+        """Whether each row but the first has another score than the row before it, or starts a group."""
+        changes: Mask = self.score[1:] != self.score[:-1]
+        changes[self.rows.groups.offsets[1:-1] - 1] = True
+        return changes
+
+    @cached_property
     def _tied_runs(self) -> tuple[Index, Index]:
         """Where each run of equal scores starts, with the end of the last, and the positive rows before each."""
-        if self._runs is None:
-            bounds = np.concatenate(([True], self._changes, [True])).nonzero()[0]
-            if self._levels * 8 < len(self.score):
-                self._runs = bounds, self.side(POSITIVE).at.searchsorted(bounds)
-            else:
-                self._runs = bounds, np.append(0, self.rows.positive.cumsum()).take(bounds)
-        return self._runs
+        bounds = np.concatenate(([True], self._changes, [True])).nonzero()[0]
+        if self._levels * 8 < len(self.score):
+            return bounds, self.side(POSITIVE).at.searchsorted(bounds)
+        return bounds, np.append(0, self.rows.positive.cumsum()).take(bounds)
+
+    def _mass(self, of: int, at: int, ties: bool) -> Floats:
+        sums = self._mass_of_first(of, self._count(of, at, ties), at)
+        if ties and self.prefix.tied_after[of]:
+            sums[self._ends(at)[1]] += self.prefix.tied_after[of]
+        return sums if ties else self._settle_head(sums, at, self.prefix.above[of])
 
     def _count(self, of: int, at: int, ties: bool) -> Index:
         """For each row of the class `at`, this partition's rows of the class `of` above it, ties or not."""
         if self._untied:
             rows = self.side(at).at
             return np.arange(int(ties), len(rows) + ties) if of == at else rows - np.arange(len(rows))
-        if (of, at, ties) not in self._counts:
-            bounds, positives = self._tied_runs()
-            before = (positives, bounds - positives)
-            self._counts[of, at, ties] = (before[of][1:] if ties else before[of][:-1]).repeat(np.diff(before[at]))
-        return self._counts[of, at, ties]
+        bounds, positives = self._tied_runs
+        before = (positives, bounds - positives)
+        return (before[of][1:] if ties else before[of][:-1]).repeat(np.diff(before[at]))
 
     def _mass_of_first(self, of: int, rows: Index, at: int = POSITIVE) -> Floats:
         """The mass of the class `of` up to so many of its rows, from the start of the group of each row of `at`."""
@@ -196,13 +191,13 @@ class Partition:
             sums = rows.astype(np.float64)
             sums += self.spread(at, self.prefix.before[of] - side.groups.offsets[:-1])
             return sums
-        if of not in self._running:
-            self._running[of] = side.groups.running(side.total_weight) + self.prefix.before[of]
-        return self._read(self._running[of], rows, at)
+        running = self.rows.known(("running", of), partial(side.groups.running, side.total_weight))
+        masses: Floats = self._read(running, rows, at) + self.prefix.before[of]
+        return masses
 
     def _read(self, running: Floats, rows: Index, at: int) -> Floats:
         """`Groups.running` gives each group one entry more than it has rows."""
-        return running.take(rows if self.rows.offsets is None else rows + self.side(at).groups.numbers, axis=-1)
+        return running.take(rows if len(self.rows.groups) == 1 else rows + self.side(at).groups.numbers, axis=-1)
 
     def _settle_head(self, sums: Floats, at: int, above: float) -> Floats:
         if any(self.prefix.before):

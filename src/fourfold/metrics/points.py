@@ -176,7 +176,7 @@ class OperatingPoint(RankingMetric):
             return _of_resamples(self.axis, partition, self._targets(partition.totals, None)[0, :, 0])
         each = partition.each_group()
         targets = (self._targets(*_of_group(partition.totals, row_weights, group)) for group in range(len(each)))
-        return [(read_curve(self.axis, own, at), own.lowest_scores()) for own, at in zip(each, targets, strict=True)]
+        return [(_read_curve(self.axis, own, at), own.lowest_scores()) for own, at in zip(each, targets, strict=True)]
 
     def measure(self, shares: list[Any], model: Predictions) -> Measurement:
         positives, negatives = model.totals
@@ -199,7 +199,7 @@ class OperatingPoint(RankingMetric):
             return _InGroup(math.nan, one_class_reason(positives))
         if self.counts_rows and self.target > total:
             return _InGroup(math.nan, Message("points.too-few-rows", top=self.target, rows=int(total)))
-        found = joined([reading for reading, _ in shares])
+        found = _joined([reading for reading, _ in shares])
         tp, fp = found.before + found.fraction * (found.after - found.before)
         curve, middle = Cells(tp, fp, np.maximum(positives - tp, 0), np.maximum(negatives - fp, 0)), len(tp) // 2
         table = Cells(*(float(cell[middle]) for cell in curve))
@@ -242,14 +242,7 @@ class OperatingPoint(RankingMetric):
         readings = np.where(np.isnan(readings), np.nan_to_num(readings[:, middle, None]), readings)
         rates = float(shares[middle]), float(readings[0, middle]), float(readings[1, middle])
         return Point(
-            self.axis,
-            threshold.item(),
-            nearest,
-            bool(0 < cut.fraction < 1),
-            rates,
-            shares,
-            readings,
-            np.zeros(3),
+            self.axis, threshold.item(), nearest, bool(0 < cut.fraction < 1), rates, shares, readings, np.zeros(3)
         )
 
     def _with_influence(
@@ -259,11 +252,10 @@ class OperatingPoint(RankingMetric):
         share, step = point.rates[0], 1e-30j
         ends = np.clip(share + _SLOPE_OVER * self._error(totals, row_weights), 0, 1)
         along = np.diff(point.read(ends)).ravel() / max(ends[1] - ends[0], 1e-300)
-        with np.errstate(all="ignore"):
-            others = self.of_rates(share, *(np.array(point.rates[1:])[:, None] + step * np.eye(2))).imag / step.imag
-            slopes = np.nan_to_num([-others @ along, *others], posinf=0, neginf=0)
-            moved = self.axis.rates(Cells(*np.array(table)[:, None] + step * table.total * np.eye(4)))
-            by_cell = slopes @ np.nan_to_num(np.array(moved).imag / (step.imag * table.total), posinf=0, neginf=0)
+        others = self.of_rates(share, *(np.array(point.rates[1:])[:, None] + step * np.eye(2))).imag / step.imag
+        slopes = np.nan_to_num([-others @ along, *others], posinf=0, neginf=0)
+        moved = self.axis.rates(Cells(*np.array(table)[:, None] + step * table.total * np.eye(4)))
+        by_cell = slopes @ np.nan_to_num(np.array(moved).imag / (step.imag * table.total), posinf=0, neginf=0)
         return point._replace(slopes=slopes), _Slide(cut.score[0], float(cut.fraction), by_cell)
 
 
@@ -284,7 +276,7 @@ def _influence(model: int, slides: list[_Slide], rows: Rows) -> ByClass:
     return of_class(POSITIVE), of_class(NEGATIVE)
 
 
-def read_curve(axis: Axis, partition: Partition, targets: Floats) -> _Reading | None:
+def _read_curve(axis: Axis, partition: Partition, targets: Floats) -> _Reading | None:
     """None if the partition lies wholly before or after the targets."""
     start = axis.along(*partition.prefix.above)
     if targets[-1] < start * (1 - 1e-9):
@@ -306,7 +298,7 @@ def read_curve(axis: Axis, partition: Partition, targets: Floats) -> _Reading | 
     return _Reading(reached, flagged[:, at - 1], flagged[:, at], fraction, scores)
 
 
-def joined(readings: list[_Reading | None]) -> _Reading:
+def _joined(readings: list[_Reading | None]) -> _Reading:
     """Each target's reading from the first partition that reaches it, or else from the last."""
     *earlier, found = filter(None, readings)
     for reading in earlier[::-1]:

@@ -1,8 +1,7 @@
 """One model's predictions on a dataset, and what the passes over them have found."""
 
-from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -12,8 +11,6 @@ from fourfold.data.rows import Rows
 from fourfold.metrics.partitions import NEGATIVE, POSITIVE, Pair, Partition, Ranked, in_partitions
 from fourfold.metrics.sweep import Sweep
 from fourfold.metrics.threshold import Cells
-
-T = TypeVar("T")
 
 BANDS = 20
 """The number of bands of the score within which the weights of the two classes are compared."""
@@ -48,9 +45,6 @@ class Predictions:
     def ranked(self) -> Ranked:
         return in_partitions(self.dataset.rank(self.number, to_annotate=self._to_annotate))
 
-    def scan_ranked(self, work: Callable[[Partition], T]) -> list[T]:
-        return self.ranked.scan(work)
-
     @property
     def totals(self) -> Pair:
         """The total weight of each class in each group of the ranked rows."""
@@ -62,7 +56,7 @@ class Predictions:
         A row's band follows from the mean of the shares of the two classes that outrank it. Of a model that gives
         `labels`, the flagged rows are the first band and the others the last.
         """
-        parts = self.dataset.scan(partial(_by_flag, self.number)) if labels else self.scan_ranked(_by_band)
+        parts = self.dataset.scan(partial(_by_flag, self.number)) if labels else self.ranked.scan(_by_band)
         sums: Floats = summed(parts)
         return sums
 

@@ -73,13 +73,12 @@ def _class_shares(totals: Pair) -> Floats:
 
 def _placements(auc: Floats, partition: Partition) -> ByClass:
     """Each row's placement, less the AUC, over its class's total weight (DeLong, DeLong and Clarke-Pearson 1988)."""
-    with np.errstate(all="ignore"):
-        positives, negatives = partition.totals_at(POSITIVE)
-        lost = partition.outranking(NEGATIVE, at=POSITIVE) / negatives
-        of_positives = (partition.spread(POSITIVE, 1 - auc) - lost) / positives
-        positives, negatives = partition.totals_at(NEGATIVE)
-        won = partition.outranking(POSITIVE, at=NEGATIVE) / positives
-        return of_positives, (won - partition.spread(NEGATIVE, auc)) / negatives
+    positives, negatives = partition.totals_at(POSITIVE)
+    lost = partition.outranking(NEGATIVE, at=POSITIVE) / negatives
+    of_positives = (partition.spread(POSITIVE, 1 - auc) - lost) / positives
+    positives, negatives = partition.totals_at(NEGATIVE)
+    won = partition.outranking(POSITIVE, at=NEGATIVE) / positives
+    return of_positives, (won - partition.spread(NEGATIVE, auc)) / negatives
 
 
 @dataclass(frozen=True)
@@ -131,7 +130,6 @@ class PartialRocArea(RankingMetric):
         found = np.where(stop <= limit, 1, left / np.maximum(stop - start, np.maximum(left, _TINY)))
         return np.where(stop <= limit, limit - (start + stop) / 2, left * found / 2), found
 
-    @np.errstate(all="ignore")
     def _influence(self, area: Floats, recall: Floats, partition: Partition) -> ByClass:
         """A negative within the limit takes the place of one at the limit, where the curve has the height `recall`."""
         (positives, negatives), recall = partition.totals_at(NEGATIVE), partition.spread(NEGATIVE, recall)
@@ -276,7 +274,6 @@ class MeanOverPositives(RankingMetric):
         cleared = slope(tp, fp, (positives + step, negatives)), slope(tp, fp, (positives, negatives + step))
         return flagged, (side.groups.sum(cleared[0]), side.groups.sum(cleared[1]))
 
-    @np.errstate(all="ignore")
     def _influence(
         self, value: Floats, prefixes: list[PrefixSums], totals: list[Floats], partition: Partition
     ) -> ByClass:

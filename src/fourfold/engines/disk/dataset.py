@@ -1,26 +1,27 @@
-"""The engine for one machine: checked blocks on disk, read and grouped by DuckDB."""
+"""The engine for one machine: checked blocks on disk."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from fourfold.core.arrays import Array, Floats, Index, summed
+from fourfold.core.arrays import Floats, Index, summed
 from fourfold.core.groups import Groups
 from fourfold.core.progress import announce
 from fourfold.core.threads import blocks
 from fourfold.data.dataset import Dataset
+from fourfold.data.ids import words_of
 from fourfold.data.roles import Block
 from fourfold.data.rows import ColumnKey, Rows, filled, joined
 from fourfold.data.schema import Schema, encode
 from fourfold.engines.budget import Budget
-from fourfold.engines.clusters import Totals, by_cluster
+from fourfold.engines.clusters import clusters_of, finish_runs, scan_run
 from fourfold.engines.database import Database
-from fourfold.engines.disk.grouping import Ordered, ordered
-from fourfold.engines.disk.spill import SpillStore, Spooled, read_block, sorted_ranges
+from fourfold.engines.disk.spill import SpillStore, Spooled, read_block, shuffled, sorted_ranges
 from fourfold.engines.memory import InMemory, batches, renumbered
+from fourfold.engines.partitioning import scatter_groups
 
 T = TypeVar("T")
 
@@ -41,33 +42,28 @@ class OnDisk:
     def scan_clusters(
         self, columns: Callable[[Rows], Sequence[Floats]], work: Callable[[Floats, Groups], T]
     ) -> list[T]:
-        def inside(rows: Rows) -> tuple[list[T], Totals]:
-            totals = Totals(_cluster(rows), np.array(columns(rows), np.float64)).of_runs()
-            # The first cluster and the last may go on in other blocks.
-            return totals.pick(slice(1, -1)).scan(work), totals.pick(np.unique([0, len(totals.keys) - 1]))
-
-        found, edges = zip(*self._by_cluster.scan(inside), strict=True)
-        return [result for results in found for result in results] + by_cluster(edges).scan(work)
+        return finish_runs(work, self._by_cluster.scan(partial(scan_run, columns, work)))
 
     def rank(self, model: int, *, to_annotate: bool = False) -> "SortedOnDisk":
         announce("engines.sorting")
-        ranges = sorted_ranges(self.store, self.length, model, to_annotate, self.budget, self.database.new_file())
-        partitions = self._spilled(ranges, self.length)
+        keep: Callable[[Rows], Rows]
+        keep, place = (replace, model) if to_annotate else (partial(Rows.only, model=model), 0)
+        partitions = self._spilled(self._sorted(keep, place), self.length)
         announce("options.measuring")
-        return SortedOnDisk(partitions, model if to_annotate else 0)
+        return SortedOnDisk(partitions, place)
 
     def split(self, column: ColumnKey, count: int, work: Callable[[Dataset], T]) -> list[tuple[Index, T]]:
         sizes = summed(self.scan(lambda rows: np.bincount(column.of(rows), minlength=count)))
-        present, found, start = sizes.nonzero()[0], [], 0
-        with ordered(self.database, self._blocks(), column.of, self.budget) as table:
-            for batch in batches(sizes[present], self.budget.fetch_rows):
-                part = slice(start, start + int(sizes[present[batch]].sum()))
-                # DuckDB holds its own share of the memory meanwhile.
-                if len(present[batch]) > 1 or self.budget.holds(3 * (part.stop - part.start)):
-                    found += InMemory(table.read(part)).split(column, count, work)
-                else:
-                    found.append((present[batch], work(self._copied(table, part))))
-                start = part.stop
+        most, found = self.budget.sorted_rows(len(next(self._blocks()).columns())), []
+        every = batches(sizes, most)
+        scatter = partial(scatter_groups, column, every)
+        for home, parts in shuffled(filled(most, self._blocks()), scatter, self.database.new_file()):
+            length = int(sizes[every[home]].sum())
+            if length <= most or self.budget.holds(3 * length):
+                found += InMemory(joined(list(parts))).split(column, count, work)
+            else:
+                large = self._spilled(filled(self.budget.block_rows, parts), length)
+                found.append((np.array([every[home].start]), work(large)))
         return found
 
     def derived(self, change: Callable[[Rows], Rows]) -> Dataset:
@@ -79,16 +75,16 @@ class OnDisk:
 
     @cached_property
     def _by_cluster(self) -> "OnDisk":
-        with ordered(self.database, self._blocks(), _cluster, self.budget) as table:
-            return self._copied(table, slice(0, self.length))
+        """The same rows, with those of each cluster together."""
+        ranges = self._sorted(_with_cluster_first, 0)
+        return self._spilled((replace(rows, predictions=rows.predictions[1:]) for rows in ranges), self.length)
 
     def _blocks(self) -> Iterator[Rows]:
         return map(read_block, self.store.paths)
 
-    def _copied(self, table: Ordered, part: slice) -> "OnDisk":
-        length = part.stop - part.start
-        ranges = (slice(part.start + at.start, part.start + at.stop) for at in blocks(length, self.budget.fetch_rows))
-        return self._spilled(map(table.read, ranges), length)
+    def _sorted(self, keep: Callable[[Rows], Rows], model: int) -> Iterator[Rows]:
+        most = self.budget.sorted_rows(len(keep(next(self._blocks())).columns()))
+        return sorted_ranges(self.store, self.length, keep, model, most, self.database.new_file())
 
     def _spilled(self, ranges: Iterable[Rows], length: int) -> "OnDisk":
         partitions = (partition for rows in ranges for partition in _cut(rows, self.budget))
@@ -133,6 +129,6 @@ def _cut(rows: Rows, budget: Budget) -> list[Rows]:
     return [rows[part] for part in blocks(len(rows), budget.block_rows)]
 
 
-def _cluster(rows: Rows) -> Array:
-    assert rows.cluster is not None
-    return rows.cluster
+def _with_cluster_first(rows: Rows) -> Rows:
+    """The cluster as a score to sort by. Of a digest that is 64 bits, which even a billion clusters hardly share."""
+    return replace(rows, predictions=(np.ascontiguousarray(words_of(clusters_of(rows))[0]), *rows.predictions))

@@ -8,20 +8,18 @@ import pickle
 import shutil
 import weakref
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from fourfold.core.threads import blocks, in_parallel, thread_count
 from fourfold.data.roles import Block
 from fourfold.data.rows import Rows, filled, joined
-from fourfold.engines.partitioning import SAMPLES_PER_PARTITION, choose_splitters, ranked, sample, scatter_scores
+from fourfold.engines.memory import by_falling_score
+from fourfold.engines.partitioning import SAMPLES_PER_PARTITION, choose_splitters, sample, scatter_scores
 from fourfold.wording import Message
-
-# Spark's workers read these blocks too, and need not have DuckDB.
-if TYPE_CHECKING:
-    from fourfold.engines.budget import Budget
 
 B = TypeVar("B")
 T = TypeVar("T")
@@ -80,24 +78,28 @@ def read_block(path: Path) -> Any:
 
 
 def sorted_ranges(
-    store: SpillStore[Rows], length: int, model: int, whole: bool, budget: "Budget", folder: Path
+    store: SpillStore[Rows], length: int, keep: Callable[[Rows], Rows], model: int, most: int, folder: Path
 ) -> Iterator[Rows]:
-    """The rows by falling score. Unless they stay `whole`, they keep only what the model's own metrics need."""
-    first = read_block(store.paths[0])
-    most = budget.sorted_rows(len((first if whole else first.only(model)).columns()))
+    """What `keep` makes of the blocks, by one of its predictions from high to low, in ranges of about `most` rows."""
     count = -(-length // most)
     rate = SAMPLES_PER_PARTITION * count / length
-    samples = store.scan(lambda number, rows: sample(rows.predictions[model], rate, [number]))
-    splitters = choose_splitters(np.concatenate(samples), count)
-    unsorted = (rows if whole else rows.only(model) for rows in map(read_block, store.paths))
-    place = model if whole else 0
+    samples = store.scan(lambda number, rows: sample(keep(rows).predictions[model], rate, [number]))
+    scatter = partial(scatter_scores, model, choose_splitters(np.concatenate(samples), count))
+    for _, parts in shuffled(filled(most, map(keep, map(read_block, store.paths))), scatter, folder):
+        yield by_falling_score(joined(list(parts)), model)
+
+
+def shuffled(
+    blocks: Iterable[Rows], scatter: Callable[[list[int], Rows], Iterable[tuple[int, Rows]]], folder: Path
+) -> Iterator[tuple[int, Iterator[Rows]]]:
+    """The number of each partition to which `scatter` sends any rows, in rising order, and the parts that it gets."""
     folder.mkdir()
-    for number, rows in enumerate(filled(most, unsorted)):
-        for home, part in scatter_scores(place, whole, splitters, [number], rows):
+    for number, rows in enumerate(blocks):
+        for home, part in scatter([number], rows):
             with (folder / str(home)).open("ab") as file:
                 pickle.dump(part, file, protocol=5)
-    for path in sorted(folder.iterdir(), key=lambda path: int(path.name)):
-        yield ranked(joined(list(_taken(path))), place, whole)
+    for home in sorted(int(path.name) for path in folder.iterdir()):
+        yield home, _taken(folder / str(home))
 
 
 def _taken(path: Path) -> Iterator[Rows]:

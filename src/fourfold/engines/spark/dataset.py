@@ -20,7 +20,14 @@ from fourfold.data.ids import words_of
 from fourfold.data.rows import ColumnKey, Rows, filled, joined
 from fourfold.engines.clusters import Totals, by_cluster
 from fourfold.engines.memory import InMemory, batches
-from fourfold.engines.partitioning import SAMPLES_PER_PARTITION, choose_splitters, sample, scatter_scores
+from fourfold.engines.partitioning import (
+    SAMPLES_PER_PARTITION,
+    choose_splitters,
+    members,
+    sample,
+    scatter_groups,
+    scatter_scores,
+)
 from fourfold.engines.spark.jobs import Jobs, collect
 
 T = TypeVar("T")
@@ -52,7 +59,7 @@ class OnSpark:
         self, columns: Callable[[Rows], Sequence[Floats]], work: Callable[[Floats, Groups], T]
     ) -> list[T]:
         count = self.jobs.partitions(self.length)
-        scattered = self._shuffle(partial(_scatter_clusters, columns, count), count)
+        scattered = _shuffle(self.blocks, partial(_scatter_clusters, columns, count), count)
         return collect(
             scattered, lambda _, groups: (result for parts in groups for result in by_cluster(parts).scan(work))
         )
@@ -62,8 +69,8 @@ class OnSpark:
         count = self.jobs.partitions(self.length)
         samples = self.run(partial(_sample, model, SAMPLES_PER_PARTITION * count / self.length))
         splitters = choose_splitters(np.concatenate(samples), count)
-        scattered = self._shuffle(partial(scatter_scores, model, to_annotate, splitters), count)
-        place = model if to_annotate else 0
+        kept, place = (self.blocks, model) if to_annotate else (self.blocks.map(partial(Rows.only, model=model)), 0)
+        scattered = _shuffle(kept, partial(scatter_scores, place, splitters), count)
         return SortedOnSpark(OnSpark(self.jobs, scattered.map(partial(_merge, place)), self.length, self), place)
 
     def split(self, column: ColumnKey, count: int, work: Callable[[Dataset], T]) -> list[tuple[Index, T]]:
@@ -72,10 +79,8 @@ class OnSpark:
         found = self._on_large(column, work, large.nonzero()[0], sizes)
         if rows := int(sizes[~large].sum()):
             every = batches(sizes, -(-rows // self.jobs.partitions(rows)))
-            homes, small = np.full(count, -1), [batch for batch in every if not large[batch.start]]
-            for home, batch in enumerate(small):
-                homes[batch] = home
-            scattered = self._shuffle(partial(_scatter_groups, column, homes), len(small))
+            small = [batch for batch in every if not large[batch.start]]
+            scattered = _shuffle(self.blocks, partial(scatter_groups, column, small), len(small))
             found += collect(scattered, partial(_on_small, column, count, work))
         return sorted(found, key=lambda each: each[0][0])
 
@@ -91,11 +96,6 @@ class OnSpark:
         found = collect(self.blocks, work)
         self._parent = None
         return found
-
-    def _shuffle(self, scatter: Scatter, count: int) -> RDD[list[Any]]:
-        """For each partition that receives anything, the list of its parts."""
-        parts = self.blocks.mapPartitionsWithIndex(partial(_send, scatter))
-        return parts.partitionBy(count, int).mapPartitions(_receive)
 
     def _on_large(
         self, column: ColumnKey, work: Callable[[Dataset], T], numbers: Index, sizes: Index
@@ -145,6 +145,11 @@ def compacted(jobs: Jobs, blocks: RDD[Rows], length: int, parent: object) -> OnS
     return OnSpark(jobs, fewer, length, parent)
 
 
+def _shuffle(blocks: RDD[Rows], scatter: Scatter, count: int) -> RDD[list[Any]]:
+    """For each partition that receives anything, the list of its parts."""
+    return blocks.mapPartitionsWithIndex(partial(_send, scatter)).partitionBy(count, int).mapPartitions(_receive)
+
+
 def _send(scatter: Scatter, index: int, blocks: Iterable[Rows]) -> Iterator[tuple[int, tuple[Origin, Any]]]:
     for place, rows in enumerate(blocks):
         yield from ((home, ((index, place), part)) for home, part in scatter((index, place), rows))
@@ -153,14 +158,6 @@ def _send(scatter: Scatter, index: int, blocks: Iterable[Rows]) -> Iterator[tupl
 def _receive(arrivals: Iterable[tuple[int, tuple[Origin, Any]]]) -> list[list[Any]]:
     parts = [part for _, (_, part) in sorted(arrivals, key=lambda arrival: arrival[1][0])]
     return [parts] if parts else []
-
-
-def _members(homes: Array) -> Iterator[tuple[int, Array]]:
-    """Each value that is not negative, and the positions that have it."""
-    order = np.argsort(homes, kind="stable")
-    for at in np.split(order, np.flatnonzero(np.diff(homes[order])) + 1):
-        if homes[at[0]] >= 0:
-            yield int(homes[at[0]]), at
 
 
 def _sample(model: int, rate: float, index: int, blocks: Iterable[Rows]) -> list[Array]:
@@ -198,15 +195,11 @@ def _scatter_clusters(
     assert rows.cluster is not None
     totals = by_cluster([Totals(rows.cluster, np.array(columns(rows), np.float64))])
     mixed = (words_of(totals.keys)[0].astype(np.uint64) * _MIXER) >> 32
-    return ((home, totals.pick(at)) for home, at in _members((mixed * count) >> 32))
+    return ((home, totals.pick(at)) for home, at in members((mixed * count) >> 32))
 
 
 def _group_sizes(column: ColumnKey, count: int, _: int, blocks: Iterable[Rows]) -> list[Array]:
     return [sum((np.bincount(column.of(rows), minlength=count) for rows in blocks), np.zeros(count, np.intp))]
-
-
-def _scatter_groups(column: ColumnKey, homes: Array, _: Origin, rows: Rows) -> Iterator[tuple[int, Rows]]:
-    return ((home, rows[at]) for home, at in _members(homes[column.of(rows)]))
 
 
 def _on_small(
