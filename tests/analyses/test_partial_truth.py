@@ -203,6 +203,12 @@ def test_rows_that_plainly_had_no_chance_of_a_label_are_refused(chance, words):
         ff.evaluate(population(chance, sites=2)[0], prob="p", count="n", by="site", **PARTIAL)
 
 
+def test_a_segment_whose_labels_are_a_list_of_its_positives_is_refused(frame):
+    listed = frame.y.where(frame.site == 0, np.where(frame.index % 5 == 0, 1, np.nan))
+    with pytest.raises(ff.InputError, match=r"not flagged by p, with site = 1\) are positive"):
+        ff.evaluate(frame.assign(y=listed), prob="p", by="site", **PARTIAL)
+
+
 def test_a_small_segment_without_a_label_is_represented_by_the_least_labelled_one():
     rows = pd.DataFrame({"y": [1, 0, None] * 2 + [None], "site": list("aaabbbc"), "n": [50, 50, 100, 2, 18, 380, 20]})
     found = ff.evaluate(rows, pred=[1] * 7, count="n", by="site", **PARTIAL)

@@ -31,6 +31,7 @@ MOST_MODELS = 16
 """With flags. Each further model doubles the number of strata that may need labels."""
 _TO_LABEL = 30
 _MOST_LISTED = 4
+_TELLING_LABELS = 10
 
 
 def covariates_of(dataset: Dataset, specs: Sequence[ModelSpec], segments: Sequence[Grouping]) -> tuple[Covariate, ...]:
@@ -38,12 +39,17 @@ def covariates_of(dataset: Dataset, specs: Sequence[ModelSpec], segments: Sequen
 
     They are in the order of their names, so that the order of the options does not matter.
     """
-    by = [BySegment(each.name, ColumnKey("by", at), (*each.names.values(),)) for at, each in enumerate(segments)]
-    scores = [ByScore.of(spec.name, number, dataset) for number, spec in enumerate(specs) if spec.kind != "pred"]
-    covariates = (*sorted(by, key=lambda each: each.name), *sorted(scores, key=lambda each: each.name))
-    if reason := _lack_of_labels(Strata.of(dataset, [_flags(specs), *covariates])):
-        raise refusal(reason.code, **reason.values)
-    return covariates
+    by: list[Covariate] = [
+        BySegment(each.name, ColumnKey("by", at), (*each.names.values(),)) for at, each in enumerate(segments)
+    ]
+    scores: list[Covariate] = [
+        ByScore.of(spec.name, number, dataset) for number, spec in enumerate(specs) if spec.kind != "pred"
+    ]
+    by, scores = (sorted(each, key=lambda it: it.name) for each in (by, scores))
+    for find, covariates in ((_only_positives, by), (_lack_of_labels, [*by, *scores])):
+        if reason := find(Strata.of(dataset, [_flags(specs), *covariates])):
+            raise refusal(reason.code, **reason.values)
+    return (*by, *scores)
 
 
 def measure_labelled(
@@ -84,6 +90,16 @@ def _lack_of_labels(strata: Strata) -> Message | None:
     listed += [Message("designs.partial.more-groups", n=len(empty) - _MOST_LISTED)] * (len(empty) > _MOST_LISTED)
     total = sum(min(sizes[at], _TO_LABEL) for at in empty)
     return Message("designs.partial.no-label", groups=len(empty), total=total, listed=listed)
+
+
+def _only_positives(strata: Strata) -> Message | None:
+    """Where no model flags the rows and yet every label is positive, the truth decided which rows have one."""
+    for words, rows, labelled, positives in zip(
+        strata.words, strata.rows, strata.labelled, strata.positives, strict=True
+    ):
+        if words[0].code.endswith("cleared") and _TELLING_LABELS <= labelled == positives < rows:
+            return Message("designs.partial.only-positives", n=int(labelled), rows=int(rows), group=list(words))
+    return None
 
 
 def _undefined(study: SufficientStatistics, design: Design, strata: Strata, reason: Message) -> SufficientStatistics:
