@@ -388,3 +388,10 @@ def test_groups_of_low_risk_do_not_crowd_out_one_whose_scores_are_wrong():
         metric="recall",
     )
     assert ["site=7"] in found and len(found) > 1
+
+
+@pytest.mark.parametrize("positives", [0, 4])
+def test_a_false_positive_rate_is_searched_without_positives(positives):
+    site, luck = np.arange(3600) % 2, np.random.default_rng(0).random(3600)
+    rows = {"y": np.arange(3600) < positives, "p": luck + np.where(site, -0.05, -0.28), "site": site}
+    assert rules(rows, truth="y", pos_label=True, score="p", threshold=0.5, metric="fpr") == [["site=1"]]

@@ -16,11 +16,11 @@ from fourfold.io.names import fold, readings, usable_names
 from fourfold.wording import Option
 
 
-class Columns:
+class FeatureColumns:
     """The features to read: those that the user named, or else every column that has no other role."""
 
     def __init__(self, setup: Setup, features: Any) -> None:
-        self._declared, self.named = setup, features is not None
+        self._setup, self.named = setup, features is not None
         has_data = setup.data is not None
         self._columns = _given(features, has_data) if self.named else {}
         if not has_data and (name := next((it for it in self._columns.values() if isinstance(it, str)), None)):
@@ -30,18 +30,16 @@ class Columns:
         self.nested: list[str] = []
 
     def first_request(self) -> tuple[Request, Sequence[Any]]:
-        request, columns = self._declared.request, self._declared.columns
+        request, columns = self._setup.request, self._setup.columns
         fields = (*request.fields, *(Field(name, "feature", request.fields[0].missing) for name in self._columns))
         return request._replace(fields=fields), (*columns, *self._columns.values())
 
     def revise(self, header: list[str], nested: list[bool]) -> tuple[Request, Sequence[Any]]:
-        access, keys = self._declared.access, list(map(fold, header))
+        access, keys = self._setup.access, list(map(fold, header))
         positions = {} if access.join else {name: f"@{at}" for at, name in enumerate(header, 1)}
         if not self.named:
             taken = (
-                name
-                for name in (*self._declared.columns, *access.id, access.model_column)
-                if isinstance(name, str | int)
+                name for name in (*self._setup.columns, *access.id, access.model_column) if isinstance(name, str | int)
             )
             used = {fold(column) for name in taken for column, _ in readings(name)}
             repeats = Counter(keys)

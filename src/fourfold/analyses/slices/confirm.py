@@ -1,15 +1,17 @@
 """Propose groups on one part of the rows and test them on the other, so that the search cannot fool the test."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from fourfold.advice.sizes import classes_needed
 from fourfold.analyses.slices import screens
 from fourfold.analyses.slices.departure import Recalibrated, departure_p, recalibrate, weights_of
+from fourfold.analyses.slices.outcome import Slice
 from fourfold.analyses.slices.search import Screening
+from fourfold.analyses.slices.selecting import count_of
 from fourfold.core.arrays import Index, Mask
 from fourfold.core.estimate import Estimate
 from fourfold.data.rows import Rows
@@ -31,7 +33,7 @@ MOST_SEARCHED = 100_000
 MATERIAL = 0.05
 """A slice's metric must be worse than that of the rest by this much."""
 MOST_HARDER = 3
-_FEWEST_OF_A_CLASS = 10
+FEWEST = 10
 
 
 class Half(NamedTuple):
@@ -40,9 +42,20 @@ class Half(NamedTuple):
     rows: Rows
     at: Index
 
-    @property
-    def is_usable(self) -> bool:
-        return bool(np.bincount(self.rows.positive, self.rows.count, 2).min() >= _FEWEST_OF_A_CLASS)
+    def is_usable(self, metric: Metric) -> bool:
+        """Whether it has enough of each class on which the metric rests."""
+        counts = dict(zip(("negatives", "positives"), np.bincount(self.rows.positive, self.rows.count, 2), strict=True))
+        return bool(min([sum(counts.values()), *map(counts.__getitem__, classes_needed([metric.name]))]) >= FEWEST)
+
+
+class Candidate(NamedTuple):
+    where: list[str]
+    n: int
+    """Its rows in all the data."""
+    inside: Mask
+    """Among the confirming rows."""
+    screen: int
+    """The number of the screen that proposed it."""
 
 
 def split(rows: Rows, seed: int) -> tuple[Half, Half]:
@@ -88,33 +101,22 @@ def screens_for(rows: Rows, spec: ModelSpec) -> list[Screening]:
     return [departure, screens.of_separation(fit)]
 
 
-class Confirmed(NamedTuple):
-    """A candidate that passed, with its estimates from the confirming rows."""
-
-    number: int
-    n: int
-    inside: Estimate
-    rest: Estimate
-    p_adjusted: float
-
-
 def confirm(
-    rows: Rows, candidates: Sequence[Mask], screened: Sequence[int], spec: ModelSpec, design: Design, method: Method
-) -> tuple[list[Confirmed], list[Confirmed]]:
+    rows: Rows, candidates: list[Candidate], spec: ModelSpec, design: Design, method: Method
+) -> tuple[tuple[Slice, ...], tuple[Slice, ...]]:
     """The slices and the harder groups, the worst first.
 
     In both the metric is clearly worse than elsewhere, and in a slice the outcomes also contradict the scores.
     A metric of the 2×2 table sees no scores, and one of calibration sees only the contradiction: both have just slices.
-    `screened` holds the number of the screen that proposed each candidate.
     """
-    (metric,), judge = spec.metrics, _Judge(rows, spec, design, method)
-    left, nobody = dict(enumerate(candidates)), np.zeros(len(rows), np.bool_)
+    (metric,), judge, nobody = spec.metrics, _Judge(rows, spec, design, method), np.zeros(len(rows), np.bool_)
     if isinstance(metric, TableMetric):
-        return judge.passed(left, nobody), []
-    slices = judge.passed(left, nobody, recalibrate(rows))
-    taken = np.any([nobody, *(left.pop(each.number) for each in slices)], axis=0)
-    left = dict(sorted(left.items(), key=lambda item: -screened[item[0]]))
-    return slices, judge.passed(left, taken)[:MOST_HARDER] if metric.ideal is None else []
+        return judge.passed(candidates, nobody), ()
+    slices = judge.passed(candidates, nobody, recalibrate(rows))
+    found = [each.where for each in slices]
+    taken = np.any([nobody, *(each.inside for each in candidates if each.where in found)], axis=0)
+    others = sorted((each for each in candidates if each.where not in found), key=lambda each: -each.screen)
+    return slices, judge.passed(others, taken)[:MOST_HARDER] if metric.ideal is None else ()
 
 
 class _Judge(NamedTuple):
@@ -123,16 +125,15 @@ class _Judge(NamedTuple):
     design: Design
     method: Method
 
-    def passed(self, candidates: dict[int, Mask], taken: Mask, fit: Recalibrated | None = None) -> list[Confirmed]:
+    def passed(self, candidates: list[Candidate], taken: Mask, fit: Recalibrated | None = None) -> tuple[Slice, ...]:
         """Those that are clearly worse than the rows that are not `taken` and, given a `fit`, depart from it.
 
         All must hold, so a candidate's p-value is the largest of them. Holm's method allows for there being several.
         """
         (metric,), alpha = self.spec.metrics, 1 - self.method.level
-        earlier, p_values = taken, dict[int, float]()
-        for number, inside in candidates.items():
-            if any(np.array_equal(inside, candidates[tested]) for tested in p_values):
-                continue
+        distinct = list({each.inside.tobytes(): each for each in candidates}.values())
+        earlier, p_values = taken, []
+        for _, _, inside, _ in distinct:
             # A candidate must add something of its own, and not pass for the rows that it shares with an earlier one.
             own, others = inside & ~earlier, ~(inside | earlier)
             if 2 * np.count_nonzero(own) <= np.count_nonzero(inside):
@@ -143,14 +144,13 @@ class _Judge(NamedTuple):
                 p_value = self._worse_p(own, others) if (inside & earlier).any() else 0.0
             if p_value <= alpha and (p_value := max(p_value, self._worse_p(inside, others))) <= alpha:
                 earlier = earlier | inside
-            p_values[number] = p_value
-        adjusted = {at: p for at, p in zip(p_values, holm(list(p_values.values())), strict=True) if p <= alpha}
-        if not adjusted:
-            return []
-        rest = self._estimate(self._measured(~np.any([taken, *map(candidates.__getitem__, adjusted)], axis=0)))
-        studies = {at: self._measured(candidates[at]) for at in adjusted}
-        found = [Confirmed(at, it.n, self._estimate(it), rest, adjusted[at]) for at, it in studies.items()]
-        return sorted(found, key=lambda each: -_badness(metric, each.inside.value))
+            p_values.append(p_value)
+        passed = [(each, p) for each, p in zip(distinct, holm(p_values), strict=True) if p <= alpha]
+        outside, found = ~np.any([taken, *(each.inside for each, _ in passed)], axis=0), []
+        rest = self._estimate(outside) if passed else Estimate(math.nan)
+        for (rules, n, inside, _), p in passed:
+            found.append(Slice(rules, n, self._estimate(inside), rest, p, count_of(self.rows, inside)))
+        return tuple(sorted(found, key=lambda each: -_badness(metric, each.estimate.value)))
 
     def _worse_p(self, inside: Mask, outside: Mask) -> float:
         """The p-value for the metric being the same. It is 1 unless the metric is materially worse inside."""
@@ -169,8 +169,8 @@ class _Judge(NamedTuple):
         rows, spanning = self.rows[np.flatnonzero(chosen)], Spanning((self._key,)) if self.design.clustered else None
         return measure(renumbered(rows), [self.spec], self.design, self.method, spanning=spanning)
 
-    def _estimate(self, study: SufficientStatistics) -> Estimate:
-        return estimate(study.statistics[self._key], self.method)
+    def _estimate(self, chosen: Mask) -> Estimate:
+        return estimate(self._measured(chosen).statistics[self._key], self.method)
 
     @property
     def _key(self) -> Key:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from fourfold.advice.phrases import estimated, noun, some_of, worded
 from fourfold.advice.summary import caveat
+from fourfold.analyses.slices.confirm import FEWEST
 from fourfold.analyses.slices.outcome import Slice, Slicing
 from fourfold.data.labels import spell
 from fourfold.metrics.names import find_metric
@@ -49,7 +50,7 @@ def _answer(result: Slicing) -> Iterator[Message]:
         value = estimated(result.overall, result.method.level, metric=result.metric)
         yield Message("slices.summary.may-miss", metric=metric, value=value)
     else:
-        yield Message("slices.summary.no-features" if search.searched else "slices.summary.too-few")
+        yield Message(f"slices.summary.{'no-features' if search.searched else 'too-few'}", n=FEWEST, metric=metric)
     if search.sampled:
         yield Message("slices.summary.sampled", n=search.searched + search.confirming, seed=result.method.seed)
 

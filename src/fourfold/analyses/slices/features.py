@@ -53,7 +53,7 @@ class Feature(NamedTuple):
         return floor + ([Rule(self.name, "<", self.texts[stop])] if stop < self.bins.ordered else [])
 
 
-def feature_of(name: str, field: Field, column: Column, *, named: bool) -> Feature | Reason:
+def feature_of(name: str, field: Field, column: Column, named: bool) -> Feature | Reason:
     """The column in bins, or why it is of no use. A column that the user `named` is never taken for an id."""
     if isinstance(column, Labels) and _is_free_text(field, column):
         return "id" if _ID_NAME.search(name) else "many-values"

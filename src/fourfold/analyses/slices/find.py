@@ -1,19 +1,18 @@
 """Find where a model fails: read the features, search one part of the rows, and confirm on the other."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from fourfold.analyses.inputs import Cohort, Setup
 from fourfold.analyses.models import judged_by, specs_of
 from fourfold.analyses.report.assess import report_findings
-from fourfold.analyses.slices.columns import Columns, breaks_a_rule
-from fourfold.analyses.slices.confirm import confirm, screens_for, split
+from fourfold.analyses.slices.columns import FeatureColumns, breaks_a_rule
+from fourfold.analyses.slices.confirm import Candidate, confirm, screens_for, split
 from fourfold.analyses.slices.features import Feature, feature_of
-from fourfold.analyses.slices.outcome import Search, Slice, Slicing
+from fourfold.analyses.slices.outcome import SearchAccount, Slice, Slicing
 from fourfold.analyses.slices.result import SliceResult
 from fourfold.analyses.slices.sample import Sample, draw
 from fourfold.analyses.slices.search import search
-from fourfold.analyses.slices.selecting import Conditions, count_of, select
+from fourfold.analyses.slices.selecting import Rules, count_of, selected, sizes
 from fourfold.analyses.slices.worst import worst_rows
 from fourfold.core.errors import refusal
 from fourfold.core.progress import announce
@@ -25,7 +24,6 @@ from fourfold.inference.intervals import estimate
 from fourfold.inference.measure import ModelSpec, measure
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
-from fourfold.inference.statistic import Design
 from fourfold.io.load import open_source
 from fourfold.metrics.names import find_metric
 from fourfold.wording import Option
@@ -33,7 +31,7 @@ from fourfold.wording import Option
 
 def find_slices(setup: Setup, method: Method) -> SliceResult:
     spec, worst = _model(setup, method, setup.options["metric"]), setup.options["worst"]
-    columns = Columns(setup, setup.options["features"])
+    columns = FeatureColumns(setup, setup.options["features"])
     with open_source(setup.data, *columns.first_request(), setup.access, columns.revise) as source:
         if not (columns.names or worst):
             raise refusal("slices.refused.no-features")
@@ -41,10 +39,8 @@ def find_slices(setup: Setup, method: Method) -> SliceResult:
         if spec.threshold is not None:
             spec = spec._replace(threshold=schema.scale(0).inner(spec.threshold))
         announce("slices.searching")
-        positions = [at for at, field in enumerate(schema.request.fields) if field.role == "feature"]
-        sample = draw(source.source, schema, positions, _room(setup.access.memory_limit), method.seed)
-        finder = _Finder(source.source, schema, positions, sample, spec, setup.design, method)
-        slices, harder, account = finder.find(columns, list(setup.access.where))
+        sample = draw(source.source, schema, _room(setup.access.memory_limit), method.seed)
+        slices, harder, account = _search(source.source, schema, sample, columns, spec, setup, method)
         rows = worst_rows(source, schema, sample.rows, spec.kind, worst) if worst else None
         announce("options.measuring")
         cohort = Cohort(setup, source.loaded())
@@ -102,59 +98,50 @@ def _room(memory_limit: str | int | None) -> int | None:
     return in_bytes(memory_limit) // 2
 
 
-class _Finder(NamedTuple):
-    source: Source
-    schema: Schema
-    positions: Sequence[int]
-    """Of the features among the source's columns."""
-    sample: Sample
-    spec: ModelSpec
-    design: Design
-    method: Method
+def _search(
+    source: Source,
+    schema: Schema,
+    sample: Sample,
+    columns: FeatureColumns,
+    spec: ModelSpec,
+    setup: Setup,
+    method: Method,
+) -> tuple[tuple[Slice, ...], tuple[Slice, ...], SearchAccount]:
+    """The slices, the harder groups, and what was searched."""
+    searched, confirming = split(sample.rows, method.seed)
+    if not (searched.is_usable(spec.metrics[0]) and confirming.is_usable(spec.metrics[0])):
+        return (), (), SearchAccount((), {}, {}, 0, 0, not sample.is_whole)
+    names = dict(zip(sample.features, columns.names, strict=True))
+    features: dict[int, Feature] = {}
+    skipped = dict.fromkeys(columns.nested, "nested")
+    for at, name in names.items():
+        title, part = columns.aliases.get(name, name), take(sample.features[at], searched.at)
+        found = "name" if breaks_a_rule(title) else feature_of(title, schema.request.fields[at], part, columns.named)
+        if isinstance(found, Feature):
+            features[at] = found
+        else:
+            skipped[name] = found
+    while True:
+        proposed = list(_proposals(features, searched.rows, spec))
+        counts, unclear = sizes([rules for _, rules in proposed], source, schema)
+        if not unclear:
+            break
+        # Text among a column's numbers, outside the searched rows, would make `where` refuse these rules.
+        features = {at: each for at, each in features.items() if at not in unclear}
+        skipped |= {names[at]: "mixed" for at in unclear}
+    candidates = []
+    for (screen, rules), n in zip(proposed, counts, strict=True):
+        inside = selected(rules, schema, sample.features)[0][confirming.at]
+        candidates.append(Candidate([*setup.access.where, *(str(rule) for _, rule in rules)], n, inside, screen))
+    parts = count_of(searched.rows), count_of(confirming.rows)
+    account = SearchAccount(tuple(names[at] for at in features), skipped, columns.aliases, *parts, not sample.is_whole)
+    return *confirm(confirming.rows, candidates, spec, setup.design, method), account
 
-    def find(self, columns: Columns, given_rules: list[str]) -> tuple[tuple[Slice, ...], tuple[Slice, ...], Search]:
-        sample = self.sample
-        searched, confirming = split(sample.rows, self.method.seed)
-        if not (searched.is_usable and confirming.is_usable):
-            return (), (), Search((), {}, {}, 0, 0, not sample.is_whole)
-        features: dict[int, Feature] = {}
-        skipped = dict.fromkeys(columns.nested, "nested")
-        for number, (name, column) in enumerate(zip(columns.names, sample.features, strict=True)):
-            title = columns.aliases.get(name, name)
-            field, part = self.schema.request.fields[self.positions[number]], take(column, searched.at)
-            found = "name" if breaks_a_rule(title) else feature_of(title, field, part, named=columns.named)
-            if isinstance(found, Feature):
-                features[number] = found
-            else:
-                skipped[name] = found
-        while True:
-            candidates, screened = self._candidates(features, searched.rows)
-            members, sizes, unclear = select(candidates, sample, self.source, self.schema, self.positions)
-            if not unclear:
-                break
-            # Text among a column's numbers, outside the searched rows, would make `where` refuse these rules.
-            for number in unclear:
-                del features[number]
-                skipped[columns.names[number]] = "mixed"
-        passed = confirm(
-            confirming.rows, [each[confirming.at] for each in members], screened, self.spec, self.design, self.method
-        )
-        rules = [given_rules + [str(rule) for _, rule in candidate] for candidate in candidates]
-        slices, harder = (
-            tuple(Slice(rules[at], sizes[at], inside, rest, p_adjusted, n) for at, n, inside, rest, p_adjusted in found)
-            for found in passed
-        )
-        names = tuple(columns.names[number] for number in features)
-        counts = count_of(searched.rows), count_of(confirming.rows)
-        return slices, harder, Search(names, skipped, columns.aliases, *counts, not sample.is_whole)
 
-    def _candidates(self, features: dict[int, Feature], rows: Rows) -> tuple[list[Conditions], list[int]]:
-        """Their rules, and which of the screens proposed each."""
-        numbers, bins = list(features), [each.bins for each in features.values()]
-        candidates, screened = [], []
-        for number, screen in enumerate(screens_for(rows, self.spec) if features else ()):
-            for each in map(sorted, search(bins, screen)):
-                if rules := [(numbers[at], rule) for at, *ends in each for rule in features[numbers[at]].rules(*ends)]:
-                    candidates.append(rules)
-                    screened.append(number)
-        return candidates, screened
+def _proposals(features: dict[int, Feature], rows: Rows, spec: ModelSpec) -> Iterator[tuple[int, Rules]]:
+    """The rules of the most suspicious groups, each after the number of the screen that found it."""
+    places, bins = list(features), [each.bins for each in features.values()]
+    for number, screen in enumerate(screens_for(rows, spec) if features else ()):
+        for ranges in map(sorted, search(bins, screen)):
+            if rules := [(places[at], rule) for at, *ends in ranges for rule in features[places[at]].rules(*ends)]:
+                yield number, rules

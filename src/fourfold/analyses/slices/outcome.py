@@ -29,7 +29,7 @@ class Slice:
 
 
 @dataclass(frozen=True)
-class Search:
+class SearchAccount:
     """What was searched."""
 
     features: tuple[str, ...]
@@ -60,5 +60,5 @@ class Slicing:
     threshold: Hashable
     """In the user's units; None unless the metric depends on it."""
     overall: Estimate
-    search: Search
+    search: SearchAccount
     method: Method

@@ -23,23 +23,24 @@ _BYTES_PER_CELL, _BYTES_PER_LABEL = 40, 100
 class Sample(NamedTuple):
     rows: Rows
     """Their clusters are numbered from 0 in the order in which they first occur, which no engine changes."""
-    features: list[Column]
+    features: dict[int, Column]
+    """By their positions in the source."""
     is_whole: bool
 
 
-def draw(source: Source, schema: Schema, positions: Sequence[int], memory: int | None, seed: int) -> Sample:
+def draw(source: Source, schema: Schema, memory: int | None, seed: int) -> Sample:
     """A source of one block is in memory already. Of any other, as many rows are drawn as `memory` bytes hold."""
+    positions = [at for at, field in enumerate(schema.request.fields) if field.role == "feature"]
     sizes = list(source.scan(partial(_size, schema, positions)))
     rows, units, needed = np.sum(sizes, axis=0).tolist()
     room = min(MOST_SAMPLED, max(rows * (memory or _USUAL_MEMORY) / needed, _FEWEST_SAMPLED))
     rate = 1.0 if len(sizes) == 1 or rows <= room else room / units
     parts = [part for part in source.scan(partial(_sampled, schema, positions, rate, seed)) if len(part.rows)]
-    (first, *others), columns = parts, zip(*(part.features for part in parts), strict=True)
-    found = joined([part.rows for part in parts]) if others else first.rows
+    found = joined([part.rows for part in parts]) if len(parts) > 1 else parts[0].rows
     if found.cluster is not None:
         _, starts, numbers = np.unique(found.cluster, return_index=True, return_inverse=True)
         found = replace(found, cluster=starts.argsort().argsort()[numbers])
-    return Sample(found, list(map(_joined, columns)) if others else first.features, rate == 1)
+    return Sample(found, {at: _joined([part.features[at] for part in parts]) for at in positions}, rate == 1)
 
 
 def _size(schema: Schema, positions: Sequence[int], block: Block) -> tuple[float, float, float]:
@@ -60,11 +61,13 @@ def _sampled(schema: Schema, positions: Sequence[int], rate: float, seed: int, b
         chosen = np.flatnonzero(counts)
         rows = replace(rows[chosen], count=None if rows.count is None else counts[chosen].astype(np.float64))
         kept = chosen if isinstance(kept, slice) else kept[chosen]
-    return Sample(rows, [take(block[position], kept) for position in positions], rate == 1)
+    return Sample(rows, {at: take(block[at], kept) for at in positions}, rate == 1)
 
 
 def _joined(parts: Sequence[Column]) -> Column:
     """One feature from its parts in several blocks."""
+    if len(parts) == 1:
+        return parts[0]
     numbers = [part for part in parts if isinstance(part, Numbers)]
     if len(numbers) == len(parts):
         missing = [np.zeros(len(it.values), np.bool_) if it.missing is None else it.missing for it in numbers]

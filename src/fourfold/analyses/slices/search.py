@@ -56,7 +56,7 @@ class BinRange(NamedTuple):
     stop: int
 
 
-Candidate = tuple[BinRange, ...]
+Ranges = tuple[BinRange, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,14 +101,14 @@ class _Best(NamedTuple):
     """The best group that some features can describe. Its score is the squared statistic less the cost of its rules."""
 
     score: float
-    candidate: Candidate
+    candidate: Ranges
     grids: tuple[_Grid, ...]
 
 
 _SCORE = operator.attrgetter("score")
 
 
-def search(features: Sequence[Bins], screen: Screening) -> list[Candidate]:
+def search(features: Sequence[Bins], screen: Screening) -> list[Ranges]:
     """The most suspicious groups.
 
     After each find its rows are set aside, so that the next find is not the same group described in other words.
@@ -121,7 +121,7 @@ def search(features: Sequence[Bins], screen: Screening) -> list[Candidate]:
     ranked = sorted(
         [*alone, *(_best(pair, screen, slice(None)) for pair in itertools.combinations(coarse, 2))], key=_SCORE
     )
-    found: list[Candidate] = []
+    found: list[Ranges] = []
     left = np.ones(len(screen.positive), np.bool_)
     while len(found) < MAX_CANDIDATES:
         score, candidate, _ = ranked[-1]
@@ -144,7 +144,7 @@ def _rescored(ranked: list[_Best], screen: Screening, rows: Index) -> list[_Best
     return sorted(ranked + fresh, key=_SCORE)
 
 
-def members(candidate: Candidate, features: Sequence[Bins]) -> Mask:
+def members(candidate: Ranges, features: Sequence[Bins]) -> Mask:
     inside = [(features[at].codes >= start) & (features[at].codes < stop) for at, start, stop in candidate]
     return np.asarray(np.all(inside, axis=0))
 
@@ -181,8 +181,8 @@ def _best(grids: tuple[_Grid, ...], screen: Screening, rows: slice | Index) -> _
 
 
 def _refined(
-    pair: Candidate, features: Sequence[Bins], fine: Sequence[_Grid], screen: Screening, left: Mask
-) -> tuple[float, Candidate]:
+    pair: Ranges, features: Sequence[Bins], fine: Sequence[_Grid], screen: Screening, left: Mask
+) -> tuple[float, Ranges]:
     """Choose each condition afresh among the fine bins while the other is held, twice over."""
     score = -math.inf
     for _ in range(4):
