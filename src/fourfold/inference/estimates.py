@@ -43,6 +43,6 @@ class Estimates(NamedTuple):
 
 
 def _entry(column: Any, group: int) -> Any:
-    if isinstance(column, np.ndarray | np.generic):
-        return column.item(group if column.ndim else 0)
-    return column
+    if isinstance(column, float):  # NumPy's own floats are among them.
+        return float(column)
+    return column.item(group if column.ndim else 0) if hasattr(column, "item") else column

@@ -46,7 +46,7 @@ def infer(statistic: Statistic, method: Method) -> Estimates:
         # A ratio that divides by an empty cell is infinite, but still has a lower bound.
         kept = ((high - low > 1e-14 * abs(value)) & (high - low < np.inf)) | ((value == np.inf) & (low > 0))
     name, why = bounds.method, statistic.why
-    if np.count_nonzero(kept) < np.size(kept):
+    if not kept.all():
         lacking = np.where(high - low < np.inf, *map(_reason, ("no-variation", "unbounded")))
         lacking = np.where(np.equal(bounds.why, None), lacking, bounds.why)
         why = np.where(bounds.same | (np.isfinite(value) & ~kept), lacking, why)
@@ -63,8 +63,8 @@ def estimate(statistic: Statistic, method: Method) -> Estimate:
 def _bounds(statistic: Statistic, method: Method) -> Bounds:
     for condition, procedure in _METHODS:
         chosen = condition(statistic, method)
-        if count := np.count_nonzero(chosen):
-            if count == np.size(chosen):
+        if count := np.count_nonzero(chosen) if isinstance(chosen, np.ndarray) else chosen:
+            if count == getattr(chosen, "size", 1):
                 return procedure(statistic, method)
             parts = procedure(statistic[chosen], method), _bounds(statistic[~chosen], method)
             return _gathered(len(chosen), list(zip((chosen, ~chosen), parts, strict=True)))

@@ -83,7 +83,8 @@ def widened(statistic: Statistic, bounds: Bounds, level: float, conservative: bo
     if statistic.metric.pairwise:
         statistic = _against_few_rows(statistic, count)
     if not conservative:
-        weights = np.where(_is_published(statistic), _beyond_a_row(statistic, weights), weights)
+        if (published := _is_published(statistic)) is not False:
+            weights = np.where(published, _beyond_a_row(statistic, weights), weights)
         return _holding(bounds, *_values(statistic, count * weights))
     # Clopper and Pearson's bounds have allowed for a row already.
     weights = weights if statistic.table is None else _beyond_a_row(statistic, weights)
