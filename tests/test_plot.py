@@ -325,3 +325,11 @@ def test_on_a_logarithmic_axis_every_model_s_bins_are_logarithmic():
         edges = bars.get_data().edges
         steps = np.diff(np.log(edges[edges >= ax.xaxis.get_transform().linthresh]))
         assert len(steps) > 10 and steps == pytest.approx(steps[0])
+
+
+def test_what_holds_for_one_of_two_results_is_not_said_of_both():
+    ax = drawn(plot.decision_curve, ff.evaluate(truth=TRUTH, prob=PROB, prevalence=0.01), label="a")
+    assert ax.get_title() == "Where 1.0% are positive"
+    plot.decision_curve(ff.evaluate(truth=TRUTH, prob=PROB), ax=ax, label="b")
+    assert not ax.get_title()
+    assert {"Where 1.0% are positive: a", "b", "a: Flag everyone", "b: Flag everyone"} <= set(legend(ax))

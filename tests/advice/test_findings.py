@@ -390,3 +390,10 @@ def test_the_table_of_gaps_names_the_pair_that_the_warning_names_and_no_lucky_sm
     assert [result.to_dict()["gaps"][0][end] for end in ("highest", "lowest")] == ["lucky", "unlucky"]
     assert "lower in bad" in message(result, "weak-segment") and "lucky" not in message(result, "segment-gap")
     assert re.search(r"(?m)^\| \*\*Recall.* \| good \| bad \|$", result.to_markdown())
+
+
+def test_with_a_partial_truth_recall_rests_on_the_labelled_negatives_too():
+    at = np.arange(2000)
+    truth = np.where((at >= 1000) & (at % 2 == 1) & (at % 250 != 1), np.nan, at % 2 == 0)
+    found = ff.evaluate(truth=truth, pred=at % 3 == 0, by=at // 1000, partial_truth=True, metrics="recall")
+    assert message(found, "small-segments").startswith("There is too little data in 1 of the 2")

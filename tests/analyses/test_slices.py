@@ -395,3 +395,18 @@ def test_a_false_positive_rate_is_searched_without_positives(positives):
     site, luck = np.arange(3600) % 2, np.random.default_rng(0).random(3600)
     rows = {"y": np.arange(3600) < positives, "p": luck + np.where(site, -0.05, -0.28), "site": site}
     assert rules(rows, truth="y", pos_label=True, score="p", threshold=0.5, metric="fpr") == [["site=1"]]
+
+
+@pytest.mark.parametrize("metric", ["calibration_slope", "log_loss"])
+def test_a_metric_without_a_value_gives_no_all_clear(metric):
+    rows = cases(2000)
+    rows.loc[rows.index[rows.y][:6], "p"] = 0.0
+    assert ff.find_slices(rows, **YP, metric=metric).to_dict()["summary"][0].startswith("The search could not judge")
+
+
+def test_a_harder_group_is_judged_without_the_rows_of_a_slice():
+    rows = harder(rows := cases(20_000), rows.site == "C")
+    result = ff.find_slices(inverted(rows, rows.age < 30), **YP)
+    own = rows[(rows.site == "C") & (rows.age >= 30)]
+    assert result.slices[0].where == ["age<30"] and result.harder[0].where[-1] == "site=C"
+    assert result.harder[0].estimate.value == approx(ff.roc_auc(own.y, own.p), abs=0.02)

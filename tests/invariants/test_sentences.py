@@ -221,4 +221,4 @@ if __name__ == "__main__":
             try:
                 check(analysis, seed, with_figures=seed % 101 == 0)
             except Exception:
-                print(analysis, seed, traceback.format_exc(limit=-1), sep="\n")
+                print(analysis, seed, traceback.format_exc(limit=-1), sep="\n", flush=True)

@@ -30,12 +30,14 @@ def scarce_classes(data: Data) -> set[str]:
     if (data.clusters or _FEW_CLUSTERS) < _FEW_CLUSTERS or (partial and (data.labelled or 0) < _FEW_LABELS):
         return set(_CELLS)
     sizes = (data.positives, data.effective_positives), (data.negatives, data.effective_negatives)
-    return {
+    scarce = {
         side
         for side, (rows, worth) in zip(_CELLS, sizes, strict=True)
         if rows < (_FEW_LABELS_OF_A_CLASS if partial else _FEW_ROWS)
         or (worth + 0.5 < _FEW_ROWS <= rows and (data.clusters is not None or not partial))
     }
+    # Correcting for a partial truth takes the labels of both classes, whatever the metric.
+    return set(_CELLS) if scarce and partial else scarce
 
 
 def is_small(data: Data, needed: set[str]) -> bool:

@@ -116,6 +116,9 @@ class Canvas:
         self._next_style, self.is_shared = self._first_style, bool(self._earlier)
         self._names: list[str] = []
         self._subject: str | None = None
+        self._baselines: list[tuple[Line2D, str, Series]] = []
+        if any(earlier._subject for earlier in self._earlier):
+            ax.set_title("")
         family = [*mpl.rcParams["font.family"], _japanese_font()]
         self.plain: dict[str, Any] = {"fontfamily": family, "parse_math": False, "usetex": False}
         """Text properties under which `$a_b$` stays as typed and Japanese has glyphs."""
@@ -179,13 +182,17 @@ class Canvas:
         self.ax.set_title(wrapped(text, 40), **self.normal)
 
     def about(self, name: str) -> None:
-        """Name the figure's one model: in the title or, once the Axes holds several results, in the legend."""
+        """Say what the figure is about: in the title or, once the Axes holds several results, in the legend."""
         self._subject = name
         self.title("" if self.is_shared else name)
 
     def key(self, handle: _Handle, label: str, of_model: bool = False) -> None:
         """Add a line to the legend, unless it is there already. Several artists are drawn over each other."""
         self._entries.setdefault((of_model, label), handle)
+
+    def baseline(self, line: Line2D, label: str, of: Series) -> None:
+        """A reference that depends on the rows. Among several results it takes the name and colour of its own."""
+        self._baselines.append((line, label, of))
 
     def finish(self, legend_below: bool) -> None:
         """Keep the earlier results in view, and give all of them one legend."""
@@ -200,6 +207,10 @@ class Canvas:
             owner = f"{canvas._subject}: " if canvas._subject and self.is_shared else ""
             for (of_model, label), handle in canvas._entries.items():
                 entries.setdefault((of_model, owner + label), handle)
+            for line, label, of in canvas._baselines:
+                if self.is_shared:
+                    line.set_color(canvas.colour(of.style))
+                entries[False, f"{of.label}: {label}" if self.is_shared else label] = line
         if entries:
             self._legend(sorted(entries.items(), key=lambda entry: not entry[0][0]), legend_below)
 

@@ -115,8 +115,13 @@ def confirm(
     slices = judge.passed(candidates, nobody, recalibrate(rows))
     found = [each.where for each in slices]
     taken = np.any([nobody, *(each.inside for each in candidates if each.where in found)], axis=0)
-    others = sorted((each for each in candidates if each.where not in found), key=lambda each: -each.screen)
-    return slices, judge.passed(others, taken)[:MOST_HARDER] if metric.ideal is None else ()
+    # A group must be harder without the rows of the slices, and an infinite loss is never a matter of hard cases.
+    others = [
+        each._replace(inside=each.inside & ~taken)
+        for each in sorted(candidates, key=lambda each: -each.screen)
+        if metric.ideal is None and 2 * np.count_nonzero(each.inside & taken) < np.count_nonzero(each.inside)
+    ]
+    return slices, tuple(it for it in judge.passed(others, taken) if math.isfinite(it.estimate.value))[:MOST_HARDER]
 
 
 class _Judge(NamedTuple):
@@ -157,7 +162,7 @@ class _Judge(NamedTuple):
         if not (inside.any() and outside.any()):
             return 1.0
         (metric,), studies = self.spec.metrics, [self._measured(inside), self._measured(outside)]
-        own, rest = (study.statistics[self._key].value for study in studies)
+        own, rest = (float(study.statistics[self._key].value) for study in studies)
         # An error rate or a loss near zero can be many times as high without rising by 0.05.
         margin = min(MATERIAL, rest / 2) if metric.better == "lower" else MATERIAL
         if not _badness(metric, own) - _badness(metric, rest) >= margin:

@@ -1,12 +1,14 @@
 """The slices that were found, how they were searched for, and the worst rows."""
 
 import functools
+import math
 from collections.abc import Iterator, Sequence
 
 from fourfold.advice.phrases import estimated, noun, some_of, worded
 from fourfold.advice.summary import caveat
 from fourfold.analyses.slices.confirm import FEWEST
 from fourfold.analyses.slices.outcome import Slice, Slicing
+from fourfold.core.estimate import why
 from fourfold.data.labels import spell
 from fourfold.metrics.names import find_metric
 from fourfold.render import phrasing
@@ -45,6 +47,8 @@ def _answer(result: Slicing) -> Iterator[Message]:
     elif result.harder:
         yield _first_of(result, result.harder, "only")
         yield Message("slices.summary.just-harder", n=len(search.features))
+    elif search.features and not math.isfinite(result.overall.value):
+        yield Message("slices.summary.not-judged", metric=metric, reason=why(result.overall) or "")
     elif search.features:
         yield Message("slices.summary.none", metric=metric, n=len(search.features))
         value = estimated(result.overall, result.method.level, metric=result.metric)

@@ -79,12 +79,13 @@ def draw_decision_curve(canvas: Canvas, _: Data, series: Sequence[Series]) -> No
         name_in_legend(canvas, one, draw_line(canvas, one, curve["risk"], curve["net_benefit"]))
         useful = curve["risk"][curve["net_benefit"] > share / 10].max(initial=useful)
     curve = first.decision_curve()
-    canvas.key(canvas.ax.plot(curve["risk"], curve["flag_all"], **reference())[0], canvas.say("flag-all"))
+    (everyone,) = canvas.ax.plot(curve["risk"], curve["flag_all"], **reference())
+    canvas.baseline(everyone, canvas.say("flag-all"), series[0])
     canvas.key(canvas.ax.axhline(0, color=INK, linewidth=0.8, zorder=1.8), canvas.say("flag-none"))
     canvas.ax.set(xlim=(0, min(1.25 * useful, 1.0)), ylim=(-0.15 * share, 1.08 * share))
     canvas.frame(canvas.say("threshold-probability"), canvas.say("net-benefit"))
     if "prevalence" in first.parameters:
-        canvas.title(canvas.say("at-prevalence", prevalence=numbers.percent(share)))
+        canvas.about(canvas.say("at-prevalence", prevalence=numbers.percent(share)))
 
 
 def draw_penalty(canvas: Canvas, data: Data, series: Sequence[Series]) -> None:

@@ -91,6 +91,7 @@ def draw_trend(
         ax.plot(at[fragile], table[fragile, 0], markerfacecolor="white", **style)
         ax.axhline(one.model.metrics[metric].value, **reference(color=style["color"]))
         name_in_legend(canvas, one, line, points)
+        _explain_hollow(canvas, bool(np.isfinite(table[fragile, 0]).any()))
         bounds.append((low, high, style["color"]))
     for low, high, colour in bounds if len(bounds) <= 2 else bounds[:1]:
         canvas.band(x, low, high, colour, report.method.level)
@@ -99,7 +100,6 @@ def draw_trend(
         alone = known[1:-1] & ~known[:-2] & ~known[2:]
         ax.vlines(x[alone], low[alone], high[alone], colors=colour, alpha=0.3, linewidth=3)
     canvas.key(Line2D([], [], **reference()), canvas.say("all-rows"))
-    _explain_hollow(canvas, any(fragile))
     if undated := report.segments[by].get(MISSING_SEGMENT):
         canvas.key(Line2D([], [], linestyle="none"), canvas.say("undated", rows=undated.data.n))
 
