@@ -57,9 +57,8 @@ def test_a_gap_can_fail_without_a_segment():
     assert ff.gate(**rows, drop_missing=True, require="gap(precision)<=0.2").verdict == "fail"
 
 
-@pytest.mark.parametrize("remedy", ["drop_missing", "partial_truth"])
-def test_labels_of_the_positives_alone_settle_nothing_that_needs_negatives(remedy):
-    rows = sites(**dict.fromkeys("abc", positives_alone)) | {"by": None, remedy: True}
+def test_labels_of_the_positives_alone_settle_nothing_that_needs_negatives():
+    rows = sites(**dict.fromkeys("abc", positives_alone)) | {"by": None, "drop_missing": True}
     found = ff.gate(**rows, require=NEED_BOTH_CLASSES + MEANS_OVER_ROWS).to_dict()
     assert {check["verdict"] for check in found["checks"]} == {"inconclusive"}
     assert found["summary"][2].startswith("No row is known to be negative, so precision, ")
@@ -80,12 +79,9 @@ def test_a_segment_of_one_class_settles_means_over_rows_unless_rows_were_dropped
     assert verdicts(ff.gate(**rows, drop_missing=True, require="brier<=0.3")) == ALL_BUT_C
 
 
-def test_with_a_partial_truth_labels_of_the_positives_alone_settle_not_even_recall():
-    found = ff.gate(**sites(c=positives_alone), partial_truth=True, require="recall>=0.8")
-    assert verdicts(found) == ALL_BUT_C | {None: "inconclusive"}
-    assert found.to_dict()["checks"][0]["reason"].startswith("Every label in c is positive")
-    whole = sites(**dict.fromkeys("abc", positives_alone)) | {"by": None}
-    assert ff.gate(**whole, partial_truth=True, require="recall>=0.8").verdict == "inconclusive"
+def test_with_a_partial_truth_labels_of_one_class_settle_not_even_a_rate_within_it():
+    rows = sites(c=lambda truth: np.where(truth == 0, 0, np.nan))
+    assert verdicts(ff.gate(**rows, partial_truth=True, require="specificity>=0.5")) == ALL_BUT_C
 
 
 def test_a_segment_without_labels_is_not_filled_in_from_the_others():

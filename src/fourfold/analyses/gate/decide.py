@@ -53,33 +53,15 @@ def gate(setup: Setup, method: Method) -> GateResult:
         findings = (*findings_on(cohort, specs, method.level), *_default_thresholds(specs, setup.defaulted))
     data, strict = cohort.describe(whole), method._replace(interval="conservative")
     natural = bool(whole.classes.total_weight.all()) and not data.dropped
-    imputed = [segment_name(name) for each in segments.values() for name in _taken_for_positive(*each)]
     judges = [_Judge(each, specs[key.model].name, key, strict, natural) for each, key in wanted]
     plain = [judge for judge in judges if not judge.requirement.gap]
     checks = [check for judge in plain for check in judge.checks([whole])]
-    if imputed and whole.classes.total_weight.all():
-        why = Message("gate.lacking.imputed", segments=some_of(imputed))
-        checks = [
-            Check(it.requirement, it.model, Estimate(it.estimate.value, _why=why), "inconclusive", it.n)
-            for it in checks
-        ]
     for by, (names, batches) in segments.items():
         lost = data.account.lost_segments.get(by, ()) if data.account else ()
         columns = [[*judge.checks(batches), *[judge.without_rows()] * len(lost)] for judge in plain]
         checks += [replace(own[at], by=by, segment=name) for at, name in enumerate((*names, *lost)) for own in columns]
         checks += [replace(judge.gap(batches, names, lost), by=by) for judge in judges if judge.requirement.gap]
     return GateResult(Decision(data, findings, method, None if base is None else specs[base].name, tuple(checks)))
-
-
-def _taken_for_positive(names: Sequence[str], batches: Sequence[SufficientStatistics]) -> Iterator[str]:
-    """With a partial truth, the segments whose labels are all positive, so that their other rows count as such too."""
-    for name, batch in zip(names, batches, strict=False):  # Such a design has a batch for each segment.
-        if _has_unlabelled(batch) and not batch.classes.total_weight[1]:
-            yield name
-
-
-def _has_unlabelled(batch: SufficientStatistics) -> bool:
-    return batch.groups is not None and bool(batch.groups.labelled.sum() < batch.n)
 
 
 def _default_thresholds(specs: Sequence[ModelSpec], defaulted: frozenset[str]) -> Iterator[Finding]:
@@ -138,7 +120,7 @@ class _Judge(NamedTuple):
         """In each group, a class without rows that the metric needs. Precision is 1 among positives, for any model."""
         metric = self.requirement.metric
         # Where labels of one class stand for unlabelled rows, not even a rate within that class holds.
-        observed = not _has_unlabelled(batch)
+        observed = batch.groups is None or batch.groups.labelled.sum() >= batch.n
         cells = set(metric.denominator) if observed and metric.proportion and metric.reads == "table" else set()
         # A mean over all the rows holds for whatever mix of classes a segment has.
         any_mix = observed and self.mix_is_natural and (len(cells) == 4 or metric.reads == "rows")
