@@ -191,6 +191,8 @@ def _wrong_level(case: Case, bands: _Bands) -> Message | None:
         # Square roots keep a count of a few positives near to normal.
         beyond_noise = 2 * abs(math.sqrt(observed * expected) - expected) > _CLEAR * math.sqrt(bands.variance.sum())
         clear = beyond_noise and not _SLOPES[0] * expected <= observed <= _SLOPES[1] * expected
+    # Where nearly all probabilities are close to 0 or 1, a large intercept can leave their average right.
+    clear &= abs(expected - observed) > 0.02 * min(observed, 1 - observed)
     wording = f"findings.miscalibrated.{'high' if expected > observed else 'low'}"
     return Message(wording, expected=percent(expected), observed=percent(observed)) if clear else None
 
