@@ -20,7 +20,7 @@ def test_verdicts_mind_each_metrics_direction():
     for name, sign in [("roc_auc", 1), ("f1", 1), ("error_rate", -1), ("log_loss", -1), ("brier", -1)]:
         assert np.sign(forward[name]["value"]) == sign and backward[name]["value"] == approx(-forward[name]["value"])
         assert (forward[name]["verdict"], backward[name]["verdict"]) == ("better", "worse")
-    assert not {"ks", "calibration_slope"} & set(forward)
+    assert "ks" in forward and "calibration_slope" not in forward
 
 
 def test_noise_cannot_be_told_and_a_copy_is_the_same():

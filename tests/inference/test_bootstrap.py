@@ -68,7 +68,7 @@ def test_the_bootstrap_of_a_proportion_finds_the_binomial_quantiles(scale):
 def test_the_seed_decides_the_interval_and_the_threads_do_not():
     def interval(seed, thread_count):
         with blocks_of(1000, thread_count):
-            return ff.evaluate(truth=TRUTH, score=OTHER, interval="bootstrap", seed=seed).metric("ks")
+            return ff.evaluate(truth=TRUTH, score=OTHER, interval="bootstrap", seed=seed).metric("average_precision")
 
     assert interval(0, 1) == interval(0, 3) != interval(1, 3)
 

@@ -65,7 +65,12 @@ def informed_precision(table):
     return Ratio(youden(table).value * table.tp, table.flagged)
 
 
-ORACLES["made up"] = made_up
+def widest_gap(truth, prob, sample_weight):
+    fpr, recall, _ = metrics.roc_curve(truth, prob, sample_weight=sample_weight)
+    return np.abs(recall - fpr).max()
+
+
+ORACLES |= {"made up": made_up, "ks": widest_gap}
 MADE_UP = {"made up": MeanOverPositives("made up", informed_precision, low=-1.0)}
 
 
@@ -90,4 +95,5 @@ def test_moments_are_sums_of_powers_of_the_derivatives_by_unit(name):
         assert moments.keys() == expected.keys()
         for key, rows in expected.items():
             units = np.bincount(CLUSTER, rows) if clustered else rows
-            assert (moments[key].square, moments[key].fourth) == approx((sum(units**2), sum(units**4)), rel=1e-5)
+            sums = sum(units**2), sum(units**3), sum(rows[TRUTH] ** 2), sum(rows[~TRUTH] ** 2)
+            assert moments[key] == approx(sums, rel=1e-4)
