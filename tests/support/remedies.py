@@ -266,6 +266,7 @@ REMEDIES = [
     ("slices.refused.no-direction", "slices P --feature site --metric flag_rate", "^metric --metric recall"),
     ("slices.refused.count", "slices P --feature site --metric precision@top=20", "^metric --metric {example}"),
     ("slices.refused.no-test", "slices P --feature site --metric ici", "^metric --metric calibration_intercept"),
+    ("slices.summary.not-judged", "slices rows.csv --truth y --prob half --feature site --metric log_loss", "^metric"),
     ("text.values-only", "report PQ --prob timid --prob high --prob low", "--metrics kappa"),
     ("text.more-by-segment", "report P --by site", "--metrics kappa"),
     ("text.lead-with", "advise --goal few-misses", "report P {option}"),
