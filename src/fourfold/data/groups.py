@@ -117,14 +117,14 @@ def grouping(
         labelled = request.fields[position].notation.value_labels.items()
         names.append(spelt | {segment_key(code, loosely): name for code, name in labelled} | {None: MISSING_SEGMENT})
         ranks.append({key: rank for rank, key in enumerate([*order, None])})
-    named: dict[Key, str] = {}
+    named: dict[str, Key] = {}
     for key in sorted(keys, key=lambda key: [rank[part] for rank, part in zip(ranks, key, strict=True)]):
         name = "+".join(spelt[part] for spelt, part in zip(names, key, strict=True))
-        while name in named.values():
+        while name in named:
             name = f"({name})"
-        named[key] = name
+        named[name] = key
     period = fields[0].cut.unit if len(fields) == 1 and isinstance(fields[0].cut, Period) else None
-    return Grouping(_title(fields[0]), role, positions, named, period)
+    return Grouping(_title(fields[0]), role, positions, {key: name for name, key in named.items()}, period)
 
 
 def lost_groups(
