@@ -148,3 +148,10 @@ def test_a_pilot_that_barely_clears_the_bound_is_refused_with_a_power_that_it_ca
     with pytest.raises(ff.InputError, match=r"larger pilot.*power=0\.5"):
         ff.plan(**pilot(41, 9), require="recall>=0.8")
     assert ff.plan(**pilot(41, 9), require="recall>=0.8", power=0.5).n > 1000
+
+
+def test_a_pilot_of_four_clusters_needs_as_many_as_the_t_interval_of_their_values():
+    found = np.array([90, 110, 130, 150])
+    rows = {"truth": [1] * 8 + [0] * 4, "pred": [1] * 4 + [0] * 8, "cluster": [0, 1, 2, 3] * 3}
+    planned = ff.plan(**rows, count=[*found, *(200 - found), *[200] * 4], metrics="recall", width=0.06).clusters
+    assert 2 * stats.t.isf(0.025, planned - 1) * (found / 200).std(ddof=1) / np.sqrt(planned) == approx(0.06, rel=0.02)

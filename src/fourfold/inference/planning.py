@@ -43,6 +43,19 @@ def has_power(checks: Sequence[Callable[[float], bool]], power: float) -> bool:
     return sum(_chance_of_failing(passes) for passes in checks) <= 1 - power
 
 
+def at_size(statistic: Statistic, times: float) -> Statistic:
+    """The statistic of a study so many times as large. J clusters show only (J - 1)/J of their variance."""
+    study = statistic.enlarged(times)
+    if not statistic.design.clustered:
+        return study
+    seen = statistic.design_effect.units
+    factor = max((1 - 1 / (seen * times)) / (1 - 1 / max(seen, 2)), 1)
+    moments = study.moments and study.moments._replace(square=study.moments.square * factor)
+    if moments is None and study.table is not None:
+        return replace(study, table=study.table._replace(second=study.table.second * factor))
+    return replace(study, moments=moments)
+
+
 def after_a_pilot(pilot: Statistic, times: float, errors: float) -> Statistic:
     """The statistic of a study so many times as large, if it comes out so many standard errors higher than the pilot.
 
@@ -51,7 +64,7 @@ def after_a_pilot(pilot: Statistic, times: float, errors: float) -> Statistic:
     """
     if isinstance(pilot.metric, TableMetric) and errors:
         pilot = replace(pilot, table=pilot.padded._replace(rows=np.maximum(pilot.padded.rows, 0.5)))
-    return shifted(pilot.enlarged(times), errors * math.sqrt(1 + times))
+    return shifted(at_size(pilot, times), errors * math.sqrt(1 + times))
 
 
 def shifted(statistic: Statistic, errors: float) -> Statistic:

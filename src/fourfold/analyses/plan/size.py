@@ -20,7 +20,7 @@ from fourfold.inference.intervals import estimate
 from fourfold.inference.measure import measure
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
-from fourfold.inference.planning import after_a_pilot, growth_needed, has_power, shifted
+from fourfold.inference.planning import after_a_pilot, at_size, growth_needed, has_power, shifted
 from fourfold.inference.statistic import Design, Statistic
 from fourfold.metrics.metric import Metric, Parameters
 from fourfold.results import numbers
@@ -89,7 +89,7 @@ def plan(data: Any, options: Mapping[str, Any]) -> Plan:
             aim.baseline,
             aim.requirement and aim.requirement.text,
             estimate(aim.statistic, method) if pilot else None,
-            estimate(aim.statistic.enlarged(n / rows), method),
+            estimate(at_size(aim.statistic, n / rows), method),
         )
         for aim in aims
     ]
@@ -182,7 +182,7 @@ def _growth(aims: Sequence[_Aim], method: Method, width: float | None, power: fl
 
 
 def _is_narrow(aims: Sequence[_Aim], method: Method, width: float, times: float) -> bool:
-    found = (estimate(aim.statistic.enlarged(times), method) for aim in aims)
+    found = (estimate(at_size(aim.statistic, times), method) for aim in aims)
     return all(each.low is not None and each.high is not None and each.high - each.low <= width for each in found)
 
 
