@@ -45,7 +45,7 @@ class ArrowLabels(Sequence[Hashable]):
 def from_arrow(field: Field, array: pa.Array) -> Column:
     """The cells as they are stored: numbers as `Numbers`, and anything else as `Labels`."""
     kind = array.type
-    if pa.types.is_decimal(kind):
+    if pa.types.is_decimal(kind) and (field.is_numeric or field.as_stored):
         return _from_decimals(field, array)
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
         values = to_numpy(array).astype(np.float16) if field.notation.is_float16 else to_numpy(array)
@@ -62,8 +62,8 @@ def from_arrow(field: Field, array: pa.Array) -> Column:
 def _from_decimals(field: Field, array: pa.Array) -> Column:
     """Arrow's direct cast does not always give the nearest float, so decimals go by way of their text."""
     text = array.cast(pa.large_string())
-    if array.type.scale <= 0 or not (field.is_numeric or field.as_stored):
-        return from_arrow(field, pc.replace_substring_regex(text, r"(\.\d*[1-9])0+$|\.0+$|^(0)E-\d+$", r"\1\2"))
+    if array.type.scale <= 0:
+        return from_arrow(field, text)
     values = text.cast(pa.float64())
     if field.is_numeric and array.type.precision > _DOUBLE_DIGITS and len(values.unique()) < len(array.unique()):
         raise refusal("input.merged-numbers", column=field.name)

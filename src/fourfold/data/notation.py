@@ -112,7 +112,7 @@ def as_days(field: Field, column: Column) -> Numbers:
     column = as_labels(column)
     codes, written = encoded(_without_times(column.values))
     # Where no order fits every cell, those that start with the year are taken to be right.
-    orders = [order for order in ORDERS if f"not {order}" not in field.notation.traits] or ORDERS[:1]
+    orders = field.notation.date_orders or ORDERS[:1]
     days, spellings, meanings = np.zeros((3, len(written)), np.int64)
     for at in np.flatnonzero(matches(written, _LIKE_A_DATE)).tolist():
         readings = date_readings(written[at].as_py(), needs_day=period is not None and period.needs_day)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from fourfold.core.arrays import Array, Mask
-from fourfold.data.cells import Limit, as_number
+from fourfold.data.cells import ORDERS, Limit, as_number
 from fourfold.data.cuts import Cut, Period
 from fourfold.data.labels import label_key
 from fourfold.wording import Message
@@ -84,6 +84,11 @@ class Notation(NamedTuple):
     """What `notation.survey` has found in the column."""
     decimal_mark: str = "."
     """Empty if the column leaves a doubt."""
+
+    @property
+    def date_orders(self) -> list[str]:
+        """The orders of year, month and day that fit every date of the column."""
+        return [order for order in ORDERS if f"not {order}" not in self.traits]
 
     @property
     def hides_numbers(self) -> bool:

@@ -68,7 +68,9 @@ class Rule(NamedTuple):
         traits, span = field.notation.traits, as_span(self.value)
         if typed_number(self.value) is not None:
             return span if "date" in traits and "number" not in traits else None
-        return span if self.orders or "date" in traits else None
+        # Cells such as 01-02-03 that fit several orders, or none, may be codes. Their names tell them apart.
+        is_code = re.match("[0-9]{1,2}[-/.][0-9]", self.value) and len(field.notation.date_orders) != 1
+        return span if self.orders or ("date" in traits and not is_code) else None
 
 
 def parse_rules(texts: Sequence[object]) -> list[Rule]:

@@ -32,7 +32,7 @@ T = TypeVar("T")
 Revise = Callable[[list[str], list[bool]], tuple[Request, Sequence[Any]]]
 """Given each column's name and whether it holds lists or objects, gives the request and its columns anew."""
 
-_SPARK_NEEDS = ("pyspark", "pyarrow", "pandas")
+_SPARK_NEEDS = ("pyspark", "pandas")
 
 
 @contextmanager
@@ -120,6 +120,8 @@ def _refuse_unmet_needs(data: Any, tables: Sequence[InputTable], access: Access)
             raise refusal("selection.needs-data", option=Option(name, ...))
     if len(tables) > 1 and not access.id:
         raise refusal("selection.join-needs-id")
+    if not isinstance(access.unmatched, Hashable):
+        raise refusal("input.bad-positive", option=Option("unmatched", access.unmatched))
     if len(tables) == 1 and access.unmatched is not None:
         raise refusal("selection.unmatched-needs-join", option=Option("unmatched", access.unmatched))
 

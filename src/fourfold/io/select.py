@@ -42,7 +42,7 @@ class Selected:
         if unclear:
             self._refuse_unclear()
         first = tables[0]
-        if first.table.keys.id and not any(field.role == "cluster" and not field.cut for field in fields):
+        if first.table.keys.id and not any(field.role == "cluster" for field in fields):
             of_kept = f"(SELECT * FROM {first.cases} WHERE n IN (SELECT r0 FROM {self.kept}))"
             self._refuse_repeats(first, of_kept if self.length < self.read else first.cases)
 
