@@ -72,6 +72,7 @@ def test_an_archive_of_several_files_names_them(tmp_path):
         'y\tnote\tp\n1\t"two\nlines"\t0.5\n0\t"a\ttab"\t0.25\n',
         'y\tnote\tp\tmore\n1\t"a\t0.75"\t0.5\t\n0\tok\t0.25\tx\n',
         '{"y": 1, "p": 0.5, "text": "cut \\ud83d"}\n{"y": 0, "p": 0.25, "text": "whole \\ud83d\\ude00"}',
+        '{"y": 1, "p": 0.5}\r{"y": 0, "p": 0.25}\r',
         '[{"y": 1, "p": 0.5}, {"p": 0.25, "y": 0}]',
         '\ufeff[\n {\n  "y": true,\n  "p": 0.5\n },\n {"y": false, "p": "0.25"}\n]\n',
     ],

@@ -93,10 +93,10 @@ def _is_reached(name: str, cells: list[Any], steps: Steps) -> bool:
 
 
 def _mended(database: Database, file: File, keys: list[str]) -> File:
-    """A copy without the half characters that DuckDB rejects. Any other fault is refused, as is one of `keys` twice."""
+    """A copy without half characters and CRs, which DuckDB rejects. Other faults are refused, as is a key twice."""
     copy = file._replace(path=database.new_file())
     with copy.path.open("w", encoding="utf-8") as out:
-        out.writelines(_ESCAPES.sub(r"\1", line) for line in read_lines(file))
+        out.writelines(_ESCAPES.sub(r"\1", line).replace("\r", "\n") for line in read_lines(file))
     asked = f"list_filter(json_keys(k0), lambda key: list_contains({database.bind(keys)}::VARCHAR[], key))"
     objects = _objects(database, copy, skips_faults=file.format != "JSON")
     rows = f"SELECT row_number() OVER () - 1 AS n, json_type(k0) AS kind, {asked} AS asked FROM {objects}"
