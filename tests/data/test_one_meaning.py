@@ -225,7 +225,11 @@ def spss(tmp_path):
 
     rows = pd.DataFrame({"y": [1, 2, 1, 2], "p": [1, 3, 2, 4], "said": [2, 1, 2, 2], "code": [1, 2, 2, 2]})
     labels = {"y": {1: "well", 2: "ill"}, "said": {1: "ill", 2: "well"}, "sex": {1: "male", 2: "female"}}
-    pyreadstat.write_sav(rows.assign(sex=[2, 2, 2, 1]), tmp_path / "study.sav", variable_value_labels=labels)
+    pyreadstat.write_sav(
+        rows.assign(sex=[2, 2, 2, 1], word=["well", "Ill", "ill", "ill"]),
+        tmp_path / "study.sav",
+        variable_value_labels=labels,
+    )
     return tmp_path / "study.sav"
 
 
@@ -234,6 +238,11 @@ def test_a_code_and_its_value_label_name_the_same_class_and_segment(spss, positi
     models = ff.evaluate(spss, truth="y", pred=["said", "code"], pos_label=positive).to_dict()["models"]
     assert [list(each["confusion"].values()) for each in models.values()] == [[1, 0, 1, 2], [2, 1, 0, 1]]
     assert sizes(spss, "sex", pos_label=positive, where=f"y={positive}") == {"male": 1, "female": 1}
+
+
+def test_a_value_label_may_be_a_predicted_word_or_a_threshold(spss):
+    found = ff.evaluate(spss, truth="y", pos_label=2, pred="word", score="sex", threshold="female").to_dict()["models"]
+    assert [list(found[name]["confusion"].values()) for name in ("word", "sex")] == [[2, 1, 0, 1], [1, 2, 1, 0]]
 
 
 def test_a_refusal_shows_codes_with_their_value_labels(spss):

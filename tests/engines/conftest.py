@@ -50,6 +50,9 @@ def cluster(bare_python, tmp_path_factory):
     variables = {"SPARK_HOME": home, "SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": bare_python, "PYTHONPATH": ""}
     settings = {"spark.ui.enabled": False, "spark.ui.showConsoleProgress": False, "spark.sql.shuffle.partitions": 2}
     settings |= {"spark.local.dir": home, "spark.sql.warehouse.dir": home, "spark.locality.wait": 0}
+    # On so few rows, planning each stage anew and compiling take far longer than the queries.
+    settings |= {"spark.sql.adaptive.enabled": False, "spark.sql.codegen.wholeStage": False}
+    variables["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
     with mock.patch.dict(os.environ, {name: str(value) for name, value in variables.items()}):
         session = SparkSession.builder.master("local-cluster[2,1,1024]").config(map=settings).getOrCreate()
     session.sparkContext.setLogLevel("OFF")

@@ -5,6 +5,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import fourfold as ff
+from fourfold.data.roles import Field, Request
+from fourfold.io.access import Access
+from fourfold.io.load import open_source
 
 pytestmark = pytest.mark.spark
 
@@ -56,6 +59,19 @@ def test_an_address_is_read_by_the_rules_for_files(spark, tmp_path):
     pq.write_table(rows.drop_columns("p"), tmp_path / "v=1.10" / "part.parquet")
     with pytest.raises(ff.InputError, match=r"v=1\.10/part\.parquet lacks columns that the other files have: p"):
         sizes(tmp_path.as_uri(), "v", drop_missing=True)
+
+
+def test_a_long_table_is_paired_and_a_segment_is_chosen_by_its_name(spark):
+    rows = [
+        (case, case % 2, run, sign * case, f"1.{case // 2}0")
+        for case in range(4)
+        for run, sign in (("a", 1), ("b", -1))
+    ]
+    frame = spark.createDataFrame(pa.table(list(zip(*rows, strict=True)), ["id", "y", "run", "p", "v"])).coalesce(1)
+    request = Request((Field("y", "truth"), Field("a", "score", model=0), Field("b", "score", model=1)))
+    access = Access(id=["id"], where=["v=1.10"], model_column="run", models=["a", "b"])
+    with open_source(frame, request, ["y", "p", "p"], access) as opened:
+        assert opened.source.scan(lambda block: [it.values.tolist() for it in block[1:]]) == [[[2, 3], [-2, -3]]]
 
 
 def test_a_rule_keeps_its_offset(spark):

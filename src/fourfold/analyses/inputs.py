@@ -16,7 +16,7 @@ from fourfold.core.errors import refusal
 from fourfold.core.options import as_list
 from fourfold.core.progress import announce
 from fourfold.data.account import Selection
-from fourfold.data.cells import as_limit, as_number
+from fourfold.data.cells import as_number
 from fourfold.data.dataset import Dataset
 from fourfold.data.labels import as_side
 from fourfold.data.roles import COST_ROLES, KINDS, Field, Kind, Request
@@ -29,7 +29,6 @@ from fourfold.inference.statistic import Design, FoldLayout
 from fourfold.inference.verification import MOST_MODELS, covariates_of
 from fourfold.io.access import Access
 from fourfold.io.load import load, model_names
-from fourfold.io.paths import is_paths
 from fourfold.results.report import Data
 from fourfold.wording import Message, Option
 
@@ -202,10 +201,8 @@ def declare(data: Any, options: Mapping[str, Any]) -> Setup:
     thresholds = _thresholds(options, [name for kind, name, _ in models if kind != "pred"])
     defaults = {name: DEFAULT_THRESHOLD for kind, name, _ in models if kind == "prob" and name not in thresholds}
     for kind, name, _ in models:
-        # Only a column in memory can declare grades of its own.
-        if name in thresholds and (
-            kind == "prob" or (options["order"] is None and is_paths(data) and not as_limit(thresholds[name]))
-        ):
+        # A score may have grades or value labels, which only its column can tell.
+        if name in thresholds and kind == "prob":
             AS_GIVEN.inner(thresholds[name])
     specs = tuple(ModelSpec(name, kind, (thresholds | defaults).get(name), ()) for kind, name, _ in models)
     return Setup(

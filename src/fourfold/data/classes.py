@@ -58,12 +58,14 @@ class Sides(NamedTuple):
         are_flags = keys == {0, 1} or (keys <= {0, 1} and all(isinstance(key, str) for key in named))
         return Sides(self.prefix, (), ()) if is_needed and are_flags and keys.isdisjoint(named) else self
 
-    def like(self, truth: Classes, of_truth: Notation, own: Notation) -> "Sides":
-        """Predictions that have the truth's value labels mean the same by them, whatever their codes are."""
+    def like(self, truth: Classes, of_truth: Notation, own: Notation, value_counts: ValueCounts) -> "Sides":
+        """Predictions in the words of the truth's value labels mean the same by them, whatever their codes are."""
         shown = labelled(truth, of_truth)
         named = Sides(self.prefix, members(shown.positive), members(shown.negative))
-        has_them = not self.labels and all(own.code_of(label) != label for label in named.labels)
-        return (named if has_them else self).in_cells(own)
+        words = label_keys(own.value_labels.values() or value_counts, from_file=True)
+        has_them = of_truth.value_labels and words <= label_keys(of_truth.value_labels.values(), from_file=True)
+        has_them = has_them or all(own.code_of(label) != label for label in named.labels)
+        return (named if has_them and not self.labels else self).in_cells(own)
 
     def ask(self, value_counts: ValueCounts, notation: Notation) -> Message:
         """The request to name the positive label. A wrong one would give plausible numbers, so none is guessed."""

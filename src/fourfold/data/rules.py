@@ -238,7 +238,8 @@ def _classes(
         if asked.role == "truth":
             classes[position] = truth_classes(asked.name, value_counts, truth, source.from_file, asked.notation)
         else:
-            sides = pred.beside(value_counts, is_needed).like(classes[0], request.fields[0].notation, asked.notation)
+            sides = pred.beside(value_counts, is_needed)
+            sides = sides.like(classes[0], request.fields[0].notation, asked.notation, value_counts)
             classes[position] = pred_classes(asked, value_counts, classes[0], sides, source.from_file)
         stray = unplaced(value_counts, classes[position], source.from_file)
         if stray or len(seen.labels[position]) > MAX_SPELLINGS:

@@ -13,6 +13,7 @@ from fourfold.core import options
 from fourfold.core.errors import refusal
 from fourfold.data.cells import Limit, as_limit, refuse_bare_number, typed_number
 from fourfold.data.labels import label_key, spell
+from fourfold.data.roles import Notation
 from fourfold.wording import Option
 
 
@@ -27,8 +28,7 @@ class Scale(NamedTuple):
     """The limits of measurement at which some results lie, such as <0.1."""
     converted: bool = False
     """Whether the column holds the probability of the predicted class, to which no threshold applies as it is."""
-    percent: bool = False
-    """Whether the cells are written as percentages."""
+    notation: Notation = Notation()
 
     @property
     def operator(self) -> str:
@@ -45,7 +45,9 @@ class Scale(NamedTuple):
 
     def inner(self, threshold: Any) -> float:
         """A threshold in the user's units, which for grades is one of them, on the inner axis."""
-        if self.percent and not self.grades:
+        if self.notation.value_labels and not self.grades:
+            threshold = self.notation.code_of(threshold)
+        if "percent" in self.notation.traits and not self.grades:
             refuse_bare_number(str(threshold), Option("threshold", threshold))
         if not self.grades and isinstance(threshold, str) and as_limit(threshold) not in self.limits:
             if (number := typed_number(threshold)) is None:

@@ -39,7 +39,7 @@ class Schema(NamedTuple):
     def scale(self, model: int) -> Scale:
         asked = self.request.fields[1 + model]
         limits = tuple(self.account.limits.get(asked.name, ()))
-        return Scale(asked.lower, asked.grades, limits, asked.prob_of is not None, "percent" in asked.notation.traits)
+        return Scale(asked.lower, asked.grades, limits, asked.prob_of is not None, asked.notation)
 
     def predicted_class(self, position: int) -> list[int]:
         """The position of the column that names the class of which this one is the probability, if there is one."""

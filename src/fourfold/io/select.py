@@ -1,7 +1,7 @@
 """Join staged tables on their ids and keep the rows that meet the rules, in SQL that both DuckDB and Spark run."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import pyarrow as pa
@@ -54,6 +54,10 @@ class Selected:
             columns.append(f"r{self.owners[0]} IS NULL AND has_id AS is_unmatched")
         return f"SELECT {', '.join(columns)} FROM {self.kept}"
 
+    @cached_property
+    def _numbered(self) -> str:
+        return self.sql.numbered(self.kept)
+
     def reader(self, positions: Sequence[int], unmatched: Any = None) -> BlockReader:
         tables = {at: self.tables[self.owners[it]].table for at, it in enumerate(positions) if it in self.owners}
         in_memory = {at: it.block[it.supplies[positions[at]]] for at, it in tables.items() if it.block is not None}
@@ -85,7 +89,7 @@ class Selected:
         """Where the user finds a field of a kept row."""
         number = self.owners.get(position, 0)
         first, staged, field = self.tables[0], self.tables[number], self.fields[position]
-        ((start, own),) = self.sql.rows(f"SELECT r0, r{number} FROM {self.sql.numbered(self.kept)} WHERE n = {row}")
+        ((start, own),) = self.sql.rows(f"SELECT r0, r{number} FROM {self._numbered} WHERE n = {row}")
         if own is not None and field.model is None:
             return staged.table.place(own)
         place, name, (key,) = first.table.place(start), staged.table.name, self.ids([start])
@@ -102,7 +106,7 @@ class Selected:
 
     def original_rows(self, rows: Sequence[int]) -> list[int]:
         """The numbers in the first table of some kept rows, all counted from 0."""
-        found = dict(self.sql.rows(f"SELECT n, r0 FROM {self.sql.numbered(self.kept)} WHERE n IN ({listed(rows)})"))
+        found = dict(self.sql.rows(f"SELECT n, r0 FROM {self._numbered} WHERE n IN ({listed(rows)})"))
         return [found[row] for row in rows]
 
     def ids(self, original_rows: Sequence[int]) -> list[str | None]:
@@ -158,9 +162,8 @@ class Selected:
     def _match(self, number: int, drop_missing: bool) -> Match:
         first, staged, partner = self.tables[0], self.tables[number], f"r{number}"
         name, lone = staged.table.name, f"CASE WHEN {partner} IS NULL AND outcome = {YES} THEN 1 END"
-        counts = f"count({partner}), count(DISTINCT {partner}), count({lone})"
-        ((with_partner, matched, without_partner),) = self.sql.rows(f"SELECT {counts} FROM {self.every}")
-        ((rows,),) = self.sql.rows(f"SELECT count(*) FROM {staged.cases}")
+        counts = f"count({partner}), count(DISTINCT {partner}), count({lone}), (SELECT count(*) FROM {staged.cases})"
+        ((with_partner, matched, without_partner, rows),) = self.sql.rows(f"SELECT {counts} FROM {self.every}")
         if self.read and not rows:
             raise refusal("selection.empty-table", name=name)
         hardly_any = with_partner < _HARDLY_ANY * self.read and matched < _HARDLY_ANY * rows
