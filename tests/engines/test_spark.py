@@ -122,7 +122,7 @@ def test_the_session_is_left_as_it_was_found(spark, frame, score):
 @pytest.mark.parametrize(
     ("column", "words"),
     [
-        ("'0.5'", 'Spark type string.\nConvert it with .cast("double")'),
+        ("'high'", 'must hold numbers, but has text in 2 rows, first "high" at position 0'),
         ("array(0.5)", "Name one of them: s[0], s[1]"),
         ("IF(id = 0, 0.1, 0.100000000000000000001)", "tell apart"),
         ("double(raise_error('no such day'))", "no such day"),
