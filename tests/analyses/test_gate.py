@@ -274,3 +274,11 @@ def test_a_top_count_in_unequal_segments_is_noted(top, cut, noted):
 def test_two_models_that_both_find_every_positive_at_a_point_are_not_taken_for_one():
     rows = PERFECT[:60], PERFECT[:60] * (1 - RANDOM.random(60) / 100), "precision@fpr=0.5>=baseline-0.001"
     assert rivals(*rows, TRUTH[:60])["verdict"] == "inconclusive"
+
+
+def test_a_ratio_that_is_infinite_on_a_few_clusters_is_not_shown_to_be_the_larger():
+    """Of 20 negative clusters, the old model flags one whole and the new one none."""
+    truth = np.arange(40) < 20
+    rows = {"truth": truth, "count": np.full(40, 100), "cluster": np.arange(40)}
+    pred = {"old": np.arange(40) < 21, "new": truth}
+    assert check(**rows, pred=pred, baseline="old", require="lr_plus>=baseline")["verdict"] == "inconclusive"

@@ -163,6 +163,13 @@ def _over_folds(statistic: Statistic, method: Method) -> Bounds:
     return _SAME if np.all(whole_sets.same) else folds.bounds(statistic, whole_sets, method.level)
 
 
+def _of_each_model(difference: Statistic, method: Method) -> Bounds:
+    """An infinite ratio has no variance to pair, so one model's lower bound meets the other's upper bound."""
+    assert difference.terms is not None
+    own, base = (_bounds(term, method) for term in difference.terms)
+    return Bounds(own.low - base.high, own.high - base.low, own.method)
+
+
 def _of_table(statistic: Statistic, method: Method) -> Bounds:
     found = proportions.bounds(statistic, method.level, method.exact)
     # On plain rows, a binomial interval holds the missed units' value already.
@@ -194,6 +201,7 @@ _METHODS: tuple[tuple[Condition, Procedure], ...] = (
     (lambda it, _: it.metric.reads == "ranking" and it.classes.rows[1] == 0, _without_bounds("no-negatives")),
     (_has_one_unit, _without_bounds("one-unit")),
     (lambda it, _: it.metric.absolute, lambda it, method: absolute.bounds(it, method.level)),
+    (lambda it, _: it.terms is not None and np.isinf(it.value), _of_each_model),
     (lambda it, _: it.terms is not None, _with_missed_units(lambda it, method: paired.bounds(it, method.level))),
     (lambda it, _: it.metric.reads == "table", _of_table),
     (

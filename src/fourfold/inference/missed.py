@@ -114,7 +114,9 @@ def _of_difference(difference: Statistic, bounds: Bounds, level: float, conserva
     if not conservative:
         weights = list(map(_beyond_a_row, difference.terms, weights))
     own, base = map(_moves, difference.terms, weights)
-    falls, rises = _extremes(np.concatenate([own, -base]))
+    # A heavy row that was not sampled is like its neighbours to both models, whose losses on those are known.
+    alike = difference.metric.reads == "rows" and not (conservative or difference.design.clustered)
+    falls, rises = _extremes(own - base if alike else np.concatenate([own, -base]))
     value = difference.value
     if conservative:
         units = allowances.GATE_UNITS
