@@ -145,11 +145,11 @@ def _has_one_unit(statistic: Statistic, method: Method) -> Any:
 
 
 def _by_resampling(statistic: Statistic, method: Method) -> Bounds:
-    """Percentiles are not safe on their own, so for a gate they only widen the bounds that it has without them."""
+    """For a gate, and for a value that is too high in every resample too, percentiles only widen the usual bounds."""
     if statistic.terms and percentiles.agree(statistic) and not method.conservative:
         return _SAME
     found = percentiles.bounds(statistic, method.level)
-    if not method.conservative:
+    if not (method.conservative or any(map(missed.optimism, statistic.terms or [statistic]))):
         return missed.widened(statistic, found, method.level, False)
     usual = _bounds(statistic.without_draws(), method)
     wider = found.low < usual.low or found.high > usual.high

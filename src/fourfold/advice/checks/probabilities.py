@@ -156,7 +156,7 @@ class _Bands(NamedTuple):
 def _bands(case: Case, prevalence: float | None = None) -> _Bands | None:
     """Given a prevalence, the classes are weighted so as to have it."""
     sweep, data = case.model.sweep, case.data
-    if sweep is None or sweep.expected is None or not case.has_both_classes:
+    if sweep is None or sweep.expected is None or not 0 < data.prevalence < 1:
         return None
     sums = np.diff([sweep.tp, sweep.fp, sweep.expected], prepend=0)
     kept = sums[0] + sums[1] > 0
