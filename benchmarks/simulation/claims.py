@@ -130,11 +130,14 @@ def findings(
 
 
 def _of_gaps(cell, population: Segments | Alike, random, studies: int, metrics) -> list[Finding]:
-    """Each study is a whole report, so there are fewer of them, the more segments they have."""
+    """Studies are measured one by one, so there are half as many, and a fifth with more than ten segments."""
     true = dict(zip(GAP_METRICS, np.ptp(population.true_values(), axis=1), strict=True))
     if not (names := [name for name in GAP_METRICS if matches(name, metrics)]):
         return []
-    drawn, found = [population.draw(random) for _ in range(max(studies // max(population.count // 5, 1), 2))], []
+    drawn, found = (
+        [population.draw(random) for _ in range(math.ceil(studies / (2 if population.count <= 10 else 5)))],
+        [],
+    )
     errors = min(rarer_errors(segment, population.threshold) for segment in zip(*drawn[:100], strict=True))
     for metric, each in zip(names, measuring.gaps(drawn, population.threshold, names), strict=True):
         finding = judged(cell, "gap", metric, errors, each, true[metric])

@@ -8,7 +8,6 @@ from unittest import mock
 
 import numpy as np
 
-import fourfold as ff
 from fourfold.analyses.report.differences import judge
 from fourfold.analyses.threshold.objective import Objective, objective_from
 from fourfold.analyses.threshold.search import prepare_search
@@ -17,13 +16,15 @@ from fourfold.data.rows import Rows
 from fourfold.engines.memory import InMemory, batches, renumbered
 from fourfold.inference.cells import tabulate
 from fourfold.inference.estimates import Estimates
+from fourfold.inference.gaps import gaps_between
 from fourfold.inference.intervals import infer
 from fourfold.inference.measure import ModelSpec, measure_groups
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
+from fourfold.inference.spanning import Spanning
 from fourfold.inference.statistic import Design
 from fourfold.metrics.names import find_metric
-from simulation.populations import BASELINE, Study, joined
+from simulation.populations import BASELINE, Study
 from simulation.truth import BETA, OTHER_PREVALENCE
 
 REPORT, GATE, BOOTSTRAP = Method(), Method("conservative"), Method("bootstrap", resamples=399)
@@ -94,13 +95,14 @@ def _metric(name: str):
 
 def gaps(studies: Sequence[Sequence[Study]], threshold: float, metrics: Sequence[str]) -> list[Intervals]:
     """For each metric, the gap between the segments of each study. The gate uses the same bounds."""
-    found = []
+    keys, found = tuple(Key(name, BASELINE) for name in metrics), []
+    specs = [ModelSpec("model", "prob", threshold).wanting(list(map(find_metric, metrics)))]
+    design = Design(studies[0][0].weight is not None, studies[0][0].cluster is not None)
     for segments in studies:
-        rows = joined([each._replace(prob=each.prob[BASELINE]) for each in segments])
-        by = {"segment": np.repeat(np.arange(len(segments)), [len(each.truth) for each in segments])}
-        report = ff.evaluate(**rows.design, prob=rows.prob, threshold=threshold, by=by, metrics=metrics)
-        by_metric = {each["metric"]: each for each in report.to_dict()["gaps"]}
-        found.append([[by_metric.get(name, {}).get(key) for key in Intervals._fields] for name in metrics])
+        spanning = Spanning(keys) if design.clustered else None
+        measured = measure_groups(_as_groups(segments, 1), specs, design, REPORT, spanning=spanning)
+        ranges = gaps_between([measured], keys, REPORT).values()
+        found.append([(it.estimate.value, it.estimate.low, it.estimate.high, it.p_value, False) for it in ranges])
     return [Intervals(*each) for each in np.array(found, float).transpose(1, 2, 0)]
 
 

@@ -4,7 +4,6 @@ Each has three models: the baseline, an equally good twin, and a worse one. Thei
 real rivals are.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -35,10 +34,6 @@ class Study(NamedTuple):
     def design(self) -> dict:
         """The arguments of an analysis, but for its predictions."""
         return {"truth": self.truth, "sample_weight": self.weight, "count": self.count, "cluster": self.cluster}
-
-
-def joined(parts: Sequence[Study]) -> Study:
-    return Study(*(None if each[0] is None else np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)))
 
 
 class Masses(NamedTuple):
