@@ -39,3 +39,6 @@ UNEQUAL_SEGMENTS = 0.1
 
 LIKELY_CUT, LABELS_BESIDE_A_CUT, CERTAIN_CUT = 7.0, 10, 25.0
 """A stratum is cut by score if that removes the first deviance and leaves so many labels a side, or the second."""
+
+DOUBT_OF_A_PILOT = 1.0
+"""Times the skewness of a pilot's estimate, the share by which a plan raises its variance."""

@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
+from fourfold.inference import allowances
 from fourfold.inference.cells import gradient
 from fourfold.inference.moments import NO_VARIANCE, Moments
 from fourfold.inference.statistic import Statistic
@@ -60,10 +61,15 @@ def after_a_pilot(pilot: Statistic, times: float, errors: float) -> Statistic:
     """The statistic of a study so many times as large, if it comes out so many standard errors higher than the pilot.
 
     The errors are those of the difference between the two studies, so a power is averaged over the values that the
-    pilot leaves possible (assurance: O'Hagan, Stevens and Campbell 2005). An empty cell may yet have rows.
+    pilot leaves possible (assurance: O'Hagan, Stevens and Campbell 2005).
     """
     if isinstance(pilot.metric, TableMetric) and errors:
+        # An empty cell may yet have rows.
         pilot = replace(pilot, table=pilot.padded._replace(rows=np.maximum(pilot.padded.rows, 0.5)))
+    elif errors and (moments := pilot.moments) and moments.square > NO_VARIANCE:
+        # The variance is an estimate too, and too low in a lucky pilot. Its relative error is at least the skewness.
+        doubt = allowances.DOUBT_OF_A_PILOT * abs(moments.cube) / moments.square**1.5
+        pilot = replace(pilot, moments=_stretched(moments, math.sqrt(1 + doubt)))
     return shifted(at_size(pilot, times), errors * math.sqrt(1 + times))
 
 
