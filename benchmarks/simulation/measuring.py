@@ -10,7 +10,7 @@ import numpy as np
 
 from fourfold.analyses.report.differences import judge
 from fourfold.analyses.threshold.objective import Objective, objective_from
-from fourfold.analyses.threshold.search import prepare_search
+from fourfold.analyses.threshold.search import Search
 from fourfold.core.groups import pick
 from fourfold.data.rows import Rows
 from fourfold.engines.memory import InMemory, batches, renumbered
@@ -130,7 +130,6 @@ def chosen_threshold(study: Study, objective: Objective) -> float | None:
     classes = pick(tabulate(dataset, (), study.cluster is not None), 0)
     if not classes.total_weight.all():
         return None
-    selection = prepare_search(dataset, classes, study.weight is not None, study.cluster is not None, objective).best(
-        objective
-    )
+    design = Design(study.weight is not None, study.cluster is not None)
+    selection = Search(dataset, design, classes, objective).best(objective)
     return selection and selection.threshold

@@ -11,6 +11,7 @@ from support.command import run
 
 import fourfold as ff
 from fourfold.analyses.slices import sample
+from fourfold.data.rows import Rows
 
 YP = {"truth": "y", "prob": "p"}
 N = 6000
@@ -60,23 +61,17 @@ def test_two_slices_come_worst_first_and_neither_is_in_the_rest():
 
 
 def test_the_search_does_not_see_the_outcomes_of_the_confirming_rows():
-    from fourfold.analyses.slices.confirm import split
-    from fourfold.data.rows import Rows
-
     rows = cases()
-    searched, _ = split(Rows(rows.y.to_numpy(), (rows.p.to_numpy(),)), seed=0)
+    searched, _ = sample.split(Rows(rows.y.to_numpy(), (rows.p.to_numpy(),)), seed=0)
     assert rules(inverted(rows, (rows.site == "C") & rows.index.isin(searched.at)), **YP) == []
     assert rules(inverted(rows, rows.site == "C"), **YP) == [["site=C"]]
 
 
 def test_a_cluster_stays_on_one_side_and_a_count_is_divided():
-    from fourfold.analyses.slices.confirm import split
-    from fourfold.data.rows import Rows
-
     positive, cluster = np.arange(1000) % 2 == 0, np.arange(1000) // 10
-    one, other = split(Rows(positive, (positive,), cluster=cluster), seed=0)
+    one, other = sample.split(Rows(positive, (positive,), cluster=cluster), seed=0)
     assert set(one.rows.cluster).isdisjoint(other.rows.cluster) and len(one.rows) == len(other.rows) == 500
-    one, other = split(Rows(positive, (positive,), count=np.full(1000, 100.0)), seed=0)
+    one, other = sample.split(Rows(positive, (positive,), count=np.full(1000, 100.0)), seed=0)
     assert (one.rows.count + other.rows.count == 100).all() and one.rows.count.mean() == approx(50, abs=1)
 
 

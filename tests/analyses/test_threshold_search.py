@@ -9,13 +9,14 @@ from support.blocks import blocks_of
 
 import fourfold as ff
 from fourfold.analyses.threshold.objective import objective_from
-from fourfold.analyses.threshold.search import prepare_search
+from fourfold.analyses.threshold.search import Search
 from fourfold.core.groups import pick
 from fourfold.data.rows import Rows
 from fourfold.engines.memory import InMemory
 from fourfold.inference.cells import tabulate
 from fourfold.inference.measure import ModelSpec
 from fourfold.inference.simultaneous import Band, Tables
+from fourfold.inference.statistic import Design
 
 DEFINITIONS = {
     "accuracy": lambda tp, fp, fn, tn: (tp + tn) / (tp + fp + fn + tn),
@@ -98,9 +99,8 @@ def test_rates_within_a_class_get_clopper_pearson_bounds_that_share_the_risk(see
 
 def selected(objective, truth, score, weight=None):
     dataset = InMemory(Rows(truth, (score,), weight))
-    return prepare_search(dataset, pick(tabulate(dataset, (), False), 0), weight is not None, False, objective).best(
-        objective
-    )
+    classes = pick(tabulate(dataset, (), False), 0)
+    return Search(dataset, Design(weighted=weight is not None), classes, objective).best(objective)
 
 
 def objective_of(require, maximize):

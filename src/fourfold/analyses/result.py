@@ -61,9 +61,9 @@ class Result(ABC, Generic[_Outcome]):
         """What deserves attention, warnings first."""
         return self._outcome.findings
 
-    @abstractmethod
     def _summary(self) -> Sequence[Message]:
-        """The answer in a few sentences, with which the document opens too."""
+        """The answer in a few sentences. An analysis whose document can be long gives it without building that."""
+        return self._document(full=False).summary
 
     @abstractmethod
     def _body(self, locale: Locale) -> Plain:

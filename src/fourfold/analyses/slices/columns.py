@@ -19,41 +19,41 @@ from fourfold.wording import Option
 class FeatureColumns:
     """The features to read: those that the user named, or else every column that has no other role."""
 
-    def __init__(self, setup: Setup, features: Any) -> None:
+    def __init__(self, setup: Setup) -> None:
+        features, has_data = setup.options["features"], setup.data is not None
         self._setup, self.named = setup, features is not None
-        has_data = setup.data is not None
-        self._columns = _given(features, has_data) if self.named else {}
-        if not has_data and (name := next((it for it in self._columns.values() if isinstance(it, str)), None)):
+        self.by_name = _given(features, has_data) if self.named else {}
+        if not has_data and (name := next((it for it in self.by_name.values() if isinstance(it, str)), None)):
             raise refusal("options.name-without-data", option=Option("features", name))
-        self.names = list(self._columns)
         self.aliases: dict[str, str] = {}
         self.nested: list[str] = []
 
-    def first_request(self) -> tuple[Request, Sequence[Any]]:
+    def request(self) -> tuple[Request, Sequence[Any]]:
+        """The analysis's own request and columns, followed by the features that are known so far."""
         request, columns = self._setup.request, self._setup.columns
-        fields = (*request.fields, *(Field(name, "feature", request.fields[0].missing) for name in self._columns))
-        return request._replace(fields=fields), (*columns, *self._columns.values())
+        fields = (*request.fields, *(Field(name, "feature", request.fields[0].missing) for name in self.by_name))
+        return request._replace(fields=fields), (*columns, *self.by_name.values())
 
     def revise(self, header: list[str], nested: list[bool]) -> tuple[Request, Sequence[Any]]:
-        access, keys = self._setup.access, list(map(fold, header))
-        positions = {} if access.join else {name: f"@{at}" for at, name in enumerate(header, 1)}
+        """The same once the columns of the data are known."""
         if not self.named:
-            taken = (
-                name for name in (*self._setup.columns, *access.id, access.model_column) if isinstance(name, str | int)
-            )
-            used = {fold(column) for name in taken for column, _ in readings(name)}
-            repeats = Counter(keys)
-            for at, (name, key) in enumerate(zip(header, keys, strict=True), 1):
-                # After a join, each table has its own copy of the id, and a table's name may hold dots.
-                own = {key, f"@{at}", *(key[dot + 1 :] for dot, sign in enumerate(key) if sign == "." and access.join)}
-                if used.isdisjoint(own) and nested[at - 1]:
-                    self.nested.append(name)
-                elif used.isdisjoint(own):
-                    title = name if repeats[key] == 1 else f"@{at}"
-                    self._columns[title] = title
-        self.names = list(self._columns)
-        self.aliases = {name: positions[name] for name in self.names if breaks_a_rule(name) and name in positions}
-        return self.first_request()
+            self._add_unused(header, nested)
+        positions = {} if self._setup.access.join else {name: f"@{at}" for at, name in enumerate(header, 1)}
+        self.aliases = {name: positions[name] for name in self.by_name if breaks_a_rule(name) and name in positions}
+        return self.request()
+
+    def _add_unused(self, header: list[str], nested: list[bool]) -> None:
+        access, keys = self._setup.access, list(map(fold, header))
+        taken = (it for it in (*self._setup.columns, *access.id, access.model_column) if isinstance(it, str | int))
+        used, repeats = {fold(column) for name in taken for column, _ in readings(name)}, Counter(keys)
+        for at, (name, key) in enumerate(zip(header, keys, strict=True), 1):
+            # After a join, each table has its own copy of the id, and a table's name may hold dots.
+            own = {key, f"@{at}", *(key[dot + 1 :] for dot, sign in enumerate(key) if sign == "." and access.join)}
+            if used.isdisjoint(own) and nested[at - 1]:
+                self.nested.append(name)
+            elif used.isdisjoint(own):
+                title = name if repeats[key] == 1 else f"@{at}"
+                self.by_name[title] = title
 
 
 def _given(features: Any, has_data: bool) -> dict[str, Any]:
@@ -67,5 +67,5 @@ def _given(features: Any, has_data: bool) -> dict[str, Any]:
 
 
 def breaks_a_rule(name: str) -> bool:
-    """A rule is split at its first operator."""
+    """Whether the name holds an operator, at which a rule about this column would be split."""
     return re.search(r"[<>=]|!\s*$", name) is not None

@@ -1,22 +1,17 @@
-"""Propose groups on one part of the rows and test them on the other, so that the search cannot fool the test."""
+"""Test the proposed groups on rows that the search did not see, so that the search cannot fool the test."""
 
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.advice.sizes import classes_needed
-from fourfold.analyses.slices import screens
-from fourfold.analyses.slices.departure import Recalibrated, departure_p, recalibrate, weights_of
+from fourfold.analyses.slices.departure import Recalibrated, departure_p, recalibrate, sees_level
 from fourfold.analyses.slices.outcome import Slice
-from fourfold.analyses.slices.search import Screening
-from fourfold.analyses.slices.selecting import count_of
-from fourfold.core.arrays import Index, Mask
+from fourfold.analyses.slices.sample import count_of
+from fourfold.core.arrays import Mask
 from fourfold.core.estimate import Estimate
 from fourfold.data.rows import Rows
 from fourfold.engines.memory import renumbered
-from fourfold.inference.cells import gradient
 from fourfold.inference.distributions import holm
 from fourfold.inference.gaps import gaps_between
 from fourfold.inference.intervals import estimate
@@ -26,26 +21,11 @@ from fourfold.inference.moments import Key
 from fourfold.inference.spanning import Spanning
 from fourfold.inference.statistic import Design
 from fourfold.metrics.metric import Metric
-from fourfold.metrics.tables import Cut, TableMetric, cell_numbers, table_of
+from fourfold.metrics.tables import TableMetric
 
-MOST_SEARCHED = 100_000
-"""The search uses half of the rows, but about this many at most. All the others confirm."""
 MATERIAL = 0.05
 """A slice's metric must be worse than that of the rest by this much."""
 MOST_HARDER = 3
-FEWEST = 10
-
-
-class Half(NamedTuple):
-    """Some of the rows, and where they stand among all of them."""
-
-    rows: Rows
-    at: Index
-
-    def is_usable(self, metric: Metric) -> bool:
-        """Whether it has enough of each class on which the metric rests."""
-        counts = dict(zip(("negatives", "positives"), np.bincount(self.rows.positive, self.rows.count, 2), strict=True))
-        return bool(min([sum(counts.values()), *map(counts.__getitem__, classes_needed([metric.name]))]) >= FEWEST)
 
 
 class Candidate(NamedTuple):
@@ -56,49 +36,6 @@ class Candidate(NamedTuple):
     """Among the confirming rows."""
     screen: int
     """The number of the screen that proposed it."""
-
-
-def split(rows: Rows, seed: int) -> tuple[Half, Half]:
-    """The rows to search and those to confirm with. A cluster stays whole, and a row's count is divided."""
-    random, share = np.random.default_rng([seed, 1]), min(0.5, MOST_SEARCHED / len(rows))
-    if rows.cluster is None and rows.count is not None:
-        searched = random.binomial(rows.count.astype(np.int64), share).astype(np.float64)
-        counted = replace(rows, count=searched), replace(rows, count=rows.count - searched)
-        return _half(counted[0], searched > 0), _half(counted[1], searched < rows.count)
-    if rows.cluster is None:
-        chosen = random.random(len(rows)) < share
-    else:
-        # However large the clusters are, a search among a handful of them would find only their peculiarities.
-        clusters = int(rows.cluster.max()) + 1
-        chosen = (random.permutation(clusters) < max(share * clusters, min(clusters // 2, 100)))[rows.cluster]
-    return _half(rows, chosen), _half(rows, ~chosen)
-
-
-def _half(rows: Rows, chosen: Mask) -> Half:
-    at = np.flatnonzero(chosen)
-    return Half(rows[at], at)
-
-
-def screens_for(rows: Rows, spec: ModelSpec) -> list[Screening]:
-    """Quick forms of the tests of `confirm`: that outcomes contradict the scores, and that the metric is worse."""
-    (metric,) = spec.metrics
-    if isinstance(metric, TableMetric):
-        cut = Cut(0, metric.cut(spec.threshold))
-        table = table_of(cut, rows)[:, 0]
-        slopes = gradient(metric.of_cells, table + (table == 0) * table.sum() / len(rows) / 2)
-        losses = screens.of_losses(rows, (slopes if metric.better == "lower" else -slopes)[cell_numbers(rows, (cut,))])
-        if spec.kind == "pred" or rows.positive.all() or not rows.positive.any():
-            return [losses]
-        # Recall is low wherever the risk is, and such groups must not crowd out one whose scores are wrong.
-        return [screens.of_scores(recalibrate(rows), by_level=True)._replace(insists=False), losses]
-    fit = recalibrate(rows)
-    departure = screens.of_scores(fit, _by_level(metric))
-    if metric.ideal is not None:
-        return [departure]
-    if metric.family == "probability" and metric.better == "lower":
-        errors = (rows.positive - rows.predictions[0].astype(np.float64)) ** 2
-        return [departure, screens.of_losses(rows, errors - np.average(errors, weights=weights_of(rows)))]
-    return [departure, screens.of_separation(fit)]
 
 
 def confirm(
@@ -113,18 +50,22 @@ def confirm(
     if isinstance(metric, TableMetric):
         return judge.passed(candidates, nobody), ()
     slices = judge.passed(candidates, nobody, recalibrate(rows))
+    if metric.ideal is not None:
+        return slices, ()
     found = [each.where for each in slices]
     taken = np.any([nobody, *(each.inside for each in candidates if each.where in found)], axis=0)
-    # A group must be harder without the rows of the slices, and an infinite loss is never a matter of hard cases.
+    # A group must be harder without the rows of the slices. An infinite loss is a failure, and no sign of hard cases.
     others = [
         each._replace(inside=each.inside & ~taken)
         for each in sorted(candidates, key=lambda each: -each.screen)
-        if metric.ideal is None and 2 * np.count_nonzero(each.inside & taken) < np.count_nonzero(each.inside)
+        if 2 * np.count_nonzero(each.inside & taken) < np.count_nonzero(each.inside)
     ]
     return slices, tuple(it for it in judge.passed(others, taken) if math.isfinite(it.estimate.value))[:MOST_HARDER]
 
 
 class _Judge(NamedTuple):
+    """The confirming rows, and how the one metric is measured on them."""
+
     rows: Rows
     spec: ModelSpec
     design: Design
@@ -138,23 +79,26 @@ class _Judge(NamedTuple):
         (metric,), alpha = self.spec.metrics, 1 - self.method.level
         distinct = list({each.inside.tobytes(): each for each in candidates}.values())
         earlier, p_values = taken, []
-        for _, _, inside, _ in distinct:
+        for inside in (each.inside for each in distinct):
             # A candidate must add something of its own, and not pass for the rows that it shares with an earlier one.
             own, others = inside & ~earlier, ~(inside | earlier)
             if 2 * np.count_nonzero(own) <= np.count_nonzero(inside):
                 p_value = 1.0
             elif fit is not None:
-                p_value = departure_p(fit, own, others, _by_level(metric))
+                p_value = departure_p(fit, own, others, sees_level(metric))
             else:
                 p_value = self._worse_p(own, others) if (inside & earlier).any() else 0.0
             if p_value <= alpha and (p_value := max(p_value, self._worse_p(inside, others))) <= alpha:
                 earlier = earlier | inside
             p_values.append(p_value)
         passed = [(each, p) for each, p in zip(distinct, holm(p_values), strict=True) if p <= alpha]
-        outside, found = ~np.any([taken, *(each.inside for each, _ in passed)], axis=0), []
-        rest = self._estimate(outside) if passed else Estimate(math.nan)
-        for (rules, n, inside, _), p in passed:
-            found.append(Slice(rules, n, self._estimate(inside), rest, p, count_of(self.rows, inside)))
+        if not passed:
+            return ()
+        rest = self._estimate(~np.any([taken, *(each.inside for each, _ in passed)], axis=0))
+        found = [
+            Slice(each.where, each.n, self._estimate(each.inside), rest, p, count_of(self.rows, each.inside))
+            for each, p in passed
+        ]
         return tuple(sorted(found, key=lambda each: -_badness(metric, each.estimate.value)))
 
     def _worse_p(self, inside: Mask, outside: Mask) -> float:
@@ -186,8 +130,3 @@ def _badness(metric: Metric, value: float) -> float:
     if metric.ideal is not None:
         return abs(value - metric.ideal)
     return value if metric.better == "lower" else -value
-
-
-def _by_level(metric: Metric) -> bool:
-    """Whether the metric changes when all of a group's scores are shifted."""
-    return metric.family != "ranking"

@@ -17,6 +17,7 @@ from fourfold.data.rows import Rows
 from fourfold.engines.memory import InMemory
 from fourfold.inference import distributions
 from fourfold.metrics.logistic import Regressors, fit_logistic
+from fourfold.metrics.metric import Metric
 
 FLATTER = 0.5
 """A slope matters if it is at most this share of the slope elsewhere."""
@@ -40,7 +41,7 @@ class Recalibrated(NamedTuple):
 
 def recalibrate(rows: Rows) -> Recalibrated:
     """Smooth the share of positives over the ranks of the scores. The rows must have both classes."""
-    scores, weights = rows.predictions[0], weights_of(rows)
+    scores, weights = rows.predictions[0], rows.total_weight()
     # Half of the edges come from each class, so that the scores of a rare class are resolved as well.
     edges = np.unique([_spaced(scores[rows.positive]), _spaced(scores[~rows.positive])])
     # A score that equals an edge has a bin to itself, because a score that many rows share is often a default value.
@@ -66,9 +67,9 @@ def _spaced(scores: Array) -> Array:
     return np.sort(scores)[np.linspace(0, len(scores) - 1, _BINS // 2).astype(np.intp)]
 
 
-def weights_of(rows: Rows) -> Floats:
-    weights = rows.total_weight()
-    return np.ones(len(rows)) if weights is None else weights
+def sees_level(metric: Metric) -> bool:
+    """Whether the metric changes when all of a group's scores are shifted."""
+    return metric.family != "ranking"
 
 
 def departure_p(fit: Recalibrated, inside: Mask, outside: Mask, by_level: bool) -> float:
@@ -76,7 +77,7 @@ def departure_p(fit: Recalibrated, inside: Mask, outside: Mask, by_level: bool) 
 
     Rows that are neither inside nor outside are ignored.
     """
-    table = _Table.of(fit, inside, outside)
+    table = _Table(fit, inside, outside)
     member, z = table.member, table.z
     weights = table.positives + table.negatives
     if not (weights @ member and table.positives @ (1 - member) and table.negatives @ (1 - member)):
@@ -95,33 +96,26 @@ def departure_p(fit: Recalibrated, inside: Mask, outside: Mask, by_level: bool) 
     return min(min(p_values) * len(p_values), 1.0)
 
 
-class _Table(NamedTuple):
-    """The weight of each class in cells that cross the bins of the score with being inside the group."""
+class _Table:
+    """The weight of each class in each bin of the score: first outside the group, and then inside it."""
 
-    rows: Rows
-    cells: Index
-    """Each row's cell. The rows that are ignored are in one more cell after the others."""
-    member: Floats
-    z: Floats
-    positives: Array
-    negatives: Array
-
-    @classmethod
-    def of(cls, fit: Recalibrated, inside: Mask, outside: Mask) -> "_Table":
+    def __init__(self, fit: Recalibrated, inside: Mask, outside: Mask) -> None:
         size = len(fit.z)
-        cells = np.where(inside | outside, fit.bins + size * inside, 2 * size)
-        sums = np.bincount(2 * cells + fit.rows.positive, fit.rows.total_weight(), 4 * size + 2).reshape(-1, 2)[:-1]
-        return cls(fit.rows, cells, np.repeat([0.0, 1.0], size), np.tile(fit.z, 2), sums[:, 1], sums[:, 0])
+        self.rows, self.member, self.z = fit.rows, np.repeat([0.0, 1.0], size), np.tile(fit.z, 2)
+        # The rows that are ignored go to one more cell after the others.
+        self.cells = np.where(inside | outside, fit.bins + size * inside, 2 * size)
+        sums = np.bincount(2 * self.cells + fit.rows.positive, fit.rows.total_weight(), 4 * size + 2)
+        self.negatives, self.positives = sums.reshape(-1, 2)[:-1].T
 
     def score(self, columns: list[Floats], tested: Floats, offset: Floats | float = 0.0) -> float:
         """The slope of the log-likelihood along `tested`, at the best fit of the other columns."""
-        expected = self._fit(columns, offset + 0 * self.z)
+        expected = self._fit(columns, offset)
         return float(tested @ (self.positives - (self.positives + self.negatives) * expected))
 
     def test(self, columns: list[Floats], tested: Floats) -> tuple[float, float]:
         """The score statistic for adding `tested` to the regression, and its two-sided p-value."""
         design, rows = np.column_stack([np.ones(len(self.z)), *columns]), self.rows
-        expected = self._fit(columns, 0 * self.z)
+        expected = self._fit(columns)
         root = np.sqrt((self.positives + self.negatives) * expected * (1 - expected))
         direction = tested - design @ np.linalg.lstsq(design * root[:, None], tested * root, rcond=None)[0]
         expected, direction = (np.append(it, 0)[self.cells] for it in (expected, direction))
@@ -138,10 +132,10 @@ class _Table(NamedTuple):
         statistic = float(counts @ terms) / math.sqrt(variance) if variance > 0 else 0.0
         return statistic, distributions.two_sided_p(statistic, df)
 
-    def _fit(self, columns: list[Floats], offset: Floats) -> Floats:
+    def _fit(self, columns: list[Floats], offset: Floats | float = 0.0) -> Floats:
         """Each cell's probability under the logistic regression on a constant and these columns."""
         weights = np.append(self.positives, self.negatives)
         cells = InMemory(Rows(np.arange(len(weights)) < len(self.z), (), weights))
-        regressors = Regressors([np.tile(column, 2) for column in columns], np.tile(offset, 2))
+        regressors = Regressors([np.tile(column, 2) for column in columns], np.resize(offset, len(weights)))
         fit = fit_logistic(cells, lambda _: regressors, np.zeros((1 + len(columns), 1)), least_gain=1e-10)
         return np.asarray(special.expit(fit.coefficients[0] + fit.coefficients[1:, 0] @ columns + offset))

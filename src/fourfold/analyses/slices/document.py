@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from fourfold.advice.phrases import estimated, noun, some_of, worded
 from fourfold.advice.summary import caveat
-from fourfold.analyses.slices.confirm import FEWEST
 from fourfold.analyses.slices.outcome import Slice, Slicing
+from fourfold.analyses.slices.sample import FEWEST
 from fourfold.core.estimate import why
 from fourfold.data.labels import spell
 from fourfold.metrics.names import find_metric
@@ -23,7 +23,7 @@ def slices_document(result: Slicing) -> Document:
     groups = [*_groups(result, "slice", result.slices), *_groups(result, "harder", result.harder)]
     return Document(
         Message("slices.title", model=result.model),
-        slices_summary(result),
+        [*_answer(result), *caveat(result.findings)],
         [*groups, *_flags(result), *_worst(result), *_search(result)],
         result.findings,
         result.data,
@@ -31,10 +31,6 @@ def slices_document(result: Slicing) -> Document:
         "warning" if result.slices else "bold",
         methods=list(_methods(result)),
     )
-
-
-def slices_summary(result: Slicing) -> list[Message]:
-    return [*_answer(result), *caveat(result.findings)]
 
 
 def _answer(result: Slicing) -> Iterator[Message]:
@@ -134,7 +130,7 @@ def _search(result: Slicing) -> Iterator[Element]:
         parts = {"searched": search.searched, "confirming": search.confirming}
         yield Paragraph(Message("slices.searched", features=list(names), **parts), "dim")
     for reason in dict.fromkeys(search.skipped.values()):
-        names = [name for name, why in search.skipped.items() if why == reason]
+        names = [name for name, own in search.skipped.items() if own == reason]
         yield Paragraph(Message(f"slices.skipped.{reason}", names=names), "dim")
 
 

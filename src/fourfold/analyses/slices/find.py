@@ -1,49 +1,57 @@
 """Find where a model fails: read the features, search one part of the rows, and confirm on the other."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+
+import numpy as np
 
 from fourfold.analyses.inputs import Cohort, Setup
 from fourfold.analyses.models import judged_by, specs_of
 from fourfold.analyses.report.assess import report_findings
 from fourfold.analyses.slices.columns import FeatureColumns, breaks_a_rule
-from fourfold.analyses.slices.confirm import Candidate, confirm, screens_for, split
+from fourfold.analyses.slices.confirm import Candidate, confirm
 from fourfold.analyses.slices.features import Feature, feature_of
 from fourfold.analyses.slices.outcome import SearchAccount, Slice, Slicing
 from fourfold.analyses.slices.result import SliceResult
-from fourfold.analyses.slices.sample import Sample, draw
+from fourfold.analyses.slices.sample import Sample, count_of, draw, split
+from fourfold.analyses.slices.screens import screens_for
 from fourfold.analyses.slices.search import search
-from fourfold.analyses.slices.selecting import Rules, count_of, selected, sizes
 from fourfold.analyses.slices.worst import worst_rows
+from fourfold.core.arrays import Array
 from fourfold.core.errors import refusal
 from fourfold.core.progress import announce
+from fourfold.data import where
 from fourfold.data.columns import take
-from fourfold.data.roles import Source
+from fourfold.data.roles import Block, Column
 from fourfold.data.rows import Rows
-from fourfold.data.schema import Schema
+from fourfold.data.schema import Schema, encode, kept_rows
 from fourfold.inference.intervals import estimate
 from fourfold.inference.measure import ModelSpec, measure
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
+from fourfold.io.access import OpenSource
 from fourfold.io.load import open_source
 from fourfold.metrics.names import find_metric
 from fourfold.wording import Option
 
+Rules = list[tuple[int, where.Rule]]
+"""A candidate's rules, each after the position of its column in the source."""
+
 
 def find_slices(setup: Setup, method: Method) -> SliceResult:
-    spec, worst = _model(setup, method, setup.options["metric"]), setup.options["worst"]
-    columns = FeatureColumns(setup, setup.options["features"])
-    with open_source(setup.data, *columns.first_request(), setup.access, columns.revise) as source:
-        if not (columns.names or worst):
+    spec, columns, worst = _model(setup, method), FeatureColumns(setup), setup.options["worst"]
+    with open_source(setup.data, *columns.request(), setup.access, columns.revise) as opened:
+        if not (columns.by_name or worst):
             raise refusal("slices.refused.no-features")
-        schema = source.schema
+        schema = opened.schema
         if spec.threshold is not None:
             spec = spec._replace(threshold=schema.scale(0).inner(spec.threshold))
         announce("slices.searching")
-        sample = draw(source.source, schema, _room(setup.access.memory_limit), method.seed)
-        slices, harder, account = _search(source.source, schema, sample, columns, spec, setup, method)
-        rows = worst_rows(source, schema, sample.rows, spec.kind, worst) if worst else None
+        sample = draw(opened.source, schema, setup.access.memory_limit, method.seed)
+        slices, harder, account = _search(opened, sample, columns, spec, setup, method)
+        rows = worst_rows(opened, sample.rows, spec.kind, worst) if worst else None
         announce("options.measuring")
-        cohort = Cohort(setup, source.loaded())
+        cohort = Cohort(setup, opened.loaded())
         study = measure(cohort.dataset, [spec], setup.design, method)
         (reviewed,) = specs_of(setup)
         if spec.metrics[0].family != "threshold":
@@ -69,7 +77,7 @@ def find_slices(setup: Setup, method: Method) -> SliceResult:
     return SliceResult(outcome)
 
 
-def _model(setup: Setup, method: Method, name: str | None) -> ModelSpec:
+def _model(setup: Setup, method: Method) -> ModelSpec:
     """The one model, with the one metric by which its slices are judged."""
     spec, *others = specs_of(setup)
     if setup.typed_table:
@@ -78,6 +86,7 @@ def _model(setup: Setup, method: Method, name: str | None) -> ModelSpec:
         raise refusal("slices.refused.several-models", names=[each.name for each in (spec, *others)])
     if method.interval == "none":
         raise refusal("slices.refused.no-interval", option=Option("interval", "none"))
+    name = setup.options["metric"]
     metric = find_metric(("balanced_accuracy" if spec.kind == "pred" else "roc_auc") if name is None else name)
     if metric.describes_fit or (metric.better == "neither" and metric.ideal is None):
         raise refusal("slices.refused.no-direction", name=metric.name)
@@ -89,29 +98,14 @@ def _model(setup: Setup, method: Method, name: str | None) -> ModelSpec:
     return spec
 
 
-def _room(memory_limit: str | int | None) -> int | None:
-    """The bytes that a sample may take. Reading a limit needs DuckDB, which is slow to import."""
-    if memory_limit is None:
-        return None
-    from fourfold.engines.database import in_bytes
-
-    return in_bytes(memory_limit) // 2
-
-
 def _search(
-    source: Source,
-    schema: Schema,
-    sample: Sample,
-    columns: FeatureColumns,
-    spec: ModelSpec,
-    setup: Setup,
-    method: Method,
+    opened: OpenSource, sample: Sample, columns: FeatureColumns, spec: ModelSpec, setup: Setup, method: Method
 ) -> tuple[tuple[Slice, ...], tuple[Slice, ...], SearchAccount]:
     """The slices, the harder groups, and what was searched."""
     searched, confirming = split(sample.rows, method.seed)
     if not (searched.is_usable(spec.metrics[0]) and confirming.is_usable(spec.metrics[0])):
         return (), (), SearchAccount((), {}, {}, 0, 0, not sample.is_whole)
-    names = dict(zip(sample.features, columns.names, strict=True))
+    schema, names = opened.schema, dict(zip(sample.features, columns.by_name, strict=True))
     features: dict[int, Feature] = {}
     skipped = dict.fromkeys(columns.nested, "nested")
     for at, name in names.items():
@@ -123,15 +117,15 @@ def _search(
             skipped[name] = found
     while True:
         proposed = list(_proposals(features, searched.rows, spec))
-        counts, unclear = sizes([rules for _, rules in proposed], source, schema)
-        if not unclear:
+        sizes, doubts = zip(*opened.source.scan(partial(_sizes, [it for _, it in proposed], schema)), strict=True)
+        if not (unclear := set().union(*doubts)):
             break
         # Text among a column's numbers, outside the searched rows, would make `where` refuse these rules.
         features = {at: each for at, each in features.items() if at not in unclear}
         skipped |= {names[at]: "mixed" for at in unclear}
     candidates = []
-    for (screen, rules), n in zip(proposed, counts, strict=True):
-        inside = selected(rules, schema, sample.features)[0][confirming.at]
+    for (screen, rules), n in zip(proposed, np.sum(sizes, axis=0).tolist(), strict=True):
+        inside = (_outcomes(rules, schema, sample.features) == where.YES).all(axis=0)[confirming.at]
         candidates.append(Candidate([*setup.access.where, *(str(rule) for _, rule in rules)], n, inside, screen))
     parts = count_of(searched.rows), count_of(confirming.rows)
     account = SearchAccount(tuple(names[at] for at in features), skipped, columns.aliases, *parts, not sample.is_whole)
@@ -145,3 +139,20 @@ def _proposals(features: dict[int, Feature], rows: Rows, spec: ModelSpec) -> Ite
         for ranges in map(sorted, search(bins, screen)):
             if rules := [(places[at], rule) for at, *ends in ranges for rule in features[places[at]].rules(*ends)]:
                 yield number, rules
+
+
+def _outcomes(rules: Rules, schema: Schema, columns: Mapping[int, Column]) -> Array:
+    """What each rule says of each row. The code of the option `where` decides it, so both select the same rows."""
+    return np.array([where.outcomes(rule, schema.request.fields[at], columns[at]) for at, rule in rules])
+
+
+def _sizes(candidates: Sequence[Rules], schema: Schema, block: Block) -> tuple[list[int], set[int]]:
+    """Each candidate's number of rows in a block, and the columns with a cell that some rule cannot compare."""
+    rows, kept = encode(schema, block), kept_rows(schema, block)
+    columns = {at: take(block[at], kept) for at in {at for rules in candidates for at, _ in rules}}
+    sizes, unclear = [], set()
+    for rules in candidates:
+        outcomes = _outcomes(rules, schema, columns)
+        sizes.append(count_of(rows, (outcomes == where.YES).all(axis=0)))
+        unclear |= {at for (at, _), found in zip(rules, outcomes, strict=True) if where.UNCLEAR in found}
+    return sizes, unclear

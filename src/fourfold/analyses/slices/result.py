@@ -1,12 +1,12 @@
 """What `find_slices` returns."""
 
 from fourfold.analyses.result import Estimates, FlatMetrics, Result
-from fourfold.analyses.slices.document import slices_document, slices_summary
+from fourfold.analyses.slices.document import slices_document
 from fourfold.analyses.slices.outcome import Slice, Slicing
 from fourfold.analyses.slices.worst import WorstRow
 from fourfold.render.document import Document
 from fourfold.render.plain import Plain, estimate_dict, finite, plain_label
-from fourfold.wording import Locale, Message
+from fourfold.wording import Locale
 
 
 class SliceResult(Result[Slicing]):
@@ -73,9 +73,6 @@ class SliceResult(Result[Slicing]):
         for number, each in enumerate(self.slices, 1):
             yield ("slice", str(number), self._outcome.metric), each.estimate
             yield ("slice", str(number), "n"), float(each.n)
-
-    def _summary(self) -> list[Message]:
-        return slices_summary(self._outcome)
 
     def _estimates(self) -> Estimates:
         return [(self._outcome.metric, self._outcome.overall)]

@@ -1,4 +1,4 @@
-"""The rows to search, with their features: all of them, or beyond memory a seeded sample."""
+"""The rows to use (all of them, or beyond memory a seeded sample), and their split into two halves."""
 
 import zlib
 from collections.abc import Hashable, Sequence
@@ -8,16 +8,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fourfold.advice.sizes import classes_needed
+from fourfold.core.arrays import Index, Mask
 from fourfold.data.columns import as_labels, take
 from fourfold.data.roles import Block, Column, Labels, Numbers, Source
 from fourfold.data.rows import Rows, joined
 from fourfold.data.schema import Schema, encode, kept_rows
+from fourfold.engines.memory import dense_numbers
+from fourfold.metrics.metric import Metric
 
 MOST_SAMPLED = 1_000_000
 _FEWEST_SAMPLED = 20_000
 _USUAL_MEMORY = 2 * 10**9
 _BYTES_PER_CELL, _BYTES_PER_LABEL = 40, 100
 """With the copies that the search makes."""
+MOST_SEARCHED = 100_000
+"""The search uses half of the rows, but about this many at most. All the others confirm."""
+FEWEST = 10
 
 
 class Sample(NamedTuple):
@@ -28,18 +35,61 @@ class Sample(NamedTuple):
     is_whole: bool
 
 
-def draw(source: Source, schema: Schema, memory: int | None, seed: int) -> Sample:
-    """A source of one block is in memory already. Of any other, as many rows are drawn as `memory` bytes hold."""
+class Half(NamedTuple):
+    """Some of the rows, and where they stand among all of them."""
+
+    rows: Rows
+    at: Index
+
+    def is_usable(self, metric: Metric) -> bool:
+        """Whether it has enough of each class on which the metric rests."""
+        sides = {"positives": self.rows.positive, "negatives": ~self.rows.positive}
+        needed = [count_of(self.rows, sides[name]) for name in classes_needed([metric.name])]
+        return min(needed, default=count_of(self.rows)) >= FEWEST
+
+
+def count_of(rows: Rows, chosen: Mask | slice = slice(None)) -> int:
+    """The number of these rows, each standing for its count."""
+    return len(rows.positive[chosen]) if rows.count is None else int(rows.count[chosen].sum())
+
+
+def split(rows: Rows, seed: int) -> tuple[Half, Half]:
+    """The rows to search and those to confirm with. A cluster stays whole, and a row's count is divided."""
+    random, share = np.random.default_rng([seed, 1]), min(0.5, MOST_SEARCHED / len(rows))
+    if rows.cluster is None and rows.count is not None:
+        searched = random.binomial(rows.count.astype(np.int64), share).astype(np.float64)
+        counted = replace(rows, count=searched), replace(rows, count=rows.count - searched)
+        return _half(counted[0], searched > 0), _half(counted[1], searched < rows.count)
+    if rows.cluster is None:
+        chosen = random.random(len(rows)) < share
+    else:
+        # However large the clusters are, a search among a handful of them would find only their peculiarities.
+        clusters = int(rows.cluster.max()) + 1
+        chosen = (random.permutation(clusters) < max(share * clusters, min(clusters // 2, 100)))[rows.cluster]
+    return _half(rows, chosen), _half(rows, ~chosen)
+
+
+def _half(rows: Rows, chosen: Mask) -> Half:
+    at = np.flatnonzero(chosen)
+    return Half(rows[at], at)
+
+
+def draw(source: Source, schema: Schema, memory_limit: str | int | None, seed: int) -> Sample:
+    """A source of one block is in memory already. Of any other, as many rows are drawn as half of the limit holds."""
+    memory = _USUAL_MEMORY
+    if memory_limit is not None:
+        from fourfold.engines.database import in_bytes  # DuckDB is slow to import.
+
+        memory = in_bytes(memory_limit) // 2
     positions = [at for at, field in enumerate(schema.request.fields) if field.role == "feature"]
     sizes = list(source.scan(partial(_size, schema, positions)))
     rows, units, needed = np.sum(sizes, axis=0).tolist()
-    room = min(MOST_SAMPLED, max(rows * (memory or _USUAL_MEMORY) / needed, _FEWEST_SAMPLED))
+    room = min(MOST_SAMPLED, max(rows * memory / needed, _FEWEST_SAMPLED))
     rate = 1.0 if len(sizes) == 1 or rows <= room else room / units
     parts = [part for part in source.scan(partial(_sampled, schema, positions, rate, seed)) if len(part.rows)]
     found = joined([part.rows for part in parts]) if len(parts) > 1 else parts[0].rows
     if found.cluster is not None:
-        _, starts, numbers = np.unique(found.cluster, return_index=True, return_inverse=True)
-        found = replace(found, cluster=starts.argsort().argsort()[numbers])
+        found = replace(found, cluster=dense_numbers(found.cluster))
     return Sample(found, {at: _joined([part.features[at] for part in parts]) for at in positions}, rate == 1)
 
 

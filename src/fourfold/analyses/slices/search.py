@@ -8,7 +8,6 @@ import itertools
 import math
 import operator
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +32,7 @@ class Screening(NamedTuple):
     statistic: Callable[[Floats], Floats]
     """From sums of shape (quantities, 2, ...), negatives first, to a z that is high for a suspicious group."""
     insists: bool = True
-    """Its best group is worth a test however little it stands out."""
+    """Whether its best group is proposed even if that does not pay for its rules."""
 
 
 class Bins(NamedTuple):
@@ -59,34 +58,20 @@ class BinRange(NamedTuple):
 Ranges = tuple[BinRange, ...]
 
 
-@dataclass(frozen=True, eq=False)
 class _Grid:
-    """The conditions that a feature offers when its bins are merged between these `edges`."""
+    """The conditions that a feature offers when its ordered bins are merged between some edges."""
 
-    feature: int
-    edges: Index
-    codes: Array
-    starts: Index
-    stops: Index
-    rules: Array
-    """How many rules each condition takes."""
-    cost: float
-    """What the feature must add to the squared statistic, for having been picked among the others."""
-
-    @classmethod
-    def of(cls, feature: int, bins: Bins, ordered_edges: Index, cost: float) -> "_Grid":
-        last = len(ordered_edges) - 1
-        edges = np.append(ordered_edges, bins.ordered + 1 + np.arange(bins.levels + 1))
+    def __init__(self, feature: int, bins: Bins, ordered_edges: Index, cost: float) -> None:
+        self.cost = cost
+        """What the feature must add to the squared statistic, for having been picked among the others."""
+        self.feature, self.edges = feature, np.append(ordered_edges, bins.ordered + 1 + np.arange(bins.levels + 1))
+        self.size, last = len(self.edges) - 1, len(ordered_edges) - 1
+        self.codes = np.arange(self.size, dtype=np.uint16).repeat(np.diff(self.edges))[bins.codes]
         starts, stops = np.triu_indices(last + 1, 1)
-        rules = np.where((starts > 0) & (stops < last), 2, 1)
         levels = last + np.arange(bins.levels)
-        merged = (edges.searchsorted(np.arange(edges[-1]), "right") - 1).astype(np.uint16)
-        starts, stops = np.append(starts, levels), np.append(stops, levels + 1)
-        return cls(feature, edges, merged[bins.codes], starts, stops, np.append(rules, np.ones(bins.levels)), cost)
-
-    @property
-    def size(self) -> int:
-        return len(self.edges) - 1
+        self.starts, self.stops = np.append(starts, levels), np.append(stops, levels + 1)
+        # A range that is bounded at both ends takes two rules, and any other condition one.
+        self.rules = np.where((self.starts > 0) & (self.stops < last), 2, 1)
 
     def sums(self, histogram: Array, axis: int) -> Array:
         """The sums of each condition, from those of each bin."""
@@ -114,10 +99,10 @@ def search(features: Sequence[Bins], screen: Screening) -> list[Ranges]:
     After each find its rows are set aside, so that the next find is not the same group described in other words.
     """
     cost = 2 * math.log(len(features))
-    fine = [_Grid.of(at, bins, np.arange(bins.ordered + 1), cost) for at, bins in enumerate(features)]
+    fine = [_Grid(at, bins, np.arange(bins.ordered + 1), cost) for at, bins in enumerate(features)]
     alone = [_best((grid,), screen, slice(None)) for grid in fine]
     promising = sorted(candidate[0].feature for _, candidate, _ in sorted(alone, key=_SCORE)[-MAX_PAIRED:])
-    coarse = [_Grid.of(at, features[at], _deciles(features[at]), cost) for at in promising]
+    coarse = [_Grid(at, features[at], _deciles(features[at]), cost) for at in promising]
     ranked = sorted(
         [*alone, *(_best(pair, screen, slice(None)) for pair in itertools.combinations(coarse, 2))], key=_SCORE
     )
@@ -131,7 +116,7 @@ def search(features: Sequence[Bins], screen: Screening) -> list[Ranges]:
         if score <= (-math.inf if screen.insists and not found else 0):
             break
         found.append(candidate)
-        left &= ~members(candidate, features)
+        left &= ~_members(candidate, features)
         ranked = _rescored(ranked, screen, np.flatnonzero(left))
     return found
 
@@ -144,7 +129,7 @@ def _rescored(ranked: list[_Best], screen: Screening, rows: Index) -> list[_Best
     return sorted(ranked + fresh, key=_SCORE)
 
 
-def members(candidate: Ranges, features: Sequence[Bins]) -> Mask:
+def _members(candidate: Ranges, features: Sequence[Bins]) -> Mask:
     inside = [(features[at].codes >= start) & (features[at].codes < stop) for at, start, stop in candidate]
     return np.asarray(np.all(inside, axis=0))
 
@@ -187,6 +172,6 @@ def _refined(
     score = -math.inf
     for _ in range(4):
         moved, held = pair
-        score, (moved,), _ = _best((fine[moved.feature],), screen, np.flatnonzero(left & members((held,), features)))
+        score, (moved,), _ = _best((fine[moved.feature],), screen, np.flatnonzero(left & _members((held,), features)))
         pair = held, moved
     return score - fine[0].cost - _RULE_COST, pair

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.analyses.slices.departure import weights_of
 from fourfold.core.arrays import Array, Floats, Index
 from fourfold.data.columns import cell
 from fourfold.data.roles import Block, Kind
 from fourfold.data.rows import Rows
 from fourfold.data.schema import Schema, encode, kept_rows
 from fourfold.io.access import OpenSource
+from fourfold.metrics.spline import row_weights
 
 
 @dataclass(frozen=True)
@@ -34,14 +34,14 @@ class _Suspect(NamedTuple):
     prediction: Hashable
 
 
-def worst_rows(opened: OpenSource, schema: Schema, sample: Rows, kind: Kind, most: int) -> tuple[WorstRow, ...]:
+def worst_rows(opened: OpenSource, sample: Rows, kind: Kind, most: int) -> tuple[WorstRow, ...]:
     """The worst of all the rows, the very worst first.
 
     Probabilities are ranked by the probability that they give to the true class, and scores by the share of the other
-    class that they put on the wrong side of them. Labels are merely wrong, so their first errors are taken.
+    class that they put on the wrong side of them. Wrong labels have no degrees, so the first are taken.
     """
     suspects, start = [], 0
-    for length, found in opened.source.scan(partial(_suspects, schema, kind, most)):
+    for length, found in opened.source.scan(partial(_suspects, opened.schema, kind, most)):
         suspects += [each._replace(row=start + each.row) for each in found]
         start += length
     if not suspects:
@@ -90,7 +90,7 @@ def _placements(sample: Rows, positive: Array, scores: Array) -> Floats:
     for side in (False, True):
         at = np.flatnonzero(sample.positive == side)
         at = at[np.argsort(sample.predictions[0][at])]
-        rising, below = sample.predictions[0][at], np.append(0, weights_of(sample)[at].cumsum())
+        rising, below = sample.predictions[0][at], np.append(0, row_weights(sample)[at].cumsum())
         shares.append(
             (below[rising.searchsorted(scores)] + below[rising.searchsorted(scores, "right")]) / (2 * below[-1] or 1)
         )

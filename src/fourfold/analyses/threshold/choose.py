@@ -9,7 +9,7 @@ from fourfold.analyses.threshold.objective import Objective, objective_from
 from fourfold.analyses.threshold.optimism import correct_for_optimism
 from fourfold.analyses.threshold.outcome import ChosenThreshold, OptimismCorrected
 from fourfold.analyses.threshold.result import ThresholdChoice
-from fourfold.analyses.threshold.search import Search, Selection, prepare_search
+from fourfold.analyses.threshold.search import Search, Selection
 from fourfold.core.confusion import CELLS, Confusion
 from fourfold.core.errors import refusal
 from fourfold.core.groups import pick
@@ -30,20 +30,20 @@ def choose_threshold(setup: Setup) -> ThresholdChoice:
     maximize, resamples, seed = options["maximize"], options["resamples"], options["seed"]
     objective = objective_from(spec, maximize, cost_fp, cost_fn, options["require"], options["confidence"])
     judged_by(spec._replace(threshold=0.0), objective.metrics)
-    weighted, clustered = setup.design.weighted, setup.design.clustered
     with setup.open() as cohort:
-        classes = pick(tabulate(cohort.dataset, (), clustered), 0)
+        classes = pick(tabulate(cohort.dataset, (), setup.design.clustered), 0)
         data = cohort.describe(SufficientStatistics(setup.design, classes))
         if not classes.total_weight.all():
             raise refusal("threshold.refused.one-class", positives=data.positives, negatives=data.negatives)
-        search = prepare_search(cohort.dataset, classes, weighted, clustered, objective)
+        search = Search(cohort.dataset, setup.design, classes, objective)
         selection = search.best(objective)
+        bounds = selection and [band.at(selection.table).item() for band in selection.bands]
         choice = ChosenThreshold(
             data=data,
             scale=cohort.loaded.schema.scale(0),
             model=spec.name,
             objective=objective if objective.requirements else objective._replace(confidence=None),
-            bounds=selection.bounds() if selection and selection.bands else [None] * len(objective.requirements),
+            bounds=bounds or [None] * len(objective.requirements),
             default_objective=maximize is None and objective.costs is None,
         )
         if selection is None:
@@ -56,7 +56,7 @@ def choose_threshold(setup: Setup) -> ThresholdChoice:
             choice = replace(
                 choice,
                 threshold=selection.threshold,
-                confusion=weights if weighted else counts,
+                confusion=weights if setup.design.weighted else counts,
                 counts=counts,
                 apparent=objective.values(selection.table._replace(total_weight=table.total_weight[:, None])),
                 corrected=corrected,

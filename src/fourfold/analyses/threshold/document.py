@@ -30,17 +30,13 @@ def threshold_document(choice: ChosenThreshold, settings: Mapping[str, Any]) -> 
         blocks.append(Section(Message("threshold.text.at-the-threshold"), evidence))
     return Document(
         Message("threshold.text.title", model=choice.model),
-        threshold_summary(choice),
+        [*_answer(choice), *caveat(choice.findings)],
         blocks,
         choice.findings,
         choice.data,
         tone="bad" if choice.threshold is None else "bold",
         methods=list(_methods(choice, settings)),
     )
-
-
-def threshold_summary(choice: ChosenThreshold) -> list[Message]:
-    return [*_answer(choice), *caveat(choice.findings)]
 
 
 def _goal(objective: Objective) -> dict[str, object]:

@@ -50,20 +50,12 @@ def obstacles(search: Search, objective: Objective, scale: Scale) -> list[Findin
     announce("threshold.explaining")
     observed = objective._replace(confidence=None)
     if objective.confidence is not None and (selection := search.best(observed)):
-        table = search.tabulate(selection.threshold)
-        values = [
-            Message(
-                "threshold.has",
-                metric=noun(name),
-                value=worded(number(objective.value(name, selection.table).item()), name),
-            )
-            for name in dict.fromkeys(each.metric.name for each in objective.requirements)
-        ]
-        said = {"flagged": int(table.rows[:2].sum()), "values": values, "level": 100 * objective.confidence}
-        code, why = (
-            "too-few-rows",
-            Message("threshold.obstacle.sample", threshold=scale.text(selection.threshold), **said),
-        )
+        names = dict.fromkeys(each.metric.name for each in objective.requirements)
+        seen = {name: worded(number(objective.value(name, selection.table).item()), name) for name in names}
+        values = [Message("threshold.has", metric=noun(name), value=value) for name, value in seen.items()]
+        flagged, threshold = int(search.tabulate(selection.threshold).rows[:2].sum()), scale.text(selection.threshold)
+        said = {"threshold": threshold, "flagged": flagged, "values": values, "level": 100 * objective.confidence}
+        code, why = "too-few-rows", Message("threshold.obstacle.sample", **said)
     elif unmet := [
         each.text for each in objective.requirements if not search.best(observed._replace(requirements=(each,)))
     ]:

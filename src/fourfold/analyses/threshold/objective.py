@@ -47,7 +47,7 @@ class Objective(NamedTuple):
         return any(isinstance(cost, str) for cost in self.costs or ())
 
     @property
-    def dislikes_errors(self) -> bool:
+    def favours_fewer_errors(self) -> bool:
         """No requirement could be met by making more errors, as one such as `recall<=0.9` could."""
         return all(each.metric.better == ("higher" if each.is_floor else "lower") for each in self.requirements)
 

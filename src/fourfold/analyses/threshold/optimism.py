@@ -5,14 +5,14 @@ original rows, and the mean of this gap is the optimism (Efron 1983; Harrell, Le
 """
 
 import math
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from fourfold.analyses.threshold.objective import COST, Objective
 from fourfold.analyses.threshold.outcome import OptimismCorrected
-from fourfold.analyses.threshold.search import RunningSums, Search, Selection, best_of_each
+from fourfold.analyses.threshold.search import RunningSums, Search, Selection, best_of_each, row_terms
 from fourfold.core.arrays import Array, Floats, Index
 from fourfold.data.rows import Rows
 from fourfold.inference.resampling import Resampler
@@ -24,17 +24,6 @@ _RESAMPLES = 200
 _ALL_SCORES = 5000
 _STEPS = 400
 """Beyond `_ALL_SCORES` distinct scores, plain rows are grouped in this many steps on each side of the threshold."""
-
-
-class _Batch(NamedTuple):
-    """What some resamples gave."""
-
-    positions: Index
-    """Of the thresholds that they selected. A resample in which none qualifies has no entry."""
-    selected: Tables
-    """Each resample's own table at its threshold."""
-    fixed: Tables
-    """Every resample's table at the threshold of the original rows."""
 
 
 def correct_for_optimism(
@@ -49,20 +38,27 @@ def correct_for_optimism(
     # Large data gets fewer resamples: each costs more, and there is less optimism to find.
     resamples = resamples or min(max(10_000_000 // max(len(rows), scores), 10), _RESAMPLES)
 
-    def search_again(counts: Floats) -> _Batch:
-        sums = _running_sums(rows, ends, counts)
+    # Any costs are the second prediction. Counts are left out here, because each resample has its own.
+    terms = row_terms(replace(rows, count=None), rows.predictions[1] if objective.costs_by_row else None)
+    terms["total_weight"] = np.array([rows.positive, ~rows.positive]) * (1.0 if rows.weight is None else rows.weight)
+
+    def running_sums(counts: Floats) -> RunningSums:
+        flagged = {name: (term[:, None] * counts).cumsum(axis=-1).take(ends, axis=-1) for name, term in terms.items()}
+        return RunningSums(flagged, {name: sums[..., -1] for name, sums in flagged.items()})
+
+    def search_again(counts: Floats) -> tuple[Index, Tables, Tables]:
+        """The thresholds that some resamples select, their tables there, and all their tables at the chosen one."""
+        sums = running_sums(counts)
         sample, positions = best_of_each(objective, selection.bands, sums)
         fixed = sums.tables(np.arange(len(counts)), chosen.repeat(len(counts)))
-        return _Batch(positions, sums.tables(sample, positions), fixed)
+        return positions, sums.tables(sample, positions), fixed
 
-    batches = resampler.map(search_again, resamples, seed)
-    positions = np.concatenate([batch.positions for batch in batches])
-    if not len(positions):
+    found, selected, fixed = zip(*resampler.map(search_again, resamples, seed), strict=True)
+    if not len(positions := np.concatenate(found)):
         return None
     assert rows.count is not None
-    original = _running_sums(rows, ends, rows.count[None]).tables(np.zeros_like(positions), positions)
-    selected, fixed = Tables.joined([it.selected for it in batches]), Tables.joined([it.fixed for it in batches])
-    expected = _corrected(objective, selection.table, selected, original, fixed)
+    original = running_sums(rows.count[None]).tables(np.zeros_like(positions), positions)
+    expected = _corrected(objective, selection.table, Tables.joined(selected), original, Tables.joined(fixed))
     thresholds, tenth = np.sort(score[ends[positions]]).tolist(), len(positions) // 10
     tp, fp, fn, tn = selection.table.total_weight[:, 0].tolist()
     flagged = ((tp + fn) * expected["recall"] + (fp + tn) * expected["fpr"]) / (tp + fp + fn + tn)
@@ -100,18 +96,6 @@ def _mean(gaps: Floats) -> float:
     return float(gaps.mean()) if len(gaps) else 0.0
 
 
-def _running_sums(rows: Rows, ends: Index, counts: Floats) -> RunningSums:
-    """Of ranked rows, drawn as often as `counts` says. Each distinct score ends at one of `ends`."""
-    weight = np.array([rows.positive, ~rows.positive]) * (1.0 if rows.weight is None else rows.weight)
-    terms = {"total_weight": weight}
-    if rows.weight is not None:
-        terms["square"] = weight * rows.weight
-    if len(rows.predictions) > 1:
-        terms["cost"] = weight * rows.predictions[1]
-    flagged = {name: (term[:, None] * counts).cumsum(axis=-1).take(ends, axis=-1) for name, term in terms.items()}
-    return RunningSums(flagged, {name: sums[..., -1] for name, sums in flagged.items()})
-
-
 def _to_resample(search: Search, rows: Rows, objective: Objective, selection: Selection, scores: int) -> Rows:
     """The rows with any costs as a second prediction, which keeps them apart when equal rows are merged."""
     costs = objective.row_costs(rows)
@@ -131,17 +115,18 @@ def _grouped(search: Search, selection: Selection, coarse: bool) -> Rows:
         flagged, unflagged = selection.table.total_weight.reshape(2, 2).sum(axis=1)
         above, below = (np.geomspace(1, rows + 1, _STEPS).round() - 1 for rows in (flagged - 1, unflagged))
         ranks = np.concatenate([flagged - above, flagged + below])
-    score, tp, fp = map(np.concatenate, zip(*search.ranked.scan(partial(_cuts_at, ranks)), strict=True))
-    if ranks is not None:
-        at = np.unique((tp + fp).searchsorted(ranks).clip(max=len(score) - 1))
-        score, tp, fp = score[at], tp[at], fp[at]
+    parts = search.ranked.scan(partial(_cuts_of, ranks))
+    score, tp, fp = _thinned(ranks, *map(np.concatenate, zip(*parts, strict=True)))
     count = np.diff([tp, fp], prepend=0).ravel()
     return Rows(np.arange(len(count)) < len(score), (np.tile(score, 2),), count=count)[np.flatnonzero(count)]
 
 
-def _cuts_at(ranks: Floats | None, partition: Partition) -> tuple[Array, Floats, Floats]:
-    """The partition's first thresholds that flag at least these numbers of rows, or all its thresholds."""
-    score, tp, fp, _ = partition.cuts
+def _cuts_of(ranks: Floats | None, partition: Partition) -> tuple[Array, Floats, Floats]:
+    return _thinned(ranks, *partition.cuts[:3])
+
+
+def _thinned(ranks: Floats | None, score: Array, tp: Floats, fp: Floats) -> tuple[Array, Floats, Floats]:
+    """Of some falling thresholds, the first that flag at least these numbers of rows, or without `ranks` all."""
     if ranks is None:
         return score, tp, fp
     at = np.unique((tp + fp).searchsorted(ranks))

@@ -5,12 +5,12 @@ from dataclasses import asdict
 from typing import cast
 
 from fourfold.analyses.result import Estimates, FlatMetrics, Result
-from fourfold.analyses.threshold.document import threshold_document, threshold_summary
+from fourfold.analyses.threshold.document import threshold_document
 from fourfold.analyses.threshold.objective import COST
 from fourfold.analyses.threshold.outcome import ChosenThreshold
 from fourfold.render.document import Document
 from fourfold.render.plain import Plain, finite
-from fourfold.wording import Locale, Message
+from fourfold.wording import Locale
 
 
 class ThresholdChoice(Result[ChosenThreshold]):
@@ -50,9 +50,6 @@ class ThresholdChoice(Result[ChosenThreshold]):
         yield (choice.model, "threshold"), None if choice.scale.grades else self.threshold
         for kind, found in (("apparent", choice.apparent), ("expected", choice.expected)):
             yield from (((choice.model, name, kind), value) for name, value in found.items())
-
-    def _summary(self) -> list[Message]:
-        return threshold_summary(self._outcome)
 
     def _estimates(self) -> Estimates:
         names = [*(metric.name for metric in self._outcome.objective.metrics), *self._outcome.apparent]

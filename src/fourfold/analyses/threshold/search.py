@@ -4,9 +4,8 @@ One routine, `best_of_each`, searches any number of samples at once: a partition
 only its own best threshold, or a batch of bootstrap resamples.
 """
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +18,8 @@ from fourfold.data.rows import Rows
 from fourfold.inference.cells import CellSums, tabulate
 from fourfold.inference.missed import weight_ratio
 from fourfold.inference.simultaneous import Band, Tables, tail_for
-from fourfold.metrics.partitions import Partition, Ranked
+from fourfold.inference.statistic import Design
+from fourfold.metrics.partitions import Partition
 from fourfold.metrics.predictions import Predictions
 from fourfold.metrics.tables import Cut
 
@@ -33,9 +33,6 @@ class Selection(NamedTuple):
     table: Tables
     bands: tuple[Band, ...]
     """Those that it cleared, one for each requirement, or none if the requirements were taken as observed."""
-
-    def bounds(self) -> list[float]:
-        return [band.at(self.table).item() for band in self.bands]
 
 
 class RunningSums(NamedTuple):
@@ -54,17 +51,17 @@ class RunningSums(NamedTuple):
         return Tables(cells["total_weight"], cells.get("square", cells["total_weight"]), cells.get("cost"))
 
 
-class Search(NamedTuple):
-    """The first model of a dataset, ready to be searched for any objective. Both classes are present."""
+class Search:
+    """The first model of a dataset, ranked. It serves every objective that has the same costs as the one given here."""
 
-    dataset: Dataset
-    classes: CellSums
-    weight_ratio: Any
-    clustered: bool
-    ranked: Ranked
-    terms: Callable[[Rows], dict[str, Floats]]
-    before: dict[str, Floats]
-    """For each of the `terms`, its sums by class before each partition and, last, in all."""
+    def __init__(self, dataset: Dataset, design: Design, classes: CellSums, objective: Objective) -> None:
+        model = Predictions(dataset)
+        self.dataset, self.clustered, self.classes, self.ranked = dataset, design.clustered, classes, model.ranked
+        self.weight_ratio = weight_ratio(model.weights_by_band()).item() if design.weighted else None
+        has_terms = design.weighted or objective.costs_by_row
+        totals = model.ranked.ranking.scan(partial(_totals, objective)) if has_terms else [{}]
+        self.before = {name: np.cumsum([np.zeros(2), *(each[name] for each in totals)], axis=0) for name in totals[0]}
+        """For each of the `row_terms`, its sums by class before each partition and, last, in all."""
 
     def best(self, objective: Objective) -> Selection | None:
         """The best threshold among those at which every requirement holds with its share of the confidence."""
@@ -88,27 +85,16 @@ class Search(NamedTuple):
         return Band(metric, lower, self.weight_ratio, tail)
 
     def _best_within(self, objective: Objective, bands: tuple[Band, ...]) -> Selection | None:
-        work = partial(_best_in_partition, objective, bands, self.terms, self.before)
+        work = partial(_best_in_partition, objective, bands, self.before)
         if not (found := [selection for selection in self.ranked.scan(work) if selection]):
             return None
         tables = Tables.joined([selection.table for selection in found])
         return found[_winners(objective, tables, np.zeros(len(found), np.intp)).item()]
 
 
-def prepare_search(
-    dataset: Dataset, classes: CellSums, weighted: bool, clustered: bool, objective: Objective
-) -> Search:
-    """Rank the rows. The search then serves every objective that has the same costs as this one."""
-    model, terms = Predictions(dataset), partial(_terms, objective)
-    totals = model.ranked.ranking.scan(partial(_totals, terms)) if weighted or objective.costs_by_row else [{}]
-    before = {name: np.cumsum([np.zeros(2), *(each[name] for each in totals)], axis=0) for name in totals[0]}
-    ratio = weight_ratio(model.weights_by_band()).item() if weighted else None
-    return Search(dataset, classes, ratio, clustered, model.ranked, terms, before)
-
-
 def best_of_each(objective: Objective, bands: tuple[Band, ...], sums: RunningSums) -> tuple[Index, Index]:
     """The samples in which a threshold qualifies, and the position of the best threshold in each."""
-    sample, position = _candidates(sums, skip_dominated=objective.dislikes_errors)
+    sample, position = _candidates(sums, skip_dominated=objective.favours_fewer_errors)
     tables = sums.tables(sample, position)
     met = objective.met_as_observed(tables).nonzero()[0]
     if bands:
@@ -118,17 +104,13 @@ def best_of_each(objective: Objective, bands: tuple[Band, ...], sums: RunningSum
 
 
 def _best_in_partition(
-    objective: Objective,
-    bands: tuple[Band, ...],
-    terms: Callable[[Rows], dict[str, Floats]],
-    before: dict[str, Floats],
-    partition: Partition,
+    objective: Objective, bands: tuple[Band, ...], before: dict[str, Floats], partition: Partition
 ) -> Selection | None:
     cuts = partition.cuts
     if not len(cuts.rows):
         return None
     flagged, totals = {"total_weight": np.array([cuts.tp, cuts.fp])}, {"total_weight": np.ravel(partition.totals)}
-    for name, column in terms(partition.rows).items():
+    for name, column in row_terms(partition.rows, objective.row_costs(partition.rows)).items():
         flagged[name] = column.cumsum(axis=1).take(cuts.rows - 1, axis=1) + before[name][partition.number, :, None]
         totals[name] = before[name][-1]
     sums = RunningSums(*({name: array[:, None] for name, array in each.items()} for each in (flagged, totals)))
@@ -141,19 +123,18 @@ def _best_in_partition(
     return Selection(threshold, sums.tables(sample, position), bands)
 
 
-def _terms(objective: Objective, rows: Rows) -> dict[str, Floats]:
+def row_terms(rows: Rows, costs: Floats | None) -> dict[str, Floats]:
     """Each row's part in the tables of squared weights and of costs, under its class, where these are needed."""
-    factors = {"square": rows.weight, "cost": objective.row_costs(rows)}
     total_weight = rows.total_weight()
     return {
         name: np.array([rows.positive, ~rows.positive]) * (factor if total_weight is None else factor * total_weight)
-        for name, factor in factors.items()
+        for name, factor in (("square", rows.weight), ("cost", costs))
         if factor is not None
     }
 
 
-def _totals(terms: Callable[[Rows], dict[str, Floats]], _: int, rows: Rows) -> dict[str, Floats]:
-    return {name: column.sum(axis=1) for name, column in terms(rows).items()}
+def _totals(objective: Objective, _: int, rows: Rows) -> dict[str, Floats]:
+    return {name: column.sum(axis=1) for name, column in row_terms(rows, objective.row_costs(rows)).items()}
 
 
 def _cells(flagged: Floats, totals: Floats) -> Floats:
@@ -181,8 +162,8 @@ def _candidates(sums: RunningSums, skip_dominated: bool) -> tuple[Index, Index]:
     sample, position = wanted.nonzero()
     if skip_dominated:
         fp = flagged[1][sample, position]
-        # Some metrics are undefined where every row is flagged, so a threshold that finds the last positive, as that
-        # one does, dominates no other.
+        # The threshold that finds the last positive may flag every row, where some metrics are undefined. So the one
+        # before it is always kept.
         last = np.diff(sample, append=-1) != 0
         kept = last | np.roll(last, -1) | (np.roll(fp, -1) > fp)
         sample, position = sample[kept], position[kept]
