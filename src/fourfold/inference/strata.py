@@ -157,6 +157,7 @@ class Strata:
 
     def _counts(self, variable: Flags | Covariate, rows: Rows) -> Floats:
         """The rows, the labelled rows and the positives, by stratum and code."""
+        assert rows.labelled is not None
         places, count = self.numbers(rows) * len(variable) + variable.codes(rows), row_weights(rows)
         kinds = count, count * rows.labelled, count * rows.positive
         sums = [np.bincount(places, each, len(self.words) * len(variable)) for each in kinds]
@@ -174,7 +175,7 @@ class Strata:
                 words.append((*self.words[stratum], *own))
         if self.divisions and len(words) == len(self.words):
             return self
-        sums = (np.bincount(table.ravel(), each.ravel()) for each in counts)
+        sums = (np.bincount(table.ravel(), each.ravel()).astype(np.float64) for each in counts)
         return Strata((*self.divisions, (variable, table)), words, *sums)
 
 
