@@ -128,3 +128,11 @@ def test_the_sample_is_told_in_the_order_in_which_it_was_made():
 def test_net_benefit_is_defined_once_for_all_its_risks():
     found = paragraph(ff.evaluate(truth=TRUTH, prob=PROB, metrics=["net_benefit@risk=0.1", "net_benefit@risk=0.2"]))
     assert found.count("Vickers and Elkin") == 1
+
+
+def test_the_options_that_make_the_sample_are_told_once():
+    long = {"id": list("abcdabcd"), "model": ["old"] * 4 + ["new"] * 4, "p": [0.9, 0.4, 0.6, 0.1, 0.8, 0.7, 0.3, 0.2]}
+    labels = {"labels": {"id": list("ab"), "y": [1, 1]}}
+    result = ff.evaluate(long, join=labels, truth="y", prob="p", id="id", model_column="model", unmatched=0)
+    found = paragraph(result)
+    assert (found.count("were paired by observation"), found.count("did not list were counted")) == (1, 1)

@@ -4,8 +4,7 @@ It is put together from tables. An interval's method needs an entry in `wording/
 under `settings` in `wording/paper.toml`. An analysis adds its own sentences through `Document.methods`.
 """
 
-import functools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from fourfold.core.version import VERSION
@@ -15,10 +14,10 @@ from fourfold.render.estimates import methods_used, stands_for_the_rest
 from fourfold.render.phrasing import class_names, missing_by_column
 from fourfold.results import numbers
 from fourfold.results.report import Data
-from fourfold.wording import Message, entry
+from fourfold.wording import Message, entry, joined
 
-_OF_THE_SAMPLE = ("neg_label", "where", "id", "missing")
-"""The options that are told where the account of the rows needs them."""
+_OF_THE_SAMPLE = ("neg_label", "where", "id", "model_column", "unmatched", "missing")
+"""The options whose sentences `_rows` gives, each at its place in the account of the rows."""
 
 
 def methods_paragraph(document: Document, settings: Mapping[str, Any], with_folded: bool = True) -> Message:
@@ -36,16 +35,12 @@ def methods_paragraph(document: Document, settings: Mapping[str, Any], with_fold
         *dict.fromkeys(sentence for figure in figures for sentence in figure.chart.methods),
         Message("paper.software", version=VERSION),
     ]
-    return _joined("paper.sentences", sentences)
+    return joined(sentences)
 
 
 def series(items: Sequence[Message | str]) -> Message | str:
     """A list as it stands in a sentence: a, b and c."""
     return items[0] if len(items) == 1 else Message("paper.and", first=list(items[:-1]), last=items[-1])
-
-
-def _joined(code: str, parts: Iterable[Message]) -> Message:
-    return functools.reduce(lambda first, second: Message(code, first=first, second=second), parts)
 
 
 def _rows(data: Data, settings: Mapping[str, Any], inferred: bool) -> Iterator[Message]:
@@ -119,7 +114,7 @@ def _intervals(document: Document, estimates: Sequence[Value], settings: Mapping
     overlap = False
     for difference, code in ((False, "paper.intervals"), (True, "paper.difference-intervals")):
         if used := methods_used(estimates, difference):
-            served = _joined("paper.then", (_served(method, used, difference) for method in used))
+            served = joined((_served(method, used, difference) for method in used), "paper.then")
             yield Message(code, level=numbers.level(document.level), methods=served)
             overlap |= len(set().union(*used.values())) < sum(map(len, used.values()))
     if overlap:

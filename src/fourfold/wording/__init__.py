@@ -15,7 +15,7 @@ import functools
 import re
 import shlex
 import string
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, get_args
 
 Language = Literal["en", "ja"]
@@ -83,6 +83,11 @@ class Message:
 
     def __hash__(self) -> int:
         return hash(self.code)
+
+
+def joined(parts: Iterable[Message], code: str = "text.sentences") -> Message:
+    """The parts as one message, by a template with `{first}` and `{second}`. A single part stays as it is."""
+    return functools.reduce(lambda first, second: Message(code, first=first, second=second), parts)
 
 
 def entry(code: str) -> Any:
