@@ -74,9 +74,9 @@ def test_a_prevalence_that_is_no_share_is_refused(prevalence):
 
 def test_every_goal_is_reached_once_within_three_questions():
     def ends(step, asked):
-        if isinstance(step, str):
+        if step not in guide.QUESTIONS:
             return [(step, asked)]
-        return [end for choice in step.choices for end in ends(choice.then, asked + 1)]
+        return [end for then in guide.QUESTIONS[step].values() for end in ends(then, asked + 1)]
 
     goals, asked = zip(*ends(guide.FIRST_QUESTION, 0), strict=True)
     assert sorted(goals) == sorted(GUIDE) and max(asked) == 3

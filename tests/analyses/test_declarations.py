@@ -5,16 +5,14 @@ import inspect
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypedDict, Unpack, get_args
+from typing import Annotated, Any, Literal, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import fourfold as ff
-from fourfold.advice.guide import GOALS
 from fourfold.analyses.declarations import Choice, Column, Declaration, FilePath, Number, Switch, analysis
-from fourfold.analyses.report.api import Goal
 from fourfold.core.options import fraction
 
 
@@ -118,10 +116,6 @@ def test_a_list_of_texts_is_names_only_beside_data():
     assert echo("rows.csv", prob=["a", "b"]).settings["prob"] == ["a", "b"]
     assert echo("rows.csv", truth=["a", "b"]).settings["truth"] == "truth"
     assert echo(prob=["a", "b"]).settings["prob"] == ["prob"]
-
-
-def test_the_declared_goals_are_those_of_the_guide():
-    assert get_args(Goal) == GOALS
 
 
 def test_a_type_checker_and_a_program_see_the_same_names():

@@ -9,7 +9,7 @@ from typing import Literal
 from fourfold.metrics.names import find_metric
 from fourfold.metrics.threshold import Cells
 from fourfold.results import numbers
-from fourfold.results.report import Data, Finding, Model
+from fourfold.results.report import Data, Finding, Model, Segment
 from fourfold.wording import Message
 
 _ABOVE_CHANCE = NormalDist().inv_cdf(0.975)
@@ -28,8 +28,9 @@ class Case:
     model: Model
     level: float
     goal_metric: str | None = None
-    whole: Data | None = None
-    """Of a segment, all the rows."""
+
+    def within(self, segment: Segment) -> "Case":
+        return Case(segment.data, segment.model(self.model.name), self.level)
 
     @property
     def has_both_classes(self) -> bool:
@@ -70,7 +71,7 @@ class Case:
     @property
     def oversampling(self) -> float:
         """The log odds of a positive in the sample, less those at the given prevalence."""
-        sampled, given = (self.whole or self.data).prevalence, self.prevalence
+        sampled, given = self.data.prevalence, self.prevalence
         return math.log(sampled / (1 - sampled) * (1 - given) / given) if given and 0 < sampled < 1 else 0.0
 
     def only_holds_in_sample(self, name: str) -> bool:

@@ -2,25 +2,30 @@
 
 import math
 from functools import partial
-from typing import NamedTuple
+from typing import get_args
 
+from fourfold.advice import Goal
 from fourfold.core import options
 from fourfold.metrics.threshold import Cells, fbeta
 from fourfold.results.numbers import number, percent
 from fourfold.results.report import Advice
 from fourfold.wording import Message
 
-GOALS = (
-    "ranking",
-    "both-classes",
-    "positives",
-    "few-false-alarms",
-    "few-misses",
-    "probabilities",
-    "variable-selection",
-)
+GOALS: tuple[str, ...] = get_args(Goal)
 RARE = 0.2
 """A class is rare below this share of the rows."""
+QUESTIONS = {
+    "use": {
+        "ranking.want": "ranking",
+        "ask.decisions": "classes",
+        "probabilities.want": "probabilities",
+        "variable-selection.want": "variable-selection",
+    },
+    "classes": {"ask.equal": "both-classes", "ask.positives": "errors"},
+    "errors": {"ask.both-errors": "positives", "ask.false-alarm": "few-false-alarms", "ask.miss": "few-misses"},
+}
+"""For each question, the wording of its answers and where each leads: to another question or to a goal."""
+FIRST_QUESTION = "use"
 
 
 def advise(goal: str, prevalence: float | None = None, beta: float | None = None) -> Advice:
@@ -60,11 +65,6 @@ def checked_prevalence(value: object) -> float | None:
     return None if value is None else options.fraction("prevalence", value)
 
 
-def want(goal: str) -> Message:
-    """The goal in the user's words."""
-    return Message(f"guide.{goal}.want")
-
-
 def has_rare_class(prevalence: float) -> bool:
     return prevalence < RARE or prevalence > 1 - RARE
 
@@ -75,38 +75,3 @@ def _advice(goal: str, metric: str, companions: str, reasons: str, cautions: str
         tuple(Message(f"guide.{goal}.{it}", **values) for it in names.split()) for names in (reasons, cautions)
     )
     return Advice(goal, metric, tuple(companions.split()), why, beware)
-
-
-class Answer(NamedTuple):
-    text: Message
-    then: "Question | str"
-    """The next question, or a goal."""
-
-
-class Question(NamedTuple):
-    text: Message
-    choices: tuple[Answer, ...]
-
-
-_ERRORS = Question(
-    Message("guide.ask.errors"),
-    (
-        Answer(Message("guide.ask.both-errors"), "positives"),
-        Answer(Message("guide.ask.false-alarm"), "few-false-alarms"),
-        Answer(Message("guide.ask.miss"), "few-misses"),
-    ),
-)
-_CLASSES = Question(
-    Message("guide.ask.classes"),
-    (Answer(Message("guide.ask.equal"), "both-classes"), Answer(Message("guide.ask.positives"), _ERRORS)),
-)
-FIRST_QUESTION = Question(
-    Message("guide.ask.use"),
-    (
-        Answer(want("ranking"), "ranking"),
-        Answer(Message("guide.ask.decisions"), _CLASSES),
-        Answer(want("probabilities"), "probabilities"),
-        Answer(want("variable-selection"), "variable-selection"),
-    ),
-)
-"""Follow the choices from here until `then` is a goal: three questions at most."""

@@ -26,11 +26,6 @@ def headline(report: Report) -> tuple[str, ...]:
     return tuple(dict.fromkeys(for_goal + names))[:_MOST]
 
 
-def first_few(names: list[str], most: int) -> list[str]:
-    """The start of a headline. Recall brings specificity along, since alone it favours whatever flags more."""
-    return [name for at, name in enumerate(names) if at < most or (name == "specificity" and "recall" in names[:most])]
-
-
 def best_first(report: Report) -> list[Model]:
     """The models by their value of the leading metric. Those without one come last, and ties keep their order."""
     name = report.headline[0]

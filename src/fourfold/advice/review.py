@@ -17,9 +17,9 @@ def review(report: Report) -> Report:
     cases = [Case(report.data, model, report.method.level, goal_metric) for model in report.models]
     findings = [
         *options.goal_unavailable(report),
-        *(finding for position, case in enumerate(cases) for finding in _model_findings(report, position, case)),
-        *data_findings(report.data, report.metric_names),
-        *segments.uneven_segments(report),
+        *(finding for case in cases for finding in _model_findings(report, case)),
+        *_data_findings(report.data, report.metric_names),
+        *segments.uneven_segments(report, cases),
         *segments.small_segments(report),
         *points.count_in_segments(report),
         *options.no_threshold(report),
@@ -30,7 +30,7 @@ def review(report: Report) -> Report:
     return replace(report, verdict=summary(report, cases))
 
 
-def data_findings(data: Data, metrics: Iterable[str]) -> tuple[Finding, ...]:
+def _data_findings(data: Data, metrics: Iterable[str]) -> tuple[Finding, ...]:
     """What is worth saying about the rows, whatever the model."""
     sizes = size_findings(data, classes_needed(metrics))
     found = (missing.uneven_missing(data), *sizes, rows.rows_dropped(data), rows.several_files(data))
@@ -44,7 +44,7 @@ def data_findings(data: Data, metrics: Iterable[str]) -> tuple[Finding, ...]:
     )
 
 
-def _model_findings(report: Report, position: int, case: Case) -> Iterator[Finding]:
+def _model_findings(report: Report, case: Case) -> Iterator[Finding]:
     """Causes come before the symptoms that they explain."""
     if wrong_column := probabilities.prob_of_predicted_class(case):
         return iter([wrong_column])
@@ -55,7 +55,7 @@ def _model_findings(report: Report, position: int, case: Case) -> Iterator[Findi
         *performance.table_findings(case),
         performance.no_better_than_baseline(case),
         probabilities.certain_and_wrong(case),
-        *_calibration_findings(report, position, case),
+        *_calibration_findings(report, case),
         probabilities.calibration_in_sample(case),
         *points.point_findings(case),
         designs.point_beyond_folds(case),
@@ -63,8 +63,8 @@ def _model_findings(report: Report, position: int, case: Case) -> Iterator[Findi
     return filter(None, found)
 
 
-def _calibration_findings(report: Report, position: int, case: Case) -> list[Finding | None]:
+def _calibration_findings(report: Report, case: Case) -> list[Finding | None]:
     """Only the gravest is said, so that a mild note on all the rows does not play down a fault in a segment."""
     if overall := probabilities.miscalibrated(case):
         return [overall]
-    return [*segments.miscalibrated_segments(report, position)] or [probabilities.possibly_miscalibrated(case)]
+    return [*segments.miscalibrated_segments(report, case)] or [probabilities.possibly_miscalibrated(case)]

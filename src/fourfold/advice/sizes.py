@@ -25,16 +25,16 @@ def classes_needed(metrics: Iterable[str]) -> set[str]:
 
 
 def scarce_classes(data: Data) -> set[str]:
-    """Those with too few rows, or worth too few once weights and clusters are allowed for."""
+    """The classes that have too few rows, or too small an effective size."""
     partial = data.labelled not in (None, data.n)
     if (data.clusters or _FEW_CLUSTERS) < _FEW_CLUSTERS or (partial and (data.labelled or 0) < _FEW_LABELS):
         return set(_CELLS)
     sizes = (data.positives, data.effective_positives), (data.negatives, data.effective_negatives)
     scarce = {
         side
-        for side, (rows, worth) in zip(_CELLS, sizes, strict=True)
+        for side, (rows, effective) in zip(_CELLS, sizes, strict=True)
         if rows < (_FEW_LABELS_OF_A_CLASS if partial else _FEW_ROWS)
-        or (worth + 0.5 < _FEW_ROWS <= rows and (data.clusters is not None or not partial))
+        or (effective + 0.5 < _FEW_ROWS <= rows and (data.clusters is not None or not partial))
     }
     # Correcting for a partial truth takes the labels of both classes, whatever the metric.
     return set(_CELLS) if scarce and partial else scarce
@@ -62,10 +62,10 @@ def _small_sample(data: Data) -> Message | None:
         return Message("findings.small-sample.both", positives=data.positives, negatives=data.negatives)
     if rows < _FEW_ROWS:
         return Message("findings.small-sample.rows", side=side, rows=rows, n=data.n)
-    side, rows, worth = _weaker_class(data)
+    side, rows, effective = _weaker_class(data)
     # With clusters the effective size counts clusters, which `_few_clusters` judges.
-    if data.clusters is None and worth < _FEW_ROWS:
-        return Message("findings.small-sample.weights", side=side, rows=rows, worth=worth)
+    if data.clusters is None and effective < _FEW_ROWS:
+        return Message("findings.small-sample.weights", side=side, rows=rows, worth=effective)
     return None
 
 
@@ -81,11 +81,11 @@ def _few_labels(data: Data) -> Message | None:
 def _few_clusters(data: Data) -> Message | None:
     if data.clusters is None:
         return None
-    side, rows, worth = _weaker_class(data)
+    side, rows, effective = _weaker_class(data)
     if data.clusters < _FEW_CLUSTERS:
         return Message("findings.few-clusters.all", clusters=data.clusters, n=data.n)
-    if rows >= _FEW_ROWS and worth < _FEW_CLUSTERS:
-        return Message("findings.few-clusters.class", side=side, clusters=data.clusters, worth=worth)
+    if rows >= _FEW_ROWS and effective < _FEW_CLUSTERS:
+        return Message("findings.few-clusters.class", side=side, clusters=data.clusters, worth=effective)
     return None
 
 
@@ -94,7 +94,7 @@ def _smaller_class(data: Data) -> tuple[Message, int]:
 
 
 def _weaker_class(data: Data) -> tuple[Message, int, int]:
-    """The name, rows and effective size of the class that is worth less."""
+    """The name, rows and effective size of the class whose effective size is smaller."""
     if data.effective_positives <= data.effective_negatives:
         return positives(data), data.positives, round(data.effective_positives)
     return negatives(data), data.negatives, round(data.effective_negatives)

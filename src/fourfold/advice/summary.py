@@ -11,7 +11,7 @@ from fourfold.inference.selected import best_of
 from fourfold.metrics.names import find_metric
 from fourfold.results.numbers import level, number, percent
 from fourfold.results.report import Data, Difference, Finding, Report
-from fourfold.wording import Message
+from fourfold.wording import Message, joined
 
 _GRAVE = (
     "prob-of-predicted-class",
@@ -236,12 +236,8 @@ def _contest(report: Report, ranked: Sequence[Case]) -> tuple[Message, Message]:
     in_order = values if len(values) > 2 else [model.name for model in report.models if model.name in values]
     listed = [Message("verdict.model-value", name=model, value=_shown(values[model], name)) for model in in_order]
     scores = Message("verdict.values", metric=noun(name), values=some_of(listed))
-    if (
-        metric.describes_fit
-        and metric.better == "lower"
-        and len(values) > 1
-        and all(map(math.isfinite, values.values()))
-    ):
+    is_criterion = metric.describes_fit and metric.better == "lower"
+    if is_criterion and len(values) > 1 and all(map(math.isfinite, values.values())):
         return _lowest_criterion(name, values), scores
     tested = [
         each
@@ -296,15 +292,13 @@ def _best_of_many(name: str, ranked: Sequence[Case], report: Report) -> Message:
 
 
 def _against_baseline(differences: list[Difference]) -> Message:
-    joined, *groups = (
+    groups = (
         Message(f"verdict.field.{outcome}", names=some_of(names))
         for outcome in ("better", "worse", "cannot-tell", "same")
         if (names := [difference.model for difference in differences if difference.verdict == outcome])
     )
-    for group in groups:
-        joined = Message("verdict.field.and", first=joined, second=group)
-    first = differences[0]
-    return Message("verdict.field.all", baseline=first.baseline, metric=noun(first.metric), groups=joined)
+    metric, baseline = noun(differences[0].metric), differences[0].baseline
+    return Message("verdict.field.all", baseline=baseline, metric=metric, groups=joined(groups, "verdict.field.and"))
 
 
 def _lowest_criterion(name: str, values: dict[str, float]) -> Message:
@@ -335,14 +329,11 @@ def _worse_segments(report: Report, ranked: Sequence[Case]) -> Iterator[Message]
     for model in (case.model.name for case in ranked):
         for metric in report.headline:
             if found := [it for it in worse if (it[2].model, it[2].metric) == (model, metric)]:
-                places = [
-                    Message(
-                        "verdict.place",
-                        column=column,
-                        name=segment_name(name),
-                        by=worded(number(it.estimate.value, True), metric),
-                    )
-                    for column, name, it in found
-                ]
-                names = {"model": model, "baseline": found[0][2].baseline}
-                yield Message("verdict.worse-in", metric=noun(metric), places=some_of(places), **names)
+                places = some_of([_place(*it) for it in found])
+                baseline = found[0][2].baseline
+                yield Message("verdict.worse-in", metric=noun(metric), places=places, model=model, baseline=baseline)
+
+
+def _place(column: str, segment: str, difference: Difference) -> Message:
+    by = worded(number(difference.estimate.value, signed=True), difference.metric)
+    return Message("verdict.place", column=column, name=segment_name(segment), by=by)

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from fourfold.advice.guide import want
 from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.metrics.metric import Metric
 from fourfold.metrics.names import other_names, title
@@ -19,16 +18,16 @@ def advice_topic(advice: Advice, *more: Element) -> Topic:
     items: list[tuple[Words | Styled, Words]] = [("-", reason) for reason in advice.reasons]
     items += [(Styled("!", "warning"), caution) for caution in advice.cautions]
     items.append(("+", Message("text.companions", metrics=list(map(title, advice.companions)))))
-    return Topic(Message("text.advice", want=want(advice.goal), metric=title(advice.metric)), [Items(items), *more])
+    heading = Message("text.advice", want=Message(f"guide.{advice.goal}.want"), metric=title(advice.metric))
+    return Topic(heading, [Items(items), *more])
 
 
 def guide_document(guide: Sequence[Advice]) -> Document:
     """The advice for one goal, or for each."""
     blocks: list[Element] = [Paragraph(Message("text.guide"))] if len(guide) > 1 else []
     for advice in guide:
-        blocks.append(
-            advice_topic(advice, Paragraph(Message("text.lead-with", option=Option("goal", advice.goal)), "dim"))
-        )
+        how = Paragraph(Message("text.lead-with", option=Option("goal", advice.goal)), "dim")
+        blocks.append(advice_topic(advice, how))
     return Document("", blocks=blocks)
 
 

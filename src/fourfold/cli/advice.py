@@ -16,7 +16,6 @@ from fourfold.render.screen import INDENT
 from fourfold.wording import Message
 
 if TYPE_CHECKING:
-    from fourfold.advice.guide import Answer, Question
     from fourfold.api.advice import Definition, Guidance
 
 
@@ -26,7 +25,9 @@ def _advise(console: Console, given: Given) -> None:
 
     goal, prevalence = given.get("goal"), guide.checked_prevalence(given.get("prevalence"))
     if goal is None and console.interactive:
-        goal = _interview(console, guide.FIRST_QUESTION)
+        goal = guide.FIRST_QUESTION
+        while goal in guide.QUESTIONS:
+            goal = _ask(console, goal, guide.QUESTIONS[goal])
     _show(console, given, advise(goal, prevalence))
 
 
@@ -37,20 +38,13 @@ def _show(console: Console, given: Given, answer: "Guidance | Definition") -> No
         console.print(answer._text(console.locale, console.styled))
 
 
-def _interview(console: Console, step: "Question | str") -> str:
-    """The goal that the answers lead to."""
-    while not isinstance(step, str):
-        step = _ask(console, step).then
-        console.aside("\n")
-    return step
-
-
-def _ask(console: Console, question: "Question") -> "Answer":
-    choices = {str(place): choice for place, choice in enumerate(question.choices, 1)}
+def _ask(console: Console, question: str, answers: dict[str, str]) -> str:
+    """Where the user's answer leads."""
+    choices = {str(place): answer for place, answer in enumerate(answers, 1)}
     screen = console.screen()
-    screen.heading(question.text)
-    for key, choice in choices.items():
-        screen.item(f"{key}.", choice.text, INDENT)
+    screen.heading(Message(f"guide.ask.{question}"))
+    for key, answer in choices.items():
+        screen.item(f"{key}.", Message(f"guide.{answer}"), INDENT)
     console.aside(f"{screen}\n")
     while True:
         console.aside(screen.words(Message("cli.answer", last=len(choices))) + " ")
@@ -58,8 +52,9 @@ def _ask(console: Console, question: "Question") -> "Answer":
             console.aside("\n")
             raise refusal("cli.errors.no-answer")
         # A Japanese keyboard types full-width digits.
-        if (answer := unicodedata.normalize("NFKC", line).strip()) in choices:
-            return choices[answer]
+        if (typed := unicodedata.normalize("NFKC", line).strip()) in choices:
+            console.aside("\n")
+            return answers[choices[typed]]
 
 
 def _explain(console: Console, given: Given) -> None:

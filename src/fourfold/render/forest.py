@@ -1,12 +1,14 @@
 """What a forest plot needs, in a figure or in a table: a metric, a common scale, and the order of periods."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from fourfold.core.estimate import Estimate
 from fourfold.data.cuts import period_start
 from fourfold.data.labels import MISSING_SEGMENT
 from fourfold.metrics.names import find_metric
+from fourfold.render.document import TableCell, Value
 from fourfold.results.report import Report
 
 _DAYS = {"day": 1, "week": 7}
@@ -38,3 +40,30 @@ def span(estimates: Iterable[Estimate]) -> tuple[float, float]:
     finite = [end for end in ends if math.isfinite(end)] or [0.0, 1.0]
     margin = (max(finite) - min(finite)) * 0.05 or 0.05
     return min(finite) - margin, max(finite) + margin
+
+
+class Strip(NamedTuple):
+    """The axis of a forest plot that is drawn in a table, one strip to a row."""
+
+    low: float
+    high: float
+
+    def at(self, value: float | None) -> str | None:
+        """The place of a value along the strip; None if it has none."""
+        if value is None or not math.isfinite(value):
+            return None
+        return f"{min(max(100 * (value - self.low) / (self.high - self.low), 0), 100):.1f}%"
+
+    @property
+    def ticks(self) -> list[float]:
+        rough = (self.high - self.low) / 6
+        unit = 10.0 ** math.floor(math.log10(rough))
+        step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= rough)
+        return [step * n for n in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]
+
+
+def axis_of(rows: Sequence[Sequence[TableCell]]) -> Strip:
+    """An axis that holds every estimate and reference line of these rows."""
+    found = [cell for row in rows for cell in row if isinstance(cell, Value)]
+    lines = [Estimate(each.reference) for each in found if each.reference is not None]
+    return Strip(*span([*(each.estimate for each in found), *lines]))

@@ -4,23 +4,9 @@ import html
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from fourfold.render import document as doc
 from fourfold.render import phrasing
-from fourfold.render.document import (
-    Code,
-    Document,
-    Element,
-    Explorer,
-    Items,
-    Matrix,
-    Paragraph,
-    Section,
-    Table,
-    TableCell,
-    Topic,
-    Value,
-    Words,
-    styled,
-)
+from fourfold.render.document import Document, Element, Table, TableCell, Value, Words, styled
 from fourfold.render.estimates import Footnotes, list_of_methods
 from fourfold.render.typeset import spoken
 from fourfold.wording import Locale, Message
@@ -58,26 +44,26 @@ class _Writer:
     def _blocks(self, blocks: Iterable[Element]) -> Iterator[str]:
         for block in blocks:
             match block:
-                case Paragraph():
+                case doc.Paragraph():
                     yield self._text(block.words)
-                case Items(items):
+                case doc.Items(items):
                     yield "\n".join(
                         f"- {_SIGNS.get(styled(mark).style or '', '')}{self._text(it)}" for mark, it in items
                     )
-                case Code(language, lines):
+                case doc.Code(language, lines):
                     text = "\n".join(spoken(line, self._locale) for line in lines)
                     fence = "``" + max(re.findall("`+", text), default="`")
                     yield f"{fence}{language}\n{text}\n{fence}"
-                case Table():
+                case doc.Table():
                     yield from self._table(block)
-                case Matrix():
+                case doc.Matrix():
                     yield from self._table(phrasing.matrix_table(block))
-                case Topic(folded=True):
+                case doc.Topic(folded=True):
                     yield from self._folded(block.heading, self._blocks(block.blocks))
-                case Topic():
+                case doc.Topic():
                     yield f"### {self._text(block.heading)}"
                     yield from self._blocks(block.blocks)
-                case Section() | Explorer():
+                case doc.Section() | doc.Explorer():
                     yield from self._blocks(block.blocks)
 
     def _folded(self, heading: Words, paragraphs: Iterable[str]) -> Iterator[str]:

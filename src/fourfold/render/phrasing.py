@@ -1,6 +1,5 @@
 """What every document words alike: its rows, its findings, the 2×2 table, and the names of columns and segments."""
 
-import functools
 from collections.abc import Iterator
 
 from fourfold.core.confusion import Confusion
@@ -11,7 +10,7 @@ from fourfold.metrics.names import find_metric, title
 from fourfold.render.document import Document, Figure, Matrix, Styled, Table, TableCell, Words
 from fourfold.results import numbers
 from fourfold.results.report import Data, Finding
-from fourfold.wording import Locale, Message, entry
+from fourfold.wording import Locale, Message, entry, joined
 
 CELL_ORDER = ("tp", "fn", "fp", "tn")
 
@@ -66,7 +65,7 @@ def account_of_rows(document: Document) -> Iterator[Message]:
     if (data := document.data) is None:
         return
     if steps := list(_flow(data)):
-        yield functools.reduce(lambda first, rest: Message("account.joined", first=first, rest=rest), steps)
+        yield joined(steps)
     counts = {"n": data.n, "positives": data.positives, "share": numbers.percent(data.positives / data.n)}
     if data.truth is None:
         yield Message("text.cases", **counts)

@@ -1,24 +1,12 @@
 """A document as text for a terminal."""
 
 from collections.abc import Iterable
+from itertools import zip_longest
 
+from fourfold.render import document as doc
 from fourfold.render import phrasing
-from fourfold.render.document import (
-    Code,
-    Document,
-    Element,
-    Explorer,
-    Items,
-    Matrix,
-    Paragraph,
-    Section,
-    Styled,
-    Table,
-    Topic,
-    Value,
-    Words,
-)
-from fourfold.render.estimates import Footnotes, list_of_methods
+from fourfold.render.document import Document, Element, Styled, Table, Value, Words
+from fourfold.render.estimates import Footnotes, Reading, list_of_methods
 from fourfold.render.screen import INDENT, Screen
 from fourfold.render.typeset import pad, width
 from fourfold.wording import PYTHON, Locale
@@ -50,48 +38,40 @@ def _write(screen: Screen, footnotes: Footnotes, blocks: Iterable[Element], inde
     previous = None
     for block in blocks:
         match block:
-            case Paragraph(words, style):
-                if not indent and not isinstance(previous, Paragraph):
+            case doc.Paragraph(words, style):
+                if not indent and not isinstance(previous, doc.Paragraph):
                     screen.gap()
                 screen.say(words, style, indent)
-            case Items(items):
+            case doc.Items(items):
                 for mark, words in items:
                     screen.item(mark, words, INDENT)
-            case Code():
+            case doc.Code():
                 screen.verbatim(block.lines)  # Python that is indented cannot be pasted.
-            case Table():
+            case doc.Table():
                 _write_table(screen, footnotes, block)
-            case Matrix():
+            case doc.Matrix():
                 screen.heading(block.title)
                 _write_table(screen, footnotes, phrasing.matrix_table(block)._replace(title=""))
-            case Topic():
+            case doc.Topic():
                 screen.heading(block.heading)
                 _write(screen, footnotes, block.blocks, INDENT)
-            case Section() | Explorer():
+            case doc.Section() | doc.Explorer():
                 _write(screen, footnotes, block.blocks)
         previous = block
 
 
 def _write_table(screen: Screen, footnotes: Footnotes, table: Table) -> None:
     """The values of a column line up, whatever follows them."""
-    readings = {
-        (row, column): footnotes.read(cell)
-        for row, cells in enumerate(table.rows)
-        for column, cell in enumerate(cells)
-        if isinstance(cell, Value)
-    }
-    sizes = [0] * len(table.header)
-    for (_, column), reading in readings.items():
-        sizes[column] = max(sizes[column], width(reading.value))
-
-    def text(row: int, column: int) -> str:
-        reading = readings[row, column]
-        return str(reading._replace(value=pad(reading.value, sizes[column], ">")))
-
-    rows: list[list[Words | Styled]] = [
-        [text(row, column) if isinstance(cell, Value) else cell for column, cell in enumerate(cells)]
-        for row, cells in enumerate(table.rows)
+    cells = [[footnotes.read(cell) if isinstance(cell, Value) else cell for cell in row] for row in table.rows]
+    sizes = [
+        max((width(cell.value) for cell in column if isinstance(cell, Reading)), default=0)
+        for column in zip_longest(*cells)
     ]
+    rows = [list(map(_aligned, row, sizes)) for row in cells]
     screen.table([table.title, *table.header[1:]], rows, table.align.ljust(len(table.header), "<"))
     for note in table.notes:
         screen.say(note, "dim", INDENT)
+
+
+def _aligned(cell: Reading | Words | Styled, size: int) -> Words | Styled:
+    return str(cell._replace(value=pad(cell.value, size, ">"))) if isinstance(cell, Reading) else cell

@@ -10,27 +10,11 @@ from docx.oxml.ns import qn
 from docx.oxml.xmlchemy import BaseOxmlElement
 from docx.shared import Inches, Length, Mm, Pt, RGBColor
 from docx.table import _Row
-from docx.text.paragraph import Paragraph as WordParagraph
+from docx.text.paragraph import Paragraph
 
+from fourfold.render import document as doc
 from fourfold.render import phrasing
-from fourfold.render.document import (
-    Code,
-    Document,
-    Element,
-    Explorer,
-    Figure,
-    Items,
-    Matrix,
-    Paragraph,
-    Section,
-    Styled,
-    Table,
-    TableCell,
-    Topic,
-    Value,
-    Words,
-    styled,
-)
+from fourfold.render.document import Document, Element, Styled, Table, TableCell, Value, Words, styled
 from fourfold.render.estimates import Footnotes
 from fourfold.render.figures.files import picture
 from fourfold.render.typeset import spoken, width
@@ -90,32 +74,32 @@ class _Writer:
     def write(self, blocks: Iterable[Element]) -> None:
         for block in blocks:
             match block:
-                case Paragraph(words, style):
+                case doc.Paragraph(words, style):
                     self._paragraph(words, "Note" if style == "dim" else None)
-                case Items(items):
+                case doc.Items(items):
                     for mark, words in items:
                         sign = f"{self._text(mark.words)} " if isinstance(mark, Styled) else ""
                         self._paragraph(sign + self._text(words), "List Bullet")
-                case Code():
+                case doc.Code():
                     lines = "\n".join(map(self._text, block.lines))
                     self.file.add_paragraph(style="Cell").add_run(lines).font.name = "Consolas"
-                case Table():
+                case doc.Table():
                     self._table(block)
-                case Matrix():
+                case doc.Matrix():
                     self._table(phrasing.matrix_table(block))
-                case Figure():
+                case doc.Figure():
                     self._figure(block)
-                case Topic(folded=False) | Section():
-                    self._paragraph(block.heading, "Heading 1" if isinstance(block, Section) else "Heading 2")
+                case doc.Topic(folded=False) | doc.Section():
+                    self._paragraph(block.heading, "Heading 1" if isinstance(block, doc.Section) else "Heading 2")
                     self.write(block.blocks)
-                case Explorer():
+                case doc.Explorer():
                     self.write(block.blocks)
 
     def _text(self, words: Words) -> str:
         # XML cannot hold these two code points, nor the controls that `spoken` writes out.
         return spoken(words, self._locale).replace("\ufffe", "\\ufffe").replace("\uffff", "\\uffff")
 
-    def _paragraph(self, words: Words, style: str | None = None, bold: bool = False) -> WordParagraph:
+    def _paragraph(self, words: Words, style: str | None = None, bold: bool = False) -> Paragraph:
         paragraph = self.file.add_paragraph(style=style)
         paragraph.add_run(self._text(words)).bold = bold or None
         return paragraph
@@ -157,7 +141,7 @@ class _Writer:
                 paragraph.paragraph_format.keep_with_next = True
             paragraph.add_run(line[column] if column < len(line) else "").bold = is_header or len(line) == 1 or None
 
-    def _figure(self, figure: Figure) -> None:
+    def _figure(self, figure: doc.Figure) -> None:
         self._figures += 1
         content, ax = picture(figure.chart, "png", self._locale)
         holder = self.file.add_paragraph()

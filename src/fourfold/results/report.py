@@ -17,7 +17,7 @@ from fourfold.inference.estimates import Estimates
 from fourfold.inference.fold_layout import FoldsSeen
 from fourfold.inference.method import Method
 from fourfold.inference.statistic import Statistic
-from fourfold.metrics.metric import Parameters
+from fourfold.metrics.metric import Metric, Parameters
 from fourfold.metrics.names import in_order
 from fourfold.metrics.points import Point
 from fourfold.metrics.sweep import Sweep
@@ -43,7 +43,7 @@ class Data:
     clusters: int | None
     effective_positives: float
     effective_negatives: float
-    """How many equal, independent rows each class is worth, given its weights and clusters."""
+    """The number of equal, independent rows that would be as precise as each class with its weights and clusters."""
     files: tuple[str, ...] = ()
     """Absolute paths of the input files, which no output may replace."""
     file_rows: tuple[int, ...] = ()
@@ -109,6 +109,11 @@ class Model:
     statistics: Mapping[str, Statistic] = field(default_factory=dict)
     """What the intervals of `metrics` were made from. Not in segments."""
 
+    def lacks(self, metric: Metric) -> Message:
+        """What the model needs in order to have a metric that is not among `metrics`."""
+        has_table = self.kind == "pred" or self.threshold is not None
+        return metric.given(self.parameters).lacks(self.kind, has_table) or Message("options.needs.metrics")
+
 
 @dataclass(frozen=True)
 class Difference:
@@ -171,6 +176,9 @@ class Segment:
     comparisons: tuple[Difference, ...] = ()
     """Their p-values are adjusted across the column's segments too."""
 
+    def model(self, name: str) -> Model:
+        return next(model for model in self.models if model.name == name)
+
 
 @dataclass(frozen=True, eq=False)
 class Segments(Mapping[str, Segment]):
@@ -178,8 +186,8 @@ class Segments(Mapping[str, Segment]):
 
     names: tuple[str, ...]
     data: tuple[Data, ...]
-    estimates: tuple[dict[str, Estimates], ...]
-    """For each model, the metrics of its `evidence`."""
+    estimates: Mapping[str, dict[str, Estimates]]
+    """By the name of a model, the metrics of its `evidence`."""
     comparisons: tuple[Differences, ...]
     models_at: Callable[[int], tuple[Model, ...]]
     _made: dict[str, Segment] = field(default_factory=dict, init=False, repr=False)

@@ -56,10 +56,8 @@ def test_an_input_file_is_not_overwritten(tmp_path):
     assert source.read_text() == "y,p\n1,1\n0,0\n"
 
 
-def test_an_unknown_format_and_a_file_for_a_folder_are_refused(tmp_path):
+def test_a_file_for_a_folder_is_refused(tmp_path):
     report = awkward("table")._outcome
-    with pytest.raises(ff.InputError, match="svg, png, pdf"):
-        write_figures(report, tmp_path, "gif")
     (tmp_path / "taken").touch()
     with pytest.raises(ff.InputError, match="Choose another path"):
         write_figures(report, tmp_path / "taken", "svg")

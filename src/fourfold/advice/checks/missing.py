@@ -22,9 +22,9 @@ def uneven_missing(data: Data) -> Finding | None:
     """Test each split of the truth and of the predictions against being dropped."""
     if data.account is None or not data.account.splits:
         return None
-    # Whole clusters may be missing together. Each is then worth one row, which is the worst case.
+    # Whole clusters may be missing together. In the worst case each then counts as one row.
     units = data.n if data.clusters is None else min(data.clusters, data.effective_positives + data.effective_negatives)
-    if (clearest := clearest_split(data.account.splits, min(1.0, units / data.rows))) is None:
+    if (clearest := _clearest_split(data.account.splits, min(1.0, units / data.rows))) is None:
         return None
     high, low = clearest.high_kept + clearest.high_dropped, clearest.low_kept + clearest.low_dropped
     kind = clearest.role if clearest.role in ("truth", "pred") else "score"
@@ -42,9 +42,9 @@ def uneven_missing(data: Data) -> Finding | None:
     return Finding("uneven-missing", "warning", Message("account.uneven.finding", difference=difference, remedy=remedy))
 
 
-def clearest_split(splits: Sequence[Split], worth: float = 1.0) -> Split | None:
-    """The split whose sides differ most clearly, if any does after Bonferroni's correction. A row counts `worth`."""
-    p_values = {split: fisher(*(round(worth * rows) for rows in split[2:])) for split in splits if _is_large(split)}
+def _clearest_split(splits: Sequence[Split], row_weight: float) -> Split | None:
+    """The split whose sides differ most clearly, if any does after Bonferroni's correction."""
+    p_values = {it: fisher(*(round(row_weight * rows) for rows in it[2:])) for it in splits if _is_large(it)}
     if not p_values or min(p_values.values()) * len(splits) > _FALSE_ALARMS:
         return None
     return min(p_values, key=p_values.__getitem__)

@@ -14,7 +14,8 @@ def goal_unavailable(report: Report) -> Iterator[Finding]:
     name = report.advice.metric
     for model in report.models:
         if name not in model.metrics:
-            message = Message(f"findings.goal-unavailable.{_lack(model, name)}", metric=noun(name), name=name)
+            lacking = model.lacks(find_metric(name)).code.removeprefix("options.needs.")
+            message = Message(f"findings.goal-unavailable.{lacking}", metric=noun(name), name=name)
             yield Finding("goal-unavailable", "warning", message, model.name)
 
 
@@ -28,18 +29,6 @@ def no_threshold(report: Report) -> Iterator[Finding]:
 def information_criteria(report: Report) -> Iterator[Finding]:
     if having := [model for model in report.models if "aic" in model.metrics or "bic" in model.metrics]:
         yield from _hint("information-criteria", having, report)
-
-
-def _lack(model: Model, name: str) -> str:
-    """What the model lacks for a metric."""
-    metric = find_metric(name)
-    if metric.family == "ranking" and model.kind == "pred":
-        return "scores"
-    if metric.family == "probability" and model.kind != "prob":
-        return "probabilities"
-    if metric.family == "threshold" and model.kind == "score" and model.threshold is None:
-        return "threshold"
-    return "k" if metric.describes_fit and "k" not in model.parameters else "metrics"
 
 
 def _hint(code: str, models: list[Model], report: Report) -> list[Finding]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from statistics import NormalDist
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -52,8 +52,8 @@ def prob_of_predicted_class(case: Case) -> Finding | None:
 
 
 def miscalibrated(case: Case) -> Finding | None:
-    """They are judged at the given prevalence, if there is one."""
-    if not _could_be_recalibrated(case) or (bands := _bands(case, case.prevalence)) is None:
+    """The probabilities are judged at the given prevalence, if there is one."""
+    if not could_be_recalibrated(case) or (bands := _bands(case, case.prevalence)) is None:
         return None
     if not (fault := _wrong_slope(case, bands) or _wrong_level(case, bands) or _wrong_in_places(case, bands)):
         return None
@@ -72,62 +72,52 @@ def calibration_in_sample(case: Case) -> Finding | None:
 
 def possibly_miscalibrated(case: Case) -> Finding | None:
     """A reader who sees an interval that excludes the ideal value should hear what to make of it."""
-    for each in _coefficients(case):
-        (least, most), ideal = _HARMLESS[each.name], find_metric(each.name).ideal or 0
-        if case.shows(each.name) and not each.low <= ideal <= each.high:
-            wording = "slight" if least <= each.low and each.high <= most else "unsure"
-            value = estimated(Estimate(each.value, each.low, each.high), case.level)
-            return case.info("possibly-miscalibrated", wording, metric=each.noun, value=value, ideal=ideal)
+    for name, said, shift in _coefficients(case) if could_be_recalibrated(case) else ():
+        found = case.model.metrics.get(name)
+        if found is None or found.low is None or found.high is None:
+            continue
+        low, high = found.low - shift, found.high - shift
+        (least, most), ideal = _HARMLESS[name], find_metric(name).ideal or 0
+        if not low <= ideal <= high:
+            wording = "slight" if least <= low and high <= most else "unsure"
+            value = estimated(Estimate(found.value - shift, low, high), case.level)
+            return case.info("possibly-miscalibrated", wording, metric=said, value=value, ideal=ideal)
     return None
 
 
-class Coefficient(NamedTuple):
-    """A metric of calibration that has an interval."""
-
-    name: str
-    noun: Message
-    value: float
-    low: float
-    high: float
-
-
-def clear_fault(case: Case, among: int = 1) -> Coefficient | None:
-    """One that is far enough from ideal to do harm, and too far for chance in `among` segments."""
-    clear = (it for it in _coefficients(case) if _is_clear(it.name, (it.value, it.low, it.high), case.level, among))
-    return next(clear, None)
-
-
-def may_have_clear_fault(case: Case, estimates: Mapping[str, Estimates], among: int) -> Any:
-    """A mask that holds every segment with a `clear_fault`, given the model on all the rows and its columns."""
-    names, shifts = _HARMLESS.keys() & estimates.keys(), {0.0, case.oversampling}
-    masks = [_is_clear(it, np.array(estimates[it][:3]) - shift, case.level, among) for it in names for shift in shifts]
-    return np.any(masks, axis=0)
-
-
 @np.errstate(all="ignore")
-def _is_clear(name: str, interval: Any, level: float, among: int) -> Any:
-    """`interval` holds the value and its two bounds, as numbers or arrays."""
-    (value, low, high), (least, most), metric, normal = interval, _HARMLESS[name], find_metric(name), NormalDist()
-    stretch = normal.inv_cdf(normal.cdf(-_CLEAR) / among) / normal.inv_cdf((1 - level) / 2)
-    points = np.array(np.broadcast_arrays(value, np.where(value < least, high, low), metric.ideal or 0))
-    at, bound, ideal = np.log(points.clip(1e-300)) if metric.scale == "log" else points
-    return ((value < least) | (value > most)) & np.isfinite(at) & (stretch * abs(bound - at) < abs(ideal - at))
+def clear_faults(case: Case, estimates: Mapping[str, Estimates], among: int) -> dict[int, tuple[Message, float]]:
+    """By a segment's number, the name and value of its first coefficient that is clearly and harmfully off.
+
+    `estimates` are those of the model in each segment. The test allows for `among` segments, by Bonferroni's method.
+    """
+    normal, faults = NormalDist(), dict[int, tuple[Message, float]]()
+    stretch = normal.inv_cdf(normal.cdf(-_CLEAR) / among) / normal.inv_cdf((1 - case.level) / 2)
+    for name, said, shift in (each for each in _coefficients(case) if each[0] in estimates):
+        (least, most), metric, found = _HARMLESS[name], find_metric(name), estimates[name]
+        value, low, high = np.array([found.value, found.low, found.high]) - shift
+        points = np.array(np.broadcast_arrays(value, np.where(value < least, high, low), metric.ideal or 0))
+        at, bound, ideal = np.log(points.clip(1e-300)) if metric.scale == "log" else points
+        clear = ((value < least) | (value > most)) & np.isfinite(at) & (stretch * abs(bound - at) < abs(ideal - at))
+        for segment in np.flatnonzero(clear).tolist():
+            faults.setdefault(segment, (said, value.item(segment)))
+    return faults
 
 
-def _coefficients(case: Case) -> Iterator[Coefficient]:
-    """Sampling by the outcome keeps the slope and shifts the intercept by a known amount. O/E has no such remedy."""
-    for name in _HARMLESS if _could_be_recalibrated(case) else ():
-        found = case.model.evidence.get(name)
-        if found is None or found.low is None or found.high is None:
-            continue
+def _coefficients(case: Case) -> Iterator[tuple[str, Message, float]]:
+    """The metrics of calibration that can be judged, each with its noun and with what to subtract from it.
+
+    Sampling by the outcome keeps the slope and shifts the intercept by a known amount. O/E has no such correction.
+    """
+    for name in _HARMLESS:
         if not case.only_holds_in_sample(name):
-            yield Coefficient(name, noun(name), found.value, found.low, found.high)
+            yield name, noun(name), 0.0
         elif name == "calibration_intercept":
             said = Message("findings.at-prevalence", metric=noun(name), given=level(case.prevalence or 0))
-            yield Coefficient(name, said, *(end - case.oversampling for end in (found.value, found.low, found.high)))
+            yield name, said, case.oversampling
 
 
-def _could_be_recalibrated(case: Case) -> bool:
+def could_be_recalibrated(case: Case) -> bool:
     """Inverted scores and labels are miscalibrated too, but recalibration is not their remedy."""
     return case.has_both_classes and case.skill != "inverted" and case.model.distinct_scores != 2
 

@@ -1,12 +1,11 @@
 """Checks of the rows themselves, whatever the model."""
 
-import functools
 from collections.abc import Iterator
 
 from fourfold.advice.phrases import some_of
 from fourfold.results.numbers import percent
 from fourfold.results.report import Data, Finding
-from fourfold.wording import Message, Option
+from fourfold.wording import Message, Option, joined
 
 
 def rows_dropped(data: Data) -> Finding | None:
@@ -30,10 +29,7 @@ def unmatched_rows(data: Data) -> Iterator[Finding]:
         parts += [Message(code, name=name, n=without_partner, label=label)] * bool(without_partner)
         parts += [Message("selection.unmatched.few")] * hardly_any
         if parts:
-            message = functools.reduce(
-                lambda one, other: Message("selection.unmatched.both", one=one, other=other), parts
-            )
-            yield Finding("unmatched-rows", "info", message)
+            yield Finding("unmatched-rows", "info", joined(parts))
 
 
 def surprising_rules(data: Data) -> Iterator[Finding]:

@@ -1,18 +1,18 @@
 """Checks across the segments of a `by` column."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import compress
 from statistics import NormalDist, fmean
 
 import numpy as np
 
 from fourfold.advice.case import Case
-from fourfold.advice.checks.probabilities import clear_fault, may_have_clear_fault
+from fourfold.advice.checks.probabilities import clear_faults, could_be_recalibrated
 from fourfold.advice.phrases import noun, segment_name, some_of, worded
 from fourfold.advice.sizes import classes_needed, is_small, scarce_classes
 from fourfold.core.arrays import Mask
 from fourfold.results.numbers import number
-from fourfold.results.report import Finding, Report, Segment, Segments
+from fourfold.results.report import Finding, Report, Segments
 from fourfold.wording import Message
 
 _WIDE_GAP = 0.05
@@ -32,32 +32,28 @@ def small_segments(report: Report) -> Iterator[Finding]:
             yield Finding("small-segments", "warning", said)
 
 
-def uneven_segments(report: Report) -> Iterator[Finding]:
+def uneven_segments(report: Report, cases: Sequence[Case]) -> Iterator[Finding]:
     """For each column and model, the segments that are clearly worse than the others, and the gaps that matter."""
-    for column in report.segments:
-        for position in range(len(report.models)):
-            skills = _skills(report, column, position)
-            if weak := _weak(skills):
-                yield _weak_finding(
-                    column, Case(report.data, report.models[position], report.method.level), skills, weak
-                )
-            yield from _gap(report, column, position, weak)
-
-
-def miscalibrated_segments(report: Report, position: int) -> Iterator[Finding]:
-    """Probabilities that are too high in one segment and too low in another can look right over all the rows."""
-    whole, wording = Case(report.data, report.models[position], report.method.level), "findings.miscalibrated-segment"
     for column, segments in report.segments.items():
-        ample = _ample(segments)
-        suspect = ample & may_have_clear_fault(whole, segments.estimates[position], among := int(ample.sum()) or 1)
+        for case in cases:
+            skills = _skills(case, segments)
+            if weak := _weak(skills):
+                yield _weak_finding(column, case, skills, weak)
+            yield from _gap(report, column, case.model.name, weak)
+
+
+def miscalibrated_segments(report: Report, case: Case) -> Iterator[Finding]:
+    """Probabilities that are too high in one segment and too low in another can look right over all the rows."""
+    for column, segments in report.segments.items():
+        ample, names = _ample(segments), segments.names
+        found = clear_faults(case, segments.estimates[case.model.name], among=int(ample.sum()) or 1)
         faults = [
-            Message(f"{wording}.item", name=segment_name(name), metric=fault.noun, value=number(fault.value))
-            for name in compress(segments.names, suspect)
-            if (fault := clear_fault(_case(report, segments[name], position), among))
+            Message("findings.miscalibrated-segment.item", name=segment_name(names[at]), metric=it, value=number(value))
+            for at, (it, value) in sorted(found.items())
+            if ample[at] and could_be_recalibrated(case.within(segments[names[at]]))
         ]
         if faults:
-            message = Message(f"{wording}.all", column=column, faults=some_of(faults))
-            yield Finding("miscalibrated-segment", "warning", message, report.models[position].name)
+            yield case.warning("miscalibrated-segment", "all", column=column, faults=some_of(faults))
 
 
 def _ample(segments: Segments) -> Mask:
@@ -65,31 +61,24 @@ def _ample(segments: Segments) -> Mask:
     return np.array([not scarce_classes(data) for data in segments.data])
 
 
-def _case(report: Report, segment: Segment, position: int) -> Case:
-    return Case(segment.data, segment.models[position], report.method.level, whole=report.data)
-
-
-def _skills(report: Report, column: str, position: int) -> dict[str, tuple[float, float]]:
+def _skills(case: Case, segments: Segments) -> dict[str, tuple[float, float]]:
     """In each ample segment where it is known, the model's skill and the standard error above it."""
-    whole, segments = Case(report.data, report.models[position], report.method.level), report.segments[column]
-    if whole.skill_metric != "roc_auc" and whole.table is None:
+    if case.skill_metric != "roc_auc" and case.table is None:
         return {}
-    found = segments.estimates[position][whole.skill_metric]
-    errors = np.nan_to_num(found.high - found.value) / NormalDist().inv_cdf((1 + report.method.level) / 2)
+    found = segments.estimates[case.model.name][case.skill_metric]
+    errors = np.nan_to_num(found.high - found.value) / NormalDist().inv_cdf((1 + case.level) / 2)
     every = zip(segments.names, found.value.tolist(), errors.tolist(), strict=True)
     return {
-        name: (value, error or _case(report, segments[name], position).rough_error())
+        name: (value, error or case.within(segments[name]).rough_error())
         for name, value, error in compress(every, _ample(segments) & ~np.isnan(found.value))
     }
 
 
-def _gap(report: Report, column: str, position: int, weak: list[str]) -> Iterator[Finding]:
+def _gap(report: Report, column: str, model: str, weak: list[str]) -> Iterator[Finding]:
     """It names the pair that the table of gaps names, unless `weak-segment` has named the lower one already."""
-    model = report.models[position].name
     own = (gap for gap in report.gaps if (gap.by, gap.model) == (column, model) and _ignores_prevalence(gap.metric))
-    wide = sorted(
-        (gap for gap in own if (gap.estimate.low or 0) >= _WIDE_GAP), key=lambda gap: -(gap.estimate.low or 0)
-    )
+    wide = [gap for gap in own if (gap.estimate.low or 0) >= _WIDE_GAP]
+    wide.sort(key=lambda gap: -(gap.estimate.low or 0))
     if not wide:
         return
     sizes = [{"low": worded(number(gap.estimate.low), gap.metric), "metric": noun(gap.metric)} for gap in wide]
@@ -97,7 +86,7 @@ def _gap(report: Report, column: str, position: int, weak: list[str]) -> Iterato
     if lower in weak:
         said = Message("gaps.finding.size", column=column, sizes=[Message("gaps.finding.item", **it) for it in sizes])
     else:
-        values = [report.segments[column][name].models[position].metrics[metric].value for name in (higher, lower)]
+        values = [report.segments[column][name].model(model).metrics[metric].value for name in (higher, lower)]
         said = Message(
             "gaps.finding.first",
             column=column,

@@ -1,17 +1,14 @@
 """`evaluate` and `compare` with their options. They import the computing when called, so that help is quick."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Unpack
+from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
+from fourfold.advice import Goal
 from fourfold.analyses.declarations import Choice, Declaration, MetricName, analysis
 from fourfold.analyses.options import IntervalOptions, MetricOptions, ProbabilityOptions, RowOptions, method_of
 
 if TYPE_CHECKING:
     from fourfold.analyses.report.result import Comparison, Evaluation
-
-Goal = Literal[
-    "ranking", "both-classes", "positives", "few-false-alarms", "few-misses", "probabilities", "variable-selection"
-]
 
 
 class ReportOptions(RowOptions, MetricOptions, ProbabilityOptions, IntervalOptions, total=False):
@@ -54,7 +51,7 @@ def compare(data: Any = None, **options: Unpack[CompareOptions]) -> "Comparison"
     (0.475, 'better')
     """
     from fourfold.analyses.inputs import declare
-    from fourfold.analyses.report import compare as comparing
+    from fourfold.analyses.report import assess
     from fourfold.analyses.report.result import Comparison
 
-    return Comparison(comparing.compare(declare(data, options), method_of(options)))
+    return Comparison(assess.compare(declare(data, options), method_of(options)))

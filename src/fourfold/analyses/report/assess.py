@@ -9,12 +9,12 @@ import numpy as np
 
 from fourfold.advice.guide import advise
 from fourfold.advice.review import review
-from fourfold.analyses.gaps import gap_keys, named_gaps
 from fourfold.analyses.inputs import Cohort, Setup
-from fourfold.analyses.models import as_named, chosen_metrics, narrowed, specs_of
-from fourfold.analyses.report import differences
+from fourfold.analyses.models import as_named, baseline_number, chosen_metrics, judged_by, narrowed, specs_of
+from fourfold.analyses.report.differences import comparable, gap_keys, judge, named_gaps
 from fourfold.core.arrays import Floats
 from fourfold.core.confusion import CELLS, Confusion
+from fourfold.core.errors import refusal
 from fourfold.data.dataset import Dataset
 from fourfold.inference.bands import measure_bands
 from fourfold.inference.curves import Curves
@@ -40,8 +40,31 @@ def evaluate(setup: Setup, method: Method) -> Report:
     with setup.open() as cohort:
         report = assess(cohort, specs, shown, method, metrics_named=named, gaps=gap_keys(shown, named))
     if goal is not None:
-        share = report.data.prevalence
-        report = replace(report, advice=advise(goal, share if 0 < share < 1 else None, setup.options["beta"]))
+        report = replace(report, advice=advise(goal, report.data.prevalence, setup.options["beta"]))
+    return review(replace(report, asked=as_named(metrics)))
+
+
+def compare(setup: Setup, method: Method) -> Report:
+    specs, metrics, baseline = specs_of(setup), setup.options["metrics"], setup.options["baseline"]
+    if len(specs) < 2:
+        raise refusal("options.one-model")
+    base = 0 if baseline is None else baseline_number(baseline, specs)
+    others = [number for number in range(len(specs)) if number != base]
+    if metrics is None:
+        chosen = [metric for metric in specs[base].metrics if metric.better != "neither"]
+    else:
+        chosen = chosen_metrics(metrics)
+        for metric in chosen:
+            if metric.better == "neither":
+                raise refusal("options.no-direction", name=metric.name)
+        judged_by(specs[base], chosen)
+        narrowed([specs[number] for number in others], chosen)
+    shown = narrowed(specs, chosen)
+    for number in others:
+        if not shown[number].metrics:
+            raise refusal("options.nothing-in-common", model=specs[number].name, baseline=specs[base].name)
+    with setup.open() as cohort:
+        report = assess(cohort, specs, shown, method, metrics_named=metrics is not None, baseline=base)
     return review(replace(report, asked=as_named(metrics)))
 
 
@@ -55,7 +78,7 @@ def report_findings(
 
 
 def findings_on(cohort: Cohort, judged: Sequence[ModelSpec], level: float) -> list[Finding]:
-    """Those for an analysis of some metrics. The 2×2 table counts only if one needs it, or a threshold was given."""
+    """A report's findings, without those about a default threshold at which none of the `judged` metrics is taken."""
     reviewed = []
     for every, some in zip(specs_of(cohort.setup), judged, strict=True):
         unused = every.name in cohort.setup.defaulted and all(each.family != "threshold" for each in some.metrics)
@@ -80,7 +103,7 @@ def assess(
         some.wanting([*(metric for metric in every.metrics if metric.family == "threshold"), *some.metrics])
         for every, some in zip(specs, shown, strict=True)
     ]
-    compared = [] if baseline is None else differences.comparable(shown, baseline, metrics_named)
+    compared = [] if baseline is None else comparable(shown, baseline, metrics_named)
     measured_models, design, names = cohort.scaled(measured), cohort.setup.design, [spec.name for spec in specs]
     options: dict[str, Any] = {"baseline": baseline if compared else None}
     whole = measure(cohort.dataset, measured_models, design, method, sweeps=True, **options)
@@ -89,7 +112,7 @@ def assess(
     models = tuple(
         _model(cohort, number, spec, whole, estimates, method) for number, spec in enumerate(cohort.scaled(shown))
     )
-    comparisons = tuple(each.at(0) for each in differences.judge(estimates, names, whole.classes.rows, method.level))
+    comparisons = tuple(each.at(0) for each in judge(estimates, names, whole.classes.rows, method.level))
 
     needed = [key for key in own if _is_read_in_segments(key.metric, shown[key.model].names)]
     options["spanning"] = Spanning.of(gaps, whole.classes, design)
@@ -98,13 +121,13 @@ def assess(
     for column, (segment_names, batches) in cohort.split(work).items():
         studies = [batch.study for batch in batches]
         columns = {key: Estimates.joined([batch.estimates[key] for batch in batches]) for key in batches[0].estimates}
-        by_model = tuple(_of_model(columns, number) for number in range(len(models)))
+        by_model = {name: _of_model(columns, number) for number, name in enumerate(names)}
         places = [(study, group) for study in map(_without_variances, studies) for group in range(len(study.sizes))]
         segments[column] = Segments(
             segment_names,
             tuple(data for study in studies for data in cohort.describe_segments(study)),
             by_model,
-            differences.judge(columns, names, np.hstack([study.classes.rows for study in studies]), method.level),
+            judge(columns, names, np.hstack([study.classes.rows for study in studies]), method.level),
             partial(_segment_models, models, cohort.loaded.schema.weight_unit, places, by_model),
         )
         widths += named_gaps(column, segment_names, studies, columns, gaps, specs, method)
@@ -177,13 +200,13 @@ def _segment_models(
     models: Sequence[Model],
     weight_unit: float,
     places: Sequence[tuple[SufficientStatistics, int]],
-    estimates: Sequence[dict[str, Estimates]],
+    estimates: Mapping[str, dict[str, Estimates]],
     at: int,
 ) -> tuple[Model, ...]:
     """The models in one segment. `places` holds each segment's batch, and its number there."""
     study, made = places[at][0].of_group(places[at][1]), []
     for number, model in enumerate(models):
-        found = _measured_fields(study, number, list(model.metrics), weight_unit, estimates[number], at)
+        found = _measured_fields(study, number, list(model.metrics), weight_unit, estimates[model.name], at)
         curves = replace(model.curves, sweep=None, table=found["confusion"])
         made.append(replace(model, sweep=None, curves=curves, statistics={}, **found))
     return tuple(made)

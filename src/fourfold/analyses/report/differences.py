@@ -1,4 +1,4 @@
-"""Each model against the baseline: which metrics can be compared, and what the differences mean."""
+"""The differences between models and the gaps between segments: which metrics get them, and what they mean."""
 
 from collections.abc import Mapping, Sequence
 
@@ -7,14 +7,17 @@ import numpy as np
 from fourfold.core.arrays import Array, Floats, Mask
 from fourfold.inference.distributions import critical_value, holm
 from fourfold.inference.estimates import Estimates
-from fourfold.inference.measure import ModelSpec
+from fourfold.inference.gaps import gaps_between
+from fourfold.inference.measure import ModelSpec, SufficientStatistics
+from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
 from fourfold.metrics.metric import Metric
 from fourfold.metrics.names import find_metric
-from fourfold.results.report import Differences
+from fourfold.results.report import Differences, Gap
 
 _IMAGINED_ROWS = 20
 """Added to the smaller class, so that a small sample can still tell 0.99 from 0.95. It was chosen by simulation."""
+_USUAL_GAPS = ("roc_auc", "recall", "specificity", "precision")
 
 
 def comparable(specs: Sequence[ModelSpec], baseline: int, metrics_named: bool) -> list[Key]:
@@ -71,3 +74,33 @@ def _verdicts(metric: Metric, estimates: Estimates, p_adjusted: Floats, level: f
         clear = (p_adjusted <= 1 - level) & ((estimates.low > 0) | (estimates.high < 0))
     better = (value > 0) == (metric.better == "higher")
     return np.where(clear, np.where(better, "better", "worse"), np.where(estimates.same, "same", "cannot-tell"))
+
+
+def gap_keys(shown: Sequence[ModelSpec], metrics_named: bool) -> list[Key]:
+    """The metrics whose gaps a report gives: those that the user named, or else the usual few."""
+    return [
+        Key(name, number)
+        for number, spec in enumerate(shown)
+        for name in (spec.names if metrics_named else _USUAL_GAPS)
+        if name in spec.names
+    ]
+
+
+def named_gaps(
+    by: str,
+    names: Sequence[str],
+    batches: Sequence[SufficientStatistics],
+    estimates: Mapping[Key, Estimates],
+    keys: Sequence[Key],
+    specs: Sequence[ModelSpec],
+    method: Method,
+) -> list[Gap]:
+    gaps = []
+    for key, found in gaps_between(batches, keys, method, inferred=estimates).items() if keys else ():
+        highest, lowest = [names[at] for at in found.extremes or ()] or (None, None)
+        clearest = found.clearest and (names[found.clearest[0]], names[found.clearest[1]])
+        model = specs[key.model].name
+        gaps.append(
+            Gap(by, model, key.metric, found.estimate, highest, lowest, found.p_value, clearest, found.left_out)
+        )
+    return gaps

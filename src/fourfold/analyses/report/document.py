@@ -7,8 +7,6 @@ from fourfold.advice.headline import best_first
 from fourfold.analyses.guide import advice_topic
 from fourfold.analyses.methods import series
 from fourfold.analyses.report import metric_tables, segment_tables
-from fourfold.analyses.report.fold_tables import fold_table
-from fourfold.analyses.report.gap_tables import gap_tables
 from fourfold.render.document import Document, Element, Explorer, Figure, Paragraph, Section, Topic
 from fourfold.results.report import Model, Report
 from fourfold.wording import Message
@@ -32,8 +30,9 @@ def report_document(report: Report, full: bool) -> Document:
 
 
 def comparison_document(report: Report, full: bool) -> Document:
+    differences = metric_tables.differences(report, report.comparisons, full)
     blocks = _sections(
-        comparisons=[*metric_tables.differences(report, report.comparisons, full), *fold_table(report, full)],
+        comparisons=[*differences, *metric_tables.fold_table(report, full)],
         segments=[*segment_tables.segment_differences(report, full), *segment_tables.segment_legend(report, not full)],
     )
     baseline = report.comparisons[0].baseline if report.comparisons else report.models[0].name
@@ -59,17 +58,17 @@ def _sections(**contents: Sequence[Element]) -> list[Section]:
 
 def _in_brief(report: Report) -> Iterator[Element]:
     yield from metric_tables.matrices(report)
-    yield from metric_tables.key_metrics(report)
+    yield metric_tables.key_metrics(report)
     if report.advice:
         yield advice_topic(report.advice)
     yield from metric_tables.differences(report, metric_tables.leading_differences(report), full=False)
     yield from metric_tables.other_metrics(report)
     yield from metric_tables.nearest_thresholds(report)
-    yield from fold_table(report, full=False)
+    yield from metric_tables.fold_table(report, full=False)
     yield from segment_tables.segment_metrics(report)
     yield from segment_tables.setbacks(report)
     yield from segment_tables.segment_legend(report, points_to_more=True)
-    yield from gap_tables(report)
+    yield from segment_tables.gap_tables(report)
 
 
 def _in_full(report: Report) -> Iterator[Element]:
@@ -90,13 +89,13 @@ def _in_full(report: Report) -> Iterator[Element]:
         curves.insert(0, Paragraph(Message("designs.folds.pooled"), "dim"))
     yield from _sections(
         threshold=[Explorer(report.data, explored, list(metric_tables.matrices(report))), *curves] if explored else [],
-        metrics=[*metrics, *metric_tables.nearest_thresholds(report), *fold_table(report, full=True)],
+        metrics=[*metrics, *metric_tables.nearest_thresholds(report), *metric_tables.fold_table(report, full=True)],
         comparisons=comparisons,
         segments=[
             *segment_tables.segment_differences(report, full=True),
             *segment_tables.segment_forests(report, models),
             *segment_tables.segment_legend(report, points_to_more=False),
-            *gap_tables(report),
+            *segment_tables.gap_tables(report),
         ],
         figures=figures,
     )
@@ -128,9 +127,8 @@ def _thresholds(report: Report) -> Iterator[Message]:
         if model.threshold is not None and model.confusion is not None:
             wording: str = "lower" if model.scale.lower else model.kind
             wording = "limit" if model.scale.flags_only_limit(model.threshold) else wording
-            alike.setdefault((wording, model.scale.text(model.threshold), model.default_threshold), []).append(
-                model.name
-            )
+            rule = wording, model.scale.text(model.threshold), model.default_threshold
+            alike.setdefault(rule, []).append(model.name)
     if len(alike) > _MOST_THRESHOLDS:
         yield Message("paper.threshold.each")
         return

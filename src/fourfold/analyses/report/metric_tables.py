@@ -1,8 +1,10 @@
-"""The tables of a report: its 2×2 tables, its metrics, and the differences between models."""
+"""The tables of a report: its 2×2 tables, its metrics and their folds, and the differences between models."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
+
+import numpy as np
 
 from fourfold.advice.headline import best_first
 from fourfold.advice.phrases import noun, worded
@@ -19,17 +21,14 @@ _SIDE_BY_SIDE, SIDE_BY_SIDE_IN_FULL = 2, 4
 """So many estimates fit beside each other with their intervals, in a terminal and on a page."""
 MOST_UNFOLDED, UNFOLDED = 20, 10
 """Of more than 20 models or segments, ten are shown and the others folded."""
+_FOLD_COLUMNS, _FOLD_COLUMNS_IN_FULL = 4, 8
+_MOST_FOLDS_IN_BRIEF = 30
 _MOST_LISTED = 5
 _VERDICTS: dict[str, Style | None] = {"worse": "bad", "better": "good", "cannot-tell": None, "same": None}
 
 
 def level(report: Report) -> float | None:
     return None if report.method.interval == "none" else report.method.level
-
-
-def leading(report: Report) -> list[str]:
-    """The metrics that matter most, the most important first."""
-    return list(report.headline) or report.metric_names
 
 
 def label_of(report: Report, metric: str) -> Message:
@@ -114,11 +113,11 @@ def _model_header(report: Report, models: Sequence[Model]) -> list[Words]:
     return [Message("text.metric"), *(names if len(report.models) > 1 else [phrasing.value_header(level(report))])]
 
 
-def key_metrics(report: Report) -> Iterator[Table]:
+def key_metrics(report: Report) -> Table:
     """The few that matter, beside a trivial model's score."""
     models, title, rows = report.models, Message("text.key-metrics"), list[list[TableCell]]()
     header = _model_header(report, models)
-    for name in leading(report):
+    for name in report.headline:
         label = Styled(label_of(report, name), "bold")
         if len(models) <= _SIDE_BY_SIDE:
             rows.append([label, *(value_of(model, name) for model in models), *_trivial(report, name)])
@@ -130,13 +129,12 @@ def key_metrics(report: Report) -> Iterator[Table]:
     elif len(models) > 1 and level(report):
         # The models' names head the columns, so the title says what the brackets hold.
         title = Message("text.key-metrics-with", level=numbers.level(report.method.level))
-    if rows:
-        yield _with_trivial(Table(title, header, rows))
+    return _with_trivial(Table(title, header, rows))
 
 
 def other_metrics(report: Report) -> Iterator[Table]:
     """The other metrics by family. Many models get their values alone."""
-    models, key, bare = report.models, leading(report), len(report.models) > _SIDE_BY_SIDE
+    models, key, bare = report.models, report.headline, len(report.models) > _SIDE_BY_SIDE
     rows: list[list[TableCell]] = []
     for _, family in groupby((name for name in report.metric_names if name not in key), _family):
         rows += [[label_of(report, name), *(value_of(model, name, bare) for model in models)] for name in family]
@@ -157,21 +155,47 @@ def nearest_thresholds(report: Report) -> Iterator[Table]:
     ]
     for model in models:
         points = {name.partition("@")[2]: point for name, point in model.points.items()}
-        rows: list[list[TableCell]] = [
-            [
-                where,
-                model.scale.text(point.threshold),
-                *(worded(numbers.number(point.rate(rate)), rate) for rate in rates),
-            ]
-            for where, point in points.items()
-        ]
-        title = (
-            Message("points.table.title-of", model=phrasing.score_name(model.name, model.scale))
-            if len(report.models) > 1 or model.scale.converted
-            else Message("points.table.title")
-        )
+        rows: list[list[TableCell]] = []
+        for where, point in points.items():
+            reached = [worded(numbers.number(point.rate(rate)), rate) for rate in rates]
+            rows.append([where, model.scale.text(point.threshold), *reached])
+        code = "points.table.title-of" if len(report.models) > 1 or model.scale.converted else "points.table.title"
+        title = Message(code, model=phrasing.score_name(model.name, model.scale))
         notes = phrasing.score_legend(model.name, model.scale) + [Message("points.table.note")] * (model is models[-1])
         yield Table(title, header, rows, "<>>>>", notes)
+
+
+def fold_table(report: Report, full: bool) -> Iterator[Table]:
+    """Each fold's leading metrics, for the best models. Of many folds, a terminal gives only the range."""
+    if (folds := report.data.folds) is None:
+        return
+    chosen = [(name, model) for name in report.headline for model in best_first(report) if name in model.metrics]
+    most, models = _FOLD_COLUMNS_IN_FULL if full else _FOLD_COLUMNS, len(report.models)
+    chosen = chosen[: most // models * models or most]
+    header: list[Words] = [Message("designs.folds.fold"), Message("text.segment-size")]
+    for name, model in chosen:
+        of_model = Message("designs.folds.column", model=model.name, metric=noun(name))
+        header.append(of_model if models > 1 else label_of(report, name))
+    values = np.array([model.by_fold[name] for name, model in chosen]).T
+    with np.errstate(invalid="ignore"):
+        spread = {"lowest": values.min(axis=0), "highest": values.max(axis=0), "sd": values.std(axis=0, ddof=1)}
+    rows: list[list[TableCell]] = [
+        [Styled(Message(f"designs.folds.{name}"), "bold"), "", *map(numbers.number, row)]
+        for name, row in spread.items()
+    ]
+    notes, unfolded = [Message("designs.folds.own-values")], None
+    reported = dict.fromkeys(name for model in report.models for name in model.metrics)
+    if pooled := [noun(name) for name in reported if find_metric(name).pools_folds]:
+        notes.append(Message("designs.folds.together", metrics=pooled))
+    if full or len(folds.names) <= _MOST_FOLDS_IN_BRIEF:
+        rows += [
+            [name, f"{numbers.count(positives)}/{numbers.count(positives + negatives)}", *map(numbers.number, row)]
+            for name, (positives, negatives), row in zip(folds.names, folds.classes, values.tolist(), strict=True)
+        ]
+        unfolded = range(len(spread)) if len(folds.names) > UNFOLDED else None
+    else:
+        notes.append(Message("designs.folds.see-page"))
+    yield Table(Message("designs.folds.by-fold"), header, rows, "<" + ">" * (len(header) - 1), notes, unfolded=unfolded)
 
 
 def _family(metric: str) -> str:
@@ -180,7 +204,7 @@ def _family(metric: str) -> str:
 
 def overview(report: Report, models: Sequence[Model]) -> Iterator[Table]:
     """The key metrics at the top of a page: a tile for each, or for many models a row each."""
-    names, title = leading(report), Message("text.key-metrics")
+    names, title = report.headline, Message("text.key-metrics")
     if len(models) <= SIDE_BY_SIDE_IN_FULL:
         rows = [[label_of(report, name), *(value_of(model, name) for model in models)] for name in names]
         yield Table(title, _model_header(report, models), rows, notes=_brackets(report), look="tiles")
@@ -205,12 +229,8 @@ def every_metric(report: Report, models: Sequence[Model]) -> Iterator[Table]:
                 rows.append([label, *(value_of(model, name) for model in models[part]), *_trivial(report, name)])
         header: list[Words | Styled] = [Message("text.metric")]
         for model in models[part]:
-            own = (
-                None
-                if model.threshold is None
-                else Message("page.own-threshold", threshold=model.scale.text(model.threshold))
-            )
-            header.append(Styled(model.name, aside=own))
+            own = Message("page.own-threshold", threshold=model.scale.text(model.threshold))
+            header.append(Styled(model.name, aside=None if model.threshold is None else own))
         title = Message("page.every-metric-of", models=[model.name for model in models[part]])
         yield _with_trivial(Table(title, header, rows, notes=_brackets(report)))
 
@@ -219,7 +239,7 @@ def every_metric(report: Report, models: Sequence[Model]) -> Iterator[Table]:
 
 
 def leading_differences(report: Report) -> Sequence[Difference]:
-    found = [each for name in leading(report) for each in report.comparisons if each.metric == name]
+    found = [each for name in report.headline for each in report.comparisons if each.metric == name]
     return found or report.comparisons
 
 

@@ -5,12 +5,10 @@ from dataclasses import asdict
 
 from fourfold.advice.sizes import classes_needed, size_findings
 from fourfold.analyses.report.document import comparison_document, report_document
-from fourfold.analyses.report.fold_tables import fold_dicts
 from fourfold.analyses.result import Estimates, FlatMetrics, Result, metric_key
 from fourfold.core.errors import refusal
 from fourfold.core.estimate import Estimate
 from fourfold.inference.curves import Columns
-from fourfold.inference.measure import ModelSpec
 from fourfold.metrics.names import find_metric
 from fourfold.render.document import Document
 from fourfold.render.figures.selection import CurveName, curve
@@ -63,8 +61,7 @@ class Evaluation(_OfReport):
         part = self._outcome if segment is None else _pick_segment(self._outcome, segment)
         chosen, metric = _pick_model(part.models, model), find_metric(name)
         if metric.name not in chosen.metrics:
-            remedy = ModelSpec(chosen.name, chosen.kind, chosen.threshold, (), chosen.parameters).lacks(metric)
-            remedy = remedy or Message("options.needs.metrics")
+            remedy = chosen.lacks(metric)
             raise refusal("options.unavailable-metric", name=metric.name, model=chosen.name, remedy=remedy)
         return chosen.metrics[metric.name]
 
@@ -85,7 +82,7 @@ class Evaluation(_OfReport):
             "comparisons": _comparisons(self._outcome.comparisons, locale),
             "segments": self._segments(locale, with_models=True),
             **({"gaps": _gaps(self._outcome.gaps, locale)} if self._outcome.segments else {}),
-            **fold_dicts(self._outcome),
+            **_folds(self._outcome),
         }
 
     def _rows(self, locale: Locale) -> list[Plain]:
@@ -118,7 +115,7 @@ class Comparison(_OfReport):
     def _body(self, locale: Locale) -> Plain:
         segments = self._segments(locale, with_models=False)
         comparisons = _comparisons(self._outcome.comparisons, locale)
-        return {"comparisons": comparisons, **({"segments": segments} if segments else {}), **fold_dicts(self._outcome)}
+        return {"comparisons": comparisons, **({"segments": segments} if segments else {}), **_folds(self._outcome)}
 
     def _rows(self, locale: Locale) -> list[Plain]:
         return [row | where for where, part in self._parts() for row in _comparisons(part.comparisons, locale)]
@@ -149,9 +146,7 @@ def _pick_segment(report: Report, segment: object) -> Segment:
     by, name = map(str, segment)
     segments = report.segments[by]
     # Values of `by` that differ only in case are one segment, so any of their spellings finds it.
-    found = segments.get(name) or segments.get(
-        {known.casefold(): known for known in segments}.get(name.casefold(), name)
-    )
+    found = segments.get(name) or next((segments[it] for it in segments if it.casefold() == name.casefold()), None)
     if found is None:
         raise refusal("output.unknown-segment", by=by, name=name, known=list(segments)[:20])
     return found
@@ -194,3 +189,18 @@ def _comparisons(differences: Iterable[Difference], locale: Locale) -> list[Plai
         | {"p_value": each.p_value, "p_adjusted": each.p_adjusted, "verdict": each.verdict}
         for each in differences
     ]
+
+
+def _folds(report: Report) -> Plain:
+    if (folds := report.data.folds) is None:
+        return {}
+    found = [
+        {
+            "fold": name,
+            "n": positives + negatives,
+            "positives": positives,
+            "models": {it.name: {key: finite(each[at]) for key, each in it.by_fold.items()} for it in report.models},
+        }
+        for at, (name, (positives, negatives)) in enumerate(zip(folds.names, folds.classes, strict=True))
+    ]
+    return {"folds": found}

@@ -1,13 +1,14 @@
-"""A report's tables by segment.
+"""A report's tables by segment, and those of the gaps between segments.
 
 Segments stay in their own order, since a ranking would mostly be one of noise. Only where there are so many that most
 are folded away do those of most concern come first.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 
-from fourfold.advice.headline import best_first, first_few
-from fourfold.advice.phrases import segment_name
+from fourfold.advice.headline import best_first
+from fourfold.advice.phrases import noun, segment_name
 from fourfold.advice.sizes import classes_needed, is_small
 from fourfold.analyses.report.metric_tables import (
     MOST_UNFOLDED,
@@ -17,16 +18,15 @@ from fourfold.analyses.report.metric_tables import (
     difference_table,
     few_errors_note,
     label_of,
-    leading,
     level,
     pair_of,
     value_of,
 )
 from fourfold.metrics.names import find_metric
 from fourfold.render import forest, phrasing
-from fourfold.render.document import Element, Figure, Items, Styled, Table, TableCell, Topic, Words
+from fourfold.render.document import Element, Figure, Items, Styled, Table, TableCell, Topic, Value, Words
 from fourfold.results import numbers
-from fourfold.results.report import Difference, Model, Report, Segment
+from fourfold.results.report import Differences, Gap, Model, Report, Segment
 from fourfold.wording import Message
 
 _MOST_FOR_ONE, _MOST_FOR_SEVERAL = 4, 2
@@ -35,12 +35,12 @@ _MOST_FOLDED_CELLS = 30_000
 _MOST_TABLES = 5
 
 
-def _by_segment(report: Report) -> list[str]:
-    """The metrics to show for each segment."""
-    names = leading(report)
-    if len(names) == len(report.metric_names):
-        return names
-    return first_few(names, _MOST_FOR_ONE if len(report.models) == 1 else _MOST_FOR_SEVERAL)
+def _by_segment(report: Report) -> Sequence[str]:
+    """The metrics to show for each segment. Recall brings specificity along, as alone it favours flagging more."""
+    if len(report.headline) == len(report.metric_names):
+        return report.headline
+    first = report.headline[: _MOST_FOR_ONE if len(report.models) == 1 else _MOST_FOR_SEVERAL]
+    return [name for name in report.headline if name in first or (name == "specificity" and "recall" in first)]
 
 
 def _marked_name(name: str, segment: Segment, needed: set[str]) -> TableCell:
@@ -75,20 +75,25 @@ def _shortfall(report: Report, segment: Segment, metric: str) -> float:
     return max(gaps)
 
 
-def _segment_table(report: Report, title: Message, by: str, columns: Sequence[tuple[Words, int, str]]) -> Table:
-    """Each column is a header, the number of a model, and a metric."""
+def _segment_table(report: Report, title: Message, by: str, columns: Sequence[tuple[Words, str, str]]) -> Table:
+    """Each column is a header, the name of a model, and a metric."""
     segments, needed = list(report.segments[by].values()), classes_needed(metric for *_, metric in columns)
-    rows = [
-        [
-            _marked_name(name, each, needed),
-            _size(each),
-            *(value_of(each.models[model], metric) for _, model, metric in columns),
-        ]
-        for name, each in report.segments[by].items()
-    ]
+    rows = []
+    for name, segment in report.segments[by].items():
+        values = [value_of(segment.model(model), metric) for _, model, metric in columns]
+        rows.append([_marked_name(name, segment, needed), _size(segment), *values])
     header = [by, _size_header(report), *(words for words, _, _ in columns)]
     unfolded = _unfolded(segments, lambda at: _shortfall(report, segments[at], columns[0][2]))
     return Table(title, header, rows, "<>", unfolded=unfolded)
+
+
+def _table_of_model(report: Report, by: str, model: Model, metrics: Sequence[str]) -> Table:
+    columns = [(label_of(report, name), model.name, name) for name in metrics]
+    return _segment_table(report, Message("text.by", column=by), by, columns)
+
+
+def _metric_by(report: Report, metric: str, by: str) -> Message:
+    return Message("text.metric-by", column=by, metric=label_of(report, metric))
 
 
 def segment_metrics(report: Report) -> Iterator[Table]:
@@ -98,64 +103,53 @@ def segment_metrics(report: Report) -> Iterator[Table]:
 
 def _key_metrics_by(report: Report, by: str, names: Sequence[str], models: Sequence[Model]) -> Iterator[Table]:
     """One model's metrics stand side by side. Several models do, in a table for each metric."""
-    order = [model.name for model in report.models]
-    if len(order) == 1 and names:
-        columns: list[tuple[Words, int, str]] = [(label_of(report, name), 0, name) for name in names]
-        yield _segment_table(report, Message("text.by", column=by), by, columns)
-    for name in names if len(order) > 1 else ():
-        if columns := [(model.name, order.index(model.name), name) for model in models if name in model.metrics]:
-            yield _segment_table(
-                report, Message("text.metric-by", column=by, metric=label_of(report, name)), by, columns
-            )
+    if len(report.models) > 1:
+        for name in names:
+            if columns := [(model.name, model.name, name) for model in models if name in model.metrics]:
+                yield _segment_table(report, _metric_by(report, name, by), by, columns)
+    elif names:
+        yield _table_of_model(report, by, models[0], names)
 
 
 def segment_forests(report: Report, models: Sequence[Model]) -> Iterator[Element]:
     """For each `by`, a forest plot of the leading metric, and then the other metrics."""
-    metric, order = forest.leading_metric(report), [model.name for model in report.models]
-    drawn = [order.index(model.name) for model in models if metric in model.metrics][:SIDE_BY_SIDE_IN_FULL]
+    metric = forest.leading_metric(report)
+    drawn = [model for model in models if metric in model.metrics][:SIDE_BY_SIDE_IN_FULL]
     cells = sum(map(len, report.segments.values())) * sum(len(model.metrics) for model in models)
     for by in report.segments:
         if forest.period_numbers(report, by):
             from fourfold.render.figures.charts import trends  # Only full documents need Matplotlib.
 
-            yield from map(Figure, trends(report, by, [order[number] for number in drawn]))
+            yield from map(Figure, trends(report, by, [model.name for model in drawn]))
         yield _forest(report, by, metric, drawn)
         others = [name for name in _by_segment(report) if name != metric][:SIDE_BY_SIDE_IN_FULL]
         yield from _key_metrics_by(report, by, others, models[:SIDE_BY_SIDE_IN_FULL])
         for model in models if cells <= _MOST_FOLDED_CELLS else ():
-            columns = [(label_of(report, name), order.index(model.name), name) for name in model.metrics]
-            parts = batches(SIDE_BY_SIDE_IN_FULL, len(columns))
-            found = [_segment_table(report, Message("text.by", column=by), by, columns[part]) for part in parts]
+            parts = batches(SIDE_BY_SIDE_IN_FULL, len(model.metrics))
+            found = [_table_of_model(report, by, model, list(model.metrics)[part]) for part in parts]
             yield Topic(Message("page.every-metric", model=model.name, column=by), found, folded=True)
 
 
-def _forest(report: Report, by: str, metric: str, drawn: Sequence[int]) -> Table:
+def _forest(report: Report, by: str, metric: str, drawn: Sequence[Model]) -> Table:
     named, needed = len(report.models) > 1, classes_needed([metric])
     segments = list(report.segments[by].values())
-    parts: list[tuple[TableCell, Segment]] = [
-        (Styled(Message("gate.all-rows"), "bold"), Segment(report.data, report.models))
-    ]
-    parts += [(_marked_name(name, segment, needed), segment) for name, segment in report.segments[by].items()]
+    parts = [(_marked_name(name, segment, needed), segment) for name, segment in report.segments[by].items()]
+    parts.insert(0, (Styled(Message("gate.all-rows"), "bold"), Segment(report.data, report.models)))
     rows = []
     for name, segment in parts:
-        for number in drawn:
-            model, overall = segment.models[number], report.models[number].metrics[metric].value
-            start = [name, _size(segment)] if number == drawn[0] else ["", ""]
-            rows.append([*start, *[model.name] * named, value_of(model, metric, reference=overall)])
-    header: list[Words] = [
-        by,
-        _size_header(report),
-        *[Message("text.model")] * named,
-        phrasing.value_header(level(report)),
-    ]
+        for model in drawn:
+            value = value_of(segment.model(model.name), metric, reference=model.metrics[metric].value)
+            start = [name, _size(segment)] if model is drawn[0] else ["", ""]
+            rows.append([*start, *[model.name] * named, value])
+    values = phrasing.value_header(level(report))
+    header: list[Words] = [by, _size_header(report), *[Message("text.model")] * named, values]
     notes, unfolded = [], _unfolded(segments, lambda at: _shortfall(report, segments[at], metric))
     if unfolded:
         notes.append(Message("page.weak-first"))
         unfolded = [(at + 1) * len(drawn) + line for at in (-1, *unfolded) for line in range(len(drawn))]
     if sum(metric in model.metrics for model in report.models) > len(drawn):
         notes.append(Message("page.left-out.models", shown=len(drawn)))
-    title = Message("text.metric-by", column=by, metric=label_of(report, metric))
-    return Table(title, header, rows, "<>", notes, "forest", unfolded)
+    return Table(_metric_by(report, metric, by), header, rows, "<>", notes, "forest", unfolded)
 
 
 def segment_differences(report: Report, full: bool) -> Iterator[Element]:
@@ -164,16 +158,12 @@ def segment_differences(report: Report, full: bool) -> Iterator[Element]:
     Of many such tables, a page shows the first and those in which a segment got clearly worse, and folds the others.
     """
     for by, segments in report.segments.items():
-        groups: dict[tuple[str, str], list[tuple[str, Difference]]] = {
-            (model.name, metric): [] for model in best_first(report) for metric in _by_segment(report)
-        }
-        for name, segment in segments.items():
-            for each in segment.comparisons:
-                groups.get((each.model, each.metric), []).append((name, each))
-        found, folded = [lines for lines in groups.values() if lines], list[Element]()
-        for number, lines in enumerate(found):
-            table = _segment_difference_table(report, by, lines)
-            if full and number and len(found) > _MOST_TABLES and all(each.verdict != "worse" for _, each in lines):
+        columns = {(each.model, each.metric): each for each in segments.comparisons}
+        wanted = product((model.name for model in best_first(report)), _by_segment(report))
+        found, folded = [columns[key] for key in wanted if key in columns], list[Element]()
+        for number, each in enumerate(found):
+            table = _segment_difference_table(report, by, each, range(len(segments)))
+            if full and number and len(found) > _MOST_TABLES and "worse" not in each.verdicts:
                 folded.append(table)
             else:
                 yield table
@@ -184,22 +174,19 @@ def segment_differences(report: Report, full: bool) -> Iterator[Element]:
 def setbacks(report: Report) -> Iterator[Table]:
     """For each `by`, the comparisons in the leading metric where a model is clearly worse than the baseline."""
     for by, segments in report.segments.items():
-        worse: dict[str, list[tuple[str, Difference]]] = {}
-        for name, segment in segments.items():
-            for each in segment.comparisons:
-                if each.verdict == "worse" and each.metric in leading(report)[:1]:
-                    worse.setdefault(each.model, []).append((name, each))
-        for lines in worse.values():
-            table = _segment_difference_table(report, by, lines)
-            yield table._replace(notes=[Message("text.only-worse"), *table.notes])
+        for each in segments.comparisons:
+            if each.metric == report.headline[0] and (worse := (each.verdicts == "worse").nonzero()[0].tolist()):
+                table = _segment_difference_table(report, by, each, worse)
+                yield table._replace(notes=[Message("text.only-worse"), *table.notes])
 
 
-def _segment_difference_table(report: Report, by: str, lines: Sequence[tuple[str, Difference]]) -> Table:
-    first, segments = lines[0][1], [report.segments[by][name] for name, _ in lines]
-    metric = Message("text.metric-by", column=by, metric=label_of(report, first.metric))
-    needed = classes_needed([first.metric])
-    named = [(_marked_name(name, report.segments[by][name], needed), each) for name, each in lines]
-    table = difference_table(report, Message("text.on", pair=pair_of(first), metric=metric), by, named)
+def _segment_difference_table(report: Report, by: str, found: Differences, shown: Sequence[int]) -> Table:
+    """One model's differences in one metric, in the segments whose numbers are `shown`."""
+    names, needed = [report.segments[by].names[at] for at in shown], classes_needed([found.metric])
+    segments = [report.segments[by][name] for name in names]
+    lines = [(_marked_name(names[row], segments[row], needed), found.at(at)) for row, at in enumerate(shown)]
+    title = Message("text.on", pair=pair_of(lines[0][1]), metric=_metric_by(report, found.metric, by))
+    table = difference_table(report, title, by, lines)
     unfolded = _unfolded(segments, lambda at: {"worse": 2, "better": 1}.get(lines[at][1].verdict, 0))
     notes = [Message("text.holm-segments")] if level(report) else []
     notes += few_errors_note(report, (each for _, each in lines))
@@ -219,3 +206,30 @@ def segment_legend(report: Report, points_to_more: bool) -> Iterator[Element]:
         items.append(("-", Message("text.more-by-segment")))
     if items:
         yield Items(items)
+
+
+def gap_tables(report: Report) -> Iterator[Table]:
+    """A table for each `by` that has several segments. The last one carries the legend."""
+    shown: dict[str, list[Gap]] = {}
+    for gap in report.gaps:
+        if len(report.segments[gap.by]) > 1:
+            shown.setdefault(gap.by, []).append(gap)
+    header: list[Words] = [Message("text.metric"), Message("gaps.gap")]
+    notes = [Message("gaps.left-out")] * any(gap.left_out for gap in report.gaps)
+    if report.method.interval != "none":
+        value = Message("gaps.gap-interval", level=numbers.level(report.method.level))
+        header[1:] = [value, "p", Message("gaps.higher"), Message("gaps.lower")]
+        notes.insert(0, Message("gaps.legend"))
+    for number, (by, gaps) in enumerate(shown.items(), 1):
+        rows = [_gap_row(report, gap)[: len(header)] for gap in gaps]
+        yield Table(Message("gaps.title", column=by), header, rows, "<<>", notes * (number == len(shown)))
+
+
+def _gap_row(report: Report, gap: Gap) -> list[TableCell]:
+    """The highest and the lowest segment are often just the smallest, so only a clear difference gets names."""
+    label = label_of(report, gap.metric)
+    if len(report.models) > 1:
+        label = Message("text.about", models=gap.model, finding=label)
+    value = Value(Message("gaps.of", metric=noun(gap.metric)), gap.estimate, on_scale_of=gap.metric)
+    pair = map(segment_name, gap.clearest or (numbers.DASH, numbers.DASH))
+    return [Styled(label, "bold" if gap.clearest else None), value, numbers.p_value(gap.p_value), *pair]

@@ -1,7 +1,6 @@
 """Write every figure that a report can give into a folder."""
 
 import io
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,21 +18,16 @@ from fourfold.results.report import Report
 from fourfold.wording import PYTHON, Locale
 
 _UNDATED: dict[str, dict[str, None]] = {"svg": {"Date": None}, "png": {}, "pdf": {"CreationDate": None}}
-FORMATS = tuple(_UNDATED)
 _FOREST_LINES = 60
 
 
-def write_figures(
-    report: Report, folder: str | os.PathLike[str], format: str = "svg", locale: Locale = PYTHON
-) -> list[Path]:
+def write_figures(report: Report, folder: str | Path, format: str, locale: Locale = PYTHON) -> list[Path]:
     """The folder is created if need be. Returns the files written."""
-    if format not in FORMATS:
-        raise refusal("figures.unknown-format", format=format, known=list(FORMATS))
     folder = Path(folder).expanduser()
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise refusal("figures.no-folder", path=os.fspath(folder), cause=error.strerror) from error
+        raise refusal("figures.no-folder", path=str(folder), cause=error.strerror) from error
     files = {folder / f"{stem}.{format}": chart for stem, chart in _stems(report).items()}
     for path in files:
         check_target(path, report.data.files)

@@ -10,7 +10,7 @@ from matplotlib.patches import StepPatch
 
 from fourfold.render.canvas import INK, UNIT, Canvas, Series, reference
 from fourfold.render.figures.curves import banded, draw_line, name_in_legend
-from fourfold.render.figures.scores import class_names
+from fourfold.render.figures.scores import class_legends
 from fourfold.results import numbers
 from fourfold.results.report import Data
 
@@ -97,7 +97,7 @@ def draw_penalty(canvas: Canvas, data: Data, series: Sequence[Series]) -> None:
         {"marker": "o", "edgecolor": "none", "facecolor": to_rgba(canvas.colour(0), 0.45), "zorder": 3},
     )
     classes = groups["positive"], ~groups["positive"]
-    for name, chosen, look in zip(class_names(canvas, data), classes, looks, strict=True):
+    for name, chosen, look in zip(class_legends(canvas, data), classes, looks, strict=True):
         if chosen.any():
             # Sizes are shares of the class, or a rare class would be all specks.
             size = 8 + 400 * groups["rows"][chosen] / groups["rows"][chosen].sum()

@@ -15,7 +15,7 @@ from fourfold.render.phrasing import class_labels
 from fourfold.results.report import Data, Model
 
 
-def class_names(canvas: Canvas, data: Data) -> list[str]:
+def class_legends(canvas: Canvas, data: Data) -> list[str]:
     """Positive and negative, each with the user's own label."""
     return [
         canvas.say(side) if label is None else canvas.say("class", side=canvas.say(side), label=short(label))
@@ -33,9 +33,8 @@ def draw_scores(canvas: Canvas, data: Data, series: Sequence[Series]) -> None:
         {"edgecolor": canvas.colour(1), "hatch": "////", "facecolor": "none"},
         {"edgecolor": canvas.colour(0), "facecolor": (canvas.colour(0), 0.25)},
     )
-    for name, shares, look in zip(
-        class_names(canvas, data), (bins["positives"], bins["negatives"]), looks, strict=True
-    ):
+    classes = bins["positives"], bins["negatives"]
+    for name, shares, look in zip(class_legends(canvas, data), classes, looks, strict=True):
         if not np.isnan(hidden := 1 - shares.sum()):
             bars = canvas.ax.stairs(shares / widths, edges, fill=True, linewidth=1.0, **look)
             canvas.key(bars, canvas.say("off-axis", name=name, share=100 * hidden) if hidden > 1e-9 else name)

@@ -113,8 +113,7 @@ def draw_trend(
 
 
 def _estimate(segment: Segment, one: Series, metric: str) -> Estimate:
-    model = next(model for model in segment.models if model.name == one.model.name)
-    return model.metrics.get(metric, Estimate(math.nan))
+    return segment.model(one.model.name).metrics.get(metric, Estimate(math.nan))
 
 
 def _explain_hollow(canvas: Canvas, needed: bool) -> None:

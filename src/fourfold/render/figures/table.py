@@ -9,7 +9,7 @@ from matplotlib.patches import Patch, Rectangle
 from fourfold.core.confusion import CELLS
 from fourfold.metrics.metric import Metric
 from fourfold.render.canvas import GREY, INK, Canvas, Series
-from fourfold.render.figures.scores import class_names
+from fourfold.render.figures.scores import class_legends
 from fourfold.render.labels import short, wrapped
 from fourfold.results import numbers
 from fourfold.results.report import Data
@@ -40,7 +40,7 @@ def draw_confusion(canvas: Canvas, data: Data, series: Sequence[Series], marked:
     canvas.frame(canvas.say("predicted-weighted" if data.weighted else "predicted"), canvas.say("truth"))
     ax.set(xlim=(-0.5, 1.5), ylim=(1.5, -0.5))
     ax.set_xticks([0, 1], [canvas.say("positive"), canvas.say("negative")], **canvas.small)
-    ax.set_yticks([0, 1], [wrapped(name, 14) for name in class_names(canvas, data)], **canvas.small)
+    ax.set_yticks([0, 1], [wrapped(name, 14) for name in class_legends(canvas, data)], **canvas.small)
     ax.grid(False)
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)

@@ -3,7 +3,8 @@
 import base64
 import functools
 import hashlib
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 from importlib import resources
 from typing import Any
 
@@ -12,9 +13,9 @@ import jinja2
 from fourfold.core.version import VERSION
 from fourfold.metrics.names import find_metric
 from fourfold.render import phrasing
-from fourfold.render.document import Document, Explorer, Figure, Section, Table, Topic, styled, values, walk
+from fourfold.render.document import Document, Element, Explorer, Figure, Section, Table, Topic, styled, values, walk
 from fourfold.render.estimates import Footnotes, list_of_methods
-from fourfold.render.page.strips import axis_of
+from fourfold.render.forest import axis_of
 from fourfold.wording import Locale, Message
 
 _MOST_BYTES = 1_950_000
@@ -58,7 +59,7 @@ def write_page(document: Document, locale: Locale) -> bytes:
 
 
 def _size(topic: Topic) -> int:
-    """About how many cells it is worth."""
+    """About how much of a page it takes, in table cells."""
     return len(list(values(topic.blocks))) + _CELLS_OF_A_FIGURE * sum(isinstance(it, Figure) for it in topic.blocks)
 
 
@@ -70,13 +71,9 @@ def write_fragment(document: Document, locale: Locale) -> str:
 
 
 def _fill(template: str, document: Document, locale: Locale, **parts: Any) -> str:
-    def footnotes() -> Footnotes:
-        return Footnotes(locale, document.level is not None)
-
+    parts["footnotes"] = functools.partial(Footnotes, locale, document.level is not None)
     opening = {"account": phrasing.account_of_rows(document), "findings": list(phrasing.findings(document, locale))}
-    return (
-        _environment(locale).get_template(template).render(document=document, footnotes=footnotes, **opening, **parts)
-    )
+    return _environment(locale).get_template(template).render(document=document, **opening, **parts)
 
 
 @functools.cache
@@ -107,15 +104,11 @@ def _environment(locale: Locale) -> jinja2.Environment:
     return environment
 
 
-def _runs(blocks: Sequence[Any]) -> list[Any]:
+def _runs(blocks: Sequence[Element]) -> Iterator[Element | list[Element]]:
     """The blocks, with neighbouring figures gathered into lists so that they stand side by side."""
-    runs: list[Any] = []
-    for block in blocks:
-        if isinstance(block, Figure) and runs and isinstance(runs[-1], list):
-            runs[-1].append(block)
-        else:
-            runs.append([block] if isinstance(block, Figure) else block)
-    return runs
+    for are_figures, neighbours in itertools.groupby(blocks, lambda block: isinstance(block, Figure)):
+        run = list(neighbours)
+        yield from [run] if are_figures else run
 
 
 def _asset(name: str) -> str:
