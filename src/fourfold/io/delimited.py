@@ -46,7 +46,7 @@ _TAIL_BYTES = 1 << 18
 
 def open_delimited(database: Database, file: File, names: Sequence[str], has_header: bool) -> OpenFile:
     with closing(read_lines(file)) as every_line:
-        lines, size = [], 0
+        lines, size = list[str](), 0
         while len(lines) < HEAD_ROWS and size <= MAX_ROW_BYTES["CSV"] and (line := next(every_line, "")):
             lines.append(line)
             size += len(line)
@@ -252,7 +252,7 @@ def _rows(
             text = padding.sub('"', text) if '" ' in text else text
             yield text.rstrip(" \r\n") + "\n" if delimiter == " " else text
 
-    quotes = csv.QUOTE_NONE if quoting == "none" else csv.QUOTE_MINIMAL
+    quotes: Literal[0, 3] = csv.QUOTE_NONE if quoting == "none" else csv.QUOTE_MINIMAL
     # The limit on a cell's length belongs to the whole process, so it is given back.
     limit = csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES["CSV"]))
     try:

@@ -134,7 +134,8 @@ def open_statistical(database: Database, file: File, encoding: str | None) -> Op
         return cells, facts
 
     _, facts = load(metadataonly=True)
-    header, labels = facts.column_names, facts.variable_value_labels
+    header: list[str] = facts.column_names
+    labels: dict[str, dict[Any, str]] = facts.variable_value_labels
 
     def as_array(name: str, cells: list[Any]) -> pa.Array:
         array = pa.array(cells)

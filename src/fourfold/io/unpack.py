@@ -90,9 +90,10 @@ def unpack(database: Database, name: str) -> File:
 @contextmanager
 def refusing_damage(file: File, *errors: type[Exception]) -> Iterator[None]:
     """Refuse the file if a library fails to read it. `errors` are those that this library has of its own."""
+    damage: tuple[type[Exception], ...] = (*_DAMAGE, *_DAMAGE_IN_ARCHIVES, *errors)
     try:
         yield
-    except (*_DAMAGE, *_DAMAGE_IN_ARCHIVES, *errors) as error:
+    except damage as error:
         if isinstance(error, InputError) or not blames_input(error):
             raise
         raise corrupt(file, error) from error
