@@ -225,7 +225,7 @@ def test_a_better_model_is_not_failed_for_being_near_a_perfect_loss():
     assert (found["low"], found["high"]) == approx(difference.mean() + np.array([-reach, reach]), abs=0.2 * reach)
 
 
-@pytest.mark.parametrize("require, noted", [("recall>=0.5", True), ("roc_auc>=0.5", False)])
+@pytest.mark.parametrize("require, noted", [("recall>=0.5", True), ("roc_auc>=0.5", False), ("prevalence>=0.1", False)])
 def test_the_default_threshold_is_noted_only_where_a_check_depends_on_it(require, noted):
     findings = ff.gate(truth=TRUTH, prob=PROB, require=require).to_dict()["findings"]
     assert ("threshold-not-given" in [finding["code"] for finding in findings]) == noted

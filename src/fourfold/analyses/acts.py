@@ -21,7 +21,7 @@ def on_flags(_: str, call: Call) -> bool:
     """A report always shows the 2×2 table, and with a partial truth the flags correct every metric."""
     if call.function == "evaluate" or call.options["partial_truth"]:
         return True
-    return any(metric.family == "threshold" and metric.needs_threshold for metric in _metrics(call))
+    return any(metric.needs_threshold for metric in _metrics(call))
 
 
 def on_intervals(_: str, call: Call) -> bool:

@@ -44,8 +44,7 @@ def measured(metric: Metric, y_true: Any, y_other: Any, pos_label: Any, sample_w
         metric.check_with_weights()
     elif metric.pairwise and pos_label is None and _are_clean(y_true, y_other):
         return Measurement(np.array([share_in_order(y_other, y_true.astype(np.bool_))]), np.empty(1, object))
-    labels = metric.family == "threshold" and metric.needs_threshold
-    kind: Kind = "pred" if labels else "prob" if metric.family == "probability" else "score"
+    kind: Kind = "pred" if metric.needs_threshold else "prob" if metric.family == "probability" else "score"
     return measure_metrics(predictions_of(kind, y_true, y_other, pos_label, sample_weight, *cut), [metric])[metric.name]
 
 

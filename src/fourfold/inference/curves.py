@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.core.arrays import Array
+from fourfold.core.arrays import Array, Floats
 from fourfold.core.confusion import CELLS, Confusion
 from fourfold.data.scale import Scale
 from fourfold.inference.bands import Bands
 from fourfold.inference.reliability import smooth_curve
 from fourfold.metrics import histograms
 from fourfold.metrics.metric import Parameters
-from fourfold.metrics.stops import along, cells_after, stops_reached
+from fourfold.metrics.names import find_metric
 from fourfold.metrics.sweep import RISKS, Sweep
 from fourfold.metrics.threshold import Cells
 
@@ -39,11 +39,11 @@ class Curves:
 
     def at_threshold(self, metric: str) -> float:
         """A metric of the model's own table."""
-        return float(along(metric, self.own_table, self.parameters)[0])
+        return float(self._along(metric, self.own_table)[0])
 
     def roc(self) -> Columns:
         """From the origin, which flags nothing. `low` and `high` bound the recall at each false positive rate."""
-        fpr, recall = (np.append(0.0, along(name, self.stops.cells)) for name in ("fpr", "recall"))
+        fpr, recall = (np.append(0.0, self._along(name, self.stops.cells)) for name in ("fpr", "recall"))
         low, high = self.bands.roc(fpr, recall)
         threshold = self._thresholds
         if threshold.dtype.kind in "iub":
@@ -55,7 +55,7 @@ class Curves:
 
     def thresholds(self, metrics: Sequence[str]) -> Columns:
         """Metrics of the 2×2 table at each stop, from the strictest threshold."""
-        values = {name: along(name, self.stops.cells, self.parameters) for name in metrics}
+        values = {name: self._along(name, self.stops.cells) for name in metrics}
         return {"threshold": self._thresholds, **values}
 
     def precision_recall(self) -> Columns:
@@ -83,15 +83,15 @@ class Curves:
             thresholds, cells, start = [own], self.own_table, 0
         else:
             size, balanced = len(sweep.threshold), 1 + np.abs(sweep.cells.flagged - sweep.tp[-1]).argmin()
-            first = balanced if own is None else stops_reached(sweep, [own])[0]
+            first = balanced if own is None else sweep.reached([own])[0]
             reached = np.union1d(np.linspace(1, size, min(size, most)).round().astype(np.intp), [first])[::-1]
-            thresholds, cells = list(sweep.threshold[reached - 1]), cells_after(sweep, reached)
+            thresholds, cells = list(sweep.threshold[reached - 1]), sweep.cells_after(reached)
             start = int(np.argmax(reached == first))
         if self.table is not None:
             thresholds[start] = own
             for column, value in zip(cells, self.own_table, strict=True):
                 column[start] = value[0]
-        return thresholds, cells._asdict() | {name: along(name, cells, self.parameters) for name in metrics}, start
+        return thresholds, cells._asdict() | {name: self._along(name, cells) for name in metrics}, start
 
     @property
     def prevalence(self) -> float:
@@ -107,13 +107,14 @@ class Curves:
         if self.sweep is not None and self.sweep.expected is not None:
             if not self.complete:
                 # A thinned sweep is exact at the hundredths and at its stops, so other risks move up to a stop.
-                stops = np.append(np.inf, self.sweep.threshold)[stops_reached(self.sweep, risk.tolist())]
+                stops = np.append(np.inf, self.sweep.threshold)[self.sweep.reached(risk.tolist())]
                 risk = np.union1d(RISKS, stops[(stops < 1) & ~np.isin(risk, RISKS)])
-            cells = cells_after(self.sweep, stops_reached(self.sweep, risk.tolist()))
+            cells = self.sweep.cells_after(self.sweep.reached(risk.tolist()))
         else:
             cells = self.own_table
         cost = (1 - share) * risk / (1 - risk)
-        net_benefit = share * along("recall", cells) - (cost * along("fpr", cells) if share < 1 else 0 * risk)
+        harm = cost * self._along("fpr", cells) if share < 1 else 0 * risk
+        net_benefit = share * self._along("recall", cells) - harm
         return {"risk": risk, "net_benefit": net_benefit, "flag_all": share - cost}
 
     @property
@@ -171,3 +172,11 @@ class Curves:
         if self.scale.grades:
             return np.array([self.scale.value(rank) for rank in self.stops.threshold.tolist()], object)
         return np.array(self.scale.position(self.stops.threshold))
+
+    def _along(self, metric: str, cells: Cells) -> Floats:
+        """A threshold metric at each table."""
+        # Scaling by a power of two changes no digit, and keeps products of extreme weights in range.
+        exponent = np.frexp(cells.total)[1]
+        scaled = Cells(*(np.ldexp(cell, -exponent) for cell in cells))
+        values: Floats = find_metric(metric).given(self.parameters).of_table(scaled)
+        return values

@@ -22,7 +22,6 @@ from fourfold.inference.distributions import critical_value
 from fourfold.inference.moments import Influence, Key, influence_moments
 from fourfold.inference.variance import design_effect
 from fourfold.metrics.spline import Spline, basis_at, fit_spline, logit, row_weights
-from fourfold.metrics.stops import group_means
 from fourfold.metrics.sweep import Sweep
 
 _FEWEST_ROWS = 10
@@ -106,7 +105,7 @@ class _Curve(NamedTuple):
 
     @classmethod
     def of(cls, sweep: Sweep, classes: CellSums) -> "_Curve | None":
-        prob, weights = group_means(sweep), np.diff([sweep.tp, sweep.fp], prepend=0).clip(0)
+        prob, weights = sweep.mean_probabilities(), np.diff([sweep.tp, sweep.fp], prepend=0).clip(0)
         (stops,) = ((prob > 0) & (prob < 1)).nonzero()
         worth = np.ravel(classes.total_weight / classes.row_weights()) / np.maximum(weights.sum(axis=1), 1e-300)
         prob, weights = prob[stops], weights[:, stops]

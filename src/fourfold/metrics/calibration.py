@@ -114,7 +114,7 @@ def _fit(
     start, extents = (np.array([centre, ones]), np.array([ones, extent])) if free_slope else (0 * ones[None], 1.0)
     about = centre if free_slope else None
     if sweep is not None:
-        # Passes over all the rows are dear; a fit to the sweep's groups leaves two or three of them.
+        # Passes over all the rows are slow. Starting from a fit to the sweep leaves only two or three of them.
         rough = fit_logistic(_grouped(sweep), partial(_regressors, 0, about), start, extents, wanted)
         start = np.where(rough.converged, rough.coefficients, start)
     regressors = partial(_regressors, model, about)
@@ -156,11 +156,7 @@ def _logits(prediction: Floats) -> tuple[Floats, Mask | None]:
 
 
 def _grouped(sweep: Sweep) -> InMemory:
-    assert sweep.expected is not None
-    positives, negatives, expected = (np.diff(sums, prepend=0) for sums in (sweep.tp, sweep.fp, sweep.expected))
-    mean = (expected / np.maximum(positives + negatives, 1e-300)).clip(
-        sweep.threshold, np.append(1, sweep.threshold[:-1])
-    )
-    total_weight = np.concatenate([positives, negatives])
+    """Two weighted rows for each stop: its positives and its negatives, at their mean probability."""
+    mean, total_weight = sweep.mean_probabilities(), np.diff([sweep.tp, sweep.fp], prepend=0).ravel()
     rows = Rows(np.arange(len(total_weight)) < len(mean), (np.tile(mean, 2),), total_weight)
     return InMemory(rows[np.flatnonzero(total_weight > 0)])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from fourfold.metrics import probability, threshold
@@ -22,7 +23,7 @@ from fourfold.metrics.probability import (
     squared_errors,
 )
 from fourfold.metrics.ranking import AveragePrecision, PartialRocArea, RocArea, WidestGap
-from fourfold.metrics.tables import NetBenefit, OfTruth, TableMetric, proportion_of
+from fourfold.metrics.tables import NetBenefit, TableMetric, proportion_of
 from fourfold.metrics.threshold import Ratio
 
 _ALL = "tp fp fn tn"
@@ -32,16 +33,13 @@ _CRITERION: dict[str, Any] = {"better": "lower", "high": _INF, "clear_gap": 2.0}
 _COEFFICIENT: dict[str, Any] = {"better": "neither", "low": -_INF, "high": _INF}
 
 
-def _table(formula: Callable[..., Ratio], numerator: str, denominator: str, **rest: Any) -> TableMetric:
-    name, kind = rest.pop("name", formula.__name__), rest.pop("kind", TableMetric)
-    made: TableMetric = kind(
-        name, formula, numerator=(*numerator.split(),), denominator=(*denominator.split(),), **rest
-    )
-    return made
+def _table(formula: Callable[..., Ratio], numerator: str, denominator: str, name: str = "", **rest: Any) -> TableMetric:
+    above, below = tuple(numerator.split()), tuple(denominator.split())
+    return TableMetric(name or formula.__name__, formula, numerator=above, denominator=below, **rest)
 
 
-def _proportion(formula: Callable[..., Ratio], numerator: str, denominator: str, **rest: Any) -> TableMetric:
-    return _table(formula, numerator, denominator, proportion=True, **rest)
+def _proportion(name: str, hits: str, trials: str, **rest: Any) -> TableMetric:
+    return replace(proportion_of(hits, trials), name=name, **rest)
 
 
 _LR_PLUS = _table(threshold.lr_plus, "tp", "fp", **_RATIO, limits="false-alarms")
@@ -50,17 +48,17 @@ _LR_MINUS = _table(threshold.lr_minus, "fn", "tn", **_RATIO, better="lower", lim
 CATALOGUE: dict[str, Metric] = {
     metric.name: metric
     for metric in (
-        _proportion(threshold.accuracy, "tp tn", _ALL),
-        _proportion(threshold.error_rate, "fp fn", _ALL, better="lower", complement="accuracy"),
-        _proportion(threshold.precision, "tp", "tp fp", limits="false-alarms"),
-        _proportion(threshold.recall, "tp", "tp fn", limits="misses"),
-        _proportion(threshold.specificity, "tn", "fp tn", limits="false-alarms"),
-        _proportion(threshold.npv, "tn", "fn tn", limits="misses"),
-        _proportion(threshold.fpr, "fp", "fp tn", better="lower", limits="false-alarms", complement="specificity"),
-        _proportion(threshold.fnr, "fn", "tp fn", better="lower", limits="misses", complement="recall"),
+        _proportion("accuracy", "tp tn", _ALL),
+        _proportion("error_rate", "fp fn", _ALL, better="lower", complement="accuracy"),
+        _proportion("precision", "tp", "tp fp", limits="false-alarms"),
+        _proportion("recall", "tp", "tp fn", limits="misses"),
+        _proportion("specificity", "tn", "fp tn", limits="false-alarms"),
+        _proportion("npv", "tn", "fn tn", limits="misses"),
+        _proportion("fpr", "fp", "fp tn", better="lower", limits="false-alarms", complement="specificity"),
+        _proportion("fnr", "fn", "tp fn", better="lower", limits="misses", complement="recall"),
         _table(threshold.fbeta, "tp", "tp fp fn", name="f1", components=(proportion_of("tp", "tp fp fn"),)),
         _table(threshold.fbeta, "tp", "tp fp fn", option="beta"),
-        _proportion(threshold.jaccard, "tp", "tp fp fn"),
+        _proportion("jaccard", "tp", "tp fp fn"),
         _table(threshold.mcc, _ALL, _ALL, low=-1.0),
         _table(threshold.balanced_accuracy, "tp tn", _ALL),
         _table(threshold.youden, "tp tn", _ALL, low=-1.0, reported=False),
@@ -77,14 +75,14 @@ CATALOGUE: dict[str, Metric] = {
             through=_LR_PLUS,
         ),
         _table(threshold.npv_at_prevalence, "tn", "fn tn", option="prevalence", limits="misses", through=_LR_MINUS),
-        _proportion(threshold.flag_rate, "tp fp", _ALL, better="neither", limits="false-alarms", reported=False),
+        _proportion("flag_rate", "tp fp", _ALL, better="neither", limits="false-alarms", reported=False),
         _table(threshold.lift, "tp", "tp fp", high=_INF, limits="false-alarms", reported=False),
-        _proportion(threshold.prevalence, "tp fn", _ALL, kind=OfTruth, better="neither", reported=False),
+        _proportion("prevalence", "tp fn", _ALL, needs_threshold=False, better="neither", reported=False),
         RocArea("roc_auc"),
         PartialRocArea(
             "partial_auc", parameter=Parameter("fpr", 0.1, "high"), optional=("standardize",), reported=False
         ),
-        AveragePrecision("average_precision", threshold.precision, pools_folds=True),
+        AveragePrecision("average_precision", proportion_of("tp", "tp fp").formula, pools_folds=True),
         WidestGap("ks", resampled=False, pools_folds=True),
         LogLoss("log_loss", (log_losses,), optional=("clip",), better="lower", high=_INF),
         OfMeans("brier", (squared_errors,), better="lower"),
@@ -100,6 +98,7 @@ CATALOGUE: dict[str, Metric] = {
             "net_benefit",
             threshold.net_benefit,
             family="probability",
+            needs_threshold=False,
             low=-_INF,
             parameter=Parameter("risk", 0.2),
             optional=("prevalence",),

@@ -7,7 +7,6 @@ import numpy as np
 
 from fourfold.core.arrays import Floats
 from fourfold.data.scale import Scale
-from fourfold.metrics.stops import cells_after, group_means, stops_reached
 from fourfold.metrics.sweep import Sweep
 
 _BINS = 20
@@ -70,7 +69,7 @@ def histogram(sweep: Sweep, complete: bool, span: ScoreRange) -> tuple[Floats, F
     else:
         edges = np.append(span.low + (span.high - span.low) * (np.arange(_BINS) / _BINS), span.high)
     if sweep.expected is not None and (span.low, span.high, span.log_from) == (0, 1, None):
-        reached = stops_reached(sweep, edges.tolist())
+        reached = sweep.reached(edges.tolist())
     else:
         if not complete:
             inner = rising[np.minimum(np.searchsorted(rising, edges[:-1]), len(rising) - 1)]
@@ -80,7 +79,7 @@ def histogram(sweep: Sweep, complete: bool, span: ScoreRange) -> tuple[Floats, F
             edges = np.append(np.unique(inner[inner < span.high]), top)
         reached = len(rising) - np.searchsorted(rising, edges)
     reached[-1] = np.count_nonzero(rising > span.high)
-    cells = cells_after(sweep, reached)
+    cells = sweep.cells_after(reached)
     return edges, cells.tp[:-1] - cells.tp[1:], cells.fp[:-1] - cells.fp[1:]
 
 
@@ -102,7 +101,7 @@ def probability_groups(sweep: Sweep, groups: int, rare: bool) -> tuple[Floats, F
 
 def penalty_groups(sweep: Sweep, positive: bool) -> tuple[Floats, Floats]:
     """For one class, by falling penalty: each group's mean of −ln p and its share of all rows, where that is finite."""
-    prob = group_means(sweep)
+    prob = sweep.mean_probabilities()
     on_truth, sums = (prob, sweep.tp) if positive else (1 - prob, sweep.fp)
     share = np.diff(sums, prepend=0) / sweep.cells.total[-1]
     kept = (share > 0) & (on_truth > 0)

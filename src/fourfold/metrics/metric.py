@@ -20,7 +20,6 @@ from fourfold.metrics.threshold import Cells
 from fourfold.wording import Message, Option
 
 Family = Literal["threshold", "ranking", "probability"]
-Scale = Literal["logit", "log", "linear"]
 Parameters: TypeAlias = Mapping[str, Any]
 """The options of an analysis that were given and that some metric takes, such as `beta`."""
 
@@ -112,6 +111,8 @@ class Metric:
     _: KW_ONLY
     family: Family
     """What it needs: a 2×2 table, an ordering of the rows, or probabilities."""
+    needs_threshold: bool = False
+    """It depends on which rows the model's own threshold flags."""
     better: Literal["higher", "lower", "neither"] = "higher"
     low: float = 0.0
     high: float = 1.0
@@ -145,8 +146,6 @@ class Metric:
     clear_gap: float | None = None
     """For a metric without a test, the difference from which one model is customarily called better."""
 
-    needs_threshold: ClassVar[bool] = True
-    """In the threshold family: it depends on which rows are flagged."""
     reads: ClassVar[Literal["table", "ranking", "rows"]]
     """Whether it is computed from the 2×2 table, from partitions of the ranked rows, or from blocks of rows."""
     describes_fit: ClassVar[bool] = False
@@ -188,7 +187,7 @@ class Metric:
         return Message(f"metrics.{self.stem}.at", metric=words, value=self.parameter.shown(self.at_value))
 
     @property
-    def scale(self) -> Scale:
+    def scale(self) -> Literal["logit", "log", "linear"]:
         """Where its sampling distribution is nearest to normal. The logit of a range -1 to 1 is Fisher's z."""
         return "linear" if self.low == -math.inf else "log" if self.high == math.inf else "logit"
 
@@ -224,7 +223,7 @@ class Metric:
         """What a model with this kind of prediction would need in order to have this metric."""
         if self.parameter and self.at_value is None:
             return Message("points.needs-parameter", example=self.parameter.key(self.name, self.parameter.example))
-        if self.family == "threshold" and self.needs_threshold and not has_table:
+        if self.needs_threshold and not has_table:
             return Message("options.needs.threshold")
         if self.family == "ranking" and kind == "pred":
             return Message("options.needs.scores")

@@ -8,7 +8,7 @@ from typing import get_args
 
 from fourfold.core.errors import refusal
 from fourfold.metrics.catalogue import CATALOGUE
-from fourfold.metrics.metric import Family, Metric, Parameter
+from fourfold.metrics.metric import Family, Metric
 from fourfold.metrics.points import POINTS, OperatingPoint
 from fourfold.metrics.tables import TableMetric
 from fourfold.wording import LANGUAGES, Message, entry
@@ -66,8 +66,7 @@ def _meanings(name: str) -> tuple[Metric, ...]:
 
 
 def _with_parameter(metric: Metric, text: str, whole_name: str) -> Metric:
-    at_points = isinstance(metric, TableMetric) and metric.parameter is None and metric.needs_threshold
-    allowed: list[Parameter] = list(POINTS) if at_points else [metric.parameter] if metric.parameter else []
+    allowed = list(POINTS) if metric.needs_threshold else [metric.parameter] if metric.parameter else []
     if not allowed:
         raise refusal("points.no-parameter", text=whole_name, name=metric.name)
     parts = _PARAMETER.fullmatch(text)
@@ -82,11 +81,9 @@ def _with_parameter(metric: Metric, text: str, whole_name: str) -> Metric:
     if value is None or (parts["percent"] and isinstance(value, int)):
         example = parameter.key(metric.name, parameter.example)
         raise refusal("points.value", text=whole_name, expected=parameter.expected, example=example)
-    return (
-        OperatingPoint.of(metric, parameter, value)
-        if at_points and isinstance(metric, TableMetric)
-        else metric.at(value)
-    )
+    if isinstance(metric, TableMetric) and metric.needs_threshold:
+        return OperatingPoint.of(metric, parameter, value)
+    return metric.at(value)
 
 
 @functools.lru_cache(maxsize=1024)

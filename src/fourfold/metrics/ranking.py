@@ -142,7 +142,7 @@ class PartialRocArea(RankingMetric):
         return (self._strips(partition)[0] / negatives - partition.spread(POSITIVE, area)) / positives, of_negatives
 
 
-class _Cut(NamedTuple):
+class _Widest(NamedTuple):
     """Where the gap is widest in each group, as far as one partition holds it."""
 
     gap: Floats
@@ -152,7 +152,7 @@ class _Cut(NamedTuple):
     """1 where recall leads the false positive rate, and -1 where it trails."""
 
 
-def _influence_at(cut: _Cut, partition: Partition) -> ByClass:
+def _influence_at(cut: _Widest, partition: Partition) -> ByClass:
     def on_rate(side: int, flagged: Floats, sign: Floats) -> Floats:
         total = partition.totals[side]
         flags = partition.outranking(side, at=side) < partition.spread(side, flagged)
@@ -177,13 +177,13 @@ class WidestGap(RankingMetric):
         gaps, groups = np.maximum(leads, trails).clip(0), partition.side(POSITIVE).groups
         widest = groups.reduce(np.maximum, gaps, 0.0)
         if row_weights is None or not len(gaps):
-            return _Cut(widest, *np.zeros((3, *widest.shape)))
+            return _Widest(widest, *np.zeros((3, *widest.shape)))
         # Of several gaps that are equal but for rounding, the first is taken.
         found = np.append(np.flatnonzero(gaps >= groups.spread(widest) * _ALMOST), len(gaps) - 1)
         at = found[found[:-1].searchsorted(groups.offsets[:-1])]
         leading = leads[at] >= trails[at] * _ALMOST
         tp, fp = (np.where(leading, through(of, POSITIVE)[at], above(of, POSITIVE)[at]) for of in (POSITIVE, NEGATIVE))
-        return _Cut(widest, tp, fp, np.where(leading, 1.0, -1.0))
+        return _Widest(widest, tp, fp, np.where(leading, 1.0, -1.0))
 
     def value(self, shares: list[Any], totals: Pair) -> Any:
         widest = reduce(np.maximum, (cut.gap for cut in shares))
@@ -191,7 +191,7 @@ class WidestGap(RankingMetric):
 
     def with_influence(self, measured: Measurement, shares: list[Any], model: Predictions) -> Measurement:
         """The influence is that on the gap at the threshold where it is widest."""
-        cut = reduce(lambda first, later: _Cut(*np.where(first.gap >= later.gap * _ALMOST, first, later)), shares)
+        cut = reduce(lambda first, later: _Widest(*np.where(first.gap >= later.gap * _ALMOST, first, later)), shares)
         lookalike = Lookalike(np.zeros((2, len(cut.gap))), _class_shares(model.totals))
         return measured._replace(ranked_influence=partial(_influence_at, cut), lookalike=lookalike)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.core.arrays import Array, Floats
+from fourfold.core.arrays import Array, Floats, Index
 from fourfold.data.rows import lowest_flagged
 from fourfold.metrics.partitions import Partition
 from fourfold.metrics.threshold import Cells
@@ -35,39 +35,50 @@ class Sweep(NamedTuple):
         """The table at every stop."""
         return Cells(self.tp, self.fp, self.tp[-1] - self.tp, self.fp[-1] - self.fp)
 
+    def reached(self, thresholds: Sequence[float]) -> Index:
+        """For each threshold, how many stops are at or above it once it is rounded to the scores' float type."""
+        lowest = lowest_flagged(self.threshold.dtype, thresholds)
+        return len(self.threshold) - np.searchsorted(self.threshold[::-1], lowest)
+
+    def cells_after(self, reached: Index) -> Cells:
+        """The table once each of these numbers of stops is flagged. After none, nothing is."""
+        tp, fp = np.append(0.0, self.tp)[reached], np.append(0.0, self.fp)[reached]
+        return Cells(tp, fp, self.tp[-1] - tp, self.fp[-1] - fp)
+
+    def mean_probabilities(self) -> Floats:
+        """The mean probability of the rows that each stop adds."""
+        assert self.expected is not None
+        lowest, weight = self.threshold.astype(np.float64), np.diff(self.cells.flagged, prepend=0)
+        mean = np.divide(np.diff(self.expected, prepend=0), weight, out=lowest.copy(), where=weight > 0)
+        # Differences of long sums lose the last digits, which must not move a mean off its own stop.
+        mean = np.clip(mean, lowest, np.append(lowest[0], lowest[:-1]))
+        return np.where((lowest == 0) | (mean - lowest < 1e-9 * lowest), lowest, mean)
+
     def scaled(self, times: float) -> "Sweep":
         """With every row's weight multiplied."""
         expected = None if self.expected is None else self.expected * times
         return Sweep(self.threshold, self.tp * times, self.fp * times, expected)
 
 
-class SweepPart(NamedTuple):
-    stops: Sweep
-    expected_total: float
+def sweep_part(partition: Partition, marks: Sequence[float], probabilities: bool) -> tuple[Sweep, float]:
+    """The stops in one partition, and the sum of all its probabilities.
 
-
-def sweep_part(partition: Partition, marks: Sequence[float], probabilities: bool) -> SweepPart:
-    """The stops in one partition: those at the shares, and the lowest score at or above each of the `marks`."""
-    cuts, score = partition.cuts, partition.score
-    chosen = [np.empty(0, np.intp)]
-    if len(cuts.tp):
-        for sums, above, total in zip((cuts.tp, cuts.fp), partition.prefix.above, partition.totals, strict=True):
-            targets = _SHARES * total
-            chosen.append(np.searchsorted(sums, targets[(targets > above) & (targets <= sums[-1])]))
-        lowest = lowest_flagged(score.dtype, marks)
-        reached = len(cuts.tp) - np.searchsorted(cuts.threshold[::-1], lowest)
-        ends_here = (
-            reached > 0
-            if partition.prefix.next_score is None
-            else (reached > 0) & (lowest > partition.prefix.next_score)
-        )
-        chosen.append(reached[ends_here] - 1)
-        if not any(partition.prefix.above):
-            chosen.append(np.array([0]))
-        if partition.prefix.next_score is None:
-            chosen.append(np.array([len(cuts.tp) - 1]))
+    The stops are those at the shares, and the lowest score at or above each of the `marks`.
+    """
+    cuts, score, prefix = partition.cuts, partition.score, partition.prefix
     is_stop = np.zeros(len(cuts.tp), np.bool_)
-    is_stop[np.concatenate(chosen)] = True
+    if len(cuts.tp):
+        for sums, above, total in zip((cuts.tp, cuts.fp), prefix.above, partition.totals, strict=True):
+            targets = _SHARES * total
+            is_stop[np.searchsorted(sums, targets[(targets > above) & (targets <= sums[-1])])] = True
+        lowest = lowest_flagged(score.dtype, marks)
+        if prefix.next_score is not None:
+            lowest = lowest[lowest > prefix.next_score]
+        reached = len(cuts.tp) - np.searchsorted(cuts.threshold[::-1], lowest)
+        is_stop[reached[reached > 0] - 1] = True
+        # So are the highest score of all and the lowest.
+        is_stop[0] |= not any(prefix.above)
+        is_stop[-1] |= prefix.next_score is None
     at = is_stop.nonzero()[0]
     expected, total = None, 0.0
     if probabilities:
@@ -75,12 +86,12 @@ def sweep_part(partition: Partition, marks: Sequence[float], probabilities: bool
         terms = np.append(score if total_weight is None else score * total_weight, np.float64(0))
         running = np.add.reduceat(terms, np.append(0, cuts.rows[at])).cumsum()
         expected, total = running[:-1], float(running[-1])
-    return SweepPart(Sweep(cuts.threshold[at] + score.dtype.type(0), cuts.tp[at], cuts.fp[at], expected), total)
+    return Sweep(cuts.threshold[at] + score.dtype.type(0), cuts.tp[at], cuts.fp[at], expected), total
 
 
-def join_sweep(parts: list[SweepPart]) -> Sweep:
-    threshold, tp, fp = (np.concatenate([part.stops[column] for part in parts]) for column in range(3))
-    before = np.cumsum([0.0, *(part.expected_total for part in parts[:-1])])
-    within = (part.stops.expected for part in parts)
-    expected = [sums + offset for sums, offset in zip(within, before, strict=True) if sums is not None]
+def join_sweep(parts: list[tuple[Sweep, float]]) -> Sweep:
+    sweeps, totals = zip(*parts, strict=True)
+    threshold, tp, fp = (np.concatenate([sweep[column] for sweep in sweeps]) for column in range(3))
+    before = np.cumsum([0.0, *totals[:-1]])
+    expected = [it.expected + offset for it, offset in zip(sweeps, before, strict=True) if it.expected is not None]
     return Sweep(threshold, tp, fp, np.concatenate(expected) if expected else None)

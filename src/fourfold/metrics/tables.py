@@ -31,6 +31,7 @@ class TableMetric(Metric):
     formula: Callable[..., Ratio]
     _: KW_ONLY
     family: Family = "threshold"
+    needs_threshold: bool = True
     complement: str | None = None
     """For a metric where lower is better, the one to maximize in order to minimize it."""
     components: tuple["TableMetric", ...] = ()
@@ -48,8 +49,8 @@ class TableMetric(Metric):
         return proportion_of(self.numerator[0], "tp fn"), proportion_of(self.denominator[0], "fp tn")
 
     def cut(self, threshold: float | None) -> float | None:
-        """The threshold of its table, given the model's own."""
-        return threshold
+        """The threshold of its table, given the model's own. A metric of the truth alone may as well flag every row."""
+        return threshold if self.needs_threshold else -math.inf
 
     def of_table(self, table: Cells) -> Any:
         return (self.formula(table, **dict(self.arguments)) if self.arguments else self.formula(table)).value
@@ -60,18 +61,18 @@ class TableMetric(Metric):
 
     def hits_and_trials(self, cells: Sequence[Any]) -> Ratio:
         """For a proportion, the sums of its numerator's cells and of its denominator's."""
-        return _share(_chosen(self.numerator), _chosen(self.denominator), cells)
+        return self.formula(cells)
 
     def measure(self, shares: list[Any], model: Predictions) -> Measurement:
         table = table_at(model, self.cut(model.threshold))
         value = self.of_table(table)
         if not self.proportion:
-            value = np.where(out_of_range(table), np.nan, value)
+            value = np.where(_out_of_range(table), np.nan, value)
         return Measurement(value, reasons(~np.isfinite(value), self.reason, value, *table))
 
     def reason(self, value: float, *cells: float) -> Message:
         """Why the value of one table is not finite."""
-        if not self.proportion and out_of_range(Cells(*cells)):
+        if not self.proportion and _out_of_range(Cells(*cells)):
             return Message("reasons.out-of-range")
         empty = {cell for cell, weight in zip(Cells._fields, cells, strict=True) if weight == 0}
         margins = [name for name, cells in _MARGINS.items() if cells <= empty]
@@ -91,16 +92,6 @@ class TableMetric(Metric):
 
 
 @dataclass(frozen=True)
-class OfTruth(TableMetric):
-    """A metric that does not look at the predictions, so that any table of the rows gives it."""
-
-    needs_threshold = False
-
-    def cut(self, threshold: float | None) -> float:
-        return -math.inf
-
-
-@dataclass(frozen=True)
 class NetBenefit(TableMetric):
     """It flags at its own risk, whatever the model's threshold, and so needs probabilities."""
 
@@ -108,12 +99,11 @@ class NetBenefit(TableMetric):
         return self.at_value
 
     def bound(self, **arguments: Any) -> Self:
-        found = super().bound(**arguments)
         low = -self.at_value / (1 - self.at_value) if self.at_value else self.low
-        return replace(found, low=low)
+        return replace(super().bound(**arguments), low=low)
 
 
-def out_of_range(table: Cells) -> Any:
+def _out_of_range(table: Cells) -> Any:
     """Whether some cell is so small beside the whole that products of cells vanish."""
     cells = np.array(table)
     return ((cells > 0) & (cells < 1e-210 * np.add.reduce(cells))).any(axis=0)
@@ -122,24 +112,19 @@ def out_of_range(table: Cells) -> Any:
 @functools.cache
 def marks(cells: tuple[str, ...]) -> Floats:
     """A 1 for each of these cells and a 0 for the others."""
-    return np.array(_chosen(cells), np.float64)
-
-
-@functools.cache
-def _chosen(cells: tuple[str, ...]) -> tuple[bool, ...]:
-    return tuple(cell in cells for cell in Cells._fields)
+    return np.array([cell in cells for cell in Cells._fields], np.float64)
 
 
 @functools.cache
 def proportion_of(hits: str, trials: str) -> TableMetric:
     """The share that some cells have of some others, such as "tp" of "tp fn"."""
     numerator, denominator = (*hits.split(),), (*trials.split(),)
-    formula = functools.partial(_share, _chosen(numerator), _chosen(denominator))
+    formula = functools.partial(_share, marks(numerator).tolist(), marks(denominator).tolist())
     return TableMetric(f"{hits} of {trials}", formula, numerator=numerator, denominator=denominator, proportion=True)
 
 
-def _share(hits: tuple[bool, ...], trials: tuple[bool, ...], cells: Sequence[Any]) -> Ratio:
-    return Ratio(sum(compress(cells, hits)), sum(compress(cells, trials)))
+def _share(hits: list[float], trials: list[float], cells: Sequence[Any]) -> Ratio:
+    return Ratio(summed(compress(cells, hits)), summed(compress(cells, trials)))
 
 
 def blind_table(share: Any, prevalence: float) -> Cells:

@@ -1,4 +1,4 @@
-"""The formulas of the metrics of the 2×2 table.
+"""The formulas of the metrics of the 2×2 table. A plain proportion needs none: the catalogue names its cells.
 
 The cells may be numbers, arrays (one table for each group, threshold or resample) or complex numbers (for
 derivatives), so a formula uses arithmetic alone: no comparisons and no `abs`. Weights can make some cells tiny beside
@@ -65,46 +65,6 @@ class Cells(NamedTuple):
         return Cells(tp * factor, fp * factor, fn * factor, tn * factor)
 
 
-def accuracy(table: Cells) -> Ratio:
-    return Ratio(table.tp + table.tn, table.total)
-
-
-def error_rate(table: Cells) -> Ratio:
-    return Ratio(table.fp + table.fn, table.total)
-
-
-def precision(table: Cells) -> Ratio:
-    return Ratio(table.tp, table.flagged)
-
-
-def recall(table: Cells) -> Ratio:
-    return Ratio(table.tp, table.positives)
-
-
-def specificity(table: Cells) -> Ratio:
-    return Ratio(table.tn, table.negatives)
-
-
-def npv(table: Cells) -> Ratio:
-    return Ratio(table.tn, table.cleared)
-
-
-def fpr(table: Cells) -> Ratio:
-    return Ratio(table.fp, table.negatives)
-
-
-def fnr(table: Cells) -> Ratio:
-    return Ratio(table.fn, table.positives)
-
-
-def flag_rate(table: Cells) -> Ratio:
-    return Ratio(table.flagged, table.total)
-
-
-def prevalence(table: Cells) -> Ratio:
-    return Ratio(table.positives, table.total)
-
-
 def lift(table: Cells) -> Ratio:
     """Precision over prevalence."""
     table = table.rescaled()
@@ -115,11 +75,6 @@ def fbeta(table: Cells, beta: float = 1.0) -> Ratio:
     """Harmonic mean of precision and recall, with recall counting beta times as much (van Rijsbergen 1979)."""
     hits = (1 + beta**2) * table.tp
     return Ratio(hits, hits + beta**2 * table.fn + table.fp)
-
-
-def jaccard(table: Cells) -> Ratio:
-    """The overlap of the flagged rows and the positive rows, over their union (Jaccard 1912)."""
-    return Ratio(table.tp, table.tp + table.fp + table.fn)
 
 
 def balanced_accuracy(table: Cells) -> Ratio:
@@ -165,12 +120,14 @@ def diagnostic_odds_ratio(table: Cells) -> Ratio:
 
 def precision_at_prevalence(table: Cells, prevalence: float) -> Ratio:
     """Precision by Bayes' rule, where the share of positives is `prevalence`."""
-    return precision(_at_prevalence(table, prevalence))
+    table = _at_prevalence(table, prevalence)
+    return Ratio(table.tp, table.flagged)
 
 
 def npv_at_prevalence(table: Cells, prevalence: float) -> Ratio:
     """Negative predictive value by Bayes' rule, where the share of positives is `prevalence`."""
-    return npv(_at_prevalence(table, prevalence))
+    table = _at_prevalence(table, prevalence)
+    return Ratio(table.tn, table.cleared)
 
 
 def net_benefit(table: Cells, risk: Any, prevalence: float | None = None) -> Ratio:

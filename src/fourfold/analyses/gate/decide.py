@@ -66,7 +66,7 @@ def gate(setup: Setup, method: Method) -> GateResult:
 
 def _default_thresholds(specs: Sequence[ModelSpec], defaulted: frozenset[str]) -> Iterator[Finding]:
     for spec in specs:
-        if spec.name in defaulted and any(metric.family == "threshold" for metric in spec.metrics):
+        if spec.name in defaulted and any(metric.needs_threshold for metric in spec.metrics):
             yield Finding("threshold-not-given", "info", Message("gate.default-threshold"), spec.name)
 
 
