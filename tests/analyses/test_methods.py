@@ -83,8 +83,8 @@ def test_every_method_in_the_source_has_a_name_and_a_source():
 @pytest.mark.parametrize("function", [ff.evaluate, ff.compare, ff.gate, ff.choose_threshold])
 def test_every_option_that_shapes_the_numbers_has_a_sentence(function):
     said = {*entry("paper.settings"), *" ".join(SAID_ELSEWHERE.values()).split()}
-    options = analysis_of(function).parameters.values()
-    assert [it.name for it in options if it.declaration.in_settings and not it.refusal and it.name not in said] == []
+    options = analysis_of(function).options.values()
+    assert [it.name for it in options if it.in_settings and not it.refused and it.name not in said] == []
 
 
 def test_a_threshold_is_said_to_be_given_the_default_or_chosen():

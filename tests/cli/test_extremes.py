@@ -33,7 +33,7 @@ CASES = [
     (name, each.opts[0])
     for name in LINES
     for each in PROGRAM.commands[name].params
-    if hasattr(each, "parameter") and isinstance(each.parameter.declaration, Number) and not each.hidden
+    if hasattr(each, "declaration") and isinstance(each.declaration, Number) and not each.hidden
 ]
 
 

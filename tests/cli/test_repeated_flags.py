@@ -13,14 +13,14 @@ SINGLE = [
     (name, flag)
     for name, command in PROGRAM.commands.items()
     for flag in command.params
-    if isinstance(flag, Flag) and not (flag.is_flag or flag.parameter.declaration.repeatable)
+    if isinstance(flag, Flag) and not (flag.is_flag or flag.declaration.repeatable)
 ]
 
 
 @pytest.mark.parametrize("command", dict(SINGLE))
 def test_every_such_flag_of_every_command_is_refused_by_name(command):
     for flag in (flag for name, flag in SINGLE if name == command):
-        declaration, typed = flag.parameter.declaration, flag.opts[0]
+        declaration, typed = flag.declaration, flag.opts[0]
         one, other = ("1", "2") if isinstance(declaration, Number) else [*declaration.suggestions(), "a", "b"][:2]
         said = refused(command, typed, one, f"{typed}={other}")
         assert said.split()[1] == typed

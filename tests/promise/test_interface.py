@@ -108,7 +108,7 @@ def keys(value, path=""):
 
 
 def form(flag):
-    declaration = flag.parameter.declaration
+    declaration = flag.declaration
     return "switch" if flag.is_flag else "repeatable" if declaration.repeatable or declaration.by_name else "value"
 
 

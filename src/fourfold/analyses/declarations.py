@@ -6,13 +6,12 @@ that `--help` stays quick.
 """
 
 import contextlib
-import dataclasses
 import functools
 import inspect
 import math
 import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field, replace
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar, cast, get_args, get_type_hints
 
@@ -68,15 +67,51 @@ class Declaration:
     acts: Callable[[str, Call], bool] | None = None
     """Whether the option of this name played a part in a call. If not, the wording `options.unused.NAME` says why."""
 
-    def checked(self, name: str, value: Any) -> Any:
+    # `declared` and `analysis` fill in the rest, for each function that has the option.
+    name: str = ""
+    annotation: Any = None
+    words: str = "cli.flags"
+    """The table of the wording that explains it, under its name."""
+    refused: Message | None = None
+    """Why the function refuses it, if it does."""
+
+    def help(self) -> Message:
+        """The explanation, with the choices and the default."""
+        text = Message(f"{self.words}.{self.name}")
+        if isinstance(self, Choice):
+            text = Message("cli.notes.choices", text=text, choices=list(self.suggestions()))
+        if self.default is not None and not isinstance(self, Switch):
+            text = Message("cli.notes.default", text=text, default=self.default)
+        return text
+
+    def value(self, given: Mapping[str, Any]) -> Any:
+        """The checked value among a call's keywords, or the default."""
+        if (value := given.get(self.name)) is None:
+            return None if self.keeps_none and self.name in given else self.default
+        if self.refused and self.is_set(value):
+            raise InputError(self.refused)
+        return self.checked(value)
+
+    def is_set(self, value: Any) -> bool:
+        return self.keeps_none or value is not None
+
+    def unused(self, given: Any, call: Call) -> Message | None:
+        """The note for a keyword of a call, if it changed nothing."""
+        if not self.is_set(given) or not self.acts or self.acts(self.name, call):
+            return None
+        value = call.options[self.name]
+        option = Option(self.name, ... if isinstance(value, Mapping) else value)
+        return Message("options.unused.note", option=option, why=Message(f"options.unused.{self.name}"))
+
+    def checked(self, value: Any) -> Any:
         """The value to work with, or a refusal. `value` is never None."""
         return list(value) if self.repeatable and isinstance(value, Iterator) else value
 
-    def parsed(self, name: str, text: str) -> Any:
+    def parsed(self, text: str) -> Any:
         """The value of the text after a flag. It is `checked` later."""
         return text
 
-    def setting(self, name: str, value: Any, has_data: bool) -> Any:
+    def setting(self, value: Any, has_data: bool) -> Any:
         """A checked value as JSON's `settings` holds it."""
         return _plain(checks.as_list(value) if self.repeatable and not isinstance(value, Mapping) else value)
 
@@ -87,18 +122,18 @@ class Declaration:
 
 @dataclass(frozen=True)
 class Number(Declaration):
-    check: Callable[[str, Any], float] = dataclasses.field(default=checks.number, kw_only=True)
+    check: Callable[[str, Any], float] = field(default=checks.number, kw_only=True)
 
-    def checked(self, name: str, value: Any) -> Any:
+    def checked(self, value: Any) -> Any:
         if self.by_name and isinstance(value, Mapping):
-            return {str(key): self.check(name, each) for key, each in value.items() if each is not None}
-        return self.check(name, value)
+            return {str(key): self.check(self.name, each) for key, each in value.items() if each is not None}
+        return self.check(self.name, value)
 
-    def parsed(self, name: str, text: str) -> Any:
+    def parsed(self, text: str) -> Any:
         try:
             value = float(text)
         except ValueError:
-            raise refusal("cli.errors.not-a-number", flag=flag(name), value=text) from None
+            raise refusal("cli.errors.not-a-number", flag=flag(self.name), value=text) from None
         # Whole numbers stay integers, since a float would round those beyond 2**53.
         with contextlib.suppress(ValueError):
             return int(text) if math.isfinite(value) else value
@@ -109,30 +144,30 @@ class Number(Declaration):
 class Share(Number):
     """A number that may be typed as a percentage. A threshold is none, since its score may itself be in percent."""
 
-    def parsed(self, name: str, text: str) -> Any:
+    def parsed(self, text: str) -> Any:
         if text.endswith(("%", "％")):
             with contextlib.suppress(ValueError):
                 return float(f"{text[:-1]}e-2")  # Unlike a division, this makes 34.1% the very float that 0.341 is.
-        return super().parsed(name, text)
+        return super().parsed(text)
 
 
 @dataclass(frozen=True)
 class NumberOrText(Number):
     """Text that is no number stays text, as a grade or a column's name must."""
 
-    def parsed(self, name: str, text: str) -> Any:
+    def parsed(self, text: str) -> Any:
         with contextlib.suppress(InputError):
-            return super().parsed(name, text)
+            return super().parsed(text)
         return text
 
 
 @dataclass(frozen=True)
 class Choice(Declaration):
-    among: Any = dataclasses.field(kw_only=True)
+    among: Any = field(kw_only=True)
     """The `Literal` type that lists the choices."""
 
-    def checked(self, name: str, value: Any) -> Any:
-        return checks.choice(name, value, self.suggestions())
+    def checked(self, value: Any) -> Any:
+        return checks.choice(self.name, value, self.suggestions())
 
     def suggestions(self) -> Sequence[str]:
         return get_args(self.among)
@@ -143,10 +178,13 @@ class Switch(Declaration):
     """A boolean, whose flag takes no value and gives the opposite of the default."""
 
     metavar: str = ""
-    default: Any = dataclasses.field(default=False, kw_only=True)
+    default: Any = field(default=False, kw_only=True)
 
-    def checked(self, name: str, value: Any) -> Any:
+    def checked(self, value: Any) -> Any:
         return bool(value)
+
+    def is_set(self, value: Any) -> bool:
+        return value is not self.default
 
 
 @dataclass(frozen=True)
@@ -164,7 +202,7 @@ class FilePath(Declaration):
     """A shell completes it, and `settings` leaves it out."""
 
     metavar: str = "PATH"
-    in_settings: bool = dataclasses.field(default=False, kw_only=True)
+    in_settings: bool = field(default=False, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -173,10 +211,10 @@ class Column(Declaration):
 
     metavar: str = "COLUMN"
 
-    def setting(self, name: str, value: Any, has_data: bool) -> Any:
+    def setting(self, value: Any, has_data: bool) -> Any:
         if self.repeatable or self.by_name:
-            return [title for title, _ in named_columns(value, column_title(value, name), has_data)]
-        return column_title(value, name)
+            return [title for title, _ in named_columns(value, column_title(value, self.name), has_data)]
+        return column_title(value, self.name)
 
 
 def named_columns(value: Any, lone: str, has_data: bool) -> list[tuple[str, Any]]:
@@ -209,76 +247,36 @@ def _plain(value: Any) -> Any:
     return float(value) if isinstance(value, Real) and math.isfinite(value) else str(value)
 
 
-class Parameter(NamedTuple):
-    """A declared option as one function has it."""
-
-    name: str
-    annotation: Any
-    declaration: Declaration
-    words: str
-    """The code of the wording that explains it."""
-    refusal: Message | None = None
-    """Why this function refuses it, if it does."""
-
-    def help(self) -> Message:
-        """The explanation, with the choices and the default."""
-        declaration, text = self.declaration, Message(self.words)
-        if isinstance(declaration, Choice):
-            text = Message("cli.notes.choices", text=text, choices=list(declaration.suggestions()))
-        if declaration.default is not None and not isinstance(declaration, Switch):
-            text = Message("cli.notes.default", text=text, default=declaration.default)
-        return text
-
-    def value(self, given: Mapping[str, Any]) -> Any:
-        """The checked value among a call's keywords, or the default."""
-        declaration = self.declaration
-        if (value := given.get(self.name)) is None:
-            return None if declaration.keeps_none and self.name in given else declaration.default
-        if self.refusal and not (isinstance(declaration, Switch) and value is declaration.default):
-            raise refusal(self.refusal.code, **self.refusal.values)
-        return declaration.checked(self.name, value)
-
-    def unused(self, given: Mapping[str, Any], call: Call) -> Message | None:
-        """The note on an option among a call's keywords that changed nothing."""
-        name, declaration = self.name, self.declaration
-        if (given[name] is None and not declaration.keeps_none) or not declaration.acts or declaration.acts(name, call):
-            return None
-        value = call.options[name]
-        option = Option(name, ... if isinstance(value, Mapping) else value)
-        return Message("options.unused.note", option=option, why=Message(f"options.unused.{name}"))
-
-
-def parameters(group: type, words: str = "cli.flags") -> dict[str, Parameter]:
+def declared(group: type, words: str = "cli.flags") -> dict[str, Declaration]:
     """The options of a TypedDict. Each is explained by the wording `words.NAME`, or else by `cli.flags.NAME`."""
-    own_words = entry(words)
-    return {
-        name: Parameter(name, *get_args(hint), f"{words if name in own_words else 'cli.flags'}.{name}")  # type: ignore[call-arg]
-        for name, hint in get_type_hints(group, include_extras=True).items()
-    }
+    options = {}
+    for name, hint in get_type_hints(group, include_extras=True).items():
+        annotation, option = get_args(hint)
+        table = words if name in entry(words) else option.words
+        options[name] = replace(option, name=name, annotation=annotation, words=table)
+    return options
 
 
 class Analysis(NamedTuple):
     """What `@analysis` knows about a public function."""
 
     words: str
-    parameters: dict[str, Parameter]
+    options: dict[str, Declaration]
 
-    def settings(self, options: Mapping[str, Any], has_data: bool) -> dict[str, Any]:
+    def settings(self, values: Mapping[str, Any], has_data: bool) -> dict[str, Any]:
         """The options that shaped the numbers. Three are always there, as None if the analysis has no use for them."""
         found = dict.fromkeys(("level", "interval", "seed"))
-        for name, _, declaration, _, refused in self.parameters.values():
-            value = options[name]
-            is_set = value is not declaration.default if isinstance(declaration, Switch) else value is not None
-            if (is_set or declaration.keeps_none) and declaration.in_settings and not refused:
-                plain = declaration.setting(name, value, has_data)
-                found[name] = plain[0] if declaration.usually_one and len(plain) == 1 else plain
+        for name, option in self.options.items():
+            if option.in_settings and not option.refused and option.is_set(values[name]):
+                plain = option.setting(values[name], has_data)
+                found[name] = plain[0] if option.usually_one and len(plain) == 1 else plain
         if found["interval"] not in (None, "bootstrap"):
             found.pop("resamples", None)
         return found
 
     def qualified(self, message: Message) -> Message:
         """A message that the analyses share may advise an option that this one refuses. It then says so."""
-        refused = [name for name in message.options() if name in self.parameters and self.parameters[name].refusal]
+        refused = [name for name in message.options() if name in self.options and self.options[name].refused]
         if not refused or message.code.partition(".")[0] == self.words.partition(".")[0]:
             return message
         return Message("options.only-in-a-report", text=message, options=[Option(name, ...) for name in refused])
@@ -293,30 +291,30 @@ def analysis(words: str, *, refuses: Mapping[str, str] | None = None) -> Callabl
     """
 
     def publish(function: Function) -> Function:
-        declared = _parameters_of(function, words, refuses or {})
-        foreign = declared.keys() - _group_of(function).__annotations__.keys()
-        described = Analysis(words, declared)
+        own = declared(get_args(function.__annotations__["options"])[0], words)
+        options = own | _refused(own, function.__name__, refuses or {})
+        described = Analysis(words, options)
 
         @functools.wraps(function)
         def public(data: Any = None, *more: Any, **given: Any) -> Any:
             if more or "y_true" in given:
                 raise TypeError(f"{function.__name__}() takes arrays by their role: truth=, and prob=, score= or pred=")
-            if unknown := [name for name in given if name not in declared]:
+            if unknown := [name for name in given if name not in options]:
                 raise TypeError(f"{function.__name__}() got an unexpected keyword argument {unknown[0]!r}")
-            options = {name: parameter.value(given) for name, parameter in declared.items()}
-            own = {name: value for name, value in options.items() if name not in foreign}
+            values = {name: option.value(given) for name, option in options.items()}
+            values = {name: values[name] for name in own}
             try:
-                result = function(data, **own)
+                result = function(data, **values)
             except InputError as error:
                 error.args = (described.qualified(error.args[0]),)
                 raise
-            call = Call(function.__name__, data, own, list(result._estimates()))
-            notes = [note for name in given if (note := declared[name].unused(given, call))]
-            return result._finished(described.settings(options, data is not None), notes, described.qualified)
+            call = Call(function.__name__, data, values, list(result._estimates()))
+            notes = [note for name, value in given.items() if (note := options[name].unused(value, call))]
+            return result._finished(described.settings(values, data is not None), notes, described.qualified)
 
-        public.__doc__ = _docstring(function, declared)
-        public.__annotations__ = {"data": Any} | {name: each.annotation for name, each in declared.items()}
-        vars(public).update(__signature__=_signature(function, declared), _analysis=described)
+        public.__doc__ = _docstring(function, options)
+        public.__annotations__ = {"data": Any} | {name: each.annotation for name, each in options.items()}
+        vars(public).update(__signature__=_signature(function, options), _analysis=described)
         return cast(Function, public)
 
     return publish
@@ -326,41 +324,36 @@ def analysis_of(function: Callable[..., Any]) -> Analysis:
     return cast(Analysis, vars(function)["_analysis"])
 
 
-def _group_of(function: Callable[..., Any]) -> type:
-    return cast(type, get_args(function.__annotations__["options"])[0])
+def _refused(own: Mapping[str, Declaration], function: str, refuses: Mapping[str, str]) -> dict[str, Declaration]:
+    """The options that a function takes only to refuse them. It need not have inherited them."""
+    reasons = {
+        name: Message("options.not-for-this-analysis", option=Option(name, ...))
+        for name, option in own.items()
+        if option.only and function not in option.only
+    }
+    reasons |= {name: Message(code) for name, code in refuses.items()}
+    return {name: replace(own.get(name, Declaration("X")), name=name, refused=why) for name, why in reasons.items()}
 
 
-def _parameters_of(function: Callable[..., Any], words: str, refuses: Mapping[str, str]) -> dict[str, Parameter]:
-    declared = parameters(_group_of(function), words)
-    for name, parameter in declared.items():
-        if (only := parameter.declaration.only) and function.__name__ not in only:
-            reason = Message("options.not-for-this-analysis", option=Option(name, ...))
-            declared[name] = parameter._replace(refusal=reason)
-    for name, code in refuses.items():
-        parameter = declared.get(name) or Parameter(name, None, Declaration("X"), code)
-        declared[name] = parameter._replace(refusal=Message(code))
-    return declared
-
-
-def _signature(function: Callable[..., Any], declared: Mapping[str, Parameter]) -> inspect.Signature:
+def _signature(function: Callable[..., Any], options: Mapping[str, Declaration]) -> inspect.Signature:
     written = inspect.signature(function)
     keywords = [
         inspect.Parameter(
             name,
             inspect.Parameter.KEYWORD_ONLY,
-            default=declaration.default if declaration.keeps_none or isinstance(declaration, Switch) else None,
-            annotation=None if refused else annotation,
+            default=option.default if option.keeps_none or isinstance(option, Switch) else None,
+            annotation=None if option.refused else option.annotation,
         )
-        for name, annotation, declaration, _, refused in declared.values()
+        for name, option in options.items()
     ]
     return written.replace(parameters=[written.parameters["data"], *keywords])
 
 
-def _docstring(function: Callable[..., Any], declared: Mapping[str, Parameter]) -> str:
+def _docstring(function: Callable[..., Any], options: Mapping[str, Declaration]) -> str:
     """The function's own docstring, with its arguments listed before the examples."""
     prose, prompt, examples = (inspect.getdoc(function) or "").partition("\n\n>>>")
     entries = [f"data: {Message('cli.python.data')}"]
-    entries += [f"{name}: {parameter.help()}" for name, parameter in declared.items() if not parameter.refusal]
+    entries += [f"{name}: {option.help()}" for name, option in options.items() if not option.refused]
     lines = [textwrap.fill(each, 116, initial_indent=" " * 4, subsequent_indent=" " * 8) for each in entries]
     conventions = textwrap.fill(str(Message("cli.python.conventions")), 116)
     raises = f"Raises:\n    InputError: {Message('cli.python.raises')}"

@@ -152,19 +152,8 @@ def declare(data: Any, options: Mapping[str, Any]) -> Setup:
         raise refusal("options.no-truth")
     has_data = data is not None
     folds, ids = (_several_columns(options[name], name, has_data) for name in ("fold", "id"))
-    access = Access(
-        options["encoding"],
-        options["sheet"],
-        options["memory_limit"],
-        options["engine"] or "auto",
-        options["master"],
-        options["header"] is not False,
-        options["join"],
-        [column for _, column in ids],
-        as_list(options["where"]),
-        [column for _, column in folds],
-        options["unmatched"],
-        options["model_column"],
+    access = Access(**{name: options[name] for name in Access._fields if name in options})._replace(
+        id=[column for _, column in ids], fold=[column for _, column in folds], where=as_list(options["where"])
     )
     models = _models(options, has_data)
     if access.model_column is not None:
@@ -194,8 +183,8 @@ def declare(data: Any, options: Mapping[str, Any]) -> Setup:
         neg_label=_side(options["neg_label"]),
         pred_pos_label=_side(options["pred_pos_label"]),
         pred_neg_label=_side(options["pred_neg_label"]),
-        drop_missing=bool(options["drop_missing"]),
-        partial_truth=bool(options["partial_truth"]),
+        drop_missing=options["drop_missing"],
+        partial_truth=options["partial_truth"],
     )
 
     thresholds = _thresholds(options, [name for kind, name, _ in models if kind != "pred"])
@@ -205,16 +194,9 @@ def declare(data: Any, options: Mapping[str, Any]) -> Setup:
         if name in thresholds and kind == "prob":
             AS_GIVEN.inner(thresholds[name])
     specs = tuple(ModelSpec(name, kind, (thresholds | defaults).get(name), ()) for kind, name, _ in models)
-    return Setup(
-        data,
-        options,
-        request,
-        tuple(column for _, column in wanted),
-        access,
-        specs,
-        frozenset(defaults),
-        _design(options, bool(folds), specs),
-    )
+    columns = tuple(column for _, column in wanted)
+    design = _design(options, bool(folds), specs)
+    return Setup(data, options, request, columns, access, specs, frozenset(defaults), design)
 
 
 def _several_columns(given: Any, option: str, has_data: bool) -> list[tuple[str, Any]]:
@@ -236,7 +218,7 @@ def _design(options: Mapping[str, Any], has_folds: bool, specs: Sequence[ModelSp
             raise refusal("designs.refused.no-flags", models=specs[0].name)
         if flagging > MOST_MODELS:
             raise refusal("designs.refused.many-models", limit=MOST_MODELS)
-    return Design(weighted, clustered, FoldLayout() if has_folds else None, bool(options["partial_truth"]))
+    return Design(weighted, clustered, FoldLayout() if has_folds else None, options["partial_truth"])
 
 
 def _models(options: Mapping[str, Any], has_data: bool) -> list[_Model]:
@@ -267,7 +249,7 @@ def _long_models(data: Any, access: Access, given: list[_Model], options: Mappin
     if others or not isinstance(column, str | int) or isinstance(options["prob_of"], Mapping):
         raise refusal("selection.long-needs-one")
     missing = _with_missing(Field("", "id"), as_list(options["missing"])).missing
-    names = model_names(data, access, missing, bool(options["drop_missing"]))
+    names = model_names(data, access, missing, options["drop_missing"])
     if len(names) > MAX_MODELS:
         raise refusal("options.too-many-models", limit=MAX_MODELS)
     return [(kind, name, column) for name in names]

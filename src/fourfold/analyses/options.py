@@ -18,7 +18,7 @@ from fourfold.analyses.declarations import (
     NumberOrText,
     Share,
     Switch,
-    parameters,
+    declared,
 )
 from fourfold.core.errors import refusal
 from fourfold.core.options import as_list, fraction, number, positive, up_to_half, whole
@@ -40,10 +40,10 @@ class _Side(Declaration):
     repeatable: bool = field(default=True, kw_only=True)
     usually_one: bool = field(default=True, kw_only=True)
 
-    def checked(self, name: str, value: Any) -> Any:
+    def checked(self, value: Any) -> Any:
         labels = [value] if isinstance(value, bytes) or getattr(value, "ndim", 1) == 0 else as_list(value)
         if not labels:
-            raise refusal("input.bad-positive", option=Option(name, value))
+            raise refusal("input.bad-positive", option=Option(self.name, value))
         return sorted(labels, key=str) if isinstance(value, set | frozenset) else labels
 
 
@@ -51,13 +51,13 @@ class _Side(Declaration):
 class _Grades(Declaration):
     """A list, or text with commas."""
 
-    def checked(self, name: str, value: Any) -> Any:
+    def checked(self, value: Any) -> Any:
         if isinstance(value, str):
             grades = [grade.strip() for grade in value.replace("、", ",").replace("，", ",").split(",")]
         else:
             grades = [] if isinstance(value, Mapping | set | frozenset) else as_list(value)
         if len(grades) < 2 or any(not isinstance(it, Hashable) or it is None or it == "" or it != it for it in grades):
-            raise refusal("input.bad-order", option=Option(name, value))
+            raise refusal("input.bad-order", option=Option(self.name, value))
         return grades
 
 
@@ -165,9 +165,8 @@ def method_of(options: Mapping[str, Any]) -> Method:
 
 def given_row_options(options: Mapping[str, Any]) -> list[str]:
     """The names of the options about rows that are not at their defaults."""
-    defaults = {name: parameter.declaration.default for name, parameter in parameters(RowOptions).items()}
     return [
         name
-        for name, default in defaults.items()
-        if (value := options[name]) is not default and not (isinstance(value, str) and value == default)
+        for name, option in declared(RowOptions).items()
+        if (value := options[name]) is not option.default and not (isinstance(value, str) and value == option.default)
     ]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from fourfold.analyses.declarations import MetricName, parameters
+from fourfold.analyses.declarations import MetricName, declared
 from fourfold.analyses.report.api import EvaluateOptions
 from fourfold.cli.command import Command, Flag, Given, completions
 from fourfold.cli.console import Console
@@ -71,7 +71,7 @@ def _explain(console: Console, given: Given) -> None:
         console.print(write_text(catalogue_document(), console.locale, console.styled))
 
 
-_OPTIONS = parameters(EvaluateOptions, "cli.advise")
+_OPTIONS = declared(EvaluateOptions, "cli.advise")
 _NAME = click.Argument(
     ["name"],
     metavar="[NAME]",

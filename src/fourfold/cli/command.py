@@ -1,12 +1,12 @@
 """Click's commands and flags, made from declared options, with their help in either language."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Self, TypeAlias, get_args
+from typing import Any, TypeAlias, get_args
 
 import click
 from click.shell_completion import CompletionItem
 
-from fourfold.analyses.declarations import Choice, Declaration, FilePath, Number, Parameter, Section, Switch
+from fourfold.analyses.declarations import Choice, Declaration, FilePath, Number, Section, Switch
 from fourfold.cli.console import Console
 from fourfold.core.errors import InputError, refusal
 from fourfold.core.version import VERSION
@@ -27,8 +27,8 @@ _ENGLISH = Locale(flags=True)
 class Flag(click.Option):
     """The flag of a declared option. One that the function refuses is hidden, and taken only to say why."""
 
-    def __init__(self, parameter: Parameter, **settings: Any) -> None:
-        self.parameter, declaration = parameter, parameter.declaration
+    def __init__(self, declaration: Declaration, **settings: Any) -> None:
+        self.declaration, name = declaration, declaration.name
         if isinstance(declaration, Switch):
             settings["is_flag"] = True
         else:
@@ -37,20 +37,15 @@ class Flag(click.Option):
             settings["multiple"] = True
         settings.setdefault("callback", self._value)
         super().__init__(
-            [flag(parameter.name), *["-h"] * (parameter.name == "help"), parameter.name],
-            required=declaration.required and not parameter.refusal,
-            hidden=parameter.refusal is not None,
-            help=parameter.help().text(_ENGLISH),
+            [flag(name), *["-h"] * (name == "help"), name],
+            required=declaration.required and not declaration.refused,
+            hidden=declaration.refused is not None,
+            help=None if declaration.refused else declaration.help().text(_ENGLISH),
             **settings,
         )
 
-    @classmethod
-    def of(cls, name: str, declaration: Declaration, words: str = "cli.flags", **settings: Any) -> Self:
-        """A flag that is no option of a Python function. Its help is the wording `words.NAME`."""
-        return cls(Parameter(name, None, declaration, f"{words}.{name}"), **settings)
-
     def explanation(self) -> Message:
-        declaration, text = self.parameter.declaration, self.parameter.help()
+        declaration, text = self.declaration, self.declaration.help()
         if declaration.required:
             text = Message("cli.notes.required", text=text)
         if declaration.by_name:
@@ -58,36 +53,36 @@ class Flag(click.Option):
         return Message("cli.notes.repeatable", text=text) if declaration.repeatable else text
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
-        if isinstance(self.parameter.declaration, FilePath):
+        if isinstance(self.declaration, FilePath):
             return [CompletionItem(incomplete, type="file")]
-        return completions(self.parameter.declaration, incomplete)
+        return completions(self.declaration, incomplete)
 
     def _value(self, _context: click.Context, _param: click.Parameter, typed: Any) -> Any:
         """What was typed, as the value that Python would be given. None if the flag is absent."""
-        option, declaration = self.parameter.name, self.parameter.declaration
+        declaration = self.declaration
         if not typed:
             return None
         if isinstance(declaration, Switch):
             return not declaration.default
         if declaration.repeatable:
-            return [declaration.parsed(option, text) for text in typed]
+            return [declaration.parsed(text) for text in typed]
         values: dict[str, Any] = {}
         for text in typed:
             # A name may contain "=", but a number cannot. A value without a name is kept under "".
             name, equals, rest = text.rpartition("=") if declaration.by_name else ("", "", text)
-            value = declaration.parsed(option, rest)
+            value = declaration.parsed(rest)
             if values.setdefault(name + equals, value) not in [value] or ("" in values and len(values) > 1):
                 raise self._contradiction(typed)
         if "" not in values:
             return {name.removesuffix("="): value for name, value in values.items()}
         # The command's own flags pass through no function that would check a choice.
-        return declaration.checked(option, values[""]) if isinstance(declaration, Choice) else values[""]
+        return declaration.checked(values[""]) if isinstance(declaration, Choice) else values[""]
 
     def _contradiction(self, typed: Sequence[str]) -> InputError:
-        option, declaration = self.parameter.name, self.parameter.declaration
+        declaration = self.declaration
         code = "cli.errors.by-name" if declaration.by_name else "cli.errors.repeated"
         kind = "NUMBER" if isinstance(declaration, Number) else declaration.metavar
-        return refusal(code, flag=flag(option), values=list(dict.fromkeys(typed)), metavar=kind)
+        return refusal(code, flag=flag(declaration.name), values=list(dict.fromkeys(typed)), metavar=kind)
 
 
 def completions(declaration: Declaration, start: str) -> list[CompletionItem]:
@@ -102,10 +97,10 @@ def _answering(name: str, text: Callable[[click.Context], str]) -> Flag:
             context.obj.print(text(context))
             context.exit()
 
-    return Flag.of(name, Switch(section="output"), callback=answer, is_eager=True, expose_value=False)
+    return Flag(Switch(name=name, section="output"), callback=answer, is_eager=True, expose_value=False)
 
 
-_LANG = Flag.of("lang", Choice("LANG", "output", among=Language, default="en"), expose_value=False)
+_LANG = Flag(Choice("LANG", "output", name="lang", among=Language, default="en"), expose_value=False)
 _HELP = _answering("help", click.Context.get_help)
 _VERSION = _answering("version", lambda _: f"fourfold {VERSION}")
 
@@ -151,9 +146,9 @@ class Command(click.Command):
     def _listings(self) -> dict[str, list[tuple[str, Message]]]:
         listings: dict[str, list[tuple[str, Message]]] = {section: [] for section in get_args(Section)}
         flags = [each for each in self.params if isinstance(each, Flag) and not each.hidden]
-        for each in sorted(flags, key=lambda each: not each.parameter.declaration.common):
+        for each in sorted(flags, key=lambda each: not each.declaration.common):
             term = f"{', '.join(each.opts)} {each.metavar or ''}"
-            listings[each.parameter.declaration.section].append((term, each.explanation()))
+            listings[each.declaration.section].append((term, each.explanation()))
         return listings
 
 

@@ -39,7 +39,7 @@ def _command(
     into options, in place. `status` gives the exit status of a result.
     """
     analysis = analysis_of(function)
-    flags = [Flag(each) for each in analysis.parameters.values() if each.name not in without]
+    flags = [Flag(each) for each in analysis.options.values() if each.name not in without]
     lists_columns = name == "report"
     for each in flags:
         each.required = each.required and not (each.name == "truth" and (lists_columns or _PILOT in more))
@@ -53,7 +53,7 @@ def _command(
         given = dict(given)
         check_outputs(given, given.get("data", ()))
         adapt(given)
-        options = {option: value for option, value in given.items() if option in analysis.parameters}
+        options = {option: value for option, value in given.items() if option in analysis.options}
         with console.progress():
             result = function(given.get("data") or None, **options)
             save(console, given, result)
@@ -77,7 +77,7 @@ COMMANDS = [
     _command(
         "table",
         evaluate,
-        *(Flag.of(cell, Number("N", required=True)) for cell in CELLS),
+        *(Flag(Number("N", name=cell, required=True)) for cell in CELLS),
         *FIGURES,
         words="cli.table",
         without={*RowOptions.__annotations__, *ProbabilityOptions.__annotations__},
@@ -88,7 +88,7 @@ COMMANDS = [
         "threshold",
         choose_threshold,
         FILES,
-        Flag.of("as_observed", Switch(), "threshold.cli"),
+        Flag(Switch(name="as_observed", words="threshold.cli")),
         adapt=_as_observed,
         status=lambda choice: int(choice.threshold is None),
     ),

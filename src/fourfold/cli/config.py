@@ -1,5 +1,6 @@
 """`--config FILE`: flags kept in a TOML file, such as the requirements of a release."""
 
+import tomllib
 from pathlib import Path
 from typing import Any, cast
 
@@ -31,16 +32,14 @@ def _apply(context: click.Context, _param: click.Parameter, paths: tuple[str, ..
     for key in entries:
         if key not in flags:
             raise _unknown(path, key, context)
-    context.default_map = {flags[key].parameter.name: _typed(path, key, entries[key], flags[key]) for key in entries}
+    context.default_map = {flags[key].declaration.name: _typed(path, key, entries[key], flags[key]) for key in entries}
     return path
 
 
-CONFIG = Flag.of("config", FilePath("FILE", "files", common=True), callback=_apply, is_eager=True)
+CONFIG = Flag(FilePath("FILE", "files", name="config", common=True), callback=_apply, is_eager=True)
 
 
 def _read(path: str) -> dict[str, Any]:
-    import tomllib
-
     try:
         with Path(path).expanduser().open("rb") as file:
             content = file.read(_MOST_BYTES + 1)
@@ -81,7 +80,7 @@ def _typed(path: str, key: str, value: Any, option: Flag) -> Any:
         if not isinstance(value, bool):
             raise refusal("cli.config.not-a-switch", path=path, key=key)
         return value
-    if isinstance(value, dict) and option.parameter.declaration.by_name:
+    if isinstance(value, dict) and option.declaration.by_name:
         return [f"{name}={_text(path, key, each)}" for name, each in value.items()]
     return [_text(path, key, each) for each in (value if isinstance(value, list) else [value])]
 

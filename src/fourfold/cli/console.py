@@ -1,6 +1,7 @@
 """The command's standard streams: results on output, errors and progress on error."""
 
 import os
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -52,7 +53,6 @@ class Console:
 
     def print_json(self, value: Mapping[str, Any]) -> None:
         import json
-        import re
 
         text = json.dumps(value, ensure_ascii=False, allow_nan=False, indent=2)
         # JSON lets these controls through, but a terminal would act on them.
@@ -72,12 +72,9 @@ class Console:
         with suppress(OSError):
             _write(sys.stderr, text)
 
-    def tell(self, words: Message) -> None:
-        """A line on standard error. It is not wrapped, so that paths and flags in it can be copied."""
-        self.aside(spoken(words, self.locale) + "\n")
-
     def complain(self, problem: Message | str) -> None:
-        self.tell(Message("cli.errors.error", problem=problem))
+        """A line on standard error. It is not wrapped, so that paths and flags in it can be copied."""
+        self.aside(spoken(Message("cli.errors.error", problem=problem), self.locale) + "\n")
 
     def progress(self) -> AbstractContextManager[None]:
         """Show what long work is doing, if standard error is a terminal."""

@@ -55,14 +55,13 @@ def _unwinding_on_signals(received: list[int]) -> Iterator[None]:
         # An impatient second request would cut short the clean-up that the first one began.
         if received and sys.exception() is not None:
             return
-        # The removal of a temporary folder is let finish, and the request is made again in a moment.
+        received.append(number)
+        # A temporary folder that is being removed must go completely, so the request is repeated a moment later.
         if any(each.f_code.co_name == "rmtree" for each, _ in traceback.walk_stack(frame)):
             reminders.append(threading.Timer(_PAUSE, _thread.interrupt_main, [number]))
             reminders[-1].start()
-            received.append(number)
-            return
-        received.append(number)
-        raise KeyboardInterrupt
+        else:
+            raise KeyboardInterrupt
 
     stops = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
     before = {n: signal.signal(n, interrupt) for n in stops if signal.getsignal(n) is not signal.SIG_IGN}

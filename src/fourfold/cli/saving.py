@@ -12,7 +12,7 @@ from fourfold.core.errors import refusal
 from fourfold.core.progress import announce
 from fourfold.render.figures import import_matplotlib
 from fourfold.render.output import check_target, refusing_failure, resolved, write_whole
-from fourfold.wording import Locale, Terms, flag
+from fourfold.wording import Terms, flag
 
 if TYPE_CHECKING:
     from fourfold.analyses.result import Format, Result
@@ -21,19 +21,20 @@ _Name = TypeVar("_Name", bound=str)
 
 _FORMATS: tuple["Format", ...] = ("html", "markdown", "docx", "csv")
 """The formats in which every result can be saved. Each has a flag of its name."""
+_WORDS = "output.flags"
 
-JSON = Flag.of("json", Switch(section="output"))
+JSON = Flag(Switch(name="json", section="output"))
 OUTPUT = (
     JSON,
-    *(Flag.of(format, FilePath(section="output"), "output.flags") for format in _FORMATS),
-    Flag.of("title", Declaration("TEXT", "output"), "output.flags"),
-    Flag.of("terms", Choice("TERMS", "output", among=Terms, default="ml"), "output.flags"),
-    Flag.of("show_files", Switch(section="output"), "output.flags"),
+    *(Flag(FilePath(name=format, section="output", words=_WORDS)) for format in _FORMATS),
+    Flag(Declaration("TEXT", "output", name="title", words=_WORDS)),
+    Flag(Choice("TERMS", "output", name="terms", words=_WORDS, among=Terms, default="ml")),
+    Flag(Switch(name="show_files", section="output", words=_WORDS)),
 )
 """The flags of every command that analyses data."""
 FIGURES = (
-    Flag.of("figures", FilePath("DIR", "output")),
-    Flag.of("figure_format", Choice("FORMAT", "output", among=Literal["svg", "png", "pdf"], default="svg")),
+    Flag(FilePath("DIR", "output", name="figures")),
+    Flag(Choice("FORMAT", "output", name="figure_format", among=Literal["svg", "png", "pdf"], default="svg")),
 )
 
 
@@ -77,10 +78,10 @@ def show(console: Console, given: Given, result: "Result[Any]") -> None:
     if "json" in given:
         console.print_json(result.to_dict(console.lang))
     elif given.get("markdown") == "-":
-        markdown = as_file(result, "markdown", _locale(console, given), **_heading(given))
+        markdown = as_file(result, "markdown", **_style(console, given))
         console.print(markdown.decode().removesuffix("\n"))
     else:
-        console.print(as_text(result, _locale(console, given), **_heading(given), styled=console.styled))
+        console.print(as_text(result, **_style(console, given), styled=console.styled))
 
 
 def save(console: Console, given: Given, result: Any) -> None:
@@ -93,13 +94,13 @@ def save(console: Console, given: Given, result: Any) -> None:
     contents = {}
     for format, path in _paths(given, *_FORMATS).items():
         announce("cli.writing", path=path)
-        contents[path] = as_file(result, format, _locale(console, given), **_heading(given))
+        contents[path] = as_file(result, format, **_style(console, given))
     if "figures" in given:
         announce("cli.writing", path=given["figures"])
         import_matplotlib()
         from fourfold.render.figures.files import write_figures
 
-        write_figures(result._outcome, given["figures"], _format(given), _locale(console, given))
+        write_figures(result._outcome, given["figures"], _format(given), _style(console, given)["locale"])
     for path, content in contents.items():
         write_whole(path, content, input_files(result))
 
@@ -109,12 +110,10 @@ def _paths(given: Given, *options: _Name) -> dict[_Name, str]:
     return {each: given[each] for each in options if each in given and (each, given[each]) != ("markdown", "-")}
 
 
-def _locale(console: Console, given: Given) -> Locale:
-    return console.locale._replace(terms=given.get("terms", console.locale.terms))
-
-
-def _heading(given: Given) -> dict[str, Any]:
-    return {"title": given.get("title"), "show_files": "show_files" in given}
+def _style(console: Console, given: Given) -> dict[str, Any]:
+    """The keywords that `as_text` and `as_file` share."""
+    locale = console.locale._replace(terms=given.get("terms", console.locale.terms))
+    return {"locale": locale, "title": given.get("title"), "show_files": "show_files" in given}
 
 
 def _format(given: Given) -> str:

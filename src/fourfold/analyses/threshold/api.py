@@ -27,11 +27,11 @@ def _resamples(name: str, value: Any) -> int:
 class _Cost(NumberOrText):
     """A number above 0, or a column with each row's cost."""
 
-    def checked(self, name: str, value: Any) -> Any:
-        return positive(name, value) if isinstance(value, AnyNumber) else value
+    def checked(self, value: Any) -> Any:
+        return positive(self.name, value) if isinstance(value, AnyNumber) else value
 
-    def setting(self, name: str, value: Any, has_data: bool) -> Any:
-        return value if isinstance(value, AnyNumber) else column_title(value, name)
+    def setting(self, value: Any, has_data: bool) -> Any:
+        return value if isinstance(value, AnyNumber) else column_title(value, self.name)
 
 
 class ThresholdOptions(RowOptions, MetricOptions, SeedOptions, total=False):
