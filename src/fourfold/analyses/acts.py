@@ -12,13 +12,13 @@ if TYPE_CHECKING:
 
 
 def on_a_metric(name: str, call: Call) -> bool:
-    """A plan from expected values also builds its whole population on the prevalence."""
+    """Whether a metric takes it. A plan from expected values uses the prevalence whatever its metrics."""
     expected = name == "prevalence" and call.options.get("expect") is not None
     return expected or any(metric.takes(name) for metric in _metrics(call))
 
 
 def on_flags(_: str, call: Call) -> bool:
-    """A report always shows the 2×2 table, and with a partial truth the flags correct every metric."""
+    """Whether a metric needs a threshold. A report's 2×2 table and the correction for a partial truth always do."""
     if call.function == "evaluate" or call.options["partial_truth"]:
         return True
     return any(metric.needs_threshold for metric in _metrics(call))
@@ -47,7 +47,7 @@ def on_requirements(_: str, call: Call) -> bool:
 
 
 def on_memory(_: str, call: Call) -> bool:
-    """The limit binds DuckDB, which arrays and frames reach only to be joined or selected, and a search's sample."""
+    """Whether DuckDB runs, or a search for slices sizes its sample. Frames need DuckDB only for a join or a rule."""
     from fourfold.io.paths import is_paths
 
     selects = call.options["id"] is not None or call.options["where"] is not None

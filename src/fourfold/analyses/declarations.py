@@ -301,8 +301,8 @@ def analysis(words: str, *, refuses: Mapping[str, str] | None = None) -> Callabl
                 raise TypeError(f"{function.__name__}() takes arrays by their role: truth=, and prob=, score= or pred=")
             if unknown := [name for name in given if name not in options]:
                 raise TypeError(f"{function.__name__}() got an unexpected keyword argument {unknown[0]!r}")
-            values = {name: option.value(given) for name, option in options.items()}
-            values = {name: values[name] for name in own}
+            checked = {name: option.value(given) for name, option in options.items()}
+            values = {name: checked[name] for name in own}
             try:
                 result = function(data, **values)
             except InputError as error:

@@ -71,7 +71,7 @@ class Cohort(NamedTuple):
     loaded: Loaded
 
     def with_design(self) -> "Cohort":
-        """Check the design against the rows, and complete it with what only they can tell."""
+        """Add the layout of the folds and the covariates of a partial truth, which are read from the rows."""
         setup, design = self.setup, self.setup.design
         if design.partial_truth:
             segments = self.loaded.schema.groups("by")
@@ -200,7 +200,7 @@ def declare(data: Any, options: Mapping[str, Any]) -> Setup:
 
 
 def _several_columns(given: Any, option: str, has_data: bool) -> list[tuple[str, Any]]:
-    """Several may also come as a list of arrays, or as a frame of their own."""
+    """As `named_columns`, for an option that also takes a list of arrays or a whole frame."""
     if hasattr(given, "columns"):
         return [(str(name), given[name]) for name in given.columns]
     if isinstance(given, list | tuple) and given and all(np.ndim(column) == 1 for column in given):
@@ -290,7 +290,7 @@ def _side(labels: Any) -> Hashable:
 
 
 def _with_missing(asked: Field, missing: list[Any]) -> Field:
-    """A code such as 9 for "unknown" must not take away the case with that id, or the rows with that count."""
+    """The field with the values that mean missing. A code such as 9 does not apply to ids, folds or counts."""
     if unusable := [word for word in missing if not isinstance(word, Hashable)]:
         raise refusal("input.bad-positive", option=Option("missing", unusable[0]))
     words = (word.item() if isinstance(word, np.generic) else word for word in missing)

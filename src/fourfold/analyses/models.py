@@ -86,9 +86,9 @@ def narrowed(specs: Sequence[ModelSpec], metrics: Sequence[Metric]) -> list[Mode
 def judged_models(
     setup: Setup, wanted: Sequence[tuple[Metric, bool]], baseline: int | None
 ) -> tuple[list[ModelSpec], list[list[Key]]]:
-    """The models with the metrics that a gate or a plan needs, and for each metric its keys: all but the baseline's.
+    """The models with the metrics that a gate or a plan needs, and each metric's key in every model but the baseline.
 
-    Each metric comes with whether it is taken as the difference from the baseline.
+    `wanted` pairs each metric with whether it is judged by its difference from the baseline.
     """
     specs = [
         judged_by(spec, [metric for metric, relative in wanted if relative or number != baseline])

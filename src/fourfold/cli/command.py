@@ -18,8 +18,6 @@ Given: TypeAlias = Mapping[str, Any]
 Run: TypeAlias = Callable[[Console, Given], int | None]
 """A command's work. It returns the exit status, or None for 0."""
 
-FILES = click.Argument(["data"], metavar="FILE...", nargs=-1, required=True, type=click.Path(readable=False))
-
 _FLAG_WIDTH = 24
 _ENGLISH = Locale(flags=True)
 
@@ -71,6 +69,7 @@ class Flag(click.Option):
             # A name may contain "=", but a number cannot. A value without a name is kept under "".
             name, equals, rest = text.rpartition("=") if declaration.by_name else ("", "", text)
             value = declaration.parsed(rest)
+            # `not in`, unlike `!=`, finds a NaN equal to itself, which leaves it to the option's own check.
             if values.setdefault(name + equals, value) not in [value] or ("" in values and len(values) > 1):
                 raise self._contradiction(typed)
         if "" not in values:

@@ -13,14 +13,15 @@ from fourfold.analyses.plan.api import plan
 from fourfold.analyses.report.api import compare, evaluate
 from fourfold.analyses.slices.api import find_slices
 from fourfold.analyses.threshold.api import choose_threshold
-from fourfold.cli.command import FILES, Command, Flag, Given
+from fourfold.cli.command import Command, Flag, Given
 from fourfold.cli.config import CONFIG
 from fourfold.cli.console import Console
 from fourfold.cli.saving import FIGURES, OUTPUT, check_outputs, save, show
 from fourfold.core.confusion import CELLS, Confusion
 from fourfold.core.errors import refusal
 
-_PILOT = click.Argument(["data"], metavar="[FILE...]", nargs=-1, type=FILES.type)
+_FILES = click.Argument(["data"], metavar="FILE...", nargs=-1, required=True, type=click.Path(readable=False))
+_PILOT = click.Argument(["data"], metavar="[FILE...]", nargs=-1, type=_FILES.type)
 _VERDICT_STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
 
 
@@ -40,12 +41,12 @@ def _command(
     """
     analysis = analysis_of(function)
     flags = [Flag(each) for each in analysis.options.values() if each.name not in without]
-    lists_columns = name == "report"
-    for each in flags:
-        each.required = each.required and not (each.name == "truth" and (lists_columns or _PILOT in more))
+    if name in ("report", "plan"):
+        # Without a truth, a report lists the columns, and a plan starts from expected values.
+        next(each for each in flags if each.name == "truth").required = False
 
     def run(console: Console, given: Given) -> int:
-        if lists_columns and not given.keys() & {"truth", "prob", "score", "pred"}:
+        if name == "report" and not given.keys() & {"truth", "prob", "score", "pred"}:
             from fourfold.cli.columns import list_columns
 
             list_columns(console, given)
@@ -73,7 +74,7 @@ def _as_observed(given: dict[str, Any]) -> None:
 
 
 COMMANDS = [
-    _command("report", evaluate, FILES, *FIGURES),
+    _command("report", evaluate, _FILES, *FIGURES),
     _command(
         "table",
         evaluate,
@@ -83,17 +84,17 @@ COMMANDS = [
         without={*RowOptions.__annotations__, *ProbabilityOptions.__annotations__},
         adapt=_typed_table,
     ),
-    _command("compare", compare, FILES),
+    _command("compare", compare, _FILES),
     _command(
         "threshold",
         choose_threshold,
-        FILES,
+        _FILES,
         Flag(Switch(name="as_observed", words="threshold.cli")),
         adapt=_as_observed,
         status=lambda choice: int(choice.threshold is None),
     ),
-    _command("slices", find_slices, FILES),
-    _command("calibrate", calibrate, FILES),
-    _command("gate", gate, FILES, status=lambda result: _VERDICT_STATUS[result.verdict]),
+    _command("slices", find_slices, _FILES),
+    _command("calibrate", calibrate, _FILES),
+    _command("gate", gate, _FILES, status=lambda result: _VERDICT_STATUS[result.verdict]),
     _command("plan", plan, _PILOT),
 ]

@@ -39,6 +39,7 @@ class CalibrationLine(ProbabilityMetric):
         counted = rows.groups.sizes if rows.count is None else rows.groups.sum(rows.count)
         span, logits = rows.known(("span", model), partial(_span, model, rows)), _known_logits(model, rows)[0]
         sums = [side.total() for side in rows.sides()]
+        # Only the slope needs each class's sum of logits. The intercept fills their place with the totals again.
         sums += [side.sum(logits.take(side.at)) for side in rows.sides()] if self.free_slope else sums
         return span, np.array([*sizes, counted]), np.reshape(sums, (2, 2, -1))
 

@@ -26,7 +26,7 @@ class ObservedOverExpected(OfMeans):
 
     def measure(self, shares: list[Any], model: Predictions) -> Measurement:
         observed, expected = summed(shares)[:2]
-        # The powers of the influences would overflow, so there is no interval.
+        # Where next to no positives are expected, the influences would overflow, so the value gets no interval.
         tiny, measured = (expected > 0) & (expected < 1e-40 * observed), super().measure(shares, model)
         why = np.where(tiny, reasons(tiny, lambda: Message("reasons.nothing-expected")), measured.why)
         return measured._replace(value=np.where(tiny, observed / expected, measured.value), why=why)
@@ -119,7 +119,10 @@ class _FittedCurve(NamedTuple):
 
 
 def _on_curve(model: int, spline: Spline, rows: Rows) -> tuple[Floats, Floats]:
-    """Each row's basis and the curve's height. At 0 and 1 all gaps have one sign, so the truth can stand for that."""
+    """Each row's basis, and the curve's height at its probability.
+
+    The curve does not reach 0 and 1. All gaps there have one sign, so each row's own truth gives the same mean gap.
+    """
     prob, inside = interior(model, rows)
     basis = basis_at(spline.knots, prob)
     return basis, np.where(inside, spline.observed(basis), rows.positive)

@@ -210,7 +210,7 @@ class Partition:
 
 
 class Ranked(NamedTuple):
-    """A ranking whose partitions have been told of each other."""
+    """A ranking with the prefix sums of each of its partitions."""
 
     ranking: Ranking
     prefixes: list[PrefixSums]

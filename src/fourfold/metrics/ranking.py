@@ -241,7 +241,8 @@ class MeanOverPositives(RankingMetric):
         prevalence = _class_shares(model.totals)[POSITIVE]
         target = np.array([list(map(self.trivial, prevalence.tolist())), np.full(len(fall), self.low)])
         share = np.array([prevalence, prevalence * (measured.value - self.low) / fall])
-        # One more negative above every row would cost so much, and samples lack it more often the lower the value is.
+        # `top_cost` is the fall in the value if one more negative ranked first. A model is the likelier to have such
+        # negatives, which a sample can miss, the further it is from perfect.
         top_cost = measured.value - sum(outranked) / sum(weight for _, weight in sums)
         optimism = top_cost * (self.high - measured.value) / (self.high - self.low)
         return measured._replace(ranked_influence=influence, lookalike=Lookalike(target, share, optimism))

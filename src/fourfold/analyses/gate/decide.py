@@ -133,9 +133,9 @@ class _Judge(NamedTuple):
     def _estimate_at(self, statistic: Statistic, times: float) -> Estimate:
         return infer(statistic.enlarged(times), self.method).estimate()
 
-    def _verdict(self, estimate: Estimate, plain_fact: bool = False) -> Verdict:
-        """A plain fact has no bounds and needs none."""
-        ends = (estimate.value,) if plain_fact else (estimate.low, estimate.high)
+    def _verdict(self, estimate: Estimate, is_certain: bool = False) -> Verdict:
+        """A value that `is_certain`, such as AIC or the difference of identical models, is judged without bounds."""
+        ends = (estimate.value,) if is_certain else (estimate.low, estimate.high)
         if any(end is None or math.isnan(end) for end in ends):
             return "inconclusive"
         met = [self.requirement.met_by(end) for end in ends]
