@@ -70,9 +70,8 @@ class Header:
                 ((at, steps, _),) = find_references([spelling], self._names, Message("selection.tables"))
                 assert at is not None
                 found = self._names[at]
-                column = (
-                    at if found == f"@{at + 1}" or self._names.count(found) > 1 else found.removeprefix(f"{table}.")
-                )
+                is_unnamed = found == f"@{at + 1}" or self._names.count(found) > 1
+                column = at if is_unnamed else found.removeprefix(f"{table}.")
                 return Place(column, steps, bool(steps) and not self._nested[at], table)
         return Place(name)
 

@@ -35,13 +35,15 @@ def calibration_document(found: Recalibration, settings: Mapping[str, Any], full
     if settings.get("method") == "auto":
         evidence.append(_trials(found))
     if full:
-        evidence.append(_figure(found))
+        from fourfold.render.figures.charts import before_and_after  # Only full documents need Matplotlib.
+
+        evidence.append(Figure(before_and_after(found.data, found.before, *[found.after] * bool(found.code))))
     sections = [Section(Message("calibrate.heading.evidence"), evidence)]
     if found.code:
         sections.append(Section(Message("calibrate.heading.map"), list(_map(found))))
     return Document(
         Message("calibrate.title", model=found.before.name),
-        calibration_summary(found),
+        [*_answer(found), *caveat(found.findings)],
         sections,
         found.findings,
         found.data,
@@ -50,21 +52,13 @@ def calibration_document(found: Recalibration, settings: Mapping[str, Any], full
     )
 
 
-def calibration_summary(found: Recalibration) -> list[Message]:
-    return [*_answer(found), *caveat(found.findings)]
-
-
-def _name(method: str) -> Message:
-    return Message(f"calibrate.map.{method}")
-
-
 def _answer(found: Recalibration) -> Iterator[Message]:
     """For `auto` without a winner, it speaks of the map that came nearest."""
     taken = [trial for trial in found.trials if trial.method == found.method]
     trial = min(taken or found.trials, key=lambda each: each.loss.value)
     values = {
         "model": found.before.name,
-        "map": _name(trial.method),
+        "map": Message(f"calibrate.map.{trial.method}"),
         "before": numbers.value(found.before.metrics["log_loss"]),
         "after": numbers.value(trial.loss),
         "change": estimated(trial.change, found.level, signed=True),
@@ -121,12 +115,6 @@ def _trials(found: Recalibration) -> Table:
     return Table(Message("calibrate.tried"), [*header, ""], rows, notes=[Message("calibrate.rule")])
 
 
-def _figure(found: Recalibration) -> Figure:
-    from fourfold.render.figures.charts import before_and_after  # Only full documents need Matplotlib.
-
-    return Figure(before_and_after(found.data, found.before, *[found.after] * bool(found.code)))
-
-
 def _map(found: Recalibration) -> Iterator[Element]:
     for language, text in found.code.items():
         yield Topic(_LANGUAGES[language], [Code(language, text.split("\n"))])
@@ -137,6 +125,7 @@ def _map(found: Recalibration) -> Iterator[Element]:
             yield Paragraph(Message("calibrate.unnamed", position=place.column + 1, name=name), "warning")
     if found.inputs.predicted:
         yield Paragraph(Message("calibrate.of-positive-class"), "dim")
+    # The limits are 0 and 1 unless the model gave such a probability, which the map then has to move.
     for end, limit in enumerate(found.map.limits if isinstance(found.map, LogisticMap) else ()):
         if limit != end:
             yield Paragraph(Message("calibrate.limit", end=end, limit=limit), "dim")

@@ -8,6 +8,7 @@ import numpy as np
 from fourfold.analyses.calibrate.maps import Fitter
 from fourfold.core.arrays import Floats, Index
 from fourfold.data.rows import Rows
+from fourfold.engines.memory import dense_numbers
 
 FOLDS = 10
 
@@ -43,10 +44,9 @@ def split(rows: Rows, seed: int) -> Folds:
     order = np.lexsort(keys)
     rows = Rows(rows.positive, (prob,), rows.weight, rows.count, rows.cluster)[order]
     if rows.cluster is not None:
-        # Clusters are taken in the order of their lowest probabilities, so that their names do not matter.
-        _, first, cluster = np.unique(rows.cluster, return_index=True, return_inverse=True)
-        place = np.argsort(np.argsort(first))[cluster]
-        return Folds(replace(rows, cluster=cluster), rng.permutation(len(first))[place] % FOLDS)
+        # Clusters are numbered in the order of their lowest probabilities, so that their names do not matter.
+        cluster = dense_numbers(rows.cluster)
+        return Folds(replace(rows, cluster=cluster), rng.permutation(cluster.max() + 1)[cluster] % FOLDS)
 
     # Equal rows are counted, and each of them is dealt on its own, so that counts and repeated rows give one result.
     changes = np.any([key[order][1:] != key[order][:-1] for key in keys], axis=0)

@@ -80,7 +80,10 @@ def _report(cohort: Cohort, method: Method) -> Report:
 def _choose(
     folds: Folds, asked: str, before: Mapping[str, Estimate], design: Design, method: Method
 ) -> tuple[_Candidate, list[Trial]]:
-    """A fault shows in its own metric on far fewer rows than a gain does in the log loss, so either counts."""
+    """A map is taken for a clear gain in log loss, or for any gain if its own metric shows a clear fault.
+
+    Such a fault shows on far fewer rows than the gain does.
+    """
     prob = folds.rows.predictions[0]
     chosen = unchanged = _Candidate("none", UNCHANGED, prob)
     trials = []
@@ -91,9 +94,9 @@ def _choose(
             continue
         candidate = _Candidate(name, found, cross_fitted)
         loss, change = _compared(folds, candidate, unchanged, design, method)
-        sign = _SIMPLEST_FIRST[name]
-        needed = sign is not None and differs_from_one(before[sign])
-        trials.append(Trial(name, loss, change, sign if needed else None))
+        symptom = _SIMPLEST_FIRST[name]
+        needed = symptom is not None and differs_from_one(before[symptom])
+        trials.append(Trial(name, loss, change, symptom if needed else None))
         if chosen is not unchanged:
             change = _compared(folds, candidate, chosen, design, method)[1]
         if asked != "auto" or is_clear_gain(change) or (needed and change.value < 0):

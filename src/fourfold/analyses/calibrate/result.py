@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.analyses.calibrate.document import calibration_document, calibration_summary
+from fourfold.analyses.calibrate.document import calibration_document
 from fourfold.analyses.calibrate.maps import IsotonicMap
 from fourfold.analyses.calibrate.outcome import SHOWN, Recalibration
 from fourfold.analyses.result import Estimates, FlatMetrics, Result
@@ -13,7 +13,7 @@ from fourfold.core.errors import refusal
 from fourfold.core.estimate import Estimate
 from fourfold.render.document import Document
 from fourfold.render.plain import Plain, estimate_dict, finite
-from fourfold.wording import Locale, Message
+from fourfold.wording import Locale
 
 
 class Calibration(Result[Recalibration]):
@@ -48,11 +48,7 @@ class Calibration(Result[Recalibration]):
         if isinstance(taken := self._outcome.map, IsotonicMap):
             found: Plain = {"points": [{"prob": x, "mapped": y} for x, y in zip(*taken, strict=True)]}
         else:
-            found = {
-                "intercept": taken.intercept,
-                "slope": taken.slope,
-                "limits": list(taken.limits),
-            }
+            found = taken._asdict() | {"limits": list(taken.limits)}
         curve = self._outcome.before.curves.reliability()
         return {
             "model": self._outcome.before.name,
@@ -87,9 +83,6 @@ class Calibration(Result[Recalibration]):
 
     def _metrics(self) -> FlatMetrics:
         return [((self._outcome.before.name, name, stage), estimate) for name, stage, estimate in self._stages()]
-
-    def _summary(self) -> list[Message]:
-        return calibration_summary(self._outcome)
 
     def _estimates(self) -> Estimates:
         return self._outcome.before.metrics.items()

@@ -15,13 +15,14 @@ _FEW_ROWS = 30
 
 def plan_document(study: StudySize) -> Document:
     blocks: list[Element] = [_table(study), Topic(Message("plan.for-the-protocol"), [Paragraph(protocol(study))])]
-    title = Message("plan.title")
-    methods = [Message("plan.method.width" if study.power is None else "plan.method.power")]
+    title, (kind, aim) = Message("plan.title"), _aim(study)
+    size = Message("plan.size" if study.clusters is None else "plan.size-clusters", **study.sizes)
+    methods = [Message(f"plan.method.{kind}")]
     if study.power and study.data:
         methods.append(Message("plan.method.assurance"))
     return Document(
         title,
-        plan_summary(study),
+        [Message("plan.answer", size=size, aim=Message(f"plan.aim.{kind}", **aim)), *_reservations(study, kind)],
         [Section(title, blocks)],
         study.findings,
         study.data,
@@ -31,25 +32,17 @@ def plan_document(study: StudySize) -> Document:
     )
 
 
-def plan_summary(study: StudySize) -> list[Message]:
-    size = Message("plan.size" if study.clusters is None else "plan.size-clusters", **study.sizes)
-    return [Message("plan.answer", size=size, aim=_aim(study)), *_reservations(study)]
-
-
-def _aim(study: StudySize) -> Message:
-    level = numbers.level(study.method.level)
+def _aim(study: StudySize) -> tuple[str, dict[str, object]]:
+    """What the study is planned for, "width" or "power", and the values for the sentences that say so."""
+    said: dict[str, object] = {"level": numbers.level(study.method.level)}
     if study.power is None:
-        metrics = series([target.noun for target in study.targets])
-        return Message("plan.aim.width", level=level, metrics=metrics, width=study.width)
+        return "width", said | {"metrics": series([target.noun for target in study.targets]), "width": study.width}
     requirements = series(list(dict.fromkeys(str(target.require) for target in study.targets)))
-    return Message("plan.aim.power", power=numbers.level(study.power), requirements=requirements)
+    return "power", said | {"power": numbers.level(study.power), "requirements": requirements}
 
 
-def _reservations(study: StudySize) -> Iterator[Message]:
-    if study.data is None:
-        yield Message("plan.if-expected")
-    else:
-        yield Message("plan.if-pilot.width" if study.power is None else "plan.if-pilot.power", n=study.data.n)
+def _reservations(study: StudySize, kind: str) -> Iterator[Message]:
+    yield Message("plan.if-expected") if study.data is None else Message(f"plan.if-pilot.{kind}", n=study.data.n)
     if min(study.positives, study.n - study.positives, study.clusters or _FEW_ROWS) < _FEW_ROWS:
         yield Message("plan.small", few=_FEW_ROWS)
 
@@ -71,27 +64,16 @@ def _table(study: StudySize) -> Table:
 
 def protocol(study: StudySize) -> Message:
     """One sentence that a study's protocol can quote."""
-    values = [
-        Message("plan.value", metric=target.noun, value=numbers.number(target.planned.value))
-        for target in study.targets
-    ]
     if study.data is None:
         values = [Message("plan.value", metric=noun(name), value=f"{it:g}") for name, it in study.expected.items()]
         basis = Message("plan.basis.expected", values=values, prevalence=numbers.level(study.prevalence or 0))
         if any(find_metric(target.metric).family == "ranking" for target in study.targets):
             basis = Message("plan.basis.binormal", basis=basis)
     else:
-        basis = Message(
-            "plan.basis.pilot",
-            n=study.data.n,
-            positives=study.data.positives,
-            values=series(list(dict.fromkeys(values))),
-        )
+        values = [Message("plan.value", metric=it.noun, value=numbers.number(it.planned.value)) for it in study.targets]
+        seen = series(list(dict.fromkeys(values)))
+        basis = Message("plan.basis.pilot", n=study.data.n, positives=study.data.positives, values=seen)
     methods = series([Message(f"methods.{name}") for name in dict.fromkeys(it.planned.method for it in study.targets)])
     size = Message("plan.cases" if study.clusters is None else "plan.cases-clusters", **study.sizes)
-    said = {"basis": basis, "size": size, "methods": methods, "level": numbers.level(study.method.level)}
-    if study.power is None:
-        metrics = series([target.noun for target in study.targets])
-        return Message("plan.protocol.width", metrics=metrics, width=study.width, **said)
-    requirements = series(list(dict.fromkeys(str(target.require) for target in study.targets)))
-    return Message("plan.protocol.power", power=numbers.level(study.power), requirements=requirements, **said)
+    kind, aim = _aim(study)
+    return Message(f"plan.protocol.{kind}", basis=basis, size=size, methods=methods, **aim)

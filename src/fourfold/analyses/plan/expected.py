@@ -1,7 +1,7 @@
 """From the values that a user expects to a population that has them, as rows with counts."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -20,11 +20,6 @@ _TOLERANCE = 0.005
 """Expected values are typed with two decimals or so. They may contradict each other by this much."""
 
 
-class Population(NamedTuple):
-    rows: Rows
-    spec: ModelSpec
-
-
 def expected_values(expect: Any) -> dict[Metric, float]:
     if not isinstance(expect, Mapping) or not expect:
         raise refusal("plan.refused.expect-form")
@@ -37,17 +32,17 @@ def expected_values(expect: Any) -> dict[Metric, float]:
     return values
 
 
-def population_for(metric: Metric, values: Mapping[Metric, float], parameters: Parameters) -> Population:
-    """A population with the expected values, if they say enough to give it this metric."""
-    prevalence = parameters["prevalence"]
+def population_for(metric: Metric, values: Mapping[Metric, float], given: Parameters) -> tuple[Rows, ModelSpec]:
+    """A population with the expected values, and its model, if they say enough to give it this metric."""
+    prevalence = given["prevalence"]
     aucs = [value for each, value in values.items() if each.pairwise]
     if metric.family == "threshold":
         proportions = {each: value for each, value in values.items() if each.proportion}
         cells = _table(metric, proportions, prevalence)
         rows = Rows(np.array([True, False] * 2), (np.arange(4) < 2,), count=cells * _ROWS)
-        return Population(rows[np.flatnonzero(cells > 0)], ModelSpec("", "pred", None, (), parameters))
+        return rows[np.flatnonzero(cells > 0)], ModelSpec("", "pred", None, (), given)
     if metric.family == "ranking" and aucs:
-        return Population(_binormal(aucs[0], prevalence), ModelSpec("", "score", None, (), parameters))
+        return _binormal(aucs[0], prevalence), ModelSpec("", "score", None, (), given)
     raise _refusal(metric, "needs-auc")
 
 
@@ -63,26 +58,22 @@ def _table(metric: Metric, proportions: Mapping[Metric, float], prevalence: floa
     # The cells are `none_flagged + by_rate @ (recall, fpr)`.
     none_flagged = np.array([0, 0, prevalence, 1 - prevalence])
     by_rate = np.array([[1, 0], [0, 1], [-1, 0], [0, -1]]) * [prevalence, 1 - prevalence]
-    balances = np.array(
-        [marks(each.numerator) - value * marks(each.denominator) for each, value in proportions.items()]
-    )
-    balances = balances.reshape(-1, 4)
+    counted = np.reshape([(marks(each.numerator), marks(each.denominator)) for each in proportions], (-1, 2, 4))
+    # A table has the expected proportions if its product with each of these rows is zero.
+    balances = counted[:, 0] - np.reshape([*proportions.values()], (-1, 1)) * counted[:, 1]
     equations, right = balances @ by_rate, -balances @ none_flagged
     sizes = np.maximum(np.abs(equations).sum(axis=1), 1e-300)
     rates, _, rank, _ = np.linalg.lstsq(equations / sizes[:, None], right / sizes * equations.any(axis=1))
     if rank < 2:
         # The values leave a line of tables, or all of them. Any will do if the metric's counts are the same in each.
         free = np.linalg.svd(np.vstack([equations / sizes[:, None], np.zeros((2, 2))]))[2][rank:]
-        counted = np.array([marks(metric.numerator), marks(metric.denominator)]) @ by_rate @ free.T
-        if not metric.proportion or np.abs(counted).max() > 1e-12:
+        drift = np.array([marks(metric.numerator), marks(metric.denominator)]) @ by_rate @ free.T
+        if not metric.proportion or np.abs(drift).max() > 1e-12:
             raise refusal("plan.refused.too-little", name=metric.name)
         rates = _middle(rates, free[0]) if rank else np.full(2, 0.5)
     cells: Floats = none_flagged + by_rate @ rates.clip(0, 1)
-    for each, value in proportions.items():
-        if not abs(float(cells @ marks(each.numerator)) - value * cells @ marks(each.denominator)) <= _TOLERANCE * (
-            cells @ marks(each.denominator)
-        ):
-            raise refusal("plan.refused.contradiction", names=[it.name for it in proportions], prevalence=prevalence)
+    if not (abs(balances @ cells) <= _TOLERANCE * (counted[:, 1] @ cells)).all():
+        raise refusal("plan.refused.contradiction", names=[it.name for it in proportions], prevalence=prevalence)
     return cells
 
 

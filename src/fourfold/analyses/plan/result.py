@@ -1,11 +1,11 @@
 """What `plan` returns."""
 
-from fourfold.analyses.plan.document import plan_document, plan_summary, protocol
+from fourfold.analyses.plan.document import plan_document, protocol
 from fourfold.analyses.plan.outcome import StudySize, Target
 from fourfold.analyses.result import Estimates, FlatMetrics, Result
 from fourfold.render.document import Document
 from fourfold.render.plain import Plain, estimate_dict
-from fourfold.wording import Locale, Message
+from fourfold.wording import Locale
 
 
 class Plan(Result[StudySize]):
@@ -39,9 +39,6 @@ class Plan(Result[StudySize]):
     def _row(self, target: Target, locale: Locale) -> Plain:
         named = {key: getattr(target, key) for key in ("metric", "model", "baseline", "require")}
         return named | estimate_dict(target.planned, locale)
-
-    def _summary(self) -> list[Message]:
-        return plan_summary(self._outcome)
 
     def _estimates(self) -> Estimates:
         return [(target.metric, target.planned) for target in self._outcome.targets]

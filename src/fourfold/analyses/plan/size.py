@@ -54,10 +54,10 @@ def plan(data: Any, options: Mapping[str, Any]) -> Plan:
         option = Option("interval", "exact") if metrics is None else Option("metrics", ...)
         raise refusal("plan.refused.not-for-require", option=option)
     values = None if expect is None else expected_values(expect)
-    if not requirements and metrics is None and values is None:
-        raise refusal(
-            "plan.refused.no-metrics" if data is not None or options["truth"] is not None else "plan.refused.no-source"
-        )
+    if values is None and data is None and options["truth"] is None:
+        raise refusal("plan.refused.no-source")
+    if values is None and metrics is None and not requirements:
+        raise refusal("plan.refused.no-metrics")
     named = [] if requirements else list(values or ()) if metrics is None else chosen_metrics(metrics)
     wanted: _Wanted = [*((each.metric, each) for each in requirements), *((metric, None) for metric in named)]
     for metric, _ in wanted:
@@ -134,8 +134,6 @@ def _of_pilot(
     data: Any, options: Mapping[str, Any], method: Method, wanted: _Wanted
 ) -> tuple[list[_Aim], Data, list[Finding]]:
     """With a width, several models mean their differences. Requirements mean what they do in the gate."""
-    if data is None and options["truth"] is None:
-        raise refusal("plan.refused.no-source")
     setup = declare(data, options)
     base = baseline_for(setup, [each for _, each in wanted if each])
     relative = [len(setup.models) > 1 if each is None else each.relative for _, each in wanted]

@@ -71,11 +71,10 @@ def feature_of(name: str, field: Field, column: Column, named: bool) -> Feature 
     codes[~missing] = lowest.searchsorted(values, "right") - 1
     names = texts if lowest is distinct else []
     if names and isinstance(column, Labels) and values.dtype.kind != "M":
-        # `=` goes by the spelling, and the versions 1.1 and 1.10 are one number.
+        # A rule with `=` goes by the spelling, so the versions 1.1 and 1.10 must be levels, and not one number.
         spellings = take(column, np.flatnonzero(~missing))
-        if len(distinct) <= 2 or len({segment_key(it, field.notation.from_file) for it in spellings.values}) > len(
-            names
-        ):
+        keys = {segment_key(it, field.notation.from_file) for it in spellings.values}
+        if len(distinct) <= 2 or len(keys) > len(names):
             return _of_levels(name, field, column, named)
         firsts = np.unique(codes[~missing], return_index=True)[1]
         names = [spell(spellings.values[code]) for code in spellings.codes[firsts].tolist()]
@@ -107,7 +106,7 @@ def _ordered(field: Field, column: Column) -> Numbers | None:
 
 
 def _times(column: Labels, days: Array) -> Array:
-    """The time of day counts only where there are few days."""
+    """Each row's date. If the days are too few to fill the bins, it also has its time of day."""
     times: Array = (np.datetime64(date.min) + (days - 1)).astype("datetime64[us]")
     if len(np.unique(days)) > MAX_BINS:
         return times
@@ -165,6 +164,7 @@ def _written(value: Any, percent: bool) -> str:
 
 
 def _of_levels(name: str, field: Field, cells: Column, named: bool) -> Feature | Reason:
+    """A bin for each of the most frequent labels, with the spellings that a rule takes for the same."""
     column, notation = as_labels(cells), field.notation
     missing = where.outcomes(Rule(name, "=", ""), field, column) == where.YES
     counts = np.bincount(column.codes[~missing], minlength=len(column.values))
