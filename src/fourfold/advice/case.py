@@ -41,7 +41,7 @@ class Case:
         """The weighted table as shares of the whole, unless the user asked for no metric of it."""
         table = self.model.confusion
         shown = map(find_metric, self.model.metrics)
-        if table is None or not any(metric.family == "threshold" and metric.needs_threshold for metric in shown):
+        if table is None or not any(metric.needs_threshold for metric in shown):
             return None
         cells = Cells(table.tp, table.fp, table.fn, table.tn)
         return Cells(*(cell / cells.total for cell in cells))

@@ -150,7 +150,7 @@ def common_limit(metrics: Iterable[Metric]) -> str | None:
 def _check_metric(metric: Metric) -> None:
     if metric.name not in CATALOGUE:
         raise refusal("threshold.refused.own-threshold", name=metric.name, example=Option("require", "fpr<=0.01"))
-    if metric.family != "threshold" or not metric.needs_threshold:
+    if not metric.needs_threshold:
         raise refusal("threshold.refused.not-by-threshold", name=metric.name)
 
 
