@@ -6,8 +6,6 @@ Each function takes the result of `fourfold.evaluate`, draws on `ax` or on a new
 A figure that the data cannot give raises `fourfold.InputError`.
 """
 
-from typing import TypedDict, Unpack
-
 from matplotlib.axes import Axes
 from matplotlib.colors import is_color_like
 from matplotlib.typing import ColorType
@@ -36,11 +34,6 @@ __all__ = [
 ]
 
 
-class _Look(TypedDict, total=False):
-    color: ColorType | None
-    label: str | None
-
-
 def confusion(
     result: Evaluation,
     *,
@@ -48,10 +41,11 @@ def confusion(
     metric: str | None = None,
     lang: str = "en",
     ax: Axes | None = None,
-    **look: Unpack[_Look],
+    color: ColorType | None = None,
+    label: str | None = None,
 ) -> Axes:
     """The 2×2 table. With `metric`, the cells in its numerator are filled and those in its denominator outlined."""
-    return _draw(charts.chart(_report(result), "confusion", model, metric), lang, ax, **look)
+    return _draw(charts.chart(_report(result), "confusion", model, metric), lang, ax, color, label)
 
 
 def roc(
@@ -61,31 +55,50 @@ def roc(
     log: bool = False,
     lang: str = "en",
     ax: Axes | None = None,
-    **look: Unpack[_Look],
+    color: ColorType | None = None,
+    label: str | None = None,
 ) -> Axes:
     """ROC curves with their AUCs and pointwise bands. `log` spreads out the low false positive rates."""
-    return _draw(charts.chart(_report(result), "roc-log" if log else "roc", model), lang, ax, **look)
+    return _draw(charts.chart(_report(result), "roc-log" if log else "roc", model), lang, ax, color, label)
 
 
 def precision_recall(
-    result: Evaluation, *, model: Names = None, lang: str = "en", ax: Axes | None = None, **look: Unpack[_Look]
+    result: Evaluation,
+    *,
+    model: Names = None,
+    lang: str = "en",
+    ax: Axes | None = None,
+    color: ColorType | None = None,
+    label: str | None = None,
 ) -> Axes:
     """Precision against recall, as steps, above the baseline that the share of positives sets."""
-    return _draw(charts.chart(_report(result), "precision-recall", model), lang, ax, **look)
+    return _draw(charts.chart(_report(result), "precision-recall", model), lang, ax, color, label)
 
 
 def gains(
-    result: Evaluation, *, model: Names = None, lang: str = "en", ax: Axes | None = None, **look: Unpack[_Look]
+    result: Evaluation,
+    *,
+    model: Names = None,
+    lang: str = "en",
+    ax: Axes | None = None,
+    color: ColorType | None = None,
+    label: str | None = None,
 ) -> Axes:
     """The share of positives found against the share of rows flagged, between chance and a perfect ranking."""
-    return _draw(charts.chart(_report(result), "gains", model), lang, ax, **look)
+    return _draw(charts.chart(_report(result), "gains", model), lang, ax, color, label)
 
 
 def lift(
-    result: Evaluation, *, model: Names = None, lang: str = "en", ax: Axes | None = None, **look: Unpack[_Look]
+    result: Evaluation,
+    *,
+    model: Names = None,
+    lang: str = "en",
+    ax: Axes | None = None,
+    color: ColorType | None = None,
+    label: str | None = None,
 ) -> Axes:
     """Precision over prevalence against the share of rows flagged."""
-    return _draw(charts.chart(_report(result), "lift", model), lang, ax, **look)
+    return _draw(charts.chart(_report(result), "lift", model), lang, ax, color, label)
 
 
 def thresholds(
@@ -95,38 +108,63 @@ def thresholds(
     metrics: Names = None,
     lang: str = "en",
     ax: Axes | None = None,
-    **look: Unpack[_Look],
+    color: ColorType | None = None,
+    label: str | None = None,
 ) -> Axes:
     """Metrics of the 2×2 table against the threshold: recall, specificity, precision and F1, or `metrics`."""
-    return _draw(charts.chart(_report(result), "thresholds", model, metrics), lang, ax, **look)
+    return _draw(charts.chart(_report(result), "thresholds", model, metrics), lang, ax, color, label)
 
 
 def scores(
-    result: Evaluation, *, model: str | None = None, lang: str = "en", ax: Axes | None = None, **look: Unpack[_Look]
+    result: Evaluation,
+    *,
+    model: str | None = None,
+    lang: str = "en",
+    ax: Axes | None = None,
+    color: ColorType | None = None,
+    label: str | None = None,
 ) -> Axes:
     """A histogram of the scores for each class."""
-    return _draw(charts.chart(_report(result), "scores", model), lang, ax, **look)
+    return _draw(charts.chart(_report(result), "scores", model), lang, ax, color, label)
 
 
 def reliability(
-    result: Evaluation, *, model: Names = None, lang: str = "en", ax: Axes | None = None, **look: Unpack[_Look]
+    result: Evaluation,
+    *,
+    model: Names = None,
+    lang: str = "en",
+    ax: Axes | None = None,
+    color: ColorType | None = None,
+    label: str | None = None,
 ) -> Axes:
     """The share of positives against the probability: a smooth curve with its band, groups, and a histogram."""
-    return _draw(charts.chart(_report(result), "reliability", model), lang, ax, **look)
+    return _draw(charts.chart(_report(result), "reliability", model), lang, ax, color, label)
 
 
 def log_loss(
-    result: Evaluation, *, model: str | None = None, lang: str = "en", ax: Axes | None = None, **look: Unpack[_Look]
+    result: Evaluation,
+    *,
+    model: str | None = None,
+    lang: str = "en",
+    ax: Axes | None = None,
+    color: ColorType | None = None,
+    label: str | None = None,
 ) -> Axes:
     """The penalty for the probability given to the true class, with the model's predictions on the curve."""
-    return _draw(charts.chart(_report(result), "log-loss", model), lang, ax, **look)
+    return _draw(charts.chart(_report(result), "log-loss", model), lang, ax, color, label)
 
 
 def decision_curve(
-    result: Evaluation, *, model: Names = None, lang: str = "en", ax: Axes | None = None, **look: Unpack[_Look]
+    result: Evaluation,
+    *,
+    model: Names = None,
+    lang: str = "en",
+    ax: Axes | None = None,
+    color: ColorType | None = None,
+    label: str | None = None,
 ) -> Axes:
     """Net benefit against the threshold probability, beside flagging everyone and no one (Vickers and Elkin 2006)."""
-    return _draw(charts.chart(_report(result), "decision-curve", model), lang, ax, **look)
+    return _draw(charts.chart(_report(result), "decision-curve", model), lang, ax, color, label)
 
 
 def segments(
@@ -137,13 +175,14 @@ def segments(
     by: str | None = None,
     lang: str = "en",
     ax: Axes | None = None,
-    **look: Unpack[_Look],
+    color: ColorType | None = None,
+    label: str | None = None,
 ) -> Axes:
     """A forest plot of `metric` across the segments of `by`, or along a time axis a line with its band.
 
     The defaults are the leading metric and the first `by`.
     """
-    return _draw(charts.by_segment(_report(result), model, metric, by), lang, ax, **look)
+    return _draw(charts.by_segment(_report(result), model, metric, by), lang, ax, color, label)
 
 
 def _report(result: object) -> Report:
@@ -152,7 +191,7 @@ def _report(result: object) -> Report:
     return result._outcome
 
 
-def _draw(chart: Chart, lang: str, ax: Axes | None, color: ColorType | None = None, label: str | None = None) -> Axes:
+def _draw(chart: Chart, lang: str, ax: Axes | None, color: ColorType | None, label: str | None) -> Axes:
     locale = locale_of(lang)
     if color is not None and not is_color_like(color):
         raise refusal("figures.not-a-colour", option=Option("color", color))
