@@ -136,3 +136,8 @@ def test_the_options_that_make_the_sample_are_told_once():
     result = ff.evaluate(long, join=labels, truth="y", prob="p", id="id", model_column="model", unmatched=0)
     found = paragraph(result)
     assert (found.count("were paired by observation"), found.count("did not list were counted")) == (1, 1)
+
+
+def test_a_label_of_zero_is_told_like_any_other():
+    found = paragraph(ff.evaluate(truth=[1, 0, 1, 0], pred=[0, 1, 0, 0], neg_label=0, pred_pos_label=0))
+    assert "The negative class was defined as 0." in found and "A prediction of 0 counted as positive." in found

@@ -18,6 +18,8 @@ from fourfold.wording import Message, entry, joined
 
 _OF_THE_SAMPLE = ("neg_label", "where", "id", "model_column", "unmatched", "missing")
 """The options whose sentences `_rows` gives, each at its place in the account of the rows."""
+_MAY_BE_ZERO = ("neg_label", "pred_pos_label", "pred_neg_label", "k")
+"""The options for which 0 or False is a value like any other, and does not switch them off."""
 
 
 def methods_paragraph(document: Document, settings: Mapping[str, Any], with_folded: bool = True) -> Message:
@@ -86,7 +88,8 @@ def _rows(data: Data, settings: Mapping[str, Any], inferred: bool) -> Iterator[M
 def _options(settings: Mapping[str, Any], *options: str) -> Iterator[Message]:
     """A sentence for each of these options that was used."""
     for option in options:
-        if value := settings.get(option):
+        value = settings.get(option)
+        if value or (value == 0 and option in _MAY_BE_ZERO):
             if isinstance(value, Mapping):
                 value = [f"{name}: {each}" for name, each in value.items()]
             yield Message(f"paper.settings.{option}", value=list(value) if isinstance(value, tuple) else value)
