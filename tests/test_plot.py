@@ -14,6 +14,7 @@ from support.evaluations import AWKWARD, HOSTILE, awkward, hostile, sample
 
 import fourfold as ff
 from fourfold import plot
+from fourfold.render.canvas import GREY, INK
 
 TRUTH, PROB, NOISY = sample(300)
 
@@ -297,7 +298,8 @@ def test_two_results_on_one_axes_differ_in_colour_and_are_both_named_and_in_view
     draw, ax = getattr(plot, name), Figure().add_subplot()
     ax.plot([], [], color="black", label="mine")
     alone, view = colours(draw(first, ax=ax)), ax.viewLim.frozen()
-    assert colours(draw(second, ax=ax)) > alone
+    both = colours(draw(second, ax=ax))
+    assert both - alone and alone - both <= {GREY, INK}  # A baseline takes the colour of its own result.
     assert {"mine", "m", "m (2)"} <= {text.partition(":")[0] for text in legend(ax)}
     assert all(ax.viewLim.contains(*corner) for corner in view.corners())
     ax.clear()

@@ -64,7 +64,7 @@ def _model_findings(report: Report, case: Case) -> Iterator[Finding]:
 
 
 def _calibration_findings(report: Report, case: Case) -> list[Finding | None]:
-    """Only the gravest is said, so that a mild note on all the rows does not play down a fault in a segment."""
+    """Only the gravest kind: a warning about all the rows, else warnings about segments, else a mild note."""
     if overall := probabilities.miscalibrated(case):
         return [overall]
     return [*segments.miscalibrated_segments(report, case)] or [probabilities.possibly_miscalibrated(case)]

@@ -59,6 +59,7 @@ def summary(report: Report, cases: Sequence[Case]) -> tuple[Message, ...]:
         parts = _one_model(report, cases[0], warnings)
     sentences = tuple(filter(None, parts))
     if cases[0].has_both_classes and (design := _design(report)):
+        # The design comes third. Of the sentences after it, only the last, the reservation, is kept.
         sentences = (*sentences[:2], design, *sentences[2:][-1:])
     if report.advice and "goal-unavailable" in warnings and report.advice.metric != report.headline[0]:
         return (*sentences[:2], Message("verdict.goal-unavailable", metric=noun(report.advice.metric)))
@@ -136,7 +137,7 @@ def _bad_news(case: Case, finding: Finding) -> tuple[Message, Message | None, Me
         # Every number about such a column is meaningless, so none is quoted.
         return Message(f"verdict.{wording}.answer"), None, Message(f"verdict.{wording}.next")
     if finding._words.code == "findings.no-better-than-baseline.chance":
-        # Too few rows to show skill are no evidence of its lack.
+        # The rows are too few to show skill, which does not prove that the model has none.
         wording = "unproven"
     elif wording == "no-better-than-baseline" and case.model.kind != "pred" and case.skill_metric != "roc_auc":
         wording = "no-better-at-threshold"

@@ -29,7 +29,7 @@ from fourfold.wording import PYTHON, Locale, Message, Terms
 Format: TypeAlias = Literal["csv", "html", "markdown", "docx"]
 FlatMetrics: TypeAlias = Iterable[tuple[Iterable[str], Estimate | float | None]]
 """Numbers for an experiment tracker, each after the parts of its key, as in `(("new", "roc_auc"), estimate)`."""
-Estimates: TypeAlias = Iterable[tuple[str, Estimate | None]]
+NamedEstimates: TypeAlias = Iterable[tuple[str, Estimate | None]]
 """Metrics by their keys, each with its estimate if it has one."""
 
 _KEY_WORDS = {"@": "_at_", ">=": "_ge_", "<=": "_le_", ">": "_gt_", "<": "_lt_"}
@@ -78,7 +78,7 @@ class Result(ABC, Generic[_Outcome]):
         """The numbers worth tracking."""
 
     @abstractmethod
-    def _estimates(self) -> Estimates:
+    def _estimates(self) -> NamedEstimates:
         """The metrics that it gives or judges. They show which options played a part."""
 
     @abstractmethod

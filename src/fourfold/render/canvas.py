@@ -1,4 +1,4 @@
-"""A figure before it is drawn, and the look that all share. That is set on each artist, which spares the rcParams."""
+"""A figure before it is drawn, and the look of all figures. It is set on each artist, leaving the rcParams alone."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -109,7 +109,7 @@ class Canvas:
 
     def __init__(self, ax: Axes, locale: Locale, font_size: float, colour: ColorType | None = None) -> None:
         self.ax, self.locale, self.font_size, self._colour = ax, locale, font_size, colour
-        # Clearing an Axes gives it a new background, which ends its history.
+        # The earlier drawings are kept on the background patch, which `ax.clear()` replaces, so that it forgets them.
         self._earlier: list[Canvas] = vars(ax.patch).setdefault("fourfold_canvases", [])
         self._earlier_view = ax.viewLim.frozen()
         self._first_style: int = self._earlier[-1]._next_style if self._earlier else 0
@@ -191,7 +191,7 @@ class Canvas:
         self._entries.setdefault((of_model, label), handle)
 
     def baseline(self, line: Line2D, label: str, of: Series) -> None:
-        """A reference that depends on the rows. Among several results it takes the name and colour of its own."""
+        """A reference line that depends on the rows. On a shared Axes it takes the name and colour of `of`."""
         self._baselines.append((line, label, of))
 
     def finish(self, legend_below: bool) -> None:

@@ -87,7 +87,7 @@ def methods_used(estimates: Iterable[Value], difference: bool) -> dict[str, list
 
 
 def stands_for_the_rest(method: str, used: dict[str, list[str | Message]]) -> bool:
-    """The commonest method's long list need not be spelt out, unless another method shares a quantity with it."""
+    """Whether "all others" can replace its list: it served most quantities, and no other method served any of them."""
     *others, commonest = used
     alone = all(set(used[method]).isdisjoint(used[other]) for other in others)
     return method == commonest and len(used[method]) > _MOST_LISTED and alone

@@ -32,6 +32,6 @@ def information_criteria(report: Report) -> Iterator[Finding]:
 
 
 def _hint(code: str, models: list[Model], report: Report) -> list[Finding]:
-    """Only what holds for every one of several models is said under no model's name."""
+    """A note for each of these models, or a single one without a name if it holds for all of several."""
     names = [None] if len(models) == len(report.models) > 1 else [model.name for model in models]
     return [Finding(code, "info", Message(f"findings.{code}"), name) for name in names]

@@ -7,7 +7,7 @@ import numpy as np
 from fourfold.analyses.calibrate.document import calibration_document
 from fourfold.analyses.calibrate.maps import IsotonicMap
 from fourfold.analyses.calibrate.outcome import SHOWN, Recalibration
-from fourfold.analyses.result import Estimates, FlatMetrics, Result
+from fourfold.analyses.result import FlatMetrics, NamedEstimates, Result
 from fourfold.core.arrays import Floats
 from fourfold.core.errors import refusal
 from fourfold.core.estimate import Estimate
@@ -84,7 +84,7 @@ class Calibration(Result[Recalibration]):
     def _metrics(self) -> FlatMetrics:
         return [((self._outcome.before.name, name, stage), estimate) for name, stage, estimate in self._stages()]
 
-    def _estimates(self) -> Estimates:
+    def _estimates(self) -> NamedEstimates:
         return self._outcome.before.metrics.items()
 
     def _document(self, full: bool) -> Document:

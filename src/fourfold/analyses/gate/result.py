@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from fourfold.analyses.gate.document import gate_document, gate_summary, shortened
 from fourfold.analyses.gate.outcome import Decision, Verdict
-from fourfold.analyses.result import Estimates, FlatMetrics, Result, metric_key
+from fourfold.analyses.result import FlatMetrics, NamedEstimates, Result, metric_key
 from fourfold.render.document import Document
 from fourfold.render.plain import Plain, estimate_dict
 from fourfold.wording import Locale, Message
@@ -46,7 +46,7 @@ class GateResult(Result[Decision]):
     def _summary(self) -> list[Message]:
         return gate_summary(self._outcome)
 
-    def _estimates(self) -> Estimates:
+    def _estimates(self) -> NamedEstimates:
         return [(check.requirement.metric.name, check.estimate) for check in self._outcome.checks]
 
     def _markdown(self, write: Callable[[Document], str]) -> str:

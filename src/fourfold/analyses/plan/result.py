@@ -2,7 +2,7 @@
 
 from fourfold.analyses.plan.document import plan_document, protocol
 from fourfold.analyses.plan.outcome import StudySize, Target
-from fourfold.analyses.result import Estimates, FlatMetrics, Result
+from fourfold.analyses.result import FlatMetrics, NamedEstimates, Result
 from fourfold.render.document import Document
 from fourfold.render.plain import Plain, estimate_dict
 from fourfold.wording import Locale
@@ -40,7 +40,7 @@ class Plan(Result[StudySize]):
         named = {key: getattr(target, key) for key in ("metric", "model", "baseline", "require")}
         return named | estimate_dict(target.planned, locale)
 
-    def _estimates(self) -> Estimates:
+    def _estimates(self) -> NamedEstimates:
         return [(target.metric, target.planned) for target in self._outcome.targets]
 
     def _document(self, full: bool) -> Document:

@@ -98,7 +98,7 @@ def _trivial(report: Report, metric: str) -> list[Value]:
 
 
 def _with_trivial(table: Table) -> Table:
-    """Heads and explains the last column, if any row has a trivial score there."""
+    """The table with a header and a legend for the column of trivial scores, if any row has one."""
     if all(len(row) <= len(table.header) for row in table.rows):
         return table
     return table._replace(

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from fourfold.advice.sizes import classes_needed, size_findings
 from fourfold.analyses.report.document import comparison_document, report_document
-from fourfold.analyses.result import Estimates, FlatMetrics, Result, metric_key
+from fourfold.analyses.result import FlatMetrics, NamedEstimates, Result, metric_key
 from fourfold.core.errors import refusal
 from fourfold.core.estimate import Estimate
 from fourfold.inference.curves import Columns
@@ -102,7 +102,7 @@ class Evaluation(_OfReport):
             yield metric_key(gap.model, gap.metric, gap.by), gap.estimate
         yield from super()._metrics()
 
-    def _estimates(self) -> Estimates:
+    def _estimates(self) -> NamedEstimates:
         return [each for model in self._outcome.models for each in model.metrics.items()]
 
     def _document(self, full: bool) -> Document:
@@ -120,7 +120,7 @@ class Comparison(_OfReport):
     def _rows(self, locale: Locale) -> list[Plain]:
         return [row | where for where, part in self._parts() for row in _comparisons(part.comparisons, locale)]
 
-    def _estimates(self) -> Estimates:
+    def _estimates(self) -> NamedEstimates:
         return [(each.metric, each.estimate) for each in self._outcome.comparisons]
 
     def _document(self, full: bool) -> Document:

@@ -1,6 +1,6 @@
 """What `find_slices` returns."""
 
-from fourfold.analyses.result import Estimates, FlatMetrics, Result
+from fourfold.analyses.result import FlatMetrics, NamedEstimates, Result
 from fourfold.analyses.slices.document import slices_document
 from fourfold.analyses.slices.outcome import Slice, Slicing
 from fourfold.analyses.slices.worst import WorstRow
@@ -74,7 +74,7 @@ class SliceResult(Result[Slicing]):
             yield ("slice", str(number), self._outcome.metric), each.estimate
             yield ("slice", str(number), "n"), float(each.n)
 
-    def _estimates(self) -> Estimates:
+    def _estimates(self) -> NamedEstimates:
         return [(self._outcome.metric, self._outcome.overall)]
 
     def _document(self, full: bool) -> Document:

@@ -4,7 +4,7 @@ import math
 from dataclasses import asdict
 from typing import cast
 
-from fourfold.analyses.result import Estimates, FlatMetrics, Result
+from fourfold.analyses.result import FlatMetrics, NamedEstimates, Result
 from fourfold.analyses.threshold.document import threshold_document
 from fourfold.analyses.threshold.objective import COST
 from fourfold.analyses.threshold.outcome import ChosenThreshold
@@ -51,7 +51,7 @@ class ThresholdChoice(Result[ChosenThreshold]):
         for kind, found in (("apparent", choice.apparent), ("expected", choice.expected)):
             yield from (((choice.model, name, kind), value) for name, value in found.items())
 
-    def _estimates(self) -> Estimates:
+    def _estimates(self) -> NamedEstimates:
         names = [*(metric.name for metric in self._outcome.objective.metrics), *self._outcome.apparent]
         return [(name, None) for name in names if name != COST]
 
