@@ -98,12 +98,14 @@ class DuckSql:
 
     def _weigh(self, source: str, column: str, may_all_differ: bool) -> None:
         """The size of a file tells neither how long its text is nor how many labels it has."""
-        length = f"coalesce(strlen({column}::VARCHAR), 0)"
-        count = "count(*)" if may_all_differ else f"approx_count_distinct({column})"
-        sums = f"count(*), {count}, max({length}), sum({length})"
-        rows, distinct, longest, total = self.database.first(f"SELECT {sums} FROM {source}")
-        if rows:
-            labels = _COPIES_OF_A_LABEL * min(total, distinct * longest) + _BYTES_PER_LABEL * distinct
+        length = f"strlen({column}::VARCHAR)"
+        rows, longest, total = self.database.first(f"SELECT count(*), max({length}), sum({length}) FROM {source}")
+        if total:
+            # A column of single characters, as most truths are, has few labels without counting them.
+            distinct = rows if may_all_differ else 2**7
+            if longest > 1 and not may_all_differ:
+                (distinct,) = self.database.first(f"SELECT approx_count_distinct({column}) FROM {source}")
+            labels = _COPIES_OF_A_LABEL * min(total, distinct * longest) + _BYTES_PER_LABEL * min(rows, distinct)
             self.text_bytes += (_COPIES_OF_TEXT * total + labels) / rows
 
     def _read_text(self, table: InputTable, raw: RawTable, rules: Sequence[Rule]) -> str:
