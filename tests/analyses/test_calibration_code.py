@@ -71,10 +71,15 @@ def test_a_column_without_a_name(tmp_path):
     assert_code_agrees(result, {"y": [0] * len(NEW), "p": NEW})
 
 
-@pytest.mark.parametrize("old", ["p", "other"])
-def test_a_column_of_a_joined_table(old):
+@pytest.mark.parametrize(("old", "name"), [("p", "new.p"), ("other", "new.p"), ("p", "ｎｅｗ.p"), ("p", "new.@2")])
+def test_a_column_of_a_joined_table(old, name):
     rows, new = {"id": range(400), "y": TRUTH, old: 1 - TIMID}, {"id": range(400), "p": TIMID}
-    assert_code_agrees(ff.calibrate(rows, join={"new": new}, id="id", truth="y", prob="new.p"), {"p": NEW})
+    assert_code_agrees(ff.calibrate(rows, join={"new": new}, id="id", truth="y", prob=name), {"p": NEW})
+
+
+def test_a_column_whose_own_name_starts_with_that_of_a_joined_table():
+    rows, new = {"id": range(400), "y": TRUTH, "new.p": TIMID}, {"id": range(400), "p": 1 - TIMID}
+    assert_code_agrees(ff.calibrate(rows, join={"new": new}, id="id", truth="y", prob="new.p"), {"new.p": NEW})
 
 
 @pytest.mark.parametrize("name", ["new.p", "probability[1]", "@2"])

@@ -128,7 +128,7 @@ def assign(
         if len(tables) == 1 or not isinstance(column, str | int):
             return tables[0], column
         keyed = (it for it in tables for at in (*it.keys.id, *it.keys.fold) if fold(it.columns[at]) == fold(column))
-        return (table, column) if (table := next(keyed, None)) else _owner(tables, headers, column)
+        return (table, column) if (table := next(keyed, None)) else find_table(tables, headers, column)
 
     for table, header in zip(tables, headers, strict=True) if keys.id else ():
         for column in keys.id if len(tables) > 1 and table.name else ():
@@ -156,8 +156,13 @@ def assign(
         table.rules[position] = shared["rule", column]
 
 
-def _owner(tables: Sequence[InputTable], headers: Sequence[Sequence[Any]], column: str | int) -> tuple[InputTable, Any]:
-    """A column of that very name wins over NAME.COLUMN, and that over a field of a nested column."""
+def find_table(
+    tables: Sequence[InputTable], headers: Sequence[Sequence[Any]], column: str | int
+) -> tuple[InputTable, Any]:
+    """Of several tables, the one that has a column, and what it calls the column.
+
+    A column of that very name wins over NAME.COLUMN, and that over a field of a nested column.
+    """
     pairs = list(zip(tables, headers, strict=True))
     having = [table for table, header in pairs if fold(column) in map(fold, header)]
     for table, header in pairs if not having else ():

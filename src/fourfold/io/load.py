@@ -29,8 +29,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-Revise = Callable[[list[str], list[bool]], tuple[Request, Sequence[Any]]]
-"""Given each column's name and whether it holds lists or objects, gives the request and its columns anew."""
+Revise = Callable[[Sequence[InputTable], list[list[Any]], list[list[bool]]], tuple[Request, Sequence[Any]]]
+"""From the tables, their headers, and which columns hold lists or objects, to the request and its columns anew."""
 
 _SPARK_NEEDS = ("pyspark", "pandas")
 
@@ -155,10 +155,9 @@ def _with_all_fields(
     if not (revise or len(tables) > 1 or any(len(each) > 1 for each in _parts(request, columns))):
         return request, columns, [[]]
     headers = list(map(_header, tables, files))
-    names = column_names(tables, headers)
     if revise:
-        request, columns = revise(names, [each for found in map(_nested, tables, files) for each in found])
-    return *with_cuts(request, columns, names), headers
+        request, columns = revise(tables, headers, list(map(_nested, tables, files)))
+    return *with_cuts(request, columns, column_names(tables, headers)), headers
 
 
 def _predictions_first(pairs: list[tuple[InputTable, T]]) -> list[tuple[InputTable, T]]:

@@ -1,7 +1,6 @@
 """Where a model's probabilities lie in the user's table, so that code can read them without fourfold."""
 
 from collections.abc import Hashable, Sequence
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from fourfold.analyses.inputs import Setup
@@ -10,8 +9,8 @@ from fourfold.data.cells import as_number
 from fourfold.data.labels import label_key, members, spell
 from fourfold.data.roles import Request
 from fourfold.data.schema import Schema
-from fourfold.io.joined import name_tables
-from fourfold.io.names import Steps, find_references, is_position, readings
+from fourfold.io.joined import InputTable, find_table
+from fourfold.io.names import Steps, find_references, usable_names
 from fourfold.wording import Message
 
 
@@ -35,45 +34,44 @@ class Inputs(NamedTuple):
     """How that column writes the positive class, and the negative one."""
 
 
-class Header:
-    """Notes the names of the columns as the data is opened."""
+class Places:
+    """Notes where the model's columns lie, as the data is opened."""
 
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
-        self._names: list[str] = []
-        self._nested: list[bool] = []
+        self._by_field: dict[int, Place] = {}
 
-    def note(self, names: list[str], nested: list[bool]) -> tuple[Request, Sequence[Any]]:
-        self._names, self._nested = names, nested
-        return self._setup.request, self._setup.columns
+    def note(
+        self, tables: Sequence[InputTable], headers: list[list[Any]], nested: list[list[bool]]
+    ) -> tuple[Request, Sequence[Any]]:
+        request, columns = self._setup.request, self._setup.columns
+        for at, (field, column) in enumerate(zip(request.fields, columns, strict=True)):
+            if isinstance(column, str):
+                self._by_field[at] = _place(column, tables, headers, nested)
+            else:
+                self._by_field[at] = Place(column if isinstance(column, int) else field.name)
+        return request, columns
 
     def inputs(self, schema: Schema) -> Inputs:
         for at in schema.predicted_class(1):
             own, truth = schema.classes[at], schema.classes[0]
             sides = (own.positive, truth.positive), (own.negative, truth.negative)
             spellings = [_spellings(usual if seen is None else seen) for seen, usual in sides]
-            return Inputs(self._place(1), self._place(at), spellings)
-        return Inputs(self._place(1))
+            return Inputs(self._by_field[1], self._by_field[at], spellings)
+        return Inputs(self._by_field[1])
 
-    def _place(self, field: int) -> Place:
-        setup = self._setup
-        if not isinstance(name := setup.columns[field], str):
-            return Place(name if isinstance(name, int) else setup.request.fields[field].name)
-        tables = [each.name for each in name_tables(setup.data, setup.access.join)] if setup.access.join else []
-        table = next((each for each in tables if each and name.casefold().startswith(f"{each.casefold()}.")), None)
-        own = name[len(table) + 1 :] if table else name
-        if table and is_position(own):
-            *_, (position, steps) = readings(own)
-            return Place(int(str(position)[1:]) - 1, steps, table=table)
-        for spelling in (name, own):
-            with suppress(InputError):
-                ((at, steps, _),) = find_references([spelling], self._names, Message("selection.tables"))
-                assert at is not None
-                found = self._names[at]
-                is_unnamed = found == f"@{at + 1}" or self._names.count(found) > 1
-                column = at if is_unnamed else found.removeprefix(f"{table}.")
-                return Place(column, steps, bool(steps) and not self._nested[at], table)
+
+def _place(name: str, tables: Sequence[InputTable], headers: list[list[Any]], nested: list[list[bool]]) -> Place:
+    try:
+        table, own = find_table(tables, headers, name) if len(tables) > 1 else (tables[0], name)
+        number = [each is table for each in tables].index(True)
+        header = usable_names(headers[number])
+        ((at, steps, _),) = find_references([own], header, Message("selection.tables"))
+    except InputError:  # The reader will refuse the name, or find it in the name of a folder.
         return Place(name)
+    assert at is not None
+    column = at if header[at] == f"@{at + 1}" or header.count(header[at]) > 1 else header[at]
+    return Place(column, steps, bool(steps) and not nested[number][at], None if own == name else table.name)
 
 
 def _spellings(side: Hashable) -> list[str]:

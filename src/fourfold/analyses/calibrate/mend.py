@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from fourfold.advice.review import review
-from fourfold.analyses.calibrate.columns import Header
+from fourfold.analyses.calibrate.columns import Places
 from fourfold.analyses.calibrate.folds import Folds, split
 from fourfold.analyses.calibrate.maps import UNCHANGED, Map, fitter
 from fourfold.analyses.calibrate.outcome import SHOWN, Recalibration, Trial, differs_from_one, is_clear_gain
@@ -42,8 +42,8 @@ class _Candidate(NamedTuple):
 def mend(setup: Setup, asked: str, method: Method) -> Calibration:
     if len(setup.models) > 1:
         raise refusal("calibrate.refused.several", names=[spec.name for spec in setup.models])
-    header = Header(setup)
-    with load(setup.data, setup.request, setup.columns, setup.access, header.note) as loaded:
+    places = Places(setup)
+    with load(setup.data, setup.request, setup.columns, setup.access, places.note) as loaded:
         cohort = Cohort(setup, loaded)
         if (rows := cohort.dataset.in_memory()) is None:
             raise refusal("calibrate.refused.beyond-memory")
@@ -66,7 +66,7 @@ def mend(setup: Setup, asked: str, method: Method) -> Calibration:
         trials=tuple(trials),
         folds=folds.number,
         level=method.level,
-        inputs=header.inputs(loaded.schema),
+        inputs=places.inputs(loaded.schema),
     )
     return Calibration(outcome)
 

@@ -12,6 +12,7 @@ from fourfold.analyses.inputs import Setup
 from fourfold.core.errors import refusal
 from fourfold.data.roles import Field, Request
 from fourfold.io.frames import header_of
+from fourfold.io.joined import InputTable, column_names
 from fourfold.io.names import fold, readings, usable_names
 from fourfold.wording import Option
 
@@ -34,10 +35,13 @@ class FeatureColumns:
         fields = (*request.fields, *(Field(name, "feature", request.fields[0].missing) for name in self.by_name))
         return request._replace(fields=fields), (*columns, *self.by_name.values())
 
-    def revise(self, header: list[str], nested: list[bool]) -> tuple[Request, Sequence[Any]]:
+    def revise(
+        self, tables: Sequence[InputTable], headers: list[list[Any]], nested: list[list[bool]]
+    ) -> tuple[Request, Sequence[Any]]:
         """The same once the columns of the data are known."""
+        header = column_names(tables, headers)
         if not self.named:
-            self._add_unused(header, nested)
+            self._add_unused(header, [each for own in nested for each in own])
         positions = {} if self._setup.access.join else {name: f"@{at}" for at, name in enumerate(header, 1)}
         self.aliases = {name: positions[name] for name in self.by_name if breaks_a_rule(name) and name in positions}
         return self.request()
