@@ -4,6 +4,8 @@ import json
 import re
 import shlex
 
+import pandas as pd
+import pyreadstat
 import pytest
 from support.command import run
 from support.reading import read, refused, saved
@@ -48,9 +50,23 @@ def test_the_flag_that_a_join_advises_sets_the_encoding_of_one_table(tables, fir
     assert segments(json.loads(run(*command, *shlex.split(advice)).out)) == ["内科", "あ"]
 
 
-def test_one_encoding_for_all_that_fits_only_one_table_is_told_to_name_that_table(tables):
-    with pytest.raises(ff.InputError, match=r"lab.csv is not cp932. Give each table that is not UTF-8 its own"):
+@pytest.mark.parametrize("sex", ["あ", "女性"], ids=["no cp932", "valid as cp932 too"])
+def test_one_encoding_for_all_is_refused_beside_a_table_in_utf8(tables, tmp_path, sex):
+    saved(tmp_path, f"id,p,sex\nA,0.8,{sex}\nB,0.3,{sex}\n", "lab.csv")
+    with pytest.raises(ff.InputError, match=r"(?s)garble lab.csv.*'TABLE': 'cp932'.*called: ward, lab"):
         ff.evaluate("ward.csv", join="lab.csv", encoding="cp932", **JOIN)
+
+
+def test_one_encoding_for_all_does_not_override_that_of_an_spss_file(tables):
+    pyreadstat.write_sav(pd.DataFrame({"id": ["A", "B"], "p": [0.8, 0.3], "sex": "女性"}), "lab.sav")
+    with pytest.raises(ff.InputError, match=r"garble lab\.sav"):
+        ff.evaluate("ward.csv", join="lab.sav", encoding="cp932", **JOIN)
+
+
+@pytest.mark.parametrize("sex", ["女性", "F"])
+def test_one_encoding_serves_all_the_tables_that_it_fits(tables, tmp_path, sex):
+    saved(tmp_path, f"id,p,sex\nA,0.8,{sex}\nB,0.3,{sex}\n".encode("cp932"), "lab.csv")
+    assert segments(ff.evaluate("ward.csv", join="lab.csv", encoding="cp932", **JOIN).to_dict()) == ["内科", sex]
 
 
 def test_a_first_table_of_several_files_is_called_data(tables, tmp_path):

@@ -14,6 +14,7 @@ import pyreadstat
 import pytest
 from support.reading import read, refused, rows
 
+import fourfold as ff
 from fourfold.data.roles import Field
 from fourfold.engines.database import connect
 from fourfold.io import typed
@@ -94,6 +95,22 @@ def labelled(path, labels):
 def test_a_code_and_its_label_name_one_class_and_declared_values_are_missing(tmp_path, positive):
     path = labelled(tmp_path / "rows.sav", {1: "well", 2: "ill", 9: "unknown"})
     assert read(path, pos_label=positive, drop_missing=True) == ([True, False], [0.5, 0.25])
+
+
+@pytest.mark.parametrize("label", ["unknown", 9, "9"])
+def test_a_value_that_spss_declares_missing_cannot_be_placed_in_a_class(tmp_path, label):
+    path = labelled(tmp_path / "rows.sav", {1: "well", 2: "ill", 9: "unknown"})
+    with pytest.raises(ff.InputError, match=f'declares "{label}" a missing value of column "y"'):
+        ff.evaluate(path, truth="y", score="p", pos_label="ill", neg_label=["well", label], drop_missing=True)
+
+
+def test_a_labelled_missing_value_of_stata_cannot_be_placed_in_a_class(tmp_path):
+    labels, path = {"y": {1: "ill", "a": "unknown"}}, tmp_path / "rows.dta"
+    pyreadstat.write_dta(
+        FRAME.assign(y=[1, 0, "a"]), path, variable_value_labels=labels, missing_user_values={"y": ["a"]}
+    )
+    assert "declares" in refused(path, pos_label="unknown", drop_missing=True)
+    assert read(path, pos_label="ill", drop_missing=True) == ([True, False], [0.5, 0.25])
 
 
 def test_stacked_files_whose_labels_disagree_are_refused(tmp_path):

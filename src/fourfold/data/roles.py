@@ -1,7 +1,7 @@
 """The roles that a column can have, what a source is asked for, and the unchecked columns that it hands over."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import Literal, NamedTuple, Protocol, TypeAlias, TypeVar
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from fourfold.core.arrays import Array, Mask
 from fourfold.data.cells import ORDERS, Limit, as_number
@@ -77,6 +77,8 @@ class Notation(NamedTuple):
     """Whether those separate the cells, as they do where the decimal mark is a comma."""
     value_labels: Mapping[Hashable, str] = {}
     """Those of SPSS or Stata, by the codes that the cells hold."""
+    missing_ranges: tuple[tuple[Any, Any], ...] = ()
+    """The first and last code of each range that such a file declares missing. Those cells are read as empty."""
     order: tuple[Hashable, ...] = ()
     """The categories that a file declares, from the lowest."""
     is_float16: bool = False
@@ -99,6 +101,15 @@ class Notation(NamedTuple):
         """The cell that a label in an option stands for, which for a value label is its code."""
         named = (code for code, it in self.value_labels.items() if label_key(it, True) == label_key(label, True))
         return next(named, label)
+
+    def declares_missing(self, label: Hashable) -> bool:
+        code = self.code_of(label)
+        return any(
+            label_key(code, True) == label_key(first, True)
+            if isinstance(first, str)
+            else (number := as_number(code)) is not None and first <= float(number) <= last
+            for first, last in self.missing_ranges
+        )
 
 
 class Field(NamedTuple):

@@ -59,6 +59,10 @@ def check(source: Source, request: Request, strays: Strays | None = None) -> Sch
     from_file = source.from_file
     truth = sides_of("", request.pos_label, request.neg_label, from_file)
     pred = sides_of("pred_", request.pred_pos_label, request.pred_neg_label, from_file)
+    for asked in request.fields:
+        named = (truth if asked.role == "truth" else pred).labels if asked.treatment.coding == "classes" else ()
+        for label in filter(asked.notation.declares_missing, (*named, *asked.grades)):
+            raise refusal("files.declared-missing", column=asked.name, label=spell(label))
     if any(asked.missing or asked.grades for asked in request.fields):
         request = _with_fields(request, lambda _, asked: _own_missing(asked, truth, pred, from_file))
     seen = _summary(source, request)

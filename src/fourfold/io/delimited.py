@@ -14,6 +14,7 @@ from typing import Literal
 
 from fourfold.core.errors import InputError, refusal
 from fourfold.data.labels import shorten
+from fourfold.data.roles import Notation
 from fourfold.engines.database import Database
 from fourfold.io.header import (
     Head,
@@ -67,7 +68,8 @@ def open_delimited(database: Database, file: File, names: Sequence[str], has_hea
         body = _Body(database, file, delimiter, head.names, len(head.cells), has_row_names, first_line, references)
         body.refuse_total(head.below)
         # DuckDB would not notice a row name without quotes.
-        return body.copied() if has_row_names else body.part()
+        part = body.copied() if has_row_names else body.part()
+        return part._replace(declared=[Notation(semicolons=delimiter == ";")] * len(names))
 
     def first_rows() -> list[list[str]]:
         refuse_data_as_header(head, file.line)
@@ -137,8 +139,7 @@ class _Body:
         is_open = (f"(starts_with(k{at}, '\"') AND {cell} = k{at})" for at, cell in enumerate(cells))
         scan = scan._replace(where=f"if({' OR '.join(is_open)}, error('open quote'), {is_row})" if is_tsv else is_row)
         path = self.file.path if self.first_line <= 2 else self._without_title()
-        semicolons = self.delimiter == ";"
-        return Part(self.file, self.header, self.references, scan, path, self._locate, self.copied, (), semicolons)
+        return Part(self.file, self.header, self.references, scan, path, self._locate, self.copied)
 
     def copied(self) -> Part:
         """The rows as Python reads them, in the first way of quoting that fits the whole file."""
@@ -146,8 +147,7 @@ class _Body:
         for quoting in _quotings(self.delimiter):
             try:
                 with closing(self._checked(quoting)) as rows:
-                    part = copy_records(self.database, self.file, self.header, self.references, rows, self.file.line)
-                return part._replace(semicolons=self.delimiter == ";")
+                    return copy_records(self.database, self.file, self.header, self.references, rows, self.file.line)
             except InputError as error:
                 faults[quoting] = error
         raise faults["standard"]

@@ -43,11 +43,7 @@ class DuckSql:
         ]
         table.locate = raw.locate if raw.from_file else None
         for at, (field, declared) in enumerate(zip(table.fields, raw.declared, strict=True)):
-            labels, order, is_float16 = declared
-            notation = field.notation._replace(
-                semicolons=raw.semicolons, value_labels=labels, order=order, is_float16=is_float16
-            )
-            table.fields[at] = field._replace(notation=notation)
+            table.fields[at] = field._replace(notation=declared._replace(from_file=field.notation.from_file))
             if table.is_text[at]:
                 self._weigh(table.source, f"c{at}", field.is_id or field.is_numeric or field.takes_dates)
 
@@ -114,7 +110,7 @@ class DuckSql:
         numeric = (it.is_numeric or (it.role == "rule" and at not in others) for at, it in enumerate(table.fields))
         numbers = [at for at, is_numeric in enumerate(numeric) if is_numeric and raw.types[at] == "VARCHAR"]
         # Where semicolons separate the cells, even 1.234 may not be what it seems.
-        if numbers and not raw.semicolons:
+        if numbers and not raw.declared[0].semicolons:
             announce("files.reading", file=raw.parts[0].file.name)
             try:
                 return self.stored(_with_plain_numbers(raw.source, numbers))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,11 +19,13 @@ from fourfold.io.names import fold, is_position, listing
 from fourfold.io.part import OpenFile, Part
 from fourfold.io.paths import STDIN, find_files, folder_values, is_paths, readable, stacks
 from fourfold.io.raw import RawTable
-from fourfold.io.text import encoding_option, in_utf8
+from fourfold.io.text import in_utf8, is_utf8
 from fourfold.io.unpack import MAX_ROW_BYTES, File, unpack
 from fourfold.wording import Option
 
 _STATISTICAL = ("SPSS", "Stata", "SAS", "SAS XPORT")
+_TAKEN_BY = {"encoding": (*MAX_ROW_BYTES, *_STATISTICAL), "sheet": ("Excel",), "header": ("CSV", "Excel")}
+"""The formats to which each option applies."""
 _FIRST_TABLE = "data"
 """The name by which a first table that has none is given an encoding."""
 _LEAST_ALLOWANCE = 32 * 10**6
@@ -50,17 +52,21 @@ class Files:
     """Names that the header is likely to have. They tell it from a title, and its sheet from the others."""
     name: str = ""
     """In a join, the table's name."""
-    unused: dict[str, InputError] = field(default_factory=dict)
-    """In a join, the refusals of options that do not apply to these files, as they may to another table."""
+    sharing: Sequence[str] = ()
+    """In a join, the names of all the tables if they were given one encoding together."""
 
     @cached_property
     def paths(self) -> list[str]:
         return [] if isinstance(self.data, duckdb.DuckDBPyRelation) else find_files(self.data)
 
     @cached_property
+    def first_file(self) -> File:
+        return self._unpack(self.paths[0])
+
+    @cached_property
     def first(self) -> OpenFile:
         if self.paths:
-            return self._open(self.paths[0])
+            return self._open(self.first_file)
         from fourfold.io.typed import open_relation
 
         return open_relation(self.database, self.data)
@@ -89,7 +95,7 @@ class Files:
         parts = [self.first.select(names)]
         # An opened workbook holds its whole sheet in memory.
         del self.first
-        parts += [self._open(path).select(names) for path in self.paths[1:]]
+        parts += [self._open(self._unpack(path)).select(names) for path in self.paths[1:]]
         _refuse_other_columns(parts, names)
         files = tuple(str(Path(path).absolute()) for path in self.paths if path != STDIN)
         table = RawTable(
@@ -102,25 +108,26 @@ class Files:
                 table.mend()
             raise
 
-    def _open(self, path: str) -> OpenFile:
-        """PyArrow, calamine and pyreadstat take time to import, so each is imported when a file needs it."""
-        database, (encoding, sheet, has_header, _) = self.database, self.options
+    def _unpack(self, path: str) -> File:
+        """The file's plain bytes, which for text are UTF-8."""
+        encoding = self.options.encoding
+        assert not isinstance(encoding, Mapping)
         try:
-            file = unpack(database, path)._replace(table=self.name)
+            file = unpack(self.database, path)._replace(table=self.name)
         except OSError as error:
             if blames_input(error):
                 raise refusal("files.unreadable", file=readable(path), detail=error.strerror) from error
             raise
-        assert not isinstance(encoding, Mapping)
-        if file.format in MAX_ROW_BYTES:
-            file = in_utf8(database, file, encoding)
-        elif encoding is not None and file.format not in _STATISTICAL:
-            self._pass_over(encoding_option(file, encoding), file)
-        if sheet is not None and file.format != "Excel":
-            self._pass_over(Option("sheet", sheet), file)
-        if not has_header and file.format not in ("CSV", "Excel"):
-            self._pass_over(Option("header", False), file)
+        is_text = file.format in MAX_ROW_BYTES
+        if self.sharing and (file.format in _STATISTICAL or (is_text and is_utf8(file))):
+            given, example = Option("encoding", encoding), Option("encoding", {"TABLE": encoding})
+            raise refusal("files.shared-encoding", given=given, file=file.name, example=example, tables=self.sharing)
+        return in_utf8(self.database, file, encoding) if is_text and encoding is not None else file
 
+    def _open(self, file: File) -> OpenFile:
+        """PyArrow, calamine and pyreadstat take time to import, so each is imported when a file needs it."""
+        database, (encoding, sheet, has_header, _) = self.database, self.options
+        assert not isinstance(encoding, Mapping)
         if file.format == "CSV":
             return open_delimited(database, file, self.hints, has_header)
         if file.format in MAX_ROW_BYTES:
@@ -139,11 +146,6 @@ class Files:
             return typed.open_numpy(database, file, self._allowance())
         return (typed.open_arrow if file.format == "Arrow" else parquet.open_parquet)(database, file)
 
-    def _pass_over(self, option: Option, file: File) -> None:
-        self.unused[option.name] = refusal(f"files.{option.name}-unused", given=option, where=file.name)
-        if not self.name:
-            raise self.unused[option.name]
-
     def _allowance(self) -> int:
         """The bytes of memory for what can only be loaded whole. DuckDB's own limit follows the machine's memory."""
         limit = self.options.memory_limit or self.database.first("SELECT current_setting('memory_limit')")[0]
@@ -153,31 +155,31 @@ class Files:
 def open_files(
     database: Database, tables: Sequence[tuple[str, Any, Sequence[str]]], options: FileOptions
 ) -> list[Files | None]:
-    """The files of each table, given its name, its data (None for a frame) and the names that its header may have.
-
-    An option is refused if it applies to none of the tables that it is meant for.
-    """
-    names = [name or _FIRST_TABLE for name, _, _ in tables]
-    encodings = dict.fromkeys(map(fold, names), options.encoding)
-    if is_by_name := isinstance(options.encoding, Mapping):
+    """The files of each table, given its name, its data (None for a frame) and the names that its header may have."""
+    opened = [None if data is None else Files(database, data, options, hints) for _, data, hints in tables]
+    pairs = zip(tables, opened, strict=True)
+    by_name = {name or _FIRST_TABLE: files for (name, data, _), files in pairs if files and is_paths(data)}
+    is_shared = isinstance(options.encoding, str) and len(by_name) > 1 and not re.match("(?i)utf.?8", options.encoding)
+    for name, files in by_name.items() if len(tables) > 1 else ():
+        files.name, files.sharing = name, list(by_name) if is_shared else ()
+    if isinstance(options.encoding, Mapping):
+        if unknown := [name for name in options.encoding if fold(name) not in map(fold, by_name)]:
+            raise refusal("files.no-table", name=unknown[0], tables=list(by_name))
         encodings = {fold(name): encoding for name, encoding in options.encoding.items()}
-        known = [name for name, (_, data, _) in zip(names, tables, strict=True) if is_paths(data)]
-        if unknown := [name for name in options.encoding if fold(name) not in map(fold, known)]:
-            raise refusal("files.no-table", name=unknown[0], tables=known)
-    opened = [
-        None if data is None else Files(database, data, options._replace(encoding=encodings.get(fold(name))), hints)
-        for name, (_, data, hints) in zip(names, tables, strict=True)
-    ]
-    joined = [
-        (name, files) for name, files in zip(names, opened, strict=True) if len(tables) > 1 and files and files.paths
-    ]
-    for name, files in joined:
-        files.name = name
-        _ = files.first
-    for option, error in (pair for _, files in joined for pair in files.unused.items()):
-        if (is_by_name and option == "encoding") or all(option in files.unused for _, files in joined):
-            raise error
+        for name, files in by_name.items():
+            files.options = options._replace(encoding=encodings.get(fold(name)))
+            _refuse_unused("encoding", [files])
+    for option in _TAKEN_BY if by_name else ():
+        _refuse_unused(option, list(by_name.values()))
     return opened
+
+
+def _refuse_unused(option: str, tables: Sequence[Files]) -> None:
+    """Refuse an option that was given, and applies to none of these tables."""
+    value = getattr(tables[0].options, option)
+    is_given = value is not FileOptions._field_defaults[option]
+    if is_given and not any(files.first_file.format in _TAKEN_BY[option] for files in tables):
+        raise refusal(f"files.{option}-unused", given=Option(option, value), where=tables[0].first_file.name)
 
 
 def _one_array(paths: list[str]) -> InputError:

@@ -9,10 +9,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fourfold.core.errors import refusal
+from fourfold.data.roles import Notation
 from fourfold.engines.database import Database
 from fourfold.io.names import Reference, Steps, find_references, fold, listing
 from fourfold.io.nested import VECTOR, in_text, literal, no_field, spelt
-from fourfold.io.part import HEAD_ROWS, Declared, OpenFile, Part, Scan
+from fourfold.io.part import HEAD_ROWS, OpenFile, Part, Scan
 from fourfold.io.unpack import File, refusing_damage
 from fourfold.wording import Message
 
@@ -52,7 +53,8 @@ def select_parquet(database: Database, file: File, names: Sequence[str], referen
         is_ordered = at is not None and getattr(schema[at].type, "ordered", False)
         cells.append(cell)
         kinds.append(kind)
-        declared.append(Declared({}, _order(file, schema[at].name) if is_ordered else (), pa.types.is_float16(kind)))
+        order = _order(file, schema[at].name) if is_ordered else ()
+        declared.append(Notation(order=order, is_float16=pa.types.is_float16(kind)))
     with refusing_damage(file):
         query = f"SELECT {', '.join(cells)} FROM {_scan(schema).source(database, [file.path])}"
         types = tuple(map(str, database.connection.sql(query).types))

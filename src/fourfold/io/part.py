@@ -2,10 +2,11 @@
 
 import csv
 import glob
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from fourfold.data.roles import Notation
 from fourfold.engines.database import Database
 from fourfold.io.names import Reference
 from fourfold.io.nested import in_text
@@ -15,17 +16,6 @@ from fourfold.wording import Message
 
 Record = tuple[int, list[str]]
 """The line on which a row starts, counted from 1, and its cells."""
-
-
-class Declared(NamedTuple):
-    """What a file says about a column, beyond its type."""
-
-    labels: Mapping[Hashable, str] = {}
-    """The value labels of SPSS or Stata, by their codes. The cells hold the codes."""
-    order: tuple[Hashable, ...] = ()
-    """The categories of an ordered categorical, from the lowest."""
-    is_float16: bool = False
-    """DuckDB has no such type, so the cells are FLOAT."""
 
 
 class Scan(NamedTuple):
@@ -61,8 +51,8 @@ class Part(NamedTuple):
     """Where the user finds a row, counted from 0."""
     mend: "Callable[[], Part] | None" = None
     """For when the scan fails. It refuses the first faulty line, or gives a tidy copy that DuckDB can read."""
-    declared: Sequence[Declared] = ()
-    semicolons: bool = False
+    declared: Sequence[Notation] = ()
+    """What the file says about each column, beyond its type."""
 
 
 class OpenFile(NamedTuple):

@@ -13,10 +13,10 @@ import duckdb
 
 from fourfold.core.errors import refusal
 from fourfold.core.progress import announce
-from fourfold.data.roles import Field
+from fourfold.data.roles import Field, Notation
 from fourfold.engines.database import Database, blames_input
 from fourfold.io.nested import json_text
-from fourfold.io.part import Declared, Part, Scan
+from fourfold.io.part import Part, Scan
 from fourfold.io.unpack import MAX_ROW_BYTES, corrupt
 from fourfold.wording import Message
 
@@ -47,27 +47,29 @@ class RawTable:
         return [kind if not others and _NUMBER_TYPES.fullmatch(kind) else "VARCHAR" for kind, *others in each]
 
     @cached_property
-    def declared(self) -> list[Declared]:
+    def declared(self) -> list[Notation]:
         """What the files declare together. Stacked files must not give one code two labels."""
         merged = []
         for at, field in enumerate(self.fields):
-            each = [part.declared[at] if part.declared else Declared() for part in self.parts]
-            labels = {code: label for it in each for code, label in it.labels.items()}
+            each = [part.declared[at] if part.declared else Notation() for part in self.parts]
+            labels = {code: label for it in each for code, label in it.value_labels.items()}
             for part, it in zip(self.parts, each, strict=True):
-                if not it.labels.items() <= labels.items():
+                if not it.value_labels.items() <= labels.items():
                     raise refusal("files.other-labels", column=field.name, file=part.file.name)
-            order = each[0].order if len({it.order for it in each}) == 1 else ()
-            merged.append(Declared(labels, order, all(it.is_float16 for it in each)))
+            notation = Notation(
+                semicolons=any(it.semicolons for it in each),
+                value_labels=labels,
+                missing_ranges=tuple(codes for it in each for codes in it.missing_ranges),
+                order=each[0].order if len({it.order for it in each}) == 1 else (),
+                is_float16=all(it.is_float16 for it in each),
+            )
+            merged.append(notation)
         return merged
 
     @property
     def is_text(self) -> bool:
         """Whether some file holds its cells as text, which is slow to read twice."""
         return any(part.file.format in (*MAX_ROW_BYTES, "Excel") for part in self.parts)
-
-    @property
-    def semicolons(self) -> bool:
-        return any(part.semicolons for part in self.parts)
 
     @property
     def source(self) -> str:
@@ -129,7 +131,7 @@ class RawTable:
             if part.mend is None:
                 raise corrupt(part.file, error) from error
             announce("files.checking", file=part.file.name)
-            self.parts[at] = part.mend()._replace(mend=None)
+            self.parts[at] = part.mend()._replace(mend=None, declared=part.declared)
         return bool(faults)
 
     def _count(self, part: Part) -> int:

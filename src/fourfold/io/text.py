@@ -25,9 +25,16 @@ def wrong_encoding(file: File, encoding: str | None, place: str | Message) -> In
     return refusal(code, place=place, encoding=encoding or "UTF-8", usual=Message("files.encodings", **usual))
 
 
-def in_utf8(database: Database, file: File, encoding: str | None) -> File:
-    if encoding is None:
-        return file
+def is_utf8(file: File) -> bool:
+    """Whether the text is valid UTF-8 and more than ASCII, as text in another encoding hardly ever is."""
+    try:
+        with file.path.open(encoding="utf-8") as text:
+            return False in {piece.isascii() for piece in iter(functools.partial(text.read, 1 << 20), "")}
+    except UnicodeError:
+        return False
+
+
+def in_utf8(database: Database, file: File, encoding: str) -> File:
     copy = database.new_file()
     try:
         with file.path.open(encoding=encoding, newline="") as text, copy.open("w", encoding="utf-8", newline="") as out:

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from fourfold.core.errors import refusal
 from fourfold.core.progress import announce
+from fourfold.data.roles import Notation
 from fourfold.engines.database import Database
 from fourfold.io.parquet import find_in_schema, first_rows, select_parquet
 from fourfold.io.part import HEAD_ROWS, OpenFile, Part
@@ -133,7 +134,7 @@ def open_statistical(database: Database, file: File, encoding: str | None) -> Op
                 raise
         return cells, facts
 
-    _, facts = load(metadataonly=True)
+    _, facts = load(metadataonly=True, **({"user_missing": True} if file.format == "SPSS" else {}))
     header: list[str] = facts.column_names
     labels: dict[str, dict[Any, str]] = facts.variable_value_labels
 
@@ -150,10 +151,16 @@ def open_statistical(database: Database, file: File, encoding: str | None) -> Op
             if len(cells[names[0]]) < rows:
                 return
 
+    def declared(name: str) -> Notation:
+        own, ranges = labels.get(name, {}), [(it["lo"], it["hi"]) for it in facts.missing_ranges.get(name, ())]
+        if file.format == "Stata":
+            # Its missing values are .a to .z, whose labels have a letter for their code.
+            ranges = [(code, code) for code in own if isinstance(code, str)]
+        return Notation(value_labels=own, missing_ranges=tuple(ranges))
+
     def select(names: Sequence[str]) -> Part:
         part = _select(database, file, names, pa.schema((name, pa.string()) for name in header), read)
-        own = [{} if at is None else labels.get(header[at], {}) for at, _, _ in part.references]
-        return part._replace(declared=[it._replace(labels=each) for it, each in zip(part.declared, own, strict=True)])
+        return part._replace(declared=[declared("" if at is None else header[at]) for at, _, _ in part.references])
 
     def shown() -> Iterable[Sequence[object]]:
         cells, _ = load(row_limit=HEAD_ROWS)
