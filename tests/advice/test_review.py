@@ -85,4 +85,5 @@ def test_ids_whose_zeros_were_lost_in_one_table_are_a_warning():
     cases = {"id": [f"{number:03}" for number in range(90, 130)], "y": [0, 1] * 20}
     lab = {"id": [str(number) for number in range(90, 130)], "crp": range(40)}
     found = ff.evaluate(cases, join={"lab": lab}, id="id", truth="y", score="crp", drop_missing=True)
-    assert "similar-ids" in codes(found) and '"090" and "90"' in message(found, "similar-ids")
+    said = message(found, "similar-ids")
+    assert 'row 1 and row 1 of the table "lab"' in said and "090" not in said
