@@ -100,7 +100,8 @@ def _repeats(dataset: Dataset, layout: FoldLayout) -> tuple[float, Floats, bool]
 
 
 def _counted_once(repeats: Floats, rows: Rows) -> Rows:
-    return replace(rows, count=(1.0 if rows.count is None else rows.count) / np.where(rows.positive, *repeats))
+    shares = 1 / np.where(rows.positive, repeats[0], repeats[1])
+    return replace(rows, count=shares if rows.count is None else shares * rows.count)
 
 
 def _by_fold(

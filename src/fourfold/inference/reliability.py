@@ -144,7 +144,8 @@ def _knots(logits: Floats, information: Floats) -> Floats:
     running = information.cumsum()
     count = min(max(math.floor(allowances.KNOTS * running[-1] ** 0.25 + 0.5), _FEWEST_KNOTS), _MOST_KNOTS)
     beyond = allowances.BEYOND_THE_KNOTS / count
-    even = np.linspace(*logits[running.searchsorted(running[-1] * np.array([beyond, 1 - beyond]))], count)
+    first, last = logits[running.searchsorted(running[-1] * np.array([beyond, 1 - beyond]))]
+    even = np.linspace(first, last, count)
     knots: Floats = np.unique(logits[abs(logits[:, None] - even).argmin(axis=0)])
     return knots
 
