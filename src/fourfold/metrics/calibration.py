@@ -53,7 +53,8 @@ class CalibrationLine(ProbabilityMetric):
         if model.row_weights is None:
             return Measurement(value, why)
         response = np.where(fit.converged, inverse(fit.information)[-1], 0.0)
-        lookalike = self._lookalike(value, response, *summed(sums), span.logits()[0])
+        totals, logits = summed(sums)
+        lookalike = self._lookalike(value, response, totals, logits, span.logits()[0])
         return Measurement(value, why, partial(_influence, regressors, fit.coefficients, response), lookalike=lookalike)
 
     def _lookalike(self, value: Floats, response: Floats, totals: Floats, logits: Floats, centre: Floats) -> Lookalike:

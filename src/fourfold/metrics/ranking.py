@@ -191,7 +191,7 @@ class WidestGap(RankingMetric):
 
     def with_influence(self, measured: Measurement, shares: list[Any], model: Predictions) -> Measurement:
         """The influence is that on the gap at the threshold where it is widest."""
-        cut = reduce(lambda first, later: _Widest(*np.where(first.gap >= later.gap * _ALMOST, first, later)), shares)
+        cut = reduce(lambda one, later: _Widest._make(np.where(one.gap >= later.gap * _ALMOST, one, later)), shares)
         lookalike = Lookalike(np.zeros((2, len(cut.gap))), _class_shares(model.totals))
         return measured._replace(ranked_influence=partial(_influence_at, cut), lookalike=lookalike)
 

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
 from itertools import compress
 from typing import Any, NamedTuple, Self
@@ -59,7 +59,7 @@ class TableMetric(Metric):
         """The same from the cells tp, fp, fn and tn along the first axis."""
         return self.of_table(Cells(*cells))
 
-    def hits_and_trials(self, cells: Sequence[Any]) -> Ratio:
+    def hits_and_trials(self, cells: Any) -> Ratio:
         """For a proportion, the sums of its numerator's cells and of its denominator's."""
         return self.formula(cells)
 
@@ -123,7 +123,7 @@ def proportion_of(hits: str, trials: str) -> TableMetric:
     return TableMetric(f"{hits} of {trials}", formula, numerator=numerator, denominator=denominator, proportion=True)
 
 
-def _share(hits: list[float], trials: list[float], cells: Sequence[Any]) -> Ratio:
+def _share(hits: list[float], trials: list[float], cells: Any) -> Ratio:
     return Ratio(summed(compress(cells, hits)), summed(compress(cells, trials)))
 
 
