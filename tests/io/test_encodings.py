@@ -69,6 +69,11 @@ def test_one_encoding_serves_all_the_tables_that_it_fits(tables, tmp_path, sex):
     assert segments(ff.evaluate("ward.csv", join="lab.csv", encoding="cp932", **JOIN).to_dict()) == ["内科", sex]
 
 
+def test_a_file_in_utf8_is_not_garbled_by_the_encoding_of_those_stacked_with_it(tmp_path):
+    paths = [saved(tmp_path, "y,p,sex\n1,0.5,女性\n".encode(it), f"{it}.csv") for it in ("cp932", "utf-8")]
+    assert f"garble {paths[1]}" in refused(paths, encoding="cp932")
+
+
 def test_a_first_table_of_several_files_is_called_data(tables, tmp_path):
     files = ["ward.csv", saved(tmp_path, "id,y,ward\n", "more.csv")]
     assert segments(ff.evaluate(files, join="lab.csv", encoding={"data": "cp932"}, **JOIN).to_dict()) == ["内科", "あ"]

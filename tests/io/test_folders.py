@@ -9,7 +9,8 @@ from support.reading import read, refused, saved
 import fourfold as ff
 from fourfold.data.roles import Field
 from fourfold.engines.database import connect
-from fourfold.io.opening import FileOptions, Files
+from fourfold.io.access import Access
+from fourfold.io.opening import Files
 
 
 def part(path, *scores, kind=np.float64):
@@ -60,7 +61,7 @@ def test_a_pattern_keeps_files_with_an_underscore_and_passes_over_other_folders(
 
 @pytest.mark.parametrize(("given", "rows"), [("*.parquet", (1, 3)), ("b.parquet/*", ()), (".", ())])
 def test_stacked_files_are_counted_apart_and_the_parts_of_a_folder_together(runs, given, rows):
-    with connect() as db, Files(db, str(runs / given), FileOptions()).read([Field("y", "truth")], ["y"]) as table:
+    with connect() as db, Files(db, str(runs / given), Access()).read([Field("y", "truth")], ["y"]) as table:
         assert table.rows_by_file() == rows
 
 

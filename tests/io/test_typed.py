@@ -18,7 +18,8 @@ import fourfold as ff
 from fourfold.data.roles import Field
 from fourfold.engines.database import connect
 from fourfold.io import typed
-from fourfold.io.opening import FileOptions, Files
+from fourfold.io.access import Access
+from fourfold.io.opening import Files
 from fourfold.io.preview import preview
 
 FRAME = pd.DataFrame({"site": ["神戸", "Nara", "Nara"], "y": [1, 0, 1], "p": [0.5, 0.25, 0.75]})
@@ -49,7 +50,7 @@ def written(folder, suffix, frame=FRAME):
 
 def stored(data, column):
     """The cells of a column as the reader hands them over, and what is declared about it."""
-    with connect() as database, Files(database, data, FileOptions()).read([Field(column, "by")], [column]) as raw:
+    with connect() as database, Files(database, data, Access()).read([Field(column, "by")], [column]) as raw:
         cells = raw.run(lambda source: database.connection.execute(f"FROM {source}").fetchall())
         return [cell for (cell,) in cells], raw.declared[0]
 
@@ -74,7 +75,7 @@ def test_a_missing_value_is_located_and_a_file_that_was_cut_off_is_refused(tmp_p
 
 @pytest.mark.parametrize("suffix", WRITERS)
 def test_the_columns_of_each_format_are_listed(tmp_path, suffix):
-    ((columns, count),) = preview([("", written(tmp_path, suffix))], FileOptions())
+    ((columns, count),) = preview([("", written(tmp_path, suffix))], Access())
     assert count == 3
     assert [it.content for it in columns] == ["two-values", "two-values", "probabilities"]
 

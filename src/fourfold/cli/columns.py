@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from fourfold.cli.command import Given
 from fourfold.cli.console import Console
 from fourfold.data.classes import evident_positive
+from fourfold.io.access import Access
 from fourfold.io.joined import column_names, name_tables
 from fourfold.io.names import fold, is_position
-from fourfold.io.opening import FileOptions
 from fourfold.io.preview import Preview, preview
 from fourfold.render.screen import INDENT
 from fourfold.render.typeset import spoken
@@ -29,7 +29,7 @@ _UNDERSTOOD = ({"0", "1"}, {"-1", "1"}, {"0.0", "1.0"}, {"false", "true"})
 
 def list_columns(console: Console, given: Given) -> None:
     """On standard error, since the command has no result."""
-    options = FileOptions(**{name: given[name] for name in FileOptions._fields if name in given})
+    options = Access(**{name: given[name] for name in ("encoding", "sheet", "header", "memory_limit") if name in given})
     with console.progress():
         columns, rows = _columns(given, options)
     screen = console.screen()
@@ -52,7 +52,7 @@ def list_columns(console: Console, given: Given) -> None:
     console.aside(f"{screen}\n\n{' ' * INDENT}{command}\n\n{roles}\n")
 
 
-def _columns(given: Given, options: FileOptions) -> tuple[list[Preview], int]:
+def _columns(given: Given, options: Access) -> tuple[list[Preview], int]:
     """Those of all the tables, by the names that they have after the join, and the most rows seen of any table."""
     tables = name_tables(given["data"], given.get("join"))
     seen = preview([(table.name, table.data) for table in tables], options)

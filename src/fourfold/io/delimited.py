@@ -22,8 +22,8 @@ from fourfold.io.header import (
     find_in_head,
     is_blank,
     named_width,
-    refuse_data_as_header,
     refuse_late_header,
+    rows_below,
 )
 from fourfold.io.names import Reference, usable_names
 from fourfold.io.nested import in_text
@@ -71,11 +71,7 @@ def open_delimited(database: Database, file: File, names: Sequence[str], has_hea
         part = body.copied() if has_row_names else body.part()
         return part._replace(declared=[Notation(semicolons=delimiter == ";")] * len(names))
 
-    def first_rows() -> list[list[str]]:
-        refuse_data_as_header(head, file.line)
-        return [cells for _, cells in head.below]
-
-    return OpenFile(head.names, select, first_rows)
+    return OpenFile(head.names, select, lambda: rows_below(head, file.line))
 
 
 def _find_delimiter(lines: list[str], names: Sequence[str], has_header: bool) -> tuple[str, Head]:
@@ -97,7 +93,7 @@ def _find_delimiter(lines: list[str], names: Sequence[str], has_header: bool) ->
 
 
 def _aligned(head: Head, delimiter: str, lines: list[str]) -> tuple[Head, bool]:
-    """The header lined up with the rows where a program writes it a cell short or long, and whether that is R."""
+    """Line up a header that is a cell short or long with its rows. Also say whether they start with R's row names."""
     if not head.line or not head.below:
         return head, False
     text, cells = lines[head.line - 1].rstrip("\r\n"), head.cells
@@ -122,17 +118,18 @@ class _Body:
     delimiter: str
     header: list[str]
     width: int
-    """That of the header with any empty cells at its end."""
+    """The number of cells in the header, with any empty ones at its end."""
     has_row_names: bool
     first_line: int
     references: Sequence[Reference]
 
     def part(self) -> Part:
+        """The rows as DuckDB reads them."""
         is_tsv = self.delimiter == "\t"
         cells = [_unquoted(f"k{at}") if is_tsv else f"k{at}" for at in range(self.width)]
         columns = ["NULL" if at is None else in_text(cells[at], steps) for at, steps, _ in self.references]
         scan = csv_scan(columns, self.width, self.delimiter, "" if is_tsv else '"', f"header = {self.first_line == 2}")
-        # Rows of empty cells are no rows. One look at the truth settles that for nearly all.
+        # Rows of empty cells are skipped. The other cells are looked at only where the truth seems empty.
         has_text = f"regexp_matches(concat({', '.join(cells)}), '{_NOT_SPACE}')"
         is_row = f"CASE WHEN trim({columns[0]}) > '!' THEN true ELSE {has_text} END"
         # Only Python can tell whether a quote that a cell of a TSV leaves open encloses a tab or a line break.
@@ -160,30 +157,25 @@ class _Body:
         known = [cells for _, cells in first_rows]
         ends = [row for line in lines for row in _split([line], self.delimiter) if row[1] not in known]
         if find_total(first_rows) or find_total([*first_rows, *ends]):
-            with closing(self._records()) as rows:
-                total = find_total([*itertools.islice(rows, HEAD_ROWS), *deque(rows, HEAD_ROWS)])
-            if total:
+            rows = self._records()
+            if total := find_total([*itertools.islice(rows, HEAD_ROWS), *deque(rows, HEAD_ROWS)]):
                 raise refusal("files.total-row", place=self.file.line(total[0]), word=shorten(total[1]))
 
     def _locate(self, row: int) -> Message:
-        with closing(self._records()) as records:
-            for line, _ in itertools.islice(records, row, None):
-                return self.file.line(line)
+        for line, _ in itertools.islice(self._records(), row, None):
+            return self.file.line(line)
         raise refusal("files.changed", file=self.file.name)
 
-    def _records(self) -> Generator[Record, None, None]:
+    def _records(self) -> Iterator[Record]:
         """The rows as DuckDB finds them."""
-        with closing(self._lines()) as lines:
-            yield from _split(lines, self.delimiter, _quotings(self.delimiter)[0], self.first_line)
-
-    def _lines(self) -> Generator[str, None, None]:
-        with closing(read_lines(self.file)) as lines:
-            yield from itertools.islice(lines, self.first_line - 1, None)
+        lines = itertools.islice(read_lines(self.file), self.first_line - 1, None)
+        return _split(lines, self.delimiter, _quotings(self.delimiter)[0], self.first_line)
 
     def _checked(self, quoting: Quoting) -> Generator[Record, None, None]:
         least = max(named_width(self.header), *(at + 1 for at, _, _ in self.references if at is not None), 1)
         line = self.first_line
-        with closing(self._lines()) as lines:
+        with closing(read_lines(self.file)) as every_line:
+            lines = itertools.islice(every_line, self.first_line - 1, None)
             try:
                 for texts, cells in _rows(lines, self.delimiter, quoting, strict=True):
                     if not is_blank(cells):
@@ -194,12 +186,9 @@ class _Body:
                 raise refusal("files.quote", place=self.file.line(line)) from error
 
     def _refuse_malformed(self, line: int, texts: list[str], cells: list[str], least: int, quoting: Quoting) -> None:
-        """`texts` are the lines that the row takes."""
-        if (
-            texts[1:]
-            and self.delimiter == "\t"
-            and min(it.count("\t") for it in (texts[0], texts[-1])) >= least - 1 > 0
-        ):
+        """`texts` are the lines that the row takes, and `least` is the number of cells that it must have."""
+        tabs = min(texts[0].count("\t"), texts[-1].count("\t"))
+        if len(texts) > 1 and self.delimiter == "\t" and tabs >= least - 1 > 0:
             raise refusal("files.stray-quote", place=self.file.line(line), lines=len(texts))
         if quoting == "none" and len(cells) != self.width and '"' in texts[0]:
             raise csv.Error("a quote may enclose a tab or a line break")

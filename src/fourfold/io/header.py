@@ -93,7 +93,7 @@ def find_in_head(
     def is_nested(position: int) -> bool:
         return any(cell.lstrip().startswith(OPENING_BRACKETS) for cell in head.column(position))
 
-    refuse_data_as_header(head, place, names[0])
+    _refuse_data_as_header(head, place, names[0])
     references = find_references(names, head.names, place(max(head.line, 1)), is_nested, folders)
     # Titles are skipped, but not a line that has a label of the truth where the truth stands.
     positions = [at for at, _, _ in references if at is not None] or [0]
@@ -104,7 +104,13 @@ def find_in_head(
     return references
 
 
-def refuse_data_as_header(head: Head, place: Callable[[int], Message], truth: str = "") -> None:
+def rows_below(head: Head, place: Callable[[int], Message]) -> list[list[str]]:
+    """The first rows of data, to show what the columns hold."""
+    _refuse_data_as_header(head, place)
+    return [cells for _, cells in head.below]
+
+
+def _refuse_data_as_header(head: Head, place: Callable[[int], Message], truth: str = "") -> None:
     # Whatever the other cells are, a label at the position of the truth would be lost with its row.
     has_label = any(_recurs(head, at) for at in range(len(head.cells)) if truth == f"@{at + 1}")
     if head.line and not head.names_found and (has_label or _looks_like_data(head)):

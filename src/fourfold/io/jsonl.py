@@ -12,7 +12,7 @@ import duckdb
 
 from fourfold.core.errors import refusal
 from fourfold.engines.database import Database, blames_input
-from fourfold.io.names import Steps, find_columns, find_references, fold, listing, readings
+from fourfold.io.names import Steps, find_references, fold, listing, readings
 from fourfold.io.nested import ABSENT, in_text, json_text, leaves, no_field, reach, too_deep
 from fourfold.io.part import HEAD_ROWS, OpenFile, Part, Scan
 from fourfold.io.text import read_lines
@@ -36,7 +36,10 @@ def open_json(database: Database, file: File, names: Sequence[str]) -> OpenFile:
     if len(head) == 1:
         _refuse_one_object(file, names)
     if not header:
-        raise refusal("files.empty", file=_mended(database, file, []).name)
+        # Records that are no objects are refused as such.
+        _mended(database, file, [])
+        raise refusal("files.empty", file=file.name)
+    # Walking the first records also refuses those that are nested too deep.
     fields = {key: [field for record in head for field, _ in leaves(key, record.get(key, {}))] for key in header}
 
     def select(names: Sequence[str]) -> Part:
@@ -66,7 +69,7 @@ def _options(file: File) -> str:
 def _objects(database: Database, file: File, skips_faults: bool = False) -> str:
     """SQL for the records as the column k0. With `skips_faults`, a line that is no JSON gives NULL."""
     options = f"{_options(file)}, ignore_errors = {skips_faults}"
-    return Scan("read_json_objects", options, ("JSON",), (), ()).source(database, [file.path])
+    return Scan("read_json_objects", options, ("JSON",)).source(database, [file.path])
 
 
 def _read_head(database: Database, file: File, names: Sequence[str]) -> tuple[list[str], list[dict[str, Any]]]:
@@ -108,7 +111,8 @@ def _mended(database: Database, file: File, keys: list[str]) -> File:
             raise refusal("files.not-json-array", place=_syntax_error(file)) from error
     if fault:
         place = _place(file, fault[0])
-        find_columns(fault[1] or [], fault[1] or [], place)
+        # This refuses a key that the record has twice.
+        find_references(fault[1] or [], fault[1] or [], place)
         raise refusal("files.not-json-array" if file.format == "JSON" else "files.not-json-line", place=place)
     return copy
 

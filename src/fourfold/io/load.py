@@ -204,11 +204,10 @@ def _files(
                 raise refusal(f"files.{name}-unused", given=Option(name, value), where=Message("files.data"))
     if database is None:
         return [None] * len(tables)
-    from fourfold.io.opening import FileOptions, open_files
+    from fourfold.io.opening import open_files
 
-    options = FileOptions(access.encoding, access.sheet, access.header, access.memory_limit)
     named = [(table.name, table.data if _is_file(table.data) else None, hints(table, columns)) for table in tables]
-    return open_files(database, named, options)
+    return open_files(database, named, access)
 
 
 def _header(table: InputTable, files: "Files | None") -> list[Any]:

@@ -88,11 +88,6 @@ def find_references(
     return [find(name) for name in asked]
 
 
-def find_columns(asked: Sequence[object], header: Sequence[object], where: Message) -> list[int]:
-    """The position of each name, among columns that are not nested."""
-    return [found.position or 0 for found in find_references(asked, header, where, lambda _: False)]
-
-
 def _position(name: object, header: Sequence[object], folded: list[str], where: Message) -> int | None:
     """The exact spelling wins over one that differs in case, spaces or form, and that over a position."""
     key = fold(name)

@@ -6,20 +6,21 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import duckdb
 
 from fourfold.core.errors import InputError, refusal
 from fourfold.data.roles import Field
 from fourfold.engines.database import Database, blames_input, in_bytes
+from fourfold.io.access import Access
 from fourfold.io.delimited import open_delimited
 from fourfold.io.jsonl import open_json
 from fourfold.io.names import fold, is_position, listing
 from fourfold.io.part import OpenFile, Part
 from fourfold.io.paths import STDIN, find_files, folder_values, is_paths, readable, stacks
 from fourfold.io.raw import RawTable
-from fourfold.io.text import in_utf8, is_utf8
+from fourfold.io.text import encoding_option, in_utf8, is_utf8
 from fourfold.io.unpack import MAX_ROW_BYTES, File, unpack
 from fourfold.wording import Option
 
@@ -28,17 +29,8 @@ _TAKEN_BY = {"encoding": (*MAX_ROW_BYTES, *_STATISTICAL), "sheet": ("Excel",), "
 """The formats to which each option applies."""
 _FIRST_TABLE = "data"
 """The name by which a first table that has none is given an encoding."""
+_UTF8 = re.compile("utf.?8", re.IGNORECASE)
 _LEAST_ALLOWANCE = 32 * 10**6
-
-
-class FileOptions(NamedTuple):
-    """How the user wants files to be read."""
-
-    encoding: str | Mapping[str, str] | None = None
-    """For all tables, or for some by their names."""
-    sheet: str | int | None = None
-    header: bool = True
-    memory_limit: str | int | None = None
 
 
 @dataclass
@@ -47,7 +39,7 @@ class Files:
 
     database: Database
     data: Any
-    options: FileOptions
+    options: Access
     hints: Sequence[str] = ()
     """Names that the header is likely to have. They tell it from a title, and its sheet from the others."""
     name: str = ""
@@ -111,7 +103,6 @@ class Files:
     def _unpack(self, path: str) -> File:
         """The file's plain bytes, which for text are UTF-8."""
         encoding = self.options.encoding
-        assert not isinstance(encoding, Mapping)
         try:
             file = unpack(self.database, path)._replace(table=self.name)
         except OSError as error:
@@ -122,26 +113,29 @@ class Files:
         if self.sharing and (file.format in _STATISTICAL or (is_text and is_utf8(file))):
             given, example = Option("encoding", encoding), Option("encoding", {"TABLE": encoding})
             raise refusal("files.shared-encoding", given=given, file=file.name, example=example, tables=self.sharing)
-        return in_utf8(self.database, file, encoding) if is_text and encoding is not None else file
+        if not is_text or encoding is None:
+            return file
+        if len(self.paths) > 1 and not _UTF8.match(str(encoding)) and is_utf8(file):
+            raise refusal("files.mixed-encodings", given=encoding_option(file, encoding), file=file.name)
+        return in_utf8(self.database, file, encoding)
 
     def _open(self, file: File) -> OpenFile:
         """PyArrow, calamine and pyreadstat take time to import, so each is imported when a file needs it."""
-        database, (encoding, sheet, has_header, _) = self.database, self.options
-        assert not isinstance(encoding, Mapping)
+        database, options = self.database, self.options
         if file.format == "CSV":
-            return open_delimited(database, file, self.hints, has_header)
+            return open_delimited(database, file, self.hints, options.header)
         if file.format in MAX_ROW_BYTES:
             return open_json(database, file, self.hints)
         if file.format == "Excel":
             from fourfold.io.workbook import open_workbook
 
-            return open_workbook(database, file, self.hints, sheet, has_header, self._allowance())
+            return open_workbook(database, file, self.hints, options.sheet, options.header, self._allowance())
         if file.format == "npy":
             raise _one_array(self.paths)
         from fourfold.io import parquet, typed
 
         if file.format in _STATISTICAL:
-            return typed.open_statistical(database, file, encoding)
+            return typed.open_statistical(database, file, options.encoding)
         if file.format == "NumPy":
             return typed.open_numpy(database, file, self._allowance())
         return (typed.open_arrow if file.format == "Arrow" else parquet.open_parquet)(database, file)
@@ -153,13 +147,13 @@ class Files:
 
 
 def open_files(
-    database: Database, tables: Sequence[tuple[str, Any, Sequence[str]]], options: FileOptions
+    database: Database, tables: Sequence[tuple[str, Any, Sequence[str]]], options: Access
 ) -> list[Files | None]:
     """The files of each table, given its name, its data (None for a frame) and the names that its header may have."""
     opened = [None if data is None else Files(database, data, options, hints) for _, data, hints in tables]
     pairs = zip(tables, opened, strict=True)
     by_name = {name or _FIRST_TABLE: files for (name, data, _), files in pairs if files and is_paths(data)}
-    is_shared = isinstance(options.encoding, str) and len(by_name) > 1 and not re.match("(?i)utf.?8", options.encoding)
+    is_shared = isinstance(options.encoding, str) and len(by_name) > 1 and not _UTF8.match(options.encoding)
     for name, files in by_name.items() if len(tables) > 1 else ():
         files.name, files.sharing = name, list(by_name) if is_shared else ()
     if isinstance(options.encoding, Mapping):
@@ -177,7 +171,7 @@ def open_files(
 def _refuse_unused(option: str, tables: Sequence[Files]) -> None:
     """Refuse an option that was given, and applies to none of these tables."""
     value = getattr(tables[0].options, option)
-    is_given = value is not FileOptions._field_defaults[option]
+    is_given = value is not Access._field_defaults[option]
     if is_given and not any(files.first_file.format in _TAKEN_BY[option] for files in tables):
         raise refusal(f"files.{option}-unused", given=Option(option, value), where=tables[0].first_file.name)
 

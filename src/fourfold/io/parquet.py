@@ -24,18 +24,15 @@ _TEXT = ("string", "large_string", "string_view")
 def open_parquet(database: Database, file: File) -> OpenFile:
     schema, _ = _read_schema(file)
 
-    def select(names: Sequence[str]) -> Part:
-        return select_parquet(database, file, names, find_in_schema(file, names, schema))
-
-    return OpenFile(schema.names, select, lambda: first_rows(database, file))
-
-
-def find_in_schema(file: File, names: Sequence[str], schema: pa.Schema) -> list[Reference]:
     def may_nest(at: int) -> bool:
         kind = _storage(schema[at].type)
         return bool(kind.num_fields) or str(kind) in _TEXT
 
-    return find_references(names, schema.names, Message("files.file", file=file.name), may_nest, file.folders)
+    def select(names: Sequence[str]) -> Part:
+        references = find_references(names, schema.names, Message("files.file", file=file.name), may_nest, file.folders)
+        return select_parquet(database, file, names, references)
+
+    return OpenFile(schema.names, select, lambda: first_rows(database, file))
 
 
 def first_rows(database: Database, file: File) -> list[list[object]]:
@@ -68,13 +65,13 @@ def select_parquet(database: Database, file: File, names: Sequence[str], referen
 
 
 def _scan(schema: pa.Schema) -> Scan:
-    return Scan("read_parquet", "", tuple((field.name, str(field.type)) for field in schema), (), ())
+    return Scan("read_parquet", "", tuple((field.name, str(field.type)) for field in schema))
 
 
 def _read_schema(file: File) -> tuple[pa.Schema, bool]:
-    """The writer's own schema and True, if the file has a copy of it as pandas, Polars and Arrow leave one.
+    """The schema, and whether it names time zones. Only the copy that pandas, Polars and Arrow leave in a file does.
 
-    Only that copy names time zones. In the file's plain schema, the unit of seconds is made to mark Spark's INT96.
+    Without that copy, Spark's INT96 timestamps get the unit of seconds, which no other Parquet column has.
     """
     with refusing_damage(file, pa.ArrowException), pq.ParquetFile(file.path, coerce_int96_timestamp_unit="s") as opened:
         plain, copy = opened.schema_arrow, (opened.metadata.metadata or {}).get(b"ARROW:schema")

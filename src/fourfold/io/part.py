@@ -24,16 +24,17 @@ class Scan(NamedTuple):
     function: str
     options: str
     stored: tuple[object, ...]
-    """An item for each column that the function gives. Those columns are called k0, k1 and so on."""
-    columns: tuple[str, ...]
+    """What tells apart the columns that the function gives, such as their names. In SQL they are k0, k1 and so on."""
+    columns: tuple[str, ...] = ()
     """SQL for each field. It is NULL where a folder gives the value."""
-    types: tuple[str, ...]
+    types: tuple[str, ...] = ()
     where: str = "true"
 
     def source(self, database: Database, paths: Sequence[Path]) -> str:
         names = ", ".join(f"k{at}" for at in range(len(self.stored)))
+        files = database.bind([glob.escape(readable(str(path))) for path in paths])
         # DuckDB would let a folder named p=0.5 replace the file's own column p.
-        arguments = ", ".join(filter(None, [bind_paths(database, paths), self.options, "hive_partitioning = false"]))
+        arguments = ", ".join(filter(None, [files, self.options, "hive_partitioning = false"]))
         return f"{self.function}({arguments}) AS part({names}) WHERE {self.where}"
 
 
@@ -67,10 +68,6 @@ class OpenFile(NamedTuple):
 
 HEAD_ROWS = 200
 """So many rows are looked at before a file is read. A header must be among them."""
-
-
-def bind_paths(database: Database, paths: Sequence[Path]) -> str:
-    return database.bind([glob.escape(readable(str(path))) for path in paths])
 
 
 def csv_scan(columns: Sequence[str], width: int, delimiter: str = ",", quote: str = '"', more: str = "") -> Scan:

@@ -54,7 +54,7 @@ def find_files(data: Any) -> list[str]:
 
 
 def stacks(data: Any, names: list[str]) -> list[int]:
-    """A number for each file that `find_files` gave, which the parts of one folder share."""
+    """Number the tables that were stacked, for each file that `find_files` gave. The parts of a folder are one."""
     given = {Path(os.fsdecode(item)).expanduser() for item in listed(data)}
 
     def table_of(file: Path) -> Path:
@@ -99,6 +99,7 @@ def _expand(name: str) -> list[str]:
         raise refusal("files.url", file=readable(name))
     if "\0" in name or glob.escape(name) == name:
         raise refusal("files.not-found", file=readable(name))
+    # With **, a pattern matches both a folder and its parts, which count once.
     matches: dict[Path, str] = {}
     for match in sorted(glob.glob(path, recursive=True)):  # noqa: PTH207
         if not _is_bookkeeping(set(Path(match).parts) - set(Path(path).parts)):

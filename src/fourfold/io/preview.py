@@ -9,10 +9,11 @@ from typing import Any, Literal, NamedTuple
 
 from fourfold.data.cells import as_number, is_date
 from fourfold.engines.database import connect
+from fourfold.io.access import Access
 from fourfold.io.header import MISSING_CELLS, is_number
 from fourfold.io.names import fold, usable_names
 from fourfold.io.nested import leaves
-from fourfold.io.opening import FileOptions, Files, open_files
+from fourfold.io.opening import Files, open_files
 
 Content = Literal["empty", "two-values", "probabilities", "whole-numbers", "numbers", "dates", "text"]
 
@@ -37,7 +38,7 @@ class Preview(NamedTuple):
         return "probabilities" if all(number is not None and 0 <= number <= 1 for number in numbers) else "numbers"
 
 
-def preview(tables: Sequence[tuple[str, Any]], options: FileOptions) -> list[tuple[list[Preview], int]]:
+def preview(tables: Sequence[tuple[str, Any]], options: Access) -> list[tuple[list[Preview], int]]:
     """For each table, given its name and its paths: the columns of its first file, and how many rows were seen."""
     with connect() as database:
         opened = open_files(database, [(name, paths, ()) for name, paths in tables], options)

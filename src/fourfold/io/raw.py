@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import duckdb
 
@@ -87,22 +87,23 @@ class RawTable:
         try:
             return work(self.source)
         except (duckdb.Error, UnicodeError) as error:
-            if not blames_input(error) or not self.mend():
+            if not blames_input(error):
                 raise
+        self.mend()
         return work(self.source)
 
     def rows_by_file(self) -> tuple[int, ...]:
         """The rows of each file or folder that was stacked, once they have been read. Empty if there is only one."""
         rows: Counter[int] = Counter()
         for stack, part in zip(self.stacks, self.parts, strict=False) if len(set(self.stacks)) > 1 else ():
-            rows[stack] += self._count(part)
+            rows[stack] += self._aggregate(part, "count(*)")
         return tuple(rows.values())
 
     def locate(self, row: int) -> Message:
         """The file and line of a row, counted from 0."""
         announce("files.locating")
         for part in self.parts[:-1]:
-            if row < (rows := self._count(part)):
+            if row < (rows := self._aggregate(part, "count(*)")):
                 return part.place(row)
             row -= rows
         return self.parts[-1].place(row)
@@ -124,18 +125,21 @@ class RawTable:
             if it.header
         ]
 
-    def mend(self) -> bool:
-        """After a query failed, refuse or tidy each file that DuckDB cannot read, and say whether there was any."""
-        faults = [(at, part, error) for at, part in enumerate(self.parts) if (error := self._failure(part))]
-        for at, part, error in faults:
-            if part.mend is None:
-                raise corrupt(part.file, error) from error
-            announce("files.checking", file=part.file.name)
-            self.parts[at] = part.mend()._replace(mend=None, declared=part.declared)
-        return bool(faults)
+    def mend(self) -> None:
+        """After a query failed, refuse or tidy each file that DuckDB cannot read."""
+        for at, part in enumerate(self.parts):
+            try:
+                self._aggregate(part, f"max(hash({', '.join(part.scan.columns)}))")
+            except (duckdb.Error, UnicodeError) as error:
+                if not blames_input(error):
+                    raise
+                if part.mend is None:
+                    raise corrupt(part.file, error) from error
+                announce("files.checking", file=part.file.name)
+                self.parts[at] = part.mend()._replace(mend=None, declared=part.declared)
 
-    def _count(self, part: Part) -> int:
-        return int(self.database.first(f"SELECT count(*) FROM {part.scan.source(self.database, [part.body])}")[0])
+    def _aggregate(self, part: Part, expression: str) -> Any:
+        return self.database.first(f"SELECT {expression} FROM {part.scan.source(self.database, [part.body])}")[0]
 
     def _cell(self, parts: list[Part], at: int) -> str:
         """SQL for one field of files that are read in one go."""
@@ -150,16 +154,6 @@ class RawTable:
         cell = f"{scan.columns[at]}::{self.types[at]}"
         is_number_as_text = _FRACTIONAL_TYPES.match(scan.types[at]) and self.types[at] == "VARCHAR"
         return rf"regexp_replace({cell}, '\.0+$', '')" if is_number_as_text else cell
-
-    def _failure(self, part: Part) -> Exception | None:
-        try:
-            cells = ", ".join(part.scan.columns)
-            self.database.first(f"SELECT max(hash({cells})) FROM {part.scan.source(self.database, [part.body])}")
-        except (duckdb.Error, UnicodeError) as error:
-            if blames_input(error):
-                return error
-            raise
-        return None
 
 
 def _way_of_reading(part: Part) -> tuple[Scan, list[bool]]:

@@ -3,6 +3,7 @@
 import itertools
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import duckdb
@@ -14,7 +15,8 @@ from fourfold.core.errors import refusal
 from fourfold.core.progress import announce
 from fourfold.data.roles import Notation
 from fourfold.engines.database import Database
-from fourfold.io.parquet import find_in_schema, first_rows, select_parquet
+from fourfold.io.names import find_references
+from fourfold.io.parquet import first_rows, select_parquet
 from fourfold.io.part import HEAD_ROWS, OpenFile, Part
 from fourfold.io.text import encoding_option, wrong_encoding
 from fourfold.io.unpack import File, corrupt, refusing_damage
@@ -50,10 +52,8 @@ def open_arrow(database: Database, file: File) -> OpenFile:
             if (wanted := wanted - len(columns[0])) <= 0:
                 return
 
-    def select(names: Sequence[str]) -> Part:
-        return _select(database, file, names, schema, read)
-
-    return OpenFile(schema.names, select, lambda: first_rows(database, _copy(database, file, schema, head())))
+    select = partial(_select, database, file, schema.names, read)
+    return OpenFile(schema.names, select, lambda: first_rows(database, _copy(database, file, len(schema), head())))
 
 
 def open_relation(database: Database, relation: duckdb.DuckDBPyRelation) -> OpenFile:
@@ -66,8 +66,7 @@ def open_relation(database: Database, relation: duckdb.DuckDBPyRelation) -> Open
             yield batch.columns
 
     def select(names: Sequence[str]) -> Part:
-        # Until the relation has run, any column may turn out to be nested.
-        part = _select(database, file, names, pa.schema((name, pa.string()) for name in relation.columns), read)
+        part = _select(database, file, relation.columns, read, names)
         return part._replace(place=lambda row: Message("input.position", row=row))
 
     return OpenFile(relation.columns, select, list)
@@ -83,13 +82,9 @@ def open_numpy(database: Database, file: File, allowance: int) -> OpenFile:
         """The array, or None if it is pickled."""
         if members[at].file_size > allowance:
             raise refusal("files.array-memory", file=file.name, column=header[at], limit=allowance // 10**6)
-        with (
-            refusing_damage(file, MemoryError),
-            zipfile.ZipFile(file.path) as archive,
-            archive.open(members[at]) as npy,
-        ):
+        with refusing_damage(file, MemoryError), np.load(file.path, allow_pickle=False) as arrays:
             try:
-                return np.atleast_1d(np.lib.format.read_array(npy, allow_pickle=False))
+                return np.atleast_1d(arrays[header[at]])
             except ValueError as error:
                 if "allow_pickle" in str(error):
                     return None
@@ -108,8 +103,7 @@ def open_numpy(database: Database, file: File, allowance: int) -> OpenFile:
         arrays = map(load, range(len(header)))
         return itertools.zip_longest(*([] if array is None else array[:HEAD_ROWS].tolist() for array in arrays))
 
-    schema = pa.schema((name, pa.string()) for name in header)
-    return OpenFile(header, lambda names: _select(database, file, names, schema, read), shown)
+    return OpenFile(header, partial(_select, database, file, header, read), shown)
 
 
 def open_statistical(database: Database, file: File, encoding: str | None) -> OpenFile:
@@ -159,7 +153,7 @@ def open_statistical(database: Database, file: File, encoding: str | None) -> Op
         return Notation(value_labels=own, missing_ranges=tuple(ranges))
 
     def select(names: Sequence[str]) -> Part:
-        part = _select(database, file, names, pa.schema((name, pa.string()) for name in header), read)
+        part = _select(database, file, header, read, names)
         return part._replace(declared=[declared("" if at is None else header[at]) for at, _, _ in part.references])
 
     def shown() -> Iterable[Sequence[object]]:
@@ -170,22 +164,20 @@ def open_statistical(database: Database, file: File, encoding: str | None) -> Op
     return OpenFile(header, select, shown)
 
 
-def _select(database: Database, file: File, names: Sequence[str], schema: pa.Schema, read: _Read) -> Part:
+def _select(database: Database, file: File, header: Sequence[str], read: _Read, names: Sequence[str]) -> Part:
     announce("files.reading", file=file.name)
-    references = find_in_schema(file, names, schema)
+    references = find_references(names, header, Message("files.file", file=file.name), folders=file.folders)
     positions = sorted({at for at, _, _ in references if at is not None}) or [0]
-    copy = _copy(database, file, pa.schema(schema[at] for at in positions), read(positions))
+    copy = _copy(database, file, len(positions), read(positions))
     in_copy = [it._replace(position=None if it.position is None else positions.index(it.position)) for it in references]
-    return select_parquet(database, copy, names, in_copy)._replace(
-        file=file, header=schema.names, references=references
-    )
+    return select_parquet(database, copy, names, in_copy)._replace(file=file, header=header, references=references)
 
 
-def _copy(database: Database, file: File, schema: pa.Schema, batches: Iterable[Sequence[Any]]) -> File:
+def _copy(database: Database, file: File, width: int, batches: Iterable[Sequence[Any]]) -> File:
     """A Parquet file in the types of the first batch. A column that has no value there becomes text."""
-    copy, names, batches = file._replace(path=database.new_file()), list(map(str, range(len(schema)))), iter(batches)
+    copy, names, batches = file._replace(path=database.new_file()), list(map(str, range(width))), iter(batches)
     with refusing_damage(file, pa.ArrowException):
-        first = next(batches, None) or schema.empty_table().columns
+        first = next(batches, None) or [pa.nulls(0)] * width
         kinds = (pa.string() if pa.types.is_null(column.type) else column.type for column in first)
         with pq.ParquetWriter(copy.path, pa.schema(zip(names, kinds, strict=True)), compression="none") as writer:
             for columns in itertools.chain([first], batches):

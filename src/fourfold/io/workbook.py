@@ -19,7 +19,7 @@ from fourfold.core.errors import refusal
 from fourfold.core.progress import announce
 from fourfold.data.labels import shorten
 from fourfold.engines.database import Database
-from fourfold.io.header import Head, find_header, find_in_head, is_blank, refuse_data_as_header, refuse_late_header
+from fourfold.io.header import Head, find_header, find_in_head, is_blank, refuse_late_header, rows_below
 from fourfold.io.merged import Merged, unreported_merges
 from fourfold.io.names import fold, listing
 from fourfold.io.part import HEAD_ROWS, OpenFile, Part, Record, copy_records
@@ -47,26 +47,25 @@ def open_workbook(
     if sheet.end and sheet.end[0] >= HEAD_ROWS:
         refuse_late_header(head, names, place)
 
-    def refuse_rivals(names: Sequence[str]) -> None:
+    def refuse_several_sheets(names: Sequence[str]) -> None:
         fitting = [name for name, it in heads.items() if find_header(it.rows, names).is_complete]
         if len(fitting) > 1:
             code = "files.which-sheet" if head.names_found else "files.several-sheets"
             raise refusal(code, file=file.name, sheets=listing(fitting), example=Option("sheet", fitting[0]))
 
-    def shown() -> list[list[str]]:
-        refuse_rivals(())
-        refuse_data_as_header(head, place)
-        return [cells for _, cells in head.below]
+    def first_rows() -> list[list[str]]:
+        refuse_several_sheets(())
+        return rows_below(head, place)
 
     def select(names: Sequence[str]) -> Part:
-        refuse_rivals(names)
+        refuse_several_sheets(names)
         references = find_in_head(head, names, place, file.folders)
         positions = [at for at, _, _ in references if at is not None]
         with _refusing_damage(file):
             rows = _body(sheet, _merged(sheet, unreported), head, positions, place)
             return copy_records(database, file, head.names, references, rows, place)
 
-    return OpenFile(head.names, select, shown)
+    return OpenFile(head.names, select, first_rows)
 
 
 def _choose(
@@ -91,7 +90,7 @@ def _choose(
             raise refusal("files.no-sheet", file=file.name, sheet=asked, sheets=listing(every))
     heads, last = {}, None
     for title in titles:
-        last = None
+        last = None  # The sheet before gives back its memory first.
         last = book.get_sheet_by_name(title)
         # A header of two rows has names that are merged downwards. A title that is merged sideways stays one cell.
         downwards = [it._replace(columns=it.columns[:1]) for it in _merged(last, unreported)]
