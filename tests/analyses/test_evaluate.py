@@ -75,9 +75,9 @@ def test_each_segment_equals_its_rows_alone_and_a_missing_key_is_a_segment():
             assert segment["models"]["p"]["metrics"][metric] == approx(estimate)
 
 
-def test_a_segment_that_is_spelt_like_the_missing_one_stays_apart():
+def test_a_segment_that_is_spelt_like_the_missing_one_joins_it_as_in_a_rule():
     segments = ff.evaluate(truth=[1, 0, 1], pred=[1, 0, 0], by=["(missing)", None, None]).to_dict()["segments"]["by"]
-    assert sorted(segment["data"]["n"] for segment in segments.values()) == [1, 2]
+    assert {name: segment["data"]["n"] for name, segment in segments.items()} == {"(missing)": 3}
 
 
 def test_options_set_to_none_are_not_given():
@@ -108,7 +108,7 @@ def test_without_intervals_there_are_no_bounds_and_no_tests():
         ({"k": 1.5}, "whole number"),
         ({"seed": -1}, "whole number"),
         ({"threshold": math.nan}, "a number"),
-        ({"threshold": "0.5"}, "a number"),
+        ({"threshold": "half"}, "a number"),
         ({"threshold": {"other": 0.5}}, "names no model"),
         ({"prob": None, "pred": TRUTH, "threshold": 0.5}, "no such model"),
         ({"prob": None, "score": PROB, "k": 2}, "no such model"),
