@@ -275,3 +275,12 @@ def test_one_row_of_a_class_bounds_no_ranking_but_leaves_the_losses_their_interv
     report = ff.evaluate(truth=[1, 0, 0, 0, 0], prob=[0.5, 0.6, 0.2, 0.3, 0.1])
     assert report.metric("roc_auc").low is None and report.metric("roc_auc").reason
     assert report.metric("brier").low is not None
+
+
+@pytest.mark.parametrize("metric", ["roc_auc", "partial_auc@fpr=0.2", "average_precision", "ks"])
+def test_rounding_does_not_move_the_bound_of_a_perfect_ranking_with_weights_and_clusters(metric):
+    random = np.random.default_rng(0)
+    score, weight, cluster = random.random(40), random.uniform(0.3, 4, 40), random.integers(0, 9, 40)
+    rows = {"truth": score > 0.5, "score": score, "cluster": cluster, "metrics": [metric]}
+    lows = [ff.evaluate(**rows, sample_weight=weight * scale).metric(metric).low for scale in (1, 3, 7, 11, 13, 17)]
+    assert lows == approx([lows[0]] * 6)

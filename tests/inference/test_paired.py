@@ -96,3 +96,13 @@ def test_a_lead_that_a_few_unseen_clusters_would_undo_is_not_significant():
         compared("accuracy", **rows, pred={"old": truth ^ (cluster < wrong), "new": truth}) for wrong in (3, 12)
     )
     assert few["low"] < 0 and few["p_value"] > 0.05 and many["low"] > 0 and many["p_value"] < 0.05
+
+
+@pytest.mark.parametrize("interval", ["auto", "conservative"])
+def test_a_lead_of_one_large_cluster_is_not_significant_under_either_policy(interval):
+    """The old model errs on one row in each of 40 clusters of 100 rows, which is less than one cluster in all."""
+    cluster, place = np.divmod(np.arange(4000), 100)
+    truth = cluster % 2
+    pred = {"old": truth ^ (place == 0), "new": truth}
+    row = compared("accuracy", truth=truth, pred=pred, cluster=cluster, interval=interval)
+    assert row["low"] < 0 and row["p_value"] > 0.05 and row["verdict"] == "cannot-tell"

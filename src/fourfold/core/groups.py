@@ -127,9 +127,10 @@ def map_arrays(change: Callable[..., Any], first: T, *others: T) -> T:
             return getattr(tree, "_make", type(tree))(map(walk, tree, *more))
         if isinstance(tree, dict):
             return dict(zip(tree, map(walk, tree.values(), *(map(each.get, tree) for each in more)), strict=True))
-        if (fields := _fields(type(tree))) is None:
+        kind: Any = type(tree)
+        if (fields := _fields(kind)) is None:
             return tree
-        return type(tree)(*map(walk, *map(fields, (tree, *more))))
+        return kind(*map(walk, *map(fields, (tree, *more))))
 
     changed: T = walk(first, *others)
     return changed

@@ -13,14 +13,16 @@ from scipy import special
 
 from fourfold.inference import allowances
 from fourfold.inference.distributions import critical_value, two_sided_p
-from fourfold.inference.statistic import Bounds, Statistic
+from fourfold.inference.estimates import Bounds
+from fourfold.inference.method import Method
+from fourfold.inference.statistic import Statistic
 
 
-def bounds(statistic: Statistic, level: float) -> Bounds:
+def bounds(statistic: Statistic, method: Method) -> Bounds:
     """The margin has the form of Wilson's, so that it is z² rows where the residuals show no variance."""
     value, classes, (error, df) = statistic.value, statistic.classes, statistic.standard_error()
     row = statistic.design_effect.factor * classes.row_square.sum(axis=0) / classes.total_weight.sum(axis=0) ** 2
-    row, t = allowances.MISSED_UNITS * row, critical_value(level, df)
+    row, t = allowances.MISSED_UNITS * row, critical_value(method.level, df)
     margin = t * t * row / 2 + t * np.hypot(error, t * row / 2)
     if statistic.terms is None:
         return Bounds(value - _from_chance(statistic) - margin, value + margin, "absolute-gaps")

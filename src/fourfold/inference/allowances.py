@@ -16,6 +16,9 @@ DOUBT_OF_THE_MIDDLE = 1.0
 GATE_UNITS = 0.5
 """The missed units by which the gate moves a bound further out, as a continuity correction does for a proportion."""
 
+SHARED_ERRORS = 10
+"""To the gate, two models that agree on every row are one if they share so many errors. Fewer may agree by chance."""
+
 SKEW_OF_A_LINE = 1.0
 """Times Johnson's (1978) shift, how much further the long side of a calibration slope or intercept reaches."""
 

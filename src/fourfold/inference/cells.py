@@ -126,13 +126,9 @@ def tabulate(dataset: Dataset, cuts: tuple[Cut, ...], clustered: bool) -> CellSu
 def gradient(formula: Formula, cells: Floats) -> Floats:
     """The derivative by each cell, exact to rounding, from a complex step (Squire and Trapp 1998)."""
     step = 1e-30 * cells.sum(axis=0)
-    slopes: Floats = formula(one_at_a_time(cells, 1j * step)).imag / step
+    # One table for each cell, in which that cell alone has taken the step. The tables are the second axis.
+    slopes: Floats = formula(cells[:, None] + _identity(cells) * (1j * step)).imag / step
     return slopes
-
-
-def one_at_a_time(cells: Floats, added: Any) -> Any:
-    """One table for each cell, in which that cell alone has gained its amount. The tables are the second axis."""
-    return cells[:, None] + _identity(cells) * added
 
 
 def for_cells(marks: Floats, cells: Floats) -> Floats:

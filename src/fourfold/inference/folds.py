@@ -18,13 +18,13 @@ from fourfold.data.dataset import Dataset
 from fourfold.data.rows import Rows
 from fourfold.engines.clusters import Totals, by_cluster
 from fourfold.inference.distributions import around, critical_value, two_sided_p
-from fourfold.inference.estimates import Estimates
+from fourfold.inference.estimates import Bounds, Estimates
 from fourfold.inference.fold_layout import FOLD, FoldsSeen, ranked_within_folds, repeats_by_id
 from fourfold.inference.method import Method
 from fourfold.inference.moments import NO_VARIANCE, Key
 from fourfold.inference.passes import measure_groups
 from fourfold.inference.spanning import ClusterInfluences, Spanning, covariances
-from fourfold.inference.statistic import Bounds, Design, FoldLayout, OverFolds, Statistic
+from fourfold.inference.statistic import Design, FoldLayout, OverFolds, Statistic
 from fourfold.inference.study import ModelSpec, SufficientStatistics
 from fourfold.wording import Message
 
@@ -86,7 +86,7 @@ def bounds(statistic: Statistic, whole_sets: Estimates, level: float) -> Bounds:
         low, high = min(low, ends[0]), max(high, ends[1])
         p_value = np.fmax(p_value, two_sided_p(mean / error, count - 1))
     if low == high:
-        return Bounds(math.nan, math.nan, None, why=np.ravel(whole_sets.why)[0])
+        return Bounds(why=np.ravel(whole_sets.why)[0])
     return Bounds(low, high, "nadeau-bengio", p_value if statistic.terms else math.nan)
 
 

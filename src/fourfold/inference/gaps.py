@@ -20,13 +20,14 @@ from fourfold.core.arrays import Array, Floats, Index, Mask
 from fourfold.core.estimate import Estimate
 from fourfold.core.groups import concatenated, map_arrays, pick
 from fourfold.inference.cells import CellSums
+from fourfold.inference.distributions import critical_value
 from fourfold.inference.estimates import Estimates
 from fourfold.inference.intervals import infer
-from fourfold.inference.measure import SufficientStatistics
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
 from fourfold.inference.spanning import covariances
 from fourfold.inference.statistic import Statistic
+from fourfold.inference.study import SufficientStatistics
 from fourfold.metrics.metric import Metric
 from fourfold.wording import Message
 
@@ -64,26 +65,20 @@ def gaps_between(
     holds the segments' intervals by this method, if the caller has them already. The segments that are `left_out` count
     as undefined.
     """
-    classes = concatenated(list(map(_classes_by_group, batches))).enlarged(times)
+    by_group = [it if it.rows.ndim > 1 else _with_axis(it) for it in (batch.classes for batch in batches)]
+    classes, found = concatenated(by_group).enlarged(times), {}
     shared = {key: each / times for key, each in covariances([batch.by_cluster for batch in batches]).items()}
-    found = {}
     for key in keys:
-        statistics = [batch.statistics[key] for batch in batches]
-        folds = min((len(each.folds.values) for each in statistics if each.folds), default=math.inf)
-        estimates = inferred[key] if inferred and method.interval == "auto" else None
-        estimates = _starting_intervals(
-            [it if times == 1 else it.enlarged(times) for it in statistics], method, estimates
-        )
+        statistics = [it if times == 1 else it.enlarged(times) for it in (batch.statistics[key] for batch in batches)]
+        usual = inferred[key] if inferred and method.interval == "auto" else None
+        estimates = _starting_intervals(statistics, method, usual)
         estimates = estimates._replace(value=np.where(left_out, np.nan, estimates.value))
-        metric, plain = statistics[0].metric, batches[0].design.plain
-        found[key] = gap(metric, estimates, classes, method.level, plain=plain, folds=folds, covariance=shared.get(key))
+        found[key] = _gap(statistics, estimates, classes, method.level, shared.get(key))
     return found
 
 
-def _classes_by_group(batch: SufficientStatistics) -> CellSums:
-    return (
-        batch.classes if batch.classes.rows.ndim > 1 else CellSums._make(np.expand_dims(it, -1) for it in batch.classes)
-    )
+def _with_axis(classes: CellSums) -> CellSums:
+    return CellSums._make(np.expand_dims(each, -1) for each in classes)
 
 
 def _starting_intervals(statistics: Sequence[Statistic], method: Method, usual: Estimates | None) -> Estimates:
@@ -100,24 +95,11 @@ def _starting_intervals(statistics: Sequence[Statistic], method: Method, usual: 
     return map_arrays(functools.partial(np.where, lacking), by("conservative"), usual) if lacking.any() else usual
 
 
-def gap(
-    metric: Metric,
-    estimates: Estimates,
-    classes: CellSums,
-    level: float,
-    *,
-    plain: bool = True,
-    folds: float = math.inf,
-    covariance: Floats | None = None,
+def _gap(
+    statistics: Sequence[Statistic], estimates: Estimates, classes: CellSums, level: float, covariance: Floats | None
 ) -> Range:
-    """The gap among estimates with intervals at this `level`. One without an interval could be anywhere in its range.
-
-    Args:
-        plain: There are no weights and no clusters.
-        folds: The number of folds, if the estimates are means over folds.
-        covariance: That of the estimates, where clusters span segments.
-    """
-    values = estimates.value
+    """A segment without an interval could be anywhere in its range. Shared clusters give a `covariance`."""
+    metric, values = statistics[0].metric, estimates.value
     known = np.flatnonzero(~np.isnan(values)).tolist()
     left_out = len(values) - len(known)
     if len(known) < 2:
@@ -127,7 +109,8 @@ def gap(
     if not math.isfinite(value) or np.isnan(estimates.low[known]).all():
         reason = estimates.why[lowest if math.isinf(values[lowest]) else highest]
         return Range(Estimate(value, _why=reason), (highest, lowest), left_out=left_out)
-    margins = _Margins.of(metric, *pick((estimates, classes), np.array(known)), level, plain)
+    margins = _Margins.of(metric, *pick((estimates, classes), np.array(known)), level, statistics[0].design.plain)
+    folds = min((len(each.folds.values) for each in statistics if each.folds), default=math.inf)
     margins = margins._replace(df=np.minimum(margins.df, max(folds - 1, 1)))
     pairs = _Pairs(margins, None if covariance is None else covariance[np.ix_(known, known)])
     low, first, second = pairs.largest(-1, tukey_z(len(known), level))
@@ -198,9 +181,7 @@ class _Margins(NamedTuple):
             df = units if plain else df
         # Two segments are compared at the level of their own intervals, which then need no extension into the tails.
         exact = metric.low > -math.inf and (counts_rows or len(values) > 2)
-        return cls(
-            metric, -float(special.ndtri((1 - level) / 2)), values, bounds, units, df, np.maximum(clusters, 2), exact
-        )
+        return cls(metric, float(critical_value(level)), values, bounds, units, df, np.maximum(clusters, 2), exact)
 
     def at(self, end: int, z: Floats | float, segments: Index | int) -> Floats:
         """The distance from the value to the lower end (-1) or the upper end (1), at z standard errors."""
@@ -286,10 +267,9 @@ class _Pairs(NamedTuple):
         return bound
 
 
-def _student(df: Floats, z: Floats | float) -> Floats:
+def _student(df: Floats, z: Floats | float) -> Any:
     """The quantile of Student's t that leaves the same tail as z does of the normal distribution."""
-    quantile: Floats = -special.stdtrit(df, special.ndtr(-z))
-    return quantile
+    return -special.stdtrit(df, special.ndtr(-z))
 
 
 def _contenders(values: Floats, gains: Floats) -> Index:

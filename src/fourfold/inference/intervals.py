@@ -10,28 +10,17 @@ from typing import Any
 import numpy as np
 
 from fourfold.core.estimate import Estimate
-from fourfold.inference import (
-    absolute,
-    folds,
-    linearized,
-    missed,
-    paired,
-    percentiles,
-    points,
-    proportions,
-)
+from fourfold.inference import absolute, allowances, folds, linearized, missed, paired, percentiles, points, proportions
 from fourfold.inference.distributions import two_sided_p
-from fourfold.inference.estimates import Estimates
+from fourfold.inference.estimates import Bounds, Estimates, gathered
 from fourfold.inference.method import Method
-from fourfold.inference.statistic import Bounds, Statistic, withheld
+from fourfold.inference.statistic import Statistic
 from fourfold.wording import Message
 
 Condition = Callable[[Statistic, Method], Any]
 Procedure = Callable[[Statistic, Method], Bounds]
 
-_SAME = Bounds(math.nan, math.nan, None, 1.0, Message("reasons.models-agree"), True)
-_TELLING_ERRORS = 10
-"""Two models that make so many errors, and all on the same rows, do not agree by chance."""
+_SAME = Bounds(p_value=1.0, why=Message("reasons.models-agree"), same=True)
 
 
 @np.errstate(all="ignore")
@@ -48,7 +37,7 @@ def infer(statistic: Statistic, method: Method) -> Estimates:
     name, why = bounds.method, statistic.why
     if not kept.all():
         lacking = np.where(high - low < np.inf, *map(_reason, ("no-variation", "unbounded")))
-        lacking = np.where(np.equal(bounds.why, None), lacking, bounds.why)
+        lacking = np.where(np.asarray(bounds.why, bool), bounds.why, lacking)
         why = np.where(bounds.same | (np.isfinite(value) & ~kept), lacking, why)
         value, name = np.where(bounds.same, 0.0, value), np.where(kept, name, None)
         low, high = np.where(kept, (low, high), np.nan)
@@ -67,17 +56,8 @@ def _bounds(statistic: Statistic, method: Method) -> Bounds:
             if count == getattr(chosen, "size", 1):
                 return procedure(statistic, method)
             parts = procedure(statistic[chosen], method), _bounds(statistic[~chosen], method)
-            return _gathered(len(chosen), list(zip((chosen, ~chosen), parts, strict=True)))
+            return gathered(len(chosen), (chosen, ~chosen), parts)
     raise AssertionError("The last condition always holds.")
-
-
-def _gathered(groups: int, parts: list[tuple[Any, Bounds]]) -> Bounds:
-    """The bounds of all groups, from those of some groups at a time."""
-    columns = [np.empty(groups, kind) for kind in (float, float, object, float, object, bool)]
-    for chosen, bounds in parts:
-        for column, values in zip(columns, bounds, strict=True):
-            column[chosen] = np.asarray(values)[()]
-    return Bounds(*columns)
 
 
 def _group_by_group(procedure: Procedure) -> Procedure:
@@ -86,17 +66,14 @@ def _group_by_group(procedure: Procedure) -> Procedure:
     def looped(statistic: Statistic, method: Method) -> Bounds:
         if not np.ndim(statistic.value):
             return procedure(statistic, method)
-        groups = len(statistic.value)
-        return _gathered(groups, [(group, procedure(statistic[group], method)) for group in range(groups)])
+        groups = range(len(statistic.value))
+        return gathered(len(groups), groups, [procedure(statistic[group], method) for group in groups])
 
     return looped
 
 
 def _with_missed_units(procedure: Procedure) -> Procedure:
-    def widened(statistic: Statistic, method: Method) -> Bounds:
-        return missed.widened(statistic, procedure(statistic, method), method.level, method.conservative)
-
-    return widened
+    return lambda statistic, method: missed.widened(statistic, procedure(statistic, method), method)
 
 
 def _reason(code: str) -> Any:
@@ -104,7 +81,7 @@ def _reason(code: str) -> Any:
 
 
 def _without_bounds(code: str) -> Procedure:
-    return lambda *_: withheld(_reason(code))
+    return lambda *_: Bounds(why=_reason(code))
 
 
 def _are_one_model(statistic: Statistic, method: Method) -> Any:
@@ -120,7 +97,7 @@ def _are_one_model(statistic: Statistic, method: Method) -> Any:
     agree = paired.agree(statistic) & np.isfinite(statistic.value)
     if not (method.conservative and np.count_nonzero(agree)) or own.metric.reads == "rows":
         return identical | agree
-    return identical | (agree & (missed.errors_seen(own) >= _TELLING_ERRORS))
+    return identical | (agree & (missed.errors_seen(own) >= allowances.SHARED_ERRORS))
 
 
 def _is_certain_loss(statistic: Statistic, method: Method) -> Any:
@@ -150,8 +127,8 @@ def _by_resampling(statistic: Statistic, method: Method) -> Bounds:
         return _SAME
     found = percentiles.bounds(statistic, method.level)
     if not (method.conservative or any(map(missed.optimism, statistic.terms or [statistic]))):
-        return missed.widened(statistic, found, method.level, False)
-    usual = _bounds(statistic.without_draws(), method)
+        return missed.widened(statistic, found, method)
+    usual = _bounds(statistic.enlarged(1), method)  # That leaves the resamples out.
     wider = found.low < usual.low or found.high > usual.high
     low, high = np.fmin(usual.low, found.low), np.fmax(usual.high, found.high)
     return usual._replace(low=low, high=high, method=found.method) if wider else usual
@@ -171,15 +148,12 @@ def _of_each_model(difference: Statistic, method: Method) -> Bounds:
 
 
 def _of_table(statistic: Statistic, method: Method) -> Bounds:
-    found = proportions.bounds(statistic, method.level, method.exact)
+    found = proportions.bounds(statistic, method)
     # On plain rows, a binomial interval holds the missed units' value already.
-    if statistic.design.plain and statistic.metric.proportion:
-        return found
-    return missed.widened(statistic, found, method.level, method.conservative)
+    return found if statistic.design.plain and statistic.metric.proportion else missed.widened(statistic, found, method)
 
 
-def _of_influences(statistic: Statistic, method: Method) -> Bounds:
-    return missed.widened(statistic, linearized.bounds(statistic, method.level), method.level, method.conservative)
+_of_influences = _with_missed_units(linearized.bounds)
 
 
 def _of_maximum(statistic: Statistic, method: Method) -> Bounds:
@@ -192,22 +166,19 @@ def _of_maximum(statistic: Statistic, method: Method) -> Bounds:
 _METHODS: tuple[tuple[Condition, Procedure], ...] = (
     (lambda _, method: method.interval == "none", _without_bounds("not-asked")),
     (_are_one_model, lambda *_: _SAME),
-    (_is_certain_loss, lambda it, _: Bounds(it.value, it.value, None)),
-    (_is_undefined, lambda it, _: withheld(it.why)),
+    (_is_certain_loss, lambda it, _: Bounds(it.value, it.value)),
+    (_is_undefined, lambda it, _: Bounds(why=it.why)),
     (lambda it, _: it.resampled and np.isfinite(it.value), _group_by_group(_by_resampling)),
     (lambda it, _: it.metric.describes_fit, _without_bounds("describes-the-fit")),
     (lambda it, _: it.folds is not None, _group_by_group(_over_folds)),
     (lambda it, _: it.metric.reads == "ranking" and it.classes.rows[0] == 0, _without_bounds("no-positives")),
     (lambda it, _: it.metric.reads == "ranking" and it.classes.rows[1] == 0, _without_bounds("no-negatives")),
     (_has_one_unit, _without_bounds("one-unit")),
-    (lambda it, _: it.metric.absolute, lambda it, method: absolute.bounds(it, method.level)),
+    (lambda it, _: it.metric.absolute, absolute.bounds),
     (lambda it, _: it.terms is not None and np.isinf(it.value), _of_each_model),
-    (lambda it, _: it.terms is not None, _with_missed_units(lambda it, method: paired.bounds(it, method.level))),
+    (lambda it, _: it.terms is not None, _with_missed_units(paired.bounds)),
     (lambda it, _: it.metric.reads == "table", _of_table),
-    (
-        lambda it, _: it.point is not None,
-        _with_missed_units(lambda it, method: points.bounds(it, method.level, method.conservative)),
-    ),
+    (lambda it, _: it.point is not None, _with_missed_units(points.bounds)),
     (lambda it, _: it.metric.maximum, _of_maximum),
     (lambda *_: True, _of_influences),
 )

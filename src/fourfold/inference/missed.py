@@ -13,9 +13,10 @@ import numpy as np
 
 from fourfold.core.arrays import Floats
 from fourfold.inference import allowances
-from fourfold.inference.cells import CellSums
 from fourfold.inference.distributions import Ends, critical_value, two_sided_p
-from fourfold.inference.statistic import Bounds, Statistic
+from fourfold.inference.estimates import Bounds
+from fourfold.inference.method import Method
+from fourfold.inference.statistic import Statistic
 from fourfold.metrics.points import OperatingPoint
 from fourfold.metrics.tables import TableMetric
 from fourfold.metrics.threshold import Cells
@@ -41,48 +42,40 @@ def weight_ratio(by_band: Floats) -> Any:
 
 
 @np.errstate(all="ignore")
-def unit_rows(classes: CellSums, design_effect: Any, erring: Any) -> Floats:
-    """For each class the rows of a missed unit, given the effective number of clusters that have errors.
-
-    Many such clusters show how many rows fail together, and that is the design effect. With none, a whole cluster may.
-    """
-    whole = np.array([classes.second[0, 0], classes.second[1, 1]]) / classes.row_square
-    whole = np.fmax(np.where(classes.rows > 0, whole, whole[::-1]), 1)
-    together = np.minimum(design_effect, whole)
-    rows: Floats = together * (whole / together) ** (1 / (erring + 1))
-    return rows
-
-
 def unit_weights(statistic: Statistic) -> Any:
     """The weight of one missed unit in each cell of the statistic's table, or without a table in each class."""
     table = statistic.table or statistic.classes
     weights = table.missed_row_weights(statistic.weight_ratio)
     if not statistic.design.clustered:
         return weights
-    metric, value, effect = statistic.metric, statistic.value, statistic.design_effect
+    metric, value, classes, effect = statistic.metric, statistic.value, statistic.classes, statistic.design_effect
     # Kish's effective number of the clusters' errors follows from their total, which is the distance from the limit.
-    errors = np.minimum(value - metric.low, metric.high - value)
+    errors = np.minimum(value - metric.low, metric.high - value) * statistic.within_range
     erring = np.fmax(1 / (1 / effect.units + statistic.influences.square / errors**2), 0)
-    return weights * table.by_class(unit_rows(statistic.classes, effect.factor, erring))
+    # Many clusters with errors show how many rows fail together: the design effect. With none, a whole cluster may.
+    whole = np.array([classes.second[0, 0], classes.second[1, 1]]) / classes.row_square
+    whole = np.fmax(np.where(classes.rows > 0, whole, whole[::-1]), 1)
+    together = np.minimum(effect.factor, whole)
+    return weights * table.by_class(together * (whole / together) ** (1 / (erring + 1)))
 
 
-def missed_count(level: float, conservative: bool) -> float:
+def _count(method: Method) -> float:
     """z², or for a gate at a low level the exact bound of a Poisson count of zero, which is then the larger."""
-    exact = -math.log((1 - level) / 2) if conservative else 0.0
-    return allowances.MISSED_UNITS * max(float(critical_value(level)) ** 2, exact)
+    exact = -math.log((1 - method.level) / 2) if method.conservative else 0.0
+    return allowances.MISSED_UNITS * max(float(critical_value(method.level)) ** 2, exact)
 
 
-def widened(statistic: Statistic, bounds: Bounds, level: float, conservative: bool) -> Bounds:
+def widened(statistic: Statistic, bounds: Bounds, method: Method) -> Bounds:
     """These bounds, widened to hold the value that the missed units would give.
 
     For the gate the missed units are as bad as can be. Bounds that are not exact already also move out a little.
     """
     if statistic.terms is not None:
-        return _of_difference(statistic, bounds, level, conservative)
-    weights, count = unit_weights(statistic), missed_count(level, conservative)
+        return _of_difference(statistic, bounds, method)
+    weights, count = unit_weights(statistic), _count(method)
     if statistic.metric.pairwise:
         statistic = _against_few_rows(statistic, count)
-    if not conservative:
+    if not method.conservative:
         if (published := _is_published(statistic)) is not False:
             weights = np.where(published, _beyond_a_row(statistic, weights), weights)
         return _holding(bounds, *_values(statistic, count * weights))
@@ -91,7 +84,7 @@ def widened(statistic: Statistic, bounds: Bounds, level: float, conservative: bo
     bounds = _moved_out(statistic, bounds, allowances.GATE_UNITS * weights)
     if statistic.metric.reads == "ranking" and statistic.lookalike is not None:
         # Of ordinary rows the gate fears worse: that they rank below, or above, every row of the other class.
-        worst = statistic.lookalike._replace(target=statistic.metric.low)
+        worst = statistic.lookalike._replace(target=np.array(statistic.metric.low))
         ordinary = count * (weights - _beyond_a_row(statistic, weights))
         bounds = _holding(bounds, *_values(replace(statistic, lookalike=worst), ordinary))
     return _holding(bounds, *_values(statistic, count * weights))
@@ -107,25 +100,24 @@ def _moved_out(statistic: Statistic, bounds: Bounds, weights: Any) -> Bounds:
     return bounds._replace(low=bounds.low - falls, high=bounds.high + rises)
 
 
-def _of_difference(difference: Statistic, bounds: Bounds, level: float, conservative: bool) -> Bounds:
+def _of_difference(difference: Statistic, bounds: Bounds, method: Method) -> Bounds:
     """One model gets the missed units wrong and the other does not. The published tests of plain rows are kept."""
     assert difference.terms is not None
     weights = [unit_weights(term) for term in difference.terms]
-    if not conservative:
+    if not method.conservative:
         weights = list(map(_beyond_a_row, difference.terms, weights))
     own, base = map(_moves, difference.terms, weights)
     # A heavy row that was not sampled is like its neighbours to both models, whose losses on those are known.
-    alike = difference.metric.reads == "rows" and not (conservative or difference.design.clustered)
+    alike = difference.metric.reads == "rows" and not (method.conservative or difference.design.clustered)
     falls, rises = _extremes(own - base if alike else np.concatenate([own, -base]))
     value = difference.value
-    if conservative:
+    # z² is the number of units that would undo the lead, so the test rejects only if they leave zero outside.
+    undoing = abs(value) / np.where(value > 0, falls, rises) / allowances.MISSED_UNITS
+    bounds = bounds._replace(p_value=np.maximum(bounds.p_value, np.fmax(two_sided_p(np.sqrt(undoing)), 0)))
+    if method.conservative:
         units = allowances.GATE_UNITS
         bounds = bounds._replace(low=bounds.low - units * falls, high=bounds.high + units * rises)
-    else:
-        # The test rejects just when the interval excludes zero: z² is the number of units that would undo the lead.
-        undoing = abs(value) / np.where(value > 0, falls, rises) / allowances.MISSED_UNITS
-        bounds = bounds._replace(p_value=np.maximum(bounds.p_value, np.fmax(two_sided_p(np.sqrt(undoing)), 0)))
-    count = missed_count(level, conservative)
+    count = _count(method)
     return _holding(bounds, value - count * falls, value + count * rises)
 
 

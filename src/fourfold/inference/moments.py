@@ -60,13 +60,13 @@ class Key(NamedTuple):
 
 def moments_of_rows(rows: Rows, sides: BothClasses, influence: ByClass) -> Moments:
     """With each row as a unit."""
-    squares, cube = [], 0
+    squares, cubes = [], []
     for side, values in zip(sides, influence, strict=True):
         weighted = values if rows.weight is None else values * rows.weight.take(side.at)
         counted = weighted if rows.count is None else weighted * rows.count.take(side.at)
         squares.append(side.groups.dot(counted, weighted))
-        cube += side.groups.dot(counted * weighted, weighted)
-    return Moments(squares[0] + squares[1], cube, *squares)
+        cubes.append(side.groups.dot(counted * weighted, weighted))
+    return Moments(summed(squares), summed(cubes), *squares)
 
 
 def add_up(blocks: Iterable[dict[Key, Moments]]) -> dict[Key, Moments]:

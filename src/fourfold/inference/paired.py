@@ -6,7 +6,9 @@ import numpy as np
 
 from fourfold.inference import allowances, distributions, linearized, missed
 from fourfold.inference.cells import BASE, DISCORDANT, OWN, JointFormulas, gradient
-from fourfold.inference.statistic import Bounds, Statistic
+from fourfold.inference.estimates import Bounds
+from fourfold.inference.method import Method
+from fourfold.inference.statistic import Statistic
 from fourfold.inference.variance import design_effect, standard_error
 from fourfold.metrics.tables import marks
 
@@ -20,9 +22,9 @@ def agree(difference: Statistic) -> Any:
     return _influences_cancel(difference) & (abs(difference.value) < 1e-12)
 
 
-def bounds(difference: Statistic, level: float) -> Bounds:
+def bounds(difference: Statistic, method: Method) -> Bounds:
     """The difference ± t standard errors. A joint table has gained half a row for each kind of disagreement."""
-    metric, table, (error, df) = difference.metric, difference.table, difference.standard_error()
+    metric, table, level, (error, df) = difference.metric, difference.table, method.level, difference.standard_error()
     if table is None:
         centre, error = difference.value, np.where(_influences_cancel(difference), 0, _padded_error(difference, error))
     elif metric.scale == "log":

@@ -16,14 +16,14 @@ from fourfold.inference.cells import CellSums, gradient, tabulate
 from fourfold.inference.method import Method
 from fourfold.inference.missed import weight_ratio
 from fourfold.inference.moments import Influence, Key, Moments, add_up, influence_moments, moments_of_rows
-from fourfold.inference.spanning import Spanning, cluster_influences, of_cells
+from fourfold.inference.spanning import Spanning, cluster_influences
 from fourfold.inference.statistic import Design, Statistic
 from fourfold.inference.study import ModelSpec, ModelSums, SufficientStatistics
 from fourfold.metrics.measuring import measure_metrics
 from fourfold.metrics.partitions import NEGATIVE, POSITIVE, Partition
 from fourfold.metrics.predictions import Predictions
 from fourfold.metrics.sweep import RISKS
-from fourfold.metrics.tables import Cut, TableMetric
+from fourfold.metrics.tables import Cut, TableMetric, cell_numbers
 from fourfold.metrics.threshold import Cells
 
 RankedInfluences = dict[Key, Callable[[Partition], ByClass]]
@@ -109,10 +109,8 @@ class _Passes:
             table = tables[cuts[metric.name]] if metric.name in cuts else None
             if each.point is not None and self.variances:
                 table = self.table(Cut(number, tuple(point.threshold if point else 0 for point in each.point)))
-            found.statistics[key] = Statistic(
-                metric, each.value, each.why, self.design, found.classes, table, None, each.lookalike, ratio, each.point
-            )
-            found.statistics[key].pieces = each.pieces
+            rest: Any = {"lookalike": each.lookalike, "point": each.point, "pieces": each.pieces, "weight_ratio": ratio}
+            found.statistics[key] = Statistic(metric, each.value, each.why, self.design, found.classes, table, **rest)
             if each.influence and self.variances:
                 self.influences[key] = each.influence
             elif each.ranked_influence:
@@ -132,7 +130,7 @@ class _Passes:
         metric, joint = own.metric, None
         if isinstance(metric, TableMetric) and self.variances:
             joint = self.table(*(Cut(each.model, metric.cut(specs[each.model].threshold)) for each in key.terms))
-        why = np.where(np.equal(own.why, None) | (np.isnan(base.value) & ~np.isnan(own.value)), base.why, own.why)
+        why = np.where(~own.why.astype(bool) | (np.isnan(base.value) & ~np.isnan(own.value)), base.why, own.why)
         ratio = own.weight_ratio if own.weight_ratio is None else np.sqrt(own.weight_ratio * base.weight_ratio)
         self.found.statistics[key] = Statistic(
             metric, own.value - base.value, why, self.design, own.classes, joint, weight_ratio=ratio, terms=terms
@@ -151,7 +149,7 @@ class _Passes:
             statistic = self.found.statistics[key]
             if isinstance(metric := statistic.metric, TableMetric) and statistic.table:
                 slopes = gradient(metric.of_cells, statistic.table.total_weight)
-                influences[key] = partial(of_cells, Cut(key.model, metric.cut(specs[key.model].threshold)), slopes)
+                influences[key] = partial(_of_cells, Cut(key.model, metric.cut(specs[key.model].threshold)), slopes)
         return {key: each for key, each in influences.items() if np.isfinite(self.found.statistics[key].value).any()}
 
     def _keep(self, found: dict[Key, Moments]) -> None:
@@ -184,6 +182,11 @@ def _of_partition(influences: RankedInfluences, partition: Partition) -> dict[Ke
 def _as_columns(influences: RankedInfluences, partition: Partition) -> list[Floats]:
     sides = partition.side(POSITIVE), partition.side(NEGATIVE)
     return [partition.rows.join(sides, influence(partition)) for influence in influences.values()]
+
+
+def _of_cells(cut: Cut, slopes: Floats, rows: Rows) -> ByClass:
+    """The influence on a metric of the 2×2 table, whose derivative by each cell in each group is in `slopes`."""
+    return rows.split(slopes[cell_numbers(rows, (cut,)), rows.groups.numbers])
 
 
 def _from_column(at: int, rows: Rows) -> ByClass:

@@ -7,8 +7,9 @@ from scipy import special
 
 from fourfold.core.arrays import Floats
 from fourfold.inference.distributions import critical_value, two_sided_p
+from fourfold.inference.estimates import Bounds
 from fourfold.inference.moments import NO_VARIANCE
-from fourfold.inference.statistic import Bounds, Statistic, withheld
+from fourfold.inference.statistic import Statistic
 from fourfold.wording import Message
 
 _MOST_UNDEFINED = 0.05
@@ -19,10 +20,10 @@ def bounds(statistic: Statistic, level: float) -> Bounds:
     assert draws is not None
     ordered, tail = np.sort(draws[~np.isnan(draws)]), (1 - level) / 2
     if len(ordered) < (1 - _MOST_UNDEFINED) * len(draws):
-        return withheld(Message("reasons.undefined-in-resamples", share=1 - len(ordered) / len(draws)))
+        return Bounds(why=Message("reasons.undefined-in-resamples", share=1 - len(ordered) / len(draws)))
     plain = _between(ordered, tail, tail)
     if not plain.high > plain.low + 1e-13 * min(abs(plain.low), 1):
-        return withheld(Message("reasons.no-variation"))
+        return Bounds(why=Message("reasons.no-variation"))
     if statistic.terms:
         return _of_difference(statistic, ordered, level)
     return _accelerated(statistic, ordered, level) if _has_variance(statistic) else plain

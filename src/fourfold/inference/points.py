@@ -9,18 +9,20 @@ import numpy as np
 
 from fourfold.core.arrays import Floats
 from fourfold.inference import distributions
+from fourfold.inference.estimates import Bounds
+from fourfold.inference.method import Method
 from fourfold.inference.proportions import independent_trials
-from fourfold.inference.statistic import Bounds, Statistic
+from fourfold.inference.statistic import Statistic
 from fourfold.metrics.points import OperatingPoint
 
 
-def bounds(statistic: Statistic, level: float, exact: bool) -> Bounds:
-    metric, shape = statistic.metric, np.shape(statistic.value)
+def bounds(statistic: Statistic, method: Method) -> Bounds:
+    metric, shape, exact = statistic.metric, np.shape(statistic.value), method.conservative
     assert isinstance(metric, OperatingPoint)
     points = statistic.point if shape else [statistic.point]
     rates, slopes = np.stack([(point.rates, point.slopes) for point in points], axis=-1).reshape(2, 3, *shape)
     trials = _effective_trials(statistic, metric, rates, slopes)
-    z = distributions.critical_value(level, statistic.design_effect.df)
+    z = distributions.critical_value(method.level, statistic.design_effect.df)
     margin = z * np.sqrt(np.maximum(rates[0] * (1 - rates[0]), 1 / trials[0]) / trials[0]) + exact / trials[0] / 2
     # A study that is only imagined to be larger has no finer curve, so its effect is scaled from this one's.
     stretch = np.sqrt(max(statistic.growth, 1))

@@ -12,18 +12,18 @@ import numpy as np
 from fourfold.core.arrays import Floats
 from fourfold.inference import distributions
 from fourfold.inference.cells import CellSums, for_cells, gradient
-from fourfold.inference.distributions import Ends
-from fourfold.inference.statistic import Bounds, Statistic
+from fourfold.inference.estimates import Bounds
+from fourfold.inference.method import Method
+from fourfold.inference.statistic import Statistic
 from fourfold.metrics.tables import TableMetric, marks, proportion_of
 
 _RATES = proportion_of("tp", "tp fn"), proportion_of("tn", "fp tn"), proportion_of("tp fn", "tp fp fn tn")
 
 
-def bounds(statistic: Statistic, level: float, exact: bool) -> Bounds:
-    """With `exact`, Clopper and Pearson's bounds take the place of Wilson's."""
-    metric = statistic.metric
+def bounds(statistic: Statistic, method: Method) -> Bounds:
+    metric, exact = statistic.metric, method.exact
     assert isinstance(metric, TableMetric) and statistic.table is not None
-    z = distributions.critical_value(level, statistic.design_effect.df)
+    z = distributions.critical_value(method.level, statistic.design_effect.df)
     if metric.through:
         return _through_a_ratio(statistic, metric, metric.through, z, exact)
     if metric.compares_classes:
@@ -31,7 +31,7 @@ def bounds(statistic: Statistic, level: float, exact: bool) -> Bounds:
     binomial = distributions.clopper_pearson if exact else distributions.wilson
     if metric.proportion:
         name = ("clopper-pearson" if exact else "wilson") + ("" if statistic.design.plain else "-effective")
-        return Bounds(*binomial(statistic.value, *_effective_trials(statistic, [metric]), z), name)
+        return Bounds(*binomial(statistic.value, _effective_trials(statistic, [metric])[0], z), name)
     parts, cells, moved = metric.components or _RATES, statistic.table.total_weight, []
     for part, trials in zip(parts, _effective_trials(statistic, parts), strict=True):
         share, direction = part.of_cells(cells), _direction(part, cells)
@@ -87,15 +87,11 @@ def _of_ratio(statistic: Statistic, ratio: TableMetric, z: Any, exact: bool) -> 
         return Bounds(value / factor, value * factor, "log")
     binomial = distributions.clopper_pearson if exact else distributions.wilson
     estimates = np.clip([(p, *binomial(p, n, z)) for p, n in zip(shares, trials, strict=True)], 0, 1)
-    low, high = _mover_ratio(estimates / (1 - estimates) if of_odds else estimates)
+    (top, top_low, top_high), (bottom, bottom_low, bottom_high) = estimates / (1 - estimates) if of_odds else estimates
+    low = distributions.mover_ratio(top, top_low, bottom, bottom_high)
+    high = 1 / distributions.mover_ratio(bottom, bottom_low, top, top_high)
     name = np.where(by_log, "log", "mover-exact" if exact else "mover")
     return Bounds(np.where(by_log, value / factor, low), np.where(by_log, value * factor, high), name)
-
-
-def _mover_ratio(estimates: Floats) -> Ends:
-    (top, top_low, top_high), (bottom, bottom_low, bottom_high) = estimates
-    low = distributions.mover_ratio(top, top_low, bottom, bottom_high)
-    return low, 1 / distributions.mover_ratio(bottom, bottom_low, top, top_high)
 
 
 def _through_a_ratio(statistic: Statistic, metric: TableMetric, ratio: TableMetric, z: Any, exact: bool) -> Bounds:

@@ -14,13 +14,12 @@ from fourfold.core.arrays import Array, Floats, Index
 from fourfold.core.groups import Groups
 from fourfold.data.dataset import Dataset
 from fourfold.data.ids import words_of
-from fourfold.data.rows import ByClass, Rows
+from fourfold.data.rows import Rows
 from fourfold.engines.clusters import Totals, by_cluster
 from fourfold.engines.memory import dense_numbers
 from fourfold.inference.cells import CellSums
 from fourfold.inference.moments import Influence, Key
 from fourfold.inference.statistic import Design
-from fourfold.metrics.tables import Cut, cell_numbers
 
 _MOST_ROWS, _FEWEST_CLUSTERS = 2_000_000, 2_000
 """Beyond so many rows the covariance comes from a share of the clusters, but from no fewer than these."""
@@ -56,11 +55,6 @@ def cluster_influences(dataset: Dataset, influences: Mapping[Key, Influence], sh
     keys, sums = (np.concatenate(each, axis=-1) for each in zip(*totals, strict=True))
     by_key = dict(zip(influences, sums / np.sqrt(share), strict=True))
     return ClusterInfluences(keys, by_key, [len(each.keys) for each in totals])
-
-
-def of_cells(cut: Cut, slopes: Floats, rows: Rows) -> ByClass:
-    """The influence on a metric of the 2×2 table, whose derivative by each cell in each group is in `slopes`."""
-    return rows.split(slopes[cell_numbers(rows, (cut,)), rows.groups.numbers])
 
 
 def hashed_share(keys: Array, share: float) -> Index:

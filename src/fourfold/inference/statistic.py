@@ -110,13 +110,6 @@ class Statistic:
         return (low + rounding < self.value) & (self.value < high - rounding)
 
     @property
-    def effective_size(self) -> Any:
-        """How many equal, independent rows stand behind it: for a ranking, those of the smaller class."""
-        if self.metric.reads == "ranking":
-            return self.classes.effective_sizes().min(axis=0)
-        return self.classes.effective_size()
-
-    @property
     def formula(self) -> Formula:
         """For a metric of the 2×2 table, the statistic as a function of the cells of `table`."""
         metric = self.metric
@@ -152,11 +145,8 @@ class Statistic:
     def resampled(self) -> bool:
         return all(each.draws is not None for each in self.terms or (self,))
 
-    def without_draws(self) -> "Statistic":
-        return self.enlarged(1)
-
     def enlarged(self, times: float) -> "Statistic":
-        """The statistic as it would be with so many times the units, all like those seen."""
+        """The statistic as it would be with so many times the units, all like those seen. It has no resamples."""
         return replace(
             self,
             classes=self.classes.enlarged(times),
@@ -166,22 +156,3 @@ class Statistic:
             draws=None,
             terms=self.terms and (self.terms[0].enlarged(times), self.terms[1].enlarged(times)),
         )
-
-
-class Bounds(NamedTuple):
-    """What a method makes of a statistic. Each field holds for all its groups, or has a value for each."""
-
-    low: Any
-    high: Any
-    """NaN where the method gives no bounds."""
-    method: Any
-    p_value: Any = math.nan
-    """For a difference, of the test that it is zero."""
-    why: Any = None
-    """Why there are no bounds."""
-    same: Any = False
-    """The two models of a difference agree on every row, as far as the metric can see."""
-
-
-def withheld(why: Any) -> Bounds:
-    return Bounds(math.nan, math.nan, None, why=why)
