@@ -13,7 +13,7 @@ import fourfold as ff
 from fourfold.data.cuts import Period, period_start
 from fourfold.data.roles import Field, Request
 from fourfold.data.rows import ColumnKey
-from fourfold.io.arrays import from_arrays, into_memory
+from fourfold.io.arrays import open_arrays
 
 QUICK = {"truth": "y", "pred": "y", "metrics": ["accuracy"], "interval": "none"}
 
@@ -170,7 +170,7 @@ def test_a_bad_grouping_is_refused_with_the_form_to_use(values, by, cause):
 def test_the_columns_of_a_fold_make_one_code_by_their_exact_text():
     request = Request((Field("y", "truth"), Field("s", "score"), Field("repeat", "fold"), Field("fold", "fold")))
     columns = [[1, 0, 1, 0], [4, 3, 2, 1], ["a", "A", "a ", "a"], [10.0, 2, 10, 2]]
-    loaded = into_memory(from_arrays(request.fields, columns), request)
+    loaded = open_arrays(request, columns).loaded()
     (folds,) = loaded.schema.groups("fold")
     ((_, found),) = loaded.dataset.split(ColumnKey("fold"), 3, lambda part: part.rows.groups.sizes)
     assert {name: found[at] for at, name in enumerate(folds.names.values())} == {"A+2": 1, "a+2": 1, "a+10": 2}
@@ -179,4 +179,4 @@ def test_the_columns_of_a_fold_make_one_code_by_their_exact_text():
 def test_a_segment_whose_rows_were_all_dropped_stays_known_by_name():
     request = Request((Field("y", "truth"), Field("s", "score"), Field("site", "by")), drop_missing=True)
     columns = [[1, 0, None, None, None], [5, 4, 3, 2, 1], ["a", "a", "a", "b", None]]
-    assert into_memory(from_arrays(request.fields, columns), request).schema.account.lost_segments == {"site": ("b",)}
+    assert open_arrays(request, columns).schema.account.lost_segments == {"site": ("b",)}

@@ -248,3 +248,25 @@ def test_a_value_label_may_be_a_predicted_word_or_a_threshold(spss):
 def test_a_refusal_shows_codes_with_their_value_labels(spss):
     with pytest.raises(ff.InputError, match=r"(?s)2 = ill.*pos_label='ill'"):
         count(spss)
+
+
+def test_a_missing_code_given_as_text_is_missing_for_segments_and_rules_alike():
+    rows = {"y": [1, 0, 1, 0], "p": [0.9, 0.2, 0.4, 0.6], "x": [1, "a", -999, -999]}
+    assert sizes(rows, "x", missing="-999")["(missing)"] == count(rows, where="x=", missing="-999")["data"]["n"] == 2
+
+
+def test_a_missing_code_written_as_a_float_is_no_cluster(tmp_path):
+    path = column(tmp_path, "1.0", "2.0", "-999.0", "-999.0", "3.0")
+    assert count(path, cluster="x", missing="-999", drop_missing=True)["data"]["n"] == 3
+
+
+def test_durations_name_their_segments_as_python_writes_them_and_may_be_missing():
+    rows = pd.DataFrame({"y": [1, 0, 1, 0], "p": [0.9, 0.2, 0.4, 0.6], "x": pd.to_timedelta(["1D", "1D", "2h", None])})
+    assert sizes(rows, "x") == {"1 day, 0:00:00": 2, "2:00:00": 1, "(missing)": 1}
+
+
+def test_plain_functions_refuse_a_bare_threshold_against_percentages():
+    truth, scores = [1, 0, 1], ["80%", "20%", "40%"]
+    assert ff.recall(truth, scores, threshold="50%") == 0.5
+    with pytest.raises(ff.InputError, match="Write 50%"):
+        ff.recall(truth, scores, threshold=50)

@@ -101,8 +101,9 @@ def test_the_counts_and_row_numbers_are_those_of_pandas(rule, tmp_path):
     with open_source(in_form(labels, "csv", tmp_path / "labels"), REQUEST, ["y", "y"], access) as opened:
         assert opened.origins.original_rows(range(len(kept))) == kept.index.tolist()
         assert opened.origins.ids(kept.index[:3]) == kept.id[:3].astype(str).tolist()
+        selection = opened.loaded().selection
     match = Match("new", len(new), kept["new.p"].isna().sum(), (~new.id.isin(labels.id)).sum())
-    assert opened.selection[:3] == (len(labels) - len(kept), (match,), ())
+    assert selection[:3] == (len(labels) - len(kept), (match,), ())
 
 
 @pytest.mark.spark
@@ -120,10 +121,11 @@ def test_spark_joins_its_own_frames_with_files_and_frames(spark, tmp_path, monke
     with open_source(first, request, ["y", "old.p", "day"], access) as opened:
         scores = opened.source.scan(lambda block: block[1])
         place = str(opened.source.locate(5, 1))
+        selection = opened.loaded().selection
     found = [it.values if it.missing is None else np.where(it.missing, np.nan, it.values) for it in scores]
     assert np.array_equal(np.concatenate(found), kept["old.p"], equal_nan=True)
     assert place == f"line {old.id.tolist().index(kept.id.iloc[5]) + 2} of {tmp_path / 'old.csv'}"
-    assert (opened.selection.excluded, len(opened.selection.similar)) == (len(labels) - len(kept), 1)
+    assert (selection.excluded, len(selection.similar)) == (len(labels) - len(kept), 1)
     assert (spark.catalog.listTables(), set(spark.sparkContext._jsc.getPersistentRDDs())) == ([], cached)
 
 

@@ -87,6 +87,16 @@ def test_rows_that_the_table_of_the_truth_does_not_list_get_the_given_label(tmp_
     assert f"{(WIDE.y == 0).sum()} rows, whose truth was taken to be 0" in " ".join(it.message for it in found.findings)
 
 
+@pytest.mark.parametrize(("rule", "kept"), [("y!=pending", 4), ("y=ok", 3), ("y!=", 5), ("y=fraud", 1)])
+def test_a_rule_about_the_truth_sees_the_label_of_unmatched_rows(rule, kept):
+    scores = {"id": [1, 2, 3, 4, 5, None], "p": [0.9, 0.5, 0.1, 0.2, 0.3, 0.4]}
+    options = {"join": {"cases": {"id": [1, 2], "y": ["fraud", "pending"]}}, "id": "id", "unmatched": "ok"}
+    found = ff.evaluate(
+        scores, **options, prob="p", neg_label="ok", pos_label=["fraud", "pending"], where=rule, **QUICK
+    )
+    assert found.to_dict()["data"]["n"] == kept
+
+
 @pytest.mark.parametrize("labels_first", [False, True])
 def test_a_segment_that_a_join_leaves_no_row_keeps_the_gate_inconclusive(labels_first):
     labels, scores = WIDE.loc[WIDE.site != "b", [*KEY, "y"]], WIDE[[*KEY, "site", "y"]].rename(columns={"y": "p"})

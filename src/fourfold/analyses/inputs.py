@@ -98,7 +98,7 @@ class Cohort(NamedTuple):
         schema = self.loaded.schema
         return replace(
             self.describe_segments(study)[0],
-            dropped=schema.dropped,
+            dropped=schema.account.dropped,
             account=None if self.setup.typed_table else schema.account,
             selection=self.loaded.selection,
             uneven_labels=study.groups.uneven if study.groups else (),

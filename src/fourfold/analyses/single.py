@@ -7,7 +7,7 @@ import numpy as np
 from fourfold.core.errors import refusal
 from fourfold.core.threads import BLOCK_ROWS
 from fourfold.data.roles import Field, Kind, Request
-from fourfold.io.arrays import from_arrays, into_memory
+from fourfold.io.arrays import open_arrays
 from fourfold.metrics.measuring import measure_metrics
 from fourfold.metrics.metric import Measurement, Metric
 from fourfold.metrics.pairs import share_in_order
@@ -32,7 +32,7 @@ def predictions_of(
     if sample_weight is not None:
         fields.append(Field("sample_weight", "sample_weight"))
         given.append(sample_weight)
-    loaded = into_memory(from_arrays(fields, given), Request(tuple(fields), pos_label, pred_pos_label))
+    loaded = open_arrays(Request(tuple(fields), pos_label, pred_pos_label), given).loaded()
     if threshold is not None:
         threshold = loaded.schema.scale(0).inner(threshold)
     return Predictions(loaded.dataset, 0, threshold, weight_unit=loaded.schema.weight_unit)

@@ -14,6 +14,7 @@ from fourfold.core.arrays import Array
 from fourfold.core.errors import UndefinedMetricWarning, refusal
 from fourfold.data.classes import sides_of, truth_classes
 from fourfold.data.labels import count_values
+from fourfold.data.roles import Field
 from fourfold.metrics.metric import Metric
 from fourfold.metrics.names import find_metric
 from fourfold.wording import Option
@@ -111,7 +112,7 @@ class Scorer:
         if len(counts) > 2:
             raise refusal("objects.scorer-classes", name=self._name, classes=len(counts))
         sides = sides_of("", self._pos_label, None, False)
-        return truth_classes("y_true", count_values(counts, False), sides, False).positive
+        return truth_classes(Field("y_true", "truth"), count_values(counts, False), sides).positive
 
 
 scorer.__module__ = "fourfold"

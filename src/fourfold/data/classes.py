@@ -15,8 +15,8 @@ from fourfold.data.labels import (
     is_missing,
     label_key,
     label_keys,
-    listing,
     members,
+    shorten,
     spell,
 )
 from fourfold.data.roles import Field, Notation
@@ -24,8 +24,10 @@ from fourfold.wording import Message, Option
 
 MISSING_NUMBERS = (".", "nan")
 """How SAS, Stata and NumPy write a missing number."""
-_PLAIN = Notation()
+_LISTED = 12
 _POSITIVE = re.compile(r"y|yes|true|pos|positive|\+|case|sick|ill|diseased?|malignant|fraud|spam|.*あり|陽性|悪性|有")
+
+Side = tuple[Hashable, ...]
 
 
 class Sides(NamedTuple):
@@ -33,11 +35,11 @@ class Sides(NamedTuple):
 
     prefix: str
     """What the two options' names start with: nothing for the truth, and `pred_` for predictions."""
-    positive: tuple[Hashable, ...]
-    negative: tuple[Hashable, ...]
+    positive: Side
+    negative: Side
 
     @property
-    def labels(self) -> tuple[Hashable, ...]:
+    def labels(self) -> Side:
         return self.positive + self.negative
 
     def option(self, positive: bool, label: Hashable) -> Option:
@@ -52,13 +54,13 @@ class Sides(NamedTuple):
 
         return Sides(self.prefix, tuple(map(stored, self.positive)), tuple(map(stored, self.negative)))
 
-    def beside(self, value_counts: ValueCounts, is_needed: bool) -> "Sides":
-        """Labels that another model's column needs do not apply to a column of 0 and 1."""
+    def unless_flags(self, value_counts: ValueCounts, is_needed: bool) -> "Sides":
+        """No sides for a column of 0 and 1, if these are needed for another model's column."""
         keys, named = set(value_counts), label_keys(self.labels, from_file=True)
         are_flags = keys == {0, 1} or (keys <= {0, 1} and all(isinstance(key, str) for key in named))
         return Sides(self.prefix, (), ()) if is_needed and are_flags and keys.isdisjoint(named) else self
 
-    def like(self, truth: Classes, of_truth: Notation, own: Notation, value_counts: ValueCounts) -> "Sides":
+    def for_predictions(self, truth: Classes, of_truth: Notation, own: Notation, value_counts: ValueCounts) -> "Sides":
         """Predictions in the words of the truth's value labels mean the same by them, whatever their codes are."""
         shown = labelled(truth, of_truth)
         named = Sides(self.prefix, members(shown.positive), members(shown.negative))
@@ -102,43 +104,40 @@ def sides_of(prefix: str, positive: Hashable, negative: Hashable, from_file: boo
     return sides
 
 
-def truth_classes(
-    name: str, value_counts: ValueCounts, sides: Sides, from_file: bool, notation: Notation = _PLAIN
-) -> Classes:
+def truth_classes(field: Field, value_counts: ValueCounts, sides: Sides) -> Classes:
     """The sides of a truth column. Labels may be left on neither side: see `unplaced`."""
-    labels = listing(value_counts, from_file, notation.value_labels)
     if sides.labels or len(value_counts) > 2:
-        return _named(name, value_counts, sides.in_cells(notation), from_file, labels)
+        return _named(field, value_counts, sides.in_cells(field.notation))
     if not _is_indicator(set(value_counts)):
-        raise refusal("input.needs-positive", column=name, labels=labels, remedy=sides.ask(value_counts, notation))
-    return _classes(value_counts, (True if all(isinstance(key, bool) for key in value_counts) else 1,), (), from_file)
+        remedy = sides.ask(value_counts, field.notation)
+        raise refusal("input.needs-positive", column=field.name, labels=listing(field, value_counts), remedy=remedy)
+    return _classes(field, value_counts, (True if all(isinstance(key, bool) for key in value_counts) else 1,))
 
 
-def pred_classes(field: Field, value_counts: ValueCounts, truth: Classes, sides: Sides, from_file: bool) -> Classes:
+def pred_classes(field: Field, value_counts: ValueCounts, truth: Classes, sides: Sides) -> Classes:
     """The sides of a column of predicted labels, which are named, or the truth's own, or 0 and 1."""
     keys, positive = set(value_counts), set(members(truth.key))
-    labels = listing(value_counts, from_file, field.notation.value_labels)
-    own = positive | label_keys(members(truth.negative), from_file)
+    own = positive | label_keys(members(truth.negative), field.from_file)
     if sides.labels:
         # Beside a column that needs the options, another may be written in the truth's own words.
         in_own_words = keys <= own and all(isinstance(key, str) for key in positive)
-        if label_keys(sides.labels, from_file) & keys or not in_own_words:
-            return _named(field.name, value_counts, sides, from_file, labels)
+        if label_keys(sides.labels, field.from_file) & keys or not in_own_words:
+            return _named(field, value_counts, sides)
     booleans, flags = all(isinstance(key, bool) for key in keys), keys <= {0, 1}
     completes_truth = truth.negative is None and bool(keys & positive) and not flags
     # Beside the stages 0, 1 and 2, a predicted 1 may be a stage or a flag. That matters unless both mean the same.
     ambiguous = len(own) > 2 and flags and keys <= own and not booleans and positive & keys != {1} & keys
     if not ambiguous and (_is_indicator(own | keys) or (not booleans and (keys <= own or completes_truth))):
         others = (seen.label for key, seen in value_counts.items() if key in own - positive)
-        return _classes(value_counts, members(truth.positive), tuple(others) if len(own) > 2 else (), from_file)
+        return _classes(field, value_counts, members(truth.positive), tuple(others) if len(own) > 2 else ())
     if flags and not ambiguous:
-        return _classes(value_counts, (True if booleans else 1,), (), from_file)
+        return _classes(field, value_counts, (True if booleans else 1,))
     if len(keys) > 2:
         return Classes(None, None, None)
     raise refusal(
         "input.ambiguous-flags" if ambiguous else "input.needs-pred-positive",
         column=field.name,
-        labels=labels,
+        labels=listing(field, value_counts),
         truth=[spell(label) for label in (truth.positive, truth.negative) if label is not None],
         remedy=Message("input.name-this", option=sides.option(True, 1))
         if ambiguous
@@ -150,6 +149,16 @@ def unplaced(value_counts: ValueCounts, classes: Classes, from_file: bool) -> Va
     """The labels that are on neither side."""
     placed = {*members(classes.key), *label_keys(members(classes.negative), from_file)}
     return {key: seen for key, seen in value_counts.items() if key not in placed}
+
+
+def listing(field: Field, value_counts: ValueCounts) -> list[Message]:
+    """The most frequent labels with their counts, for an error message."""
+    shown, value_labels = [], field.notation.value_labels
+    for label, rows in list(value_counts.values())[:_LISTED]:
+        text = shorten(spell(label) if field.from_file else repr(label))
+        named = f"{text} = {value_labels[label]}" if label in value_labels else text
+        shown.append(Message("input.label", label=named, rows=rows))
+    return shown + [Message("input.more-labels")] * (len(value_counts) > _LISTED)
 
 
 def may_mean_missing(label: Hashable) -> bool:
@@ -175,7 +184,7 @@ def missing_labels(name: str, counts: Mapping[Hashable, int], doubtful: set[str]
     return nas
 
 
-def _built_in(side: Hashable) -> tuple[Hashable, ...]:
+def _built_in(side: Hashable) -> Side:
     return tuple(label.item() if isinstance(label, np.generic) else label for label in members(side))
 
 
@@ -183,21 +192,19 @@ def _is_indicator(keys: set[Hashable]) -> bool:
     return keys <= {0, 1} or keys <= {-1, 1}
 
 
-def _named(name: str, value_counts: ValueCounts, sides: Sides, from_file: bool, labels: list[Message]) -> Classes:
+def _named(field: Field, value_counts: ValueCounts, sides: Sides) -> Classes:
     if sides.positive in value_counts:
         # What looked like several labels is one, which is a tuple.
         sides = sides._replace(positive=(sides.positive,))
-    if sides.labels and len(value_counts) == 2 and not label_keys(sides.labels, from_file) & set(value_counts):
+    if sides.labels and len(value_counts) == 2 and not label_keys(sides.labels, field.from_file) & set(value_counts):
         option = sides.option(bool(sides.positive), sides.labels[0])
-        raise refusal("input.unknown-positive", column=name, labels=labels, option=option)
-    return _classes(value_counts, sides.positive, sides.negative, from_file)
+        raise refusal("input.unknown-positive", column=field.name, labels=listing(field, value_counts), option=option)
+    return _classes(field, value_counts, sides.positive, sides.negative)
 
 
-def _classes(
-    value_counts: ValueCounts, positive: tuple[Hashable, ...], negative: tuple[Hashable, ...], from_file: bool
-) -> Classes:
+def _classes(field: Field, value_counts: ValueCounts, positive: Side, negative: Side = ()) -> Classes:
     """The sides in the column's own spelling. In a column of at most two labels, an empty side takes the other one."""
-    positives, negatives = ({label_key(label, from_file): label for label in side} for side in (positive, negative))
+    positives, negatives = ({label_key(it, field.from_file): it for it in side} for side in (positive, negative))
     rest = {key: seen.label for key, seen in value_counts.items() if key not in positives and key not in negatives}
     if len(value_counts) <= 2 and len(rest) == 1:
         positives, negatives = positives or rest, negatives or rest

@@ -1,6 +1,7 @@
 """Segments and folds: the groups that one column makes, or several together."""
 
 import re
+from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -18,6 +19,8 @@ _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,99})(\.0)?|true|false")
 
 Key = tuple[Hashable, ...]
 """One label, or one key of a label, for each column of a grouping."""
+Orders = Mapping[int, Sequence[Hashable]]
+"""The labels of the columns that declare an order, by their positions."""
 
 
 class Grouping(NamedTuple):
@@ -91,27 +94,19 @@ def combined(columns: Sequence[Labels]) -> Labels:
     return Labels(codes, list(zip(*labels, strict=True)))
 
 
-def grouping(
-    request: Request,
-    positions: tuple[int, ...],
-    counts: Mapping[Any, int],
-    orders: Mapping[int, Sequence[Hashable]],
-    from_file: bool,
-) -> Grouping:
-    """Name and order the groups, given the rows of each `combined` label and the order that some columns declare."""
+def grouping(request: Request, positions: tuple[int, ...], counts: Mapping[Any, int], orders: Orders) -> Grouping:
+    """Name and order the groups, given the rows of each `combined` label."""
     fields = [request.fields[position] for position in positions]
-    role = fields[0].role
-    loosely = from_file and role == "by"
-    combinations = {(label if len(positions) > 1 else (label,)): rows for label, rows in counts.items()}
-    keys = {_key(labels, role, from_file) for labels in combinations}
+    loosely = _matches_loosely(fields[0])
+    keys = {_key(request, positions, label) for label in counts}
     if len(keys) > MAX_SEGMENTS:
         raise too_many_groups(fields, next(label for label in counts if label is not None))
     names, ranks = [], []
     for at, position in enumerate(positions):
-        own: dict[Hashable, int] = {}
-        for labels, rows in combinations.items():
-            if not is_missing(labels[at]):
-                own[labels[at]] = own.get(labels[at], 0) + rows
+        own: Counter[Hashable] = Counter()
+        for label, rows in counts.items():
+            if not is_missing(part := label[at] if len(positions) > 1 else label):
+                own[part] += rows
         spelt = {key: spell(seen.label) for key, seen in count_values(own, loosely, segment_key).items()}
         order = [segment_key(label, loosely) for label in orders[position]] if position in orders else _natural(spelt)
         labelled = request.fields[position].notation.value_labels.items()
@@ -124,28 +119,22 @@ def grouping(
             name = f"({name})"
         named[name] = key
     period = fields[0].cut.unit if len(fields) == 1 and isinstance(fields[0].cut, Period) else None
-    return Grouping(_title(fields[0]), role, positions, {key: name for name, key in named.items()}, period)
+    by_key = {key: name for name, key in named.items()}
+    return Grouping(_title(fields[0]), fields[0].role, positions, by_key, period)
 
 
-def lost_groups(
-    request: Request,
-    kept: Grouping,
-    counts: Mapping[Any, int],
-    orders: Mapping[int, Sequence[Hashable]],
-    from_file: bool,
-) -> tuple[str, ...]:
+def lost_groups(request: Request, kept: Grouping, counts: Mapping[Any, int], orders: Orders) -> tuple[str, ...]:
     """The names of the groups that these `combined` labels make and that have no kept row, up to `MAX_SEGMENTS`."""
-    keys = {it: _key(it if len(kept.positions) > 1 else (it,), kept.role, from_file) for it in counts}
+    keys = {label: _key(request, kept.positions, label) for label in counts}
     lost = [label for label, key in keys.items() if key not in kept.names and None not in key]
-    found = grouping(request, kept.positions, {it: counts[it] for it in lost[:MAX_SEGMENTS]}, orders, from_file)
+    found = grouping(request, kept.positions, {it: counts[it] for it in lost[:MAX_SEGMENTS]}, orders)
     return tuple(found.names.values())
 
 
-def group_numbers(grouping: Grouping, column: Labels, from_file: bool) -> Array:
+def group_numbers(request: Request, grouping: Grouping, column: Labels) -> Array:
     """For each row of a `combined` column, the place of its group; -1 if only skipped rows have that group."""
     numbers = {key: number for number, key in enumerate(grouping.names)}
-    labels: Any = column.values if len(grouping.positions) > 1 else zip(column.values)
-    found = [numbers.get(_key(each, grouping.role, from_file), -1) for each in labels]
+    found = [numbers.get(_key(request, grouping.positions, label), -1) for label in column.values]
     return np.array(found, np.int16).take(column.codes)
 
 
@@ -181,9 +170,15 @@ def segment_key(label: Hashable, from_file: bool) -> Hashable:
     return as_number(text) if _WHOLE.fullmatch(text := folded(name)) else text
 
 
-def _key(labels: Key, role: Role, from_file: bool) -> Key:
-    """Folds and models match as exact text."""
-    return tuple(segment_key(label, from_file and role == "by") for label in labels)
+def _key(request: Request, positions: tuple[int, ...], label: Any) -> Key:
+    """The key of a `combined` label."""
+    loosely = _matches_loosely(request.fields[positions[0]])
+    return tuple(segment_key(part, loosely) for part in (label if len(positions) > 1 else (label,)))
+
+
+def _matches_loosely(asked: Field) -> bool:
+    """Folds and models match as exact text, even in files."""
+    return asked.from_file and asked.role == "by"
 
 
 def _natural(names: Mapping[Hashable, str]) -> list[Hashable]:

@@ -7,13 +7,11 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from fourfold.data.cells import as_number, folded
-from fourfold.wording import Message
 
 MAX_SEGMENTS = 1000
 MAX_SPELLINGS = 10_000
 """A column's labels are counted up to this number, beyond which no role accepts them."""
 MISSING_SEGMENT = "(missing)"
-_LISTED = 12
 _SHOWN = 60
 
 
@@ -100,13 +98,3 @@ def shorten(text: object) -> str:
     """A cell or name at a length that fits in a message."""
     shown = str(text)
     return shown if len(shown) <= _SHOWN else shown[:_SHOWN] + "…"
-
-
-def listing(value_counts: ValueCounts, from_file: bool, value_labels: Mapping[Hashable, str] = {}) -> list[Message]:
-    """The most frequent labels with their counts, for an error message."""
-    shown = []
-    for label, rows in list(value_counts.values())[:_LISTED]:
-        text = shorten(spell(label) if from_file else repr(label))
-        named = f"{text} = {value_labels[label]}" if label in value_labels else text
-        shown.append(Message("input.label", label=named, rows=rows))
-    return shown + [Message("input.more-labels")] * (len(value_counts) > _LISTED)

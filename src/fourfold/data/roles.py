@@ -3,10 +3,12 @@
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, TypeVar
 
+import numpy as np
+
 from fourfold.core.arrays import Array, Mask
 from fourfold.data.cells import ORDERS, Limit, as_number
 from fourfold.data.cuts import Cut, Period
-from fourfold.data.labels import label_key
+from fourfold.data.labels import label_key, label_keys
 from fourfold.wording import Message
 
 T = TypeVar("T")
@@ -26,7 +28,7 @@ Coding: TypeAlias = Literal["classes", "scores", "floats", "ids", "groups", "as-
 - scores: numbers in their own type, so that no two of them merge;
 - floats: numbers as float64;
 - ids: labels of any number, as keys that are equal where the labels are;
-- groups: a limited number of labels, numbered from 0, by which `Dataset.each_segment` can split the rows;
+- groups: a limited number of labels, numbered from 0, by which `Dataset.split` divides the rows;
 - as-stored: nothing. The column is not checked, and an analysis reads it from the source.
 """
 
@@ -38,7 +40,7 @@ class Treatment(NamedTuple):
     rules: tuple[str, ...] = ()
     """The rules of `validation.NUMBER_RULES` that every value must obey."""
     may_be_missing: bool = False
-    """Whether a row stays although this value is missing. It then is NaN, or a group of its own."""
+    """Whether a row stays although this value is missing. For `by` it then is in a group of its own."""
     zero_is_absent: bool = False
     """Whether a row with the value 0 takes no part."""
     for_metrics: bool = False
@@ -72,7 +74,7 @@ class Notation(NamedTuple):
     """How the cells of a column are written."""
 
     from_file: bool = False
-    """In files, labels match whatever their case, spaces and Unicode form."""
+    """If any table is a file, the labels of all the columns match whatever their case, spaces and Unicode form."""
     semicolons: bool = False
     """Whether those separate the cells, as they do where the decimal mark is a comma."""
     value_labels: Mapping[Hashable, str] = {}
@@ -158,6 +160,15 @@ class Field(NamedTuple):
         return self.treatment.coding == "as-stored"
 
     @property
+    def from_file(self) -> bool:
+        return self.notation.from_file
+
+    @property
+    def missing_keys(self) -> set[Hashable]:
+        """The `label_key` of each label that means missing. A code that is given as text also names its number."""
+        return label_keys((*self.missing, *map(as_number, self.missing)), self.from_file)
+
+    @property
     def has_text_grades(self) -> bool:
         return any(as_number(grade) is None for grade in self.grades)
 
@@ -204,21 +215,24 @@ class Numbers(NamedTuple):
     """The limits of measurement whose stand-ins may be among the values."""
     unread: Unread | None = None
 
+    @property
+    def numeric(self) -> Array:
+        """The values, with booleans as 0 and 1."""
+        return self.values.view(np.uint8) if self.values.dtype.kind == "b" else self.values
+
 
 Column: TypeAlias = Numbers | Labels
 Block: TypeAlias = tuple[Column, ...]
 """Consecutive rows of the input: one column for each field of the request."""
+Locate: TypeAlias = Callable[[int, int], Message]
+"""Where a user finds a cell, given its row, counted from 0 over all blocks, and the position of its field."""
 
 
 class Source(Protocol):
     """Input that can be read block by block, any number of times."""
 
-    @property
-    def from_file(self) -> bool:
-        """Labels in files are matched without regard to case, outer spaces and Unicode form."""
-
     def scan(self, work: Callable[[Block], T]) -> Iterable[T]:
         """`work` done on every block, in the order of the input. `work` and its results can be pickled."""
 
-    def locate(self, row: int, position: int) -> Message:
-        """Where a user finds this row of the field at `position`. Rows count from 0 over all blocks."""
+    @property
+    def locate(self) -> Locate: ...

@@ -8,12 +8,21 @@ from functools import partial, reduce
 
 import numpy as np
 
-from fourfold.core.arrays import Array, Floats
+from fourfold.core.arrays import Array, Floats, Mask
 from fourfold.core.errors import InputError, refusal
 from fourfold.data.account import Account, Tally, tally
 from fourfold.data.cells import SPREADSHEET_ERRORS, Limit
-from fourfold.data.classes import Sides, labelled, missing_labels, pred_classes, sides_of, truth_classes, unplaced
-from fourfold.data.columns import missing_rows, union
+from fourfold.data.classes import (
+    Sides,
+    labelled,
+    listing,
+    missing_labels,
+    pred_classes,
+    sides_of,
+    truth_classes,
+    unplaced,
+)
+from fourfold.data.columns import as_labels, cell, missing_rows, union
 from fourfold.data.cuts import Histogram, Quantiles, quantile_ranges
 from fourfold.data.groups import grouped_fields, grouping, lost_groups, too_many_groups
 from fourfold.data.labels import (
@@ -23,11 +32,10 @@ from fourfold.data.labels import (
     count_values,
     label_key,
     label_keys,
-    listing,
     shorten,
     spell,
 )
-from fourfold.data.roles import KINDS, Block, Field, Labels, Numbers, Request, Source
+from fourfold.data.roles import KINDS, Block, Field, Numbers, Request, Source
 from fourfold.data.schema import Schema, coded
 from fourfold.data.validation import (
     Fault,
@@ -47,16 +55,16 @@ _ROUNDING = 0.01
 """A probability no further than this outside [0, 1] is taken for a rounding error, and gets that remedy."""
 
 
-Strays = Callable[[tuple[int, ...], Callable[[Block], Counter[Hashable]]], Iterable[Counter[Hashable]]]
+ScanLoneRows = Callable[[tuple[int, ...], Callable[[Block], Counter[Hashable]]], Iterable[Counter[Hashable]]]
 """Does some work on the fields at these positions, in those rows of a joined table that the first table lacks."""
 
 
-def check(source: Source, request: Request, strays: Strays | None = None) -> Schema:
+def check(source: Source, request: Request, scan_lone_rows: ScanLoneRows | None = None) -> Schema:
     """Raise `InputError` for the first rule that the input breaks.
 
     Most input takes one pass. The meaning of `NA`, the edges of quantiles and the look at dropped rows take more.
     """
-    from_file = source.from_file
+    from_file = request.fields[0].from_file
     truth = sides_of("", request.pos_label, request.neg_label, from_file)
     pred = sides_of("pred_", request.pred_pos_label, request.pred_neg_label, from_file)
     for asked in request.fields:
@@ -64,37 +72,37 @@ def check(source: Source, request: Request, strays: Strays | None = None) -> Sch
         for label in filter(asked.notation.declares_missing, (*named, *asked.grades)):
             raise refusal("files.declared-missing", column=asked.name, label=spell(label))
     if any(asked.missing or asked.grades for asked in request.fields):
-        request = _with_fields(request, lambda _, asked: _own_missing(asked, truth, pred, from_file))
+        request = _change_fields(request, lambda _, asked: _settle_missing(asked, truth, pred))
     seen = _summary(source, request)
     if not seen.rows:
         raise refusal("input.no-rows")
-    if seen.doubtful and (settled := _with_fields(request, partial(_with_na, seen, truth, pred))) != request:
+    if seen.doubtful and (settled := _change_fields(request, partial(_settle_na, seen, truth, pred))) != request:
         request, seen = settled, _summary(source, settled)
     refuse_faults(source, request, seen)
     if not seen.kept:
         raise refusal("input.all-dropped" if seen.dropped else "input.all-absent", rows=seen.dropped)
     if any(isinstance(asked.cut, Quantiles) for asked in request.fields):
-        request = _with_fields(request, partial(_with_edges, source, request))
+        request = _change_fields(request, partial(_settle_edges, source, request))
         seen = _summary(source, request)
     if any(asked.grades for asked in request.fields) or seen.orders:
-        request = _with_fields(request, partial(_with_grades, source, request, seen))
+        request = _change_fields(request, partial(_settle_grades, source, request, seen))
     for position, limits in seen.limits.items():
         _refuse_unranked(source, request, position, sorted(limits))
 
     classes = _classes(source, request, seen, truth, pred)
-    groupings = [grouping(request, at, seen.labels[at[0]], seen.orders, from_file) for at in grouped_fields(request)]
+    groupings = [grouping(request, at, seen.labels[at[0]], seen.orders) for at in grouped_fields(request)]
     lost = {}
     for each in (each for each in groupings if each.role == "by"):
         counts = seen.dropped_labels.get(each.positions[0], Counter())
-        count = partial(group_counts, [request.fields[at] for at in each.positions], from_file)
-        for more in strays(each.positions, count) if strays else ():
+        count = partial(group_counts, [request.fields[at] for at in each.positions])
+        for more in scan_lone_rows(each.positions, count) if scan_lone_rows else ():
             counts.update(more if len(counts) <= MAX_SPELLINGS else ())
-        lost[each.name] = lost_groups(request, each, counts, seen.orders, from_file)
+        lost[each.name] = lost_groups(request, each, counts, seen.orders)
     account = _account(request, seen)._replace(lost_segments={by: names for by, names in lost.items() if names})
     exponent = math.frexp(seen.heaviest)[1] - 1
     unit = math.ldexp(1, exponent) if abs(exponent) > 32 else 1.0
-    schema = Schema(request, from_file, classes, tuple(groupings), account, seen.kept < seen.rows, unit)
-    return _with_splits(source, schema) if seen.dropped else schema
+    schema = Schema(request, classes, tuple(groupings), account, seen.kept < seen.rows, unit)
+    return _compare_dropped(source, schema) if seen.dropped else schema
 
 
 def refuse_faults(source: Source, request: Request, seen: ValidationSummary) -> None:
@@ -124,7 +132,7 @@ def _explained(code: str, text: str) -> str:
 
 def _summary(source: Source, request: Request) -> ValidationSummary:
     seen, groupings = None, grouped_fields(request)
-    for block in source.scan(partial(validate, request, from_file=source.from_file)):
+    for block in source.scan(partial(validate, request)):
         seen = block if seen is None else seen.extend(block)
         for positions in groupings:
             if len(labels := seen.labels.get(positions[0], ())) > MAX_SPELLINGS:
@@ -132,7 +140,7 @@ def _summary(source: Source, request: Request) -> ValidationSummary:
     return seen or ValidationSummary()
 
 
-def _with_fields(request: Request, change: Callable[[int, Field], Field]) -> Request:
+def _change_fields(request: Request, change: Callable[[int, Field], Field]) -> Request:
     return request._replace(fields=tuple(change(position, asked) for position, asked in enumerate(request.fields)))
 
 
@@ -143,16 +151,17 @@ def _named_labels(asked: Field, truth: Sides, pred: Sides) -> tuple[Hashable, ..
     return (truth if asked.role == "truth" or not pred.labels else pred).in_cells(asked.notation).labels
 
 
-def _own_missing(asked: Field, truth: Sides, pred: Sides, from_file: bool) -> Field:
+def _settle_missing(asked: Field, truth: Sides, pred: Sides) -> Field:
     """A label that is placed on a side, or listed as a grade, is not missing in that column."""
-    missing = asked.missing + (_MISSING_GRADES if asked.grades and from_file else ())
+    missing = asked.missing + (_MISSING_GRADES if asked.grades and asked.from_file else ())
     if not missing:
         return asked
-    named = label_keys(_named_labels(asked, truth, pred), from_file)
-    return asked._replace(missing=tuple(label for label in missing if label_key(label, from_file) not in named))
+    named = label_keys(_named_labels(asked, truth, pred), asked.from_file)
+    return asked._replace(missing=tuple(it for it in missing if label_key(it, asked.from_file) not in named))
 
 
-def _with_na(seen: ValidationSummary, truth: Sides, pred: Sides, position: int, asked: Field) -> Field:
+def _settle_na(seen: ValidationSummary, truth: Sides, pred: Sides, position: int, asked: Field) -> Field:
+    """Add NA, nan and the full stop to the field's missing values, if its other labels show that they are."""
     if position not in seen.doubtful:
         return asked
     named = label_keys(_named_labels(asked, truth, pred), from_file=True)
@@ -161,29 +170,28 @@ def _with_na(seen: ValidationSummary, truth: Sides, pred: Sides, position: int, 
     return asked._replace(missing=asked.missing + found)
 
 
-def _with_edges(source: Source, request: Request, position: int, asked: Field) -> Field:
+def _settle_edges(source: Source, request: Request, position: int, asked: Field) -> Field:
     if not isinstance(asked.cut, Quantiles):
         return asked
-    on_numbers = partial(_on_kept_numbers, request, source.from_file, position)
+    on_numbers = partial(_on_kept_numbers, request, position)
     return asked._replace(cut=quantile_ranges(lambda work: source.scan(partial(on_numbers, work)), asked.cut.groups))
 
 
 def _on_kept_numbers(
-    request: Request, from_file: bool, position: int, work: Callable[[Array, Floats], Histogram], block: Block
+    request: Request, position: int, work: Callable[[Array, Floats], Histogram], block: Block
 ) -> Histogram:
-    block = prepared(request, from_file, block)
+    block = prepared(request, block)
     column = block[position]
     assert isinstance(column, Numbers)
     skipped = union([skipped_rows(request, block), missing_rows(column)])
     kept = slice(None) if skipped is None else ~skipped
-    values = column.values.view(np.uint8) if column.values.dtype.kind == "b" else column.values
-    return work(values[kept], row_counts(request, block)[kept])
+    return work(column.numeric[kept], row_counts(request, block)[kept])
 
 
-def _with_grades(source: Source, request: Request, seen: ValidationSummary, position: int, asked: Field) -> Field:
+def _settle_grades(source: Source, request: Request, seen: ValidationSummary, position: int, asked: Field) -> Field:
     if asked.role != "score" or position not in seen.labels:
         return asked
-    grades, from_file = asked.grades or tuple(seen.orders[position]), source.from_file
+    grades, from_file = asked.grades or tuple(seen.orders[position]), asked.from_file
     keys = label_keys(grades, from_file)
     if len(keys) < len(grades):
         raise refusal("input.repeated-grade", option=Option("order", ",".join(map(spell, grades))))
@@ -191,9 +199,9 @@ def _with_grades(source: Source, request: Request, seen: ValidationSummary, posi
         raise refusal(
             "input.outside-order",
             column=asked.name,
-            labels=listing(outside, from_file),
+            labels=listing(asked, outside),
             grades=list(map(spell if from_file else repr, grades)),
-            **_first_place(source, request, position, outside),
+            **_first_place(source, asked, position, outside),
         )
     return asked._replace(grades=grades)
 
@@ -207,54 +215,65 @@ def _refuse_unranked(source: Source, request: Request, position: int, limits: li
             widest = min(alike, key=lambda limit: side * limit.value)
             raise refusal("limits.two-limits", column=column, limits=alike[:6], widest=widest, number=widest.number)
     for limit in limits:
-        seen = reduce(
-            ValidationSummary.extend, source.scan(partial(_beyond, request, source.from_file, position, limit))
-        )
-        for rows, first, value in seen.faults.values():
+        rows, first, value = _find(source, position, partial(_is_beyond, request, position, limit))
+        if rows:
             shown, place = next((it for it in limits if it.stand_in == value), value), source.locate(first, position)
             raise refusal("limits.measured-beyond", column=column, limit=limit, rows=rows, value=shown, place=place)
 
 
-def _beyond(request: Request, from_file: bool, position: int, limit: Limit, block: Block) -> ValidationSummary:
-    block = prepared(request, from_file, block)
-    values, skipped = block[position][0], skipped_rows(request, block)
-    faulty = np.flatnonzero(limit.hides(values) & (True if skipped is None else ~skipped))
-    seen = ValidationSummary(rows=len(values))
-    if len(faulty):
-        seen.faults[position, "beyond"] = Fault(len(faulty), int(faulty[0]), values[faulty[0]].item())
-    return seen
+def _is_beyond(request: Request, position: int, limit: Limit, block: Block) -> Mask:
+    block = prepared(request, block)
+    beyond: Mask = limit.hides(block[position][0])
+    return beyond if (skipped := skipped_rows(request, block)) is None else beyond & ~skipped
+
+
+def _find(source: Source, position: int, choose: Callable[[Block], Mask]) -> Fault:
+    """How many rows are chosen, the first of them, and its value in the field at this position."""
+    found, start = Fault(0, 0, None), 0
+    for length, own in source.scan(partial(_find_in_block, position, choose)):
+        found = found._replace(rows=found.rows + own.rows) if found.rows else own._replace(first=start + own.first)
+        start += length
+    return found
+
+
+def _find_in_block(position: int, choose: Callable[[Block], Mask], block: Block) -> tuple[int, Fault]:
+    chosen = choose(block)
+    if not chosen.any():
+        return len(chosen), Fault(0, 0, None)
+    first = int(chosen.argmax())
+    return len(chosen), Fault(int(chosen.sum()), first, cell(block[position], first))
 
 
 def _classes(
     source: Source, request: Request, seen: ValidationSummary, truth: Sides, pred: Sides
 ) -> dict[int, Classes]:
     classes: dict[int, Classes] = {}
+    from_file = request.fields[0].from_file
     predicted = (seen.labels[at] for at, asked in enumerate(request.fields) if asked.role in ("pred", "prob_of"))
-    found = label_keys((label for labels in predicted for label in labels), source.from_file)
-    is_needed = not found.isdisjoint(label_keys(pred.labels, source.from_file))
+    found = label_keys((label for labels in predicted for label in labels), from_file)
+    is_needed = not found.isdisjoint(label_keys(pred.labels, from_file))
     for position, asked in enumerate(request.fields):
         if asked.treatment.coding != "classes":
             continue
         seen.labels[position].pop(None, None)
-        value_counts = count_values(seen.labels[position], source.from_file)
+        value_counts = count_values(seen.labels[position], from_file)
         if not value_counts:
             raise refusal("input.no-truth", column=asked.name)
         if asked.role == "truth":
-            classes[position] = truth_classes(asked.name, value_counts, truth, source.from_file, asked.notation)
+            classes[position] = truth_classes(asked, value_counts, truth)
         else:
-            sides = pred.beside(value_counts, is_needed)
-            sides = sides.like(classes[0], request.fields[0].notation, asked.notation, value_counts)
-            classes[position] = pred_classes(asked, value_counts, classes[0], sides, source.from_file)
-        stray = unplaced(value_counts, classes[position], source.from_file)
+            sides = pred.unless_flags(value_counts, is_needed)
+            sides = sides.for_predictions(classes[0], request.fields[0].notation, asked.notation, value_counts)
+            classes[position] = pred_classes(asked, value_counts, classes[0], sides)
+        stray = unplaced(value_counts, classes[position], from_file)
         if stray or len(seen.labels[position]) > MAX_SPELLINGS:
-            raise _unplaced_labels(source, request, position, value_counts, stray or value_counts)
+            raise _unplaced_labels(source, asked, position, value_counts, stray or value_counts)
     return {at: labelled(each, request.fields[at].notation) for at, each in classes.items()}
 
 
 def _unplaced_labels(
-    source: Source, request: Request, position: int, value_counts: ValueCounts, stray: ValueCounts
+    source: Source, asked: Field, position: int, value_counts: ValueCounts, stray: ValueCounts
 ) -> InputError:
-    asked, from_file = request.fields[position], source.from_file
     remedy = Message("input.place-truth" if asked.role == "truth" else "input.place-pred")
     if asked.role == "pred" and not any(isinstance(key, str) for key in value_counts):
         remedy = Message("input.scores-as-labels")
@@ -265,28 +284,21 @@ def _unplaced_labels(
     return refusal(
         "input.third-class" if len(stray) == len(value_counts) > 2 else "input.unplaced",
         column=asked.name,
-        labels=listing(stray, from_file, asked.notation.value_labels),
+        labels=listing(asked, stray),
         remedy=remedy,
-        **_first_place(source, request, position, rare or stray),
+        **_first_place(source, asked, position, rare or stray),
     )
 
 
-def _first_place(source: Source, request: Request, position: int, value_counts: ValueCounts) -> dict[str, object]:
+def _first_place(source: Source, asked: Field, position: int, value_counts: ValueCounts) -> dict[str, object]:
     """The first of these labels, and where it first occurs, as the values of a message."""
     key, seen = next(iter(value_counts.items()))
-    row = 0
-    for length, at in source.scan(partial(_first_with_key, position, key, source.from_file)):
-        row += length if at is None else at
-        if at is not None:
-            break
-    return {"label": spell(seen.label), "place": source.locate(row, position)}
+    found = _find(source, position, partial(_has_key, position, key, asked.from_file))
+    return {"label": spell(seen.label), "place": source.locate(found.first, position)}
 
 
-def _first_with_key(position: int, key: Hashable, from_file: bool, block: Block) -> tuple[int, int | None]:
-    column = block[position]
-    assert isinstance(column, Labels)
-    found = rows_where(column, lambda label: label_key(label, from_file) == key)
-    return len(found), int(found.argmax()) if found.any() else None
+def _has_key(position: int, key: Hashable, from_file: bool, block: Block) -> Mask:
+    return rows_where(as_labels(block[position]), lambda label: label_key(label, from_file) == key)
 
 
 def _account(request: Request, seen: ValidationSummary) -> Account:
@@ -299,7 +311,7 @@ def _account(request: Request, seen: ValidationSummary) -> Account:
     return Account(seen.rows, seen.absent, missing, seen.dropped, counted, limits=limits)
 
 
-def _with_splits(source: Source, schema: Schema) -> Schema:
+def _compare_dropped(source: Source, schema: Schema) -> Schema:
     """Compare the dropped rows with the kept ones, in the truth and in each prediction."""
     fields = schema.request.fields
     positions = [at for at, asked in enumerate(fields) if asked.role in ("truth", *KINDS)]
@@ -311,7 +323,7 @@ def _with_splits(source: Source, schema: Schema) -> Schema:
 
 def _tallies(schema: Schema, positions: list[int], block: Block) -> list[Tally]:
     request = schema.request
-    block = prepared(request, schema.from_file, block)
+    block = prepared(request, block)
     nowhere, counts = np.zeros(len(block[0][0]), np.bool_), row_counts(request, block)
     skipped, absent = skipped_rows(request, block), absent_rows(request, block)
     found = []

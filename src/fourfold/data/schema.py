@@ -19,7 +19,6 @@ from fourfold.data.validation import group_columns, prepared, rows_where, skippe
 class Schema(NamedTuple):
     request: Request
     """With what the data settled: whether `NA` is missing, the edges of quantiles, and declared grades."""
-    from_file: bool
     classes: dict[int, Classes]
     """By the position of the field."""
     groupings: tuple[Grouping, ...]
@@ -27,10 +26,6 @@ class Schema(NamedTuple):
     skips_rows: bool
     weight_unit: float
     """Weights are divided by this power of two, so that their fourth powers neither overflow nor vanish."""
-
-    @property
-    def dropped(self) -> int:
-        return self.account.dropped
 
     def groups(self, role: Role) -> list[Grouping]:
         """The groupings of a role, in the order of their columns in `Rows.roles`."""
@@ -63,14 +58,14 @@ class Loaded(NamedTuple):
 def kept_rows(schema: Schema, block: Block) -> slice | Index:
     """The rows of an unchecked block that `encode` keeps."""
     request = schema.request
-    skipped = skipped_rows(request, prepared(request, schema.from_file, block)) if schema.skips_rows else None
+    skipped = skipped_rows(request, prepared(request, block)) if schema.skips_rows else None
     return slice(None) if skipped is None else np.flatnonzero(~skipped)
 
 
 def encode(schema: Schema, block: Block) -> Rows:
     """The checked rows of one block. Ids come as `Numbers`: keys that are equal exactly when the ids are."""
     request = schema.request
-    kept, block = kept_rows(schema, block), prepared(request, schema.from_file, block)
+    kept, block = kept_rows(schema, block), prepared(request, block)
     predictions: list[Array] = []
     by_role: dict[Role, list[Array]] = {}
     for position, asked in enumerate(request.fields):
@@ -78,7 +73,7 @@ def encode(schema: Schema, block: Block) -> Rows:
             columns = predictions if asked.role in KINDS else by_role.setdefault(asked.role, [])
             columns.append(coded(schema, block, position)[kept])
     for grouping in schema.groupings:
-        numbers = group_numbers(grouping, combined(group_columns(block, grouping.positions)), schema.from_file)
+        numbers = group_numbers(request, grouping, combined(group_columns(block, grouping.positions)))
         by_role.setdefault(grouping.role, []).append(numbers[kept])
     (positive,), labelled = by_role.pop("truth"), None
     if request.partial_truth:
@@ -92,8 +87,8 @@ def encode(schema: Schema, block: Block) -> Rows:
 
 def coded(schema: Schema, block: Block, position: int) -> Array:
     """One column of a `prepared` block as `Rows` holds it. The values of skipped rows mean nothing."""
-    asked, column, from_file = schema.request.fields[position], block[position], schema.from_file
-    coding = asked.treatment.coding
+    asked, column = schema.request.fields[position], block[position]
+    coding, from_file = asked.treatment.coding, asked.from_file
     values: Array
     if coding == "ids":
         assert isinstance(column, Numbers)
@@ -106,13 +101,11 @@ def coded(schema: Schema, block: Block, position: int) -> Array:
         values = np.array([ranks.get(label_key(it, from_file), 0) for it in column.values], np.int32)[column.codes]
     elif coding == "floats":
         values = column.values.astype(np.float64, copy=False)
-        if asked.treatment.may_be_missing and column.missing is not None:
-            return np.where(column.missing, np.nan, values)
         return values / schema.weight_unit if asked.role == "sample_weight" and schema.weight_unit != 1 else values
     elif column.values.dtype.kind != "f" and asked.role == "prob":
         values = column.values.astype(np.float64)
     else:
-        values = column.values.view(np.uint8) if column.values.dtype.kind == "b" else column.values
+        values = column.numeric
     if asked.prob_of is not None:
         return _of_positive_class(values, coded(schema, block, *schema.predicted_class(position)))
     if asked.lower:

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fourfold.core.arrays import Array, Floats, Mask
-from fourfold.data.cells import EXACT, SPREADSHEET_ERRORS, Limit, as_number
+from fourfold.data.cells import EXACT, SPREADSHEET_ERRORS, Limit
 from fourfold.data.classes import may_mean_missing
 from fourfold.data.columns import as_labels, cell, missing_rows, union, with_label
 from fourfold.data.cuts import Period, Ranges
 from fourfold.data.groups import combined, grouped_fields
-from fourfold.data.labels import MAX_SPELLINGS, is_missing, label_key, label_keys
+from fourfold.data.labels import MAX_SPELLINGS, is_missing, label_key
 from fourfold.data.roles import Block, Column, Field, Labels, Numbers, Request
 from fourfold.data.rows import lowest_flagged
 
@@ -91,21 +91,21 @@ class ValidationSummary:
         return self
 
 
-def prepared(request: Request, from_file: bool, block: Block) -> Block:
+def prepared(request: Request, block: Block) -> Block:
     """The block with the user's own missing values marked, and with numbers and dates cut into their groups."""
     return tuple(
-        _cut(asked, _marked(asked, column, from_file)) if asked.missing or asked.cut else column
+        _cut(asked, _marked(asked, column)) if asked.missing or asked.cut else column
         for asked, column in zip(request.fields, block, strict=True)
     )
 
 
-def validate(request: Request, block: Block, from_file: bool = False) -> ValidationSummary:
+def validate(request: Request, block: Block) -> ValidationSummary:
     """Apply every rule that concerns single rows."""
     seen = ValidationSummary(rows=len(block[0][0]))
     if not seen.rows:
         return seen
     unread = {at: column.unread for at, column in enumerate(block) if isinstance(column, Numbers) and column.unread}
-    block = prepared(request, from_file, block)
+    block = prepared(request, block)
     absent, missing = absent_rows(request, block), _missing_by_field(request, block)
     gaps = {position: rows for position, rows in missing.items() if _drops_rows(request, position)}
     skipped = union([absent, *gaps.values()])
@@ -145,11 +145,11 @@ def validate(request: Request, block: Block, from_file: bool = False) -> Validat
             continue
         if column.ordered:
             seen.orders[position] = [label for label in column.values if not is_missing(label)]
-        if from_file and any(label in SPREADSHEET_ERRORS for label in column.values):
+        if asked.from_file and any(label in SPREADSHEET_ERRORS for label in column.values):
             note(position, "cells.error-cell", rows_where(column, SPREADSHEET_ERRORS.__contains__), None)
         if coding in ("classes", "scores"):
             seen.labels[position] = _count_labels(column, skipped)
-        if coding == "classes" and from_file and (doubtful := set(filter(may_mean_missing, column.values))):
+        if coding == "classes" and asked.from_file and (doubtful := set(filter(may_mean_missing, column.values))):
             seen.doubtful[position] = set(map(str, doubtful))
     for positions in grouped_fields(request):
         if columns := group_columns(block, positions):
@@ -196,18 +196,18 @@ def group_columns(block: Block, positions: Sequence[int]) -> list[Labels]:
     return columns if len(columns) == len(positions) else []
 
 
-def group_counts(fields: Sequence[Field], from_file: bool, block: Block) -> Counter[Hashable]:
+def group_counts(fields: Sequence[Field], block: Block) -> Counter[Hashable]:
     """The rows of each `combined` label, in a block that has only the fields of one grouping."""
-    columns = group_columns(prepared(Request(tuple(fields)), from_file, block), range(len(fields)))
+    columns = group_columns(prepared(Request(tuple(fields)), block), range(len(fields)))
     return _count_labels(combined(columns), None)
 
 
-def _marked(asked: Field, column: Column, from_file: bool) -> Column:
-    """Numbers were marked as they were typed."""
+def _marked(asked: Field, column: Column) -> Column:
+    """Labels with None for those that mean missing. `coercion.typed` has done the same for numbers."""
     if not asked.missing or asked.as_stored or isinstance(column, Numbers):
         return column
-    keys = label_keys((*asked.missing, *map(as_number, asked.missing)), from_file)
-    return column._replace(values=[None if label_key(it, from_file) in keys else it for it in column.values])
+    keys = asked.missing_keys
+    return column._replace(values=[None if label_key(it, asked.from_file) in keys else it for it in column.values])
 
 
 def _cut(asked: Field, column: Column) -> Column:
@@ -218,9 +218,8 @@ def _cut(asked: Field, column: Column) -> Column:
         codes, days, _ = as_labels(Numbers(column.values, missing))
         names = [asked.cut.name(date.fromordinal(day)) if isinstance(day, int) and day else None for day in days]
         return Labels(codes, names)
-    values = column.values.view(np.uint8) if column.values.dtype.kind == "b" else column.values
     # As with a threshold, 0.7 must meet a float32 0.7 in that type. An edge below every integer stays below them.
-    codes = np.searchsorted(lowest_flagged(values.dtype, asked.cut.edges), values, "right")
+    codes = np.searchsorted(lowest_flagged(column.numeric.dtype, asked.cut.edges), column.numeric, "right")
     ranges = Labels(codes, asked.cut.names(), ordered=True)
     return ranges if missing is None else with_label(ranges, missing, None)
 

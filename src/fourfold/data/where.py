@@ -13,7 +13,7 @@ from fourfold.core.errors import refusal
 from fourfold.data.cells import Span, as_number, as_span, refuse_bare_number, typed_number, with_time
 from fourfold.data.columns import as_labels, missing_rows, take, union
 from fourfold.data.groups import segment_key
-from fourfold.data.labels import MISSING_SEGMENT, label_key, label_keys, spell
+from fourfold.data.labels import MISSING_SEGMENT, label_key, spell
 from fourfold.data.notation import as_days, as_numbers
 from fourfold.data.roles import Column, Field, Labels, Numbers
 from fourfold.wording import Option
@@ -115,7 +115,7 @@ def outcomes(rule: Rule, field: Field, column: Column) -> Array:
 
 
 def _of_numbers(rule: Rule, field: Field, column: Numbers) -> Array:
-    values = column.values.view(np.uint8) if column.values.dtype.kind == "b" else column.values
+    values = column.numeric
     number = typed_number(spell(rule.value if rule.orders else field.notation.code_of(rule.value)))
     unclear = list(column.unread.rows.values()) if column.unread else []
     if number is None:
@@ -132,8 +132,8 @@ def _of_numbers(rule: Rule, field: Field, column: Numbers) -> Array:
 
 def _of_names(rule: Rule, field: Field, labels: Sequence[Hashable]) -> Array:
     """`=` chooses the segment that `by` would give this name. A value that is no text equals its number too."""
-    from_file, number = field.notation.from_file, typed_number(rule.value)
-    name, gaps = segment_key(field.notation.code_of(rule.value), from_file), label_keys(field.missing, from_file)
+    from_file, number = field.from_file, typed_number(rule.value)
+    name, gaps = segment_key(field.notation.code_of(rule.value), from_file), field.missing_keys
 
     def outcome(label: Hashable) -> int:
         key = segment_key(label, from_file)

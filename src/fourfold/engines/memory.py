@@ -11,7 +11,7 @@ from fourfold.core.arrays import Array, Floats, Index
 from fourfold.core.groups import Groups
 from fourfold.core.threads import blocks, in_parallel
 from fourfold.data.dataset import Dataset
-from fourfold.data.ids import by_first_row, words_of
+from fourfold.data.ids import words_of
 from fourfold.data.roles import Role
 from fourfold.data.rows import ColumnKey, Rows
 from fourfold.engines.clusters import clusters_of, finish_runs, scan_run
@@ -154,7 +154,13 @@ def dense_numbers(keys: Array, offsets: Index | None = None) -> Array:
     if offsets is not None:
         same[offsets[1:-1] - 1] = False
     numbers[order[1:]] = np.cumsum(~same)
-    return by_first_row(numbers)
+    # They are numbered anew as they first occur, so that sums over clusters do not depend on their names.
+    firsts = np.full(int(numbers.max(initial=0)) + 1, len(numbers))
+    np.minimum.at(firsts, numbers, np.arange(len(numbers)))
+    starts = np.zeros(len(numbers) + 1, np.bool_)
+    starts[firsts] = True
+    found: Array = (starts.cumsum() - 1)[firsts][numbers]
+    return found
 
 
 def _order_of(numbers: Array) -> Index:

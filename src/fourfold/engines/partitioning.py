@@ -57,10 +57,10 @@ def scatter_groups(column: ColumnKey, batches: Sequence[slice], _: object, rows:
     numbers = column.of(rows)
     # A group inside a batch has passed an odd number of the batches' ends.
     passed = ends.searchsorted(np.arange(int(numbers.max()) + 1), "right")
-    return ((home, rows[at]) for home, at in members(np.where(passed % 2, passed // 2, -1)[numbers]))
+    return ((home, rows[at]) for home, at in positions_of(np.where(passed % 2, passed // 2, -1)[numbers]))
 
 
-def members(homes: Array) -> Iterator[tuple[int, Index]]:
+def positions_of(homes: Array) -> Iterator[tuple[int, Index]]:
     """Each value that is not negative, and the positions that have it."""
     order = np.argsort(homes.astype(np.min_scalar_type(-1 - int(homes.max(initial=1)))), kind="stable")
     for at in np.split(order, np.flatnonzero(np.diff(homes[order])) + 1):

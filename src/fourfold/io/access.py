@@ -1,12 +1,13 @@
 """What is asked of the input as a whole, and what opening it gives."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from fourfold.data.account import Selection
-from fourfold.data.dataset import Dataset
 from fourfold.data.roles import Source
 from fourfold.data.schema import Loaded, Schema
+
+if TYPE_CHECKING:
+    from fourfold.io.select import Selected
 
 
 class Access(NamedTuple):
@@ -29,29 +30,13 @@ class Access(NamedTuple):
     """The values of `model_column`."""
 
 
-class Origins(Protocol):
-    """Where the rows that were kept came from. All rows are counted from 0."""
-
-    def original_rows(self, rows: Sequence[int]) -> list[int]:
-        """The numbers in the first table of some kept rows."""
-
-    def ids(self, original_rows: Sequence[int]) -> list[str | None]:
-        """The text of the `id` of some rows of the first table, or None for each that has none."""
-
-
 class OpenSource(NamedTuple):
     """Input that has passed the rules, with its cells still at hand."""
 
     source: Source
     """The rows that `where` kept, with their partners' columns."""
     schema: Schema
-    dataset: Callable[[], Dataset]
+    loaded: Callable[[], Loaded]
     """Codes the rows, and holds them on the engine."""
-    files: tuple[str, ...] = ()
-    file_rows: tuple[int, ...] = ()
-    selection: Selection = Selection()
-    origins: Origins | None = None
-    """None if no table was joined or filtered."""
-
-    def loaded(self) -> Loaded:
-        return Loaded(self.dataset(), self.schema, self.files, self.selection, self.file_rows)
+    origins: "Selected | None" = None
+    """Where the kept rows came from. None if no table was joined or filtered."""

@@ -8,13 +8,14 @@ import numpy as np
 
 from fourfold.core.arrays import Array, Mask
 from fourfold.core.errors import refusal
-from fourfold.data.account import Similar
-from fourfold.data.coercion import settled, survey_block, typed
+from fourfold.data.account import Selection, Similar
+from fourfold.data.coercion import refuse_unused_order, settled, survey_block, typed
 from fourfold.data.columns import as_labels, factorize, from_sequence, missing_rows
-from fourfold.data.roles import Block, Column, Field, Labels, Numbers, Request, Source
+from fourfold.data.roles import Block, Column, Field, Labels, Locate, Numbers, Request
 from fourfold.data.rules import check
-from fourfold.data.schema import Loaded, Schema, encode
+from fourfold.data.schema import Loaded, encode
 from fourfold.engines.memory import InMemory, dense_numbers
+from fourfold.io.access import OpenSource
 from fourfold.wording import Message
 
 T = TypeVar("T")
@@ -22,32 +23,36 @@ T = TypeVar("T")
 _FRAME_LIBRARIES = ("pandas", "polars", "pyarrow", "narwhals", "modin", "cudf")
 
 
+def _at_position(row: int, _: int) -> Message:
+    return Message("input.position", row=row)
+
+
 class Arrays(NamedTuple):
     """A `Source` of columns that are already in memory."""
 
     block: Block
-    from_file: bool = False
-    place: Callable[[int, int], Message] | None = None
-    """For rows that came from elsewhere, what `locate` says."""
+    locate: Locate = _at_position
 
     def scan(self, work: Callable[[Block], T]) -> list[T]:
         return [work(self.block)]
 
-    def locate(self, row: int, position: int) -> Message:
-        return Message("input.position", row=row) if self.place is None else self.place(row, position)
-
 
 def from_arrays(fields: Sequence[Field], given: Sequence[Any]) -> Arrays:
-    """One array-like for each field, typed for its role. Ids stay labels."""
+    """One array-like for each field, typed for its role but unchecked. Ids stay labels."""
     block = stored_columns(fields, given)
     pairs = zip(settled(fields, survey_block(fields, block)), block, strict=True)
     return Arrays(tuple(as_labels(column) if field.is_id else typed(field, column) for field, column in pairs))
 
 
-def into_memory(source: Source, request: Request) -> Loaded:
-    """Check a source of one block, and keep its rows."""
-    schema = check(source, request)
-    return Loaded(encoded_in_memory(source, schema), schema)
+def open_arrays(request: Request, given: Sequence[Any]) -> OpenSource:
+    """Type and check one array-like for each field."""
+    block = stored_columns(request.fields, given)
+    fields = settled(request.fields, survey_block(request.fields, block))
+    refuse_unused_order(request.fields, fields)
+    block, similar = with_numbered_ids(fields, tuple(map(typed, fields, block)))
+    source, selection = Arrays(block), Selection(similar=tuple(similar))
+    schema = check(source, request._replace(fields=tuple(fields)))
+    return OpenSource(source, schema, lambda: Loaded(InMemory(encode(schema, block)), schema, selection=selection))
 
 
 def with_numbered_ids(fields: Sequence[Field], block: Block) -> tuple[Block, list[Similar]]:
@@ -63,11 +68,6 @@ def with_numbered_ids(fields: Sequence[Field], block: Block) -> tuple[Block, lis
             columns[at], found = numbered_ids(field, column)
             similar += found if field.role == "cluster" else []
     return tuple(columns), similar
-
-
-def encoded_in_memory(source: Source, schema: Schema) -> InMemory:
-    (rows,) = source.scan(lambda block: encode(schema, block))
-    return InMemory(rows)
 
 
 def stored_columns(fields: Sequence[Field], given: Sequence[Any]) -> Block:
@@ -106,7 +106,7 @@ def _column(asked: Field, given: Any) -> Column:
         # pandas.NA is neither equal nor unequal to anything, so it must not reach a comparison.
         values = np.where(pandas.isna(values), np.array(None), values)
     try:
-        return factorize(values.astype(str) if values.dtype.kind == "m" else values, missing)
+        return factorize(values.astype("m8[us]").astype(object) if values.dtype.kind == "m" else values, missing)
     except TypeError as error:
         raise refusal("objects.not-labels", column=asked.name) from error
 

@@ -79,7 +79,7 @@ def digested_ids(field: Field, column: Column) -> Numbers:
 
 def _keys(field: Field, ids: pa.Array, keys: Array, codes: Array) -> Numbers:
     numbers = Numbers(keys, to_numpy(ids.is_null()) if ids.null_count else None)
-    if field.notation.from_file and b"#" in characters(ids):
+    if field.from_file and b"#" in characters(ids):
         errors = {"cells.error-cell": matches(ids, "|".join(map(re.escape, SPREADSHEET_ERRORS)))}
         numbers = numbers._replace(unread=with_unread(Numbers(np.zeros(len(ids))), ArrowLabels(ids), errors).unread)
     return take(numbers, codes)
@@ -103,7 +103,8 @@ def _text(field: Field, column: Column) -> pa.Array:
             text = pc.replace_with_mask(text, to_arrow(is_time), times)
     if field.missing:
         words = "|".join(re.escape(spell(word).lower()) for word in field.missing)
-        missing = missing | matches(pc.utf8_lower(text), words)
+        # pandas writes the code -999 as -999.0 if the column has a gap.
+        missing = missing | matches(pc.utf8_lower(text), rf"(?:{words})(?:\.0+)?")
     if missing.any():
         text = pc.if_else(to_arrow(missing), pa.nulls(len(text), text.type), text)
     return text if codes is None or np.array_equal(codes, np.arange(len(text))) else text.take(to_arrow(codes))

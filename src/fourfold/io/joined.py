@@ -14,7 +14,7 @@ from fourfold.io.paths import COMPRESSED, is_paths, listed
 from fourfold.wording import Message
 
 
-class Keys(NamedTuple):
+class KeyColumns(NamedTuple):
     """The columns that tell the rows of a table apart."""
 
     id: Sequence[Any] = ()
@@ -38,7 +38,7 @@ class InputTable:
     """The column for each field of the request that this table has, by the field's position."""
     rules: dict[int, int] = field(default_factory=dict)
     """The column for each rule about this table, by the rule's position."""
-    keys: Keys = field(default_factory=Keys)
+    keys: KeyColumns = field(default_factory=KeyColumns)
     """Their numbers. A table has all the columns of the folds, or none."""
 
     source: str = ""
@@ -114,7 +114,7 @@ def assign(
     headers: Sequence[Sequence[Any]],
     asked: Sequence[tuple[Field, Any]],
     ruled: Sequence[str],
-    keys: Keys,
+    keys: KeyColumns,
 ) -> None:
     """Ask the column of each field, of each rule and of the keys of the table that has it."""
     missing = asked[0][0].missing
@@ -134,7 +134,7 @@ def assign(
         for column in keys.id if len(tables) > 1 and table.name else ():
             find_references([column], header, Message("selection.table", name=table.name))
         folds = keys.fold if len(tables) == 1 or all(_has(header, column) for column in keys.fold) else ()
-        table.keys = Keys([add_key(table, it) for it in keys.id], [add_key(table, it) for it in folds])
+        table.keys = KeyColumns([add_key(table, it) for it in keys.id], [add_key(table, it) for it in folds])
     if keys.model is not None:
         table, own = owner(keys.model)
         table.keys = table.keys._replace(model=table.add(Field(str(keys.model), "model"), own))

@@ -4,27 +4,21 @@ import importlib.util
 import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from fourfold.core.errors import refusal
-from fourfold.data.account import Selection
-from fourfold.data.coercion import refuse_unused_order, settled, survey_block, typed
-from fourfold.data.dataset import Dataset
 from fourfold.data.groups import with_cuts
 from fourfold.data.roles import Field, Request
-from fourfold.data.rules import check
 from fourfold.data.schema import Loaded
 from fourfold.engines.memory import InMemory
 from fourfold.io.access import Access, OpenSource
-from fourfold.io.arrays import Arrays, encoded_in_memory, stored_columns, with_numbered_ids
+from fourfold.io.arrays import open_arrays
 from fourfold.io.frames import frame_columns, header_of, is_nested
-from fourfold.io.joined import InputTable, Keys, assign, column_names, hints, is_spark_frame, name_tables
+from fourfold.io.joined import InputTable, KeyColumns, assign, column_names, hints, is_spark_frame, name_tables
 from fourfold.io.paths import STDIN, is_paths, is_urls, listed
 from fourfold.wording import Message, Option
 
 if TYPE_CHECKING:
-    from fourfold.engines.database import Database
     from fourfold.io.opening import Files
 
 T = TypeVar("T")
@@ -49,7 +43,7 @@ def load(
         if isinstance(loaded.dataset, InMemory):
             # DuckDB's memory and the unchecked columns are given back before the analysis starts.
             stack.close()
-        yield loaded._replace(dataset=_on_named_engine(stack, loaded.dataset, access))
+        yield _on_named_engine(stack, loaded, access)
 
 
 @contextmanager
@@ -59,7 +53,7 @@ def open_source(
     """As `load`, for an analysis that needs the cells themselves."""
     with ExitStack() as stack:
         opened = _open(stack, data, request, columns, access, revise)
-        yield opened._replace(dataset=lambda: _on_named_engine(stack, opened.dataset(), access))
+        yield opened._replace(loaded=lambda: _on_named_engine(stack, opened.loaded(), access))
 
 
 def model_names(data: Any, access: Access, missing: tuple[Hashable, ...], drop_missing: bool) -> list[str]:
@@ -80,12 +74,13 @@ def _open(
     access = access._replace(engine=_engine(tables, access))
     on_spark = access.engine == "spark" and any(is_spark_frame(it.data) or is_urls(it.data) for it in tables)
     if not (on_spark or access.where or access.id or _is_file(data)):
-        _files(None, tables, (), access)
+        _refuse_unused_file_options(tables, access)
         request, columns, _ = _with_all_fields(tables, [None], request, columns, revise)
-        return _open_arrays(request, columns if data is None else frame_columns(data, columns))
+        return open_arrays(request, columns if data is None else frame_columns(data, columns))
 
     from fourfold.data.where import parse_rules
     from fourfold.engines.database import connect
+    from fourfold.io.opening import open_files
     from fourfold.io.query import open_tables
 
     rules, spark = parse_rules(access.where), None
@@ -93,21 +88,21 @@ def _open(
         from fourfold.io.spark.sources import spark_for
 
         spark = spark_for(stack, tables, access.master, len(request.fields))
+    _refuse_unused_file_options(tables, access)
     database, ruled = stack.enter_context(connect()), [rule.column for rule in rules]
     parts = [name for each in _parts(request, columns) for name in each]
-    files = _files(database, tables, [*columns, *parts, *ruled, *access.id, *access.fold, access.model_column], access)
+    wanted = [*columns, *parts, *ruled, *access.id, *access.fold, access.model_column]
+    named = [(table.name, table.data if _is_file(table.data) else None, hints(table, wanted)) for table in tables]
+    files = open_files(database, named, access)
     request, columns, headers = _with_all_fields(tables, files, request, columns, revise)
-    keys = Keys(access.id, access.fold, access.model_column)
+    keys = KeyColumns(access.id, access.fold, access.model_column)
     assign(tables, headers, list(zip(request.fields, columns, strict=True)), ruled, keys)
     pairs = list(zip(tables, files, strict=True))
     if request.fields[0].role == "model":
         # To list the models, their table is read alone.
         ((table, own),) = (pair for pair in pairs if pair[0].supplies)
-        rules, table.rules, table.keys = (
-            [rules[it] for it in table.rules],
-            dict(enumerate(table.rules.values())),
-            Keys(),
-        )
+        rules = [rules[position] for position in table.rules]
+        table.rules, table.keys = dict(enumerate(table.rules.values())), KeyColumns()
         pairs = [(table, own)]
     if access.unmatched is not None:
         pairs = _predictions_first(pairs)
@@ -124,18 +119,6 @@ def _refuse_unmet_needs(data: Any, tables: Sequence[InputTable], access: Access)
         raise refusal("input.bad-positive", option=Option("unmatched", access.unmatched))
     if len(tables) == 1 and access.unmatched is not None:
         raise refusal("selection.unmatched-needs-join", option=Option("unmatched", access.unmatched))
-
-
-def _open_arrays(request: Request, given: Sequence[Any]) -> OpenSource:
-    block = stored_columns(request.fields, given)
-    fields = settled(request.fields, survey_block(request.fields, block))
-    refuse_unused_order(request.fields, fields)
-    block, similar = with_numbered_ids(fields, tuple(map(typed, fields, block)))
-    source = Arrays(block)
-    schema = check(source, request._replace(fields=tuple(fields)))
-    return OpenSource(
-        source, schema, partial(encoded_in_memory, source, schema), selection=Selection(similar=(*similar,))
-    )
 
 
 def _parts(request: Request, columns: Sequence[Any]) -> list[list[str]]:
@@ -194,20 +177,11 @@ def _engine(tables: Sequence[InputTable], access: Access) -> str:
     return "spark"
 
 
-def _files(
-    database: "Database | None", tables: Sequence[InputTable], columns: Sequence[Any], access: Access
-) -> "list[Files | None]":
-    """For each table its files, or None if it is a frame. An option about files must apply to one table at least."""
+def _refuse_unused_file_options(tables: Sequence[InputTable], access: Access) -> None:
     if not any(is_paths(table.data) for table in tables):
         for name in ("sheet", "encoding", "header"):
             if (value := getattr(access, name)) is not Access._field_defaults[name]:
                 raise refusal(f"files.{name}-unused", given=Option(name, value), where=Message("files.data"))
-    if database is None:
-        return [None] * len(tables)
-    from fourfold.io.opening import open_files
-
-    named = [(table.name, table.data if _is_file(table.data) else None, hints(table, columns)) for table in tables]
-    return open_files(database, named, access)
 
 
 def _header(table: InputTable, files: "Files | None") -> list[Any]:
@@ -234,24 +208,25 @@ def _nested(table: InputTable, files: "Files | None") -> list[bool]:
     return list(map(is_nested, take(list(range(len(header))))))
 
 
-def _on_named_engine(stack: ExitStack, dataset: Dataset, access: Access) -> Dataset:
+def _on_named_engine(stack: ExitStack, loaded: Loaded, access: Access) -> Loaded:
     """Rows that are in memory already stay there, unless an engine was asked for by name."""
-    if not isinstance(dataset, InMemory):
-        return dataset
-    rows = dataset.rows
+    if not isinstance(loaded.dataset, InMemory):
+        return loaded
+    rows = loaded.dataset.rows
     if access.engine == "spark" or access.master is not None:
         from fourfold.io.spark.sources import from_rows, spark_for
 
-        return from_rows(spark_for(stack, [], access.master, len(rows.columns())).jobs, rows)
+        return loaded._replace(dataset=from_rows(spark_for(stack, [], access.master, len(rows.columns())).jobs, rows))
     # DuckDB has no type for long doubles.
     if access.engine == "auto" or any(score.itemsize > 8 for score in rows.predictions):
-        return dataset
+        return loaded
     from fourfold.engines.budget import allot
     from fourfold.engines.database import connect
     from fourfold.engines.disk import dataset as disk
 
     database = stack.enter_context(connect())
-    return disk.from_rows(database, rows, allot(database, access.memory_limit, len(rows.columns())))
+    budget = allot(database, access.memory_limit, len(rows.columns()))
+    return loaded._replace(dataset=disk.from_rows(database, rows, budget))
 
 
 def _is_file(data: Any) -> bool:

@@ -9,16 +9,17 @@ from fourfold.core.progress import announce
 from fourfold.data.account import Selection, Similar
 from fourfold.data.coercion import refuse_unused_order
 from fourfold.data.dataset import Dataset
-from fourfold.data.roles import KINDS, Field, Request, Source
+from fourfold.data.roles import KINDS, Block, Field, Locate, Request, Source
 from fourfold.data.rules import check
-from fourfold.data.schema import Schema
+from fourfold.data.schema import Loaded, Schema, encode
 from fourfold.data.where import Rule
 from fourfold.engines.budget import allot
 from fourfold.engines.database import Database
 from fourfold.engines.disk import dataset as disk
 from fourfold.engines.disk.spill import SpillStore, Spooled
+from fourfold.engines.memory import InMemory
 from fourfold.io.access import Access, OpenSource
-from fourfold.io.arrays import Arrays, encoded_in_memory, stored_columns, with_numbered_ids
+from fourfold.io.arrays import Arrays, stored_columns, with_numbered_ids
 from fourfold.io.duck import DuckSql
 from fourfold.io.frames import frame_columns
 from fourfold.io.joined import InputTable, is_spark_frame
@@ -26,7 +27,6 @@ from fourfold.io.opening import Files
 from fourfold.io.raw import RawTable
 from fourfold.io.select import Selected, similar_ids
 from fourfold.io.staging import BlockReader, Sql, stage, staged_ids, survey_table
-from fourfold.wording import Message
 
 if TYPE_CHECKING:
     from fourfold.engines.spark.source import Distributed
@@ -39,7 +39,7 @@ class _Query(NamedTuple):
     sql: Sql
     text: str
     reader: BlockReader
-    locate: Callable[[int, int], Message]
+    locate: Locate
     texts: list[int]
     """The positions of the clusters that are text."""
     selected: Selected | None
@@ -79,8 +79,8 @@ def open_tables(
     # Data frames are in memory already, so the limit is no reason to move them.
     if not spark and (not any(raws) or (access.engine == "auto" and duck.budget.holds(rows, duck.text_bytes))):
         block, similar = with_numbered_ids(request.fields, query.reader.typed(duck.whole(query.text)))
-        source: Source = Arrays(block, from_file, query.locate)
-        dataset: Callable[[Schema], Dataset] = partial(encoded_in_memory, source)
+        source: Source = Arrays(block, query.locate)
+        dataset: Callable[[Schema], Dataset] = partial(_in_memory, block)
     elif access.engine == "spark":
         similar = query.similar_clusters()
         source = _on_spark(stack, spark, duck, query, raws[0], rows, access.master)
@@ -94,15 +94,12 @@ def open_tables(
     # A cluster that is also the id is reported once.
     similar = [it for it in similar if it.column not in (known.column for known in selection.similar)]
     announce("engines.checking")
-    schema = check(source, request, query.selected.strays if query.selected else None)
+    schema = check(source, request, query.selected.scan_lone_rows if query.selected else None)
+    selection = selection._replace(similar=(*selection.similar, *similar))
+    paths = tuple(path for raw in raws if raw for path in raw.files)
+    file_rows = raws[0].rows_by_file() if raws[0] else ()
     return OpenSource(
-        source,
-        schema,
-        partial(dataset, schema),
-        tuple(path for raw in raws if raw for path in raw.files),
-        raws[0].rows_by_file() if raws[0] else (),
-        selection._replace(similar=(*selection.similar, *similar)),
-        query.selected,
+        source, schema, lambda: Loaded(dataset(schema), schema, paths, selection, file_rows), query.selected
     )
 
 
@@ -154,12 +151,16 @@ def _as_found(asked: Field, found: Field) -> Field:
     return found._replace(name=asked.name, lower=asked.lower, prob_of=asked.prob_of, model=asked.model)
 
 
+def _in_memory(block: Block, schema: Schema) -> InMemory:
+    return InMemory(encode(schema, block))
+
+
 def _spooled(duck: DuckSql, query: _Query, rows: int) -> Spooled:
     store = SpillStore(duck.database.new_file(), duck.scan(query.text, query.reader.keyed))
     if query.selected is None:
         # Text was read into tables, whose memory the sort will need.
         duck.database.drop_tables()
-    return Spooled(store, rows, query.reader.fields[0].notation.from_file, query.locate)
+    return Spooled(store, rows, query.locate)
 
 
 def _on_spark(
@@ -182,4 +183,4 @@ def _on_spark(
         blocks = sources.from_row_groups(jobs, raw, duck.whole(f"{query.text} LIMIT 0").schema, query.reader.keyed)
     else:
         blocks = sources.from_spooled(stack, jobs, _spooled(duck, query, rows))
-    return Distributed(jobs, blocks, query.reader.fields[0].notation.from_file, query.locate)
+    return Distributed(jobs, blocks, query.locate)

@@ -4,14 +4,17 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
+import numpy as np
 import pyarrow as pa
 
 from fourfold.core.errors import refusal
 from fourfold.data.account import Exclusion, Match, Selection, Similar
 from fourfold.data.labels import is_missing, shorten, spell
-from fourfold.data.roles import Block, Field
-from fourfold.data.where import ABSENT, NO, UNCLEAR, YES, Rule
-from fourfold.io.staging import BlockReader, Sql, Staged, least, listed, quoted_id, repeats
+from fourfold.data.roles import Block, Field, Labels
+from fourfold.data.where import ABSENT, NO, UNCLEAR, YES, Rule, outcomes
+from fourfold.io.joined import InputTable
+from fourfold.io.names import fold
+from fourfold.io.staging import BlockReader, Sql, Staged, least, quoted_id, repeats, sql_list
 from fourfold.wording import Message, Option
 
 T = TypeVar("T")
@@ -74,7 +77,7 @@ class Selected:
             similar = similar_ids(self.sql, first.id_name, [it.rows for it in self.tables], names)
         return Selection(self.read - self.length, matches, tuple(similar), self._exclusions())
 
-    def strays(self, positions: Sequence[int], work: Callable[[Block], T]) -> Iterable[T]:
+    def scan_lone_rows(self, positions: Sequence[int], work: Callable[[Block], T]) -> Iterable[T]:
         """`work` done on these fields in the rows of a joined table that meet its rules and that the first lacks."""
         number, *others = {self.owners[position] for position in positions}
         if others or not number:
@@ -106,17 +109,17 @@ class Selected:
 
     def original_rows(self, rows: Sequence[int]) -> list[int]:
         """The numbers in the first table of some kept rows, all counted from 0."""
-        found = dict(self.sql.rows(f"SELECT n, r0 FROM {self._numbered} WHERE n IN ({listed(rows)})"))
+        found = dict(self.sql.rows(f"SELECT n, r0 FROM {self._numbered} WHERE n IN ({sql_list(rows)})"))
         return [found[row] for row in rows]
 
     def ids(self, original_rows: Sequence[int]) -> list[str | None]:
         """The ids of some rows of the first table. They are None if there is no id."""
         first = self.tables[0]
-        query = f"SELECT n, replace(id, chr(31), ', ') FROM {first.rows} WHERE n IN ({listed(original_rows)})"
+        query = f"SELECT n, replace(id, chr(31), ', ') FROM {first.rows} WHERE n IN ({sql_list(original_rows)})"
         return list(map(dict(self.sql.rows(query) if first.table.keys.id else []).get, original_rows))
 
     def _joined(self) -> str:
-        cells, outcomes = dict.fromkeys(range(len(self.fields)), "t0.id"), dict[int, str]()
+        cells, of_rules = dict.fromkeys(range(len(self.fields)), "t0.id"), dict[int, str]()
         sources = f"{self.tables[0].cases} AS t0"
         # The first table that has the folds may have several rows for an id. Later ones are matched on its folds.
         folded = next((at for at, staged in enumerate(self.tables) if staged.table.keys.fold), 0)
@@ -124,17 +127,27 @@ class Selected:
             for position, own in table.supplies.items():
                 model = self.fields[position].model
                 cells[position] = f"t{at}.c{own}" if model is None else f"t{at}.c{own}_{model}"
-            outcomes |= {it: f"coalesce(t{at}.o{it}, {self.rules[it].outcome_if_missing})" for it in table.rules}
+            of_rules |= {it: f"coalesce(t{at}.o{it}, {self._outcome_if_lone(table, it)})" for it in table.rules}
             if at:
                 same_fold = f" AND t{at}.fold = t{folded}.fold" if at > folded and table.keys.fold else ""
                 sources += f" LEFT JOIN {cases} AS t{at} ON t{at}.id = t0.id{same_fold}"
         columns = [f"{cell} AS c{position}" for position, cell in cells.items()]
-        columns.append(f"{least(outcomes.values())} AS outcome")
+        columns.append(f"{least(of_rules.values())} AS outcome")
         columns += [f"t{at}.n AS r{at}" for at in range(len(self.tables))]
-        columns += [f"{outcome} AS o{position}" for position, outcome in outcomes.items()]
+        columns += [f"{outcome} AS o{position}" for position, outcome in of_rules.items()]
         if len(self.tables) == 1:
             return f"SELECT {', '.join(columns)} FROM {sources}"
         return f"SELECT {', '.join(columns)}, t0.id IS NOT NULL AS has_id FROM {sources} ORDER BY r0, r{folded}"
+
+    def _outcome_if_lone(self, table: InputTable, position: int) -> str:
+        """SQL for what a rule about this table says of a row without a partner, whose truth may be `unmatched`."""
+        rule, at = self.rules[position], table.rules[position]
+        is_truth = 0 in table.supplies and fold(table.columns[at]) == fold(table.columns[table.supplies[0]])
+        if self.unmatched is None or not is_truth:
+            return str(rule.outcome_if_missing)
+        field = table.fields[at]
+        (outcome,) = outcomes(rule, field, Labels(np.arange(1), [field.notation.code_of(self.unmatched)]))
+        return f"CASE WHEN t0.id IS NULL THEN {rule.outcome_if_missing} ELSE {YES if outcome == YES else NO} END"
 
     def _counts(self, conditions: Iterable[str], source: str = "") -> tuple[int, ...]:
         counts = ", ".join(f"count(CASE WHEN {condition} THEN 1 END)" for condition in conditions)

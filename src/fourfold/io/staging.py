@@ -15,7 +15,7 @@ from fourfold.data.labels import shorten, spell
 from fourfold.data.roles import Block, Column, Field
 from fourfold.data.where import UNCLEAR, YES, Rule, outcomes, refuse_misleading
 from fourfold.io.ids import SEPARATOR, digested_ids, folded_ids, id_text
-from fourfold.io.joined import InputTable, Keys
+from fourfold.io.joined import InputTable, KeyColumns
 
 T = TypeVar("T")
 
@@ -114,7 +114,7 @@ class Staged(NamedTuple):
         """The cells of a column in some rows."""
         if self.table.block is not None:
             return [cell(self.table.block[at], row) for row in rows]
-        found = dict(sql.rows(f"SELECT n, c{at} FROM {self.rows} WHERE n IN ({listed(rows)})"))
+        found = dict(sql.rows(f"SELECT n, c{at} FROM {self.rows} WHERE n IN ({sql_list(rows)})"))
         return [found[row] for row in rows]
 
 
@@ -144,7 +144,7 @@ class _Derived(NamedTuple):
     """The columns that staging adds."""
 
     fields: Sequence[Field]
-    keys: Keys
+    keys: KeyColumns
     rules: Mapping[int, tuple[int, Rule]]
     models: Sequence[str] = ()
     shared: Sequence[int] = ()
@@ -185,7 +185,7 @@ class _Derived(NamedTuple):
 
 def staged_ids(sql: Sql, field: Field, query: str) -> str:
     """A source with the `id`, `folded` and `n` of a query's one column."""
-    derived = _Derived([field], Keys([0]), {})
+    derived = _Derived([field], KeyColumns([0]), {})
     return sql.extended(f"({query})", derived.of_batch, derived.types)
 
 
@@ -233,5 +233,6 @@ def least(outcomes: Iterable[str]) -> str:
     return f"least({', '.join([str(YES), str(YES), *outcomes])})"
 
 
-def listed(rows: Iterable[int]) -> str:
+def sql_list(rows: Iterable[int]) -> str:
+    """The numbers of some rows for `IN`, which takes no empty list."""
     return ", ".join(str(int(row)) for row in (-1, *rows))

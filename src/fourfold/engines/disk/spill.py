@@ -15,11 +15,10 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from fourfold.core.threads import blocks, in_parallel, thread_count
-from fourfold.data.roles import Block
+from fourfold.data.roles import Block, Locate
 from fourfold.data.rows import Rows, filled, joined
 from fourfold.engines.memory import by_falling_score
 from fourfold.engines.partitioning import SAMPLES_PER_PARTITION, choose_splitters, sample, scatter_scores
-from fourfold.wording import Message
 
 B = TypeVar("B")
 T = TypeVar("T")
@@ -60,16 +59,12 @@ class Spooled(NamedTuple):
 
     store: SpillStore[Block]
     length: int
-    from_file: bool
-    place: Callable[[int, int], Message]
+    locate: Locate
 
     def scan(self, work: Callable[[Block], T]) -> Iterator[T]:
         # A result may list thousands of labels, so only a few results exist at a time.
         for part in blocks(len(self.store.paths), 4 * thread_count()):
             yield from in_parallel(lambda path: work(read_block(path)), self.store.paths[part])
-
-    def locate(self, row: int, position: int) -> Message:
-        return self.place(row, position)
 
 
 def read_block(path: Path) -> Any:

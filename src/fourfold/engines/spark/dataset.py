@@ -23,7 +23,7 @@ from fourfold.engines.memory import InMemory, batches
 from fourfold.engines.partitioning import (
     SAMPLES_PER_PARTITION,
     choose_splitters,
-    members,
+    positions_of,
     sample,
     scatter_groups,
     scatter_scores,
@@ -195,7 +195,7 @@ def _scatter_clusters(
     assert rows.cluster is not None
     totals = by_cluster([Totals(rows.cluster, np.array(columns(rows), np.float64))])
     mixed = (words_of(totals.keys)[0].astype(np.uint64) * _MIXER) >> 32
-    return ((home, totals.pick(at)) for home, at in members((mixed * count) >> 32))
+    return ((home, totals.pick(at)) for home, at in positions_of((mixed * count) >> 32))
 
 
 def _group_sizes(column: ColumnKey, count: int, _: int, blocks: Iterable[Rows]) -> list[Array]:

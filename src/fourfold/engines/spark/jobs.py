@@ -56,19 +56,11 @@ def running_on(context: SparkContext, columns: int) -> Iterator[Jobs]:
     _ship(context)
     jobs = Jobs(context, columns)
     try:
-        with explaining():
-            yield jobs
-    finally:
-        jobs.release()
-
-
-@contextmanager
-def explaining() -> Iterator[None]:
-    """Spark reports a failure as the text of several stack traces. Users get a sentence."""
-    try:
-        yield
+        yield jobs
     except (Py4JError, PySparkException) as error:
         raise explained(str(error)) from error
+    finally:
+        jobs.release()
 
 
 def collect(blocks: RDD[Any], work: Callable[[int, Iterable[Any]], Iterable[T]]) -> list[T]:
@@ -120,6 +112,7 @@ _CAUSE = re.compile(r"(?:^|: )[\w.$]+(?:Error|Exception): (?!Traceback)(\S.*)", 
 
 
 def explained(trace: str) -> InputError:
+    """Spark reports a failure as the text of several stack traces. Users get a sentence."""
     if str(Message("engines.changed")).partition("\n")[0] in trace:
         return refusal("engines.changed")
     if "No space left on device" in trace:

@@ -9,11 +9,10 @@ from typing import NamedTuple, TypeVar
 from pyspark import RDD
 
 from fourfold.core.errors import InputError, refusal
-from fourfold.data.roles import Block
+from fourfold.data.roles import Block, Locate
 from fourfold.data.schema import Schema, encode
 from fourfold.engines.spark.dataset import OnSpark, compacted
 from fourfold.engines.spark.jobs import Jobs, collect
-from fourfold.wording import Message
 
 T = TypeVar("T")
 
@@ -36,8 +35,8 @@ class Distributed:
     rows, and sums over two versions would be wrong. So each partition must stay as the first pass found it.
     """
 
-    def __init__(self, jobs: Jobs, blocks: RDD[Packed], from_file: bool, locate: Callable[[int, int], Message]) -> None:
-        self.jobs, self.from_file, self._locate = jobs, from_file, locate
+    def __init__(self, jobs: Jobs, blocks: RDD[Packed], locate: Locate) -> None:
+        self.jobs, self.locate = jobs, locate
         self._packed = jobs.keep(blocks, self)
         self._checksums: list[list[Checksum]] | None = None
 
@@ -45,9 +44,6 @@ class Distributed:
         partitions = collect(self._packed, partial(_first_pass, work))
         self._checksums = self._checksums or [[checksum for checksum, _ in found] for found in partitions]
         return [result for found in partitions for _, result in found]
-
-    def locate(self, row: int, position: int) -> Message:
-        return self._locate(row, position)
 
     def dataset(self, schema: Schema) -> OnSpark:
         assert self._checksums is not None
