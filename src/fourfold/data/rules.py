@@ -109,7 +109,8 @@ def refuse_faults(source: Source, request: Request, seen: ValidationSummary) -> 
     """Raise `InputError` for the first row that breaks a rule by itself."""
     if not seen.faults:
         return
-    (position, rule), fault = min(seen.faults.items(), key=lambda item: (item[1].first, item[0]))
+    # A cell that could not be read, whose rule is a message's code, is mended before rows are judged.
+    (position, rule), fault = min(seen.faults.items(), key=lambda it: ("." not in it[0][1], it[1].first, it[0]))
     asked, place = request.fields[position], source.locate(fault.first, position)
     if rule == "missing" and asked.role == "truth":
         rule = "missing-truth"
