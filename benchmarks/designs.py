@@ -20,10 +20,11 @@ from fourfold.data.groups import Grouping
 from fourfold.data.rows import Rows
 from fourfold.engines.memory import InMemory
 from fourfold.inference.intervals import infer
-from fourfold.inference.measure import ModelSpec, measure
+from fourfold.inference.measure import measure
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
 from fourfold.inference.statistic import Design, FoldLayout
+from fourfold.inference.study import ModelSpec
 from fourfold.inference.verification import covariates_of
 from fourfold.metrics.names import find_metric
 

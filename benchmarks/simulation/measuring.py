@@ -14,15 +14,16 @@ from fourfold.analyses.threshold.search import Search
 from fourfold.core.groups import pick
 from fourfold.data.rows import Rows
 from fourfold.engines.memory import InMemory, batches, renumbered
-from fourfold.inference.cells import tabulate
+from fourfold.inference.cell_sums import tabulate
 from fourfold.inference.estimates import Estimates
 from fourfold.inference.gaps import gaps_between
 from fourfold.inference.intervals import infer
-from fourfold.inference.measure import ModelSpec, measure_groups
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
+from fourfold.inference.passes import measure_groups
 from fourfold.inference.spanning import Spanning
 from fourfold.inference.statistic import Design
+from fourfold.inference.study import ModelSpec
 from fourfold.metrics.names import find_metric
 from simulation.populations import BASELINE, Study
 from simulation.truth import BETA, OTHER_PREVALENCE

@@ -13,10 +13,10 @@ from fourfold.analyses.threshold.search import Search
 from fourfold.core.groups import pick
 from fourfold.data.rows import Rows
 from fourfold.engines.memory import InMemory
-from fourfold.inference.cells import tabulate
-from fourfold.inference.measure import ModelSpec
+from fourfold.inference.cell_sums import tabulate
 from fourfold.inference.simultaneous import Band, Tables
 from fourfold.inference.statistic import Design
+from fourfold.inference.study import ModelSpec
 
 DEFINITIONS = {
     "accuracy": lambda tp, fp, fn, tn: (tp + tn) / (tp + fp + fn + tn),

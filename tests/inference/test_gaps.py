@@ -10,11 +10,12 @@ import fourfold as ff
 from fourfold.data.rows import Rows
 from fourfold.engines.memory import renumbered
 from fourfold.inference import gaps
-from fourfold.inference.measure import ModelSpec, measure
+from fourfold.inference.measure import measure
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
 from fourfold.inference.spanning import Spanning, covariances
 from fourfold.inference.statistic import Design
+from fourfold.inference.study import ModelSpec
 from fourfold.metrics.names import find_metric
 
 

@@ -10,10 +10,11 @@ from support.blocks import blocks_of
 
 from fourfold.data.rows import Rows
 from fourfold.engines.memory import InMemory
-from fourfold.inference.measure import ModelSpec, measure
+from fourfold.inference.measure import measure
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
 from fourfold.inference.statistic import Design
+from fourfold.inference.study import ModelSpec
 from fourfold.metrics.names import find_metric
 from fourfold.metrics.ranking import MeanOverPositives
 from fourfold.metrics.threshold import Ratio, youden

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from fourfold.advice.case import Case
 from fourfold.advice.headline import best_first
 from fourfold.advice.phrases import estimated, negatives, noun, positives, segment_name, some_of, worded
+from fourfold.inference.intervals import best_of
 from fourfold.inference.method import Method
-from fourfold.inference.selected import best_of
 from fourfold.metrics.names import find_metric
 from fourfold.results.numbers import level, number, percent
 from fourfold.results.report import Data, Difference, Finding, Report

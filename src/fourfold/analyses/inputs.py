@@ -24,8 +24,8 @@ from fourfold.data.rows import ColumnKey
 from fourfold.data.scale import AS_GIVEN
 from fourfold.data.schema import Loaded
 from fourfold.inference.fold_layout import layout_of
-from fourfold.inference.measure import ModelSpec, SufficientStatistics
 from fourfold.inference.statistic import Design, FoldLayout
+from fourfold.inference.study import ModelSpec, SufficientStatistics
 from fourfold.inference.verification import MOST_MODELS, covariates_of
 from fourfold.io.access import Access
 from fourfold.io.load import load, model_names
@@ -101,7 +101,7 @@ class Cohort(NamedTuple):
             dropped=schema.account.dropped,
             account=None if self.setup.typed_table else schema.account,
             selection=self.loaded.selection,
-            uneven_labels=study.groups.uneven if study.groups else (),
+            uneven_labels=study.strata.uneven if study.strata else (),
         )
 
     def describe_segments(self, study: SufficientStatistics) -> list[Data]:
@@ -118,7 +118,7 @@ class Cohort(NamedTuple):
             selection=Selection(),
             periods={each.name: each.period for each in schema.groups("by") if each.period},
             folds=study.folds,
-            labelled=int(study.groups.labelled.sum()) if study.groups else None,
+            labelled=int(study.strata.labelled.sum()) if study.strata else None,
         )
         share = classes.total_weight[0] / classes.total_weight.sum(axis=0)
         columns = np.reshape([classes.rows[0], share, classes.units, *classes.effective_sizes()], (5, -1)).tolist()

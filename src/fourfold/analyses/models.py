@@ -7,8 +7,8 @@ from fourfold.analyses.inputs import Setup, for_each_model
 from fourfold.analyses.requirements import Requirement
 from fourfold.core.errors import refusal
 from fourfold.core.options import as_list
-from fourfold.inference.measure import ModelSpec
 from fourfold.inference.moments import Key
+from fourfold.inference.study import ModelSpec
 from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.metrics.metric import Metric, Parameters
 from fourfold.metrics.names import find_metric, in_order

@@ -12,7 +12,7 @@ from fourfold.core.arrays import Floats
 from fourfold.core.groups import pick
 from fourfold.data.dataset import Dataset
 from fourfold.data.rows import ByClass, Rows
-from fourfold.inference.cells import CellSums
+from fourfold.inference.cell_sums import CellSums
 from fourfold.inference.distributions import critical_value, wilson
 from fourfold.inference.method import Method
 from fourfold.inference.moments import NO_VARIANCE, Influence, Key, influence_moments

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import special
 
 from fourfold.core.arrays import Floats
-from fourfold.inference.cells import gradient
+from fourfold.inference.cell_sums import gradient
 from fourfold.metrics.metric import Metric
 from fourfold.metrics.threshold import Cells
 

@@ -19,7 +19,7 @@ from scipy import special
 from fourfold.core.arrays import Array, Floats, Index, Mask
 from fourfold.core.estimate import Estimate
 from fourfold.core.groups import concatenated, map_arrays, pick
-from fourfold.inference.cells import CellSums
+from fourfold.inference.cell_sums import CellSums
 from fourfold.inference.distributions import critical_value
 from fourfold.inference.estimates import Estimates
 from fourfold.inference.intervals import infer

@@ -5,6 +5,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,19 @@ def infer(statistic: Statistic, method: Method) -> Estimates:
 def estimate(statistic: Statistic, method: Method) -> Estimate:
     """The estimate of a statistic that has a single group."""
     return infer(statistic, method).estimate()
+
+
+def best_of(models: int, statistic: Statistic, method: Method) -> Estimate:
+    """For a model picked as the best of several. Its bound on the bad side holds for all at once (Bonferroni).
+
+    The other bound needs no correction: the winner's value is at least that of the truly best model, so it falls
+    short of the truth only if that one model's does. Neither argument needs the models to be independent.
+    """
+    usual = estimate(statistic, method)
+    strict = estimate(statistic, method._replace(level=1 - (1 - method.level) / models))
+    if usual.low is None or strict.low is None:
+        return Estimate(usual.value)
+    return replace(usual, high=strict.high) if statistic.metric.better == "lower" else replace(usual, low=strict.low)
 
 
 def _bounds(statistic: Statistic, method: Method) -> Bounds:

@@ -15,8 +15,6 @@ from fourfold.inference.study import ModelSpec, SufficientStatistics
 from fourfold.inference.verification import measure_labelled
 from fourfold.wording import Option
 
-__all__ = ["ModelSpec", "SufficientStatistics", "measure", "measure_batch", "measure_groups"]
-
 
 def measure(
     dataset: Dataset,

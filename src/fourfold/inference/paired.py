@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fourfold.inference import allowances, distributions, linearized, missed
-from fourfold.inference.cells import BASE, DISCORDANT, OWN, JointFormulas, gradient
+from fourfold.inference.cell_sums import BASE, DISCORDANT, OWN, JointFormulas, gradient
 from fourfold.inference.estimates import Bounds
 from fourfold.inference.method import Method
 from fourfold.inference.statistic import Statistic

@@ -12,7 +12,7 @@ from fourfold.data.dataset import Dataset
 from fourfold.data.rows import ByClass, Rows
 from fourfold.engines.memory import each_group
 from fourfold.inference.bootstrap import resample
-from fourfold.inference.cells import CellSums, gradient, tabulate
+from fourfold.inference.cell_sums import CellSums, gradient, tabulate
 from fourfold.inference.method import Method
 from fourfold.inference.missed import weight_ratio
 from fourfold.inference.moments import Influence, Key, Moments, add_up, influence_moments, moments_of_rows

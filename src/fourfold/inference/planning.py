@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from fourfold.inference import allowances
-from fourfold.inference.cells import gradient
+from fourfold.inference.cell_sums import gradient
 from fourfold.inference.moments import NO_VARIANCE, Moments
 from fourfold.inference.statistic import Statistic
 from fourfold.metrics.tables import TableMetric

@@ -11,7 +11,7 @@ import numpy as np
 
 from fourfold.core.arrays import Floats
 from fourfold.inference import distributions
-from fourfold.inference.cells import CellSums, for_cells, gradient
+from fourfold.inference.cell_sums import CellSums, for_cells, gradient
 from fourfold.inference.estimates import Bounds
 from fourfold.inference.method import Method
 from fourfold.inference.statistic import Statistic

@@ -17,7 +17,7 @@ from fourfold.data.dataset import Dataset
 from fourfold.data.rows import ByClass, Rows
 from fourfold.engines.memory import InMemory
 from fourfold.inference import allowances
-from fourfold.inference.cells import CellSums
+from fourfold.inference.cell_sums import CellSums
 from fourfold.inference.distributions import critical_value
 from fourfold.inference.moments import Influence, Key, influence_moments
 from fourfold.inference.variance import design_effect

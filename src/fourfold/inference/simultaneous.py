@@ -1,7 +1,7 @@
 """One-sided bounds of a threshold metric that hold at whichever threshold a search picks."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from scipy import special
 from fourfold.core.arrays import Floats, Index
 from fourfold.core.confusion import CELLS
 from fourfold.inference import crossing
-from fourfold.inference.cells import CellSums
+from fourfold.inference.cell_sums import CellSums
 from fourfold.inference.distributions import binomial_floor
 from fourfold.inference.missed import unit_weights
 from fourfold.inference.statistic import Design, Statistic
@@ -44,10 +44,6 @@ class Tables(NamedTuple):
     def missed_row_weights(self, weight_ratio: Any) -> Floats:
         sums = CellSums(self.total_weight, self.total_weight, self.square, self.square, None)
         return sums.missed_row_weights(None if weight_ratio is None else np.atleast_1d(weight_ratio))
-
-    @staticmethod
-    def joined(parts: Sequence["Tables"]) -> "Tables":
-        return Tables(*(np.concatenate(field, axis=1) for field in zip(*parts, strict=True) if field[0] is not None))
 
 
 class Band(NamedTuple):

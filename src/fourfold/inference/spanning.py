@@ -17,7 +17,7 @@ from fourfold.data.ids import words_of
 from fourfold.data.rows import Rows
 from fourfold.engines.clusters import Totals, by_cluster
 from fourfold.engines.memory import dense_numbers
-from fourfold.inference.cells import CellSums
+from fourfold.inference.cell_sums import CellSums
 from fourfold.inference.moments import Influence, Key
 from fourfold.inference.statistic import Design
 

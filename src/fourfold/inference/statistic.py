@@ -10,7 +10,7 @@ import numpy as np
 from fourfold.core.arrays import Floats
 from fourfold.core.groups import pick
 from fourfold.inference import allowances, variance
-from fourfold.inference.cells import DISCORDANT, CellSums, Formula, JointFormulas, for_cells, gradient
+from fourfold.inference.cell_sums import DISCORDANT, CellSums, Formula, JointFormulas, for_cells, gradient
 from fourfold.inference.moments import Moments
 from fourfold.inference.strata import Covariate
 from fourfold.metrics.metric import Lookalike, Metric, Pieces

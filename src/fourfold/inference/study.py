@@ -8,7 +8,7 @@ import numpy as np
 
 from fourfold.core.groups import pick
 from fourfold.data.roles import Kind
-from fourfold.inference.cells import CellSums
+from fourfold.inference.cell_sums import CellSums
 from fourfold.inference.fold_layout import FoldsSeen
 from fourfold.inference.moments import Key
 from fourfold.inference.spanning import ClusterInfluences
@@ -70,7 +70,7 @@ class SufficientStatistics:
     by_cluster: ClusterInfluences | None = None
     """In a segment, what `spanning` asked for."""
     folds: FoldsSeen | None = None
-    groups: Strata | None = None
+    strata: Strata | None = None
     """With a partial truth. `classes` then counts the labelled rows, and weighs each by the rows that it stands for."""
 
     def of_group(self, group: int) -> "SufficientStatistics":
@@ -87,7 +87,7 @@ class SufficientStatistics:
     @property
     def sizes(self) -> list[int]:
         """The number of cases in each group: each counts once, in however many folds, and with or without a label."""
-        return [round(size) for size in np.ravel((self.groups or self.classes).rows.sum(axis=0)).tolist()]
+        return [round(size) for size in np.ravel((self.strata or self.classes).rows.sum(axis=0)).tolist()]
 
     @property
     def n(self) -> int:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.inference.cells import CellSums
+from fourfold.inference.cell_sums import CellSums
 from fourfold.inference.moments import Moments
 
 

@@ -17,7 +17,7 @@ from fourfold.core.errors import refusal
 from fourfold.data.dataset import Dataset
 from fourfold.data.groups import Grouping
 from fourfold.data.rows import ColumnKey, Rows
-from fourfold.inference.cells import CellSums
+from fourfold.inference.cell_sums import CellSums
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Influence, Key
 from fourfold.inference.passes import measure_groups
@@ -59,7 +59,7 @@ def measure_labelled(
     measure = partial(measure_groups, specs=specs, design=Design(weighted=True), method=method, baseline=baseline)
     strata = Strata.of(dataset, [_flags(specs), *design.covariates])
     if (strata.labelled == strata.rows).all():
-        return replace(measure(dataset, design=Design(), sweeps=sweeps).of_group(0), design=design, groups=strata)
+        return replace(measure(dataset, design=Design(), sweeps=sweeps).of_group(0), design=design, strata=strata)
     if reason := _lack_of_labels(strata):
         return _undefined(measure(dataset, method=method._replace(interval="none")).of_group(0), design, strata, reason)
     savings: dict[Key, float] = {}
@@ -71,7 +71,7 @@ def measure_labelled(
             moments = statistic.influences
             statistic.moments = moments._replace(square=moments.square - savings[key])
             del statistic.influences
-    return replace(study, design=design, groups=strata)
+    return replace(study, design=design, strata=strata)
 
 
 def _flags(specs: Sequence[ModelSpec]) -> Flags:
@@ -110,7 +110,7 @@ def _undefined(study: SufficientStatistics, design: Design, strata: Strata, reas
         key: Statistic(each.metric, math.nan, reason, design, classes) for key, each in study.statistics.items()
     }
     models = [model._replace(table=None, certain_and_wrong=0) for model in study.models]
-    return replace(study, design=design, classes=classes, models=models, statistics=statistics, groups=strata)
+    return replace(study, design=design, classes=classes, models=models, statistics=statistics, strata=strata)
 
 
 def _labelled(strata: Strata, rows: Rows) -> Rows:

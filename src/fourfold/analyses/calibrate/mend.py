@@ -18,10 +18,11 @@ from fourfold.core.estimate import Estimate
 from fourfold.core.progress import announce
 from fourfold.engines.memory import InMemory
 from fourfold.inference.intervals import estimate
-from fourfold.inference.measure import ModelSpec, measure
+from fourfold.inference.measure import measure
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
 from fourfold.inference.statistic import Design
+from fourfold.inference.study import ModelSpec
 from fourfold.io.load import load
 from fourfold.metrics.names import find_metric
 from fourfold.results.report import Report

@@ -20,12 +20,13 @@ from fourfold.core.errors import refusal
 from fourfold.core.estimate import Estimate
 from fourfold.inference.gaps import gaps_between
 from fourfold.inference.intervals import infer
-from fourfold.inference.measure import ModelSpec, SufficientStatistics, measure, measure_batch
+from fourfold.inference.measure import measure, measure_batch
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
 from fourfold.inference.planning import growth_needed
 from fourfold.inference.spanning import Spanning
 from fourfold.inference.statistic import Statistic
+from fourfold.inference.study import ModelSpec, SufficientStatistics
 from fourfold.results.report import Finding
 from fourfold.wording import Message, Option
 
@@ -120,7 +121,7 @@ class _Judge(NamedTuple):
         """In each group, a class without rows that the metric needs. Precision is 1 among positives, for any model."""
         metric = self.requirement.metric
         # Where labels of one class stand for unlabelled rows, not even a rate within that class holds.
-        observed = batch.groups is None or batch.groups.labelled.sum() >= batch.n
+        observed = batch.strata is None or batch.strata.labelled.sum() >= batch.n
         cells = set(metric.denominator) if observed and metric.proportion and metric.reads == "table" else set()
         # A mean over all the rows holds for whatever mix of classes a segment has.
         any_mix = observed and self.mix_is_natural and (len(cells) == 4 or metric.reads == "rows")

@@ -9,7 +9,7 @@ from scipy import special
 from fourfold.core.arrays import Floats
 from fourfold.core.errors import InputError, refusal
 from fourfold.data.rows import Rows
-from fourfold.inference.measure import ModelSpec
+from fourfold.inference.study import ModelSpec
 from fourfold.metrics.metric import Metric, Parameters
 from fourfold.metrics.names import find_metric
 from fourfold.metrics.tables import marks

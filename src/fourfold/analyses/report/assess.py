@@ -20,11 +20,12 @@ from fourfold.inference.bands import measure_bands
 from fourfold.inference.curves import Curves
 from fourfold.inference.estimates import Estimates
 from fourfold.inference.intervals import infer
-from fourfold.inference.measure import ModelSpec, SufficientStatistics, measure, measure_batch
+from fourfold.inference.measure import measure, measure_batch
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
 from fourfold.inference.spanning import Spanning
 from fourfold.inference.statistic import Design
+from fourfold.inference.study import ModelSpec, SufficientStatistics
 from fourfold.metrics.metric import Metric
 from fourfold.metrics.names import in_order
 from fourfold.results.report import Finding, Model, Report, Segments
@@ -222,7 +223,7 @@ def _measured_fields(
 ) -> dict[str, Any]:
     """The fields of a `Model` that differ from one set of rows to another. `names` are the metrics to show."""
     sums, evidence = study.models[number], {name: each.estimate(at) for name, each in estimates.items()}
-    whole_numbers = not (study.design.weighted or study.groups or (study.folds and study.folds.repeats != 1))
+    whole_numbers = not (study.design.weighted or study.strata or (study.folds and study.folds.repeats != 1))
     rows = sums.table and _confusion(sums.table.rows.round().astype(int))
     own = {name: each for name in names if (each := study.statistics.get(Key(name, number)))}
     return {

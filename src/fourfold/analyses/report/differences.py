@@ -8,9 +8,9 @@ from fourfold.core.arrays import Array, Floats, Mask
 from fourfold.inference.distributions import critical_value, holm
 from fourfold.inference.estimates import Estimates
 from fourfold.inference.gaps import gaps_between
-from fourfold.inference.measure import ModelSpec, SufficientStatistics
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
+from fourfold.inference.study import ModelSpec, SufficientStatistics
 from fourfold.metrics.metric import Metric
 from fourfold.metrics.names import find_metric
 from fourfold.results.report import Differences, Gap

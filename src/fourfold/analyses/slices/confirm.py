@@ -15,11 +15,12 @@ from fourfold.engines.memory import renumbered
 from fourfold.inference.distributions import holm
 from fourfold.inference.gaps import gaps_between
 from fourfold.inference.intervals import estimate
-from fourfold.inference.measure import ModelSpec, SufficientStatistics, measure
+from fourfold.inference.measure import measure
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
 from fourfold.inference.spanning import Spanning
 from fourfold.inference.statistic import Design
+from fourfold.inference.study import ModelSpec, SufficientStatistics
 from fourfold.metrics.metric import Metric
 from fourfold.metrics.tables import TableMetric
 

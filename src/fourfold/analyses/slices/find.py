@@ -26,9 +26,10 @@ from fourfold.data.roles import Block, Column
 from fourfold.data.rows import Rows
 from fourfold.data.schema import Schema, encode, kept_rows
 from fourfold.inference.intervals import estimate
-from fourfold.inference.measure import ModelSpec, measure
+from fourfold.inference.measure import measure
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
+from fourfold.inference.study import ModelSpec
 from fourfold.io.access import OpenSource
 from fourfold.io.load import open_source
 from fourfold.metrics.names import find_metric

@@ -7,8 +7,8 @@ from fourfold.analyses.slices.departure import FLATTER, SHIFTED_IF_STUCK, STUCK,
 from fourfold.analyses.slices.search import Screening
 from fourfold.core.arrays import Floats, Mask
 from fourfold.data.rows import Rows
-from fourfold.inference.cells import gradient
-from fourfold.inference.measure import ModelSpec
+from fourfold.inference.cell_sums import gradient
+from fourfold.inference.study import ModelSpec
 from fourfold.metrics.spline import row_weights
 from fourfold.metrics.tables import Cut, TableMetric, cell_numbers, table_of
 

@@ -15,8 +15,8 @@ from fourfold.core.errors import refusal
 from fourfold.core.groups import pick
 from fourfold.core.progress import announce
 from fourfold.data.roles import COST_ROLES
-from fourfold.inference.cells import tabulate
-from fourfold.inference.measure import SufficientStatistics
+from fourfold.inference.cell_sums import tabulate
+from fourfold.inference.study import SufficientStatistics
 from fourfold.results.report import Finding
 from fourfold.wording import Message
 

@@ -14,8 +14,8 @@ from fourfold.analyses.threshold.outcome import OptimismCorrected
 from fourfold.analyses.threshold.search import Search, Selection
 from fourfold.core.progress import announce
 from fourfold.data.scale import Scale
-from fourfold.inference.measure import ModelSpec
 from fourfold.inference.simultaneous import Tables
+from fourfold.inference.study import ModelSpec
 from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.results.numbers import number, percent
 from fourfold.results.report import Finding

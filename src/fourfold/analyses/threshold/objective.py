@@ -10,8 +10,8 @@ from fourfold.core.arrays import Floats, Mask
 from fourfold.core.errors import refusal
 from fourfold.data.roles import COST_ROLES
 from fourfold.data.rows import Rows
-from fourfold.inference.measure import ModelSpec
 from fourfold.inference.simultaneous import Tables
+from fourfold.inference.study import ModelSpec
 from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.metrics.metric import NO_PARAMETERS, Metric, Parameters
 from fourfold.metrics.names import find_metric

@@ -14,6 +14,7 @@ from fourfold.analyses.threshold.objective import COST, Objective
 from fourfold.analyses.threshold.outcome import OptimismCorrected
 from fourfold.analyses.threshold.search import RunningSums, Search, Selection, best_of_each, row_terms
 from fourfold.core.arrays import Array, Floats, Index
+from fourfold.core.groups import concatenated
 from fourfold.data.rows import Rows
 from fourfold.inference.resampling import Resampler
 from fourfold.inference.simultaneous import Tables
@@ -58,7 +59,7 @@ def correct_for_optimism(
         return None
     assert rows.count is not None
     original = running_sums(rows.count[None]).tables(np.zeros_like(positions), positions)
-    expected = _corrected(objective, selection.table, Tables.joined(selected), original, Tables.joined(fixed))
+    expected = _corrected(objective, selection.table, concatenated(selected), original, concatenated(fixed))
     thresholds, tenth = np.sort(score[ends[positions]]).tolist(), len(positions) // 10
     tp, fp, fn, tn = selection.table.total_weight[:, 0].tolist()
     flagged = ((tp + fn) * expected["recall"] + (fp + tn) * expected["fpr"]) / (tp + fp + fn + tn)

@@ -12,10 +12,10 @@ import numpy as np
 from fourfold.analyses.requirements import Requirement
 from fourfold.analyses.threshold.objective import ROUNDING, Objective
 from fourfold.core.arrays import Floats, Index
-from fourfold.core.groups import pick
+from fourfold.core.groups import concatenated, pick
 from fourfold.data.dataset import Dataset
 from fourfold.data.rows import Rows
-from fourfold.inference.cells import CellSums, tabulate
+from fourfold.inference.cell_sums import CellSums, tabulate
 from fourfold.inference.missed import weight_ratio
 from fourfold.inference.simultaneous import Band, Tables, tail_for
 from fourfold.inference.statistic import Design
@@ -88,7 +88,7 @@ class Search:
         work = partial(_best_in_partition, objective, bands, self.before)
         if not (found := [selection for selection in self.ranked.scan(work) if selection]):
             return None
-        tables = Tables.joined([selection.table for selection in found])
+        tables = concatenated([selection.table for selection in found])
         return found[_winners(objective, tables, np.zeros(len(found), np.intp)).item()]
 
 
