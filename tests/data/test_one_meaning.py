@@ -270,3 +270,16 @@ def test_plain_functions_refuse_a_bare_threshold_against_percentages():
     assert ff.recall(truth, scores, threshold="50%") == 0.5
     with pytest.raises(ff.InputError, match="Write 50%"):
         ff.recall(truth, scores, threshold=50)
+
+
+def test_a_rule_takes_a_column_of_numbers_that_has_no_value(tmp_path):
+    rows = {"y": [1, 0], "p": [0.9, 0.2], "x": [np.nan, np.nan]}
+    assert count(rows, where="x=")["data"]["n"] == 2
+    with pytest.raises(ff.InputError, match="keeps no row"):
+        count(column(tmp_path, "", ""), where="x>1")
+
+
+def test_a_rule_takes_a_block_that_has_no_value(tmp_path):
+    path = column(tmp_path, *[""] * 100, 20250301, 20250302, 20260101)
+    with blocks_of(10):
+        assert count(path, where="x<=20250302", engine="duckdb")["data"]["n"] == 2

@@ -116,3 +116,9 @@ def test_results_give_the_rows_of_similar_and_unmatched_ids_and_never_quote_them
     assert "1 id written in several ways" in (said := json.dumps(clustered.to_dict())) and "row 2 and row 3" in said
     assert "So few ids match" in json.dumps(joined.to_dict())
     assert "secret" not in (said + json.dumps(joined.to_dict()) + joined.to_markdown()).lower()
+
+
+def test_a_row_without_a_model_does_not_belong_to_the_model_named_none():
+    runs = {"id": [1, 2, 3] * 2, "y": [1, 0, 1] * 2, "run": ["None", "None", None, "l2", "l2", "l2"], "p": [0.5] * 6}
+    found = ff.evaluate(runs, prob="p", id="id", model_column="run", drop_missing=True, **QUICK).to_dict()["data"]
+    assert (found["n"], found["dropped"]) == (2, 1)

@@ -226,6 +226,8 @@ def _survey_stored(field: Field, column: Numbers) -> set[str]:
     """Stored numbers such as 20250301 may be dates."""
     missing = missing_rows(column, field.missing)
     values = column.values if missing is None else column.values[~missing]
+    if not len(values):
+        return set()
     if values.itemsize >= 4 and ((values > 10**7) & (values < 3 * 10**7) & (values == np.floor(values))).all():
         return survey(field, Labels(np.arange(0), list(map(spell, np.unique(values).tolist()))))
     return {"number"}

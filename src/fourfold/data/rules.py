@@ -101,7 +101,7 @@ def check(source: Source, request: Request, scan_lone_rows: ScanLoneRows | None 
     account = _account(request, seen)._replace(lost_segments={by: names for by, names in lost.items() if names})
     exponent = math.frexp(seen.heaviest)[1] - 1
     unit = math.ldexp(1, exponent) if abs(exponent) > 32 else 1.0
-    schema = Schema(request, classes, tuple(groupings), account, seen.kept < seen.rows, unit)
+    schema = Schema(request, classes, tuple(groupings), account, seen.kept, unit)
     return _compare_dropped(source, schema) if seen.dropped else schema
 
 

@@ -23,7 +23,8 @@ class Schema(NamedTuple):
     """By the position of the field."""
     groupings: tuple[Grouping, ...]
     account: Account
-    skips_rows: bool
+    kept: int
+    """The rows that take part, each counted once."""
     weight_unit: float
     """Weights are divided by this power of two, so that their fourth powers neither overflow nor vanish."""
 
@@ -58,7 +59,7 @@ class Loaded(NamedTuple):
 def kept_rows(schema: Schema, block: Block) -> slice | Index:
     """The rows of an unchecked block that `encode` keeps."""
     request = schema.request
-    skipped = skipped_rows(request, prepared(request, block)) if schema.skips_rows else None
+    skipped = skipped_rows(request, prepared(request, block)) if schema.kept < schema.account.rows else None
     return slice(None) if skipped is None else np.flatnonzero(~skipped)
 
 

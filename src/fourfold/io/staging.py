@@ -11,7 +11,7 @@ from fourfold.core.errors import refusal
 from fourfold.data.arrow import from_arrow, to_arrow, to_numpy
 from fourfold.data.coercion import needs_survey, settled, survey_block, typed
 from fourfold.data.columns import as_labels, as_stored_numbers, cell, take, with_label
-from fourfold.data.labels import shorten, spell
+from fourfold.data.labels import is_missing, shorten, spell
 from fourfold.data.roles import Block, Column, Field
 from fourfold.data.where import UNCLEAR, YES, Rule, outcomes, refuse_misleading
 from fourfold.io.ids import SEPARATOR, digested_ids, folded_ids, id_text
@@ -174,7 +174,8 @@ class _Derived(NamedTuple):
             found[f"o{position}"] = to_arrow(outcomes(rule, self.fields[at], cells).astype(np.int8))
         if self.keys.model is not None:
             codes, labels, _ = as_labels(column(self.keys.model))
-            names = map(spell, (self.fields[self.keys.model].notation.value_labels.get(it, it) for it in labels))
+            value_labels = self.fields[self.keys.model].notation.value_labels
+            names = (None if is_missing(it) else spell(value_labels.get(it, it)) for it in labels)
             numbers = [self.models.index(name) if name in self.models else -1 for name in names]
             found["model"] = to_arrow(np.array(numbers, np.int8)[codes])
         return {

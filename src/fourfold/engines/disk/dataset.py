@@ -13,7 +13,6 @@ from fourfold.core.progress import announce
 from fourfold.core.threads import blocks
 from fourfold.data.dataset import Dataset
 from fourfold.data.ids import words_of
-from fourfold.data.roles import Block
 from fourfold.data.rows import ColumnKey, Rows, filled, joined
 from fourfold.data.schema import Schema, encode
 from fourfold.engines.budget import Budget
@@ -110,15 +109,8 @@ class SortedOnDisk(NamedTuple):
 
 def from_spooled(database: Database, source: Spooled, schema: Schema, budget: Budget) -> OnDisk:
     """Code a checked source block by block, and keep its rows on disk."""
-    lengths = []
-
-    def encoded(_: int, block: Block) -> list[Rows]:
-        rows = encode(schema, block)
-        lengths.append(len(rows))
-        return _cut(rows, budget)
-
-    store = source.store.changed(encoded, database.new_file())
-    return OnDisk(database, budget, store, sum(lengths))
+    store = source.store.changed(lambda _, block: _cut(encode(schema, block), budget), database.new_file())
+    return OnDisk(database, budget, store, schema.kept)
 
 
 def from_rows(database: Database, rows: Rows, budget: Budget) -> OnDisk:
