@@ -284,3 +284,16 @@ def test_rounding_does_not_move_the_bound_of_a_perfect_ranking_with_weights_and_
     rows = {"truth": score > 0.5, "score": score, "cluster": cluster, "metrics": [metric]}
     lows = [ff.evaluate(**rows, sample_weight=weight * scale).metric(metric).low for scale in (1, 3, 7, 11, 13, 17)]
     assert lows == approx([lows[0]] * 6)
+
+
+def test_the_scaled_brier_score_of_a_case_control_sample_seldom_lies_below_its_interval():
+    """Each control stands for 99 people. The probabilities are right, so the score is their variance over p(1 - p)."""
+    random, truth = np.random.default_rng(0), np.arange(200) < 100
+
+    def risk(positive):
+        return special.expit(1.5 * (random.normal(size=len(positive)) + 1.5 * (positive - 0.5)) + special.logit(0.01))
+
+    true = np.var(risk(random.random(1_000_000) < 0.01)) / (0.01 * 0.99)
+    rows = {"truth": np.tile(truth, 200), "by": np.arange(200).repeat(200), "metrics": ["scaled_brier"]}
+    report = ff.evaluate(**rows, prob=risk(rows["truth"]), sample_weight=np.where(rows["truth"], 1, 99))
+    assert np.mean([report.metric("scaled_brier", segment=("by", str(at))).low > true for at in range(200)]) < 0.04

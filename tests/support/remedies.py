@@ -85,6 +85,8 @@ def write_files(folder):
     long.assign(twice=long.case // 2).to_csv(folder / "long.csv", index=False)
     long[["case", "model"]].drop_duplicates("case").to_csv(folder / "names.csv", index=False)
     rows[["case", "y"]][rows.y == 1].to_csv(folder / "frauds.csv", index=False)
+    rows[["case", "y"]].assign(病棟="東").to_csv(folder / "ward.csv", index=False, encoding="cp932")
+    rows[["case", "p"]].assign(性別="女性").to_csv(folder / "lab.csv", index=False)
     (folder / "typo.toml").write_text("levl = 0.9")
     (folder / "flags.toml").write_text("level = 0.9")
 
@@ -409,7 +411,12 @@ REMEDIES = [
         "--pred-positive sick --pred-negative well --pred-negative unsure",
     ),
     ("input.outside-order", "report Y --score grade --order low,high", "^order --order low,mid,high"),
-    ("input.text-threshold", "report Y --score grade --threshold mid", "--order low,mid,high"),
+    ("input.text-threshold", "report S --threshold mid", "^score --score grade --order low,mid,high"),
+    (
+        "files.shared-encoding",
+        "report ward.csv --join lab.csv --id case --truth y --prob p --encoding cp932",
+        "^encoding --encoding ward=cp932",
+    ),
     ("input.scores-as-labels", "report Y --pred p", "^pred --score p --threshold 0.5"),
     ("input.fractional-table", "table --tp 1.5 --fp 1 --fn 1 --tn 1", "report L --weight q"),
     ("limits.not-a-score", "report Y --prob limited", "^prob --score limited"),

@@ -25,8 +25,14 @@ SKEW_OF_A_LINE = 1.0
 OPTIMISM = 1.0
 """Times the small-sample bias of average precision, how far below the value its lower bound starts."""
 
+OPTIMISM_OF_A_SKILL_SCORE = 1 / 6
+"""The same for the scaled Brier score, times the cost of a heavy negative that was given a probability of 1."""
+
 PADDING_OF_A_RANKING = 0.5
 """The rows of each kind on which two rankings are imagined to disagree, before their difference is tested."""
+
+ROWS_NEAR_PERFECTION = 20
+"""Added to the smaller class, in judging whether two AUCs are so near 1 that a few hard cases could undo a lead."""
 
 KNOTS = 2.0
 """Times the fourth root of the rows' information, the knots of a calibration curve. Fewer miss its bends."""

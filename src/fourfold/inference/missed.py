@@ -77,7 +77,7 @@ def widened(statistic: Statistic, bounds: Bounds, method: Method) -> Bounds:
         statistic = _against_few_rows(statistic, count)
     if not method.conservative:
         if (published := _is_published(statistic)) is not False:
-            weights = np.where(published, _beyond_a_row(statistic, weights), weights)
+            weights = np.where(published & (_beyond_a_row(statistic, weights) < 1e-9 * weights), 0, weights)
         return _holding(bounds, *_values(statistic, count * weights))
     # Clopper and Pearson's bounds have allowed for a row already.
     weights = weights if statistic.table is None else _beyond_a_row(statistic, weights)
@@ -131,9 +131,10 @@ def optimism(statistic: Statistic) -> Any:
     """How much too high the value is for lack of negatives that rank first. They weigh what a missed negative does."""
     if statistic.lookalike is None or statistic.lookalike.optimism is None:
         return 0.0
-    value, typical = statistic.value, statistic.classes.row_weights()[1]
-    bias = allowances.OPTIMISM * statistic.lookalike.optimism * unit_weights(statistic)[1] / typical / statistic.growth
-    return np.fmin(bias, value / 2)
+    metric, typical = statistic.metric, statistic.classes.row_weights()[1]
+    share = allowances.OPTIMISM_OF_A_SKILL_SCORE if metric.reads == "rows" else allowances.OPTIMISM
+    bias = share * statistic.lookalike.optimism * unit_weights(statistic)[1] / typical / statistic.growth
+    return np.fmin(bias, (statistic.value - metric.low) / 2)
 
 
 def errors_seen(statistic: Statistic) -> Any:

@@ -8,7 +8,7 @@ again one margin of error to either side (Woodruff 1952). The three effects on t
 import numpy as np
 
 from fourfold.core.arrays import Floats
-from fourfold.inference import distributions
+from fourfold.inference import allowances, distributions
 from fourfold.inference.estimates import Bounds
 from fourfold.inference.method import Method
 from fourfold.inference.proportions import independent_trials
@@ -23,7 +23,8 @@ def bounds(statistic: Statistic, method: Method) -> Bounds:
     rates, slopes = np.stack([(point.rates, point.slopes) for point in points], axis=-1).reshape(2, 3, *shape)
     trials = _effective_trials(statistic, metric, rates, slopes)
     z = distributions.critical_value(method.level, statistic.design_effect.df)
-    margin = z * np.sqrt(np.maximum(rates[0] * (1 - rates[0]), 1 / trials[0]) / trials[0]) + exact / trials[0] / 2
+    margin = z * np.sqrt(np.maximum(rates[0] * (1 - rates[0]), 1 / trials[0]) / trials[0])
+    margin += exact * allowances.GATE_UNITS / trials[0]
     # A study that is only imagined to be larger has no finer curve, so its effect is scaled from this one's.
     stretch = np.sqrt(max(statistic.growth, 1))
     targets = np.reshape([rates[0] - margin * stretch, rates[0] + margin * stretch], (2, -1)).T

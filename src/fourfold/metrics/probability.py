@@ -120,7 +120,13 @@ class OfMeans(ProbabilityMetric):
         influence = partial(_influence, self.terms, model.number, centres, slopes)
         flipped = np.array([model.flipped[term] for term in self.terms]) / np.array([negatives, positives])
         target = value + np.add.reduce(slopes[:, None] * (flipped - centres[:, None])) * weight
-        return Measurement(value, why, influence, lookalike=Lookalike(target, np.ones(target.shape)))
+        optimism = None
+        if self.low == -math.inf:
+            # A skill score has no floor, and a negative that stands for many rows costs far more than a positive can.
+            certain = np.array([term((np.ones(1), np.ones(1)))[1] for term in self.terms])
+            heavier = np.maximum(model.row_weights[1] - model.row_weights[0], 0)
+            optimism = np.add.reduce(slopes * (centres - certain)) * heavier
+        return Measurement(value, why, influence, lookalike=Lookalike(target, np.ones(target.shape), optimism))
 
     def trivial(self, prevalence: float) -> float | None:
         """The value of always predicting the prevalence."""

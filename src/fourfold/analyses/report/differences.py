@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from fourfold.core.arrays import Array, Floats, Mask
+from fourfold.inference import allowances
 from fourfold.inference.distributions import critical_value, holm
 from fourfold.inference.estimates import Estimates
 from fourfold.inference.gaps import gaps_between
@@ -15,8 +16,6 @@ from fourfold.metrics.metric import Metric
 from fourfold.metrics.names import find_metric
 from fourfold.results.report import Differences, Gap
 
-_IMAGINED_ROWS = 20
-"""Added to the smaller class, so that a small sample can still tell 0.99 from 0.95. It was chosen by simulation."""
 _USUAL_GAPS = ("roc_auc", "recall", "specificity", "precision")
 
 
@@ -62,7 +61,7 @@ def _nearly_perfect(auc: Floats, class_rows: Floats, level: float) -> Mask:
     A sample may well lack that many. If the worse of two models is this good, the better one may owe its whole lead to
     their absence, and DeLong's variance cannot show it.
     """
-    near: Mask = 1 - auc <= critical_value(level) ** 2 / 2 / (class_rows.min(axis=0) + _IMAGINED_ROWS)
+    near: Mask = 1 - auc <= critical_value(level) ** 2 / 2 / (class_rows.min(axis=0) + allowances.ROWS_NEAR_PERFECTION)
     return near
 
 
