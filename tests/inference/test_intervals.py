@@ -87,7 +87,7 @@ def test_clusters_without_an_error_are_worth_one_row_each():
     report = ff.evaluate(**rows)
     assert bounds(report, "recall") == approx(wilson(12, 12))
     assert bounds(report, "accuracy") == approx(wilson(30, 30))
-    assert report.metric("diagnostic_odds_ratio").low == approx(12 * 18 / (Z**2 / 2 * 49 / 50) ** 2)
+    assert report.metric("diagnostic_odds_ratio").low == approx(12 * 18 / (Z**2 / 2) ** 2)
 
 
 def test_a_missed_positive_weighs_what_the_negatives_among_which_it_would_lie_weigh():
