@@ -122,3 +122,11 @@ def test_a_row_without_a_model_does_not_belong_to_the_model_named_none():
     runs = {"id": [1, 2, 3] * 2, "y": [1, 0, 1] * 2, "run": ["None", "None", None, "l2", "l2", "l2"], "p": [0.5] * 6}
     found = ff.evaluate(runs, prob="p", id="id", model_column="run", drop_missing=True, **QUICK).to_dict()["data"]
     assert (found["n"], found["dropped"]) == (2, 1)
+
+
+@pytest.mark.parametrize("engine", ["auto", "duckdb"])
+def test_similar_clusters_are_found_in_a_frame_that_is_joined_to_a_file(tmp_path, engine):
+    path = as_file(pd.DataFrame({"id": [1, 2, 3, 4], "y": [1, 0, 1, 0]}), tmp_path / "labels")
+    more = {"id": [4, 3, 2, 1], "p": [0.9, 0.2, 0.4, 0.6], "ward": ["a", "A", "b", "c"]}
+    found = ff.evaluate(path, join={"more": more}, id="id", prob="p", cluster="ward", engine=engine, **QUICK)
+    assert any(it.code == "similar-ids" and "row 3 and row 4" in it.message for it in found.findings)

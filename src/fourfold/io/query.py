@@ -9,7 +9,7 @@ from fourfold.core.progress import announce
 from fourfold.data.account import Selection, Similar
 from fourfold.data.coercion import refuse_unused_order
 from fourfold.data.dataset import Dataset
-from fourfold.data.roles import KINDS, Block, Field, Locate, Request, Source
+from fourfold.data.roles import KINDS, Block, Field, Labels, Locate, Request, Source
 from fourfold.data.rules import check
 from fourfold.data.schema import Loaded, Schema, encode
 from fourfold.data.where import Rule
@@ -49,7 +49,8 @@ class _Query(NamedTuple):
         found = []
         for position in self.texts:
             field = self.reader.fields[position]
-            ids = staged_ids(self.sql, field, f"SELECT c{position} FROM ({self.text})")
+            reader = self.selected.reader([position]) if self.selected else BlockReader([field])
+            ids = staged_ids(self.sql, reader, f"SELECT c{position} FROM ({self.text})")
             found += similar_ids(self.sql, field.name, [ids])
         return found
 
@@ -119,6 +120,7 @@ def _open_table(
     if raw is None:
         given = table.columns if table.data is None else frame_columns(table.data, table.columns)
         table.block = stored_columns(table.fields, given)
+        table.is_text = [isinstance(column, Labels) for column in table.block]
     else:
         duck.open(table, raw, rules)
     survey_table(duck, table)
@@ -133,7 +135,7 @@ def _select(sql: Sql, tables: list[InputTable], request: Request, rules: Sequenc
     for table in tables:
         for position, at in table.supplies.items():
             fields[position] = _as_found(fields[position], table.fields[at])
-            if fields[position].is_id and not fields[position].cut and table.block is None and table.is_text[at]:
+            if fields[position].is_id and not fields[position].cut and table.is_text[at]:
                 texts.append(position)
     first = tables[0]
     if first.block is None and not (rules or first.keys.id):

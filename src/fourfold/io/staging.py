@@ -54,7 +54,7 @@ class BlockReader(NamedTuple):
     """The truth of the rows that a further column of the batch marks."""
 
     def stored(self, batch: pa.RecordBatch) -> Block:
-        return tuple(self._stored(at, batch.column(at)) for at in range(len(self.fields)))
+        return tuple(self.column(batch, at) for at in range(len(self.fields)))
 
     def typed(self, batch: pa.RecordBatch) -> Block:
         """Ids are not yet keys."""
@@ -69,7 +69,9 @@ class BlockReader(NamedTuple):
         pairs = zip(self.fields, self.typed(batch), strict=True)
         return tuple(digested_ids(field, column) if field.is_id else column for field, column in pairs)
 
-    def _stored(self, at: int, array: pa.Array) -> Column:
+    def column(self, batch: pa.RecordBatch, at: int) -> Column:
+        """One column as it is stored."""
+        array = batch.column(at)
         if at not in self.in_memory:
             return from_arrow(self.fields[at], array)
         column = take(self.in_memory[at], to_numpy(array))
@@ -126,7 +128,7 @@ def stage(sql: Sql, table: InputTable, rules: Sequence[Rule], models: Sequence[s
     is_long = table.keys.model is not None
     supplied = {at: fields[position] for position, at in table.supplies.items()}
     shared = [at for at, field in supplied.items() if is_long and field.model is None and not field.as_stored]
-    derived = _Derived(table.fields, table.keys, own, models, shared)
+    derived = _Derived(BlockReader(table.fields), table.keys, own, models, shared)
     if table.block is None:
         rows = sql.extended(table.source, derived.of_batch, derived.types)
     else:
@@ -143,7 +145,7 @@ def stage(sql: Sql, table: InputTable, rules: Sequence[Rule], models: Sequence[s
 class _Derived(NamedTuple):
     """The columns that staging adds."""
 
-    fields: Sequence[Field]
+    reader: BlockReader
     keys: KeyColumns
     rules: Mapping[int, tuple[int, Rule]]
     models: Sequence[str] = ()
@@ -159,11 +161,13 @@ class _Derived(NamedTuple):
         return dict.fromkeys(texts, "string") | dict.fromkeys(numbers, "tinyint")
 
     def of_batch(self, batch: pa.RecordBatch) -> dict[str, pa.Array]:
-        return self.of_columns(cache(lambda at: from_arrow(self.fields[at], batch.column(at))))
+        return self.of_columns(cache(partial(self.reader.column, batch)))
 
     def of_columns(self, column: Callable[[int], Column]) -> dict[str, pa.Array]:
+        fields = self.reader.fields
+
         def text(columns: Sequence[int]) -> pa.Array:
-            return id_text([self.fields[at] for at in columns], list(map(column, columns)))
+            return id_text([fields[at] for at in columns], list(map(column, columns)))
 
         found = {name: text(columns) for name, columns in (("id", self.keys.id), ("fold", self.keys.fold)) if columns}
         if self.keys.id:
@@ -171,10 +175,10 @@ class _Derived(NamedTuple):
         found |= {f"s{at}": folded_ids(text([at])) for at in self.shared}
         for position, (at, rule) in self.rules.items():
             cells = as_stored_numbers(column(at)) or column(at)
-            found[f"o{position}"] = to_arrow(outcomes(rule, self.fields[at], cells).astype(np.int8))
+            found[f"o{position}"] = to_arrow(outcomes(rule, fields[at], cells).astype(np.int8))
         if self.keys.model is not None:
             codes, labels, _ = as_labels(column(self.keys.model))
-            value_labels = self.fields[self.keys.model].notation.value_labels
+            value_labels = fields[self.keys.model].notation.value_labels
             names = (None if is_missing(it) else spell(value_labels.get(it, it)) for it in labels)
             numbers = [self.models.index(name) if name in self.models else -1 for name in names]
             found["model"] = to_arrow(np.array(numbers, np.int8)[codes])
@@ -184,9 +188,9 @@ class _Derived(NamedTuple):
         }
 
 
-def staged_ids(sql: Sql, field: Field, query: str) -> str:
+def staged_ids(sql: Sql, reader: BlockReader, query: str) -> str:
     """A source with the `id`, `folded` and `n` of a query's one column."""
-    derived = _Derived([field], KeyColumns([0]), {})
+    derived = _Derived(reader, KeyColumns([0]), {})
     return sql.extended(f"({query})", derived.of_batch, derived.types)
 
 
