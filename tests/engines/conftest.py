@@ -12,6 +12,8 @@ import pytest
 from support.blocks import blocks_of
 from support.engines import PIECE, awkward_table, require_spark
 
+from fourfold.io.paths import is_paths
+
 
 @pytest.fixture(scope="session")
 def table():
@@ -91,7 +93,9 @@ def on_files(engine):
 
     def run(analysis, data=None, **options):
         with blocks_of(PIECE // 5), mock.patch("fourfold.engines.budget.BYTES_PER_CELL", 500):
-            return analysis(data, engine=engine, memory_limit="1MB", **options)
+            # On Spark, the limit binds only the reading of files.
+            limit = "1MB" if engine == "duckdb" or is_paths(data) else None
+            return analysis(data, engine=engine, memory_limit=limit, **options)
 
     return run
 
