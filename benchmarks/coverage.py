@@ -32,12 +32,15 @@ FIGURES = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--cells", nargs="+", default=["tuning"], help=f"patterns, or the sets {', '.join(SETS)}")
+    parser.add_argument(
+        "--cells", nargs="+", default=["tuning", "fresh"], help=f"patterns, or the sets {', '.join(SETS)}"
+    )
     parser.add_argument("--metrics", nargs="+", default=["*"], help="patterns; '*@*' gives the operating points")
     parser.add_argument("--claims", nargs="+", default=["*"], help=f"patterns for {', '.join(CLAIMS)} and gap")
     parser.add_argument("--studies", type=int, default=1000, help="for each cell")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--without", nargs="+", default=[], metavar="NAME", help="show what these allowances buy")
+    parser.add_argument("--by-cell", action="store_true", help="print a line for each cell and claim")
     parser.add_argument("--grid", action="store_true", help="print every cell, claim and metric")
     parser.add_argument("--jobs", type=int, default=1, help="processes")
     parser.add_argument("--json", type=Path, help="also write every figure here")
@@ -55,6 +58,8 @@ def main() -> None:
         given.json.write_text(json.dumps([each._asdict() for each in found], indent=1))
     if given.without:
         print_what_allowances_buy(found, {name: run(name) for name in given.without}, given.grid)
+    elif given.by_cell:
+        print_by_cell(found)
     elif given.grid:
         print_grid(found)
     else:
@@ -70,6 +75,19 @@ def of_cell(given: argparse.Namespace, allowance: str | None, cell: str) -> list
 def print_grid(found: list[Finding]) -> None:
     rows = [[*each[:3], f"{each.errors:.0f}", *(shown(each, figure) for figure in FIGURES)] for each in found]
     print_table(["Cell", "Claim", "Metric", "Errors", *FIGURES.values()], rows)
+
+
+def print_by_cell(found: list[Finding]) -> None:
+    by_cell, rows = defaultdict(list), []
+    for each in found:
+        by_cell[each.cell, each.claim].append(each)
+    for where, own in by_cell.items():
+        widths = sorted((each for each in own if not math.isnan(each.width)), key=lambda each: each.width) or own
+        lowest = shown(min(own, key=lambda each: each.coverage), "coverage")
+        rows.append(
+            [*where, f"{own[0].errors:.0f}", lowest, *(shown(widths[at], "width") for at in (len(widths) // 2, -1))]
+        )
+    print_table(["Cell", "Claim", "Errors", "Lowest coverage", "Median width", "Widest"], rows)
 
 
 def print_worst(found: list[Finding]) -> None:
