@@ -1,7 +1,7 @@
 """Every allowance in an interval that no derivation gives.
 
-Each was removed in turn, and stays because coverage falls without it. `benchmarks/coverage.py --without NAME` repeats
-that trial, and the manual's evidence page gives the results.
+The manual's evidence page shows how far coverage falls without each, and names those that have not been tried so.
+`benchmarks/coverage.py --without NAME` repeats the trial.
 """
 
 PADDING_ROWS = 0.5
