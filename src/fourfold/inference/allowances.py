@@ -1,7 +1,7 @@
 """Every allowance in an interval that no derivation gives.
 
-The manual's evidence page shows how far coverage falls without each, and names those that have not been tried so.
-`benchmarks/coverage.py --without NAME` repeats the trial.
+The manual's evidence page shows how far coverage falls without each. `benchmarks/coverage.py --without NAME` and
+`benchmarks/allowances.py` repeat the trials.
 """
 
 PADDING_ROWS = 0.5
