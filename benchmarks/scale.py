@@ -95,7 +95,7 @@ def measure_spark(folder, options):
         "AUC with its interval": lambda read: auc(read("all"), metrics=["roc_auc"]),
         "a plain report": lambda read: auc(read("all")),
         "a report in 1,000 segments": lambda read: auc(read("all"), by="site"),
-        "a report with a join": lambda read: auc(read("labels"), join=read("scores"), id="id"),
+        "a report with a join": lambda read: auc(read("labels"), join={"new": read("scores")}, id="id"),
     }
 
     def timed(work, files):

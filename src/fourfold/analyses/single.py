@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from fourfold.core.arrays import Mask
 from fourfold.core.errors import refusal
 from fourfold.core.threads import BLOCK_ROWS
 from fourfold.data.roles import Field, Kind, Request
@@ -42,21 +43,18 @@ def measured(metric: Metric, y_true: Any, y_other: Any, pos_label: Any, sample_w
     """One metric of these rows. `cut` holds the threshold and the label that means flagged, if it takes them."""
     if sample_weight is not None:
         metric.check_with_weights()
-    elif metric.pairwise and pos_label is None and _are_clean(y_true, y_other):
-        return Measurement(np.array([share_in_order(y_other, y_true.astype(np.bool_))]), np.empty(1, object))
+    elif metric.pairwise and pos_label is None and (positive := _positives_if_clean(y_true, y_other)) is not None:
+        return Measurement(np.array([share_in_order(y_other, positive)]), np.empty(1, object))
     kind: Kind = "pred" if metric.needs_threshold else "prob" if metric.family == "probability" else "score"
     return measure_metrics(predictions_of(kind, y_true, y_other, pos_label, sample_weight, *cut), [metric])[metric.name]
 
 
-def _are_clean(truth: Any, score: Any) -> bool:
-    """Whether these are one block of zeros and ones, and of finite floats. No input rule changes or refuses those."""
-    return bool(
-        type(truth) is type(score) is np.ndarray
-        and truth.ndim == 1
-        and truth.shape == score.shape
-        and truth.dtype.kind in "biuf"
-        and score.dtype.kind == "f"
-        and len(truth) <= BLOCK_ROWS
-        and 0 < np.count_nonzero(truth == 1) == len(truth) - np.count_nonzero(truth == 0) < len(truth)
-        and np.count_nonzero(np.isfinite(score)) == len(score)
-    )
+def _positives_if_clean(truth: Any, score: Any) -> Mask | None:
+    """The positive rows of one block of zeros and ones with finite floats. No input rule changes or refuses those."""
+    if not (type(truth) is type(score) is np.ndarray and truth.ndim == 1 and truth.shape == score.shape):
+        return None
+    if truth.dtype.kind not in "biuf" or score.dtype.kind != "f" or len(truth) > BLOCK_ROWS:
+        return None
+    positive: Mask = truth == 1
+    both_classes = 0 < np.count_nonzero(positive) == np.count_nonzero(truth) < len(truth)
+    return positive if both_classes and np.count_nonzero(np.isfinite(score)) == len(score) else None

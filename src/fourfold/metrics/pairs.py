@@ -18,8 +18,8 @@ def share_in_order(score: Array, positive: Mask) -> float:
     pairs, mixed = _count_by_keys(keys, positive)
     if len(mixed):
         suspect = np.zeros(1 << 16, np.bool_)
-        suspect[(mixed >> 1).astype(np.uint16)] = True
-        at = suspect.take((keys >> 1).astype(np.uint16)).nonzero()[0]
+        suspect[mixed & 0xFFFE] = True
+        at = suspect.take(keys & 0xFFFE, mode="clip").nonzero()[0]
         pairs += _count_exactly(score[at], positive[at]) - _count_by_keys(keys[at], positive[at])[0]
     positives = int(np.count_nonzero(positive))
     return pairs / (positives * (len(positive) - positives))
@@ -27,7 +27,8 @@ def share_in_order(score: Array, positive: Mask) -> float:
 
 def _count_by_keys(keys: Array, positive: Mask) -> tuple[float, Array]:
     """The pairs in which the positive's key is at least the negative's, and the keys that both classes have."""
-    packed = keys | positive
+    packed = positive.astype(np.int32)
+    packed |= keys
     packed.sort()
     at = (packed & 1).astype(np.bool_).nonzero()[0]
     return float(at.sum() - len(at) * (len(at) - 1) // 2), packed[1:][packed[1:] ^ packed[:-1] == 1]
