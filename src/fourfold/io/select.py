@@ -23,6 +23,7 @@ _HARDLY_ANY = 0.25
 """A join that matches less than this share of either table is more likely a mistake in the ids than a small overlap."""
 _VALUES_SHOWN, _ROWS_SEEN = 5, 1000
 _MOST_ROWS = 2**48
+_WORD_BITS = 62
 
 
 class Selected:
@@ -175,8 +176,12 @@ class Selected:
     def _match(self, number: int, drop_missing: bool) -> Match:
         first, staged, partner = self.tables[0], self.tables[number], f"r{number}"
         name, lone = staged.table.name, f"CASE WHEN {partner} IS NULL AND outcome = {YES} THEN 1 END"
-        counts = f"count({partner}), count(DISTINCT {partner}), count({lone}), (SELECT count(*) FROM {staged.cases})"
-        ((with_partner, matched, without_partner, rows),) = self.sql.rows(f"SELECT {counts} FROM {self.every}")
+        counts = f"count({partner}), count({lone}), (SELECT count(*) FROM {staged.cases})"
+        ((with_partner, without_partner, rows),) = self.sql.rows(f"SELECT {counts} FROM {self.every}")
+        # DuckDB does not keep count(DISTINCT) within its memory limit, so each partner sets one bit of a bitmap.
+        bit = f"CAST(pow(2, {partner} % {_WORD_BITS}) AS BIGINT)"
+        words = f"SELECT bit_or({bit}) AS word FROM {self.every} GROUP BY {partner} - {partner} % {_WORD_BITS}"
+        ((matched,),) = self.sql.rows(f"SELECT coalesce(sum(bit_count(word)), 0) FROM ({words})")
         if self.read and not rows:
             raise refusal("selection.empty-table", name=name)
         hardly_any = with_partner < _HARDLY_ANY * self.read and matched < _HARDLY_ANY * rows
