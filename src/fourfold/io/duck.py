@@ -73,6 +73,13 @@ class DuckSql:
         self._connection.execute(f"CREATE TABLE {name} AS {query}")
         return name
 
+    def stored_in_order(self, query: str, order: str) -> str:
+        # A join and a sort each spill to disk, but together they run out of memory.
+        unsorted = self.stored(query)
+        name = self.stored(f"FROM {unsorted} ORDER BY {order}")
+        self.database.drop_table(unsorted)
+        return name
+
     def numbered(self, source: str) -> str:
         return f"(SELECT *, row_number() OVER () - 1 AS n FROM {source})"
 

@@ -40,7 +40,7 @@ class Selected:
         self.owners = {position: number for number, it in enumerate(tables) for position in it.table.supplies}
         for table in tables[1:]:
             self._refuse_repeats(table, table.cases)
-        self.every = sql.stored(self._joined()) if len(tables) > 1 else f"({self._joined()})"
+        self.every = self._joined()
         self.kept = f"(SELECT * FROM {self.every} WHERE outcome = {YES})"
         self.read, self.length, unclear = self._counts(["true", f"outcome = {YES}", f"outcome = {UNCLEAR}"])
         if unclear:
@@ -137,8 +137,9 @@ class Selected:
         columns += [f"t{at}.n AS r{at}" for at in range(len(self.tables))]
         columns += [f"{outcome} AS o{position}" for position, outcome in of_rules.items()]
         if len(self.tables) == 1:
-            return f"SELECT {', '.join(columns)} FROM {sources}"
-        return f"SELECT {', '.join(columns)}, t0.id IS NOT NULL AS has_id FROM {sources} ORDER BY r0, r{folded}"
+            return f"(SELECT {', '.join(columns)} FROM {sources})"
+        query = f"SELECT {', '.join(columns)}, t0.id IS NOT NULL AS has_id FROM {sources}"
+        return self.sql.stored_in_order(query, f"r0, r{folded}")
 
     def _outcome_if_lone(self, table: InputTable, position: int) -> str:
         """SQL for what a rule about this table says of a row without a partner, whose truth may be `unmatched`."""

@@ -34,6 +34,9 @@ class Sql(Protocol):
     def stored(self, query: str) -> str:
         """Run a query once, and give a source that has its result in its order."""
 
+    def stored_in_order(self, query: str, order: str) -> str:
+        """The same, sorted by these columns of the result."""
+
     def numbered(self, source: str) -> str:
         """The source with its rows numbered from 0 in the column `n`."""
 

@@ -63,6 +63,9 @@ class SparkSql:
     def stored(self, query: str) -> str:
         return self._view(self.session.sql(query).persist())
 
+    def stored_in_order(self, query: str, order: str) -> str:
+        return self.stored(f"{query} ORDER BY {order}")
+
     def numbered(self, source: str) -> str:
         """The source is read twice, so it must not change."""
         marked = self.session.sql(f"SELECT *, monotonically_increasing_id() AS n FROM {source}")
