@@ -222,7 +222,7 @@ def _widened(sql: Sql, long: Staged, models: int, of_models: Sequence[int], shar
     )
     groups = f"GROUP BY {case}, CASE WHEN id IS NULL THEN n END"
     cases = f"SELECT coalesce({', '.join(firsts)}, min(n)) AS first{cells} FROM {long.rows} {groups}"
-    return sql.stored(f"SELECT * FROM {long.rows} JOIN ({cases}) ON n = first ORDER BY n")
+    return sql.stored_in_order(f"SELECT * FROM {long.rows} JOIN ({cases}) ON n = first", "n")
 
 
 def repeats(sql: Sql, source: str, keys: str) -> list[tuple[str, int, int]]:
