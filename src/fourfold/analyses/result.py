@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Generic, Literal, Protocol, Self, TypeAlias, TypeVar, cast
+from typing import Any, Literal, TypeAlias
 
 from fourfold.analyses.methods import methods_paragraph
 from fourfold.core.estimate import Estimate
@@ -35,31 +35,21 @@ NamedEstimates: TypeAlias = Iterable[tuple[str, Estimate | None]]
 _KEY_WORDS = {"@": "_at_", ">=": "_ge_", "<=": "_le_", ">": "_gt_", "<": "_lt_"}
 
 
-class Outcome(Protocol):
-    """What an analysis found, as a plain value. Its document is a function of it, and its `Result` holds it."""
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Result(ABC):
+    """An analysis adds what it found as fields, and supplies the abstract methods, from which every format is made.
 
-    @property
-    def data(self) -> Data | None: ...
+    A field without a leading underscore is public, and so is promised for good.
+    """
 
-    @property
-    def findings(self) -> tuple[Finding, ...]: ...
-
-
-_Outcome = TypeVar("_Outcome", bound=Outcome, covariant=True)
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Result(ABC, Generic[_Outcome]):
-    """The public face of an outcome. An analysis supplies the abstract methods, from which every format is made."""
-
-    _outcome: _Outcome
+    _data: Data | None
+    findings: tuple[Finding, ...] = ()
+    """What deserves attention, warnings first."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     """The options that shaped the numbers."""
 
-    @property
-    def findings(self) -> tuple[Finding, ...]:
-        """What deserves attention, warnings first."""
-        return self._outcome.findings
+    def __class_getitem__(cls, _: Any) -> Any:
+        return _Wrapping
 
     def _summary(self) -> Sequence[Message]:
         """The answer in a few sentences. An analysis whose document can be long gives it without building that."""
@@ -88,22 +78,25 @@ class Result(ABC, Generic[_Outcome]):
     def _markdown(self, write: Callable[[Document], str]) -> str:
         return write(self._document(full=False))
 
+    def __replace__(self, **changes: Any) -> Any:
+        return replace(self, **changes)
+
     def _finished(
         self, settings: Mapping[str, Any], unused: Iterable[Message], qualified: Callable[[Message], Message]
-    ) -> Self:
+    ) -> Any:
         """With the options of the call, the findings as they hold for this analysis, and notes on unused options."""
         findings = [replace(each, _words=qualified(each._words)) for each in self.findings]
         findings += [Finding("option-unused", "info", words) for words in unused]
-        return type(self)(replace(cast(Any, self._outcome), findings=tuple(findings)), settings)
+        return self.__replace__(findings=tuple(findings), settings=settings)
 
     def to_dict(self, lang: str | None = "en") -> dict[str, Any]:
         """What `--json` prints. Only sentences depend on `lang`."""
-        locale, data = locale_of(lang), self._outcome.data
+        locale = locale_of(lang)
         return {
             "schema": plain.SCHEMA,
             "summary": [sentence.text(locale) for sentence in self._summary()],
             "settings": {"version": VERSION, **copy.deepcopy(dict(self.settings))},
-            **({} if data is None else {"data": plain.data_dict(data)}),
+            **({} if self._data is None else {"data": plain.data_dict(self._data)}),
             **self._body(locale),
             "findings": plain.finding_dicts(self.findings, locale),
         }
@@ -181,6 +174,16 @@ class Result(ABC, Generic[_Outcome]):
         return write_fragment(self._document(full=False), PYTHON)
 
 
+class _Wrapping(Result):
+    """For results that still wrap an outcome."""
+
+    def __init__(self, outcome: Any, settings: Any = None) -> None:
+        vars(self).update(_outcome=outcome, _data=outcome.data, findings=outcome.findings, settings=settings or {})
+
+    def __replace__(self, findings: Any, settings: Any) -> Any:
+        return type(self)(replace(vars(self)["_outcome"], findings=findings), settings)
+
+
 def metric_key(
     model: str, metric: str, by: str | None = None, segment: str | None = None, baseline: str | None = None
 ) -> tuple[str, ...]:
@@ -189,13 +192,13 @@ def metric_key(
     return *place, model, *(() if baseline is None else ("minus", baseline)), metric
 
 
-def input_files(result: Result[Outcome]) -> tuple[str, ...]:
+def input_files(result: Result) -> tuple[str, ...]:
     """The files behind a result, which no output may replace."""
-    return () if result._outcome.data is None else result._outcome.data.files
+    return () if result._data is None else result._data.files
 
 
 def as_text(
-    result: Result[Outcome],
+    result: Result,
     locale: Locale = PYTHON,
     title: str | None = None,
     show_files: bool = False,
@@ -206,7 +209,7 @@ def as_text(
 
 
 def as_file(
-    result: Result[Outcome], format: Format, locale: Locale = PYTHON, title: str | None = None, show_files: bool = False
+    result: Result, format: Format, locale: Locale = PYTHON, title: str | None = None, show_files: bool = False
 ) -> bytes:
     if format == "csv":
         return csv_bytes(result._rows(locale._replace(flags=False, terms="ml")))
@@ -226,7 +229,7 @@ def as_file(
     return write_page(document, locale)
 
 
-def _headed(result: Result[Outcome], document: Document, title: str | None, show_files: bool) -> Document:
+def _headed(result: Result, document: Document, title: str | None, show_files: bool) -> Document:
     names = list(dict.fromkeys(Path(path).name for path in input_files(result))) if show_files else []
     return document._replace(title=document.title if title is None else str(title), files=names)
 

@@ -72,7 +72,7 @@ def _check_place(option: str, path: str, target: Path, inputs: Sequence[str], am
         raise refusal("cli.errors.read-only", path=path)
 
 
-def show(console: Console, given: Given, result: "Result[Any]") -> None:
+def show(console: Console, given: Given, result: "Result") -> None:
     from fourfold.analyses.result import as_file, as_text
 
     if "json" in given:

@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fourfold.advice.phrases import segment_name, some_of
-from fourfold.analyses.gate.outcome import MOST_GROWTH, Check, Decision, Lack, Verdict
-from fourfold.analyses.gate.result import GateResult
+from fourfold.analyses.gate.result import MOST_GROWTH, Check, GateResult, Lack, Verdict
 from fourfold.analyses.inputs import Setup
 from fourfold.analyses.models import baseline_for, judged_models
 from fourfold.analyses.report.assess import findings_on
@@ -62,7 +61,8 @@ def gate(setup: Setup, method: Method) -> GateResult:
         columns = [[*judge.checks(batches), *[judge.without_rows()] * len(lost)] for judge in plain]
         checks += [replace(own[at], by=by, segment=name) for at, name in enumerate((*names, *lost)) for own in columns]
         checks += [replace(judge.gap(batches, names, lost), by=by) for judge in judges if judge.requirement.gap]
-    return GateResult(Decision(data, findings, method, None if base is None else specs[base].name, tuple(checks)))
+    baseline = None if base is None else specs[base].name
+    return GateResult(_data=data, findings=findings, _method=method, _baseline=baseline, _checks=checks)
 
 
 def _default_thresholds(specs: Sequence[ModelSpec], defaulted: frozenset[str]) -> Iterator[Finding]:

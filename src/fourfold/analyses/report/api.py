@@ -36,7 +36,7 @@ def evaluate(data: Any = None, **options: Unpack[EvaluateOptions]) -> "Evaluatio
     from fourfold.analyses.report import assess
     from fourfold.analyses.report.result import Evaluation
 
-    return Evaluation(assess.evaluate(declare(data, options), method_of(options)))
+    return Evaluation._of(assess.evaluate(declare(data, options), method_of(options)))
 
 
 @analysis("cli.compare")
@@ -54,4 +54,4 @@ def compare(data: Any = None, **options: Unpack[CompareOptions]) -> "Comparison"
     from fourfold.analyses.report import assess
     from fourfold.analyses.report.result import Comparison
 
-    return Comparison(assess.compare(declare(data, options), method_of(options)))
+    return Comparison._of(assess.compare(declare(data, options), method_of(options)))

@@ -1,7 +1,8 @@
 """What `evaluate` and `compare` return: two views of a `Report`."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
+from typing import Self
 
 from fourfold.advice.sizes import classes_needed, size_findings
 from fourfold.analyses.report.document import comparison_document, report_document
@@ -17,7 +18,14 @@ from fourfold.results.report import Difference, Gap, Model, Report, Segment
 from fourfold.wording import Locale, Message, Option
 
 
-class _OfReport(Result[Report]):
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class _OfReport(Result):
+    _outcome: Report
+
+    @classmethod
+    def _of(cls, report: Report) -> Self:
+        return cls(_outcome=report, _data=report.data, findings=report.findings)
+
     def _summary(self) -> Sequence[Message]:
         return self._outcome.verdict
 
@@ -106,7 +114,7 @@ class Evaluation(_OfReport):
         return [each for model in self._outcome.models for each in model.metrics.items()]
 
     def _document(self, full: bool) -> Document:
-        return report_document(self._outcome, full)
+        return report_document(self._outcome, full)._replace(findings=self.findings)
 
 
 class Comparison(_OfReport):
@@ -124,7 +132,7 @@ class Comparison(_OfReport):
         return [(each.metric, each.estimate) for each in self._outcome.comparisons]
 
     def _document(self, full: bool) -> Document:
-        return comparison_document(self._outcome, full)
+        return comparison_document(self._outcome, full)._replace(findings=self.findings)
 
 
 def _pick_model(models: Sequence[Model], name: str | None) -> Model:
