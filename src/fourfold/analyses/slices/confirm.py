@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.analyses.slices.departure import Recalibrated, departure_p, recalibrate, sees_level
+from fourfold.analyses.slices.departure import Recalibrated, departure_p, recalibrate
 from fourfold.analyses.slices.outcome import Slice
 from fourfold.analyses.slices.sample import count_of
 from fourfold.core.arrays import Mask
@@ -86,7 +86,7 @@ class _Judge(NamedTuple):
             if 2 * np.count_nonzero(own) <= np.count_nonzero(inside):
                 p_value = 1.0
             elif fit is not None:
-                p_value = departure_p(fit, own, others, sees_level(metric))
+                p_value = departure_p(fit, own, others, by_level=metric.family != "ranking")
             else:
                 p_value = self._worse_p(own, others) if (inside & earlier).any() else 0.0
             if p_value <= alpha and (p_value := max(p_value, self._worse_p(inside, others))) <= alpha:

@@ -12,12 +12,12 @@ import numpy as np
 from scipy import special
 from scipy.optimize import isotonic_regression
 
-from fourfold.core.arrays import Array, Floats, Index, Mask
+from fourfold.core.arrays import Floats, Index, Mask
 from fourfold.data.rows import Rows
 from fourfold.engines.memory import InMemory
-from fourfold.inference import distributions
+from fourfold.inference.distributions import two_sided_p
 from fourfold.metrics.logistic import Regressors, fit_logistic
-from fourfold.metrics.metric import Metric
+from fourfold.metrics.spline import row_weights
 
 FLATTER = 0.5
 """A slope matters if it is at most this share of the slope elsewhere."""
@@ -43,7 +43,7 @@ def recalibrate(rows: Rows) -> Recalibrated:
     """Smooth the share of positives over the ranks of the scores. The rows must have both classes."""
     scores, weights = rows.predictions[0], rows.total_weight()
     # Half of the edges come from each class, so that the scores of a rare class are resolved as well.
-    edges = np.unique([_spaced(scores[rows.positive]), _spaced(scores[~rows.positive])])
+    edges = np.unique([it[np.linspace(0, len(it) - 1, _BINS // 2, dtype=int)] for it in map(np.sort, rows.scores(0))])
     # A score that equals an edge has a bin to itself, because a score that many rows share is often a default value.
     bins = edges.searchsorted(scores)
     bins = 2 * bins + (edges.take(bins, mode="clip") == scores)
@@ -63,79 +63,50 @@ def recalibrate(rows: Rows) -> Recalibrated:
     return Recalibrated(rows, bins, logits, logits + 0.1 * special.ndtri(ranks))
 
 
-def _spaced(scores: Array) -> Array:
-    return np.sort(scores)[np.linspace(0, len(scores) - 1, _BINS // 2).astype(np.intp)]
-
-
-def sees_level(metric: Metric) -> bool:
-    """Whether the metric changes when all of a group's scores are shifted."""
-    return metric.family != "ranking"
-
-
 def departure_p(fit: Recalibrated, inside: Mask, outside: Mask, by_level: bool) -> float:
     """The p-value for the outcomes `inside` following the scores as those `outside` do, or 1 if they nearly do.
 
-    Rows that are neither inside nor outside are ignored.
+    Rows that are neither inside nor outside are ignored. With `by_level`, a shift of all the scores is a departure.
     """
-    table = _Table(fit, inside, outside)
-    member, z = table.member, table.z
-    weights = table.positives + table.negatives
-    if not (weights @ member and table.positives @ (1 - member) and table.negatives @ (1 - member)):
+    # The regressions run on the weights of cells: by class, by whether inside, and by bin.
+    cell, taken = (2 * fit.rows.positive + inside) * len(fit.z) + fit.bins, inside | outside
+    positive, member, bins = np.indices((2, 2, len(fit.z))).reshape(3, -1)
+    weights, z = np.bincount(cell, row_weights(fit.rows) * taken, len(bins)), fit.z[bins]
+    if not (weights @ member and np.bincount(positive, weights * (1 - member)).all()):
         return 1.0
+
+    def fitted(*columns: Floats) -> Floats:
+        """The coefficients of a constant and of these columns."""
+        cells, start = InMemory(Rows(positive == 1, (), weights)), np.zeros((1 + len(columns), 1))
+        return fit_logistic(cells, lambda _: Regressors(columns), start, least_gain=1e-10).coefficients[:, 0]
+
+    def score_p(tested: Floats, *columns: Floats) -> float:
+        """The two-sided p-value for adding `tested` to the regression on these columns."""
+        design = np.column_stack([np.ones(len(z)), *columns])
+        expected = special.expit(design @ fitted(*columns))
+        root = np.sqrt(weights * expected * (1 - expected))
+        direction = tested - design @ np.linalg.lstsq(design * root[:, None], tested * root, rcond=None)[0]
+        terms, variance, df = direction * (positive - expected), np.sum((direction * root) ** 2), math.inf
+        if fit.rows.cluster is not None or fit.rows.weight is not None:
+            variance, df = _sandwich(fit.rows, terms[cell] * taken)
+        return float(two_sided_p(weights @ terms / math.sqrt(variance), df)) if variance > 0 else 1.0
+
     stuck = np.cov(z, aweights=weights * member, ddof=0) <= STUCK * np.cov(z, aweights=weights, ddof=0)
     p_values = []
     if not stuck:
-        # The likelihood is concave, so the score at a margin tells on which side of it the estimate lies.
-        margin = table.score([member, z * (1 - (1 - FLATTER) * member)], member * z)
-        statistic, p_value = table.test([member, z], member * z)
-        p_values.append(p_value if statistic < 0 and margin <= 0 else 1.0)
+        *_, slope, change = fitted(member, z, member * z)
+        p_values.append(score_p(member * z, member, z) if change < 0 and slope + change <= FLATTER * slope else 1.0)
     if stuck or by_level:
-        statistic, p_value = table.test([z], member)
-        shift = math.copysign(math.log(SHIFTED if by_level else SHIFTED_IF_STUCK), statistic)
-        p_values.append(p_value if table.score([z], member, shift * member) * statistic >= 0 else 1.0)
+        is_shifted = abs(fitted(z, member)[-1]) >= math.log(SHIFTED if by_level else SHIFTED_IF_STUCK)
+        p_values.append(score_p(member, z) if is_shifted else 1.0)
     return min(min(p_values) * len(p_values), 1.0)
 
 
-class _Table:
-    """The weight of each class in each bin of the score: first outside the group, and then inside it."""
-
-    def __init__(self, fit: Recalibrated, inside: Mask, outside: Mask) -> None:
-        size = len(fit.z)
-        self.rows, self.member, self.z = fit.rows, np.repeat([0.0, 1.0], size), np.tile(fit.z, 2)
-        # The rows that are ignored go to one more cell after the others.
-        self.cells = np.where(inside | outside, fit.bins + size * inside, 2 * size)
-        sums = np.bincount(2 * self.cells + fit.rows.positive, fit.rows.total_weight(), 4 * size + 2)
-        self.negatives, self.positives = sums.reshape(-1, 2)[:-1].T
-
-    def score(self, columns: list[Floats], tested: Floats, offset: Floats | float = 0.0) -> float:
-        """The slope of the log-likelihood along `tested`, at the best fit of the other columns."""
-        expected = self._fit(columns, offset)
-        return float(tested @ (self.positives - (self.positives + self.negatives) * expected))
-
-    def test(self, columns: list[Floats], tested: Floats) -> tuple[float, float]:
-        """The score statistic for adding `tested` to the regression, and its two-sided p-value."""
-        design, rows = np.column_stack([np.ones(len(self.z)), *columns]), self.rows
-        expected = self._fit(columns)
-        root = np.sqrt((self.positives + self.negatives) * expected * (1 - expected))
-        direction = tested - design @ np.linalg.lstsq(design * root[:, None], tested * root, rcond=None)[0]
-        expected, direction = (np.append(it, 0)[self.cells] for it in (expected, direction))
-        terms = direction * (rows.positive - expected) * (1 if rows.weight is None else rows.weight)
-        counts = np.ones(len(rows)) if rows.count is None else rows.count
-        if rows.cluster is None and rows.weight is None:
-            variance, df = float(counts @ (direction**2 * expected * (1 - expected))), math.inf
-        else:
-            squares = terms**2 * counts if rows.cluster is None else np.bincount(rows.cluster, terms * counts) ** 2
-            fourths = squares * (terms**2 if rows.cluster is None else squares)
-            # The degrees of freedom are few when a few heavy rows or clusters carry the variance.
-            variance = float(squares.sum())
-            df = max(variance**2 / (fourths.sum() or 1) - 1, 1)
-        statistic = float(counts @ terms) / math.sqrt(variance) if variance > 0 else 0.0
-        return statistic, distributions.two_sided_p(statistic, df)
-
-    def _fit(self, columns: list[Floats], offset: Floats | float = 0.0) -> Floats:
-        """Each cell's probability under the logistic regression on a constant and these columns."""
-        weights = np.append(self.positives, self.negatives)
-        cells = InMemory(Rows(np.arange(len(weights)) < len(self.z), (), weights))
-        regressors = Regressors([np.tile(column, 2) for column in columns], np.resize(offset, len(weights)))
-        fit = fit_logistic(cells, lambda _: regressors, np.zeros((1 + len(columns), 1)), least_gain=1e-10)
-        return np.asarray(special.expit(fit.coefficients[0] + fit.coefficients[1:, 0] @ columns + offset))
+def _sandwich(rows: Rows, terms: Floats) -> tuple[float, float]:
+    """The variance of the terms' weighted sum, and its degrees of freedom: few, if a few heavy units carry it."""
+    terms, counts = terms * (1 if rows.weight is None else rows.weight), 1 if rows.count is None else rows.count
+    if rows.cluster is not None:
+        terms, counts = np.bincount(rows.cluster, terms * counts), 1
+    squares = terms**2
+    variance = float(np.sum(counts * squares))
+    return variance, max(variance**2 / (np.sum(counts * squares**2) or 1) - 1, 1)

@@ -10,7 +10,6 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from fourfold.analyses.slices.search import Bins
 from fourfold.core.arrays import Array
 from fourfold.data import where
 from fourfold.data.cells import as_number, with_time
@@ -32,10 +31,15 @@ _FEW_ROWS = 20
 
 
 class Feature(NamedTuple):
-    """A column as the search sees it."""
+    """A column as the number of each row's bin.
+
+    The first `ordered` bins rise, and any run of them is a group. Each further bin that has a text is a group by
+    itself. Rows in the one bin after those, such as the rows of rare levels, belong to no group.
+    """
 
     name: str
-    bins: Bins
+    codes: Array
+    ordered: int
     texts: Sequence[str]
     """For each ordered bin its lowest value, and then each level. The missing values are the level with no text."""
     names: Sequence[str] = ()
@@ -45,19 +49,21 @@ class Feature(NamedTuple):
         """The rules that select the bins from `start` to just below `stop`."""
         if stop == start + 1 <= len(self.names):
             return [Rule(self.name, "=", self.names[start])]
-        if start >= self.bins.ordered:
+        if start >= self.ordered:
             return [Rule(self.name, "=", self.texts[start])]
-        if stop - start == self.bins.ordered:
+        if stop - start == self.ordered:
             return [Rule(self.name, "!=", "")] if "" in self.texts else []
         floor = [Rule(self.name, ">=", self.texts[start])] if start else []
-        return floor + ([Rule(self.name, "<", self.texts[stop])] if stop < self.bins.ordered else [])
+        return floor + ([Rule(self.name, "<", self.texts[stop])] if stop < self.ordered else [])
 
 
 def feature_of(name: str, field: Field, column: Column, named: bool) -> Feature | Reason:
     """The column in bins, or why it is of no use. A column that the user `named` is never taken for an id."""
-    if isinstance(column, Labels) and _is_free_text(field, column):
+    is_text = isinstance(column, Labels) and field.notation.traits.isdisjoint(("number", "date"))
+    if is_text and len(column.values) > max(len(column[0]) / 2, _FEW_ROWS):
+        # A quick answer for the usual ids, which spares a look at each of their labels.
         return "id" if _ID_NAME.search(name) else "many-values"
-    if (ordered := _ordered(field, column)) is None:
+    if is_text or field.notation.value_labels or (ordered := _ordered(field, column)) is None:
         return _of_levels(name, field, column, named)
     missing = np.zeros(len(ordered.values), np.bool_) if ordered.missing is None else ordered.missing
     values = ordered.values[~missing]
@@ -78,24 +84,13 @@ def feature_of(name: str, field: Field, column: Column, named: bool) -> Feature 
             return _of_levels(name, field, column, named)
         firsts = np.unique(codes[~missing], return_index=True)[1]
         names = [spell(spellings.values[code]) for code in spellings.codes[firsts].tolist()]
-    levels = [""] * bool(missing.any())
-    if len(texts) + len(levels) < 2:
-        return "constant"
-    return Feature(name, Bins(codes, len(texts), len(levels)), [*texts, *levels], names)
-
-
-def _is_free_text(field: Field, column: Labels) -> bool:
-    """A quick answer for the usual ids, which spares a look at each of their labels."""
-    is_varied = len(column.values) > max(len(column.codes) / 2, _FEW_ROWS)
-    return is_varied and field.notation.traits.isdisjoint(("number", "date"))
+    bins = texts + [""] * bool(missing.any())
+    return Feature(name, codes, len(texts), bins, names) if len(bins) > 1 else "constant"
 
 
 def _ordered(field: Field, column: Column) -> Numbers | None:
     """The numbers or times of the rows, or None if the column holds anything else."""
-    traits = field.notation.traits
-    if field.notation.value_labels or (isinstance(column, Labels) and traits.isdisjoint(("number", "date"))):
-        return None
-    are_dates = "date" in traits and "number" not in traits
+    are_dates = "date" in field.notation.traits and "number" not in field.notation.traits
     found = as_days(field, column) if are_dates else as_numbers(field, column)
     missing = missing_rows(found)
     if found.unread and any(rows.any() for rows in found.unread.rows.values()):
@@ -180,11 +175,10 @@ def _of_levels(name: str, field: Field, cells: Column, named: bool) -> Feature |
             return "mixed"
         return "id" if _ID_NAME.search(name) else "many-values"
     labels = (column.values[codes[0]] for codes in kept)
-    texts = sorted(zip((spell(notation.value_labels.get(label, label)) for label in labels), kept, strict=True))
-    bins = np.full(len(column.values), len(texts) + bool(missing.any()), np.uint8)
-    for number, (_, codes) in enumerate(texts):
+    by_text = sorted(zip((spell(notation.value_labels.get(label, label)) for label in labels), kept, strict=True))
+    texts = [text for text, _ in by_text] + [""] * bool(missing.any())
+    bins = np.full(len(column.values), len(texts), np.uint8)
+    bins[column.codes[missing]] = len(kept)
+    for number, (_, codes) in enumerate(by_text):
         bins[codes] = number
-    names = [text for text, _ in texts] + [""] * bool(missing.any())
-    if len(names) < 2:
-        return "constant"
-    return Feature(name, Bins(np.where(missing, np.uint8(len(texts)), bins[column.codes]), 0, len(names)), names)
+    return Feature(name, bins[column.codes], 0, texts) if len(texts) > 1 else "constant"

@@ -1,6 +1,6 @@
 """Find where a model fails: read the features, search one part of the rows, and confirm on the other."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -23,7 +23,6 @@ from fourfold.core.progress import announce
 from fourfold.data import where
 from fourfold.data.columns import take
 from fourfold.data.roles import Block, Column
-from fourfold.data.rows import Rows
 from fourfold.data.schema import Schema, encode, kept_rows
 from fourfold.inference.intervals import estimate
 from fourfold.inference.measure import measure
@@ -106,40 +105,37 @@ def _search(
     searched, confirming = split(sample.rows, method.seed)
     if not (searched.is_usable(spec.metrics[0]) and confirming.is_usable(spec.metrics[0])):
         return (), (), SearchAccount((), {}, {}, 0, 0, not sample.is_whole)
-    schema, names = opened.schema, dict(zip(sample.features, columns.by_name, strict=True))
+    schema, skipped = opened.schema, dict.fromkeys(columns.nested, "nested")
     features: dict[int, Feature] = {}
-    skipped = dict.fromkeys(columns.nested, "nested")
-    for at, name in names.items():
-        title, part = columns.aliases.get(name, name), take(sample.features[at], searched.at)
-        found = "name" if breaks_a_rule(title) else feature_of(title, schema.request.fields[at], part, columns.named)
+    for at, column in sample.features.items():
+        field = schema.request.fields[at]
+        title = columns.aliases.get(field.name, field.name)
+        found = "name" if breaks_a_rule(title) else feature_of(title, field, take(column, searched.at), columns.named)
         if isinstance(found, Feature):
             features[at] = found
         else:
-            skipped[name] = found
+            skipped[field.name] = found
+    places, screens = {each.name: at for at, each in features.items()}, screens_for(searched.rows, spec)
     while True:
-        proposed = list(_proposals(features, searched.rows, spec))
+        proposed = [
+            (number, [(places[rule.column], rule) for rule in rules])
+            for number, screen in enumerate(screens if features else ())
+            for rules in search(list(features.values()), screen)
+        ]
         sizes, doubts = zip(*opened.source.scan(partial(_sizes, [it for _, it in proposed], schema)), strict=True)
         if not (unclear := set().union(*doubts)):
             break
         # Text among a column's numbers, outside the searched rows, would make `where` refuse these rules.
         features = {at: each for at, each in features.items() if at not in unclear}
-        skipped |= {names[at]: "mixed" for at in unclear}
+        skipped |= {schema.request.fields[at].name: "mixed" for at in unclear}
     candidates = []
     for (screen, rules), n in zip(proposed, np.sum(sizes, axis=0).tolist(), strict=True):
         inside = (_outcomes(rules, schema, sample.features) == where.YES).all(axis=0)[confirming.at]
         candidates.append(Candidate([*setup.access.where, *(str(rule) for _, rule in rules)], n, inside, screen))
+    names = tuple(schema.request.fields[at].name for at in features)
     parts = count_of(searched.rows), count_of(confirming.rows)
-    account = SearchAccount(tuple(names[at] for at in features), skipped, columns.aliases, *parts, not sample.is_whole)
+    account = SearchAccount(names, skipped, columns.aliases, *parts, not sample.is_whole)
     return *confirm(confirming.rows, candidates, spec, setup.design, method), account
-
-
-def _proposals(features: dict[int, Feature], rows: Rows, spec: ModelSpec) -> Iterator[tuple[int, Rules]]:
-    """The rules of the most suspicious groups, each after the number of the screen that found it."""
-    places, bins = list(features), [each.bins for each in features.values()]
-    for number, screen in enumerate(screens_for(rows, spec) if features else ()):
-        for ranges in map(sorted, search(bins, screen)):
-            if rules := [(places[at], rule) for at, *ends in ranges for rule in features[places[at]].rules(*ends)]:
-                yield number, rules
 
 
 def _outcomes(rules: Rules, schema: Schema, columns: Mapping[int, Column]) -> Array:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.core.arrays import Array, Floats, Index
+from fourfold.core.arrays import Array, Floats
 from fourfold.data.columns import cell
 from fourfold.data.roles import Block, Kind
 from fourfold.data.rows import Rows
@@ -46,15 +46,12 @@ def worst_rows(opened: OpenSource, sample: Rows, kind: Kind, most: int) -> tuple
         start += length
     if not suspects:
         return ()
-    positive = np.array([each.positive for each in suspects])
-    scores = np.array([each.score for each in suspects], sample.predictions[0].dtype)
-    places = np.array([each.row for each in suspects])
-    order = np.argsort(places)
+    places, positive, scores = map(np.array, list(zip(*suspects, strict=True))[:3])
+    keys = [places]
     if kind != "pred":
         towards_truth = np.where(positive, 1.0, -1.0) * scores
-        rightness = towards_truth + ~positive if kind == "prob" else _placements(sample, positive, scores)
-        order = np.lexsort((places, towards_truth, rightness))
-    chosen = [suspects[at] for at in order[:most].tolist()]
+        keys += [towards_truth, towards_truth + ~positive if kind == "prob" else _placements(sample, positive, scores)]
+    chosen = [suspects[at] for at in np.lexsort(keys)[:most]]
     rows, origins = [each.row for each in chosen], opened.origins
     rows = origins.original_rows(rows) if origins else rows
     found_rows = zip(rows, origins.ids(rows) if origins else [None] * len(rows), chosen, strict=True)
@@ -62,26 +59,20 @@ def worst_rows(opened: OpenSource, sample: Rows, kind: Kind, most: int) -> tuple
 
 
 def _suspects(schema: Schema, kind: Kind, most: int, block: Block) -> tuple[int, list[_Suspect]]:
-    """The length of the block, and its `most` worst rows of each class."""
+    """The length of the block, and its `most` worst rows of each class. Of equal ones, the first are taken."""
     rows, length = encode(schema, block), len(block[0][0])
     scores, places, found = rows.predictions[0], np.arange(length)[kept_rows(schema, block)], []
     for positive in (True, False):
-        at = np.flatnonzero(rows.positive == positive)
-        at = at[scores[at] != positive][:most] if kind == "pred" else at[_extremes(scores[at], positive, most)]
-        for row, score in zip(places[at].tolist(), scores[at].tolist(), strict=True):
-            shown = _shown(schema, block, 1, row) if kind == "pred" else schema.scale(0).value(score)
+        at = np.flatnonzero((rows.positive == positive) & (scores != positive if kind == "pred" else True))
+        if len(at) > most:
+            # Unlike a minus sign, `~` turns every integer round without overflow.
+            towards_truth = scores[at] if positive else -scores[at] if scores.dtype.kind == "f" else ~scores[at]
+            near = np.flatnonzero(towards_truth <= np.partition(towards_truth, most)[most])
+            at = at[near[towards_truth[near].argsort(kind="stable")[:most]]]
+        for row, score in zip(places[at].tolist(), scores[at], strict=True):
+            shown = _shown(schema, block, 1, row) if kind == "pred" else schema.scale(0).value(score.item())
             found.append(_Suspect(row, positive, score, _shown(schema, block, 0, row), shown))
     return length, found
-
-
-def _extremes(scores: Array, lowest: bool, most: int) -> Index:
-    """The places of the lowest or highest scores. Of equal ones, the first are taken."""
-    if len(scores) <= most:
-        return np.arange(len(scores))
-    place = most - 1 if lowest else -most
-    edge = np.partition(scores, place)[place]
-    beyond = np.flatnonzero(scores < edge if lowest else scores > edge)
-    return np.append(beyond, np.flatnonzero(scores == edge)[: most - len(beyond)])
 
 
 def _placements(sample: Rows, positive: Array, scores: Array) -> Floats:
