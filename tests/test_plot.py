@@ -14,7 +14,7 @@ from support.evaluations import AWKWARD, HOSTILE, awkward, hostile, sample
 
 import fourfold as ff
 from fourfold import plot
-from fourfold.render.canvas import GREY, INK
+from fourfold.render.figures.canvas import GREY, INK
 
 TRUTH, PROB, NOISY = sample(300)
 

@@ -9,7 +9,8 @@ from typing import Any
 
 from fourfold.core.version import VERSION
 from fourfold.metrics.names import find_metric, in_order
-from fourfold.render.document import Document, Figure, Value, values, walk
+from fourfold.render import charts
+from fourfold.render.document import Chart, Document, Value, values, walk
 from fourfold.render.estimates import methods_used, stands_for_the_rest
 from fourfold.render.phrasing import class_names, missing_by_column
 from fourfold.results import numbers
@@ -25,7 +26,7 @@ _MAY_BE_ZERO = ("neg_label", "pred_pos_label", "pred_neg_label", "k")
 def methods_paragraph(document: Document, settings: Mapping[str, Any], with_folded: bool = True) -> Message:
     """It names the methods of the estimates that the reader sees, which in Word are not those of folded topics."""
     estimates = list(values(document.blocks, with_folded))
-    figures = [block for block in walk(document.blocks, with_folded) if isinstance(block, Figure)]
+    figures = [block for block in walk(document.blocks, with_folded) if isinstance(block, Chart)]
     others = [option for option in entry("paper.settings") if document.data is None or option not in _OF_THE_SAMPLE]
     sentences = [
         *(() if document.data is None else _rows(document.data, settings, inferred=document.level is not None)),
@@ -34,7 +35,7 @@ def methods_paragraph(document: Document, settings: Mapping[str, Any], with_fold
         *_pooled(document.data, estimates),
         *document.methods,
         *_intervals(document, estimates, settings),
-        *dict.fromkeys(sentence for figure in figures for sentence in figure.chart.methods),
+        *dict.fromkeys(sentence for figure in figures for sentence in charts.methods(figure)),
         Message("paper.software", version=VERSION),
     ]
     return joined(sentences)

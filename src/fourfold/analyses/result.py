@@ -17,7 +17,6 @@ from fourfold.core.estimate import Estimate
 from fourfold.core.version import VERSION
 from fourfold.render import plain
 from fourfold.render.document import Document, Paragraph, Section
-from fourfold.render.figures import import_matplotlib
 from fourfold.render.markdown import write_markdown
 from fourfold.render.output import write_whole
 from fourfold.render.plain import Plain, locale_of
@@ -215,7 +214,6 @@ def as_file(
         return csv_bytes(result._rows(locale._replace(flags=False, terms="ml")))
     if format == "markdown":
         return result._markdown(lambda it: write_markdown(_headed(result, it, title, show_files), locale)).encode()
-    import_matplotlib()
     document = _headed(result, result._document(full=True), title, show_files)
     methods = Paragraph(methods_paragraph(document, result.settings, with_folded=format == "html"))
     document = document._replace(blocks=[*document.blocks, Section(Message("page.heading.methods"), [methods])])

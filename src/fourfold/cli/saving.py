@@ -10,7 +10,6 @@ from fourfold.cli.command import Flag, Given
 from fourfold.cli.console import Console
 from fourfold.core.errors import refusal
 from fourfold.core.progress import announce
-from fourfold.render.figures import import_matplotlib
 from fourfold.render.output import check_target, refusing_failure, resolved, write_whole
 from fourfold.wording import Terms, flag
 
@@ -97,8 +96,7 @@ def save(console: Console, given: Given, result: Any) -> None:
         contents[path] = as_file(result, format, **_style(console, given))
     if "figures" in given:
         announce("cli.writing", path=given["figures"])
-        import_matplotlib()
-        from fourfold.render.figures.files import write_figures
+        from fourfold.render.figures.drawing import write_figures
 
         write_figures(result._outcome, given["figures"], _format(given), _style(console, given)["locale"])
     for path, content in contents.items():

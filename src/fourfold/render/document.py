@@ -6,7 +6,8 @@ finished text, so that every writer rounds, escapes and footnotes them in the sa
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from fourfold.wording import Message
@@ -15,8 +16,7 @@ if TYPE_CHECKING:  # The command's help uses this module too, and must not wait 
     from fourfold.core.confusion import Confusion
     from fourfold.core.estimate import Estimate
     from fourfold.data.labels import Classes
-    from fourfold.render.canvas import Chart
-    from fourfold.results.report import Data, Finding, Model
+    from fourfold.results.report import Data, Finding, Model, Segment
 
 Style: TypeAlias = Literal["bold", "dim", "good", "bad", "warning"]
 Words: TypeAlias = Message | str
@@ -102,10 +102,32 @@ class Matrix(NamedTuple):
     """The prediction's own labels, if it has any."""
 
 
-class Figure(NamedTuple):
-    """Only a page and a Word file draw it. Its caption is the wording `page.figure.KIND`."""
+@dataclass(frozen=True, eq=False)
+class Series:
+    """A model in a chart."""
 
-    chart: Chart
+    model: Model
+    label: Words
+    style: int
+    named: bool = True
+    """Otherwise it is one of many, and is a faint line behind the others."""
+
+
+class Chart(NamedTuple):
+    """A figure before it is drawn. Only a page and a Word file show it, captioned by the wording `page.figure.KIND`."""
+
+    kind: str
+    data: Data
+    series: Sequence[Series]
+    subject: str | None = None
+    """The model or column that it is about, if it is about one."""
+    metrics: Sequence[str] = ()
+    by: str = ""
+    segments: Mapping[str, Segment] = {}
+    places: Mapping[str, int] = {}
+    """The segments to draw, each with the number of its row or period."""
+    level: float | None = None
+    """Of the segments' intervals."""
 
 
 class Topic(NamedTuple):
@@ -132,7 +154,7 @@ class Explorer(NamedTuple):
     blocks: Sequence[Element]
 
 
-Element: TypeAlias = Paragraph | Items | Code | Table | Matrix | Figure | Topic | Section | Explorer
+Element: TypeAlias = Paragraph | Items | Code | Table | Matrix | Chart | Topic | Section | Explorer
 
 
 class Document(NamedTuple):

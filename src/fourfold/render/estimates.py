@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from fourfold.advice.phrases import is_percentage
-from fourfold.core.estimate import status, why
+from fourfold.core.estimate import Estimate, status, why
 from fourfold.metrics.names import find_metric, in_order, title
 from fourfold.render.document import Document, Items, Topic, Value, values
 from fourfold.results import numbers
@@ -40,24 +40,30 @@ class Footnotes:
         wants_interval = self._with_intervals and not value.bare
         if (reason := why(estimate)) and (wants_interval or status(estimate.value) != "ok"):
             mark = self._marks.setdefault(reason.text(self._locale), (f"*{len(self._marks) + 1}", reason))[0]
-        if self._locale.terms == "clinical":
-            return Reading(*_clinical(value, self._locale), mark)
-        interval = "" if value.bare else numbers.interval(estimate, value.difference)
-        return Reading(numbers.value(estimate, value.difference), interval, mark)
+        return reading(value, self._locale, mark)
 
 
-def _clinical(value: Value, locale: Locale) -> tuple[str, str]:
-    """As medical journals print it: 63.4% (26/41; 48.1 to 76.4)."""
+def reading(value: Value, locale: Locale, mark: str = "") -> Reading:
+    """Clinical terms follow medical journals: 63.4% (26/41; 48.1 to 76.4)."""
     estimate, signed = value.estimate, value.difference
-    point, (low, high) = numbers.value(estimate, signed), numbers.bounds(estimate, signed)
-    inside = []
-    key = value.on_scale_of or value.metric
+    point = numbers.value(estimate, signed)
+    if locale.terms != "clinical":
+        return Reading(point, "" if value.bare else numbers.interval(estimate, signed), mark)
+    (low, high), inside, key = numbers.bounds(estimate, signed), [], value.on_scale_of or value.metric
     if isinstance(key, str) and is_percentage(key) and math.isfinite(estimate.value):
         point, low, high = f"{numbers.hundredfold(point)}%", numbers.hundredfold(low), numbers.hundredfold(high)
         inside += _fraction(value, key)
     if estimate.low is not None:
         inside.append(Message("text.from-to", low=low, high=high).text(locale))
-    return point, f"({'; '.join(inside)})" if inside and not value.bare else ""
+    return Reading(point, f"({'; '.join(inside)})" if inside and not value.bare else "", mark)
+
+
+def span(estimates: Iterable[Estimate]) -> tuple[float, float]:
+    """The axis of a forest plot: a range that holds every finite value and bound, with a margin."""
+    ends = [end for one in estimates for end in (one.value, one.low, one.high) if end is not None]
+    finite = [end for end in ends if math.isfinite(end)] or [0.0, 1.0]
+    margin = (max(finite) - min(finite)) * 0.05 or 0.05
+    return min(finite) - margin, max(finite) + margin
 
 
 def _fraction(value: Value, key: str) -> list[str]:

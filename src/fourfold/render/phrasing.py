@@ -7,7 +7,7 @@ from fourfold.data.labels import Classes, spell
 from fourfold.data.scale import Scale
 from fourfold.metrics.metric import Parameters
 from fourfold.metrics.names import find_metric, title
-from fourfold.render.document import Document, Figure, Matrix, Styled, Table, TableCell, Words
+from fourfold.render.document import Chart, Document, Matrix, Styled, Table, TableCell, Words
 from fourfold.results import numbers
 from fourfold.results.report import Data, Finding
 from fourfold.wording import Locale, Message, entry, joined
@@ -152,9 +152,11 @@ def matrix_table(matrix: Matrix) -> Table:
     return Table(matrix.title, header, rows, "<>>>", notes_on_cells(data))
 
 
-def caption(figure: Figure) -> tuple[Message, Message]:
+def caption(chart: Chart) -> tuple[Message, Message]:
     """A figure's title, and how to read it."""
-    kind, subject = figure.chart.kind, figure.chart.subject
-    name = Message(f"page.figure.{kind}.title")
-    about = name if subject is None else Message("text.about", models=subject, finding=name)
-    return figure.chart.title or about, Message(f"page.figure.{kind}.reading")
+    name = Message(f"page.figure.{chart.kind}.title")
+    if chart.kind == "trend":
+        name = Message("page.figure.trend.of", metric=title(chart.metrics[0]), column=chart.by)
+    elif chart.subject is not None:
+        name = Message("text.about", models=chart.subject, finding=name)
+    return name, Message(f"page.figure.{chart.kind}.reading")

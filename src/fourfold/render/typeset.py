@@ -1,9 +1,10 @@
-"""Lines for a terminal: how wide text is, where it may break, and what it must not contain."""
+"""Text fit for a terminal or a figure: how wide it is, where it may break, and what it must not contain."""
 
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from fourfold.wording import Locale, Message, Option
@@ -13,6 +14,8 @@ _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\
 _NEVER_FIRST = frozenset("、。，．・：；？！）」』】〕］｝〉》ーゝゞ々ぁぃぅぇぉっゃゅょァィゥェォッャュョ％,.:;?!)]%")
 _NEVER_LAST = frozenset("（「『【〔［｛〈《([")
 _EMOJI_STYLE = "\ufe0f"
+_LONGEST_LABEL = 44
+"""In columns, of which a Japanese character takes two."""
 
 
 def inert(text: str) -> str:
@@ -50,6 +53,32 @@ def wrap(text: str, size: int) -> list[str]:
                 lines.append("")
             lines[-1] += piece
     return [line.rstrip(" ") for line in lines]
+
+
+def short(name: str) -> str:
+    """A name for a figure: on one line, without the controls that SVG forbids, and if long without its middle."""
+    text = "".join(char if char.isprintable() else " " for char in name)
+    half = _LONGEST_LABEL // (4 if width(text) > len(text) else 2)
+    return text if len(text) <= 2 * half + 1 else f"{text[:half]}…{text[-half:]}"
+
+
+def distinct(names: Iterable[str]) -> dict[str, str]:
+    """A short label for each name. Names that would look alike show the part in which they differ."""
+    labels = {name: short(name) for name in names}
+    for label in [label for label, times in Counter(labels.values()).items() if times > 1]:
+        alike = [name for name in labels if labels[name] == label]
+        shared = next((at for at, chars in enumerate(zip(*alike, strict=False)) if len(set(chars)) > 1), 0)
+        if shared > 16:
+            labels |= {name: short(f"{name[:8]}…{name[shared - 6 :]}") for name in alike}
+        if len({labels[name] for name in alike}) < len(alike):
+            labels |= {name: f"{labels[name]} #{number}" for number, name in enumerate(alike, 1)}
+    return labels
+
+
+def label_lines(text: str, columns: int) -> str:
+    """The text in lines, which never break inside an interval or a size such as (n = 20)."""
+    whole = re.sub(r"\[[^\[\]]{1,24}\]|n = \d", lambda found: found[0].replace(" ", "\xa0"), text)
+    return "\n".join(wrap(whole, columns)).replace("\xa0", " ")
 
 
 def _inert_values(value: Any) -> Any:

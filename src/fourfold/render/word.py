@@ -16,7 +16,7 @@ from fourfold.render import document as doc
 from fourfold.render import phrasing
 from fourfold.render.document import Document, Element, Styled, Table, TableCell, Value, Words, styled
 from fourfold.render.estimates import Footnotes
-from fourfold.render.figures.files import picture
+from fourfold.render.figures.drawing import picture
 from fourfold.render.typeset import spoken, width
 from fourfold.wording import Locale, Message
 
@@ -87,7 +87,7 @@ class _Writer:
                     self._table(block)
                 case doc.Matrix():
                     self._table(phrasing.matrix_table(block))
-                case doc.Figure():
+                case doc.Chart():
                     self._figure(block)
                 case doc.Topic(folded=False) | doc.Section():
                     self._paragraph(block.heading, "Heading 1" if isinstance(block, doc.Section) else "Heading 2")
@@ -141,14 +141,14 @@ class _Writer:
                 paragraph.paragraph_format.keep_with_next = True
             paragraph.add_run(line[column] if column < len(line) else "").bold = is_header or len(line) == 1 or None
 
-    def _figure(self, figure: doc.Figure) -> None:
+    def _figure(self, chart: doc.Chart) -> None:
         self._figures += 1
-        content, ax = picture(figure.chart, "png", self._locale)
+        content, ax = picture(chart, "png", self._locale)
         holder = self.file.add_paragraph()
         holder.paragraph_format.keep_with_next = True
         size = min(Inches(ax.figure.bbox.width / ax.figure.dpi), _TEXT_WIDTH)
         shape = holder.add_run().add_picture(io.BytesIO(content), width=size)
-        title, reading = phrasing.caption(figure)
+        title, reading = phrasing.caption(chart)
         shape._inline.docPr.set("descr", self._text(title))
         caption = self._paragraph(Message("paper.figure", number=self._figures, title=title), "Caption")
         caption.add_run(f" {self._text(reading)}").bold = False

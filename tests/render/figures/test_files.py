@@ -7,8 +7,8 @@ import pytest
 from support.evaluations import awkward, sample
 
 import fourfold as ff
-from fourfold.render.figures import charts
-from fourfold.render.figures.files import write_figures
+from fourfold.render import charts, phrasing
+from fourfold.render.figures.drawing import write_figures
 from fourfold.wording import Locale
 
 TRUTH, PROB, _ = sample(130)
@@ -79,4 +79,4 @@ def test_a_time_axis_also_draws_the_metric_that_a_bad_week_moved():
         "day:week, roc_auc",
         "day:week, recall",
     ]
-    assert str(charts.trends(report, "day:week")[0].title) == "ROC AUC over time, by day:week"
+    assert str(phrasing.caption(charts.trends(report, "day:week")[0])[0]) == "ROC AUC over time, by day:week"

@@ -11,19 +11,8 @@ from fourfold.analyses.calibrate.outcome import SHOWN, Recalibration, differs_fr
 from fourfold.analyses.calibrate.snippets import UNNAMED
 from fourfold.metrics.names import find_metric
 from fourfold.render import phrasing
-from fourfold.render.document import (
-    Code,
-    Document,
-    Element,
-    Figure,
-    Paragraph,
-    Section,
-    Styled,
-    Table,
-    TableCell,
-    Topic,
-    Value,
-)
+from fourfold.render.charts import before_and_after
+from fourfold.render.document import Code, Document, Element, Paragraph, Section, Styled, Table, TableCell, Topic, Value
 from fourfold.results import numbers
 from fourfold.wording import Message, Option
 
@@ -35,9 +24,7 @@ def calibration_document(found: Recalibration, settings: Mapping[str, Any], full
     if settings.get("method") == "auto":
         evidence.append(_trials(found))
     if full:
-        from fourfold.render.figures.charts import before_and_after  # Only full documents need Matplotlib.
-
-        evidence.append(Figure(before_and_after(found.data, found.before, *[found.after] * bool(found.code))))
+        evidence.append(before_and_after(found.data, found.before, *[found.after] * bool(found.code)))
     sections = [Section(Message("calibrate.heading.evidence"), evidence)]
     if found.code:
         sections.append(Section(Message("calibrate.heading.map"), list(_map(found))))

@@ -7,7 +7,8 @@ from fourfold.advice.headline import best_first
 from fourfold.analyses.guide import advice_topic
 from fourfold.analyses.methods import series
 from fourfold.analyses.report import metric_tables, segment_tables
-from fourfold.render.document import Document, Element, Explorer, Figure, Paragraph, Section, Topic
+from fourfold.render import charts
+from fourfold.render.document import Document, Element, Explorer, Paragraph, Section, Topic
 from fourfold.results.report import Model, Report
 from fourfold.wording import Message
 
@@ -103,18 +104,15 @@ def _in_full(report: Report) -> Iterator[Element]:
 
 def _figures(report: Report, models: Sequence[Model]) -> tuple[list[Element], list[Element]]:
     """The curves on which the slider moves a point, and the other figures."""
-    from fourfold.render.figures import charts  # Matplotlib is slow to import, and only full documents need it.
-    from fourfold.render.figures.curves import PLANES
-
     drawn = sorted(models, key=lambda model: model.sweep is None)[:_MOST_IN_ONE_FIGURE]
     together = list(charts.together(replace(report, models=tuple(drawn))))
-    curves: list[Element] = [Figure(chart) for chart in together if chart.kind in PLANES]
+    curves: list[Element] = [chart for chart in together if chart.kind in charts.PLANES]
     if curves and len(drawn) < len(models):
         curves.append(Paragraph(Message("page.left-out.figures", shown=len(drawn), total=len(models)), "dim"))
-    others: list[Element] = [Figure(chart) for chart in together if chart.kind not in PLANES]
+    others: list[Element] = [chart for chart in together if chart.kind not in charts.PLANES]
     singly = [model.name for model in models if model.sweep is not None][:_MOST_WITH_OWN_FIGURES]
     for place, name in enumerate(singly):
-        own = [*map(Figure, charts.possible(report, ("scores", "thresholds", "log-loss"), name))]
+        own = list(charts.possible(report, ("scores", "thresholds", "log-loss"), name))
         folded = place and len(singly) > _UNFOLDED_MODELS
         others += [Topic(Message("page.figures-of", model=name), own, folded=True)] if folded else own
     return curves, others

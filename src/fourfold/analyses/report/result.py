@@ -11,8 +11,8 @@ from fourfold.core.errors import refusal
 from fourfold.core.estimate import Estimate
 from fourfold.inference.curves import Columns
 from fourfold.metrics.names import find_metric
+from fourfold.render.charts import CurveName, curve
 from fourfold.render.document import Document
-from fourfold.render.figures.selection import CurveName, curve
 from fourfold.render.plain import Plain, data_dict, estimate_dict, finding_dicts, finite
 from fourfold.results.report import Difference, Gap, Model, Report, Segment
 from fourfold.wording import Locale, Message, Option

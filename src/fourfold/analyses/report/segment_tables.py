@@ -23,8 +23,8 @@ from fourfold.analyses.report.metric_tables import (
     value_of,
 )
 from fourfold.metrics.names import find_metric
-from fourfold.render import forest, phrasing
-from fourfold.render.document import Element, Figure, Items, Styled, Table, TableCell, Topic, Value, Words
+from fourfold.render import charts, phrasing
+from fourfold.render.document import Element, Items, Styled, Table, TableCell, Topic, Value, Words
 from fourfold.results import numbers
 from fourfold.results.report import Differences, Gap, Model, Report, Segment
 from fourfold.wording import Message
@@ -113,14 +113,11 @@ def _key_metrics_by(report: Report, by: str, names: Sequence[str], models: Seque
 
 def segment_forests(report: Report, models: Sequence[Model]) -> Iterator[Element]:
     """For each `by`, a forest plot of the leading metric, and then the other metrics."""
-    metric = forest.leading_metric(report)
+    metric = charts.leading_metric(report)
     drawn = [model for model in models if metric in model.metrics][:SIDE_BY_SIDE_IN_FULL]
     cells = sum(map(len, report.segments.values())) * sum(len(model.metrics) for model in models)
     for by in report.segments:
-        if forest.period_numbers(report, by):
-            from fourfold.render.figures.charts import trends  # Only full documents need Matplotlib.
-
-            yield from map(Figure, trends(report, by, [model.name for model in drawn]))
+        yield from charts.trends(report, by, [model.name for model in drawn])
         yield _forest(report, by, metric, drawn)
         others = [name for name in _by_segment(report) if name != metric][:SIDE_BY_SIDE_IN_FULL]
         yield from _key_metrics_by(report, by, others, models[:SIDE_BY_SIDE_IN_FULL])

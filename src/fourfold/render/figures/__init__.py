@@ -1,23 +1,15 @@
-"""The figures, drawn with Matplotlib from a report's values."""
+"""The figures, drawn with Matplotlib from a `Chart`."""
 
-import importlib
 import os
 import sys
 from contextlib import suppress
 
-
-def import_matplotlib() -> None:
-    """Import Matplotlib in order to draw into files, which needs no backend.
-
-    Jupyter hands its own `MPLBACKEND` to every program that it starts, and where that backend is not installed a
-    plain import fails. A backend that is installed still takes effect for the user's own plots.
-    """
-    if "matplotlib" in sys.modules or not (backend := os.environ.get("MPLBACKEND")):
-        return
-    del os.environ["MPLBACKEND"]
+# Jupyter hands its own MPLBACKEND to every program that it starts, and where that backend is not installed, importing
+# Matplotlib fails. Files need no backend. One that is installed still takes effect for the user's own plots.
+if "matplotlib" not in sys.modules and (_backend := os.environ.pop("MPLBACKEND", None)):
     try:
-        matplotlib = importlib.import_module("matplotlib")
+        import matplotlib
     finally:
-        os.environ["MPLBACKEND"] = backend
+        os.environ["MPLBACKEND"] = _backend
     with suppress(ValueError):
-        matplotlib.rcParams["backend"] = backend
+        matplotlib.rcParams["backend"] = _backend

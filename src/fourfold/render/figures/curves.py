@@ -1,130 +1,165 @@
-"""Figures of how well models rank: ROC, precision-recall, gains and lift."""
+"""Figures with a curve for each model: ROC, precision-recall, gains, lift, reliability and the decision curve."""
 
 import math
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.lines import Line2D
+from matplotlib.patches import StepPatch
 
 from fourfold.core.arrays import Array
-from fourfold.metrics.names import find_metric
-from fourfold.render.canvas import GREY, INK, UNIT, Canvas, Series, reference
+from fourfold.render.charts import PLANES, VERY_RARE, banded
+from fourfold.render.document import Series
+from fourfold.render.figures.canvas import GREY, INK, REFERENCE, Canvas
 from fourfold.results import numbers
-from fourfold.results.report import Data
 
-PLANES = {"roc": ("fpr", "recall"), "precision-recall": ("recall", "precision")}
-"""The metrics along x and y."""
-
-RARE = 0.05
-"""Below this share of positives, what matters happens among the few rows with the highest scores."""
+_UNIT = (-0.02, 1.02)
+_STRIP = 0.14
+"""The share of the height that the distribution of the probabilities takes, under the calibration curve."""
 
 
-def draw_line(canvas: Canvas, one: Series, x: Array, y: Array, steps: bool = False) -> Line2D:
-    faint = {"color": GREY, "linewidth": 0.6, "alpha": 0.45, "zorder": 1.9}
-    style = canvas.line(one.style) if one.named else faint
-    return canvas.ax.plot(x, y, drawstyle="steps-pre" if steps else "default", **style)[0]
-
-
-def name_in_legend(canvas: Canvas, one: Series, *artists: Artist, area: str = "") -> None:
-    """`area` is the metric that measures the area under the model's curve."""
-    label = one.label
-    if estimate := one.model.metrics.get(area):
-        value = f"{numbers.value(estimate)} {numbers.interval(estimate)}".strip()
-        label = canvas.say(f"area.{area}", model=label, value=value)
-    if artists:
-        canvas.key(artists, label if one.named else canvas.say("other-models"), of_model=one.named)
-
-
-def banded(series: Sequence[Series]) -> Sequence[Series]:
-    """More than two bands hide each other, so then only the first model has one."""
-    scored = [one for one in series if one.model.sweep is not None]
-    return scored if len(scored) <= 2 else scored[:1]
-
-
-def draw_roc(canvas: Canvas, data: Data, series: Sequence[Series], log: bool = False) -> None:
-    start = 10.0 ** -np.clip(math.floor(math.log10(max(data.negatives, 1))), 1, 5) if log else None
-    for one in series:
+def draw_roc(canvas: Canvas) -> None:
+    digits = np.clip(math.floor(math.log10(max(canvas.data.negatives, 1))), 1, 5)
+    start = 10.0**-digits if canvas.chart.kind == "roc-log" else None
+    for one in canvas.series:
         lines = []
         if one.model.sweep is not None:
             roc = one.model.curves.roc()
-            x, y = _bent(start, roc["fpr"], roc["recall"])
-            lines.append(draw_line(canvas, one, x, y))
-        name_in_legend(canvas, one, *lines, *_threshold_point(canvas, one, "roc"), area="roc_auc")
-    for one in banded(series):
-        roc, curves = one.model.curves.roc(), one.model.curves
-        x, low, high = _bent(start, roc["fpr"], roc["low"], roc["high"])
-        canvas.band(x, low, high, canvas.colour(one.style), curves.bands.level)
-    diagonal = np.array([0.0, 1.0])
-    canvas.key(canvas.ax.plot(*_bent(start, diagonal, diagonal), **reference())[0], canvas.say("chance"))
-    _explain_points(canvas, series)
+            x, y, low, high = _bent(start, roc["fpr"], roc["recall"], roc["low"], roc["high"])
+            lines = _curve(canvas, one, x, y)
+            if one in banded(canvas.series):
+                canvas.band(one, one.model.curves.bands.level, x, low, high)
+        canvas.key_model(one, *lines, *_threshold_point(canvas, one, "roc"), area="roc_auc")
+    _chance_diagonal(canvas, start)
+    _explain_points(canvas)
     if start:
         canvas.logarithmic("x", start)
-    canvas.ax.set(xlim=(-0.15 * start, 1.15) if start else UNIT, ylim=UNIT)
-    canvas.frame(canvas.say("false-positive-rate"), _title(canvas, "recall"))
+    canvas.ax.set(xlim=(-0.15 * start, 1.15) if start else _UNIT, ylim=_UNIT)
+    canvas.frame(canvas.say("false-positive-rate"), canvas.metric_title("recall"))
 
 
-def draw_precision_recall(canvas: Canvas, data: Data, series: Sequence[Series]) -> None:
-    top = data.prevalence
-    for one in series:
+def draw_precision_recall(canvas: Canvas) -> None:
+    top = share = canvas.data.prevalence
+    for one in canvas.series:
         lines, curves = [], one.model.curves
         if curves.sweep is not None:
             x, y = (curves.precision_recall()[name] for name in PLANES["precision-recall"])
             # Each precision holds over the recall that its stop adds, so the area is the average precision.
-            lines.append(draw_line(canvas, one, np.append(0, x), np.append(y[0], y), steps=True))
+            lines = _curve(canvas, one, np.append(0, x), np.append(y[0], y), drawstyle="steps-pre")
             top = max(top, y[x >= 0.03].max())
         if curves.table is not None:
             top = np.fmax(top, curves.at_threshold("precision"))
-        point = _threshold_point(canvas, one, "precision-recall")
-        name_in_legend(canvas, one, *lines, *point, area="average_precision")
-    baseline = canvas.ax.axhline(data.prevalence, **reference())
-    canvas.baseline(baseline, canvas.say("baseline", prevalence=numbers.number(data.prevalence)), series[0])
-    _explain_points(canvas, series)
-    canvas.ax.set(xlim=UNIT, ylim=np.multiply(UNIT, 1.3 * top if top < 0.4 else 1))
-    canvas.frame(_title(canvas, "recall"), _title(canvas, "precision"))
+        canvas.key_model(one, *lines, *_threshold_point(canvas, one, "precision-recall"), area="average_precision")
+    canvas.baseline = canvas.ax.axhline(share, **REFERENCE), canvas.say("baseline", prevalence=numbers.number(share))
+    _explain_points(canvas)
+    canvas.ax.set(xlim=_UNIT, ylim=np.multiply(_UNIT, 1.3 * top if top < 0.4 else 1))
+    canvas.frame(canvas.metric_title("recall"), canvas.metric_title("precision"))
 
 
-def draw_gains(canvas: Canvas, data: Data, series: Sequence[Series]) -> None:
-    start = canvas.log_start(_lowest_share(data))
-    for one in series:
+def draw_gains(canvas: Canvas) -> None:
+    start = _axis_of_share_flagged(canvas, "share-found")
+    for one in canvas.series:
         gains = one.model.curves.gains()
         x, y = _bent(start, np.append(0, gains["flag_rate"]), np.append(0, gains["recall"]))
-        name_in_legend(canvas, one, draw_line(canvas, one, x, y))
-    perfect = _bent(start, np.array([0, data.prevalence, 1]), np.array([0.0, 1, 1]))
-    canvas.baseline(
-        canvas.ax.plot(*perfect, **reference(color=INK, linestyle=":"))[0], canvas.say("perfect"), series[0]
-    )
-    diagonal = np.array([0.0, 1.0])
-    canvas.key(canvas.ax.plot(*_bent(start, diagonal, diagonal), **reference())[0], canvas.say("chance"))
-    canvas.ax.set(ylim=UNIT)
-    _frame_by_share_flagged(canvas, start, canvas.say("share-found"))
+        canvas.key_model(one, *_curve(canvas, one, x, y))
+    perfect = _bent(start, np.array([0, canvas.data.prevalence, 1]), np.array([0.0, 1, 1]))
+    dotted: dict[str, Any] = REFERENCE | {"color": INK, "linestyle": ":"}
+    canvas.baseline = canvas.ax.plot(*perfect, **dotted)[0], canvas.say("perfect")
+    _chance_diagonal(canvas, start)
+    canvas.ax.set(ylim=_UNIT)
 
 
-def draw_lift(canvas: Canvas, data: Data, series: Sequence[Series]) -> None:
-    start, top = canvas.log_start(_lowest_share(data)), 1.0
-    for one in series:
-        between = np.geomspace(start, 1, 100) if start else np.linspace(0.01, 1, 100)
+def draw_lift(canvas: Canvas) -> None:
+    start, top = _axis_of_share_flagged(canvas, "lift"), 1.0
+    between = np.geomspace(start, 1, 100) if start else np.linspace(0.01, 1, 100)
+    for one in canvas.series:
         x = np.union1d(one.model.curves.gains()["flag_rate"], between)
-        x = x[x >= max(between[0], min(10 / data.n, 0.1))]  # The lift of the first few rows is mostly chance.
+        x = x[x >= max(between[0], min(10 / canvas.data.n, 0.1))]  # The lift of the first few rows is mostly chance.
         lift = one.model.curves.lift_at(x)
-        name_in_legend(canvas, one, draw_line(canvas, one, x, lift))
+        canvas.key_model(one, *_curve(canvas, one, x, lift))
         top = max(top, lift.max())
-    canvas.key(canvas.ax.axhline(1, **reference()), canvas.say("chance"))
+    canvas.key(canvas.ax.axhline(1, **REFERENCE), canvas.say("chance"))
     canvas.ax.set(ylim=(0, 1.06 * top))
-    _frame_by_share_flagged(canvas, start, canvas.say("lift"))
 
 
-def _lowest_share(data: Data) -> float | None:
-    """Where a logarithmic axis of the share flagged starts, if positives are rare enough to need one."""
-    rare = 0 < data.prevalence < RARE
-    return 10.0 ** max(round(math.log10(max(data.prevalence / 10, 5 / data.n))), -7) if rare and data.n > 100 else None
+def draw_decision_curve(canvas: Canvas) -> None:
+    """The axis ends a little after the last risk at which a model keeps a tenth of the greatest possible benefit."""
+    first = canvas.series[0].model.curves
+    share, useful = first.prevalence, 2 * first.prevalence
+    for one in canvas.series:
+        curve = one.model.curves.decision_curve()
+        canvas.key_model(one, *_curve(canvas, one, curve["risk"], curve["net_benefit"]))
+        useful = curve["risk"][curve["net_benefit"] > share / 10].max(initial=useful)
+    curve = first.decision_curve()
+    canvas.baseline = canvas.ax.plot(curve["risk"], curve["flag_all"], **REFERENCE)[0], canvas.say("flag-all")
+    canvas.key(canvas.ax.axhline(0, color=INK, linewidth=0.8, zorder=1.8), canvas.say("flag-none"))
+    canvas.ax.set(xlim=(0, min(1.25 * useful, 1.0)), ylim=(-0.15 * share, 1.08 * share))
+    canvas.frame(canvas.say("threshold-probability"), canvas.say("net-benefit"))
+    if "prevalence" in first.parameters:
+        canvas.subject = canvas.say("at-prevalence", prevalence=numbers.percent(share))
 
 
-def _frame_by_share_flagged(canvas: Canvas, start: float | None, y: str) -> None:
-    if start:
+def draw_reliability(canvas: Canvas) -> None:
+    ax, detailed = canvas.ax, banded(canvas.series)
+    lowest, highest = 1.0, 0.0
+    for one in canvas.series:
+        smooth, groups = one.model.curves.reliability(), one.model.curves.reliability_groups()
+        artists = _curve(canvas, one, smooth["prob"], smooth["observed"]) if len(smooth["prob"]) else []
+        if one.named and (one in detailed or not artists):
+            artists += ax.plot(groups["prob"], groups["observed"], **canvas.point(one.style, markersize=3.5))
+        if one in detailed:
+            canvas.band(one, one.model.curves.bands.level, smooth["prob"], smooth["low"], smooth["high"])
+        canvas.key_model(one, *artists)
+        lowest = min(lowest, *smooth["prob"], *groups["prob"])
+        highest = max(highest, *smooth["prob"], *groups["prob"], *smooth["observed"], *groups["observed"])
+    canvas.key(ax.plot([0, 1], [0, 1], **REFERENCE)[0], canvas.say("calibrated"))
+
+    start = max(one.model.curves.score_range.log_from or 0 for one in detailed)
+    start = start and max(start, 10.0 ** round(math.log10(max(lowest, highest / 1e4))))
+    if start := canvas.log_start(start) or 0:
         canvas.logarithmic("x", start)
-    canvas.ax.set(xlim=(start, 1.1) if start else UNIT)
-    canvas.frame(canvas.say("share-flagged"), y)
+        canvas.logarithmic("y", start)
+        low, high = -0.1 * start, min(1.5 * highest, 1.1)
+    else:
+        low, high = np.multiply(_UNIT, 1.15 * highest if 1e-9 < highest < 0.6 else 1.0)
+    scale = ax.yaxis.get_transform()
+    bottom, top = scale.transform([low, high])
+    ax.set(xlim=(low, high), ylim=(low, high))
+    ax.set_yticks([tick for tick in ax.get_yticks() if 0 <= tick <= high])
+    ax.set_ylim(scale.inverted().transform([bottom - (top - bottom) * _STRIP / (1 - _STRIP)])[0], high)
+    ax.spines["left"].set_bounds(0, high)
+    for one in detailed:
+        if not one.model.curves.score_range.ranked:
+            _draw_distribution(canvas, one, start)
+    canvas.frame(canvas.say("probability"), canvas.say("observed-share"))
+
+
+def _draw_distribution(canvas: Canvas, one: Series, log_from: float) -> None:
+    """The bins follow the axis, whichever kind the model would have had alone."""
+    ax, style, span = canvas.ax, canvas.line(one.style), one.model.curves.score_range
+    bins = one.model.curves.scores(span._replace(log_from=min(log_from, span.high / 10) or None))
+    edges = np.append(bins["start"], bins["end"][-1])
+    density = bins["rows"] / np.diff(ax.xaxis.get_transform().transform(edges))
+    look = {"edgecolor": style["color"], "linestyle": style["linestyle"], "facecolor": (style["color"], 0.2)}
+    bars = StepPatch(0.9 * _STRIP * density / density.max(), edges, linewidth=0.7, **look)
+    bars.set_transform(ax.get_xaxis_transform())
+    canvas.key(ax.add_artist(bars), canvas.say("distribution"))
+
+
+def _curve(canvas: Canvas, one: Series, x: Array, y: Array, drawstyle: str = "default") -> list[Line2D]:
+    faint: dict[str, Any] = {"color": GREY, "linewidth": 0.6, "alpha": 0.45, "zorder": 1.9}
+    return canvas.ax.plot(x, y, drawstyle=drawstyle, **canvas.line(one.style) if one.named else faint)
+
+
+def _axis_of_share_flagged(canvas: Canvas, y: str) -> float | None:
+    """Set up the x axis. It is logarithmic from the share returned, if positives are rare enough to need that."""
+    share, n = canvas.data.prevalence, canvas.data.n
+    wanted = 10.0 ** max(round(math.log10(max(share / 10, 5 / n))), -7) if 0 < share < VERY_RARE and n > 100 else None
+    if start := canvas.log_start(wanted):
+        canvas.logarithmic("x", start)
+    canvas.ax.set(xlim=(start, 1.1) if start else _UNIT)
+    canvas.frame(canvas.say("share-flagged"), canvas.say(y))
+    return start
 
 
 def _bent(start: float | None, x: Array, *heights: Array) -> list[Array]:
@@ -136,6 +171,11 @@ def _bent(start: float | None, x: Array, *heights: Array) -> list[Array]:
     return [np.insert(column, places, np.interp(added, x, column)) for column in (x, *heights)]
 
 
+def _chance_diagonal(canvas: Canvas, start: float | None) -> None:
+    ends = np.array([0.0, 1.0])
+    canvas.key(canvas.ax.plot(*_bent(start, ends, ends), **REFERENCE)[0], canvas.say("chance"))
+
+
 def _threshold_point(canvas: Canvas, one: Series, plane: str) -> list[Line2D]:
     if one.model.confusion is None or not one.named:
         return []
@@ -143,10 +183,6 @@ def _threshold_point(canvas: Canvas, one: Series, plane: str) -> list[Line2D]:
     return canvas.ax.plot(*([one.model.curves.at_threshold(name)] for name in PLANES[plane]), **style)
 
 
-def _explain_points(canvas: Canvas, series: Sequence[Series]) -> None:
-    if any(one.model.threshold is not None for one in series):
+def _explain_points(canvas: Canvas) -> None:
+    if any(one.model.threshold is not None for one in canvas.series):
         canvas.key(Line2D([], [], **canvas.point(0, color=GREY)), canvas.say("operating-point"))
-
-
-def _title(canvas: Canvas, metric: str) -> str:
-    return find_metric(metric).title.text(canvas.locale)

@@ -4,18 +4,20 @@ import base64
 import functools
 import hashlib
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from importlib import resources
 from typing import Any
 
 import jinja2
 
+from fourfold.core.estimate import Estimate
 from fourfold.core.version import VERSION
 from fourfold.metrics.names import find_metric
+from fourfold.render import document as doc
 from fourfold.render import phrasing
-from fourfold.render.document import Document, Element, Explorer, Figure, Section, Table, Topic, styled, values, walk
-from fourfold.render.estimates import Footnotes, list_of_methods
-from fourfold.render.forest import axis_of
+from fourfold.render.document import Chart, Document, Element, Topic, styled, values, walk
+from fourfold.render.estimates import Footnotes, list_of_methods, span
 from fourfold.wording import Locale, Message
 
 _MOST_BYTES = 1_950_000
@@ -25,25 +27,24 @@ _CELLS_OF_A_FIGURE = 300
 
 def write_page(document: Document, locale: Locale) -> bytes:
     """A page that would be too large loses its largest folded topics, then the ends of long tables, and says so."""
-    # These need Matplotlib, which the notebook's fragment does without.
-    from fourfold.render.page.explorer import panels
-    from fourfold.render.page.pictures import inline
+    from fourfold.render.page.explorer import inline, panels  # A notebook's fragment does without Matplotlib.
 
     blocks = list(walk(document.blocks))
-    figures = [block for block in blocks if isinstance(block, Figure)]
-    pictures = {id(figure): inline(figure.chart, number, locale) for number, figure in enumerate(figures)}
-    live = [picture for picture in pictures.values() if picture.live]
+    charts = [block for block in blocks if isinstance(block, Chart)]
+    svgs = {id(chart): inline(chart, number, locale) for number, chart in enumerate(charts)}
     style, script = _asset("tables.css") + _asset("page.css"), _asset("page.js")
     parts = {
-        "sections": [block for block in document.blocks if isinstance(block, Section)],
-        "pictures": pictures,
-        "panels": {id(block): panels(block.models, live, locale) for block in blocks if isinstance(block, Explorer)},
+        "sections": [block for block in document.blocks if isinstance(block, doc.Section)],
+        "svgs": svgs,
+        "panels": {
+            id(it): panels(it.models, [*svgs.values()], locale) for it in blocks if isinstance(it, doc.Explorer)
+        },
         "style": style,
         "script": script,
         "policy": f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; img-src data:; "
         "base-uri 'none'; form-action 'none'",
     }
-    most_rows = max((len(block.rows) for block in blocks if isinstance(block, Table)), default=1)
+    most_rows = max((len(block.rows) for block in blocks if isinstance(block, doc.Table)), default=1)
     folded = sorted((block for block in blocks if isinstance(block, Topic) and block.folded), key=_size)
     kept = len(folded)
     while True:
@@ -60,14 +61,14 @@ def write_page(document: Document, locale: Locale) -> bytes:
 
 def _size(topic: Topic) -> int:
     """About how much of a page it takes, in table cells."""
-    return len(list(values(topic.blocks))) + _CELLS_OF_A_FIGURE * sum(isinstance(it, Figure) for it in topic.blocks)
+    return len(list(values(topic.blocks))) + _CELLS_OF_A_FIGURE * sum(isinstance(it, Chart) for it in topic.blocks)
 
 
 def write_fragment(document: Document, locale: Locale) -> str:
     """For a notebook: no script, no figure, and styles that stay within the fragment."""
     document = document._replace(blocks=[*document.blocks, *list_of_methods(document)])
     parts = {"style": _asset("tables.css"), "most_rows": _MOST_ROWS_IN_A_NOTEBOOK, "left_out": ()}
-    return _fill("notebook.html", document, locale, pictures={}, panels={}, **parts)
+    return _fill("notebook.html", document, locale, svgs={}, panels={}, **parts)
 
 
 def _fill(template: str, document: Document, locale: Locale, **parts: Any) -> str:
@@ -92,13 +93,9 @@ def _environment(locale: Locale) -> jinja2.Environment:
         version=VERSION,
         t=lambda code, **given: Message(f"page.{code}", **given),
         Message=Message,
-        class_labels=phrasing.class_labels,
-        label=phrasing.label,
-        notes_on_cells=phrasing.notes_on_cells,
-        caption=phrasing.caption,
-        counts=phrasing.cell_counts,
+        phrasing=phrasing,
         metric=find_metric,
-        axis_of=axis_of,
+        axis_of=_ForestAxis,
     )
     environment.filters.update(kind=lambda thing: type(thing).__name__, id=id, styled=styled, runs=_runs)
     return environment
@@ -106,9 +103,28 @@ def _environment(locale: Locale) -> jinja2.Environment:
 
 def _runs(blocks: Sequence[Element]) -> Iterator[Element | list[Element]]:
     """The blocks, with neighbouring figures gathered into lists so that they stand side by side."""
-    for are_figures, neighbours in itertools.groupby(blocks, lambda block: isinstance(block, Figure)):
+    for are_figures, neighbours in itertools.groupby(blocks, lambda block: isinstance(block, Chart)):
         run = list(neighbours)
         yield from [run] if are_figures else run
+
+
+class _ForestAxis:
+    """The axis of a forest plot that is drawn in a table. It holds every estimate and reference line of the rows."""
+
+    def __init__(self, rows: Sequence[Sequence[doc.TableCell]]) -> None:
+        found = [cell for row in rows for cell in row if isinstance(cell, doc.Value)]
+        lines = [Estimate(each.reference) for each in found if each.reference is not None]
+        self.low, self.high = span([*(each.estimate for each in found), *lines])
+        rough = (self.high - self.low) / 6
+        unit = 10.0 ** math.floor(math.log10(rough))
+        step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= rough)
+        self.ticks = [step * n for n in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]
+
+    def at(self, value: float | None) -> str | None:
+        """The place of a value along the axis; None if it has none."""
+        if value is None or not math.isfinite(value):
+            return None
+        return f"{min(max(100 * (value - self.low) / (self.high - self.low), 0), 100):.1f}%"
 
 
 def _asset(name: str) -> str:

@@ -1,0 +1,103 @@
+"""Draw a chart: on the user's axes, on a figure of its own, or into a file."""
+
+import io
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import matplotlib.style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.typing import ColorType
+
+from fourfold.core.errors import refusal
+from fourfold.render.charts import every_chart
+from fourfold.render.document import Chart
+from fourfold.render.figures import curves, segments, single
+from fourfold.render.figures.canvas import Canvas
+from fourfold.render.output import check_target, write_whole
+from fourfold.results.report import Report
+from fourfold.wording import PYTHON, Locale, Message
+
+_DRAWINGS: dict[str, tuple[Callable[[Canvas], None], float, float | None]] = {
+    "confusion": (single.draw_confusion, 3.5, 2.8),
+    "roc": (curves.draw_roc, 3.5, 3.3),
+    "roc-log": (curves.draw_roc, 3.5, 3.3),
+    "precision-recall": (curves.draw_precision_recall, 3.5, 3.3),
+    "gains": (curves.draw_gains, 3.5, 2.9),
+    "lift": (curves.draw_lift, 3.5, 2.9),
+    "thresholds": (single.draw_thresholds, 3.5, 2.9),
+    "scores": (single.draw_scores, 3.5, 2.9),
+    "reliability": (curves.draw_reliability, 3.5, 3.6),
+    "log-loss": (single.draw_log_loss, 3.5, 2.9),
+    "decision-curve": (curves.draw_decision_curve, 3.5, 2.9),
+    "segments": (segments.draw_forest, 4.2, None),
+    "trend": (segments.draw_trend, 4.2, 2.8),
+}
+"""How each kind is drawn, and its width and height in inches without the legend. A journal's column is 3.5 wide."""
+_FONT_SIZE = 8.5
+"""In points. It is legible in a journal's column."""
+_UNDATED: dict[str, dict[str, None]] = {"svg": {"Date": None}, "png": {}, "pdf": {"CreationDate": None}}
+
+
+def draw(
+    chart: Chart, place: Axes | Figure, locale: Locale, colour: ColorType | None = None, label: str | None = None
+) -> Axes:
+    """Axes keep the user's layout and font size. An empty figure is sized to the chart, with the legend below."""
+    ax, alone = (place.add_subplot(), True) if isinstance(place, Figure) else (place, False)
+    canvas = Canvas(chart, ax, locale, _FONT_SIZE if alone else matplotlib.rcParams["font.size"], colour, label)
+    drawing, width, height = _DRAWINGS[chart.kind]
+    drawing(canvas)
+    if not chart.segments and (chart.data.folds or chart.data.labelled is not None):
+        canvas.key(None, Message("designs.folds.figure" if chart.data.folds else "designs.partial.figure").text(locale))
+    canvas.finish(legend_below=alone or chart.kind in ("confusion", "segments"))
+    if isinstance(place, Figure):
+        legend = ax.get_legend()
+        legend_width, legend_height = (
+            (side / place.dpi for side in legend.get_window_extent().size) if legend else (0, 0)
+        )
+        labels = max(tick.get_window_extent().width for tick in ax.get_yticklabels()) / place.dpi
+        height = height or segments.forest_height(chart)
+        place.set_size_inches(max(width, legend_width + labels + 0.4), height + legend_height)
+        place.set_layout_engine("constrained", w_pad=0.06, h_pad=0.06)
+    return ax
+
+
+def picture(chart: Chart, format: str, locale: Locale, settings: dict[str, Any] | None = None) -> tuple[bytes, Axes]:
+    """The chart as a file's bytes, the same whatever the date and the user's Matplotlib settings, and its axes."""
+    # Journals refuse the Type 3 fonts that Matplotlib puts in a PDF by default.
+    with matplotlib.style.context(["default", {"svg.hashsalt": "fourfold", "pdf.fonttype": 42, **(settings or {})}]):
+        figure, content = Figure(), io.BytesIO()
+        ax = draw(chart, figure, locale)
+        figure.savefig(content, format=format, dpi=300, metadata=_UNDATED[format])
+    return content.getvalue(), ax
+
+
+def write_figures(report: Report, folder: str | Path, format: str, locale: Locale = PYTHON) -> list[Path]:
+    """Write every figure that a report can give. The folder is created if need be. Returns the files written."""
+    folder = Path(folder).expanduser()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise refusal("figures.no-folder", path=str(folder), cause=error.strerror) from error
+    files = {folder / f"{stem}.{format}": chart for stem, chart in _by_file_name(report).items()}
+    for path in files:
+        check_target(path, report.data.files)
+    for path, chart in files.items():
+        write_whole(path, picture(chart, format, locale)[0], report.data.files)
+    return list(files)
+
+
+def _by_file_name(report: Report) -> dict[str, Chart]:
+    """The names are safe on any system, and differ by more than case."""
+    stems: dict[str, Chart] = {}
+    for chart in every_chart(report):
+        words = re.findall(r"\w+", chart.subject or "") if chart.segments or len(report.models) > 1 else []
+        stem = wanted = "-".join([chart.kind, *words])[:60]
+        taken, copy = {name.casefold() for name in stems}, 1
+        while stem.casefold() in taken:
+            copy += 1
+            stem = f"{wanted}-{copy}"
+        stems[stem] = chart
+    return stems
