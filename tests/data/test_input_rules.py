@@ -227,7 +227,7 @@ def test_surveys_of_blocks_add_up_to_that_of_the_whole():
     ]
     whole = surveys[0].extend(surveys[1]).extend(surveys[2])
     assert (whole.rows, whole.kept, whole.dropped) == (8, 6, 2)
-    assert whole.faults == {(1, "not-probability"): (2, 5, 2.0)} and whole.labels == {0: {1: 3, 0: 3}}
+    assert whole.faults == {(1, "not-probability"): (2, 5, 2.0)} and whole.counted["labels", 0] == {1: 3, 0: 3}
 
 
 def test_absent_rows_are_not_counted_as_dropped_and_a_missing_count_drops_one():

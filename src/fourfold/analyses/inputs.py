@@ -137,7 +137,7 @@ class Cohort(NamedTuple):
     def split(self, work: Callable[[Dataset], list[T]]) -> dict[str, tuple[tuple[str, ...], list[T]]]:
         """For each `by`, its segments' names and all that `work` gives for their batches, in the same order."""
         found = {}
-        for column, (by, _, _, names, _) in enumerate(self.loaded.schema.groups("by")):
+        for column, (by, _, _, names, *_) in enumerate(self.loaded.schema.groups("by")):
             announce("options.measuring-segments", column=by)
             batches = self.dataset.split(ColumnKey("by", column), len(names), work)
             found[by] = tuple(names.values()), [each for _, results in batches for each in results]

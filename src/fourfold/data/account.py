@@ -3,15 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import numpy as np
-
-from fourfold.core.arrays import Array, Floats, Mask
 from fourfold.data.cells import Limit
 from fourfold.data.roles import Role
-
-_LEADING_BITS = np.uint64(0xFFFF_FC00_0000_0000)
-"""A float's sign, exponent and ten more bits, which tell numbers apart to a thousandth."""
-_TOP_SHARES = (0.01, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95, 0.99)
 
 
 class Match(NamedTuple):
@@ -89,35 +82,3 @@ class Account(NamedTuple):
     """For each score that has results such as <0.1, the kept rows at each limit."""
     lost_segments: Mapping[str, tuple[str, ...]] = {}
     """For each `by`, the segments whose every row was dropped, or had no partner in a join."""
-
-
-class Tally(NamedTuple):
-    """For rising values of one column, how many rows were kept and how many dropped."""
-
-    values: Floats
-    kept: Floats
-    dropped: Floats
-
-    def plus(self, other: "Tally") -> "Tally":
-        return _summed(*map(np.concatenate, zip(self, other, strict=True)))
-
-    def splits(self, column: str, role: Role) -> list[Split]:
-        """Splits with about the `_TOP_SHARES` of the rows above them. Their places ignore which rows were dropped."""
-        kept, dropped = self.kept[::-1].cumsum(), self.dropped[::-1].cumsum()
-        if len(kept) < 2:
-            return []
-        shares = (kept + dropped)[:-1] / (kept + dropped)[-1]
-        places = sorted({int(np.abs(shares - share).argmin()) for share in _TOP_SHARES})
-        cells = ((kept[at], dropped[at], kept[-1] - kept[at], dropped[-1] - dropped[at]) for at in places)
-        return [Split(column, role, *map(int, each)) for each in cells]
-
-
-def tally(values: Array, dropped: Mask, counts: Floats) -> Tally:
-    """Count one block's values by their leading bits, which keeps the tally short."""
-    rounded = (values.astype(np.float64).view(np.uint64) & _LEADING_BITS).view(np.float64)
-    return _summed(rounded, counts * ~dropped, counts * dropped)
-
-
-def _summed(values: Floats, kept: Floats, dropped: Floats) -> Tally:
-    distinct, inverse = np.unique(values, return_inverse=True)
-    return Tally(distinct, *(np.bincount(inverse, rows).astype(np.float64) for rows in (kept, dropped)))

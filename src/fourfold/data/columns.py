@@ -1,14 +1,14 @@
 """Work on columns of `Numbers` and `Labels`, with no Python loop over numeric rows."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
-from fourfold.core.arrays import Array, Mask
+from fourfold.core.arrays import Array, Index, Mask
 from fourfold.core.threads import blocks, in_parallel
 from fourfold.data.cells import EXACT, as_number
-from fourfold.data.labels import is_missing
+from fourfold.data.labels import is_missing, label_key
 from fourfold.data.roles import Column, Labels, Numbers, Unread
 
 C = TypeVar("C", bound=Column)
@@ -61,12 +61,29 @@ def missing_rows(column: Column, codes: Sequence[Hashable] = ()) -> Mask | None:
     return union([column.missing, np.isnan(column.values) if has_nan else None, *coded])
 
 
+def rows_where(column: Column, holds: Callable[[Hashable], bool]) -> Mask:
+    """The rows whose label meets a condition."""
+    codes, labels, _ = as_labels(column)
+    matches = list(map(holds, labels))
+    found: Mask = codes == matches.index(True) if sum(matches) == 1 else np.array(matches, bool)[codes]
+    return found
+
+
+def rows_with(keys: Sequence[Hashable], from_file: bool, column: Column) -> Mask:
+    """The rows whose label has one of these keys."""
+    return rows_where(column, lambda label: label_key(label, from_file) in keys)
+
+
 def union(masks: Sequence[Mask | None]) -> Mask | None:
     either = None
     for mask in masks:
         if mask is not None:
             either = mask if either is None else either | mask
     return either
+
+
+def other_rows(rows: Mask | None) -> slice | Index:
+    return slice(None) if rows is None else np.flatnonzero(~rows)
 
 
 def as_stored_numbers(column: Column) -> Numbers | None:

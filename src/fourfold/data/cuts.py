@@ -113,7 +113,7 @@ def quantile_ranges(scan: Callable[[Callable[[Array, Floats], Histogram]], Itera
     The numbers are counted by their first three digits, and then by three more wherever an edge falls among too many.
     That takes little memory, and gives the same edges however the rows are divided into blocks.
     """
-    bins = reduce(Histogram.merged, scan(partial(_tally, 3, None)))
+    bins = reduce(Histogram.merged, scan(partial(histogram, 3, None)))
     if not len(bins.keys):
         return Ranges((0.0,))
     size = bins.rows.sum() / groups
@@ -123,14 +123,15 @@ def quantile_ranges(scan: Callable[[Callable[[Array, Floats], Histogram]], Itera
         coarse &= (bins.rows > _TOLERANCE * size) & (bins.least < bins.most)
         if not coarse.any():
             break
-        bins = reduce(Histogram.merged, scan(partial(_tally, digits, bins.pick(coarse))), bins.pick(~coarse))
+        bins = reduce(Histogram.merged, scan(partial(histogram, digits, bins.pick(coarse))), bins.pick(~coarse))
     below = bins.rows.cumsum()[:-1]
     gaps = sorted({int(np.abs(below - target).argmin()) for target in targets}) if len(below) else []
-    edges = [_shortest_between(bins.most[gap], bins.least[gap + 1]) for gap in gaps]
+    edges = [shortest_between(bins.most[gap], bins.least[gap + 1]) for gap in gaps]
     return Ranges(tuple(edges) or (float(str(bins.least[0])),))
 
 
-def _tally(digits: int, within: Histogram | None, values: Array, rows: Floats) -> Histogram:
+def histogram(digits: int, within: Histogram | None, values: Array, rows: Floats) -> Histogram:
+    """Total `rows` by so many leading digits of the values, of all or of those within the bins of a coarser one."""
     if within is not None:
         at = np.searchsorted(within.least, values, "right") - 1
         inside = (at >= 0) & (values <= within.most[at])
@@ -143,7 +144,7 @@ def _tally(digits: int, within: Histogram | None, values: Array, rows: Floats) -
     return Histogram(np.where(np.isfinite(keys), keys, numbers), rows, values, values).merged()
 
 
-def _shortest_between(low: Any, high: Any) -> float:
+def shortest_between(low: Any, high: Any) -> float:
     """The number with the fewest digits that is above `low` and at most `high`."""
     below, above = Decimal(str(low)), Decimal(str(high))
     rounded = (Context(digits, ROUND_FLOOR).plus(above) for digits in range(1, 20))

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,15 +10,16 @@ import numpy as np
 from fourfold.core.arrays import Array
 from fourfold.core.errors import InputError, refusal
 from fourfold.data.cells import as_number, folded, is_date
+from fourfold.data.columns import as_labels
 from fourfold.data.cuts import Period, parse_cut
 from fourfold.data.labels import MAX_SEGMENTS, MISSING_SEGMENT, count_values, is_missing, spell
-from fourfold.data.roles import Field, Labels, Request, Role
+from fourfold.data.roles import Block, Column, Field, Labels, Request, Role
 from fourfold.wording import Message, Option
 
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,99})(\.0)?|true|false")
 
-Key = tuple[Hashable, ...]
-"""One label, or one key of a label, for each column of a grouping."""
+Combination = tuple[Hashable, ...]
+"""One label for each column of a grouping, with None for a missing one."""
 Orders = Mapping[int, Sequence[Hashable]]
 """The labels of the columns that declare an order, by their positions."""
 
@@ -30,10 +31,17 @@ class Grouping(NamedTuple):
     role: Role
     positions: tuple[int, ...]
     """The fields that make it."""
-    names: dict[Key, str]
-    """The name of each group that has rows, in their natural order. Rows hold the place of their group in it."""
+    names: dict[Combination, str]
+    """The name of each group that has rows, by its keys, in their natural order."""
     period: str | None
     """For an axis of time, its unit."""
+    numbers: dict[Combination, int]
+    """The place in `names` of each combination of labels. Rows hold these."""
+
+    def numbers_of(self, block: Block) -> Array:
+        """For each row, the place of its group; -1 if only skipped rows have that group."""
+        codes, labels, _ = combined([block[at] for at in self.positions])
+        return np.array([self.numbers.get(it, -1) for it in labels], np.int16).take(codes)
 
 
 def grouped_fields(request: Request) -> list[tuple[int, ...]]:
@@ -83,64 +91,71 @@ def _parts(role: Role, by: str, header: Sequence[Any]) -> list[Field]:
     return fields
 
 
-def combined(columns: Sequence[Labels]) -> Labels:
-    """The combination of labels in each row. The labels of a single column stay as they are."""
-    if len(columns) == 1:
-        return columns[0]
-    codes = np.zeros(len(columns[0].codes), np.intp)
-    for column in columns:
-        _, rows, codes = np.unique(codes * len(column.values) + column.codes, return_index=True, return_inverse=True)
-    labels = ([column.values[code] for code in column.codes[rows].tolist()] for column in columns)
-    return Labels(codes, list(zip(*labels, strict=True)))
+def combined(columns: Sequence[Column]) -> Labels:
+    """The `Combination` in each row."""
+    first, *others = map(as_labels, columns)
+    codes, combinations = first.codes, [(None if is_missing(it) else it,) for it in first.values]
+    for column in others:
+        labels = [None if is_missing(it) else it for it in column.values]
+        found, codes = np.unique(codes.astype(np.intp) * len(labels) + column.codes, return_inverse=True)
+        combinations = [(*combinations[it // len(labels)], labels[it % len(labels)]) for it in found.tolist()]
+    return Labels(codes, combinations)
 
 
 def grouping(request: Request, positions: tuple[int, ...], counts: Mapping[Any, int], orders: Orders) -> Grouping:
-    """Name and order the groups, given the rows of each `combined` label."""
+    """Name and order the groups, given the rows of each `Combination`."""
     fields = [request.fields[position] for position in positions]
-    loosely = _matches_loosely(fields[0])
-    keys = {_key(request, positions, label) for label in counts}
-    if len(keys) > MAX_SEGMENTS:
-        raise too_many_groups(fields, next(label for label in counts if label is not None))
-    names, ranks = [], []
-    for at, position in enumerate(positions):
-        own: Counter[Hashable] = Counter()
-        for label, rows in counts.items():
-            if not is_missing(part := label[at] if len(positions) > 1 else label):
-                own[part] += rows
-        spelt = {key: spell(seen.label) for key, seen in count_values(own, loosely, segment_key).items()}
-        order = [segment_key(label, loosely) for label in orders[position]] if position in orders else _natural(spelt)
-        labelled = request.fields[position].notation.value_labels.items()
-        names.append(spelt | {segment_key(code, loosely): name for code, name in labelled} | {None: MISSING_SEGMENT})
-        ranks.append({key: rank for rank, key in enumerate([*order, None])})
-    named: dict[str, Key] = {}
-    for key in sorted(keys, key=lambda key: [rank[part] for rank, part in zip(ranks, key, strict=True)]):
-        name = "+".join(spelt[part] for spelt, part in zip(names, key, strict=True))
+    columns = (_segments(it, counts, at, orders.get(positions[at], ())) for at, it in enumerate(fields))
+    segments = dict(zip(counts, zip(*columns, strict=True), strict=True))
+    if len(distinct := sorted(set(segments.values()))) > MAX_SEGMENTS:
+        raise too_many_groups(fields, counts)
+    named: dict[str, Combination] = {}
+    for parts in distinct:
+        name = "+".join([part.name for part in parts])
         while name in named:
             name = f"({name})"
-        named[name] = key
+        named[name] = tuple([part.key for part in parts])
+    places = {parts: number for number, parts in enumerate(distinct)}
     period = fields[0].cut.unit if len(fields) == 1 and isinstance(fields[0].cut, Period) else None
-    by_key = {key: name for name, key in named.items()}
-    return Grouping(_title(fields[0]), fields[0].role, positions, by_key, period)
+    names, numbers = {key: name for name, key in named.items()}, {it: places[parts] for it, parts in segments.items()}
+    return Grouping(_title(fields[0]), fields[0].role, positions, names, period, numbers)
+
+
+class _Segment(NamedTuple):
+    """What one column gives to a group."""
+
+    rank: int
+    name: str
+    key: Hashable
+
+
+def _segments(asked: Field, counts: Mapping[Any, int], at: int, order: Sequence[Hashable]) -> list[_Segment]:
+    """That of each `Combination`, by its label at this place. Folds and models match as exact text, even in files."""
+    own: Counter[Hashable] = Counter()
+    for labels, rows in counts.items():
+        own[labels[at]] += rows
+    value_labels, loosely = asked.notation.value_labels, asked.from_file and asked.role == "by"
+    keys = {label: segment_key(label, loosely) for label in (*own, *order, *value_labels)}
+    usual = {key: seen.label for key, seen in count_values(own, loosely, lambda label, _: keys[label]).items()}
+    usual.pop(None, None)
+    names = {key: spell(label) for key, label in usual.items()} | {keys[code]: it for code, it in value_labels.items()}
+    declared = {keys[label]: rank for rank, label in enumerate(order)}
+    ranked = sorted(usual, key=lambda key: (declared.get(key, len(order)), _natural(key, usual[key])))
+    found = {key: _Segment(rank, names[key], key) for rank, key in enumerate(ranked)}
+    missing = _Segment(len(ranked), MISSING_SEGMENT, None)
+    return [found.get(keys[labels[at]], missing) for labels in counts]
 
 
 def lost_groups(request: Request, kept: Grouping, counts: Mapping[Any, int], orders: Orders) -> tuple[str, ...]:
-    """The names of the groups that these `combined` labels make and that have no kept row, up to `MAX_SEGMENTS`."""
-    keys = {label: _key(request, kept.positions, label) for label in counts}
-    lost = [label for label, key in keys.items() if key not in kept.names and None not in key]
-    found = grouping(request, kept.positions, {it: counts[it] for it in lost[:MAX_SEGMENTS]}, orders)
-    return tuple(found.names.values())
+    """The names of the groups that these combinations make and that have no kept row, up to `MAX_SEGMENTS`."""
+    unknown = [(labels, rows) for labels, rows in counts.items() if labels not in kept.numbers]
+    found = grouping(request, kept.positions, dict(unknown[:MAX_SEGMENTS]), orders)
+    return tuple(name for key, name in found.names.items() if key not in kept.names and None not in key)
 
 
-def group_numbers(request: Request, grouping: Grouping, column: Labels) -> Array:
-    """For each row of a `combined` column, the place of its group; -1 if only skipped rows have that group."""
-    numbers = {key: number for number, key in enumerate(grouping.names)}
-    found = [numbers.get(_key(request, grouping.positions, label), -1) for label in column.values]
-    return np.array(found, np.int16).take(column.codes)
-
-
-def too_many_groups(fields: Sequence[Field], example: Hashable) -> InputError:
+def too_many_groups(fields: Sequence[Field], combinations: Iterable[Any]) -> InputError:
     """The refusal of a grouping with more than `MAX_SEGMENTS` groups. One of its labels shows what form would help."""
-    first = fields[0]
+    first, example = fields[0], next((labels[0] for labels in combinations if labels[0]), None)
     if first.role != "by":
         return refusal(f"grouping.too-many-{first.role}s", columns=[it.name for it in fields], limit=MAX_SEGMENTS)
     if len(fields) > 1 or first.cut:
@@ -170,23 +185,9 @@ def segment_key(label: Hashable, from_file: bool) -> Hashable:
     return as_number(text) if _WHOLE.fullmatch(text := folded(name)) else text
 
 
-def _key(request: Request, positions: tuple[int, ...], label: Any) -> Key:
-    """The key of a `combined` label."""
-    loosely = _matches_loosely(request.fields[positions[0]])
-    return tuple(segment_key(part, loosely) for part in (label if len(positions) > 1 else (label,)))
-
-
-def _matches_loosely(asked: Field) -> bool:
-    """Folds and models match as exact text, even in files."""
-    return asked.from_file and asked.role == "by"
-
-
-def _natural(names: Mapping[Hashable, str]) -> list[Hashable]:
-    """The keys with the numbers first, by their values, and then the text, in which site2 comes before site10."""
-
-    def place(key: Hashable) -> tuple[Any, ...]:
-        number, parts = as_number(key), re.split("([0-9]{1,99})", str(key))
-        words = [int(part) if at % 2 else part for at, part in enumerate(parts)]
-        return number is None, number or 0, words, names[key]
-
-    return sorted(names, key=place)
+def _natural(key: Hashable, label: Hashable) -> tuple[Any, ...]:
+    """Puts the numbers first, by their values, and then the text, in which site2 comes before site10."""
+    if (number := as_number(label)) is not None:
+        return False, number, spell(label)
+    parts = re.split("([0-9]{1,99})", str(key))
+    return True, [int(part) if at % 2 else part for at, part in enumerate(parts)], spell(label)

@@ -6,14 +6,14 @@ import numpy as np
 
 from fourfold.core.arrays import Array, Index, Mask
 from fourfold.data.account import Account, Selection
-from fourfold.data.columns import missing_rows
+from fourfold.data.columns import other_rows, rows_with
 from fourfold.data.dataset import Dataset
-from fourfold.data.groups import Grouping, combined, group_numbers
+from fourfold.data.groups import Grouping
 from fourfold.data.labels import Classes, label_key, members
-from fourfold.data.roles import KINDS, Block, Labels, Numbers, Request, Role
+from fourfold.data.roles import KINDS, Block, Labels, Request, Role
 from fourfold.data.rows import Rows
 from fourfold.data.scale import Scale
-from fourfold.data.validation import group_columns, prepared, rows_where, skipped_rows
+from fourfold.data.validation import Prepared
 
 
 class Schema(NamedTuple):
@@ -58,15 +58,13 @@ class Loaded(NamedTuple):
 
 def kept_rows(schema: Schema, block: Block) -> slice | Index:
     """The rows of an unchecked block that `encode` keeps."""
-    request = schema.request
-    skipped = skipped_rows(request, prepared(request, block)) if schema.kept < schema.account.rows else None
-    return slice(None) if skipped is None else np.flatnonzero(~skipped)
+    return other_rows(Prepared(schema.request, block).skipped)
 
 
-def encode(schema: Schema, block: Block) -> Rows:
+def encode(schema: Schema, given: Block) -> Rows:
     """The checked rows of one block. Ids come as `Numbers`: keys that are equal exactly when the ids are."""
-    request = schema.request
-    kept, block = kept_rows(schema, block), prepared(request, block)
+    request, block = schema.request, Prepared(schema.request, given)
+    kept = other_rows(block.skipped if schema.kept < schema.account.rows else None)
     predictions: list[Array] = []
     by_role: dict[Role, list[Array]] = {}
     for position, asked in enumerate(request.fields):
@@ -74,29 +72,25 @@ def encode(schema: Schema, block: Block) -> Rows:
             columns = predictions if asked.role in KINDS else by_role.setdefault(asked.role, [])
             columns.append(coded(schema, block, position)[kept])
     for grouping in schema.groupings:
-        numbers = group_numbers(request, grouping, combined(group_columns(block, grouping.positions)))
-        by_role.setdefault(grouping.role, []).append(numbers[kept])
+        by_role.setdefault(grouping.role, []).append(grouping.numbers_of(block.columns)[kept])
     (positive,), labelled = by_role.pop("truth"), None
     if request.partial_truth:
-        unlabelled = missing_rows(block[0])
-        labelled = np.ones(len(positive), np.bool_) if unlabelled is None else ~unlabelled[kept]
+        labelled = ~block.missing.get(0, np.zeros(block.length, np.bool_))[kept]
     design: tuple[Role, ...] = ("sample_weight", "count", "cluster")
     weight, count, cluster = (by_role.pop(role)[0] if role in by_role else None for role in design)
     others = {role: tuple(columns) for role, columns in by_role.items()}
     return Rows(positive, tuple(predictions), weight, count, cluster, others, labelled=labelled)
 
 
-def coded(schema: Schema, block: Block, position: int) -> Array:
-    """One column of a `prepared` block as `Rows` holds it. The values of skipped rows mean nothing."""
-    asked, column = schema.request.fields[position], block[position]
+def coded(schema: Schema, block: Prepared, position: int) -> Array:
+    """One column as `Rows` holds it. The values of skipped rows mean nothing."""
+    asked, column = schema.request.fields[position], block.columns[position]
     coding, from_file = asked.treatment.coding, asked.from_file
     values: Array
     if coding == "ids":
-        assert isinstance(column, Numbers)
-        return column.values
-    if isinstance(column, Labels) and coding == "classes":
-        keys = members(schema.classes[position].key)
-        return rows_where(column, lambda label: label_key(label, from_file) in keys)
+        return column[0]
+    if coding == "classes":
+        return rows_with(members(schema.classes[position].key), from_file, column)
     if isinstance(column, Labels):
         ranks = {label_key(grade, from_file): rank for rank, grade in enumerate(asked.grades)}
         values = np.array([ranks.get(label_key(it, from_file), 0) for it in column.values], np.int32)[column.codes]
