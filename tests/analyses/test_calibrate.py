@@ -13,8 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from support.command import run
 
 import fourfold as ff
-from fourfold.analyses.calibrate.folds import split
-from fourfold.analyses.calibrate.maps import fitter
+from fourfold.analyses.calibrate.maps import fitter, split
 from fourfold.data.rows import Rows
 
 RNG = np.random.default_rng(0)
@@ -88,7 +87,7 @@ def test_a_row_is_mapped_without_its_cluster():
     cluster = np.arange(200) % 20
     folds = split(Rows(TRUTH[:200], (EXTREME[:200],), cluster=cluster), seed=0)
     rows, fit = folds.rows, fitter("logistic", EXTREME)
-    assert all(len(set(folds.fold[rows.cluster == each])) == 1 for each in range(20)) and folds.number == 10
+    assert all(len(set(folds.fold[rows.cluster == each])) == 1 for each in range(20)) and len(set(folds.fold)) == 10
     own = rows.cluster == 3
     flipped = folds._replace(rows=Rows(rows.positive ^ own, rows.predictions, cluster=rows.cluster))
     before, after = folds.cross_fitted(fit), flipped.cross_fitted(fit)

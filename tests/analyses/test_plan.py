@@ -49,6 +49,18 @@ def test_two_requirements_share_the_chance_of_failing():
     assert both.n == approx(ff.plan(**expected, require="recall>=0.8", power=0.9).n, rel=0.02)
 
 
+def test_a_study_may_expect_another_prevalence_than_that_of_its_predictive_values():
+    aim = {"prevalence": 0.01, "width": 0.05, "metrics": ["precision_at_prevalence"]}
+    expect = {"recall": 0.9, "specificity": 0.95, "prevalence": 0.5}
+    found = ff.plan(expect=expect, **aim)
+    of_a_pilot = ff.plan(truth=[1, 1, 0, 0], pred=[1, 0, 1, 0], count=[900, 100, 50, 950], **aim)
+    assert (found.n, found.positives) == approx((of_a_pilot.n, of_a_pilot.n / 2), abs=1)
+    assert found.to_dict()["targets"][0]["value"] == approx(0.009 / (0.009 + 0.0495))
+    assert "50% in the study, with predictive values taken at a prevalence of 1%" in found.to_dict()["protocol"]
+    with pytest.raises(ff.InputError, match="precision_at_prevalence"):
+        ff.plan(expect=expect, **aim | {"metrics": ["precision", "npv_at_prevalence"]})
+
+
 def test_an_expected_auc_has_the_variance_of_the_binormal_model():
     shift = np.sqrt(2) * stats.norm.ppf(0.8)
     of_a_placement = stats.norm.expect(lambda z: stats.norm.cdf(z + shift) ** 2) - 0.8**2

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
+
+import numpy as np
 
 from fourfold.advice.review import review
-from fourfold.analyses.calibrate.columns import Places
-from fourfold.analyses.calibrate.folds import Folds, split
-from fourfold.analyses.calibrate.maps import UNCHANGED, Map, fitter
-from fourfold.analyses.calibrate.outcome import SHOWN, Recalibration, Trial, differs_from_one, is_clear_gain
-from fourfold.analyses.calibrate.result import Calibration
+from fourfold.analyses.calibrate.maps import UNCHANGED, Folds, Map, fitter, split
+from fourfold.analyses.calibrate.result import SHOWN, Calibration, Trial, differs_from_one, is_clear_gain
+from fourfold.analyses.calibrate.snippets import Place, inputs_of, note_places
 from fourfold.analyses.inputs import Cohort, Setup
 from fourfold.analyses.report.assess import assess
 from fourfold.core.arrays import Floats
@@ -34,17 +34,11 @@ _ANSWERED_HERE = ("miscalibrated", "possibly-miscalibrated")
 """Findings of a report whose remedy is this very analysis."""
 
 
-class _Candidate(NamedTuple):
-    method: str
-    map: Map
-    cross_fitted: Floats
-
-
 def mend(setup: Setup, asked: str, method: Method) -> Calibration:
     if len(setup.models) > 1:
         raise refusal("calibrate.refused.several", names=[spec.name for spec in setup.models])
-    places = Places(setup)
-    with load(setup.data, setup.request, setup.columns, setup.access, places.note) as loaded:
+    places: list[Place] = []
+    with load(setup.data, setup.request, setup.columns, setup.access, partial(note_places, setup, places)) as loaded:
         cohort = Cohort(setup, loaded)
         if (rows := cohort.dataset.in_memory()) is None:
             raise refusal("calibrate.refused.beyond-memory")
@@ -52,24 +46,21 @@ def mend(setup: Setup, asked: str, method: Method) -> Calibration:
         if not 0 < before.data.positives < before.data.n:
             raise refusal("calibrate.refused.one-class")
         folds = split(rows, method.seed)
-        chosen, trials = _choose(folds, asked, before.models[0].metrics, setup.design, method)
-        after = before
-        if chosen.map != UNCHANGED:
-            mended = InMemory(replace(folds.rows, predictions=(chosen.cross_fitted,)))
-            after = _report(cohort._replace(loaded=cohort.loaded._replace(dataset=mended)), method)
-    outcome = Recalibration(
-        data=before.data,
+        name, found, mended, trials = _choose(folds, asked, before.models[0].metrics, setup.design, method)
+        models = before.models
+        if found != UNCHANGED:
+            dataset = InMemory(replace(folds.rows, predictions=(mended,)))
+            models += _report(Cohort(setup, loaded._replace(dataset=dataset)), method).models
+    return Calibration(
+        method=name,
         findings=tuple(finding for finding in before.findings if finding.code not in _ANSWERED_HERE),
-        method=chosen.method,
-        map=chosen.map,
-        before=before.models[0],
-        after=after.models[0],
-        trials=tuple(trials),
-        folds=folds.number,
-        level=method.level,
-        inputs=places.inputs(loaded.schema),
+        _data=before.data,
+        _map=found,
+        _models=models,
+        _trials=trials,
+        _folds=len(np.unique(folds.fold)),
+        _inputs=inputs_of(places, loaded.schema),
     )
-    return Calibration(outcome)
 
 
 def _report(cohort: Cohort, method: Method) -> Report:
@@ -80,40 +71,36 @@ def _report(cohort: Cohort, method: Method) -> Report:
 
 def _choose(
     folds: Folds, asked: str, before: Mapping[str, Estimate], design: Design, method: Method
-) -> tuple[_Candidate, list[Trial]]:
-    """A map is taken for a clear gain in log loss, or for any gain if its own metric shows a clear fault.
+) -> tuple[str, Map, Floats, list[Trial]]:
+    """The name of the map to take, the map, its cross-fitted probabilities, and all that were tried.
 
-    Such a fault shows on far fewer rows than the gain does.
+    A map is taken for a clear gain in log loss, or for any gain if its own metric shows a clear fault. Such a fault
+    shows on far fewer rows than the gain does.
     """
-    prob = folds.rows.predictions[0]
-    chosen = unchanged = _Candidate("none", UNCHANGED, prob)
-    trials = []
+
+    def compared(candidate: Floats, rival: Floats) -> list[Estimate]:
+        """The candidate's log loss, and its paired difference from the rival's."""
+        dataset = InMemory(replace(folds.rows, predictions=(rival, candidate)))
+        specs = [ModelSpec("", "prob", None).wanting([find_metric("log_loss")])] * 2
+        statistics = measure(dataset, specs, design, method, baseline=0).statistics
+        return [estimate(statistics[Key("log_loss", 1, baseline)], method) for baseline in (None, 0)]
+
+    prob, trials = folds.rows.predictions[0], []
+    chosen: tuple[str, Map, Floats] = "none", UNCHANGED, prob
     for name in _SIMPLEST_FIRST if asked == "auto" else [asked]:
         announce("calibrate.trying", method=name)
         fit = fitter(name, prob)
-        if (found := fit(folds.rows)) is None or (cross_fitted := folds.cross_fitted(fit)) is None:
+        if (found := fit(folds.rows)) is None or (mended := folds.cross_fitted(fit)) is None:
             continue
-        candidate = _Candidate(name, found, cross_fitted)
-        loss, change = _compared(folds, candidate, unchanged, design, method)
-        symptom = _SIMPLEST_FIRST[name]
+        (loss, change), symptom = compared(mended, prob), _SIMPLEST_FIRST[name]
         needed = symptom is not None and differs_from_one(before[symptom])
         trials.append(Trial(name, loss, change, symptom if needed else None))
-        if chosen is not unchanged:
-            change = _compared(folds, candidate, chosen, design, method)[1]
+        if (rival := chosen[-1]) is not prob:
+            _, change = compared(mended, rival)
         if asked != "auto" or is_clear_gain(change) or (needed and change.value < 0):
-            chosen = candidate
+            chosen = name, found, mended
     if not trials:
-        if asked == "logistic" and fitter("intercept", prob)(folds.rows) and folds.number > 1:
+        if asked == "logistic" and fitter("intercept", prob)(folds.rows) and np.ptp(folds.fold):
             raise refusal("calibrate.refused.no-overlap", option=Option("method", "intercept"))
         raise refusal("calibrate.refused.too-few")
-    return chosen, trials
-
-
-def _compared(
-    folds: Folds, candidate: _Candidate, rival: _Candidate, design: Design, method: Method
-) -> tuple[Estimate, Estimate]:
-    """The candidate's log loss, and its paired difference from the rival's."""
-    dataset = InMemory(replace(folds.rows, predictions=(rival.cross_fitted, candidate.cross_fitted)))
-    specs = [ModelSpec(each.method, "prob", None).wanting([find_metric("log_loss")]) for each in (rival, candidate)]
-    statistics = measure(dataset, specs, design, method, baseline=0).statistics
-    return estimate(statistics[Key("log_loss", 1)], method), estimate(statistics[Key("log_loss", 1, 0)], method)
+    return *chosen, trials

@@ -1,18 +1,27 @@
-"""From the values that a user expects to a population that has them, as rows with counts."""
+"""From the values that a user expects to the statistics of a population that has them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from scipy import special
 
+from fourfold.advice.phrases import noun
+from fourfold.analyses.models import judged_by, parameters_of, require_metric
 from fourfold.core.arrays import Floats
 from fourfold.core.errors import InputError, refusal
 from fourfold.data.rows import Rows
+from fourfold.engines.memory import InMemory
+from fourfold.inference.measure import measure
+from fourfold.inference.method import Method
+from fourfold.inference.moments import Key
+from fourfold.inference.statistic import Design, Statistic
 from fourfold.inference.study import ModelSpec
-from fourfold.metrics.metric import Metric, Parameters
+from fourfold.metrics.metric import Metric
 from fourfold.metrics.names import find_metric
 from fourfold.metrics.tables import marks
+from fourfold.results import numbers
+from fourfold.wording import Message
 
 _ROWS = 100_000.0
 """The nominal size of the population. Its counts need not be whole."""
@@ -32,18 +41,45 @@ def expected_values(expect: Any) -> dict[Metric, float]:
     return values
 
 
-def population_for(metric: Metric, values: Mapping[Metric, float], given: Parameters) -> tuple[Rows, ModelSpec]:
-    """A population with the expected values, and its model, if they say enough to give it this metric."""
-    prevalence = given["prevalence"]
+def expected_statistics(
+    metrics: Sequence[Metric], values: dict[Metric, float], options: Mapping[str, Any], method: Method
+) -> tuple[list[Statistic], Message]:
+    """Each metric's statistic, and the assumptions as a protocol states them."""
+    # Where a metric is taken at the given prevalence, the study itself may expect another share of positives.
+    share = given = options["prevalence"]
+    if any(metric.option == "prevalence" for metric in metrics):
+        share = values.pop(find_metric("prevalence"), given)
+    spec, statistics = ModelSpec("", "score", 0.5, (), parameters_of(options)), []
+    for metric in metrics:
+        dataset = InMemory(_population(metric, values, share))
+        require_metric(spec, metric)
+        statistics.append(measure(dataset, [spec.wanting([metric])], Design(), method).statistics[Key(metric.name, 0)])
+    said = [Message("plan.value", metric=noun(metric.name), value=f"{value:g}") for metric, value in values.items()]
+    basis = Message("plan.basis.expected", values=said, prevalence=numbers.level(share))
+    if share != given:
+        judged_by(spec, metrics)
+        basis = Message("plan.basis.elsewhere", basis=basis, prevalence=numbers.level(given))
+    if any(metric.family == "ranking" for metric in metrics):
+        basis = Message("plan.basis.binormal", basis=basis)
+    return statistics, basis
+
+
+def _population(metric: Metric, values: Mapping[Metric, float], prevalence: float) -> Rows:
+    """Rows with counts that have the expected values, if those say enough to give them this metric."""
     aucs = [value for each, value in values.items() if each.pairwise]
     if metric.family == "threshold":
-        proportions = {each: value for each, value in values.items() if each.proportion}
-        cells = _table(metric, proportions, prevalence)
-        rows = Rows(np.array([True, False] * 2), (np.arange(4) < 2,), count=cells * _ROWS)
-        return rows[np.flatnonzero(cells > 0)], ModelSpec("", "pred", None, (), given)
-    if metric.family == "ranking" and aucs:
-        return _binormal(aucs[0], prevalence), ModelSpec("", "score", None, (), given)
-    raise _refusal(metric, "needs-auc")
+        scores = np.array([0.0, 1.0])
+        tp, fp, fn, tn = _table(metric, {each: it for each, it in values.items() if each.proportion}, prevalence)
+        shares = np.array([[fn, tp], [tn, fp]])
+    elif metric.family == "ranking" and aucs:
+        # Normal scores of equal variance in the two classes, in bins so narrow that their ties do not matter.
+        shift = np.sqrt(2) * special.ndtri(aucs[0])
+        edges = np.linspace(min(shift, 0) - 6, max(shift, 0) + 6, 8001)
+        scores, shares = edges[1:], np.diff(special.ndtr([edges - shift, edges])) * [[prevalence], [1 - prevalence]]
+    else:
+        raise _refusal(metric, "needs-auc")
+    side, at = np.nonzero(shares > 0)
+    return Rows(side == 0, (scores[at],), count=shares[side, at] * _ROWS)
 
 
 def _refusal(metric: Metric, remedy: str) -> InputError:
@@ -83,12 +119,3 @@ def _middle(point: Floats, direction: Floats) -> Floats:
     ends = np.sort((np.array([[0], [1]]) - point[moving]) / direction[moving], axis=0)
     middle: Floats = point + direction * (ends[0].max() + ends[1].min()) / 2
     return middle
-
-
-def _binormal(auc: float, prevalence: float) -> Rows:
-    """Normal scores of equal variance in the two classes, in bins so narrow that their ties do not matter."""
-    shift = np.sqrt(2) * special.ndtri(auc)
-    edges = np.linspace(min(shift, 0) - 6, max(shift, 0) + 6, 8001)
-    shares = np.diff(special.ndtr([edges - shift, edges])) * [[prevalence], [1 - prevalence]]
-    rows = Rows(np.arange(16_000) < 8000, (np.tile(edges[1:], 2),), count=shares.ravel() * _ROWS)
-    return rows[np.flatnonzero(shares.ravel() > 0)]

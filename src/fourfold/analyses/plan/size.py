@@ -3,26 +3,24 @@
 import math
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from fourfold.analyses.inputs import declare
-from fourfold.analyses.models import baseline_for, chosen_metrics, judged_models, parameters_of, require_metric
+from fourfold.analyses.methods import series
+from fourfold.analyses.models import baseline_for, chosen_metrics, judged_models
 from fourfold.analyses.options import given_row_options, method_of
-from fourfold.analyses.plan.expected import expected_values, population_for
-from fourfold.analyses.plan.outcome import StudySize, Target
-from fourfold.analyses.plan.result import Plan
+from fourfold.analyses.plan.expected import expected_statistics, expected_values
+from fourfold.analyses.plan.result import Plan, Target
 from fourfold.analyses.report.assess import findings_on
 from fourfold.analyses.requirements import Requirement, parse_requirements
 from fourfold.core.errors import refusal
 from fourfold.core.estimate import why
-from fourfold.engines.memory import InMemory
 from fourfold.inference.intervals import estimate
 from fourfold.inference.measure import measure
 from fourfold.inference.method import Method
-from fourfold.inference.moments import Key
 from fourfold.inference.planning import after_a_pilot, at_size, growth_needed, has_power, shifted
-from fourfold.inference.statistic import Design, Statistic
-from fourfold.metrics.metric import Metric, Parameters
+from fourfold.inference.statistic import Statistic
+from fourfold.metrics.metric import Metric
 from fourfold.results import numbers
 from fourfold.results.report import Data, Finding
 from fourfold.wording import Message, Option
@@ -31,22 +29,11 @@ _FEWEST_UNITS, _MOST_ROWS = 10, 1e10
 _LOWER_POWERS = (0.95, 0.9, 0.8, 0.7, 0.6, 0.5)
 """A refusal advises the first of these that a pilot can promise."""
 
-
-class _Aim(NamedTuple):
-    """One statistic whose interval must be narrow enough or, with a requirement, must meet that."""
-
-    statistic: Statistic
-    requirement: Requirement | None
-    model: str | None = None
-    """None if the statistic comes from expected values, and not from a pilot."""
-    baseline: str | None = None
-
-
 _Wanted = Sequence[tuple[Metric, Requirement | None]]
 
 
 def plan(data: Any, options: Mapping[str, Any]) -> Plan:
-    expect, width, metrics, power = (options[name] for name in ("expect", "width", "metrics", "power"))
+    expect, width, metrics = (options[name] for name in ("expect", "width", "metrics"))
     requirements, method = parse_requirements(options["require"]), method_of(options)
     if (width is None) == (not requirements):
         raise refusal("plan.refused.two-aims" if requirements else "plan.refused.no-aim")
@@ -68,45 +55,26 @@ def plan(data: Any, options: Mapping[str, Any]) -> Plan:
             raise refusal("plan.refused.too-wide", name=metric.name, option=given, example=example, half=span / 20)
     if requirements:
         method = method._replace(interval="conservative")
-    pilot: Data | None = None
-    findings: Sequence[Finding] = ()
-    if values is not None:
-        _refuse_rows(data, options, requirements)
-        aims = [_expected(metric, each, values, parameters_of(options), method) for metric, each in wanted]
+    pilot, findings = None, list[Finding]()
+    if values is None:
+        targets, basis, pilot, findings = _of_pilot(data, options, method, wanted)
     else:
-        aims, pilot, findings = _of_pilot(data, options, method, wanted)
-    for aim in aims:
-        _refuse_the_impossible(aim, method)
-    times = _growth(aims, method, width, power)
-    classes, clustered = aims[0].statistic.classes, aims[0].statistic.design.clustered
-    clusters = math.ceil(classes.units * times) if clustered else None
-    rows = float(classes.rows.sum())
-    n = math.ceil(rows * (clusters / classes.units if clusters else times))
-    targets = [
-        Target(
-            aim.statistic.metric.name,
-            aim.model,
-            aim.baseline,
-            aim.requirement and aim.requirement.text,
-            estimate(aim.statistic, method) if pilot else None,
-            estimate(at_size(aim.statistic, n / rows), method),
-        )
-        for aim in aims
-    ]
-    study = StudySize(
+        _refuse_rows(data, options, requirements)
+        statistics, basis = expected_statistics([metric for metric, _ in wanted], values, options, method)
+        targets = [_target(it, each, method, None, None) for it, (_, each) in zip(statistics, wanted, strict=True)]
+    times, first = _growth(targets, method, width, options["power"]), targets[0].statistic
+    rows, units = float(first.classes.rows.sum()), first.classes.units
+    clusters = math.ceil(units * times) if first.design.clustered else None
+    n = math.ceil(rows * (clusters / units if clusters else times))
+    return Plan(
         n=n,
-        positives=round(n * float(classes.rows[0]) / rows),
+        positives=round(n * float(first.classes.rows[0]) / rows),
         clusters=clusters,
-        data=pilot,
         findings=tuple(findings),
-        targets=tuple(targets),
-        method=method,
-        width=width,
-        power=None if width else power,
-        expected={metric.name: value for metric, value in (values or {}).items()},
-        prevalence=options["prevalence"],
+        _data=pilot,
+        _targets=[each._replace(planned=estimate(at_size(each.statistic, n / rows), method)) for each in targets],
+        _basis=basis,
     )
-    return Plan(study)
 
 
 def _refuse_rows(data: Any, options: Mapping[str, Any], requirements: Sequence[Requirement]) -> None:
@@ -121,18 +89,9 @@ def _refuse_rows(data: Any, options: Mapping[str, Any], requirements: Sequence[R
         raise refusal("plan.refused.no-prevalence", example=Option("prevalence", 0.1))
 
 
-def _expected(
-    metric: Metric, requirement: Requirement | None, values: Mapping[Metric, float], given: Parameters, method: Method
-) -> _Aim:
-    rows, spec = population_for(metric, values, given)
-    require_metric(spec, metric)
-    study = measure(InMemory(rows), [spec.wanting([metric])], Design(), method)
-    return _Aim(study.statistics[Key(metric.name, 0)], requirement)
-
-
 def _of_pilot(
     data: Any, options: Mapping[str, Any], method: Method, wanted: _Wanted
-) -> tuple[list[_Aim], Data, list[Finding]]:
+) -> tuple[list[Target], Message, Data, list[Finding]]:
     """With a width, several models mean their differences. Requirements mean what they do in the gate."""
     setup = declare(data, options)
     base = baseline_for(setup, [each for _, each in wanted if each])
@@ -142,56 +101,59 @@ def _of_pilot(
     with setup.open() as cohort:
         study = measure(cohort.dataset, cohort.scaled(specs), setup.design, method, baseline=base)
         findings = [it for it in findings_on(cohort, specs, method.level) if it.severity == "warning" or not it.model]
-    names = [spec.name for spec in specs]
-    aims = [
-        _Aim(study.statistics[key], each, names[key.model], None if key.baseline is None else names[key.baseline])
+    pilot, names = cohort.describe(study), dict[int | None, str](enumerate(spec.name for spec in specs))
+    targets = [
+        _target(study.statistics[key], each, method, names[key.model], names.get(key.baseline))
         for (_, each), own in zip(wanted, keys, strict=True)
         for key in own
     ]
-    return aims, cohort.describe(study), findings
+    said = dict.fromkeys(Message("plan.value", metric=it.noun, value=numbers.number(it.seen.value)) for it in targets)
+    basis = Message("plan.basis.pilot", n=pilot.n, positives=pilot.positives, values=series(list(said)))
+    return targets, basis, pilot, findings
 
 
-def _refuse_the_impossible(aim: _Aim, method: Method) -> None:
-    statistic, requirement, found = aim.statistic, aim.requirement, estimate(aim.statistic, method)
-    if found.low is None or not math.isfinite(found.value):
-        raise refusal("plan.refused.no-interval", name=statistic.metric.name, reason=why(found) or "")
+def _target(
+    statistic: Statistic, requirement: Requirement | None, method: Method, model: str | None, baseline: str | None
+) -> Target:
+    """It is refused if no size could serve it."""
+    seen = estimate(statistic, method)
+    if seen.low is None or not math.isfinite(seen.value):
+        raise refusal("plan.refused.no-interval", name=statistic.metric.name, reason=why(seen) or "")
     if requirement is not None:
-        on_the_bound = math.isclose(statistic.value, requirement.bound, abs_tol=1e-6)
-        if on_the_bound or not requirement.met_by(statistic.value):
-            source = Message("plan.refused.of-pilot" if aim.model else "plan.refused.of-expected")
-            value = numbers.number(statistic.value, signed=requirement.relative)
+        if math.isclose(seen.value, requirement.bound, abs_tol=1e-6) or not requirement.met_by(seen.value):
+            source = Message("plan.refused.of-pilot" if model else "plan.refused.of-expected")
+            value = numbers.number(seen.value, signed=requirement.relative)
             raise refusal("plan.refused.out-of-reach", text=requirement.text, value=value, source=source)
         if statistic.metric.reads != "table" and not (statistic.terms or statistic.within_range):
             raise refusal("plan.refused.flawless", name=statistic.metric.name)
+    return Target(statistic, requirement, model, baseline, seen, seen)
 
 
-def _growth(aims: Sequence[_Aim], method: Method, width: float | None, power: float) -> float:
+def _growth(targets: Sequence[Target], method: Method, width: float | None, power: float) -> float:
     """How many times as many units as in the pilot, or in the expected population, are needed."""
-    classes = aims[0].statistic.classes
+
+    def is_enough(times: float, power: float = power) -> bool:
+        if width is None:
+            return has_power([partial(_passes, target, method, times) for target in targets], power)
+        found = (estimate(at_size(target.statistic, times), method) for target in targets)
+        return all(each.low is not None and each.high is not None and each.high - each.low <= width for each in found)
+
+    classes = targets[0].statistic.classes
     least, most = _FEWEST_UNITS / classes.units, max(_MOST_ROWS / float(classes.rows.sum()), 1)
-    enough = partial(_is_powerful, aims, method, power) if width is None else partial(_is_narrow, aims, method, width)
-    if (times := growth_needed(enough, least, most)) is not None:
+    if (times := growth_needed(is_enough, least, most)) is not None:
         return times
-    if width is None and aims[0].model is not None:
+    if width is None and targets[0].model is not None:
         for lower in _LOWER_POWERS:
-            if lower < power and _is_powerful(aims, method, lower, most):
+            if lower < power and is_enough(most, lower):
                 raise refusal("plan.refused.small-pilot", power=numbers.level(power), option=Option("power", lower))
     raise refusal("plan.refused.too-many", rows=int(_MOST_ROWS))
 
 
-def _is_narrow(aims: Sequence[_Aim], method: Method, width: float, times: float) -> bool:
-    found = (estimate(at_size(aim.statistic, times), method) for aim in aims)
-    return all(each.low is not None and each.high is not None and each.high - each.low <= width for each in found)
-
-
-def _is_powerful(aims: Sequence[_Aim], method: Method, power: float, times: float) -> bool:
-    return has_power([partial(_passes, aim, method, times) for aim in aims], power)
-
-
-def _passes(aim: _Aim, method: Method, times: float, bad_luck: float) -> bool:
+def _passes(target: Target, method: Method, times: float, bad_luck: float) -> bool:
     """Whether the gate passes a study that comes out so many standard errors worse than expected."""
-    assert aim.requirement is not None
-    errors = -bad_luck if aim.requirement.is_floor else bad_luck
-    study = after_a_pilot(aim.statistic, times, errors) if aim.model else shifted(aim.statistic.enlarged(times), errors)
+    statistic, requirement, model, *_ = target
+    assert requirement is not None
+    errors = -bad_luck if requirement.is_floor else bad_luck
+    study = after_a_pilot(statistic, times, errors) if model else shifted(statistic.enlarged(times), errors)
     found = estimate(study, method)
-    return all(end is not None and aim.requirement.met_by(end) for end in (found.low, found.high))
+    return all(end is not None and requirement.met_by(end) for end in (found.low, found.high))

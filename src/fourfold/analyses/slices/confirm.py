@@ -1,12 +1,12 @@
 """Test the proposed groups on rows that the search did not see, so that the search cannot fool the test."""
 
 import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from fourfold.analyses.slices.departure import Recalibrated, departure_p, recalibrate
-from fourfold.analyses.slices.outcome import Slice
 from fourfold.analyses.slices.sample import count_of
 from fourfold.core.arrays import Mask
 from fourfold.core.estimate import Estimate
@@ -27,6 +27,24 @@ from fourfold.metrics.tables import TableMetric
 MATERIAL = 0.05
 """A slice's metric must be worse than that of the rest by this much."""
 MOST_HARDER = 3
+
+
+@dataclass(frozen=True)
+class Slice:
+    """A group of rows in which the model is clearly worse than on the rest."""
+
+    where: list[str]
+    """The rules that select exactly its rows, for the option `where`. They start with those that the search had."""
+    n: int
+    """The number of its rows in all the data."""
+    estimate: Estimate
+    """The metric in those of its rows that the search did not see."""
+    rest: Estimate
+    """The same in the rows that are in no slice or, for a harder group, in neither kind of group."""
+    p_adjusted: float
+    """Adjusted for the number of groups that were tested."""
+    n_confirming: int
+    """The number of rows behind `estimate`."""
 
 
 class Candidate(NamedTuple):

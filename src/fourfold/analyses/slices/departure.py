@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 from scipy.optimize import isotonic_regression
 
-from fourfold.core.arrays import Floats, Index, Mask
+from fourfold.core.arrays import Array, Floats, Index, Mask
 from fourfold.data.rows import Rows
 from fourfold.engines.memory import InMemory
 from fourfold.inference.distributions import two_sided_p
@@ -71,16 +71,16 @@ def departure_p(fit: Recalibrated, inside: Mask, outside: Mask, by_level: bool) 
     # The regressions run on the weights of cells: by class, by whether inside, and by bin.
     cell, taken = (2 * fit.rows.positive + inside) * len(fit.z) + fit.bins, inside | outside
     positive, member, bins = np.indices((2, 2, len(fit.z))).reshape(3, -1)
-    weights, z = np.bincount(cell, row_weights(fit.rows) * taken, len(bins)), fit.z[bins]
+    weights, z = np.bincount(cell, row_weights(fit.rows) * taken, len(bins)).astype(np.float64), fit.z[bins]
     if not (weights @ member and np.bincount(positive, weights * (1 - member)).all()):
         return 1.0
 
-    def fitted(*columns: Floats) -> Floats:
+    def fitted(*columns: Array) -> Floats:
         """The coefficients of a constant and of these columns."""
         cells, start = InMemory(Rows(positive == 1, (), weights)), np.zeros((1 + len(columns), 1))
         return fit_logistic(cells, lambda _: Regressors(columns), start, least_gain=1e-10).coefficients[:, 0]
 
-    def score_p(tested: Floats, *columns: Floats) -> float:
+    def score_p(tested: Array, *columns: Array) -> float:
         """The two-sided p-value for adding `tested` to the regression on these columns."""
         design = np.column_stack([np.ones(len(z)), *columns])
         expected = special.expit(design @ fitted(*columns))
@@ -102,7 +102,7 @@ def departure_p(fit: Recalibrated, inside: Mask, outside: Mask, by_level: bool) 
     return min(min(p_values) * len(p_values), 1.0)
 
 
-def _sandwich(rows: Rows, terms: Floats) -> tuple[float, float]:
+def _sandwich(rows: Rows, terms: Array) -> tuple[float, float]:
     """The variance of the terms' weighted sum, and its degrees of freedom: few, if a few heavy units carry it."""
     terms, counts = terms * (1 if rows.weight is None else rows.weight), 1 if rows.count is None else rows.count
     if rows.cluster is not None:

@@ -9,10 +9,9 @@ from fourfold.analyses.inputs import Cohort, Setup
 from fourfold.analyses.models import judged_by, specs_of
 from fourfold.analyses.report.assess import report_findings
 from fourfold.analyses.slices.columns import FeatureColumns, breaks_a_rule
-from fourfold.analyses.slices.confirm import Candidate, confirm
+from fourfold.analyses.slices.confirm import Candidate, Slice, confirm
 from fourfold.analyses.slices.features import Feature, feature_of
-from fourfold.analyses.slices.outcome import SearchAccount, Slice, Slicing
-from fourfold.analyses.slices.result import SliceResult
+from fourfold.analyses.slices.result import SearchAccount, SliceResult
 from fourfold.analyses.slices.sample import Sample, count_of, draw, split
 from fourfold.analyses.slices.screens import screens_for
 from fourfold.analyses.slices.search import search
@@ -49,7 +48,7 @@ def find_slices(setup: Setup, method: Method) -> SliceResult:
         announce("slices.searching")
         sample = draw(opened.source, schema, setup.access.memory_limit, method.seed)
         slices, harder, account = _search(opened, sample, columns, spec, setup, method)
-        rows = worst_rows(opened, sample.rows, spec.kind, worst) if worst else None
+        rows = worst_rows(opened, sample.rows, spec.kind, worst) if worst else ()
         announce("options.measuring")
         cohort = Cohort(setup, opened.loaded())
         study = measure(cohort.dataset, [spec], setup.design, method)
@@ -58,23 +57,21 @@ def find_slices(setup: Setup, method: Method) -> SliceResult:
             # The result shows no 2×2 table, so a finding about one would only puzzle.
             reviewed = reviewed.wanting([each for each in reviewed.metrics if each.family != "threshold"])
         findings = report_findings(cohort, [reviewed], [reviewed], method.level)
-    data, (name,) = cohort.describe(study), spec.names
-    outcome = Slicing(
+    (metric,) = spec.metrics
+    return SliceResult(
         slices=slices,
         harder=harder,
         worst=rows,
-        given_rules=len(setup.access.where),
         findings=tuple(findings),
-        data=data,
-        model=spec.name,
-        scale=schema.scale(0),
-        metric=name,
-        threshold=schema.scale(0).value(spec.threshold) if spec.metrics[0].family == "threshold" else None,
-        overall=estimate(study.statistics[Key(name, 0)], method),
-        search=account,
-        method=method,
+        _data=cohort.describe(study),
+        _model=spec.name,
+        _scale=schema.scale(0),
+        _metric=metric.name,
+        _threshold=schema.scale(0).value(spec.threshold) if metric.family == "threshold" else None,
+        _overall=estimate(study.statistics[Key(metric.name, 0)], method),
+        _search=account,
+        _aliases=columns.aliases,
     )
-    return SliceResult(outcome)
 
 
 def _model(setup: Setup, method: Method) -> ModelSpec:
@@ -104,7 +101,7 @@ def _search(
     """The slices, the harder groups, and what was searched."""
     searched, confirming = split(sample.rows, method.seed)
     if not (searched.is_usable(spec.metrics[0]) and confirming.is_usable(spec.metrics[0])):
-        return (), (), SearchAccount((), {}, {}, 0, 0, not sample.is_whole)
+        return (), (), SearchAccount([], {}, 0, 0, not sample.is_whole)
     schema, skipped = opened.schema, dict.fromkeys(columns.nested, "nested")
     features: dict[int, Feature] = {}
     for at, column in sample.features.items():
@@ -132,9 +129,8 @@ def _search(
     for (screen, rules), n in zip(proposed, np.sum(sizes, axis=0).tolist(), strict=True):
         inside = (_outcomes(rules, schema, sample.features) == where.YES).all(axis=0)[confirming.at]
         candidates.append(Candidate([*setup.access.where, *(str(rule) for _, rule in rules)], n, inside, screen))
-    names = tuple(schema.request.fields[at].name for at in features)
-    parts = count_of(searched.rows), count_of(confirming.rows)
-    account = SearchAccount(names, skipped, columns.aliases, *parts, not sample.is_whole)
+    names = [schema.request.fields[at].name for at in features]
+    account = SearchAccount(names, skipped, count_of(searched.rows), count_of(confirming.rows), not sample.is_whole)
     return *confirm(confirming.rows, candidates, spec, setup.design, method), account
 
 

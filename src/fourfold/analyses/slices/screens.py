@@ -73,7 +73,7 @@ def _of_logits(fit: Recalibrated, by_level: bool) -> tuple[Screen, Screen]:
     terms = row_weights(rows) * np.array(
         [np.ones(len(z)), z, z * z, residuals, residuals * z, variances, variances * z, variances * z * z]
     )
-    totals = np.array([np.bincount(rows.positive, term, 2) for term in terms])
+    totals: Floats = np.array([np.bincount(rows.positive, term, 2) for term in terms])
     # The typical weight Σw²/Σw of each class's rows, and the factor by which weights raise the statistics' variances.
     typical = np.ones(2) if rows.weight is None else np.bincount(rows.positive, terms[0] * rows.weight) / totals[0]
     inflation = 1.0 if rows.weight is None else float(terms[3] @ (rows.weight * residuals) / terms[5].sum())

@@ -114,7 +114,7 @@ def _best(screen: Screen, feature_cost: float, grids: Collection[_Grid], rows: s
     for grid in grids:
         cells *= grid.size
         cells += grid.codes[rows]
-    sums = np.array([np.bincount(cells, term[rows], math.prod(shape)) for term in screen.terms]).reshape(-1, *shape)
+    sums: Array = np.reshape([np.bincount(cells, it[rows], math.prod(shape)) for it in screen.terms], (-1, *shape))
     for axis, grid in enumerate(grids, 2):
         sums = grid.sums(sums, axis)
     with np.errstate(all="ignore"):

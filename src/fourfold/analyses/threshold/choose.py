@@ -6,10 +6,10 @@ from fourfold.analyses.inputs import Setup
 from fourfold.analyses.models import judged_by, specs_of
 from fourfold.analyses.threshold.findings import model_findings, obstacles, selection_findings
 from fourfold.analyses.threshold.objective import Objective, objective_from
-from fourfold.analyses.threshold.optimism import correct_for_optimism
-from fourfold.analyses.threshold.outcome import ChosenThreshold, OptimismCorrected
+from fourfold.analyses.threshold.optimism import OptimismCorrected, correct_for_optimism
 from fourfold.analyses.threshold.result import ThresholdChoice
 from fourfold.analyses.threshold.search import Search, Selection
+from fourfold.core.arrays import Array
 from fourfold.core.confusion import CELLS, Confusion
 from fourfold.core.errors import refusal
 from fourfold.core.groups import pick
@@ -27,45 +27,35 @@ def choose_threshold(setup: Setup) -> ThresholdChoice:
     (spec,), options = specs_of(setup), setup.options
     columns = {field.role: field.name for field in setup.request.fields}
     cost_fp, cost_fn = (columns.get(role, options[role]) for role in COST_ROLES)
-    maximize, resamples, seed = options["maximize"], options["resamples"], options["seed"]
-    objective = objective_from(spec, maximize, cost_fp, cost_fn, options["require"], options["confidence"])
+    objective = objective_from(spec, options["maximize"], cost_fp, cost_fn, options["require"], options["confidence"])
     judged_by(spec._replace(threshold=0.0), objective.metrics)
     with setup.open() as cohort:
-        classes = pick(tabulate(cohort.dataset, (), setup.design.clustered), 0)
+        schema, classes = cohort.loaded.schema, pick(tabulate(cohort.dataset, (), setup.design.clustered), 0)
         data = cohort.describe(SufficientStatistics(setup.design, classes))
         if not classes.total_weight.all():
             raise refusal("threshold.refused.one-class", positives=data.positives, negatives=data.negatives)
         search = Search(cohort.dataset, setup.design, classes, objective)
         selection = search.best(objective)
-        bounds = selection and [band.at(selection.table).item() for band in selection.bands]
-        choice = ChosenThreshold(
-            data=data,
-            scale=cohort.loaded.schema.scale(0),
-            model=spec.name,
-            objective=objective if objective.requirements else objective._replace(confidence=None),
-            bounds=bounds or [None] * len(objective.requirements),
-            default_objective=maximize is None and objective.costs is None,
-        )
+        choice = ThresholdChoice(_data=data, _model=spec.name, _objective=objective, _scale=schema.scale(0))
         if selection is None:
-            own = obstacles(search, objective, choice.scale)
+            own = obstacles(search, objective, schema.scale(0))
         else:
             table = search.tabulate(selection.threshold)
-            counts = _confusion(table.rows.astype(int).tolist())
-            weights = _confusion((table.total_weight * cohort.loaded.schema.weight_unit).tolist())
-            corrected, lacking = _corrected(search, objective, selection, resamples, seed)
+            counts = _confusion(table.rows.astype(int))
+            corrected, lacking = _corrected(search, objective, selection, options["resamples"], options["seed"])
             choice = replace(
                 choice,
-                threshold=selection.threshold,
-                confusion=weights if setup.design.weighted else counts,
-                counts=counts,
-                apparent=objective.values(selection.table._replace(total_weight=table.total_weight[:, None])),
-                corrected=corrected,
+                _cut=selection.threshold,
+                _bounds=[band.at(selection.table).item() for band in selection.bands],
+                _confusion=_confusion(table.total_weight * schema.weight_unit) if setup.design.weighted else counts,
+                _counts=counts,
+                _apparent=objective.values(selection.table._replace(total_weight=table.total_weight[:, None])),
+                _corrected=corrected,
             )
             own = [*selection_findings(objective, selection, corrected), *lacking]
-        reviewed = model_findings(cohort, spec._replace(threshold=choice.scale.value(choice.threshold)), objective)
+        reviewed = model_findings(cohort, spec._replace(threshold=choice.threshold), objective)
     findings = [*(replace(finding, model=spec.name) for finding in own), *reviewed]
-    findings.sort(key=lambda finding: finding.severity != "warning")
-    return ThresholdChoice(replace(choice, findings=tuple(findings)))
+    return replace(choice, findings=tuple(sorted(findings, key=lambda finding: finding.severity != "warning")))
 
 
 def _corrected(
@@ -84,5 +74,5 @@ def _corrected(
     return None, [Finding("no-expected-performance", "info", why)]
 
 
-def _confusion(cells: list[float]) -> Confusion:
-    return Confusion(**dict(zip(CELLS, cells, strict=True)))
+def _confusion(cells: Array) -> Confusion:
+    return Confusion(**dict(zip(CELLS, cells.tolist(), strict=True)))

@@ -10,7 +10,7 @@ from fourfold.analyses.inputs import Cohort
 from fourfold.analyses.report.assess import report_findings
 from fourfold.analyses.requirements import Requirement
 from fourfold.analyses.threshold.objective import ROUNDING, Objective, common_limit
-from fourfold.analyses.threshold.outcome import OptimismCorrected
+from fourfold.analyses.threshold.optimism import OptimismCorrected
 from fourfold.analyses.threshold.search import Search, Selection
 from fourfold.core.progress import announce
 from fourfold.data.scale import Scale

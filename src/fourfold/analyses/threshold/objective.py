@@ -33,6 +33,7 @@ class Objective(NamedTuple):
     """A metric to maximize, or `COST`."""
     requirements: tuple[Requirement, ...] = ()
     confidence: float | None = None
+    """None if there are no requirements, or if they need hold only as observed."""
     costs: tuple[float | str, float | str] | None = None
     """Of a false positive and of a false negative: a number, or the name of the column that gives each row's."""
     parameters: Parameters = NO_PARAMETERS
@@ -121,6 +122,7 @@ def objective_from(
         _check_metric(requirement.metric)
     if confidence is not None and not 0.5 <= confidence <= 0.999999:
         raise refusal("threshold.refused.confidence", option=Option("confidence", confidence))
+    confidence = confidence if requirements else None
     objective = Objective(_usual_objective(requirements), requirements, confidence, None, spec.parameters)
     if cost_fp is not None or cost_fn is not None:
         if maximize is not None:

@@ -7,11 +7,11 @@ original rows, and the mean of this gap is the optimism (Efron 1983; Harrell, Le
 import math
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from fourfold.analyses.threshold.objective import COST, Objective
-from fourfold.analyses.threshold.outcome import OptimismCorrected
 from fourfold.analyses.threshold.search import RunningSums, Search, Selection, best_of_each, row_terms
 from fourfold.core.arrays import Array, Floats, Index
 from fourfold.core.groups import concatenated
@@ -25,6 +25,19 @@ _RESAMPLES = 200
 _ALL_SCORES = 5000
 _STEPS = 400
 """Beyond `_ALL_SCORES` distinct scores, plain rows are grouped in this many steps on each side of the threshold."""
+
+
+class OptimismCorrected(NamedTuple):
+    """What to expect of the chosen threshold on new data."""
+
+    expected: dict[str, float]
+    flagged: float
+    """The weighted share of rows."""
+    thresholds: tuple[float, float]
+    """Four in five of the resamples' thresholds lie between these."""
+    resamples: int
+    offered: int
+    """The resamples in which a threshold qualified."""
 
 
 def correct_for_optimism(

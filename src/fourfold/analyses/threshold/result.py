@@ -1,59 +1,193 @@
-"""What `choose_threshold` returns."""
+"""What `choose_threshold` returns: the answer, the table at it, and what to expect on new data."""
 
 import math
-from dataclasses import asdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from itertools import zip_longest
 from typing import cast
 
+from fourfold.advice.phrases import negatives, noun, positives, worded
+from fourfold.advice.summary import caveat
 from fourfold.analyses.result import FlatMetrics, NamedEstimates, Result
-from fourfold.analyses.threshold.document import threshold_document
-from fourfold.analyses.threshold.objective import COST
-from fourfold.analyses.threshold.outcome import ChosenThreshold
-from fourfold.render.document import Document
+from fourfold.analyses.threshold.objective import COST, Objective
+from fourfold.analyses.threshold.optimism import OptimismCorrected
+from fourfold.core.confusion import Confusion
+from fourfold.core.estimate import Estimate
+from fourfold.data.scale import Scale
+from fourfold.render import phrasing
+from fourfold.render.document import Document, Element, Matrix, Paragraph, Section, Table, TableCell, Value, Words
 from fourfold.render.plain import Plain, finite
-from fourfold.wording import Locale
+from fourfold.results import numbers
+from fourfold.results.report import Data
+from fourfold.wording import Locale, Message, Option
+
+_ALWAYS = ("recall", "specificity", "precision", "npv", "precision_at_prevalence", "npv_at_prevalence", "fbeta")
 
 
-class ThresholdChoice(Result[ChosenThreshold]):
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class ThresholdChoice(Result):
     """The result of `choose_threshold`. Print it to read it."""
+
+    _data: Data
+    _model: str
+    _objective: Objective
+    _scale: Scale
+    """Translates the thresholds here, which are on the inner axis, into the user's units."""
+    _cut: float | None = None
+    """None if no threshold qualifies. There is then no table, and `_apparent` is empty."""
+    _bounds: Sequence[float] = ()
+    """For each requirement, the least (for a ceiling, the most) that its metric is on new data, if that is assured."""
+    _confusion: Confusion | None = None
+    _counts: Confusion | None = None
+    """The same table without weights."""
+    _apparent: dict[str, float] = field(default_factory=dict)
+    _corrected: OptimismCorrected | None = None
 
     @property
     def threshold(self) -> float | None:
         """The observed score (or grade) that is the last to be flagged, or None if no threshold qualifies."""
-        return cast(float | None, self._outcome.scale.value(self._outcome.threshold))
+        return cast(float | None, self._scale.value(self._cut))
+
+    @property
+    def _expected(self) -> dict[str, float]:
+        return self._corrected.expected if self._corrected else {}
 
     def _body(self, locale: Locale) -> Plain:
-        choice, threshold = self._outcome, self.threshold
-        bounds = zip(choice.objective.requirements, choice.bounds, strict=True)
+        threshold, bounds = self.threshold, zip_longest(self._objective.requirements, self._bounds)
         return {
-            "objective": choice.objective.name,
+            "objective": self._objective.name,
             # JSON has no infinity, and null means that no threshold qualifies.
             "threshold": str(threshold) if isinstance(threshold, float) and math.isinf(threshold) else threshold,
-            "confusion": choice.confusion and asdict(choice.confusion),
-            "apparent": {name: finite(value) for name, value in choice.apparent.items()},
-            "expected": {name: finite(value) for name, value in choice.expected.items()},
-            "confidence": choice.objective.confidence,
+            "confusion": self._confusion and asdict(self._confusion),
+            "apparent": {name: finite(value) for name, value in self._apparent.items()},
+            "expected": {name: finite(value) for name, value in self._expected.items()},
+            "confidence": self._objective.confidence,
             "requirements": [{"require": each.text, "bound": finite(bound)} for each, bound in bounds],
         }
 
     def _rows(self, locale: Locale) -> list[Plain]:
         """Without a threshold, one row says so."""
-        choice = self._outcome
         return [
-            {"model": choice.model, "threshold": self.threshold, "metric": name}
-            | {"apparent": choice.apparent.get(name), "expected": choice.expected.get(name), "n": choice.data.n}
-            for name in choice.apparent or [choice.objective.name]
+            {"model": self._model, "threshold": self.threshold, "metric": name}
+            | {"apparent": self._apparent.get(name), "expected": self._expected.get(name), "n": self._data.n}
+            for name in self._apparent or [self._objective.name]
         ]
 
     def _metrics(self) -> FlatMetrics:
-        choice = self._outcome
-        yield (choice.model, "found"), float(choice.threshold is not None)
-        yield (choice.model, "threshold"), None if choice.scale.grades else self.threshold
-        for kind, found in (("apparent", choice.apparent), ("expected", choice.expected)):
-            yield from (((choice.model, name, kind), value) for name, value in found.items())
+        yield (self._model, "found"), float(self._cut is not None)
+        yield (self._model, "threshold"), None if self._scale.grades else self.threshold
+        for kind, found in (("apparent", self._apparent), ("expected", self._expected)):
+            yield from (((self._model, name, kind), value) for name, value in found.items())
 
     def _estimates(self) -> NamedEstimates:
-        names = [*(metric.name for metric in self._outcome.objective.metrics), *self._outcome.apparent]
+        names = [*(metric.name for metric in self._objective.metrics), *self._apparent]
         return [(name, None) for name in names if name != COST]
 
     def _document(self, full: bool) -> Document:
-        return threshold_document(self._outcome, self.settings)
+        blocks: list[Element] = []
+        if (table := self._confusion) is not None:
+            advice = Message("threshold.text.next", option=Option("threshold", self._scale.written(self._cut)))
+            evidence = Matrix(Message("text.matrix"), table, self._data), _performance(self, table), Paragraph(advice)
+            blocks.append(Section(Message("threshold.text.at-the-threshold"), evidence))
+        return Document(
+            Message("threshold.text.title", model=self._model),
+            [*_answer(self), *caveat(self.findings)],
+            blocks,
+            self.findings,
+            self._data,
+            tone="bad" if self._cut is None else "bold",
+            methods=list(_methods(self)),
+        )
+
+
+def _goal(objective: Objective) -> dict[str, object]:
+    """The values for the sentences that say what was sought."""
+    if objective.costs:
+        fp, fn = (
+            Message("threshold.text.by-row", column=cost) if isinstance(cost, str) else f"{cost:,.12g}"
+            for cost in objective.costs
+        )
+        best = Message("threshold.text.cheapest", fp=fp, fn=fn)
+    else:
+        best = Message("threshold.text.highest", metric=noun(objective.name))
+    level = objective.confidence and numbers.level(objective.confidence)
+    return {"best": best, "requirements": [it.text for it in objective.requirements], "level": level}
+
+
+def _among(objective: Objective) -> str:
+    return "best-of-all" if not objective.requirements else "best-assured" if objective.confidence else "best-observed"
+
+
+def _answer(choice: ThresholdChoice) -> Iterator[Message]:
+    goal = _goal(choice._objective) | {"model": choice._model}
+    if choice._cut is None:
+        yield Message("threshold.text.none-shown" if choice._objective.confidence else "threshold.text.none", **goal)
+        return
+    code = "threshold.text.answer-lower" if choice._scale.lower else "threshold.text.answer"
+    threshold = choice._scale.text(choice._cut)
+    if choice._scale.flags_only_limit(choice._cut):
+        code = "threshold.text.answer-limit"
+    yield Message(code, model=phrasing.score_name(choice._model, choice._scale), threshold=threshold)
+    yield from phrasing.score_legend(choice._model, choice._scale)
+    yield Message(f"threshold.text.{_among(choice._objective)}", **goal)
+    if choice._corrected:
+        rates = {name: numbers.percent(choice._expected[name]) for name in ("recall", "fpr")}
+        yield Message(
+            "threshold.text.to-expect", positives=positives(choice._data), negatives=negatives(choice._data), **rates
+        )
+    if "maximize" not in choice.settings and not choice._objective.costs:
+        yield Message("threshold.text.default-objective")
+
+
+def _performance(choice: ThresholdChoice, table: Confusion) -> Table:
+    corrected, confidence, scale = choice._corrected, choice._objective.confidence, choice._scale
+    header: list[Words] = [Message("text.metric"), Message("threshold.text.apparent")]
+    rows: list[list[TableCell]] = []
+    for name in dict.fromkeys(
+        [choice._objective.name, *(each.metric.name for each in choice._objective.requirements), *_ALWAYS]
+    ):
+        if name in choice._apparent:
+            label = _label(name, choice)
+            quantity = label if name == COST else name
+            rows.append([label, Value(quantity, Estimate(choice._apparent[name]), counts=choice._counts)])
+            rows[-1] += [Value(quantity, Estimate(corrected.expected[name]))] if corrected else []
+            rows[-1] += [_bounds(name, choice)] if confidence else []
+    flagged = (table.tp + table.fp) / (table.tp + table.fp + table.fn + table.tn)
+    rows.append([Message("threshold.text.flagged"), numbers.percent(flagged)])
+    notes = []
+    if corrected:
+        header.append(Message("threshold.text.expected"))
+        rows[-1].append(numbers.percent(corrected.flagged))
+        ends = map(scale.written, corrected.thresholds[:: -1 if scale.lower else 1])
+        low, high = (f"{end:.6g}" if isinstance(end, float) else end for end in ends)
+        spread = Message(f"threshold.text.spread{'-none' * (low == high)}", low=low, high=high)
+        notes.append(Message("threshold.text.corrected", resamples=corrected.resamples, spread=spread))
+    if confidence:
+        header.append(Message("threshold.text.assured", level=numbers.level(confidence)))
+    return Table(Message("threshold.text.performance"), header, rows, "<>>>", notes)
+
+
+def _bounds(name: str, choice: ThresholdChoice) -> Words:
+    found = [
+        Message("threshold.text.bound", sign=">=" if each.is_floor else "<=", bound=worded(numbers.number(bound), name))
+        for each, bound in zip(choice._objective.requirements, choice._bounds, strict=True)
+        if each.metric.name == name
+    ]
+    return Message("text.names", names=found)
+
+
+def _label(name: str, choice: ThresholdChoice) -> Message:
+    if name != COST:
+        return phrasing.label(name, choice._objective.parameters)
+    cost, prevalence = Message("threshold.text.cost"), choice._objective.parameters.get("prevalence")
+    return Message("text.with-prevalence", metric=cost, value=prevalence) if prevalence else cost
+
+
+def _methods(choice: ThresholdChoice) -> Iterator[Message]:
+    yield Message(f"paper.choice.{_among(choice._objective)}", model=choice._model, **_goal(choice._objective))
+    if choice._cut is None:
+        yield Message("paper.choice.none")
+    elif choice._corrected:
+        yield Message("paper.choice.corrected", resamples=choice._corrected.resamples, seed=choice.settings["seed"])
+    else:
+        yield Message("paper.choice.uncorrected")
