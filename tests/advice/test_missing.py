@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 import fourfold as ff
-from fourfold.advice.checks.missing import fisher
+from fourfold.advice.checks.rows import fisher
 
 
 def finding(**columns):

@@ -44,7 +44,7 @@ def advise(goal: str, prevalence: float | None = None, beta: float | None = None
         case "both-classes":
             return advice("accuracy", "balanced_accuracy", "why", "caution")
         case "positives":
-            floor = number(fbeta(Cells(tp=share, fp=1 - share, fn=0, tn=0), beta or 1).value)
+            floor = number(f_of_flagging_everyone(share, beta))
             cautions = "floor costs" if known else "caution costs"
             if beta in (None, 1):
                 return advice("f1", "precision recall", "why", f"beta {cautions}", floor=floor)
@@ -67,6 +67,10 @@ def checked_prevalence(value: object) -> float | None:
 
 def has_rare_class(prevalence: float) -> bool:
     return prevalence < RARE or prevalence > 1 - RARE
+
+
+def f_of_flagging_everyone(prevalence: float, beta: float | None = None) -> float:
+    return float(fbeta(Cells(tp=prevalence, fp=1 - prevalence, fn=0, tn=0), beta or 1).value)
 
 
 def _advice(goal: str, metric: str, companions: str, reasons: str, cautions: str, **values: object) -> Advice:

@@ -38,17 +38,21 @@ def best_first(report: Report) -> list[Model]:
     return sorted(report.models, key=place)
 
 
+def is_untuned(report: Report) -> bool:
+    """Whether some model's 2×2 table says little, because the default threshold does not suit it."""
+    return any(finding.code == "default-threshold" for finding in report.findings)
+
+
 def _usual(report: Report) -> list[str]:
     models, prevalence = report.models, report.data.prevalence
     ranked = all(model.kind != "pred" for model in models)
-    untuned = any(finding.code == "default-threshold" for finding in report.findings)
     names = ["roc_auc"]
     if ranked and (prevalence < RARE or all(model.confusion is None for model in models)):
         names.append("average_precision")
     names += ["aic", "bic"]
     if not ranked:
         names.append("balanced_accuracy" if has_rare_class(prevalence) else "accuracy")
-    if not (ranked and untuned):
+    if not (ranked and is_untuned(report)):
         names += ["recall", "specificity", "precision", "precision_at_prevalence", "npv_at_prevalence", "fbeta"]
         if not ranked and not any("fbeta" in model.metrics for model in models):
             names.append("f1")

@@ -1,13 +1,13 @@
 """The few plain sentences that open a report: the answer, the evidence, and the main reservation."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import product
 
-from fourfold.advice.case import Case
-from fourfold.advice.headline import best_first
+from fourfold.advice.audit import Audit
+from fourfold.advice.headline import best_first, is_untuned
 from fourfold.advice.phrases import estimated, negatives, noun, positives, segment_name, some_of, worded
 from fourfold.inference.intervals import best_of
-from fourfold.inference.method import Method
 from fourfold.metrics.names import find_metric
 from fourfold.results.numbers import level, number, percent
 from fourfold.results.report import Data, Difference, Finding, Report
@@ -24,7 +24,7 @@ _GRAVE = (
 """Warnings that take the place of the answer, the gravest first."""
 _MISLEADING = _GRAVE[:3]
 """Warnings which mean that a model's numbers may not describe the model at all."""
-_BIASED = ("uneven-missing", "uneven-labels", "unlabelled-left-out")
+_BIASED = ("uneven-missing", "unlabelled-left-out")
 """Warnings which mean that the rows behind the numbers were not chosen by chance."""
 _RESERVATIONS = (
     *_BIASED,
@@ -48,19 +48,17 @@ _CLEAR_CRITERION = 2.0
 """Models within this much of the lowest AIC or BIC are customarily taken as equally supported."""
 
 
-def summary(report: Report, cases: Sequence[Case]) -> tuple[Message, ...]:
+def summary(report: Report, audits: Sequence[Audit]) -> tuple[Message, ...]:
     """The report's findings and headline must be filled in."""
     warnings = _warnings(report.findings)
-    if not cases[0].has_both_classes:
-        parts = _one_class(cases)
-    elif len(cases) > 1:
-        parts = _several_models(report, cases)
+    if not audits[0].has_both_classes:
+        sentences = _one_class(audits)
     else:
-        parts = _one_model(report, cases[0], warnings)
-    sentences = tuple(filter(None, parts))
-    if cases[0].has_both_classes and (design := _design(report)):
-        # The design comes third. Of the sentences after it, only the last, the reservation, is kept.
-        sentences = (*sentences[:2], design, *sentences[2:][-1:])
+        parts = _several_models(report, audits) if len(audits) > 1 else _one_model(report, audits[0], warnings)
+        sentences = tuple(filter(None, parts))
+        if design := _design(report):
+            # The design comes third. Of the sentences after it, only the last, the reservation, is kept.
+            sentences = (*sentences[:2], design, *sentences[2:][-1:])
     if report.advice and "goal-unavailable" in warnings and report.advice.metric != report.headline[0]:
         return (*sentences[:2], Message("verdict.goal-unavailable", metric=noun(report.advice.metric)))
     return sentences
@@ -99,39 +97,36 @@ def _reservation(warnings: dict[str, Finding]) -> Message | None:
     return None if code is None else Message(f"verdict.but.{code}", **warnings[code]._words.values)
 
 
-def _one_class(cases: Sequence[Case]) -> list[Message | None]:
-    data, table = cases[0].data, cases[0].table
+def _one_class(audits: Sequence[Audit]) -> tuple[Message, ...]:
+    data, table = audits[0].data, audits[0].table
     absent = negatives(data) if data.positives else positives(data)
     answer = Message("verdict.one-class", absent=absent, n=data.positives + data.negatives)
-    if table is None or len(cases) > 1:
-        return [answer, Message("verdict.add-class")]
-    return [answer, Message("verdict.flagged", share=percent(table.flagged)), Message("verdict.add-class")]
+    evidence = [Message("verdict.flagged", share=percent(table.flagged))] if table and len(audits) == 1 else []
+    return answer, *evidence, Message("verdict.add-class")
 
 
 # One model.
 
 
-def _one_model(report: Report, case: Case, warnings: dict[str, Finding]) -> list[Message | None]:
+def _one_model(report: Report, audit: Audit, warnings: dict[str, Finding]) -> list[Message | None]:
     grave = next((warnings[code] for code in _GRAVE if code in warnings), None)
     # The accuracy trap says nothing against a good ranking, so there it is only a reservation.
-    if grave and not (grave.code == "accuracy-trap" and case.ranks_soundly):
-        answer, evidence, next_step = _bad_news(case, grave)
+    if grave and not (grave.code == "accuracy-trap" and audit.ranks_soundly):
+        answer, evidence, next_step = _bad_news(audit, grave)
         return [answer, evidence, next_step, _reservation(warnings) if warnings.keys() & _BIASED else None]
     lead = find_metric(report.headline[0])
-    answer, reservation = _answer(case, lead.name), _reservation(warnings)
-    untuned = any(finding.code == "default-threshold" for finding in report.findings)
+    answer, reservation = _answer(audit, lead.name), _reservation(warnings)
+    retune = Message("verdict.but.default-threshold") if is_untuned(report) else None
     if lead.describes_fit:
         return [answer, Message("verdict.criterion-alone"), reservation]
-    if case.finds_almost_nobody:
-        return [answer, _counts(case), reservation or (Message("verdict.but.default-threshold") if untuned else None)]
-    if lead.family == "probability" or case.table is None:
-        return [answer, _beside(report, case), reservation]
-    if untuned:
-        return [answer, _beside(report, case), reservation or Message("verdict.but.default-threshold")]
-    return [answer, _counts(case), reservation or _real_flags(case)]
+    if audit.finds_almost_nobody:
+        return [answer, _counts(audit), reservation or retune]
+    if lead.family == "probability" or audit.table is None:
+        return [answer, _beside(report, audit), reservation]
+    return [answer, _beside(report, audit) if retune else _counts(audit), reservation or retune or _real_flags(audit)]
 
 
-def _bad_news(case: Case, finding: Finding) -> tuple[Message, Message | None, Message]:
+def _bad_news(audit: Audit, finding: Finding) -> tuple[Message, Message | None, Message]:
     wording = finding.code
     if wording == "prob-of-predicted-class":
         # Every number about such a column is meaningless, so none is quoted.
@@ -139,22 +134,22 @@ def _bad_news(case: Case, finding: Finding) -> tuple[Message, Message | None, Me
     if finding._words.code == "findings.no-better-than-baseline.chance":
         # The rows are too few to show skill, which does not prove that the model has none.
         wording = "unproven"
-    elif wording == "no-better-than-baseline" and case.model.kind != "pred" and case.skill_metric != "roc_auc":
+    elif wording == "no-better-than-baseline" and audit.model.kind != "pred" and audit.skill_metric != "roc_auc":
         wording = "no-better-at-threshold"
-    elif wording == "accuracy-trap" and case.data.prevalence > 0.5:
+    elif wording == "accuracy-trap" and audit.data.prevalence > 0.5:
         wording = "accuracy-trap-reversed"
-    measured = _measured(case, case.skill_metric)
+    measured = _measured(audit, audit.skill_metric)
     answer = Message(f"verdict.{wording}.answer", **finding._words.values, measured=measured)
-    return answer, _counts(case), Message(f"verdict.{wording}.next")
+    return answer, _counts(audit), Message(f"verdict.{wording}.next")
 
 
-def _answer(case: Case, name: str) -> Message:
-    value, data = case.value(name), case.data
-    values = {"measured": _measured(case, name), "positives": positives(data)}
+def _answer(audit: Audit, name: str) -> Message:
+    value, data = audit.value(name), audit.data
+    values = {"measured": _measured(audit, name), "positives": positives(data)}
     if not math.isfinite(value):
         return Message("verdict.plain", **values)
-    if case.only_holds_in_sample(name):
-        return Message("verdict.in-sample", share=percent(data.prevalence), given=level(case.prevalence or 0), **values)
+    if audit.only_holds_in_sample(name):
+        return Message("verdict.in-sample", share=percent(data.prevalence), given=level(audit.prevalence), **values)
     if name == "roc_auc":
         grade = next(grade for least, grade in _GRADES if value >= least)
         return Message("verdict.separates", how=Message(f"verdict.{grade}"), negatives=negatives(data), **values)
@@ -162,30 +157,29 @@ def _answer(case: Case, name: str) -> Message:
         return Message(f"verdict.{name}", share=percent(value), **values)
     if (ideal := find_metric(name).ideal) is not None:
         return Message("verdict.ideal", ideal=ideal, **values)
-    if math.isfinite(case.model.trivial.get(name, math.nan)):
-        return Message("verdict.against", trivial=worded(number(round(case.model.trivial[name], 12)), name), **values)
+    if math.isfinite(audit.model.trivial.get(name, math.nan)):
+        return Message("verdict.against", trivial=worded(number(round(audit.model.trivial[name], 12)), name), **values)
     return Message("verdict.plain", **values)
 
 
-def _measured(case: Case, name: str) -> Message:
-    return Message(
-        "verdict.measured", metric=noun(name), value=estimated(case.model.evidence[name], case.level, metric=name)
-    )
+def _measured(audit: Audit, name: str) -> Message:
+    value = estimated(audit.model.evidence[name], audit.level, metric=name)
+    return Message("verdict.measured", metric=noun(name), value=value)
 
 
 def _rows(data: Data) -> Message:
     return Message("verdict.rows", n=data.positives + data.negatives, p=data.positives)
 
 
-def _counts(case: Case, subject: str | None = None) -> Message:
+def _counts(audit: Audit, subject: str | None = None) -> Message:
     """What the model does to the rows or, without a table, what the rows are. `subject` names one of several models."""
-    data, model = case.data, case.model
+    data, model = audit.data, audit.model
     sides = {"positives": positives(data), "negatives": negatives(data)}
-    if case.table is None or model.rows is None:
+    if audit.table is None or model.rows is None:
         return _rows(data)
     counts = {"tp": int(model.rows.tp), "p": data.positives, "fp": int(model.rows.fp), "q": data.negatives}
-    shares = {"recall": case.percent("recall"), "fpr": case.percent("fpr")}
-    form = "counts" if not data.weighted else "counts-and-shares" if case.finds_almost_nobody else "shares"
+    shares = {"recall": audit.percent("recall"), "fpr": audit.percent("fpr")}
+    form = "counts" if not data.weighted else "counts-and-shares" if audit.finds_almost_nobody else "shares"
     code = "designs.shares" if data.folds or data.labelled is not None else f"verdict.{form}"
     does = Message(code, **counts, **shares, **sides)
     where = "by-labels" if model.threshold is None else "at-default" if model.default_threshold else "at-threshold"
@@ -193,19 +187,19 @@ def _counts(case: Case, subject: str | None = None) -> Message:
     return Message(f"verdict.{where}{'-named' if subject else ''}", threshold=threshold, does=does, model=subject)
 
 
-def _beside(report: Report, case: Case) -> Message:
+def _beside(report: Report, audit: Audit) -> Message:
     """The next metric of the headline that can be set against a model which ignores its input."""
-    having = (name for name in report.headline[1:] if name in case.model.trivial)
-    name = next((name for name in having if not case.only_holds_in_sample(name)), None)
-    return _counts(case) if name is None else _answer(case, name)
+    having = (name for name in report.headline[1:] if name in audit.model.trivial)
+    name = next((name for name in having if not audit.only_holds_in_sample(name)), None)
+    return _counts(audit) if name is None else _answer(audit, name)
 
 
-def _real_flags(case: Case) -> Message | None:
+def _real_flags(audit: Audit) -> Message | None:
     """Precision, where it is what a good recall or AUC hides."""
-    prevalence, precision = case.model.parameters.get("prevalence"), case.value("precision")
-    if prevalence is not None and (there := case.value("precision_at_prevalence")) >= 0:
-        return Message("verdict.real-flags-there", prevalence=percent(prevalence), share=percent(there))
-    if case.goal_metric != "precision" and (precision < 0.5 or (case.goal_metric == "recall" and precision >= 0)):
+    precision, there = audit.value("precision"), audit.value("precision_at_prevalence")
+    if there >= 0:
+        return Message("verdict.real-flags-there", prevalence=percent(audit.prevalence), share=percent(there))
+    if audit.goal_metric != "precision" and (precision < 0.5 or (audit.goal_metric == "recall" and precision >= 0)):
         return Message("verdict.real-flags", share=percent(precision))
     return None
 
@@ -213,38 +207,32 @@ def _real_flags(case: Case) -> Message | None:
 # Several models. Only an adjusted paired test calls one better than another.
 
 
-def _several_models(report: Report, cases: Sequence[Case]) -> list[Message | None]:
-    by_name = {case.model.name: case for case in cases}
+def _several_models(report: Report, audits: Sequence[Audit]) -> list[Message | None]:
+    by_name = {audit.model.name: audit for audit in audits}
     ranked = [by_name[model.name] for model in best_first(report) if report.headline[0] in model.metrics]
     answer, evidence = _contest(report, ranked)
     faulty = [finding.model for finding in report.findings if finding.severity == "warning" and finding.model]
-    reservation = next(iter(caveat(report.findings)), None) or (
-        Message("verdict.but.models", names=some_of(list(dict.fromkeys(faulty))))
-        if faulty
-        else _reservation(_warnings(report.findings))
-    )
+    warned = Message("verdict.but.models", names=some_of(list(dict.fromkeys(faulty)))) if faulty else None
+    reservation = next(iter(caveat(report.findings)), warned) or _reservation(_warnings(report.findings))
     nobody = _counts(ranked[0], ranked[0].model.name) if ranked[0].finds_almost_nobody else None
-    worse = next(_worse_segments(report, ranked), None)
+    worse = _worse_segments(report, ranked)
     # The evidence also stands in the tables, so it gives way when the rest already takes three sentences.
     crowded = sum(map(bool, (nobody, worse, reservation))) > 1 and evidence.code != "verdict.untested"
     return [answer, nobody, None if crowded else evidence, worse, reservation]
 
 
-def _contest(report: Report, ranked: Sequence[Case]) -> tuple[Message, Message]:
+def _contest(report: Report, ranked: Sequence[Audit]) -> tuple[Message, Message]:
     """Who wins on the leading metric, and the evidence for it."""
     name = report.headline[0]
-    metric, values = find_metric(name), {case.model.name: case.value(name) for case in ranked}
+    metric, values = find_metric(name), {audit.model.name: audit.value(name) for audit in ranked}
     in_order = values if len(values) > 2 else [model.name for model in report.models if model.name in values]
     listed = [Message("verdict.model-value", name=model, value=_shown(values[model], name)) for model in in_order]
     scores = Message("verdict.values", metric=noun(name), values=some_of(listed))
     is_criterion = metric.describes_fit and metric.better == "lower"
     if is_criterion and len(values) > 1 and all(map(math.isfinite, values.values())):
         return _lowest_criterion(name, values), scores
-    tested = [
-        each
-        for each in report.comparisons
-        if each.metric == name and (each.verdict == "same" or each.p_adjusted is not None)
-    ]
+    compared = (each for each in report.comparisons if each.metric == name)
+    tested = [each for each in compared if each.verdict == "same" or each.p_adjusted is not None]
     tested.sort(key=lambda difference: list(values).index(difference.model))
     differ = len({value for value in values.values() if not math.isnan(value)}) > 1
     untested = Message("verdict.untested") if differ else _rows(report.data)
@@ -252,7 +240,7 @@ def _contest(report: Report, ranked: Sequence[Case]) -> tuple[Message, Message]:
     if len(values) > 2 and metric.better != "neither" and math.isfinite(ranked[0].value(name)):
         return _best_of_many(name, ranked, report), against_baseline
     if len(tested) == 1:
-        return _pair(tested[0], report.method), scores
+        return _pair(tested[0], report.method.level), scores
     return scores, against_baseline
 
 
@@ -268,14 +256,14 @@ def rests_on_few_errors(difference: Difference, level: float) -> bool:
     return difference.verdict == "cannot-tell" and p_value <= 1 - level and not low <= 0 <= high
 
 
-def _pair(difference: Difference, method: Method) -> Message:
-    by = estimated(difference.estimate, method.level, signed=True, metric=difference.metric)
+def _pair(difference: Difference, level: float) -> Message:
+    by = estimated(difference.estimate, level, signed=True, metric=difference.metric)
     names = {"model": difference.model, "baseline": difference.baseline}
-    outcome = "few-errors" if rests_on_few_errors(difference, method.level) else difference.verdict
+    outcome = "few-errors" if rests_on_few_errors(difference, level) else difference.verdict
     return Message(f"verdict.pair.{outcome}", metric=noun(difference.metric), by=by, **names)
 
 
-def _best_of_many(name: str, ranked: Sequence[Case], report: Report) -> Message:
+def _best_of_many(name: str, ranked: Sequence[Audit], report: Report) -> Message:
     """No test sets the best against the second, so a second within the best's interval is called close."""
     (best, second), method = ranked[:2], report.method
     estimate, runner_up = best.model.metrics[name], second.value(name)
@@ -309,32 +297,27 @@ def _lowest_criterion(name: str, values: dict[str, float]) -> Message:
     return Message(f"verdict.criterion.{wording}", metric=noun(name), best=best, second=second, gap=gap)
 
 
-def _worse_segments(report: Report, ranked: Sequence[Case]) -> Iterator[Message]:
-    """Where a model is clearly worse than the baseline, for the better models and the leading metrics first.
+def _worse_segments(report: Report, ranked: Sequence[Audit]) -> Message | None:
+    """Where a model is clearly worse than the baseline, for the best such model and its foremost such metric.
 
     What is worse on all the rows is no news in a segment, except for the leading metric of a pair. The p-values are
     adjusted across segments already; those of the other headline metrics must also allow for their number.
     """
     worse_overall = {(each.model, each.metric) for each in report.comparisons if each.verdict == "worse"}
     lead, alpha = report.headline[0], (1 - report.method.level) / len(report.headline)
-    worse = [
-        (column, segments.names[at], each)
-        for column, segments in report.segments.items()
-        for columns in segments.comparisons
-        for at in (columns.verdicts == "worse").nonzero()[0].tolist()
-        for each in [columns.at(at)]
-        if (each.metric == lead or (each.p_adjusted is not None and each.p_adjusted <= alpha))
-        and ((each.model, each.metric) not in worse_overall or (each.metric == lead and len(ranked) == 2))
-    ]
-    worse.sort(key=lambda found: -abs(found[2].estimate.value))
-    for model in (case.model.name for case in ranked):
-        for metric in report.headline:
-            if found := [it for it in worse if (it[2].model, it[2].metric) == (model, metric)]:
-                places = some_of([_place(*it) for it in found])
-                baseline = found[0][2].baseline
-                yield Message("verdict.worse-in", metric=noun(metric), places=places, model=model, baseline=baseline)
-
-
-def _place(column: str, segment: str, difference: Difference) -> Message:
-    by = worded(number(difference.estimate.value, signed=True), difference.metric)
-    return Message("verdict.place", column=column, name=segment_name(segment), by=by)
+    for model, metric in product((audit.model.name for audit in ranked), report.headline):
+        worse = [
+            (each.estimates.value.item(at), column, segments.names[at])
+            for column, segments in report.segments.items()
+            for each in segments.comparisons
+            if (each.model, each.metric) == (model, metric)
+            for at in ((each.verdicts == "worse") & ((each.p_adjusted <= alpha) | (metric == lead))).nonzero()[0]
+        ]
+        if worse and ((model, metric) not in worse_overall or (metric == lead and len(ranked) == 2)):
+            places = [
+                Message("verdict.place", column=column, name=segment_name(name), by=worded(number(by, True), metric))
+                for by, column, name in sorted(worse, key=lambda place: -abs(place[0]))
+            ]
+            names = {"model": model, "baseline": report.comparisons[0].baseline}
+            return Message("verdict.worse-in", metric=noun(metric), places=some_of(places), **names)
+    return None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.advice.case import Case
+from fourfold.advice.audit import Audit
 from fourfold.advice.phrases import estimated, noun
 from fourfold.core.arrays import Floats
 from fourfold.core.estimate import Estimate
@@ -29,71 +29,58 @@ _HARMLESS = {
 }
 
 
-def certain_and_wrong(case: Case) -> Finding | None:
-    rows = case.model.certain_and_wrong
-    return case.warning("certain-and-wrong", rows=rows) if rows else None
-
-
-def prob_of_predicted_class(case: Case) -> Finding | None:
+def is_of_predicted_class(audit: Audit) -> bool:
     """The column looks like max(p, 1 - p): never below 0.5, although far more rows are negative than it allows."""
-    bands = None if case.model.sweep is None or case.model.sweep.threshold[-1] < 0.5 else _bands(case)
+    bands = None if audit.model.sweep is None or audit.model.sweep.threshold[-1] < 0.5 else _bands(audit)
     if bands is None or len(bands.lowest) <= 2 or bands.lowest[0] < 0.6:
-        return None
+        return False
+    # Scores that rank well may be real, and merely squeezed into the upper half. Their lowest rows are then nearly
+    # all negative, whereas rows with a confidence of q are positive with a chance of at least 1 - q.
+    lowest = np.cumsum(bands.total_weight) > 0.8
+    squeezed = (bands.observed + bands.expected)[lowest].sum() < 0.85 * bands.total_weight[lowest].sum()
     excess = bands.expected.sum() - bands.observed.sum()
-    if excess < max(0.03, 3 * math.sqrt(bands.variance.sum())):
-        return None
-    if case.ranks_soundly:
-        # The scores may be real, and merely squeezed into the upper half. Their lowest rows are then nearly all
-        # negative, whereas rows with a confidence of q are positive with a chance of at least 1 - q.
-        lowest = np.cumsum(bands.total_weight) > 0.8
-        if (bands.observed + bands.expected)[lowest].sum() < 0.85 * bands.total_weight[lowest].sum():
-            return None
-    return case.warning("prob-of-predicted-class", negative=percent(1 - case.data.prevalence))
+    return excess >= max(0.03, 3 * math.sqrt(bands.variance.sum())) and not (squeezed and audit.ranks_soundly)
 
 
-def miscalibrated(case: Case) -> Finding | None:
+def miscalibrated(audit: Audit) -> Iterator[Finding]:
     """The probabilities are judged at the given prevalence, if there is one."""
-    if not could_be_recalibrated(case) or (bands := _bands(case, case.prevalence)) is None:
-        return None
-    if not (fault := _wrong_slope(case, bands) or _wrong_level(case, bands) or _wrong_in_places(case, bands)):
-        return None
-    if case.prevalence is None:
-        return case.warning("miscalibrated", "in-sample", fault=fault)
-    return case.warning("miscalibrated", "at-prevalence", fault=fault, given=level(case.prevalence))
+    bands = _bands(audit, audit.prevalence) if could_be_recalibrated(audit) else None
+    if bands and (fault := _wrong_slope(audit, bands) or _wrong_level(audit, bands) or _wrong_in_places(audit, bands)):
+        wording = "at-prevalence" if audit.prevalence else "in-sample"
+        yield audit.warning("miscalibrated", wording, fault=fault, given=level(audit.prevalence))
 
 
-def calibration_in_sample(case: Case) -> Finding | None:
+def calibration_in_sample(audit: Audit) -> Iterator[Finding]:
     """Why a table may show poor calibration although no finding does, or the reverse."""
-    if not any(map(case.only_holds_in_sample, case.model.metrics)) or not (bands := _bands(case, case.prevalence)):
-        return None
-    shares = {"share": percent(case.data.prevalence), "expected": percent(bands.expected.sum())}
-    return case.info("calibration-in-sample", given=level(case.prevalence or 0), **shares)
+    misleads = audit.prevalence and any(map(audit.only_holds_in_sample, audit.model.metrics))
+    if misleads and (bands := _bands(audit, audit.prevalence)):
+        shares = {"share": percent(audit.data.prevalence), "expected": percent(bands.expected.sum())}
+        yield audit.info("calibration-in-sample", given=level(audit.prevalence), **shares)
 
 
-def possibly_miscalibrated(case: Case) -> Finding | None:
+def possibly_miscalibrated(audit: Audit) -> Iterator[Finding]:
     """A reader who sees an interval that excludes the ideal value should hear what to make of it."""
-    for name, said, shift in _coefficients(case) if could_be_recalibrated(case) else ():
-        found = case.model.metrics.get(name)
+    for name, said, shift in _coefficients(audit) if could_be_recalibrated(audit) else ():
+        found, (least, most), ideal = audit.model.metrics.get(name), _HARMLESS[name], find_metric(name).ideal or 0
         if found is None or found.low is None or found.high is None:
             continue
         low, high = found.low - shift, found.high - shift
-        (least, most), ideal = _HARMLESS[name], find_metric(name).ideal or 0
         if not low <= ideal <= high:
             wording = "slight" if least <= low and high <= most else "unsure"
-            value = estimated(Estimate(found.value - shift, low, high), case.level)
-            return case.info("possibly-miscalibrated", wording, metric=said, value=value, ideal=ideal)
-    return None
+            value = estimated(Estimate(found.value - shift, low, high), audit.level)
+            yield audit.info("possibly-miscalibrated", wording, metric=said, value=value, ideal=ideal)
+            return
 
 
 @np.errstate(all="ignore")
-def clear_faults(case: Case, estimates: Mapping[str, Estimates], among: int) -> dict[int, tuple[Message, float]]:
+def clear_faults(audit: Audit, estimates: Mapping[str, Estimates], among: int) -> dict[int, tuple[Message, float]]:
     """By a segment's number, the name and value of its first coefficient that is clearly and harmfully off.
 
     `estimates` are those of the model in each segment. The test allows for `among` segments, by Bonferroni's method.
     """
     normal, faults = NormalDist(), dict[int, tuple[Message, float]]()
-    stretch = normal.inv_cdf(normal.cdf(-_CLEAR) / among) / normal.inv_cdf((1 - case.level) / 2)
-    for name, said, shift in (each for each in _coefficients(case) if each[0] in estimates):
+    stretch = normal.inv_cdf(normal.cdf(-_CLEAR) / among) / normal.inv_cdf((1 - audit.level) / 2)
+    for name, said, shift in (each for each in _coefficients(audit) if each[0] in estimates):
         (least, most), metric, found = _HARMLESS[name], find_metric(name), estimates[name]
         value, low, high = np.array([found.value, found.low, found.high]) - shift
         points = np.array(np.broadcast_arrays(value, np.where(value < least, high, low), metric.ideal or 0))
@@ -104,22 +91,22 @@ def clear_faults(case: Case, estimates: Mapping[str, Estimates], among: int) -> 
     return faults
 
 
-def _coefficients(case: Case) -> Iterator[tuple[str, Message, float]]:
+def _coefficients(audit: Audit) -> Iterator[tuple[str, Message, float]]:
     """The metrics of calibration that can be judged, each with its noun and with what to subtract from it.
 
     Sampling by the outcome keeps the slope and shifts the intercept by a known amount. O/E has no such correction.
     """
     for name in _HARMLESS:
-        if not case.only_holds_in_sample(name):
+        if not audit.only_holds_in_sample(name):
             yield name, noun(name), 0.0
         elif name == "calibration_intercept":
-            said = Message("findings.at-prevalence", metric=noun(name), given=level(case.prevalence or 0))
-            yield name, said, case.oversampling
+            said = Message("findings.at-prevalence", metric=noun(name), given=level(audit.prevalence))
+            yield name, said, audit.oversampling
 
 
-def could_be_recalibrated(case: Case) -> bool:
+def could_be_recalibrated(audit: Audit) -> bool:
     """Inverted scores and labels are miscalibrated too, but recalibration is not their remedy."""
-    return case.has_both_classes and case.skill != "inverted" and case.model.distinct_scores != 2
+    return audit.has_both_classes and audit.skill != "inverted" and audit.model.distinct_scores != 2
 
 
 class _Bands(NamedTuple):
@@ -143,9 +130,9 @@ class _Bands(NamedTuple):
         return math.sqrt(np.sum(self.variance * regressor**2)) / information if information else math.inf
 
 
-def _bands(case: Case, prevalence: float | None = None) -> _Bands | None:
+def _bands(audit: Audit, prevalence: float = 0.0) -> _Bands | None:
     """Given a prevalence, the classes are weighted so as to have it."""
-    sweep, data = case.model.sweep, case.data
+    sweep, data = audit.model.sweep, audit.data
     if sweep is None or sweep.expected is None or not 0 < data.prevalence < 1:
         return None
     sums = np.diff([sweep.tp, sweep.fp, sweep.expected], prepend=0)
@@ -161,23 +148,24 @@ def _bands(case: Case, prevalence: float | None = None) -> _Bands | None:
     return _Bands(sweep.threshold[kept], total_weight, mean * total_weight, observed, variance)
 
 
-def _wrong_slope(case: Case, bands: _Bands) -> Message | None:
-    slope = case.value("calibration_slope")
+def _wrong_slope(audit: Audit, bands: _Bands) -> Message | None:
+    slope = audit.value("calibration_slope")
+    if _SLOPES[0] <= slope <= _SLOPES[1]:
+        return None
     logit = np.log(bands.risk / (1 - bands.risk))
     centred = logit - np.average(logit, weights=bands.total_weight * bands.risk * (1 - bands.risk))
-    error = case.error("calibration_slope", towards=1) or bands.rough_error(centred)
-    if _SLOPES[0] <= slope <= _SLOPES[1] or not _CLEAR * error < abs(slope - 1) < math.inf:
-        return None
+    error = audit.error("calibration_slope", towards=1) or bands.rough_error(centred)
+    clear = _CLEAR * error < abs(slope - 1) < math.inf
     wording = "timid" if slope > 1 else "extreme" if slope > 0 else "unrelated"
-    return Message(f"findings.miscalibrated.{wording}", slope=number(slope))
+    return Message(f"findings.miscalibrated.{wording}", slope=number(slope)) if clear else None
 
 
-def _wrong_level(case: Case, bands: _Bands) -> Message | None:
+def _wrong_level(audit: Audit, bands: _Bands) -> Message | None:
     expected, observed = float(bands.expected.sum()), float(bands.observed.sum())
-    intercept = case.value("calibration_intercept") - case.oversampling
-    error = case.error("calibration_intercept", case.oversampling) or bands.rough_error(np.ones_like(bands.risk))
+    intercept = audit.value("calibration_intercept") - audit.oversampling
+    error = audit.error("calibration_intercept", audit.oversampling) or bands.rough_error(np.ones_like(bands.risk))
     clear = max(_INTERCEPT, _CLEAR * error) < abs(intercept) < math.inf
-    if math.isnan(intercept) and case.shows("observed_expected"):
+    if math.isnan(intercept) and audit.shows("observed_expected"):
         # Square roots keep a count of a few positives near to normal.
         beyond_noise = 2 * abs(math.sqrt(observed * expected) - expected) > _CLEAR * math.sqrt(bands.variance.sum())
         clear = beyond_noise and not _SLOPES[0] * expected <= observed <= _SLOPES[1] * expected
@@ -187,20 +175,17 @@ def _wrong_level(case: Case, bands: _Bands) -> Message | None:
     return Message(wording, expected=percent(expected), observed=percent(observed)) if clear else None
 
 
-def _wrong_in_places(case: Case, bands: _Bands) -> Message | None:
+def _wrong_in_places(audit: Audit, bands: _Bands) -> Message | None:
     """A bent reliability curve can have the ideal slope and intercept, and with a probability of 0 or 1 has neither."""
     tenth = np.searchsorted(np.arange(1, 10, dtype=bands.lowest.dtype) / 10, bands.lowest, side="right")
     total_weight, expected, observed, variance = (np.bincount(tenth, sums, minlength=10) for sums in bands[1:])
     # Near 0 and 1 the normal approximation fails, so no band is trusted more than one with a risk of 0.1.
-    rows = case.data.effective_positives + case.data.effective_negatives
+    rows = audit.data.effective_positives + audit.data.effective_negatives
     noise = _CLEAR * np.sqrt(np.maximum(variance, 0.09 * total_weight / rows))
     gap = np.abs(observed - expected)
     clear = (total_weight >= 0.05) & (gap >= 0.1 * total_weight) & (gap - noise > 0.02 * total_weight)
     if not clear.any():
         return None
     worst = int(np.argmax(gap * clear))
-    shares = {
-        "expected": percent(expected[worst] / total_weight[worst]),
-        "observed": percent(observed[worst] / total_weight[worst]),
-    }
-    return Message("findings.miscalibrated.band", low=worst / 10, high=(worst + 1) / 10, **shares)
+    said, seen = (percent(sums[worst] / total_weight[worst]) for sums in (expected, observed))
+    return Message("findings.miscalibrated.band", low=worst / 10, high=(worst + 1) / 10, expected=said, observed=seen)

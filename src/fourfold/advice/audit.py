@@ -9,28 +9,24 @@ from typing import Literal
 from fourfold.metrics.names import find_metric
 from fourfold.metrics.threshold import Cells
 from fourfold.results import numbers
-from fourfold.results.report import Data, Finding, Model, Segment
+from fourfold.results.report import Data, Finding, Model
 from fourfold.wording import Message
 
 _ABOVE_CHANCE = NormalDist().inv_cdf(0.975)
 _BELOW_CHANCE = NormalDist().inv_cdf(0.995)
 """How many standard errors from chance a model must lie to count as better, or as inverted."""
-_ALMOST_NOBODY = 0.1
 _SAME_PREVALENCE = 0.05
 """In log odds."""
 
 
 @dataclass(frozen=True)
-class Case:
+class Audit:
     """A model on a set of rows, with what the checks need to ask of it."""
 
     data: Data
     model: Model
     level: float
     goal_metric: str | None = None
-
-    def within(self, segment: Segment) -> "Case":
-        return Case(segment.data, segment.model(self.model.name), self.level)
 
     @property
     def has_both_classes(self) -> bool:
@@ -39,16 +35,14 @@ class Case:
     @cached_property
     def table(self) -> Cells | None:
         """The weighted table as shares of the whole, unless the user asked for no metric of it."""
-        table = self.model.confusion
-        shown = map(find_metric, self.model.metrics)
-        if table is None or not any(metric.needs_threshold for metric in shown):
+        if self.model.confusion is None or not any(find_metric(name).needs_threshold for name in self.model.metrics):
             return None
-        cells = Cells(table.tp, table.fp, table.fn, table.tn)
+        cells = Cells(**vars(self.model.confusion))
         return Cells(*(cell / cells.total for cell in cells))
 
     @property
     def finds_almost_nobody(self) -> bool:
-        return self.table is not None and self.value("recall") < _ALMOST_NOBODY
+        return self.table is not None and self.value("recall") < 0.1
 
     def shows(self, *names: str) -> bool:
         """Whether the reader sees any of these metrics."""
@@ -64,9 +58,9 @@ class Case:
         return numbers.percent(self.model.curves.at_threshold(name) if math.isnan(value) else value)
 
     @property
-    def prevalence(self) -> float | None:
-        """The share of positives where the model will be used, if that was given."""
-        return self.model.parameters.get("prevalence")
+    def prevalence(self) -> float:
+        """The share of positives where the model will be used; 0 if that was not given."""
+        return self.model.parameters.get("prevalence") or 0.0
 
     @property
     def oversampling(self) -> float:
