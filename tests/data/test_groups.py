@@ -180,3 +180,16 @@ def test_a_segment_whose_rows_were_all_dropped_stays_known_by_name():
     request = Request((Field("y", "truth"), Field("s", "score"), Field("site", "by")), drop_missing=True)
     columns = [[1, 0, None, None, None], [5, 4, 3, 2, 1], ["a", "a", "a", "b", None]]
     assert open_arrays(request, columns).schema.account.lost_segments == {"site": ("b",)}
+
+
+def test_na_among_the_numbers_of_folds_is_a_missing_value_as_it_is_in_parquet(tmp_path):
+    rng = np.random.default_rng(0)
+    rows = np.arange(120)
+    frame = pd.DataFrame({"y": rows % 2, "p": rng.random(120), "fold": np.where(rows % 11, rows // 2 % 3, np.nan)})
+    frame.to_csv(tmp_path / "folds.csv", na_rep="NA", index=False)
+    frame.to_parquet(tmp_path / "folds.parquet")
+    options = {"truth": "y", "prob": "p", "fold": "fold", "metrics": ["roc_auc"]}
+    with pytest.raises(ff.InputError, match="missing value in 11 rows"):
+        ff.evaluate(tmp_path / "folds.csv", **options)
+    text, typed = (ff.evaluate(tmp_path / it, drop_missing=True, **options) for it in ("folds.csv", "folds.parquet"))
+    assert text.metric("roc_auc") == typed.metric("roc_auc")

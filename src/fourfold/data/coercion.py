@@ -17,10 +17,9 @@ def needs_survey(field: Field, is_text: bool) -> bool:
     """Whether the meaning of a cell can depend on the others in its column."""
     if field.role == "rule" or field.has_text_grades:
         return True
-    if field.from_file:
-        return is_text and (field.is_numeric or field.takes_dates or field.as_stored or field.role == "by")
-    hides_numbers = field.treatment.coding == "classes" and bool(field.missing)
-    return is_text and (field.is_numeric or field.takes_dates or field.as_stored or hides_numbers)
+    coding = field.treatment.coding
+    may_hide_numbers = coding == "groups" if field.from_file else coding == "classes" and bool(field.missing)
+    return is_text and (field.is_numeric or field.takes_dates or field.as_stored or may_hide_numbers)
 
 
 def survey_block(fields: Sequence[Field], block: Block) -> list[set[str]]:

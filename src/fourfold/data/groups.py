@@ -35,8 +35,8 @@ class Grouping(NamedTuple):
     """The name of each group that has rows, by its keys, in their natural order."""
     period: str | None
     """For an axis of time, its unit."""
-    numbers: dict[Combination, int]
-    """The place in `names` of each combination of labels. Rows hold these."""
+    numbers: Mapping[Any, int]
+    """The place in `names` of each `Combination`. Rows hold these."""
 
     def numbers_of(self, block: Block) -> Array:
         """For each row, the place of its group; -1 if only skipped rows have that group."""
