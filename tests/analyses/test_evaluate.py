@@ -53,11 +53,12 @@ def test_a_weighted_table_holds_sums_of_the_users_own_weights(factor):
 def test_the_trivial_scores_are_those_of_a_model_that_ignores_its_input():
     (model,) = ff.evaluate(truth=TRUTH, prob=PROB, sample_weight=WEIGHT)._outcome.models
     constant, everyone = np.full(400, np.average(TRUTH, weights=WEIGHT)), np.ones(400, bool)
-    assert model.trivial["log_loss"] == approx(metrics.log_loss(TRUTH, constant, sample_weight=WEIGHT))
-    assert model.trivial["brier"] == approx(metrics.brier_score_loss(TRUTH, constant, sample_weight=WEIGHT))
-    assert model.trivial["average_precision"] == approx(constant[0])
-    assert model.trivial["f1"] == approx(metrics.f1_score(TRUTH, everyone, sample_weight=WEIGHT))
-    assert model.trivial["error_rate"] == approx(min(constant[0], 1 - constant[0]))
+    trivial = {name: model.trivial(name, constant[0]) for name in model.metrics}
+    assert trivial["log_loss"] == approx(metrics.log_loss(TRUTH, constant, sample_weight=WEIGHT))
+    assert trivial["brier"] == approx(metrics.brier_score_loss(TRUTH, constant, sample_weight=WEIGHT))
+    assert trivial["average_precision"] == approx(constant[0])
+    assert trivial["f1"] == approx(metrics.f1_score(TRUTH, everyone, sample_weight=WEIGHT))
+    assert trivial["error_rate"] == approx(min(constant[0], 1 - constant[0]))
 
 
 def test_each_segment_equals_its_rows_alone_and_a_missing_key_is_a_segment():

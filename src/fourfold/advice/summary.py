@@ -157,8 +157,8 @@ def _answer(audit: Audit, name: str) -> Message:
         return Message(f"verdict.{name}", share=percent(value), **values)
     if (ideal := find_metric(name).ideal) is not None:
         return Message("verdict.ideal", ideal=ideal, **values)
-    if math.isfinite(audit.model.trivial.get(name, math.nan)):
-        return Message("verdict.against", trivial=worded(number(round(audit.model.trivial[name], 12)), name), **values)
+    if (trivial := audit.model.trivial(name, audit.data.prevalence)) is not None:
+        return Message("verdict.against", trivial=worded(number(round(trivial, 12)), name), **values)
     return Message("verdict.plain", **values)
 
 
@@ -189,7 +189,7 @@ def _counts(audit: Audit, subject: str | None = None) -> Message:
 
 def _beside(report: Report, audit: Audit) -> Message:
     """The next metric of the headline that can be set against a model which ignores its input."""
-    having = (name for name in report.headline[1:] if name in audit.model.trivial)
+    having = (name for name in report.headline[1:] if audit.model.trivial(name, audit.data.prevalence) is not None)
     name = next((name for name in having if not audit.only_holds_in_sample(name)), None)
     return _counts(audit) if name is None else _answer(audit, name)
 

@@ -1,11 +1,10 @@
 """From the options that say where the data is and what it means, to checked rows."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from numbers import Number
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +23,10 @@ from fourfold.data.rows import ColumnKey
 from fourfold.data.scale import AS_GIVEN
 from fourfold.data.schema import Loaded
 from fourfold.inference.fold_layout import layout_of
+from fourfold.inference.measure import measure, measure_batch
+from fourfold.inference.method import Method
+from fourfold.inference.moments import Key
+from fourfold.inference.spanning import Spanning
 from fourfold.inference.statistic import Design, FoldLayout
 from fourfold.inference.study import ModelSpec, SufficientStatistics
 from fourfold.inference.verification import MOST_MODELS, covariates_of
@@ -32,11 +35,11 @@ from fourfold.io.load import load, model_names
 from fourfold.results.report import Data
 from fourfold.wording import Message, Option
 
-T = TypeVar("T")
-
 MAX_MODELS = 100
 DEFAULT_THRESHOLD = 0.5
 
+Split = tuple[tuple[str, ...], list[SufficientStatistics]]
+"""The names of some segments, and what was measured in their batches, in the same order."""
 _Model = tuple[Kind, str, Any]
 """A model's kind, its name and its column."""
 
@@ -96,8 +99,7 @@ class Cohort(NamedTuple):
     def describe(self, study: SufficientStatistics) -> Data:
         """All the rows."""
         schema = self.loaded.schema
-        return replace(
-            self.describe_segments(study)[0],
+        return self.describe_segments(study)[0]._replace(
             dropped=schema.account.dropped,
             account=None if self.setup.typed_table else schema.account,
             selection=self.loaded.selection,
@@ -134,14 +136,25 @@ class Cohort(NamedTuple):
             for n, positives, prevalence, units, *effective in zip(study.sizes, *columns, strict=True)
         ]
 
-    def split(self, work: Callable[[Dataset], list[T]]) -> dict[str, tuple[tuple[str, ...], list[T]]]:
-        """For each `by`, its segments' names and all that `work` gives for their batches, in the same order."""
-        found = {}
-        for column, (by, _, _, names, *_) in enumerate(self.loaded.schema.groups("by")):
-            announce("options.measuring-segments", column=by)
-            batches = self.dataset.split(ColumnKey("by", column), len(names), work)
-            found[by] = tuple(names.values()), [each for _, results in batches for each in results]
-        return found
+    def measure(
+        self,
+        specs: Sequence[ModelSpec],
+        method: Method,
+        baseline: int | None,
+        gaps: Sequence[Key],
+        sweeps: bool = False,
+        conservative: bool = False,
+    ) -> tuple[SufficientStatistics, dict[str, Split]]:
+        """All the rows, and the segments of each `by`. `gaps` are the metrics that segments will be compared in."""
+        how: dict[str, Any] = {"specs": self.scaled(specs), "design": self.setup.design, "method": method}
+        how |= {"baseline": baseline, "conservative": conservative}
+        whole, segments = measure(self.dataset, sweeps=sweeps, **how), {}
+        work = partial(measure_batch, spanning=Spanning.of(gaps, whole.classes, self.setup.design), **how)
+        for column, by in enumerate(self.loaded.schema.groups("by")):
+            announce("options.measuring-segments", column=by.name)
+            found = self.dataset.split(ColumnKey("by", column), len(by.names), work)
+            segments[by.name] = tuple(by.names.values()), [batch for _, batches in found for batch in batches]
+        return whole, segments
 
 
 def declare(data: Any, options: Mapping[str, Any]) -> Setup:

@@ -12,16 +12,15 @@ from fourfold.inference.study import ModelSpec
 from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.metrics.metric import Metric, Parameters
 from fourfold.metrics.names import find_metric, in_order
+from fourfold.results.report import Model
 from fourfold.wording import Option
+
+_PARAMETERS = {name for metric in CATALOGUE.values() for name in (metric.option, *metric.optional)}
 
 
 def parameters_of(options: Mapping[str, Any]) -> Parameters:
     """The options that were given and that some metric takes."""
-    return {
-        name: value
-        for name, value in options.items()
-        if value is not None and any(metric.takes(name) for metric in CATALOGUE.values())
-    }
+    return {name: value for name, value in options.items() if value is not None and name in _PARAMETERS}
 
 
 def specs_of(setup: Setup) -> list[ModelSpec]:
@@ -102,7 +101,7 @@ def baseline_for(setup: Setup, requirements: Sequence[Requirement]) -> int | Non
     """The place of the baseline, which must be named if a requirement refers to it."""
     named, first = setup.options["baseline"], setup.models[0].name
     relative = [each.text for each in requirements if each.relative]
-    number = None if named is None else baseline_number(named, setup.models)
+    number = None if named is None else model_number("baseline", named, setup.models)
     if len(setup.models) < 2 and (relative or named is not None):
         raise refusal("gate.refused.one-model", name=first)
     if relative and named is None:
@@ -110,9 +109,9 @@ def baseline_for(setup: Setup, requirements: Sequence[Requirement]) -> int | Non
     return number
 
 
-def baseline_number(baseline: Any, specs: Sequence[ModelSpec]) -> int:
-    """The place of the model that the option `baseline` names."""
-    names = [spec.name for spec in specs]
-    if str(baseline) not in names:
-        raise refusal("options.unknown-model", option=Option("baseline", baseline), known=names)
-    return names.index(str(baseline))
+def model_number(option: str, name: Any, models: Sequence[ModelSpec | Model]) -> int:
+    """The place of the model that an option names."""
+    names = [model.name for model in models]
+    if str(name) not in names:
+        raise refusal("options.unknown-model", option=Option(option, name), known=names)
+    return names.index(str(name))

@@ -1,5 +1,6 @@
 """What `evaluate` and `compare` find."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,21 +12,21 @@ from fourfold.core.estimate import Estimate
 from fourfold.data.account import Account, Selection
 from fourfold.data.labels import Classes
 from fourfold.data.roles import Kind
-from fourfold.data.scale import AS_GIVEN, Scale
+from fourfold.data.scale import Scale
+from fourfold.inference.bands import Bands
 from fourfold.inference.curves import Curves
 from fourfold.inference.estimates import Estimates
 from fourfold.inference.fold_layout import FoldsSeen
 from fourfold.inference.method import Method
 from fourfold.inference.statistic import Statistic
 from fourfold.metrics.metric import Metric, Parameters
-from fourfold.metrics.names import in_order
+from fourfold.metrics.names import find_metric, in_order
 from fourfold.metrics.points import Point
 from fourfold.metrics.sweep import Sweep
 from fourfold.wording import Message
 
 
-@dataclass(frozen=True)
-class Data:
+class Data(NamedTuple):
     """The rows behind a result. `n` and `positives` are with counts and without weights.
 
     With folds they count each case once. With a partial truth, `positives` and `negatives` are of the labelled rows.
@@ -50,9 +51,9 @@ class Data:
     """The rows of each file that was stacked. Empty for one file, or the parts of one folder."""
     account: Account | None = None
     """What the input rules did with the rows. A segment and a typed-in table have none."""
-    selection: Selection = field(default_factory=Selection)
+    selection: Selection = Selection()
     """What `join` and `where` did with them before that."""
-    periods: Mapping[str, str] = field(default_factory=dict)
+    periods: Mapping[str, str] = {}
     """The `by` options that are an axis of time, each with its unit."""
 
     folds: FoldsSeen | None = None
@@ -82,6 +83,8 @@ class Model:
     """The threshold is 0.5 because none was given."""
     labels: Classes | None
     """For `pred`, the column's own labels for flagged and not flagged."""
+    scale: Scale
+    """Translates `threshold` and the sweep's thresholds, which are on the inner axis, into the user's units."""
     parameters: Parameters
     confusion: Confusion | None
     """Sums of weights if there are weights; None for scores without a threshold."""
@@ -91,23 +94,35 @@ class Model:
     """Those to show, in the catalogue's order."""
     evidence: dict[str, Estimate]
     """These and any others that came for free, for the findings."""
-    trivial: dict[str, float]
-    """For each metric where that makes sense, the best score of a model that ignores its input. Not in segments."""
+    statistics: Mapping[str, Statistic]
+    """What the intervals of `metrics` were made from. A segment keeps only those with a point or with folds."""
     sweep: Sweep | None
     """None for labels, within segments, and when no ranking or probability metric was asked for."""
+    bands: Bands
     distinct_scores: int | None
     certain_and_wrong: int
     """Rows given the probability 0 for their true class."""
-    curves: Curves
-    """The numbers that figures draw."""
-    points: dict[str, Point] = field(default_factory=dict)
-    """For each metric at an operating point, where that lies."""
-    scale: Scale = AS_GIVEN
-    """Translates `threshold` and the sweep's thresholds, which are on the inner axis, into the user's units."""
-    by_fold: dict[str, tuple[float, ...]] = field(default_factory=dict)
-    """For each of `metrics`, its value in each fold."""
-    statistics: Mapping[str, Statistic] = field(default_factory=dict)
-    """What the intervals of `metrics` were made from. Not in segments."""
+
+    @cached_property
+    def curves(self) -> Curves:
+        """The numbers that figures draw."""
+        return Curves(self.sweep, self.distinct_scores, self.confusion, self.parameters, self.scale, self.bands)
+
+    @property
+    def points(self) -> dict[str, Point]:
+        """For each metric at an operating point, where that lies."""
+        return {name: each.point for name, each in self.statistics.items() if each.point}
+
+    @cached_property
+    def by_fold(self) -> dict[str, list[float]]:
+        """For each of `metrics`, its value in each fold."""
+        return {name: each.folds.values.tolist() for name, each in self.statistics.items() if each.folds}
+
+    def trivial(self, name: str, prevalence: float) -> float | None:
+        """The best score of a model that ignores its input, for a metric of this model where that makes sense."""
+        known = name in self.evidence and 0 < prevalence < 1
+        score = find_metric(name).given(self.parameters).trivial(prevalence) if known else None
+        return score if score is not None and math.isfinite(score) else None
 
     def lacks(self, metric: Metric) -> Message:
         """What the model needs in order to have a metric that is not among `metrics`."""
@@ -115,8 +130,7 @@ class Model:
         return metric.given(self.parameters).lacks(self.kind, has_table) or Message("options.needs.metrics")
 
 
-@dataclass(frozen=True)
-class Difference:
+class Difference(NamedTuple):
     """One metric of a model minus that of the baseline, on the same rows."""
 
     baseline: str
@@ -167,8 +181,7 @@ class Finding:
         return f"Finding({', '.join(shown)})"
 
 
-@dataclass(frozen=True)
-class Segment:
+class Segment(NamedTuple):
     """The rows that share one value of a `by` column."""
 
     data: Data
@@ -189,7 +202,7 @@ class Segments(Mapping[str, Segment]):
     estimates: Mapping[str, dict[str, Estimates]]
     """By the name of a model, the metrics of its `evidence`."""
     comparisons: tuple[Differences, ...]
-    models_at: Callable[[int], tuple[Model, ...]]
+    models_at: Callable[[int], Iterator[Model]]
     _made: dict[str, Segment] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
@@ -199,7 +212,8 @@ class Segments(Mapping[str, Segment]):
     def __getitem__(self, name: str) -> Segment:
         if name not in self._made:
             at = self._places[name]
-            self._made[name] = Segment(self.data[at], self.models_at(at), tuple(it.at(at) for it in self.comparisons))
+            comparisons = tuple(each.at(at) for each in self.comparisons)
+            self._made[name] = Segment(self.data[at], tuple(self.models_at(at)), comparisons)
         return self._made[name]
 
     def __iter__(self) -> Iterator[str]:
@@ -209,8 +223,7 @@ class Segments(Mapping[str, Segment]):
         return len(self.names)
 
 
-@dataclass(frozen=True)
-class Gap:
+class Gap(NamedTuple):
     """One metric of a model in the highest segment of a `by`, minus that in the lowest."""
 
     by: str
@@ -228,8 +241,7 @@ class Gap:
     """The number of segments in which the metric is undefined."""
 
 
-@dataclass(frozen=True)
-class Advice:
+class Advice(NamedTuple):
     """The metric for a goal, why, and what to read beside it."""
 
     goal: str

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,11 +19,9 @@ from fourfold.core.errors import refusal
 from fourfold.core.estimate import Estimate
 from fourfold.inference.gaps import gaps_between
 from fourfold.inference.intervals import infer
-from fourfold.inference.measure import measure, measure_batch
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
-from fourfold.inference.planning import growth_needed
-from fourfold.inference.spanning import Spanning
+from fourfold.inference.planning import at_size, growth_needed
 from fourfold.inference.statistic import Statistic
 from fourfold.inference.study import ModelSpec, SufficientStatistics
 from fourfold.results.report import Finding
@@ -45,10 +43,8 @@ def gate(setup: Setup, method: Method) -> GateResult:
     wanted = [(each, key) for each, own in zip(requirements, keys, strict=True) for key in own]
     with setup.open() as cohort:
         paired = base if any(each.relative for each in requirements) else None
-        how: dict[str, Any] = {"specs": cohort.scaled(specs), "design": cohort.setup.design, "method": method}
-        whole = measure(cohort.dataset, **how, baseline=paired, conservative=True)
-        spanning = Spanning.of([key for each, key in wanted if each.gap], whole.classes, setup.design)
-        segments = cohort.split(partial(measure_batch, **how, baseline=paired, conservative=True, spanning=spanning))
+        gap_keys = [key for each, key in wanted if each.gap]
+        whole, segments = cohort.measure(specs, method, paired, gap_keys, conservative=True)
         # The review has its own passes over the rows, so that it cannot change a check or its resamples.
         findings = (*findings_on(cohort, specs, method.level), *_default_thresholds(specs, setup.defaulted))
     data, strict = cohort.describe(whole), method._replace(interval="conservative")
@@ -132,7 +128,7 @@ class _Judge(NamedTuple):
                 yield None if any_mix or negatives or cells == {"tp", "fn"} else "negatives"
 
     def _estimate_at(self, statistic: Statistic, times: float) -> Estimate:
-        return infer(statistic.enlarged(times), self.method).estimate()
+        return infer(at_size(statistic, times), self.method).estimate()
 
     def _verdict(self, estimate: Estimate, is_certain: bool = False) -> Verdict:
         """A value that `is_certain`, such as AIC or the difference of identical models, is judged without bounds."""

@@ -1,34 +1,30 @@
 """Every metric of every model, with comparisons, segments, findings and a verdict."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from fourfold.advice.guide import advise
 from fourfold.advice.review import review
 from fourfold.analyses.inputs import Cohort, Setup
-from fourfold.analyses.models import as_named, baseline_number, chosen_metrics, judged_by, narrowed, specs_of
-from fourfold.analyses.report.differences import comparable, gap_keys, judge, named_gaps
+from fourfold.analyses.models import as_named, chosen_metrics, judged_by, model_number, narrowed, specs_of
+from fourfold.analyses.report.differences import comparable, gap_keys, judge
 from fourfold.core.arrays import Floats
 from fourfold.core.confusion import CELLS, Confusion
 from fourfold.core.errors import refusal
-from fourfold.data.dataset import Dataset
-from fourfold.inference.bands import measure_bands
-from fourfold.inference.curves import Curves
+from fourfold.core.groups import concatenated
+from fourfold.data.schema import Schema
+from fourfold.inference.bands import Bands, measure_bands
 from fourfold.inference.estimates import Estimates
+from fourfold.inference.gaps import gaps_between
 from fourfold.inference.intervals import infer
-from fourfold.inference.measure import measure, measure_batch
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
-from fourfold.inference.spanning import Spanning
-from fourfold.inference.statistic import Design
 from fourfold.inference.study import ModelSpec, SufficientStatistics
-from fourfold.metrics.metric import Metric
 from fourfold.metrics.names import in_order
-from fourfold.results.report import Finding, Model, Report, Segments
+from fourfold.results.report import Finding, Gap, Model, Report, Segments
 
 _SKILL_OF_A_TABLE = ("balanced_accuracy", "diagnostic_odds_ratio")
 """What the findings about segments read of a model whose AUC is not shown."""
@@ -37,45 +33,38 @@ _SKILL_OF_A_TABLE = ("balanced_accuracy", "diagnostic_odds_ratio")
 def evaluate(setup: Setup, method: Method) -> Report:
     specs, goal, metrics = specs_of(setup), setup.options["goal"], setup.options["metrics"]
     shown = specs if metrics is None else narrowed(specs, chosen_metrics(metrics))
-    named = metrics is not None
     with setup.open() as cohort:
-        report = assess(cohort, specs, shown, method, metrics_named=named, gaps=gap_keys(shown, named))
-    if goal is not None:
-        report = replace(report, advice=advise(goal, report.data.prevalence, setup.options["beta"]))
-    return review(replace(report, asked=as_named(metrics)))
+        report = assess(cohort, specs, shown, method, baseline=0, with_gaps=True)
+    return review(replace(report, advice=goal and advise(goal, report.data.prevalence, setup.options["beta"])))
 
 
 def compare(setup: Setup, method: Method) -> Report:
     specs, metrics, baseline = specs_of(setup), setup.options["metrics"], setup.options["baseline"]
     if len(specs) < 2:
         raise refusal("options.one-model")
-    base = 0 if baseline is None else baseline_number(baseline, specs)
-    others = [number for number in range(len(specs)) if number != base]
+    base = 0 if baseline is None else model_number("baseline", baseline, specs)
     if metrics is None:
         chosen = [metric for metric in specs[base].metrics if metric.better != "neither"]
     else:
         chosen = chosen_metrics(metrics)
-        for metric in chosen:
-            if metric.better == "neither":
-                raise refusal("options.no-direction", name=metric.name)
+        if undirected := [metric.name for metric in chosen if metric.better == "neither"]:
+            raise refusal("options.no-direction", name=undirected[0])
+        # Each metric must exist for the baseline and for some other model.
         judged_by(specs[base], chosen)
-        narrowed([specs[number] for number in others], chosen)
+        narrowed(specs[:base] + specs[base + 1 :], chosen)
     shown = narrowed(specs, chosen)
-    for number in others:
-        if not shown[number].metrics:
-            raise refusal("options.nothing-in-common", model=specs[number].name, baseline=specs[base].name)
+    if unfit := [spec.name for spec in shown if not spec.metrics]:
+        raise refusal("options.nothing-in-common", model=unfit[0], baseline=specs[base].name)
     with setup.open() as cohort:
-        report = assess(cohort, specs, shown, method, metrics_named=metrics is not None, baseline=base)
-    return review(replace(report, asked=as_named(metrics)))
+        return review(assess(cohort, specs, shown, method, baseline=base))
 
 
 def report_findings(
     cohort: Cohort, specs: Sequence[ModelSpec], shown: Sequence[ModelSpec], level: float = 0.95
 ) -> list[Finding]:
     """The findings of a report on these rows, for an analysis that shows none of the report's tables."""
-    gaps = gap_keys(shown, False)
-    report = assess(cohort, specs, shown, Method(level=level), metrics_named=False, baseline=None, gaps=gaps)
-    return [finding for finding in review(report).findings if finding.code != "no-threshold"]
+    report = review(assess(cohort, specs, shown, Method(level=level), with_gaps=True))
+    return [finding for finding in report.findings if finding.code != "no-threshold"]
 
 
 def findings_on(cohort: Cohort, judged: Sequence[ModelSpec], level: float) -> list[Finding]:
@@ -93,10 +82,9 @@ def assess(
     specs: Sequence[ModelSpec],
     shown: Sequence[ModelSpec],
     method: Method,
-    *,
-    metrics_named: bool,
-    baseline: int | None = 0,
-    gaps: Sequence[Key] = (),
+    baseline: int | None = None,
+    with_gaps: bool = False,
+    metrics_named: bool = False,
 ) -> Report:
     """The numbers of a report. `specs` have all their metrics, and `shown` those that the user wants."""
     # The other threshold metrics cost nothing more, and the findings need them.
@@ -104,58 +92,49 @@ def assess(
         some.wanting([*(metric for metric in every.metrics if metric.family == "threshold"), *some.metrics])
         for every, some in zip(specs, shown, strict=True)
     ]
-    compared = [] if baseline is None else comparable(shown, baseline, metrics_named)
-    measured_models, design, names = cohort.scaled(measured), cohort.setup.design, [spec.name for spec in specs]
-    options: dict[str, Any] = {"baseline": baseline if compared else None}
-    whole = measure(cohort.dataset, measured_models, design, method, sweeps=True, **options)
+    asked, names = as_named(cohort.setup.options.get("metrics")), [spec.name for spec in specs]
+    compared = [] if baseline is None else comparable(shown, baseline, bool(asked))
+    gap_metrics = gap_keys(shown, bool(asked)) if with_gaps else []
+    whole, split = cohort.measure(measured, method, baseline if compared else None, gap_metrics, sweeps=True)
+    models_in = partial(_models_in, cohort.loaded.schema, cohort.setup.defaulted, cohort.scaled(shown))
+
     own = [key for key in whole.statistics if key.baseline is None]
-    estimates = {key: infer(whole.statistics[key], method) for key in (*own, *compared)}
+    estimates = {key: infer(whole.statistics[key], method) for key in own + compared}
     models = tuple(
-        _model(cohort, number, spec, whole, estimates, method) for number, spec in enumerate(cohort.scaled(shown))
+        replace(model, bands=measure_bands(cohort.dataset, number, sums.sweep, whole.classes, whole.design, method))
+        for number, (model, sums) in enumerate(zip(models_in([(whole, 0)], estimates, 0), whole.models, strict=True))
     )
     comparisons = tuple(each.at(0) for each in judge(estimates, names, whole.classes.rows, method.level))
 
-    needed = [key for key in own if _is_read_in_segments(key.metric, shown[key.model].names)]
-    options["spanning"] = Spanning.of(gaps, whole.classes, design)
-    work = partial(_assess_batch, measured_models, [*needed, *compared], design, method, options)
-    segments, widths = {}, []
-    for column, (segment_names, batches) in cohort.split(work).items():
-        studies = [batch.study for batch in batches]
-        columns = {key: Estimates.joined([batch.estimates[key] for batch in batches]) for key in batches[0].estimates}
-        by_model = {name: _of_model(columns, number) for number, name in enumerate(names)}
-        places = [(study, group) for study in map(_without_variances, studies) for group in range(len(study.sizes))]
-        segments[column] = Segments(
+    needed = [key for key in own if _is_read_in_segments(key.metric, shown[key.model])] if split else []
+    segments, gaps = {}, []
+    for by, (segment_names, batches) in split.items():
+        columns = {key: infer_batches(batches, key, method) for key in needed + compared}
+        places = [(batch, group) for batch in map(_without_variances, batches) for group in range(len(batch.sizes))]
+        segments[by] = Segments(
             segment_names,
-            tuple(data for study in studies for data in cohort.describe_segments(study)),
-            by_model,
-            judge(columns, names, np.hstack([study.classes.rows for study in studies]), method.level),
-            partial(_segment_models, models, cohort.loaded.schema.weight_unit, places, by_model),
+            tuple(data for batch in batches for data in cohort.describe_segments(batch)),
+            {name: _of_model(columns, number) for number, name in enumerate(names)},
+            judge(columns, names, np.hstack([batch.classes.rows for batch in batches]), method.level),
+            partial(models_in, places, columns),
         )
-        widths += named_gaps(column, segment_names, studies, columns, gaps, specs, method)
-    data = cohort.describe(whole)
-    overall = tuple(
-        replace(model, trivial=_trivial_scores(spec.metrics, data.prevalence))
-        for model, spec in zip(models, measured, strict=True)
-    )
-    return Report(data, method, overall, comparisons, segments, gaps=tuple(widths))
+        for key, gap in gaps_between(batches, gap_metrics, method, inferred=columns).items() if gap_metrics else ():
+            highest, lowest = [segment_names[at] for at in gap.extremes or ()] or (None, None)
+            clearest = gap.clearest and (segment_names[gap.clearest[0]], segment_names[gap.clearest[1]])
+            found = gap.estimate, highest, lowest, gap.p_value, clearest, gap.left_out
+            gaps.append(Gap(by, names[key.model], key.metric, *found))
+    return Report(cohort.describe(whole), method, models, comparisons, segments, asked=asked, gaps=tuple(gaps))
 
 
-class _Batch(NamedTuple):
-    """Some segments."""
-
-    study: SufficientStatistics
-    estimates: dict[Key, Estimates]
-
-
-def _assess_batch(
-    specs: Sequence[ModelSpec], keys: list[Key], design: Design, method: Method, options: Any, dataset: Dataset
-) -> list[_Batch]:
-    studies = measure_batch(dataset, specs, design, method, **options)
-    return [_Batch(study, {key: infer(study.statistics[key], method) for key in keys}) for study in studies]
+def infer_batches(batches: Sequence[SufficientStatistics], key: Key, method: Method) -> Estimates:
+    """One statistic in all the segments. With folds or a partial truth, each is a batch without an axis of groups."""
+    statistics = [batch.statistics[key] for batch in batches]
+    stacked = [concatenated(statistics)] if np.ndim(statistics[0].value) else statistics
+    return Estimates.joined([infer(each, method) for each in stacked])
 
 
-def _is_read_in_segments(metric: str, shown: Sequence[str]) -> bool:
-    return metric in shown or (metric in _SKILL_OF_A_TABLE and "roc_auc" not in shown)
+def _is_read_in_segments(metric: str, shown: ModelSpec) -> bool:
+    return metric in shown.names or (metric in _SKILL_OF_A_TABLE and "roc_auc" not in shown.names)
 
 
 def _of_model(estimates: Mapping[Key, Estimates], number: int) -> dict[str, Estimates]:
@@ -168,79 +147,39 @@ def _without_variances(study: SufficientStatistics) -> SufficientStatistics:
     return replace(study, statistics=kept, by_cluster=None)
 
 
-def _model(
-    cohort: Cohort,
-    number: int,
-    spec: ModelSpec,
-    study: SufficientStatistics,
-    estimates: Mapping[Key, Estimates],
-    method: Method,
-) -> Model:
-    """One model on all the rows."""
-    schema, names, sums = cohort.loaded.schema, in_order(spec.names), study.models[number]
-    found = _measured_fields(study, number, names, schema.weight_unit, _of_model(estimates, number), 0)
-    sweep, scale = sums.sweep and sums.sweep.scaled(schema.weight_unit), schema.scale(number)
-    bands = measure_bands(cohort.dataset, number, sums.sweep, study.classes, study.design, method)
-    return Model(
-        name=spec.name,
-        kind=spec.kind,
-        threshold=spec.threshold,
-        default_threshold=spec.name in cohort.setup.defaulted,
-        labels=schema.classes.get(1 + number),
-        scale=scale,
-        parameters=spec.parameters,
-        trivial={},
-        sweep=sweep,
-        curves=Curves(sweep, sums.distinct_scores, found["confusion"], spec.parameters, scale, bands),
-        statistics={name: study.statistics[Key(name, number)] for name in names},
-        **found,
-    )
-
-
-def _segment_models(
-    models: Sequence[Model],
-    weight_unit: float,
+def _models_in(
+    schema: Schema,
+    defaulted: frozenset[str],
+    shown: Sequence[ModelSpec],
     places: Sequence[tuple[SufficientStatistics, int]],
-    estimates: Mapping[str, dict[str, Estimates]],
+    estimates: Mapping[Key, Estimates],
     at: int,
-) -> tuple[Model, ...]:
-    """The models in one segment. `places` holds each segment's batch, and its number there."""
-    study, made = places[at][0].of_group(places[at][1]), []
-    for number, model in enumerate(models):
-        found = _measured_fields(study, number, list(model.metrics), weight_unit, estimates[model.name], at)
-        curves = replace(model.curves, sweep=None, table=found["confusion"])
-        made.append(replace(model, sweep=None, curves=curves, statistics={}, **found))
-    return tuple(made)
-
-
-def _measured_fields(
-    study: SufficientStatistics,
-    number: int,
-    names: Sequence[str],
-    weight_unit: float,
-    estimates: Mapping[str, Estimates],
-    at: int,
-) -> dict[str, Any]:
-    """The fields of a `Model` that differ from one set of rows to another. `names` are the metrics to show."""
-    sums, evidence = study.models[number], {name: each.estimate(at) for name, each in estimates.items()}
+) -> Iterator[Model]:
+    """The models in the group numbered `at`. `places` holds each group's batch, and its number there."""
+    batch, group = places[at]
+    study, unit = batch.of_group(group), schema.weight_unit
     whole_numbers = not (study.design.weighted or study.strata or (study.folds and study.folds.repeats != 1))
-    rows = sums.table and _confusion(sums.table.rows.round().astype(int))
-    own = {name: each for name in names if (each := study.statistics.get(Key(name, number)))}
-    return {
-        "confusion": _confusion(sums.table.total_weight * weight_unit) if sums.table and not whole_numbers else rows,
-        "rows": rows,
-        "metrics": {name: evidence[name] for name in names},
-        "evidence": evidence,
-        "distinct_scores": sums.distinct_scores,
-        "certain_and_wrong": sums.certain_and_wrong,
-        "points": {name: each.point for name, each in own.items() if each.point},
-        "by_fold": {name: tuple(each.folds.values.tolist()) for name, each in own.items() if each.folds},
-    }
-
-
-def _trivial_scores(metrics: Sequence[Metric], prevalence: float) -> dict[str, float]:
-    scores = {metric.name: metric.trivial(prevalence) for metric in metrics} if 0 < prevalence < 1 else {}
-    return {name: score for name, score in scores.items() if score is not None}
+    for number, (spec, sums) in enumerate(zip(shown, study.models, strict=True)):
+        evidence = {name: each.estimate(at) for name, each in _of_model(estimates, number).items()}
+        rows, names = sums.table and _confusion(sums.table.rows.round().astype(int)), in_order(spec.names)
+        yield Model(
+            name=spec.name,
+            kind=spec.kind,
+            threshold=spec.threshold,
+            default_threshold=spec.name in defaulted,
+            labels=schema.classes.get(1 + number),
+            scale=schema.scale(number),
+            parameters=spec.parameters,
+            confusion=_confusion(sums.table.total_weight * unit) if sums.table and not whole_numbers else rows,
+            rows=rows,
+            metrics={name: evidence[name] for name in names},
+            evidence=evidence,
+            statistics={name: each for name in names if (each := study.statistics.get(Key(name, number)))},
+            sweep=sums.sweep and sums.sweep.scaled(unit),
+            bands=Bands(study.classes, level=None),
+            distinct_scores=sums.distinct_scores,
+            certain_and_wrong=sums.certain_and_wrong,
+        )
 
 
 def _confusion(cells: Floats) -> Confusion:

@@ -8,13 +8,11 @@ from fourfold.core.arrays import Array, Floats, Mask
 from fourfold.inference import allowances
 from fourfold.inference.distributions import critical_value, holm
 from fourfold.inference.estimates import Estimates
-from fourfold.inference.gaps import gaps_between
-from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
-from fourfold.inference.study import ModelSpec, SufficientStatistics
+from fourfold.inference.study import ModelSpec
 from fourfold.metrics.metric import Metric
 from fourfold.metrics.names import find_metric
-from fourfold.results.report import Differences, Gap
+from fourfold.results.report import Differences
 
 _USUAL_GAPS = ("roc_auc", "recall", "specificity", "precision")
 
@@ -83,23 +81,3 @@ def gap_keys(shown: Sequence[ModelSpec], metrics_named: bool) -> list[Key]:
         for name in (spec.names if metrics_named else _USUAL_GAPS)
         if name in spec.names
     ]
-
-
-def named_gaps(
-    by: str,
-    names: Sequence[str],
-    batches: Sequence[SufficientStatistics],
-    estimates: Mapping[Key, Estimates],
-    keys: Sequence[Key],
-    specs: Sequence[ModelSpec],
-    method: Method,
-) -> list[Gap]:
-    gaps = []
-    for key, found in gaps_between(batches, keys, method, inferred=estimates).items() if keys else ():
-        highest, lowest = [names[at] for at in found.extremes or ()] or (None, None)
-        clearest = found.clearest and (names[found.clearest[0]], names[found.clearest[1]])
-        model = specs[key.model].name
-        gaps.append(
-            Gap(by, model, key.metric, found.estimate, highest, lowest, found.p_value, clearest, found.left_out)
-        )
-    return gaps

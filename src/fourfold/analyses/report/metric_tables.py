@@ -1,6 +1,5 @@
 """The tables of a report: its 2×2 tables, its metrics and their folds, and the differences between models."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
@@ -93,8 +92,8 @@ def _threshold(model: Model) -> Words:
 
 def _trivial(report: Report, metric: str) -> list[Value]:
     """The score of a model that ignores its input, if the metric has one."""
-    scores = (model.trivial[metric] for model in report.models if math.isfinite(model.trivial.get(metric, math.nan)))
-    return [Value(metric, Estimate(score)) for score in scores][:1]
+    scores = (model.trivial(metric, report.data.prevalence) for model in report.models)
+    return next(([Value(metric, Estimate(score))] for score in scores if score is not None), [])
 
 
 def _with_trivial(table: Table) -> Table:

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Self
 
 from fourfold.advice.sizes import classes_needed, size_findings
+from fourfold.analyses.models import model_number
 from fourfold.analyses.report.document import comparison_document, report_document
 from fourfold.analyses.result import FlatMetrics, NamedEstimates, Result, metric_key
 from fourfold.core.errors import refusal
@@ -67,7 +68,10 @@ class Evaluation(_OfReport):
         `("site", "Osaka")`.
         """
         part = self._outcome if segment is None else _pick_segment(self._outcome, segment)
-        chosen, metric = _pick_model(part.models, model), find_metric(name)
+        if model is None and len(part.models) > 1:
+            raise refusal("options.which-model", known=[each.name for each in part.models])
+        chosen = part.models[0 if model is None else model_number("model", model, part.models)]
+        metric = find_metric(name)
         if metric.name not in chosen.metrics:
             remedy = chosen.lacks(metric)
             raise refusal("options.unavailable-metric", name=metric.name, model=chosen.name, remedy=remedy)
@@ -133,15 +137,6 @@ class Comparison(_OfReport):
 
     def _document(self, full: bool) -> Document:
         return comparison_document(self._outcome, full)._replace(findings=self.findings)
-
-
-def _pick_model(models: Sequence[Model], name: str | None) -> Model:
-    names = [model.name for model in models]
-    if name is None and len(models) > 1:
-        raise refusal("options.which-model", known=names)
-    if name is not None and str(name) not in names:
-        raise refusal("options.unknown-model", option=Option("model", name), known=names)
-    return models[0 if name is None else names.index(str(name))]
 
 
 def _pick_segment(report: Report, segment: object) -> Segment:
