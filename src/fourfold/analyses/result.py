@@ -47,9 +47,6 @@ class Result(ABC):
     settings: Mapping[str, Any] = field(default_factory=dict)
     """The options that shaped the numbers."""
 
-    def __class_getitem__(cls, _: Any) -> Any:
-        return _Wrapping
-
     def _summary(self) -> Sequence[Message]:
         """The answer in a few sentences. An analysis whose document can be long gives it without building that."""
         return self._document(full=False).summary
@@ -77,16 +74,13 @@ class Result(ABC):
     def _markdown(self, write: Callable[[Document], str]) -> str:
         return write(self._document(full=False))
 
-    def __replace__(self, **changes: Any) -> Any:
-        return replace(self, **changes)
-
     def _finished(
         self, settings: Mapping[str, Any], unused: Iterable[Message], qualified: Callable[[Message], Message]
     ) -> Any:
         """With the options of the call, the findings as they hold for this analysis, and notes on unused options."""
         findings = [replace(each, _words=qualified(each._words)) for each in self.findings]
         findings += [Finding("option-unused", "info", words) for words in unused]
-        return self.__replace__(findings=tuple(findings), settings=settings)
+        return replace(self, findings=tuple(findings), settings=settings)
 
     def to_dict(self, lang: str | None = "en") -> dict[str, Any]:
         """What `--json` prints. Only sentences depend on `lang`."""
@@ -171,16 +165,6 @@ class Result(ABC):
         from fourfold.render.page import write_fragment
 
         return write_fragment(self._document(full=False), PYTHON)
-
-
-class _Wrapping(Result):
-    """For results that still wrap an outcome."""
-
-    def __init__(self, outcome: Any, settings: Any = None) -> None:
-        vars(self).update(_outcome=outcome, _data=outcome.data, findings=outcome.findings, settings=settings or {})
-
-    def __replace__(self, findings: Any, settings: Any) -> Any:
-        return type(self)(replace(vars(self)["_outcome"], findings=findings), settings)
 
 
 def metric_key(
