@@ -3,6 +3,7 @@
 `scipy.stats` is slow to import, and `scipy.special` has all that is needed.
 """
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from fourfold.inference.elementwise import fmax, fmin
 from fourfold.metrics.metric import Metric
 
 Ends = tuple[Any, Any]
@@ -18,8 +20,13 @@ Ends = tuple[Any, Any]
 
 def critical_value(level: float, df: Any = math.inf) -> Any:
     """How many standard errors a two-sided interval reaches: Student's t, or with an infinite `df` the normal."""
-    tail = (1 - level) / 2
-    return -(special.ndtri(tail) if df is math.inf else special.stdtrit(df, tail))
+    return -(_quantile if isinstance(df, float) else special.stdtrit)(df, (1 - level) / 2)
+
+
+@functools.lru_cache(maxsize=64)
+def _quantile(df: float, tail: float) -> Any:
+    """The metrics of one report ask for the same few."""
+    return special.ndtri(tail) if df == math.inf else special.stdtrit(df, tail)
 
 
 def two_sided_p(statistic: Any, df: Any = math.inf) -> Any:
@@ -50,9 +57,9 @@ def mover(value: Any, moved: Sequence[Ends]) -> Ends:
     This is the method of variance estimates recovery (Zou and Donner 2008): the falls are squared and added, and so are
     the rises. A source that has no bounds moves nothing.
     """
-    falls = sum(np.fmin(np.fmin(*ends) - value, 0) ** 2 for ends in moved)
-    rises = sum(np.fmax(np.fmax(*ends) - value, 0) ** 2 for ends in moved)
-    return value - np.sqrt(falls), value + np.sqrt(rises)
+    falls = sum(fmin(fmin(*ends) - value, 0) ** 2 for ends in moved)
+    rises = sum(fmax(fmax(*ends) - value, 0) ** 2 for ends in moved)
+    return value - falls**0.5, value + rises**0.5
 
 
 def mover_ratio(top: Any, top_low: Any, bottom: Any, bottom_high: Any) -> Any:

@@ -13,6 +13,7 @@ import numpy as np
 from fourfold.core.estimate import Estimate
 from fourfold.inference import absolute, allowances, folds, linearized, missed, paired, percentiles, points, proportions
 from fourfold.inference.distributions import two_sided_p
+from fourfold.inference.elementwise import anywhere, fmin, where
 from fourfold.inference.estimates import Bounds, Estimates, gathered
 from fourfold.inference.method import Method
 from fourfold.inference.statistic import Statistic
@@ -28,15 +29,15 @@ _SAME = Bounds(p_value=1.0, why=Message("reasons.models-agree"), same=True)
 def infer(statistic: Statistic, method: Method) -> Estimates:
     """Every interval lies within the range and holds the value. Unless a gate needs it, it is finite and has width."""
     value, (lowest, highest), bounds = statistic.value, statistic.limits, _bounds(statistic, method)
-    low = np.minimum(np.maximum(bounds.low, lowest), value)
-    high = np.maximum(np.minimum(bounds.high, highest), value)
+    low, high = where(bounds.low < lowest, lowest, bounds.low), where(bounds.high > highest, highest, bounds.high)
+    low, high = where(low > value, value, low), where(high < value, value, high)
     if method.conservative:
-        kept = low <= high
+        kept = np.less_equal(low, high)
     else:
         # A ratio that divides by an empty cell is infinite, but still has a lower bound.
         kept = ((high - low > 1e-14 * abs(value)) & (high - low < np.inf)) | ((value == np.inf) & (low > 0))
     name, why = bounds.method, statistic.why
-    if not kept.all():
+    if anywhere(np.logical_not(kept)):
         lacking = np.where(high - low < np.inf, *map(_reason, ("no-variation", "unbounded")))
         lacking = np.where(np.asarray(bounds.why, bool), bounds.why, lacking)
         why = np.where(bounds.same | (np.isfinite(value) & ~kept), lacking, why)
@@ -123,16 +124,16 @@ def _is_certain_loss(statistic: Statistic, method: Method) -> Any:
 def _is_undefined(statistic: Statistic, method: Method) -> Any:
     """Of the infinite values, a ratio of cells has a lower bound, and a gate can bound a difference of two."""
     if statistic.metric.reads == "table" and (method.conservative or statistic.terms is None):
-        return np.isnan(statistic.value)
-    return ~np.isfinite(statistic.value)
+        return statistic.value != statistic.value
+    return statistic.value - statistic.value != 0
 
 
 def _has_one_unit(statistic: Statistic, method: Method) -> Any:
     """One unit gives no variance. Binomial bounds of plain rows need none, and nor does a perfect ranking."""
     metric, classes = statistic.metric, statistic.classes
     if metric.reads == "ranking" and statistic.point is None:
-        return (classes.units < 2) | ((classes.rows.min(axis=0) < 2) & statistic.within_range)
-    return (classes.units < 2) & (metric.reads != "table" or statistic.terms is not None or not statistic.design.plain)
+        return (classes.units < 2) | ((fmin(*classes.rows) < 2) & statistic.within_range)
+    return (metric.reads != "table" or statistic.terms is not None or not statistic.design.plain) and classes.units < 2
 
 
 def _by_resampling(statistic: Statistic, method: Method) -> Bounds:
@@ -161,12 +162,6 @@ def _of_each_model(difference: Statistic, method: Method) -> Bounds:
     return Bounds(own.low - base.high, own.high - base.low, own.method)
 
 
-def _of_table(statistic: Statistic, method: Method) -> Bounds:
-    found = proportions.bounds(statistic, method)
-    # On plain rows, a binomial interval holds the missed units' value already.
-    return found if statistic.design.plain and statistic.metric.proportion else missed.widened(statistic, found, method)
-
-
 _of_influences = _with_missed_units(linearized.bounds)
 
 
@@ -191,7 +186,7 @@ _METHODS: tuple[tuple[Condition, Procedure], ...] = (
     (lambda it, _: it.metric.absolute, absolute.bounds),
     (lambda it, _: it.terms is not None and np.isinf(it.value), _of_each_model),
     (lambda it, _: it.terms is not None, _with_missed_units(paired.bounds)),
-    (lambda it, _: it.metric.reads == "table", _of_table),
+    (lambda it, _: it.metric.reads == "table", _with_missed_units(proportions.bounds)),
     (lambda it, _: it.point is not None, _with_missed_units(points.bounds)),
     (lambda it, _: it.metric.maximum, _of_maximum),
     (lambda *_: True, _of_influences),

@@ -2,10 +2,9 @@
 
 import math
 
-import numpy as np
-
 from fourfold.inference import allowances, missed
 from fourfold.inference.distributions import around, critical_value
+from fourfold.inference.elementwise import anywhere, fmax, fmin, where
 from fourfold.inference.estimates import Bounds
 from fourfold.inference.method import Method
 from fourfold.inference.statistic import Statistic
@@ -17,15 +16,15 @@ def bounds(statistic: Statistic, method: Method) -> Bounds:
     error, df = statistic.standard_error()
     half_width = critical_value(method.level, df) * error
     low, high = around(metric, value, half_width)
-    if np.count_nonzero(optimism := missed.optimism(statistic)):
+    if anywhere(optimism := missed.optimism(statistic)):
         low = around(metric, value - optimism, half_width)[0]
     if metric.low == -math.inf and metric.high == math.inf:
         # No change of scale takes up the skew here, so the long side reaches further (Johnson 1978).
         z = critical_value(method.level)
         shift = allowances.SKEW_OF_A_LINE * (2 * z**2 + 1) / 6 * moments.cube / moments.square
-        low, high = low + np.fmin(shift, 0), high + np.fmax(shift, 0)
+        low, high = low + fmin(shift, 0), high + fmax(shift, 0)
     varies = statistic.within_range & (error > 1e-14 * abs(value) + 1e-75)
-    return Bounds(np.where(varies, low, value), np.where(varies, high, value), name(statistic))
+    return Bounds(where(varies, low, value), where(varies, high, value), name(statistic))
 
 
 def name(statistic: Statistic) -> str:

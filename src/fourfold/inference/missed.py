@@ -7,6 +7,7 @@ would give if they looked like the other class. With ample errors this changes n
 
 import math
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,11 @@ import numpy as np
 from fourfold.core.arrays import Floats
 from fourfold.inference import allowances
 from fourfold.inference.distributions import Ends, critical_value, two_sided_p
+from fourfold.inference.elementwise import anywhere, fmax, fmin, where
 from fourfold.inference.estimates import Bounds
 from fourfold.inference.method import Method
 from fourfold.inference.statistic import Statistic
 from fourfold.metrics.points import OperatingPoint
-from fourfold.metrics.tables import TableMetric
 from fourfold.metrics.threshold import Cells
 
 _WAYS = np.column_stack([np.eye(4), [0, 0.5, 0.5, 0], [0.5, 0, 0, 0.5]])
@@ -41,7 +42,6 @@ def weight_ratio(by_band: Floats) -> Any:
     return np.exp(np.nan_to_num(np.where(precision.any(axis=0), within, whole[0] - whole[1])))
 
 
-@np.errstate(all="ignore")
 def unit_weights(statistic: Statistic) -> Any:
     """The weight of one missed unit in each cell of the statistic's table, or without a table in each class."""
     table = statistic.table or statistic.classes
@@ -72,11 +72,14 @@ def widened(statistic: Statistic, bounds: Bounds, method: Method) -> Bounds:
     """
     if statistic.terms is not None:
         return _of_difference(statistic, bounds, method)
+    published = statistic.metric.reads == "table" or (not method.conservative and _is_published(statistic))
+    if statistic.design.plain and not anywhere(where(published, False, True)):
+        return bounds
     weights, count = unit_weights(statistic), _count(method)
     if statistic.metric.pairwise:
         statistic = _against_few_rows(statistic, count)
     if not method.conservative:
-        if (published := _is_published(statistic)) is not False:
+        if anywhere(published):
             weights = np.where(published & (_beyond_a_row(statistic, weights) < 1e-9 * weights), 0, weights)
         return _holding(bounds, *_values(statistic, count * weights))
     # Clopper and Pearson's bounds have allowed for a row already.
@@ -84,7 +87,7 @@ def widened(statistic: Statistic, bounds: Bounds, method: Method) -> Bounds:
     bounds = _moved_out(statistic, bounds, allowances.GATE_UNITS * weights)
     if statistic.metric.reads == "ranking" and statistic.lookalike is not None:
         # Of ordinary rows the gate fears worse: that they rank below, or above, every row of the other class.
-        worst = statistic.lookalike._replace(target=np.array(statistic.metric.low))
+        worst = statistic.lookalike._replace(target=np.full(2, statistic.metric.low))
         ordinary = count * (weights - _beyond_a_row(statistic, weights))
         bounds = _holding(bounds, *_values(replace(statistic, lookalike=worst), ordinary))
     return _holding(bounds, *_values(statistic, count * weights))
@@ -131,10 +134,10 @@ def optimism(statistic: Statistic) -> Any:
     """How much too high the value is for lack of negatives that rank first. They weigh what a missed negative does."""
     if statistic.lookalike is None or statistic.lookalike.optimism is None:
         return 0.0
-    metric, typical = statistic.metric, statistic.classes.row_weights()[1]
+    metric, typical = statistic.metric, 1.0 if statistic.design.plain else statistic.classes.row_weights()[1]
     share = allowances.OPTIMISM_OF_A_SKILL_SCORE if metric.reads == "rows" else allowances.OPTIMISM
     bias = share * statistic.lookalike.optimism * unit_weights(statistic)[1] / typical / statistic.growth
-    return np.fmin(bias, (statistic.value - metric.low) / 2)
+    return fmin(bias, (statistic.value - metric.low) / 2)
 
 
 def errors_seen(statistic: Statistic) -> Any:
@@ -154,11 +157,8 @@ def _against_few_rows(auc: Statistic, count: float) -> Statistic:
 
 
 def _is_published(statistic: Statistic) -> Any:
-    """Whether plain rows get a published interval, which other programs give too and which stays as it is."""
-    metric = statistic.metric
-    if metric.pairwise:
-        return abs(statistic.value - 0.5) < _PUBLISHED_AUC
-    return isinstance(metric, TableMetric) and metric.compares_classes
+    """Whether plain rows get DeLong's interval, which other programs give too and which stays as it is."""
+    return statistic.metric.pairwise and abs(statistic.value - 0.5) < _PUBLISHED_AUC
 
 
 def _beyond_a_row(statistic: Statistic, weights: Any) -> Any:
@@ -175,12 +175,12 @@ def _extremes(moves: Floats) -> Ends:
 
 def _moves(statistic: Statistic, weights: Any) -> Floats:
     """An infinite value is moved by no finite amount."""
-    return np.where(np.isfinite(statistic.value), _each_value(statistic, weights) - statistic.value, 0)
+    return np.where(np.isfinite(statistic.value), np.subtract(_each_value(statistic, weights), statistic.value), 0)
 
 
 def _values(statistic: Statistic, weights: Any) -> Ends:
     values = _each_value(statistic, weights)
-    return np.fmin.reduce(values), np.fmax.reduce(values)
+    return reduce(fmin, values), reduce(fmax, values)
 
 
 def _each_value(statistic: Statistic, weights: Any) -> Any:
@@ -194,17 +194,14 @@ def _each_value(statistic: Statistic, weights: Any) -> Any:
         return metric.of_table(tables)
     if statistic.lookalike is None:
         return np.array([value])
-    held = statistic.lookalike.share * statistic.classes.total_weight.sum(axis=0)
-    return value + (statistic.lookalike.target - value) * weights / (weights + held)
+    (targets, shares, _), total = statistic.lookalike, sum(statistic.classes.total_weight)
+    return [value + (targets[at] - value) * weights[at] / (weights[at] + shares[at] * total) for at in (0, 1)]
 
 
 def _holding(bounds: Bounds, lowest: Any, highest: Any) -> Bounds:
-    margin = 1e-9 * (bounds.high - bounds.low)
-    lower, higher = lowest < bounds.low - np.fmin(margin, 1e-9), highest > bounds.high + np.fmin(margin, 1e-9)
-    if not np.count_nonzero(lower | higher):
+    rounding = 1e-9 * fmin(bounds.high - bounds.low, 1)
+    lower, higher = lowest < bounds.low - rounding, highest > bounds.high + rounding
+    if not anywhere(lower | higher):
         return bounds
-    return bounds._replace(
-        low=np.where(lower, lowest, bounds.low),
-        high=np.where(higher, highest, bounds.high),
-        method=np.where(lower | higher, "missed-units", bounds.method),
-    )
+    low, high = where(lower, lowest, bounds.low), where(higher, highest, bounds.high)
+    return bounds._replace(low=low, high=high, method=where(lower | higher, "missed-units", bounds.method))

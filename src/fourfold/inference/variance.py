@@ -47,7 +47,7 @@ def design_effect(moments: Moments, classes: CellSums) -> DesignEffect:
 
 def standard_error(moments: Moments, classes: CellSums, effect: DesignEffect) -> tuple[Any, Any]:
     """The standard error and its degrees of freedom. For plain rows they are those of a t test."""
-    rows = classes.rows.sum(axis=0)
+    rows = sum(classes.rows)
     return np.sqrt(moments.of_rows * effect.factor * rows / (rows - 1)), 1 / (1 / effect.df + 1 / (rows - 1))
 
 
