@@ -116,26 +116,23 @@ class Screen:
 def _parts(head: list[int], body: list[int]) -> Iterator[dict[int, int]]:
     """The width of each column, in as many parts as the table needs. Every part starts with the first column."""
     label = max(head[0], body[0], 2 * INDENT)
-    narrow = min(label, _NARROW_LABEL)
-    wide = max(narrow, min(body[0], _WIDE_LABEL))
-    for header_limit, least in ((WIDTH, label), (_HEADER_WIDTH, narrow)):
-        sizes = {c: max(body[c], min(head[c], header_limit), 2) for c in range(1, len(head))}
-        left = WIDTH - _span(sizes)
-        if left >= least:
-            # Room that the first column does not need goes back to the headers that would wrap.
-            spare = max(0, left - label)
-            for column, size in sizes.items():
-                extra = min(spare, max(0, head[column] - size))
-                sizes[column], spare = size + extra, spare - extra
-            yield {0: min(label, left), **sizes}
-            return
+    sizes = {c: max(body[c], min(head[c], _HEADER_WIDTH), 2) for c in range(1, len(head))}
+    if (left := WIDTH - _span(sizes)) >= min(label, _NARROW_LABEL):
+        # Room that the first column does not need goes to the headers that would wrap.
+        spare = max(0, left - label)
+        for column, size in sizes.items():
+            extra = min(spare, max(0, head[column] - size))
+            sizes[column], spare = size + extra, spare - extra
+        yield {0: min(label, left), **sizes}
+        return
+    first = max(min(label, _NARROW_LABEL), min(body[0], _WIDE_LABEL))
     part: dict[int, int] = {}
     for column, size in sizes.items():
-        if part and wide + _span(part) + _GAP + size > WIDTH:
-            yield {0: wide, **part}
+        if part and first + _span(part) + _GAP + size > WIDTH:
+            yield {0: first, **part}
             part = {}
-        part[column] = min(size, WIDTH - wide - _GAP)
-    yield {0: wide, **part}
+        part[column] = min(size, WIDTH - first - _GAP)
+    yield {0: first, **part}
 
 
 def _span(sizes: dict[int, int]) -> int:

@@ -1,13 +1,11 @@
 """Text fit for a terminal or a figure: how wide it is, where it may break, and what it must not contain."""
 
-import os
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any
 
-from fourfold.wording import Locale, Message, Option
+from fourfold.wording import Locale, Message
 
 # Controls, line separators, marks that reverse the direction of writing, and bytes that were not text.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -25,9 +23,7 @@ def inert(text: str) -> str:
 
 def spoken(words: Message | str, locale: Locale) -> str:
     """Words fit to print. The only line breaks left are those of a message's own template."""
-    if isinstance(words, str):
-        return inert(words)
-    return "\n".join(map(inert, _inert_values(words).text(locale).split("\n")))
+    return inert(words) if isinstance(words, str) else words.text(locale, inert)
 
 
 def width(text: str) -> int:
@@ -79,16 +75,6 @@ def label_lines(text: str, columns: int) -> str:
     """The text in lines, which never break inside an interval or a size such as (n = 20)."""
     whole = re.sub(r"\[[^\[\]]{1,24}\]|n = \d", lambda found: found[0].replace(" ", "\xa0"), text)
     return "\n".join(wrap(whole, columns)).replace("\xa0", " ")
-
-
-def _inert_values(value: Any) -> Any:
-    if isinstance(value, Message):
-        return Message(value.code, **{key: _inert_values(item) for key, item in value.values.items()})
-    if isinstance(value, Option):
-        return Option(value.name, _inert_values(value.value))
-    if isinstance(value, list):
-        return [_inert_values(item) for item in value]
-    return inert(str(value)) if isinstance(value, str | os.PathLike) else value
 
 
 def _columns(char: str) -> int:

@@ -15,7 +15,7 @@ import functools
 import re
 import shlex
 import string
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, get_args
 
 Language = Literal["en", "ja"]
@@ -59,9 +59,10 @@ class Message:
         self.code = code
         self.values = values
 
-    def text(self, locale: Locale = PYTHON) -> str:
+    def text(self, locale: Locale = PYTHON, escape: Callable[[str], str] = str) -> str:
+        """`escape` is applied to the values, and not to the templates."""
         template = _clinical(self.code, locale.lang) if locale.terms == "clinical" else entry(self.code)[locale.lang]
-        return _Formatter(locale).vformat(template, (), self.values)
+        return _Formatter(locale, escape).vformat(template, (), self.values)
 
     def options(self) -> list[str]:
         """The names of the options that it mentions, also within its values."""
@@ -123,8 +124,8 @@ def _topic(name: str) -> dict[str, Any]:
 
 
 class _Formatter(string.Formatter):
-    def __init__(self, locale: Locale) -> None:
-        self.locale = locale
+    def __init__(self, locale: Locale, escape: Callable[[str], str] = str) -> None:
+        self.locale, self.escape = locale, escape
 
     def get_value(self, key: int | str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         if isinstance(key, str) and key.startswith("@"):
@@ -133,9 +134,9 @@ class _Formatter(string.Formatter):
 
     def format_field(self, value: Any, format_spec: str) -> str:
         if isinstance(value, Message):
-            return value.text(self.locale)
+            return value.text(self.locale, self.escape)
         if isinstance(value, Option):
-            return self._option(value)
+            return self.escape(self._option(value))
         if isinstance(value, list):
             comma = "、" if self.locale.lang == "ja" else ", "
             *others, last = [self.format_field(item, format_spec) for item in value] or [""]
@@ -143,7 +144,7 @@ class _Formatter(string.Formatter):
             return comma.join([*(each.removesuffix(" ") for each in others), last])
         if "|" in format_spec:
             return f"{value:,} {format_spec.split('|')[value != 1]}"
-        return format(value, format_spec)
+        return self.escape(format(value, format_spec))
 
     def _option(self, option: Option) -> str:
         if not self.locale.flags:

@@ -176,8 +176,7 @@ class Canvas:
             figure, drop = self.ax.get_figure(root=True), (3.4 + breaks) * self.font_size
             under = offset_copy(self.ax.transAxes, figure, y=-drop, units="points")
             place = {"loc": "upper left", "bbox_to_anchor": (0, 0), "bbox_transform": under, "frameon": False}
-        # Labels are filled in afterwards: some versions of Matplotlib drop those that start with an underscore.
-        blank, size = [" "] * len(labels), self.small["fontsize"]
-        legend = self.ax.legend(handles, blank, fontsize=size, handlelength=2.8, borderpad=0.2, **place)
-        for text, label in zip(legend.get_texts(), labels, strict=True):
-            text.set(text=label_lines(label, _LEGEND_COLUMNS), **self.plain)
+        lines, size = [label_lines(label, _LEGEND_COLUMNS) for label in labels], self.small["fontsize"]
+        legend = self.ax.legend(handles, lines, fontsize=size, handlelength=2.8, borderpad=0.2, **place)
+        for text in legend.get_texts():
+            text.set(**self.plain)
