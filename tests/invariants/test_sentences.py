@@ -136,7 +136,7 @@ CLAIMS = {
     "findings.f1-trap": lambda _, value, floor, **__: number(value) < number(floor),
     "findings.rare-class": lambda _, accuracy, majority, **__: number(accuracy) <= number(majority),
     "findings.small-sample.both": lambda facts, positives, **_: positives == facts.data["positives"],
-    "gaps.finding.first": lambda _, high_value, low_value, low, **__: (
+    "findings.segment-gap.first": lambda _, high_value, low_value, low, **__: (
         number(high_value) - number(low_value) >= number(low) - 0.002
     ),
     "gate.summary.fail": lambda facts, some, total: (

@@ -104,7 +104,7 @@ SHORT = {
 
 REMEDIES = [
     (
-        "account.uneven.partial-truth",
+        "findings.uneven-missing.partial-truth",
         "report rows.csv --truth verified --prob p --drop-missing",
         "^drop-missing --partial-truth",
     ),
@@ -134,9 +134,9 @@ REMEDIES = [
     ),
     ("designs.folds.only-one", "report P --fold one", "^fold"),
     ("designs.folds.every-case", "report folds.csv --truth y --prob p --id case --fold repeat", "--fold part"),
-    ("designs.folds.unchecked", "report P --fold fifth", "--id case"),
+    ("findings.folds-without-id", "report P --fold fifth", "--id case"),
     (
-        "designs.partial.labels-first",
+        "findings.unlabelled-left-out",
         "report labels.csv --join old.csv --id case --truth y --prob p --partial-truth",
         "report old.csv --join labels.csv --id case --truth y --prob p --partial-truth",
     ),

@@ -105,7 +105,7 @@ def test_subgroups_never_show_sensitivity_without_specificity():
 
 
 def test_no_space_comes_before_a_japanese_comma():
-    listed = Message("gaps.finding.others", metrics=[noun("roc_auc"), noun("recall")])
+    listed = Message("findings.segment-gap.others", metrics=[noun("roc_auc"), noun("recall")])
     assert listed.text(Locale("ja")).startswith("AUC、再現率")
 
 

@@ -1,48 +1,46 @@
 """One model under review: its numbers, and how far they can be trusted."""
 
 import math
-from dataclasses import dataclass, replace
-from functools import cached_property
-from statistics import NormalDist
 from typing import Literal
 
+from fourfold.inference.distributions import critical_value
 from fourfold.metrics.names import find_metric
 from fourfold.metrics.threshold import Cells
 from fourfold.results import numbers
-from fourfold.results.report import Data, Finding, Model
-from fourfold.wording import Message
+from fourfold.results.report import Data, Model
 
-_ABOVE_CHANCE = NormalDist().inv_cdf(0.975)
-_BELOW_CHANCE = NormalDist().inv_cdf(0.995)
+_ABOVE_CHANCE, _BELOW_CHANCE = critical_value(0.95), critical_value(0.99)
 """How many standard errors from chance a model must lie to count as better, or as inverted."""
 _SAME_PREVALENCE = 0.05
 """In log odds."""
 
 
-@dataclass(frozen=True)
 class Audit:
     """A model on a set of rows, with what the checks need to ask of it."""
 
-    data: Data
-    model: Model
-    level: float
-    goal_metric: str | None = None
-
-    @property
-    def has_both_classes(self) -> bool:
-        return bool(self.data.positives and self.data.negatives)
-
-    @cached_property
-    def table(self) -> Cells | None:
+    def __init__(self, data: Data, model: Model, level: float, goal_metric: str | None = None) -> None:
+        self.data, self.model, self.level, self.goal_metric = data, model, level, goal_metric
+        self.has_both_classes = bool(data.positives and data.negatives)
+        self.table: Cells | None = None
         """The weighted table as shares of the whole, unless the user asked for no metric of it."""
-        if self.model.confusion is None or not any(find_metric(name).needs_threshold for name in self.model.metrics):
-            return None
-        cells = Cells(**vars(self.model.confusion))
-        return Cells(*(cell / cells.total for cell in cells))
+        if model.confusion is not None and any(find_metric(name).needs_threshold for name in model.metrics):
+            cells = Cells(**vars(model.confusion))
+            self.table = Cells(*(cell / cells.total for cell in cells))
+        self.finds_almost_nobody = self.table is not None and self.value("recall") < 0.1
 
-    @property
-    def finds_almost_nobody(self) -> bool:
-        return self.table is not None and self.value("recall") < 0.1
+        self.prevalence: float = model.parameters.get("prevalence") or 0.0
+        """The share of positives where the model will be used; 0 if that was not given."""
+        sampled, given = data.prevalence, self.prevalence
+        self.oversampling = math.log(sampled / (1 - sampled) * (1 - given) / given) if given and 0 < sampled < 1 else 0
+        """The log odds of a positive in the sample, less those at the given prevalence."""
+
+        self.skill_metric = "roc_auc" if "roc_auc" in model.evidence else "balanced_accuracy"
+        """The metric by which the model is set against chance, which scores 0.5 on either."""
+        self.skill = self._judge_skill()
+        self.ranks_soundly = self.skill == "real" and self.value("roc_auc") >= 0.6
+        """The AUC is clearly above chance, and high enough to be of use."""
+        self.could_be_recalibrated = self.has_both_classes and self.skill != "inverted" and model.distinct_scores != 2
+        """Inverted scores and labels are miscalibrated too, but recalibration is not their remedy."""
 
     def shows(self, *names: str) -> bool:
         """Whether the reader sees any of these metrics."""
@@ -57,22 +55,11 @@ class Audit:
         value = self.value(name)
         return numbers.percent(self.model.curves.at_threshold(name) if math.isnan(value) else value)
 
-    @property
-    def prevalence(self) -> float:
-        """The share of positives where the model will be used; 0 if that was not given."""
-        return self.model.parameters.get("prevalence") or 0.0
-
-    @property
-    def oversampling(self) -> float:
-        """The log odds of a positive in the sample, less those at the given prevalence."""
-        sampled, given = self.data.prevalence, self.prevalence
-        return math.log(sampled / (1 - sampled) * (1 - given) / given) if given and 0 < sampled < 1 else 0.0
-
     def only_holds_in_sample(self, name: str) -> bool:
         """Whether the metric judges the probabilities at the sample's share of positives, though another was given."""
         metric = find_metric(name)
-        follows_sample = metric.family == "probability" and not metric.takes("prevalence")
-        return follows_sample and name != "calibration_slope" and abs(self.oversampling) > _SAME_PREVALENCE
+        shifted = abs(self.oversampling) > _SAME_PREVALENCE and name != "calibration_slope"
+        return shifted and metric.family == "probability" and not metric.takes("prevalence")
 
     def error(self, name: str, towards: float) -> float | None:
         """The standard error that the metric's interval implies on one side, if it has an interval."""
@@ -80,15 +67,9 @@ class Audit:
         if estimate is None or estimate.low is None or estimate.high is None:
             return None
         bound = estimate.high if towards > estimate.value else estimate.low
-        return abs(bound - estimate.value) / NormalDist().inv_cdf((1 + self.level) / 2)
+        return abs(bound - estimate.value) / float(critical_value(self.level))
 
-    @property
-    def skill_metric(self) -> str:
-        """The metric by which the model is set against chance, which scores 0.5 on either."""
-        return "roc_auc" if "roc_auc" in self.model.evidence else "balanced_accuracy"
-
-    @cached_property
-    def skill(self) -> Literal["unknown", "inverted", "chance", "real"]:
+    def _judge_skill(self) -> Literal["unknown", "inverted", "chance", "real"]:
         """Whether the model is clearly worse than guessing, much the same, or clearly better."""
         value = self.value(self.skill_metric)
         if math.isnan(value) or (self.skill_metric != "roc_auc" and self.table is None):
@@ -113,21 +94,3 @@ class Audit:
         if self.skill_metric == "balanced_accuracy" and self.table is not None:
             unit_variance = self.table.flagged * self.table.cleared / 4
         return math.sqrt(unit_variance * sum(1 / size for size in sizes))
-
-    @property
-    def ranks_soundly(self) -> bool:
-        """The AUC is clearly above chance, and high enough to be of use."""
-        return self.skill == "real" and self.value("roc_auc") >= 0.6
-
-    @property
-    def threshold_is_incidental(self) -> bool:
-        """The ranking is sound, and the user neither chose the threshold nor wants the model judged at one."""
-        wanted = self.goal_metric is not None and find_metric(self.goal_metric).family == "threshold"
-        return self.model.default_threshold and self.ranks_soundly and not wanted
-
-    def warning(self, code: str, wording: str = "", /, **values: object) -> Finding:
-        """A finding about this model. `wording` picks one of the code's sentences, if it has several."""
-        return Finding(code, "warning", Message(f"findings.{code}.{wording}".rstrip("."), **values), self.model.name)
-
-    def info(self, code: str, wording: str = "", /, **values: object) -> Finding:
-        return replace(self.warning(code, wording, **values), severity="info")

@@ -1,4 +1,4 @@
-"""Numbers and labels as they stand in a sentence."""
+"""Findings, and numbers and labels as they stand in a sentence."""
 
 import math
 from collections.abc import Hashable, Sequence
@@ -8,10 +8,19 @@ from fourfold.data.labels import MISSING_SEGMENT, spell
 from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.metrics.names import find_metric
 from fourfold.results import numbers
-from fourfold.results.report import Data
+from fourfold.results.report import Data, Finding
 from fourfold.wording import Message
 
 _LISTED = 4
+
+
+def warning(key: str, model: str | None = None, /, **values: object) -> Finding:
+    """`key` names its sentence in `findings.toml`: the finding's code, and after a dot one of its variants."""
+    return Finding(key.partition(".")[0], "warning", Message(f"findings.{key}", **values), model)
+
+
+def info(key: str, model: str | None = None, /, **values: object) -> Finding:
+    return Finding(key.partition(".")[0], "info", Message(f"findings.{key}", **values), model)
 
 
 def estimated(

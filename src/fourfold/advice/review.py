@@ -1,30 +1,34 @@
 """Read a report as a careful colleague would, and say what stands out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from fourfold.advice.audit import Audit
-from fourfold.advice.checks import asked, performance, probabilities, rows, segments
+from fourfold.advice.checks import performance, probabilities, rows, segments
 from fourfold.advice.headline import headline
+from fourfold.advice.phrases import info, noun, warning
 from fourfold.advice.sizes import classes_needed
 from fourfold.advice.summary import summary
+from fourfold.metrics.names import find_metric
 from fourfold.results.numbers import percent
-from fourfold.results.report import Finding, Report
+from fourfold.results.report import Finding, Model, Report
 
 
 def review(report: Report) -> Report:
     """The report with its findings (warnings first), verdict and headline."""
     goal_metric = report.advice.metric if report.advice else None
     audits = [Audit(report.data, model, report.method.level, goal_metric) for model in report.models]
-    needed = classes_needed(name for model in report.models for name in model.metrics)
+    metrics = [name for model in report.models for name in model.metrics]
+    needed = classes_needed(metrics)
     columns = [segments.Segmentation(by, found) for by, found in report.segments.items()]
     findings = [
-        *asked.goal_unavailable(report),
-        *(finding for audit in audits for finding in _model_findings(audit, columns)),
+        *(_goal_unavailable(it, goal_metric) for it in report.models if goal_metric and goal_metric not in it.metrics),
+        *(replace(found, model=audit.model.name) for audit in audits for found in _model_findings(audit, columns)),
         *rows.row_findings(report.data, needed),
         *(finding for column in columns for audit in audits for finding in column.uneven(audit, report.gaps)),
         *(finding for column in columns for finding in column.small(needed)),
-        *asked.hints(report),
+        *(finding for column in columns for finding in column.unequal(metrics)),
+        *_hints(report.models, goal_metric),
     ]
     report = replace(report, findings=tuple(sorted(findings, key=lambda finding: finding.severity != "warning")))
     report = replace(report, headline=headline(report))
@@ -34,11 +38,9 @@ def review(report: Report) -> Report:
 def _model_findings(audit: Audit, columns: list[segments.Segmentation]) -> Iterator[Finding]:
     """Causes come before the symptoms that they explain."""
     if probabilities.is_of_predicted_class(audit):
-        yield audit.warning("prob-of-predicted-class", negative=percent(1 - audit.data.prevalence))
+        yield warning("prob-of-predicted-class", negative=percent(1 - audit.data.prevalence))
         return
     yield from performance.performance_findings(audit)
-    if audit.model.certain_and_wrong:
-        yield audit.warning("certain-and-wrong", rows=audit.model.certain_and_wrong)
     # Of poor calibration only the gravest kind is reported: in all the rows, else in segments, else a mild doubt.
     yield from (
         list(probabilities.miscalibrated(audit))
@@ -46,4 +48,18 @@ def _model_findings(audit: Audit, columns: list[segments.Segmentation]) -> Itera
         or probabilities.possibly_miscalibrated(audit)
     )
     yield from probabilities.calibration_in_sample(audit)
-    yield from asked.point_findings(audit)
+    yield from performance.point_findings(audit)
+
+
+def _goal_unavailable(model: Model, metric: str) -> Finding:
+    lacking = model.lacks(find_metric(metric)).code.removeprefix("options.needs.")
+    return warning(f"goal-unavailable.{lacking}", model.name, metric=noun(metric), name=metric)
+
+
+def _hints(models: Sequence[Model], goal_metric: str | None) -> Iterator[Finding]:
+    """A hint that holds for all of several models is given once, without a name."""
+    goal_needs_table = goal_metric is not None and find_metric(goal_metric).family == "threshold"
+    uncut = [it.name for it in models if it.kind == "score" and it.threshold is None and not goal_needs_table]
+    fitted = [it.name for it in models if "aic" in it.metrics or "bic" in it.metrics]
+    for code, names in (("no-threshold", uncut), ("information-criteria", fitted)):
+        yield from [info(code)] if len(names) == len(models) > 1 else (info(code, name) for name in names)

@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
 from fourfold.advice.audit import Audit
-from fourfold.advice.phrases import estimated, noun
+from fourfold.advice.phrases import estimated, info, noun, warning
 from fourfold.core.arrays import Floats
 from fourfold.core.estimate import Estimate
+from fourfold.inference.distributions import critical_value, two_sided_p
 from fourfold.inference.estimates import Estimates
 from fourfold.metrics.names import find_metric
 from fourfold.results.numbers import level, number, percent
@@ -44,10 +44,10 @@ def is_of_predicted_class(audit: Audit) -> bool:
 
 def miscalibrated(audit: Audit) -> Iterator[Finding]:
     """The probabilities are judged at the given prevalence, if there is one."""
-    bands = _bands(audit, audit.prevalence) if could_be_recalibrated(audit) else None
+    bands = _bands(audit, audit.prevalence) if audit.could_be_recalibrated else None
     if bands and (fault := _wrong_slope(audit, bands) or _wrong_level(audit, bands) or _wrong_in_places(audit, bands)):
         wording = "at-prevalence" if audit.prevalence else "in-sample"
-        yield audit.warning("miscalibrated", wording, fault=fault, given=level(audit.prevalence))
+        yield warning(f"miscalibrated.{wording}", fault=fault, given=level(audit.prevalence))
 
 
 def calibration_in_sample(audit: Audit) -> Iterator[Finding]:
@@ -55,12 +55,12 @@ def calibration_in_sample(audit: Audit) -> Iterator[Finding]:
     misleads = audit.prevalence and any(map(audit.only_holds_in_sample, audit.model.metrics))
     if misleads and (bands := _bands(audit, audit.prevalence)):
         shares = {"share": percent(audit.data.prevalence), "expected": percent(bands.expected.sum())}
-        yield audit.info("calibration-in-sample", given=level(audit.prevalence), **shares)
+        yield info("calibration-in-sample", given=level(audit.prevalence), **shares)
 
 
 def possibly_miscalibrated(audit: Audit) -> Iterator[Finding]:
     """A reader who sees an interval that excludes the ideal value should hear what to make of it."""
-    for name, said, shift in _coefficients(audit) if could_be_recalibrated(audit) else ():
+    for name, said, shift in _coefficients(audit) if audit.could_be_recalibrated else ():
         found, (least, most), ideal = audit.model.metrics.get(name), _HARMLESS[name], find_metric(name).ideal or 0
         if found is None or found.low is None or found.high is None:
             continue
@@ -68,7 +68,7 @@ def possibly_miscalibrated(audit: Audit) -> Iterator[Finding]:
         if not low <= ideal <= high:
             wording = "slight" if least <= low and high <= most else "unsure"
             value = estimated(Estimate(found.value - shift, low, high), audit.level)
-            yield audit.info("possibly-miscalibrated", wording, metric=said, value=value, ideal=ideal)
+            yield info(f"possibly-miscalibrated.{wording}", metric=said, value=value, ideal=ideal)
             return
 
 
@@ -78,8 +78,8 @@ def clear_faults(audit: Audit, estimates: Mapping[str, Estimates], among: int) -
 
     `estimates` are those of the model in each segment. The test allows for `among` segments, by Bonferroni's method.
     """
-    normal, faults = NormalDist(), dict[int, tuple[Message, float]]()
-    stretch = normal.inv_cdf(normal.cdf(-_CLEAR) / among) / normal.inv_cdf((1 - audit.level) / 2)
+    faults: dict[int, tuple[Message, float]] = {}
+    stretch = critical_value(1 - two_sided_p(_CLEAR) / among) / critical_value(audit.level)
     for name, said, shift in (each for each in _coefficients(audit) if each[0] in estimates):
         (least, most), metric, found = _HARMLESS[name], find_metric(name), estimates[name]
         value, low, high = np.array([found.value, found.low, found.high]) - shift
@@ -104,11 +104,6 @@ def _coefficients(audit: Audit) -> Iterator[tuple[str, Message, float]]:
             yield name, said, audit.oversampling
 
 
-def could_be_recalibrated(audit: Audit) -> bool:
-    """Inverted scores and labels are miscalibrated too, but recalibration is not their remedy."""
-    return audit.has_both_classes and audit.skill != "inverted" and audit.model.distinct_scores != 2
-
-
 class _Bands(NamedTuple):
     """The rows in narrow bands, by falling probability. Weights and sums are shares of the total weight."""
 
@@ -119,10 +114,8 @@ class _Bands(NamedTuple):
     observed: Floats
     variance: Floats
     """Of `observed`, if the probabilities are right."""
-
-    @property
-    def risk(self) -> Floats:
-        return np.clip(self.expected / self.total_weight, 1e-12, 1 - 1e-12)
+    risk: Floats
+    """The mean probability, kept away from 0 and 1."""
 
     def rough_error(self, regressor: Floats) -> float:
         """The standard error of one coefficient of a logistic regression, for use where there is no interval."""
@@ -135,17 +128,18 @@ def _bands(audit: Audit, prevalence: float = 0.0) -> _Bands | None:
     sweep, data = audit.model.sweep, audit.data
     if sweep is None or sweep.expected is None or not 0 < data.prevalence < 1:
         return None
-    sums = np.diff([sweep.tp, sweep.fp, sweep.expected], prepend=0)
+    sums = np.array([sweep.tp, sweep.fp, sweep.expected])
+    sums[:, 1:] -= sums[:, :-1]
     kept = sums[0] + sums[1] > 0
     positives, negatives, expected = sums[:, kept]
-    mean = np.clip(expected / (positives + negatives), 0, 1)
+    mean = (expected / (positives + negatives)).clip(0, 1)
     risk = mean.clip(1e-12, 1 - 1e-12)
     share = prevalence or data.prevalence
     observed = share * positives / sweep.tp[-1]
     total_weight = observed + (1 - share) * negatives / sweep.fp[-1]
     per_positive, per_negative = share / data.effective_positives, (1 - share) / data.effective_negatives
     variance = total_weight * risk * (1 - risk) * (per_positive * (1 - risk) + per_negative * risk)
-    return _Bands(sweep.threshold[kept], total_weight, mean * total_weight, observed, variance)
+    return _Bands(sweep.threshold[kept], total_weight, mean * total_weight, observed, variance, risk)
 
 
 def _wrong_slope(audit: Audit, bands: _Bands) -> Message | None:
@@ -178,7 +172,7 @@ def _wrong_level(audit: Audit, bands: _Bands) -> Message | None:
 def _wrong_in_places(audit: Audit, bands: _Bands) -> Message | None:
     """A bent reliability curve can have the ideal slope and intercept, and with a probability of 0 or 1 has neither."""
     tenth = np.searchsorted(np.arange(1, 10, dtype=bands.lowest.dtype) / 10, bands.lowest, side="right")
-    total_weight, expected, observed, variance = (np.bincount(tenth, sums, minlength=10) for sums in bands[1:])
+    total_weight, expected, observed, variance = (np.bincount(tenth, sums, minlength=10) for sums in bands[1:5])
     # Near 0 and 1 the normal approximation fails, so no band is trusted more than one with a risk of 0.1.
     rows = audit.data.effective_positives + audit.data.effective_negatives
     noise = _CLEAR * np.sqrt(np.maximum(variance, 0.09 * total_weight / rows))

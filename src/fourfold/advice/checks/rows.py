@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fourfold.advice.phrases import some_of
+from fourfold.advice.phrases import info, some_of, warning
 from fourfold.advice.sizes import size_findings
 from fourfold.data.account import Selection, Split
 from fourfold.inference.distributions import two_sided_p
@@ -25,62 +25,49 @@ def row_findings(data: Data, needed: set[str]) -> Iterator[Finding]:
     yield from _uneven_missing(data)
     yield from size_findings(data, needed)
     if data.dropped:
-        share = percent(data.dropped / (data.rows + data.dropped))
-        yield Finding("rows-dropped", "info", Message("findings.rows-dropped", dropped=data.dropped, share=share))
-    if sizes := some_of([Message("findings.several-files.rows", rows=rows) for rows in data.file_rows]):
-        said = Message("findings.several-files.all", files=len(data.file_rows), rows=sizes)
-        yield Finding("several-files", "info", said)
-    yield from _design_findings(data)
+        yield info("rows-dropped", dropped=data.dropped, share=percent(data.dropped / (data.rows + data.dropped)))
+    if sizes := [Message("findings.several-files.rows", rows=rows) for rows in data.file_rows]:
+        yield info("several-files.all", files=len(sizes), rows=some_of(sizes))
+    if data.folds and data.positives and data.negatives and (names := data.folds.one_class):
+        yield warning("one-class-fold", n=len(names), folds=len(data.folds.names), names=some_of(names))
+    if data.folds and data.folds.repeats == 1 and not data.folds.checked and data.clusters is None:
+        yield info("folds-without-id")
+    # If the labels are the first table, the join drops the very rows that a partial truth corrects for.
+    if data.labelled == data.n and (match := next((it for it in data.selection.matches if it.without_row), None)):
+        yield warning("unlabelled-left-out", name=match.name, n=match.without_row)
+    if data.labelled not in (None, data.n):
+        if data.uneven_labels:
+            yield info("uneven-labels", names=some_of(data.uneven_labels))
+        yield info("partial-truth", labelled=data.labelled)
     yield from _selection_findings(data.selection)
     for column, results in data.account.limits.items() if data.account else ():
         counts = [Message("limits.count", limit=str(limit), rows=rows) for limit, rows in results.items()]
-        yield Finding("detection-limit", "info", Message("limits.finding", column=column, counts=counts))
-
-
-def _design_findings(data: Data) -> Iterator[Finding]:
-    """Of a cross-validation's folds, and of the labels of a partial truth."""
-    if data.folds and data.positives and data.negatives and (names := data.folds.one_class):
-        said = Message("designs.folds.one-class", n=len(names), folds=len(data.folds.names), names=some_of(names))
-        yield Finding("one-class-fold", "warning", said)
-    if data.folds and data.folds.repeats == 1 and not data.folds.checked and data.clusters is None:
-        yield Finding("folds-without-id", "info", Message("designs.folds.unchecked"))
-    # If the labels are the first table, the join drops the very rows that a partial truth corrects for.
-    if data.labelled == data.n and (match := next((it for it in data.selection.matches if it.without_row), None)):
-        said = Message("designs.partial.labels-first", name=match.name, n=match.without_row)
-        yield Finding("unlabelled-left-out", "warning", said)
-    if data.labelled not in (None, data.n):
-        if uneven := data.uneven_labels:
-            yield Finding("uneven-labels", "info", Message("designs.partial.uneven", names=some_of(uneven)))
-        yield Finding("partial-truth", "info", Message("designs.partial.assumption", labelled=data.labelled))
+        yield info("detection-limit", column=column, counts=counts)
 
 
 def _selection_findings(selection: Selection) -> Iterator[Finding]:
     """Of what `join` and `where` did."""
     for name, rows, without_partner, without_row, hardly_any, label in selection.matches:
-        parts = [Message("selection.unmatched.partners", name=name, rows=rows, n=without_row)] * bool(without_row)
-        code = "selection.unmatched.rows" if label is None else "selection.unmatched.labelled"
-        parts += [Message(code, name=name, n=without_partner, label=label)] * bool(without_partner)
-        if parts := parts + [Message("selection.unmatched.few")] * hardly_any:
+        counts = {"partners": without_row, "rows" if label is None else "labelled": without_partner, "few": hardly_any}
+        values = {"name": name, "rows": rows, "label": label}
+        if parts := [Message(f"findings.unmatched-rows.{part}", n=n, **values) for part, n in counts.items() if n]:
             yield Finding("unmatched-rows", "info", joined(parts))
 
     # A rule with != can do less than was meant, if its value is misspelt, or more, if some values are missing.
     for column, value, _, _ in (each for each in selection.exclusions if not each.equal):
-        said = Message("selection.value-not-found", given=Option("where", f"{column}!={value}"), value=value)
-        yield Finding("value-not-found", "info", said)
+        yield info("value-not-found", given=Option("where", f"{column}!={value}"), value=value)
     for column, value, _, n in {each.column: each for each in selection.exclusions if each.missing}.values():
-        said = Message("selection.missing-excluded", given=Option("where", f"{column}!={value}"), column=column, n=n)
-        yield Finding("missing-excluded", "info", said)
+        yield info("missing-excluded", given=Option("where", f"{column}!={value}"), column=column, n=n)
 
     # Where both sides of a join have rows left over, the spelling of ids has probably kept partners apart.
     apart = any(match.without_partner and match.without_row for match in selection.matches)
     for column, ids, places, tables in selection.similar:
         one, other = (
-            Message("selection.row-of" if name else "selection.row", row=row + 1, name=name)
+            Message("findings.similar-ids.row-of" if name else "findings.similar-ids.row", row=row + 1, name=name)
             for row, name in zip(places, tables, strict=True)
         )
-        code = "selection.similar-ids-apart" if apart else "selection.similar-ids"
-        said = Message(code, column=column, ids=ids, one=one, other=other)
-        yield Finding("similar-ids", "warning" if apart else "info", said)
+        values = {"column": column, "ids": ids, "one": one, "other": other}
+        yield warning("similar-ids.apart", **values) if apart else info("similar-ids", **values)
 
 
 def _uneven_missing(data: Data) -> Iterator[Finding]:
@@ -96,15 +83,15 @@ def _uneven_missing(data: Data) -> Iterator[Finding]:
     clearest = min(p_values, key=p_values.__getitem__)
     high, low = clearest.high_kept + clearest.high_dropped, clearest.low_kept + clearest.low_dropped
     difference = Message(
-        f"account.uneven.{clearest.role if clearest.role in ('truth', 'pred') else 'score'}",
+        f"findings.uneven-missing.{clearest.role if clearest.role in ('truth', 'pred') else 'score'}",
         column=clearest.column,
         top=percent(high / (high + low)),
         high=percent(clearest.high_dropped / high),
         low=percent(clearest.low_dropped / low),
     )
     unverified = data.truth and data.labelled is None and 2 * data.account.missing[data.truth] >= data.dropped
-    remedy = Message("account.uneven.partial-truth" if unverified else "account.uneven.recover")
-    yield Finding("uneven-missing", "warning", Message("account.uneven.finding", difference=difference, remedy=remedy))
+    remedy = Message(f"findings.uneven-missing.{'partial-truth' if unverified else 'recover'}")
+    yield warning("uneven-missing.all", difference=difference, remedy=remedy)
 
 
 def _is_large(split: Split) -> bool:

@@ -1,20 +1,22 @@
 """Checks across the segments of a `by` column."""
 
 from collections.abc import Iterator, Sequence
-from statistics import NormalDist
 
 import numpy as np
 
 from fourfold.advice.audit import Audit
-from fourfold.advice.checks.probabilities import clear_faults, could_be_recalibrated
-from fourfold.advice.phrases import noun, segment_name, some_of, worded
+from fourfold.advice.checks.probabilities import clear_faults
+from fourfold.advice.phrases import info, noun, segment_name, some_of, warning, worded
 from fourfold.advice.sizes import is_small, scarce_classes
 from fourfold.inference.distributions import critical_value
+from fourfold.metrics.names import find_metric
 from fourfold.results.numbers import number
 from fourfold.results.report import Finding, Gap, Segments
 from fourfold.wording import Message
 
 _WIDE_GAP = 0.05
+_UNEQUAL = 1.25
+"""Segments differ in size if the largest has more than this many times the rows of the smallest."""
 _BY_CLASS = ("roc_auc", "partial_auc", "ks", "recall", "specificity", "fpr", "fnr", "balanced_accuracy", "youden")
 
 
@@ -30,10 +32,15 @@ class Segmentation:
         data = self._segments.data
         if small := [at for at in np.flatnonzero(~self._ample).tolist() if is_small(data[at], needed)]:
             scarce = set[str]().union(*(scarce_classes(data[at]) for at in small))
-            wording = f"findings.small-segments.{'both' if len(scarce) > 1 else min(scarce)}"
+            key = f"small-segments.{'both' if len(scarce) > 1 else min(scarce)}"
             names = some_of(list(map(self._name, small)))
-            said = Message(wording, column=self._column, small=len(small), total=len(data), names=names)
-            yield Finding("small-segments", "warning", said)
+            yield warning(key, column=self._column, small=len(small), total=len(data), names=names)
+
+    def unequal(self, metrics: Sequence[str]) -> Iterator[Finding]:
+        """The same number of rows is a larger share of a smaller segment, so the segments' values do not compare."""
+        counted = [noun(name) for name in metrics if find_metric(name).counts_rows]
+        if counted and max(sizes := [data.n for data in self._segments.data]) > _UNEQUAL * min(sizes):
+            yield info("count-in-segments", metric=counted[0], column=self._column, least=min(sizes), most=max(sizes))
 
     def miscalibrated(self, audit: Audit) -> Iterator[Finding]:
         """Probabilities that are too high in one segment and too low in another can look right over all the rows."""
@@ -41,10 +48,10 @@ class Segmentation:
         faults = [
             Message("findings.miscalibrated-segment.item", name=self._name(at), metric=metric, value=number(value))
             for at, (metric, value) in sorted(found.items())
-            if self._ample[at] and could_be_recalibrated(self._within(audit, at))
+            if self._ample[at] and self._within(audit, at).could_be_recalibrated
         ]
         if faults:
-            yield audit.warning("miscalibrated-segment", "all", column=self._column, faults=some_of(faults))
+            yield warning("miscalibrated-segment.all", column=self._column, faults=some_of(faults))
 
     def uneven(self, audit: Audit, gaps: Sequence[Gap]) -> Iterator[Finding]:
         """The segments in which a model is clearly worse than in the others, and the gaps that matter."""
@@ -52,12 +59,11 @@ class Segmentation:
         if weak:
             items = [Message("findings.weak-segment.item", name=self._name(at), value=number(weak[at])) for at in weak]
             values = {"metric": noun(audit.skill_metric), "weak": some_of(items), "rest": number(rest)}
-            yield audit.warning("weak-segment", "all", column=self._column, **values)
+            yield warning("weak-segment.all", audit.model.name, column=self._column, **values)
         own = (gap for gap in gaps if (gap.by, gap.model) == (self._column, audit.model.name))
         if wide := [gap for gap in own if (gap.estimate.low or 0) >= _WIDE_GAP and _ignores_prevalence(gap.metric)]:
             wide.sort(key=lambda gap: -(gap.estimate.low or 0))
-            named = [self._segments.names[at] for at in weak]
-            yield Finding("segment-gap", "warning", self._describe(wide, named), audit.model.name)
+            yield self._describe(wide, [self._segments.names[at] for at in weak])
 
     def _weak(self, audit: Audit) -> tuple[dict[int, float], float]:
         """By their numbers, the skills that are clearly below the others, lowest first; and the mean of the rest."""
@@ -67,36 +73,27 @@ class Segmentation:
         tested = np.flatnonzero(self._ample & ~np.isnan(found.value))
         if (others := len(tested) - 1) < 1:
             return {}, np.nan
-        values, errors = (
-            found.value[tested],
-            np.nan_to_num(found.high - found.value)[tested] / critical_value(audit.level),
-        )
-        errors[errors == 0] = [self._within(audit, at).rough_error() for at in tested[errors == 0]]
+        values, errors = found.value[tested], (found.high - found.value)[tested] / critical_value(audit.level)
+        errors[~(errors > 0)] = [self._within(audit, at).rough_error() for at in tested[~(errors > 0)]]
         shortfalls = (values.sum() - values) / others - values
         errors = np.sqrt(errors**2 + ((errors**2).sum() - errors**2) / others**2)
         # The worst of many segments looks bad by luck alone, so the bar rises with their number.
-        clear = shortfalls >= np.maximum(0.1, NormalDist().inv_cdf(1 - 0.001 / len(tested)) * errors)
+        clear = shortfalls >= np.maximum(0.1, critical_value(1 - 0.002 / len(tested)) * errors)
         weakest = np.flatnonzero(clear)[np.argsort(values[clear], kind="stable")]
         return dict(zip(tested[weakest].tolist(), values[weakest].tolist(), strict=True)), values[~clear].mean()
 
-    def _describe(self, gaps: Sequence[Gap], named: Sequence[str]) -> Message:
+    def _describe(self, gaps: Sequence[Gap], named: Sequence[str]) -> Finding:
         """It names the pair that the table of gaps names, unless the lower segment was `named` as weak already."""
         sizes = [{"low": worded(number(gap.estimate.low), gap.metric), "metric": noun(gap.metric)} for gap in gaps]
         model, metric, (higher, lower) = gaps[0].model, gaps[0].metric, gaps[0].clearest or ("", "")
         if lower in named:
-            items = [Message("gaps.finding.item", **size) for size in sizes]
-            return Message("gaps.finding.size", column=self._column, sizes=items)
-        high, low = (number(self._segments[name].model(model).metrics[metric].value) for name in (higher, lower))
-        return Message(
-            "gaps.finding.first",
-            column=self._column,
-            higher=segment_name(higher),
-            lower=segment_name(lower),
-            high_value=worded(high, metric),
-            low_value=worded(low, metric),
-            others=Message("gaps.finding.others", metrics=[it["metric"] for it in sizes[1:]]) if sizes[1:] else "",
-            **sizes[0],
-        )
+            items = [Message("findings.segment-gap.item", **size) for size in sizes]
+            return warning("segment-gap.size", model, column=self._column, sizes=items)
+        values = dict(sizes[0], column=self._column, higher=segment_name(higher), lower=segment_name(lower))
+        for key, name in (("high_value", higher), ("low_value", lower)):
+            values[key] = worded(number(self._segments[name].model(model).metrics[metric].value), metric)
+        others = Message("findings.segment-gap.others", metrics=[size["metric"] for size in sizes[1:]])
+        return warning("segment-gap.first", model, others=others if sizes[1:] else "", **values)
 
     def _name(self, at: int) -> Message | str:
         return segment_name(self._segments.names[at])
