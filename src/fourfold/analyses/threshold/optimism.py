@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fourfold.analyses.threshold.objective import COST, Objective
-from fourfold.analyses.threshold.search import RunningSums, Search, Selection, best_of_each, row_terms
+from fourfold.analyses.threshold.search import Search, Selection, best_of_each, row_terms, tables_of, worth_trying
 from fourfold.core.arrays import Array, Floats, Index
 from fourfold.core.groups import concatenated
 from fourfold.data.rows import Rows
@@ -47,33 +47,35 @@ def correct_for_optimism(
     scores = int(np.sum(search.ranked.scan(Partition.distinct_scores)))
     resampler = Resampler(_to_resample(search, rows, objective, selection, scores))
     rows, score = resampler.rows, resampler.rows.predictions[0]
-    ends = np.flatnonzero(np.append(score[1:] != score[:-1], True))
-    chosen = np.flatnonzero(score[ends] == selection.threshold)
     # Large data gets fewer resamples: each costs more, and there is less optimism to find.
     resamples = resamples or min(max(10_000_000 // max(len(rows), scores), 10), _RESAMPLES)
-
     # Any costs are the second prediction. Counts are left out here, because each resample has its own.
     terms = row_terms(replace(rows, count=None), rows.predictions[1] if objective.costs_by_row else None)
     terms["total_weight"] = np.array([rows.positive, ~rows.positive]) * (1.0 if rows.weight is None else rows.weight)
 
-    def running_sums(counts: Floats) -> RunningSums:
-        flagged = {name: (term[:, None] * counts).cumsum(axis=-1).take(ends, axis=-1) for name, term in terms.items()}
-        return RunningSums(flagged, {name: sums[..., -1] for name, sums in flagged.items()})
+    def tables_at(last_flagged: Index, counts: Floats) -> Tables:
+        running = {name: (term[:, None] * counts).cumsum(axis=-1) for name, term in terms.items()}
+        return tables_of({name: (sums.take(last_flagged, axis=-1), sums[..., -1:]) for name, sums in running.items()})
 
-    def search_again(counts: Floats) -> tuple[Index, Tables, Tables]:
-        """The thresholds that some resamples select, their tables there, and all their tables at the chosen one."""
-        sums = running_sums(counts)
-        sample, positions = best_of_each(objective, selection.bands, sums)
-        fixed = sums.tables(np.arange(len(counts)), chosen.repeat(len(counts)))
-        return positions, sums.tables(sample, positions), fixed
+    # A threshold is known here by the last row that it flags.
+    ends = np.flatnonzero(np.append(score[1:] != score[:-1], True))
+    chosen = ends[score[ends] == selection.threshold]
+    tried = np.append(ends[worth_trying(objective, *terms["total_weight"].cumsum(axis=1).take(ends, axis=1))], chosen)
+
+    def search_again(counts: Floats) -> tuple[list[int], Tables, Tables]:
+        """The last row that each resample's own threshold flags, its table there, and its table at the chosen one."""
+        tables = tables_at(tried, counts)
+        best = best_of_each(objective, selection.bands, tables, len(counts))
+        lowest = [np.flatnonzero(counts[at // len(tried), : tried[at % len(tried)] + 1])[-1] for at in best]
+        return lowest, tables.take(best), tables.take(np.arange(1, len(counts) + 1) * len(tried) - 1)
 
     found, selected, fixed = zip(*resampler.map(search_again, resamples, seed), strict=True)
-    if not len(positions := np.concatenate(found)):
+    if not len(positions := ends[ends.searchsorted(np.concatenate(found))]):
         return None
     assert rows.count is not None
-    original = running_sums(rows.count[None]).tables(np.zeros_like(positions), positions)
+    original = tables_at(positions, rows.count[None])
     expected = _corrected(objective, selection.table, concatenated(selected), original, concatenated(fixed))
-    thresholds, tenth = np.sort(score[ends[positions]]).tolist(), len(positions) // 10
+    thresholds, tenth = np.sort(score[positions]).tolist(), len(positions) // 10
     tp, fp, fn, tn = selection.table.total_weight[:, 0].tolist()
     flagged = ((tp + fn) * expected["recall"] + (fp + tn) * expected["fpr"]) / (tp + fp + fn + tn)
     return OptimismCorrected(expected, flagged, (thresholds[tenth], thresholds[-1 - tenth]), resamples, len(positions))

@@ -4,12 +4,12 @@ One routine, `best_of_each`, searches any number of samples at once: a partition
 only its own best threshold, or a batch of bootstrap resamples.
 """
 
+from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.analyses.requirements import Requirement
 from fourfold.analyses.threshold.objective import ROUNDING, Objective
 from fourfold.core.arrays import Floats, Index
 from fourfold.core.groups import concatenated, pick
@@ -24,6 +24,7 @@ from fourfold.metrics.predictions import Predictions
 from fourfold.metrics.tables import Cut
 
 _BOUNDS_AT_ONCE = 1024
+_AT_THE_ENDS = 20
 
 
 class Selection(NamedTuple):
@@ -35,22 +36,6 @@ class Selection(NamedTuple):
     """Those that it cleared, one for each requirement, or none if the requirements were taken as observed."""
 
 
-class RunningSums(NamedTuple):
-    """Sums over the positives and over the negatives, under the names of the fields of `Tables`."""
-
-    flagged: dict[str, Floats]
-    """By class, sample and falling threshold."""
-    totals: dict[str, Floats]
-    """By class and sample."""
-
-    def tables(self, sample: Index, position: Index) -> Tables:
-        cells = {
-            name: _cells(sums[:, sample, position], self.totals[name].take(sample, axis=1))
-            for name, sums in self.flagged.items()
-        }
-        return Tables(cells["total_weight"], cells.get("square", cells["total_weight"]), cells.get("cost"))
-
-
 class Search:
     """The first model of a dataset, ranked. It serves every objective that has the same costs as the one given here."""
 
@@ -60,13 +45,12 @@ class Search:
         self.weight_ratio = weight_ratio(model.weights_by_band()).item() if design.weighted else None
         has_terms = design.weighted or objective.costs_by_row
         totals = model.ranked.ranking.scan(partial(_totals, objective)) if has_terms else [{}]
-        self.before = {name: np.cumsum([np.zeros(2), *(each[name] for each in totals)], axis=0) for name in totals[0]}
+        self.before = {name: np.cumsum([np.zeros((2, 1)), *(it[name] for it in totals)], axis=0) for name in totals[0]}
         """For each of the `row_terms`, its sums by class before each partition and, last, in all."""
 
     def best(self, objective: Objective) -> Selection | None:
         """The best threshold among those at which every requirement holds with its share of the confidence."""
-        sure = objective.confidence
-        bands = tuple(self._band(objective, each, sure) for each in objective.requirements if sure is not None)
+        bands = tuple(self._bands(objective, 1 - objective.confidence)) if objective.confidence else ()
         # What clusters do to a bound depends on the threshold, so the bands widen until the threshold which they
         # select also clears them with its own design effect.
         while (selection := self._best_within(objective, bands)) and bands and self.clustered:
@@ -79,10 +63,11 @@ class Search:
     def tabulate(self, threshold: float, clustered: bool = False) -> CellSums:
         return pick(tabulate(self.dataset, (Cut(0, threshold),), clustered), 0)
 
-    def _band(self, objective: Objective, requirement: Requirement, confidence: float) -> Band:
-        metric, lower = requirement.metric.given(objective.parameters), requirement.is_floor
-        tail = tail_for(metric, lower, requirement.bound, (1 - confidence) / len(objective.requirements), self.classes)
-        return Band(metric, lower, self.weight_ratio, tail)
+    def _bands(self, objective: Objective, risk: float) -> Iterator[Band]:
+        for each in objective.requirements:
+            metric = each.metric.given(objective.parameters)
+            tail = tail_for(metric, each.is_floor, each.bound, risk / len(objective.requirements), self.classes)
+            yield Band(metric, each.is_floor, self.weight_ratio, tail)
 
     def _best_within(self, objective: Objective, bands: tuple[Band, ...]) -> Selection | None:
         work = partial(_best_in_partition, objective, bands, self.before)
@@ -92,35 +77,45 @@ class Search:
         return found[_winners(objective, tables, np.zeros(len(found), np.intp)).item()]
 
 
-def best_of_each(objective: Objective, bands: tuple[Band, ...], sums: RunningSums) -> tuple[Index, Index]:
-    """The samples in which a threshold qualifies, and the position of the best threshold in each."""
-    sample, position = _candidates(sums, skip_dominated=objective.favours_fewer_errors)
-    tables = sums.tables(sample, position)
-    met = objective.met_as_observed(tables).nonzero()[0]
+def worth_trying(objective: Objective, tp: Floats, fp: Floats) -> Index:
+    """Of some falling thresholds, those that can be the best: as a rule, only the corners of the ROC curve.
+
+    Any other has a neighbour that finds more positives at no more false alarms, or as many at fewer. That fails at
+    the ends, where the neighbour may flag no row or every row, and in a resample the ends lie a few rows further in.
+    """
+    kept = np.ones(len(tp), np.bool_)
+    if objective.favours_fewer_errors:
+        kept[:-_AT_THE_ENDS] = (fp[1:] > fp[:-1])[: 1 - _AT_THE_ENDS]
+        kept[1:] &= tp[1:] > tp[:-1]
+        kept[:_AT_THE_ENDS] = True
+    return np.flatnonzero(kept)
+
+
+def best_of_each(objective: Objective, bands: tuple[Band, ...], tables: Tables, samples: int = 1) -> Index:
+    """The place of each sample's best table, if any qualifies. A sample is a run of tables at falling thresholds."""
+    tp, fp, fn, tn = tables.total_weight > 0
+    met = np.flatnonzero((tp | fp) & (tp | fn) & (fp | tn) & objective.met_as_observed(tables))
+    thresholds = len(tp) // samples
     if bands:
-        met = met[_best_that_clear(objective, bands, tables.take(met), sample[met])]
-    best = met[_winners(objective, tables.take(met), sample[met])]
-    return sample[best], position[best]
+        met = met[_best_that_clear(objective, bands, tables.take(met), met // thresholds)]
+    return met[_winners(objective, tables.take(met), met // thresholds)]
 
 
 def _best_in_partition(
     objective: Objective, bands: tuple[Band, ...], before: dict[str, Floats], partition: Partition
 ) -> Selection | None:
     cuts = partition.cuts
-    if not len(cuts.rows):
+    if not len(at := worth_trying(objective, cuts.tp, cuts.fp)):
         return None
-    flagged, totals = {"total_weight": np.array([cuts.tp, cuts.fp])}, {"total_weight": np.ravel(partition.totals)}
-    for name, column in row_terms(partition.rows, objective.row_costs(partition.rows)).items():
-        flagged[name] = column.cumsum(axis=1).take(cuts.rows - 1, axis=1) + before[name][partition.number, :, None]
-        totals[name] = before[name][-1]
-    sums = RunningSums(*({name: array[:, None] for name, array in each.items()} for each in (flagged, totals)))
-    sample, position = best_of_each(objective, bands, sums)
-    if not len(position):
+    sums = {"total_weight": (np.array([cuts.tp[at], cuts.fp[at]]), np.reshape(partition.totals, (2, 1)))}
+    for name, terms in row_terms(partition.rows, objective.row_costs(partition.rows)).items():
+        flagged = terms.cumsum(axis=1).take(cuts.rows[at] - 1, axis=1)
+        sums[name] = flagged + before[name][partition.number], before[name][-1]
+    if not len(best := best_of_each(objective, bands, tables := tables_of(sums))):
         return None
-    score = cuts.threshold[position[0]]
+    score = cuts.threshold[at[best[0]]]
     # Adding zero turns -0.0 into 0.0.
-    threshold = float(score) + 0.0 if score.dtype.kind == "f" else int(score)
-    return Selection(threshold, sums.tables(sample, position), bands)
+    return Selection(float(score) + 0.0 if score.dtype.kind == "f" else int(score), tables.take(best), bands)
 
 
 def row_terms(rows: Rows, costs: Floats | None) -> dict[str, Floats]:
@@ -134,40 +129,18 @@ def row_terms(rows: Rows, costs: Floats | None) -> dict[str, Floats]:
 
 
 def _totals(objective: Objective, _: int, rows: Rows) -> dict[str, Floats]:
-    return {name: column.sum(axis=1) for name, column in row_terms(rows, objective.row_costs(rows)).items()}
+    return {name: it.sum(axis=1, keepdims=True) for name, it in row_terms(rows, objective.row_costs(rows)).items()}
 
 
-def _cells(flagged: Floats, totals: Floats) -> Floats:
-    rest = totals - flagged
-    # Sums of weights in another order leave a rounding error where a cell is in fact empty.
-    rest[rest < np.minimum(ROUNDING * totals, 0.5)] = 0
-    return np.concatenate([flagged, rest])
-
-
-def _candidates(sums: RunningSums, skip_dominated: bool) -> tuple[Index, Index]:
-    """The sample and position of each threshold that is worth a look.
-
-    A threshold counts only in a sample that has a row with that score. It is dominated if its neighbour finds more
-    positives at no more false alarms, or as many at fewer, which leaves the corners of the ROC curve.
-    """
-    flagged, totals = sums.flagged["total_weight"], sums.totals["total_weight"]
-    adds = np.empty(flagged.shape, np.bool_)
-    adds[..., :1], adds[..., 1:] = flagged[..., :1] > 0, flagged[..., 1:] > flagged[..., :-1]
-    wanted = adds[0] | adds[1]
-    if skip_dominated:
-        highest = wanted.argmax(axis=1)
-        wanted = adds[0]
-        wanted[np.arange(len(wanted)), highest] = True
-    wanted[totals.min(axis=0) == 0] = False
-    sample, position = wanted.nonzero()
-    if skip_dominated:
-        fp = flagged[1][sample, position]
-        # The threshold that finds the last positive may flag every row, where some metrics are undefined. So the one
-        # before it is always kept.
-        last = np.diff(sample, append=-1) != 0
-        kept = last | np.roll(last, -1) | (np.roll(fp, -1) > fp)
-        sample, position = sample[kept], position[kept]
-    return sample, position
+def tables_of(sums: dict[str, tuple[Floats, Floats]]) -> Tables:
+    """From the fields of `Tables` as sums by class: over the flagged rows at each threshold, and over all the rows."""
+    cells = {}
+    for name, (flagged, totals) in sums.items():
+        rest = totals - flagged
+        # Sums of weights in another order leave a rounding error where a cell is in fact empty.
+        rest[rest < np.minimum(ROUNDING * totals, 0.5)] = 0
+        cells[name] = np.concatenate([flagged, rest]).reshape(4, -1)
+    return Tables(cells["total_weight"], cells.get("square", cells["total_weight"]), cells.get("cost"))
 
 
 def _best_that_clear(objective: Objective, bands: tuple[Band, ...], tables: Tables, sample: Index) -> Index:
@@ -175,11 +148,9 @@ def _best_that_clear(objective: Objective, bands: tuple[Band, ...], tables: Tabl
 
     Bounds are costly, so the tables are tried from the best down, until none is left that could match one which clears.
     """
-    gain = objective.gain(tables)
-    place = np.arange(len(sample)) - sample.searchsorted(sample)
-    waiting = np.lexsort((-gain, sample))[place.argsort(kind="stable")]
-    cleared, to_match = np.zeros(len(sample), np.bool_), np.full(sample.max(initial=0) + 1, -np.inf)
-    size = len(to_match)
+    gain, cleared = objective.gain(tables), np.zeros(len(sample), np.bool_)
+    to_match = np.full(sample.max(initial=0) + 1, -np.inf)
+    waiting, size = np.argsort(-gain), len(to_match)
     while len(waiting):
         tried, waiting, size = waiting[:size], waiting[size:], min(4 * size, _BOUNDS_AT_ONCE)
         for requirement, band in zip(objective.requirements, bands, strict=True):
@@ -194,19 +165,15 @@ def _winners(objective: Objective, tables: Tables, sample: Index) -> Index:
     """In each sample the best table; of equals, that with the highest Youden's J; of those, the highest threshold."""
     tied = _highest(objective.gain(tables), sample)
     tied = tied[_highest(np.nan_to_num(objective.value("youden", tables.take(tied))), sample[tied])]
-    return tied[_starts(sample[tied])]
+    return tied[np.diff(sample[tied], prepend=-1) > 0]
 
 
 def _highest(values: Floats, sample: Index) -> Index:
     """Which values equal the highest of their sample, apart from rounding."""
-    starts = _starts(sample)
-    least = _less_rounding(np.maximum.reduceat(values, starts))
-    return np.flatnonzero(values >= least.repeat(np.diff(starts, append=len(values))))
+    highest = np.full(sample.max(initial=0) + 1, -np.inf)
+    np.maximum.at(highest, sample, values)
+    return np.flatnonzero(values >= _less_rounding(highest)[sample])
 
 
 def _less_rounding(values: Floats) -> Floats:
     return values - np.where(np.isfinite(values), ROUNDING * np.maximum(abs(values), 0.01), 0)
-
-
-def _starts(sample: Index) -> Index:
-    return np.flatnonzero(np.diff(sample, prepend=-1))
