@@ -52,6 +52,10 @@ PILOTS = [
     (replace(PLAIN, n=200, auc=0.99), {"require": ["recall>=0.87"]}),
     (replace(WEIGHTED, n=500), {"require": ["brier<=0.14"], "power": 0.9}),
     (replace(CLUSTERED, n=300), {"require": ["roc_auc>=0.8"]}),
+    (Binormal(120, 0.4, 0.8), {"require": ["specificity>=0.64"]}),
+    (Binormal(400, 0.1, 0.93, spread=1.3), {"require": ["roc_auc>=0.85"]}),
+    (Binormal(300, 0.3, 0.85, weights="by score"), {"require": ["f1>=0.6"], "power": 0.9}),
+    (replace(PLAIN, n=200), {"require": ["recall>=0.765"]}),
 ]
 MOST_ROWS = 100_000
 """A larger planned study is cut to this size, which can only lower its power."""

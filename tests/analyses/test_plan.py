@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -61,6 +62,18 @@ def test_a_study_may_expect_another_prevalence_than_that_of_its_predictive_value
         ff.plan(expect=expect, **aim | {"metrics": ["precision", "npv_at_prevalence"]})
 
 
+def test_an_expected_prevalence_is_the_studys_whatever_the_metrics():
+    expect = {"recall": 0.9, "specificity": 0.95}
+    sizes = {
+        ff.plan(expect=expect, prevalence=0.5, width=0.1).n,
+        ff.plan(expect=expect | {"prevalence": 0.5}, prevalence=0.01, width=0.1).n,
+        ff.plan(expect=expect | {"prevalence": 0.5}, metrics=list(expect), width=0.1).n,
+    }
+    assert len(sizes) == 1
+    with pytest.raises(ff.InputError, match="precision_at_prevalence"):
+        ff.plan(expect=expect | {"prevalence": 0.5}, prevalence=0.01, metrics="precision", width=0.1)
+
+
 def test_an_expected_auc_has_the_variance_of_the_binormal_model():
     shift = np.sqrt(2) * stats.norm.ppf(0.8)
     of_a_placement = stats.norm.expect(lambda z: stats.norm.cdf(z + shift) ** 2) - 0.8**2
@@ -83,11 +96,10 @@ def test_copies_of_a_pilot_reach_the_width_that_was_planned_for_them(metric, sev
     assert (found.n, found.clusters) == approx((3600, 900), rel=0.02)
 
 
-def test_the_rows_that_a_gate_needs_are_a_plan_with_a_power_of_one_half():
-    rows = {"truth": TRUTH, "score": {"old": OLD, "new": NEW}, "baseline": "old", "require": "auc>=baseline+0.01"}
-    (check,) = ff.gate(**rows).to_dict()["checks"]
-    planned = ff.plan(**rows, power=0.5).n
-    assert planned <= check["rows_needed"] < 1.1 * planned < ff.plan(**rows).n
+def test_the_rows_that_a_gate_needs_are_a_plan_for_its_values_with_a_power_of_one_half():
+    (check,) = ff.gate(**pilot(43, 7), require="recall>=0.8").to_dict()["checks"]
+    planned = ff.plan(prevalence=0.25, expect={"recall": 0.86}, require="recall>=0.8", power=0.5).n
+    assert planned <= check["rows_needed"] < 1.1 * planned < ff.plan(**pilot(43, 7), require="recall>=0.8").n
 
 
 @pytest.mark.parametrize(
@@ -148,18 +160,21 @@ def pilot(found, missed):
     return {"truth": [1, 1, 0, 0], "pred": [1, 0, 1, 0], "count": [found, missed, 10, 140]}
 
 
-@pytest.mark.parametrize("found, missed", [(45, 5), (180, 20), (88, 12), (20, 0)])
-def test_a_plan_from_a_pilot_has_its_chance_over_the_recalls_that_the_pilot_leaves_possible(found, missed):
-    """The chance is that of the beta-binomial distribution, from Jeffreys' prior."""
-    positives = ff.plan(**pilot(found, missed), require="recall>=0.8").positives
-    enough = stats.binom.isf(0.025, positives, 0.8)
-    assert stats.betabinom.sf(enough, positives, found + 0.5, missed + 0.5) == approx(0.8, abs=0.04)
+@pytest.mark.parametrize("found, missed", [(45, 5), (180, 20), (88, 12), (20, 0), (41, 9)])
+def test_a_plan_from_a_pilot_has_its_power_over_the_recalls_that_are_possible_and_meet_the_bound(found, missed):
+    """What the pilot leaves possible is the beta distribution, from Jeffreys' prior."""
+    planned, possible = ff.plan(**pilot(found, missed), require="recall>=0.8"), stats.beta(found + 0.5, missed + 0.5)
+    enough, recalls = stats.binom.isf(0.025, planned.positives, 0.8), np.linspace(0.8, 1, 2001)[1:] - 5e-5
+    power = np.average(stats.binom.sf(enough, planned.positives, recalls), weights=possible.pdf(recalls))
+    assert power == approx(0.8, abs=0.04)
+    said = re.search(r"about (\d+)% likely", planned.to_dict()["summary"][1])
+    assert int(said[1]) / 100 == approx(possible.sf(0.8), abs=0.03)
 
 
-def test_a_pilot_that_barely_clears_the_bound_is_refused_with_a_power_that_it_can_promise():
-    with pytest.raises(ff.InputError, match=r"larger pilot.*power=0\.5"):
-        ff.plan(**pilot(41, 9), require="recall>=0.8")
-    assert ff.plan(**pilot(41, 9), require="recall>=0.8", power=0.5).n > 1000
+def test_requirements_that_a_pilot_barely_meets_share_the_chance_of_failing():
+    rows = {"truth": [1, 1, 0, 0], "pred": [1, 0, 1, 0], "count": [42, 8, 8, 42]}
+    both = ff.plan(**rows, require=["recall>=0.8", "specificity>=0.8"])
+    assert both.n == approx(ff.plan(**rows, require="recall>=0.8", power=0.9).n, rel=0.1)
 
 
 def test_a_pilot_of_four_clusters_needs_as_many_as_the_t_interval_of_their_values():

@@ -378,7 +378,6 @@ REMEDIES = [
         "report rows.csv --truth listed --prob p --partial-truth --by site",
         "--where site=east",
     ),
-    ("plan.refused.small-pilot", "plan P --require recall>=0.75 --power 0.9", "^power {option}"),
     ("slices.skipped.mixed", "slices P --feature site --feature clotted", "--missing clotted"),
     ("slices.skipped.nested", "slices nested.jsonl --truth y --prob p", "--feature meta.site"),
     ("threshold.refused.one-class", "threshold rows.csv --truth one --prob p QUICK", "^truth --truth y"),

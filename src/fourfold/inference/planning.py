@@ -33,15 +33,24 @@ def growth_needed(enough: Callable[[float], bool], least: float, most: float) ->
     return most
 
 
-def has_power(checks: Sequence[Callable[[float], bool]], power: float) -> bool:
-    """Whether a study passes all these checks with at least this chance.
+def has_power(checks: Sequence[Callable[[float], bool]], met: Sequence[float], power: float) -> bool:
+    """Whether a study passes all these checks with at least this chance, if the requirements are truly met.
 
-    Each says whether it passes a study that is unlucky by so many standard errors. The chances that they fail are
-    added up, which is safe however they depend on each other (Bonferroni).
+    Each says whether it passes a study that is unlucky by so many standard errors. `met` holds the chance that each
+    requirement is truly met, on which the power is conditional (expected power: Kunzmann and others 2021).
+    The chances of failing are added up, which is safe however they depend on each other (Bonferroni).
     """
     if len(checks) == 1:
-        return checks[0](float(special.ndtri(power)))
-    return sum(_chance_of_failing(passes) for passes in checks) <= 1 - power
+        return checks[0](float(special.ndtri(power * met[0])))
+    return sum(1 - chance_of_passing(it) / most for it, most in zip(checks, met, strict=True)) <= 1 - power
+
+
+def chance_of_passing(passes: Callable[[float], bool]) -> float:
+    passing, failing = -_LUCK, _LUCK
+    for _ in range(10):
+        middle = (passing + failing) / 2
+        passing, failing = (middle, failing) if passes(middle) else (passing, middle)
+    return float(special.ndtr(passing))
 
 
 def at_size(statistic: Statistic, times: float) -> Statistic:
@@ -61,7 +70,7 @@ def after_a_pilot(pilot: Statistic, times: float, errors: float) -> Statistic:
     """The statistic of a study so many times as large, if it comes out so many standard errors higher than the pilot.
 
     The errors are those of the difference between the two studies, so a power is averaged over the values that the
-    pilot leaves possible (assurance: O'Hagan, Stevens and Campbell 2005).
+    pilot leaves possible.
     """
     if isinstance(pilot.metric, TableMetric) and errors:
         # An empty cell may yet have rows.
@@ -101,11 +110,3 @@ def shifted(statistic: Statistic, errors: float) -> Statistic:
 
 def _stretched(moments: Moments, factor: float) -> Moments:
     return Moments(*(each * factor**power for each, power in zip(moments, (2, 3, 2, 2), strict=True)))
-
-
-def _chance_of_failing(passes: Callable[[float], bool]) -> float:
-    passing, failing = -_LUCK, _LUCK
-    for _ in range(10):
-        middle = (passing + failing) / 2
-        passing, failing = (middle, failing) if passes(middle) else (passing, middle)
-    return float(special.ndtr(-passing))

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from fourfold.advice.phrases import noun
 from fourfold.analyses.models import judged_by, parameters_of, require_metric
 from fourfold.core.arrays import Floats
 from fourfold.core.errors import InputError, refusal
@@ -21,8 +20,9 @@ from fourfold.metrics.metric import Metric
 from fourfold.metrics.names import find_metric
 from fourfold.metrics.tables import marks
 from fourfold.results import numbers
-from fourfold.wording import Message
+from fourfold.wording import Message, Option
 
+_PREVALENCE = find_metric("prevalence")
 _ROWS = 100_000.0
 """The nominal size of the population. Its counts need not be whole."""
 _TOLERANCE = 0.005
@@ -41,24 +41,28 @@ def expected_values(expect: Any) -> dict[Metric, float]:
     return values
 
 
+def usual_aims(values: Mapping[Metric, float], options: Mapping[str, Any]) -> list[Metric]:
+    """The expected metrics. A study's prevalence that is not the population's is chosen, and not estimated."""
+    given = options["prevalence"]
+    return [each for each, value in values.items() if each != _PREVALENCE or given in (None, value)] or [*values]
+
+
 def expected_statistics(
-    metrics: Sequence[Metric], values: dict[Metric, float], options: Mapping[str, Any], method: Method
+    metrics: Sequence[Metric], values: Mapping[Metric, float], options: Mapping[str, Any], method: Method
 ) -> tuple[list[Statistic], Message]:
     """Each metric's statistic, and the assumptions as a protocol states them."""
-    # Where a metric is taken at the given prevalence, the study itself may expect another share of positives.
-    share = given = options["prevalence"]
-    if any(metric.option == "prevalence" for metric in metrics):
-        share = values.pop(find_metric("prevalence"), given)
+    if (share := values.get(_PREVALENCE, options["prevalence"])) is None:
+        raise refusal("plan.refused.no-prevalence", example=Option("prevalence", 0.1))
     spec, statistics = ModelSpec("", "score", 0.5, (), parameters_of(options)), []
     for metric in metrics:
         dataset = InMemory(_population(metric, values, share))
         require_metric(spec, metric)
         statistics.append(measure(dataset, [spec.wanting([metric])], Design(), method).statistics[Key(metric.name, 0)])
-    said = [Message("plan.value", metric=noun(metric.name), value=f"{value:g}") for metric, value in values.items()]
-    basis = Message("plan.basis.expected", values=said, prevalence=numbers.level(share))
-    if share != given:
+    said = [Message("plan.value", metric=it.noun, value=f"{values[it]:g}") for it in values if it != _PREVALENCE]
+    basis = Message(f"plan.basis.{'expected' if said else 'prevalence'}", values=said, prevalence=numbers.level(share))
+    if options["prevalence"] not in (None, share):
         judged_by(spec, metrics)
-        basis = Message("plan.basis.elsewhere", basis=basis, prevalence=numbers.level(given))
+        basis = Message("plan.basis.elsewhere", basis=basis, prevalence=numbers.level(options["prevalence"]))
     if any(metric.family == "ranking" for metric in metrics):
         basis = Message("plan.basis.binormal", basis=basis)
     return statistics, basis
@@ -98,24 +102,17 @@ def _table(metric: Metric, proportions: Mapping[Metric, float], prevalence: floa
     # A table has the expected proportions if its product with each of these rows is zero.
     balances = counted[:, 0] - np.reshape([*proportions.values()], (-1, 1)) * counted[:, 1]
     equations, right = balances @ by_rate, -balances @ none_flagged
-    sizes = np.maximum(np.abs(equations).sum(axis=1), 1e-300)
-    rates, _, rank, _ = np.linalg.lstsq(equations / sizes[:, None], right / sizes * equations.any(axis=1))
-    if rank < 2:
+    sizes = np.abs(equations).sum(axis=1)
+    equations, right = equations[sizes > 0] / sizes[sizes > 0, None], right[sizes > 0] / sizes[sizes > 0]
+    if (rank := np.linalg.matrix_rank(equations.T @ equations)) < 2:
         # The values leave a line of tables, or all of them. Any will do if the metric's counts are the same in each.
-        free = np.linalg.svd(np.vstack([equations / sizes[:, None], np.zeros((2, 2))]))[2][rank:]
-        drift = np.array([marks(metric.numerator), marks(metric.denominator)]) @ by_rate @ free.T
-        if not metric.proportion or np.abs(drift).max() > 1e-12:
+        own = np.array([marks(metric.numerator), marks(metric.denominator)]) @ by_rate
+        if not metric.proportion or np.linalg.matrix_rank(np.vstack([equations, own])) > rank:
             raise refusal("plan.refused.too-little", name=metric.name)
-        rates = _middle(rates, free[0]) if rank else np.full(2, 0.5)
-    cells: Floats = none_flagged + by_rate @ rates.clip(0, 1)
+        # A line through ROC space crosses the diagonal that slopes the other way.
+        rises = equations[:, 0] @ equations[:, 1] < 0
+        equations, right = np.vstack([equations, [1, 1 if rises else -1]]), np.append(right, rises)
+    cells: Floats = none_flagged + by_rate @ np.linalg.lstsq(equations, right)[0].clip(0, 1)
     if not (abs(balances @ cells) <= _TOLERANCE * (counted[:, 1] @ cells)).all():
         raise refusal("plan.refused.contradiction", names=[it.name for it in proportions], prevalence=prevalence)
     return cells
-
-
-def _middle(point: Floats, direction: Floats) -> Floats:
-    """The middle of the part of a line that lies within the unit square."""
-    moving = np.abs(direction) > 1e-12
-    ends = np.sort((np.array([[0], [1]]) - point[moving]) / direction[moving], axis=0)
-    middle: Floats = point + direction * (ends[0].max() + ends[1].min()) / 2
-    return middle

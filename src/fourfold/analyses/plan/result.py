@@ -55,6 +55,8 @@ class Plan(Result):
     _targets: Sequence[Target]
     _basis: Message
     """What it was planned from, as the protocol says it."""
+    _truly_met: float
+    """The chance, as far as a pilot tells, that the requirements hold in the population."""
 
     @property
     def _sizes(self) -> dict[str, int | None]:
@@ -81,10 +83,11 @@ class Plan(Result):
         title, (kind, aim), pilot = Message("plan.title"), _aim(self), self._data
         size = Message("plan.size" if self.clusters is None else "plan.size-clusters", **self._sizes)
         summary = [Message("plan.answer", size=size, aim=Message(f"plan.aim.{kind}", **aim))]
-        summary.append(Message(f"plan.if-pilot.{kind}", n=pilot.n) if pilot else Message("plan.if-expected"))
+        met = numbers.level(min(round(self._truly_met, 2), 0.99))
+        summary.append(Message(f"plan.if-pilot.{kind}", n=pilot.n, met=met) if pilot else Message("plan.if-expected"))
         if min(self.positives, self.n - self.positives, self.clusters or _FEW_ROWS) < _FEW_ROWS:
             summary.append(Message("plan.small", few=_FEW_ROWS))
-        methods = [kind, "assurance"] if pilot and kind == "power" else [kind]
+        methods = [kind, "expected-power"] if pilot and kind == "power" else [kind]
         return Document(
             title,
             summary,

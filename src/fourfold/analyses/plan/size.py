@@ -9,7 +9,7 @@ from fourfold.analyses.inputs import declare
 from fourfold.analyses.methods import series
 from fourfold.analyses.models import baseline_for, chosen_metrics, judged_models
 from fourfold.analyses.options import given_row_options, method_of
-from fourfold.analyses.plan.expected import expected_statistics, expected_values
+from fourfold.analyses.plan.expected import expected_statistics, expected_values, usual_aims
 from fourfold.analyses.plan.result import Plan, Target
 from fourfold.analyses.report.assess import findings_on
 from fourfold.analyses.requirements import Requirement, parse_requirements
@@ -18,7 +18,7 @@ from fourfold.core.estimate import why
 from fourfold.inference.intervals import estimate
 from fourfold.inference.measure import measure
 from fourfold.inference.method import Method
-from fourfold.inference.planning import after_a_pilot, at_size, growth_needed, has_power, shifted
+from fourfold.inference.planning import after_a_pilot, at_size, chance_of_passing, growth_needed, has_power, shifted
 from fourfold.inference.statistic import Statistic
 from fourfold.metrics.metric import Metric
 from fourfold.results import numbers
@@ -26,8 +26,6 @@ from fourfold.results.report import Data, Finding
 from fourfold.wording import Message, Option
 
 _FEWEST_UNITS, _MOST_ROWS = 10, 1e10
-_LOWER_POWERS = (0.95, 0.9, 0.8, 0.7, 0.6, 0.5)
-"""A refusal advises the first of these that a pilot can promise."""
 
 _Wanted = Sequence[tuple[Metric, Requirement | None]]
 
@@ -45,7 +43,7 @@ def plan(data: Any, options: Mapping[str, Any]) -> Plan:
         raise refusal("plan.refused.no-source")
     if values is None and metrics is None and not requirements:
         raise refusal("plan.refused.no-metrics")
-    named = [] if requirements else list(values or ()) if metrics is None else chosen_metrics(metrics)
+    named = [] if requirements else usual_aims(values or {}, options) if metrics is None else chosen_metrics(metrics)
     wanted: _Wanted = [*((each.metric, each) for each in requirements), *((metric, None) for metric in named)]
     for metric, _ in wanted:
         if metric.counts_rows or metric.describes_fit:
@@ -62,7 +60,7 @@ def plan(data: Any, options: Mapping[str, Any]) -> Plan:
         _refuse_rows(data, options, requirements)
         statistics, basis = expected_statistics([metric for metric, _ in wanted], values, options, method)
         targets = [_target(it, each, method, None, None) for it, (_, each) in zip(statistics, wanted, strict=True)]
-    times, first = _growth(targets, method, width, options["power"]), targets[0].statistic
+    (times, truly_met), first = _growth(targets, method, width, options["power"]), targets[0].statistic
     rows, units = float(first.classes.rows.sum()), first.classes.units
     clusters = math.ceil(units * times) if first.design.clustered else None
     n = math.ceil(rows * (clusters / units if clusters else times))
@@ -74,6 +72,7 @@ def plan(data: Any, options: Mapping[str, Any]) -> Plan:
         _data=pilot,
         _targets=[each._replace(planned=estimate(at_size(each.statistic, n / rows), method)) for each in targets],
         _basis=basis,
+        _truly_met=truly_met,
     )
 
 
@@ -85,8 +84,6 @@ def _refuse_rows(data: Any, options: Mapping[str, Any], requirements: Sequence[R
         raise refusal("plan.refused.needs-rows", option=Option(given[0], ...))
     if options["baseline"] is not None or any(each.relative for each in requirements):
         raise refusal("plan.refused.difference")
-    if options["prevalence"] is None:
-        raise refusal("plan.refused.no-prevalence", example=Option("prevalence", 0.1))
 
 
 def _of_pilot(
@@ -129,24 +126,23 @@ def _target(
     return Target(statistic, requirement, model, baseline, seen, seen)
 
 
-def _growth(targets: Sequence[Target], method: Method, width: float | None, power: float) -> float:
-    """How many times as many units as in the pilot, or in the expected population, are needed."""
+def _growth(targets: Sequence[Target], method: Method, width: float | None, power: float) -> tuple[float, float]:
+    """How many times as many units are needed, and the chance that a study of any size could pass."""
+    classes = targets[0].statistic.classes
+    least, most = _FEWEST_UNITS / classes.units, max(_MOST_ROWS / float(classes.rows.sum()), 1)
+    met = [
+        chance_of_passing(partial(_passes, it, method, most)) if it.requirement and it.model else 1 for it in targets
+    ]
 
-    def is_enough(times: float, power: float = power) -> bool:
+    def is_enough(times: float) -> bool:
         if width is None:
-            return has_power([partial(_passes, target, method, times) for target in targets], power)
+            return has_power([partial(_passes, target, method, times) for target in targets], met, power)
         found = (estimate(at_size(target.statistic, times), method) for target in targets)
         return all(each.low is not None and each.high is not None and each.high - each.low <= width for each in found)
 
-    classes = targets[0].statistic.classes
-    least, most = _FEWEST_UNITS / classes.units, max(_MOST_ROWS / float(classes.rows.sum()), 1)
-    if (times := growth_needed(is_enough, least, most)) is not None:
-        return times
-    if width is None and targets[0].model is not None:
-        for lower in _LOWER_POWERS:
-            if lower < power and is_enough(most, lower):
-                raise refusal("plan.refused.small-pilot", power=numbers.level(power), option=Option("power", lower))
-    raise refusal("plan.refused.too-many", rows=int(_MOST_ROWS))
+    if (times := growth_needed(is_enough, least, most)) is None:
+        raise refusal("plan.refused.too-many", rows=int(_MOST_ROWS))
+    return times, math.prod(met)
 
 
 def _passes(target: Target, method: Method, times: float, bad_luck: float) -> bool:
