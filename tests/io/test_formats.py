@@ -11,7 +11,6 @@ import pytest
 from support.reading import read, refused, saved, workbook
 
 import fourfold as ff
-from fourfold.io import xlsx
 
 TABLE = [["y", "p"], [1, 0.5], [0, 0.25]]
 ROWS = ([True, False], [0.5, 0.25])
@@ -44,7 +43,7 @@ def test_a_fault_in_a_workbook_names_the_sheet_and_row(tmp_path, row, word):
 
 
 def test_a_workbook_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(xlsx, "MAX_UNPACKED", 1000)
+    monkeypatch.setattr("fourfold.io.workbook.MAX_UNPACKED", 1000)
     assert "unpacks to more than" in refused(workbook(tmp_path, Data=TABLE))
 
 

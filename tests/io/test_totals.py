@@ -31,11 +31,24 @@ def test_a_total_below_the_cases_is_refused(tmp_path, title, below):
         ([*cases("Kobe"), ["小計", 1, 0.5], *cases("Nara"), ["小計", 1, 0.5]], 4),
         ([*cases("Kobe", 250), *cases("Nara", 250), ["Nara Total", 1, 0.5], ["Notes", "", ""]], 502),
         ([*cases("Kobe", 250), ["Total", 1, 0.5]], 252),
+        ([*cases("Kobe", 500), ["Kobe Total", 1, 0.5], *cases("Nara", 500)], 502),
+        ([*cases("Kobe", 500), ["Nara Total", 1, 0.5], *cases("Nara", 500)], 502),
+        ([*cases(2024, 500), ["2024　集計", 1, 0.5], *cases(2025, 500)], 502),
+        ([*cases("Kobe"), *cases("", 500), ["KOBE average", 1, 0.5], *cases("Nara", 500)], 504),
+        ([*cases("Kobe", 500), ["小計", 1, 0.5], *cases("Nara", 500)], 502),
+        ([*cases("Nara"), *cases("Kobe"), ["Nara Total", 1, 0.5], ["Kobe Total", 1, 0.5]], 7),
     ],
-    ids=["on top", "between", "repeated", "far down", "in both ends"],
+    ids=["top", "between", "repeated", "far down", "end", "middle", "above", "year", "pivot", "小計", "together"],
 )
 def test_a_total_is_found_at_either_end_and_between_groups(tmp_path, kind, place, lines, number):
     assert f"{place} {number} of" in refused(table(tmp_path, kind, lines), drop_missing=True)
+
+
+@pytest.mark.parametrize("delimiter", ",\t")
+def test_a_subtotal_is_found_in_the_column_of_its_group(tmp_path, delimiter):
+    lines = [f"case {at},a,{'Kobe' if at < 500 else 'Nara'},{at % 2},0.5" for at in range(1000)]
+    text = "\n".join(["id,arm,site,y,p", *lines[:500], ",,Kobe Total,1,0.5", *lines[500:]])
+    assert "line 502 of" in refused(saved(tmp_path, text.replace(",", delimiter)))
 
 
 def test_a_total_is_found_beside_the_index_of_pandas(tmp_path):
@@ -50,7 +63,9 @@ def test_a_total_is_found_beside_the_index_of_pandas(tmp_path):
         ["Albumin", "Sodium", "Bilirubin total"],
         ["Hip", "Hip", "Total knee arthroplasty"],
         ["体温計", "時計", "設計"],
+        ["Bilirubin", "Bilirubin total"] * 2,
+        [*["partial"] * 300, "total", "Good overall", "partial"],
     ],
 )
 def test_a_case_that_is_named_like_a_total_is_read(tmp_path, titles):
-    assert read(table(tmp_path, "csv", [[title, 1, 0.5] for title in titles]))[1] == [0.5] * 3
+    assert read(table(tmp_path, "csv", [[title, 1, 0.5] for title in titles]))[1] == [0.5] * len(titles)

@@ -121,13 +121,14 @@ def test_a_merged_cell_of_an_xlsb_workbook_holds_for_every_row_that_it_covers(tm
                 rows += record(6, struct.pack("<2I", at, 0) + wide(value))
             elif value is not None:
                 rows += record(5, struct.pack("<2Id", at, 0, value))
-    size, merge = record(148, struct.pack("<4I", 0, 3, 0, 1)), record(176, struct.pack("<4I", 1, 2, 0, 0))
+    size = record(148, struct.pack("<4I", 0, 3, 0, 1))
+    merges = record(177) + record(176, struct.pack("<4I", 1, 2, 0, 0)) + record(178)
     members = {
         "[Content_Types].xml": "<Types/>",
         "_rels/.rels": "<Relationships/>",
         "xl/workbook.bin": record(156, bytes(8) + wide("rId1") + wide("Data")) + record(144) + record(132),
         "xl/_rels/workbook.bin.rels": '<Relationship Id="rId1" Target="worksheets/a.bin"/>',
-        "xl/worksheets/a.bin": size + record(145) + rows + record(146) + merge,
+        "xl/worksheets/a.bin": size + record(145) + rows + record(146) + merges + record(130),
     }
     assert read(zipped(tmp_path / "book.xlsb", members)) == ([True, True, False], [0.5, 0.75, 0])
 

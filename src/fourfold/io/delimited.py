@@ -1,88 +1,96 @@
 """CSV and TSV. Python finds the header, DuckDB reads the rows, and Python reads them again only if DuckDB objects."""
 
+import codecs
 import csv
 import itertools
-import os
 import re
 import shutil
-from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing, suppress
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 from fourfold.core.errors import InputError, refusal
-from fourfold.data.labels import shorten
+from fourfold.core.progress import announce
 from fourfold.data.roles import Notation
 from fourfold.engines.database import Database
-from fourfold.io.header import (
-    Head,
-    find_header,
-    find_in_head,
-    is_blank,
-    named_width,
-    refuse_late_header,
-    rows_below,
-)
+from fourfold.io.layout import TOTAL, Head, Place, Record, find_header, is_blank, named_width, open_rows, without_totals
 from fourfold.io.names import Reference, usable_names
-from fourfold.io.nested import in_text
-from fourfold.io.part import HEAD_ROWS, OpenFile, Part, Record, copy_records, csv_scan
-from fourfold.io.text import read_lines
-from fourfold.io.totals import find_total
-from fourfold.io.unpack import MAX_ROW_BYTES, File
+from fourfold.io.nested import in_text, literal
+from fourfold.io.part import HEAD_ROWS, Body, OpenFile, Scan, SqlColumn
+from fourfold.io.unpack import MAX_ROW_BYTES, File, read_lines
 from fourfold.wording import Message
 
 Quoting = Literal["standard", "backslash", "none"]
 """A quote inside a cell is doubled, or follows a backslash as in Spark and R, or has no meaning as in a plain TSV."""
 
 MAX_COLUMNS = 50_000
+_MAX_LINE = MAX_ROW_BYTES["CSV"]
 _DELIMITERS = "\t;|, "
 """Of those that split the lines equally well, the first is taken, as it is the rarest inside a cell."""
 _SEP_LINE = re.compile(r'"?sep=([^\w\r\n"\'])"?[,;\t]*\s*', re.IGNORECASE)
 _QUOTED_CELL = r' *"((?:[^"]|"")*)" *'
 _NOT_SPACE = r"[^\pZ\t-\r\x1c-\x1f\x85]"
-_TAIL_BYTES = 1 << 18
 
 
 def open_delimited(database: Database, file: File, names: Sequence[str], has_header: bool) -> OpenFile:
-    with closing(read_lines(file)) as every_line:
-        lines, size = list[str](), 0
-        while len(lines) < HEAD_ROWS and size <= MAX_ROW_BYTES["CSV"] and (line := next(every_line, "")):
-            lines.append(line)
-            size += len(line)
-        goes_on = bool(next(every_line, ""))
-    if is_blank(lines) and not goes_on:
+    lines, size = [], 0
+    for line in itertools.islice(read_lines(file), HEAD_ROWS):
+        lines.append(line)
+        if (size := size + len(line)) > _MAX_LINE:
+            break
+    is_long = len(lines) == HEAD_ROWS or size > _MAX_LINE
+    if is_blank(lines) and not is_long:
         raise refusal("files.empty", file=file.name)
-    delimiter, head = _find_delimiter(lines, names, has_header)
+    delimiter, head = _find_delimiter(file, lines, names, has_header)
     head, has_row_names = _aligned(head, delimiter, lines)
     if len(head.cells) > MAX_COLUMNS:
         raise refusal("files.too-wide", place=file.line(max(head.line, 1)), limit=MAX_COLUMNS)
-    if goes_on:
-        refuse_late_header(head, names, file.line)
 
-    def select(names: Sequence[str]) -> Part:
-        references = find_in_head(head, names, file.line, file.folders)
-        first_line = head.below[0][0] if head.below else len(lines) + 1
+    def read(references: Sequence[Reference]) -> Body:
+        above = lines[: head.below[0][0] - 1] if head.below else lines
         # Only the header is kept, because a folder may have thousands of files.
-        body = _Body(database, file, delimiter, head.names, len(head.cells), has_row_names, first_line, references)
-        body.refuse_total(head.below)
+        rows = _Rows(database, file, delimiter, head.names, len(head.cells), has_row_names, above, references)
         # DuckDB would not notice a row name without quotes.
-        part = body.copied() if has_row_names else body.part()
-        return part._replace(declared=[Notation(semicolons=delimiter == ";")] * len(names))
+        return rows.copied() if has_row_names else rows.in_place(head.below)
 
-    return OpenFile(head.names, select, lambda: rows_below(head, file.line))
+    return open_rows(file, head, names, file.line, is_long, read)
 
 
-def _find_delimiter(lines: list[str], names: Sequence[str], has_header: bool) -> tuple[str, Head]:
+def copy_rows(
+    database: Database, references: Sequence[Reference], rows: Iterable[Record], place: Place, semicolons: bool = False
+) -> Body:
+    """Rows that Python has read, as a tidy file of their lines' numbers and their asked cells."""
+    path, positions = database.new_file(), [reference.position for reference in references]
+    with path.open("w", encoding="utf-8", errors="replace", newline="") as out:
+        writer = csv.writer(out, quoting=csv.QUOTE_ALL)
+        writer.writerow(["line", *positions])
+        writer.writerows([line, *map(cells.__getitem__, positions)] for line, cells in rows)
+    in_copy = [reference._replace(position=at) for at, reference in enumerate(references, 1)]
+    scan = _scan(len(positions) + 1, in_copy, "delim = ',', header = true, parallel = false", semicolons)
+    lines = f"SELECT k0::BIGINT FROM {scan.source(database, path)} LIMIT 1"
+    return Body(scan, path, lambda row: place(database.first(f"{lines} OFFSET {row}")[0]))
+
+
+def _scan(width: int, references: Sequence[Reference], options: str, semicolons: bool) -> Scan:
+    """Cells as text. Left to itself DuckDB guesses types from the first rows, and rounds what does not fit."""
+    types = ", ".join(f"k{at}: 'VARCHAR'" for at in range(width))
+    options += f", columns = {{{types}}}, auto_detect = false, strict_mode = true, compression = 'none'"
+    options += f""", quote = '"', escape = '"', max_line_size = {_MAX_LINE}, buffer_size = {4 * _MAX_LINE}"""
+    declared = Notation(semicolons=semicolons)
+    columns = {name: SqlColumn(in_text(f"k{at}", steps), declared=declared) for name, at, steps in references}
+    return Scan("read_csv", options, range(width), columns)
+
+
+def _find_delimiter(file: File, lines: list[str], names: Sequence[str], has_header: bool) -> tuple[str, Head]:
     """The one that splits a line into the asked names, or else most lines into as many cells as the header."""
     declared = _SEP_LINE.fullmatch(lines[0])
+    lines = ["\n", *lines[1:]] if declared else lines
     ranked = []
     for delimiter in declared[1] if declared else _DELIMITERS:
-        for quoting in _quotings(delimiter) if any('"' in line for line in lines) else _quotings(delimiter)[:1]:
-            head = find_header(
-                _split(lines[bool(declared) :], delimiter, quoting, 1 + bool(declared)), names, has_header
-            )
+        for quoting in _quotings(delimiter)[: None if any('"' in line for line in lines) else 1]:
+            rows = _split(file, lines, delimiter, quoting)
+            head = find_header([(line, cells) for line, cells, _ in rows], names, has_header)
             fitting = sum(1 < len(head.cells) <= len(cells) <= len(head.cells) + 1 for _, cells in head.rows[head.at :])
             # Spaces split any title into words, so one name counts only if the rows below are split alike.
             is_title = delimiter == " " and head.names_found == 1 and fitting < 2 and bool(head.below)
@@ -110,7 +118,7 @@ def _aligned(head: Head, delimiter: str, lines: list[str]) -> tuple[Head, bool]:
 
 
 @dataclass
-class _Body:
+class _Rows:
     """The rows below the header."""
 
     database: Database
@@ -120,116 +128,93 @@ class _Body:
     width: int
     """The number of cells in the header, with any empty ones at its end."""
     has_row_names: bool
-    first_line: int
+    above: list[str]
+    """The lines above the first row."""
     references: Sequence[Reference]
 
-    def part(self) -> Part:
-        """The rows as DuckDB reads them."""
-        is_tsv = self.delimiter == "\t"
-        cells = [_unquoted(f"k{at}") if is_tsv else f"k{at}" for at in range(self.width)]
-        columns = ["NULL" if at is None else in_text(cells[at], steps) for at, steps, _ in self.references]
-        scan = csv_scan(columns, self.width, self.delimiter, "" if is_tsv else '"', f"header = {self.first_line == 2}")
+    def in_place(self, first_rows: Sequence[Record]) -> Body:
+        """The rows as DuckDB reads them. Its scan fails at any row that only Python can judge."""
+        path, cells = self.file.path, [f"k{at}" for at in range(self.width)]
+        if len(self.above) > 1:
+            # DuckDB's own way of skipping lines counts quotes and blank lines differently.
+            with self.file.path.open("rb") as stream, (path := self.database.new_file()).open("wb") as out:
+                stream.seek(len("".join(self.above).encode()) + 3 * self.file.start().startswith(codecs.BOM_UTF8))
+                shutil.copyfileobj(stream, out)
+        doubts = _may_be_total(cells, first_rows)
+        # In a TSV, a quote that encloses a tab or a line break may be a stray one.
+        doubts += [rf"regexp_matches(concat({', '.join(cells)}), '[\t\r\n]')"] * (self.delimiter == "\t")
         # Rows of empty cells are skipped. The other cells are looked at only where the truth seems empty.
-        has_text = f"regexp_matches(concat({', '.join(cells)}), '{_NOT_SPACE}')"
-        is_row = f"CASE WHEN trim({columns[0]}) > '!' THEN true ELSE {has_text} END"
-        # Only Python can tell whether a quote that a cell of a TSV leaves open encloses a tab or a line break.
-        is_open = (f"(starts_with(k{at}, '\"') AND {cell} = k{at})" for at, cell in enumerate(cells))
-        scan = scan._replace(where=f"if({' OR '.join(is_open)}, error('open quote'), {is_row})" if is_tsv else is_row)
-        path = self.file.path if self.first_line <= 2 else self._without_title()
-        return Part(self.file, self.header, self.references, scan, path, self._locate, self.copied)
+        truth = cells[self.references[0].position if self.references else 0]
+        is_row = (
+            f"CASE WHEN {' OR '.join(doubts)} THEN error('doubtful') WHEN trim({truth}) > '!' THEN true "
+            f"ELSE regexp_matches(concat({', '.join(cells)}), '{_NOT_SPACE}') END"
+        )
+        options = f"delim = '{self.delimiter}', header = {len(self.above) == 1}"
+        scan = _scan(self.width, self.references, options, self.delimiter == ";")
+        return Body(scan._replace(where=is_row), path, self._locate, self.copied)
 
-    def copied(self) -> Part:
+    def copied(self) -> Body:
         """The rows as Python reads them, in the first way of quoting that fits the whole file."""
+        announce("files.checking", file=self.file.name)
         faults = {}
         for quoting in _quotings(self.delimiter):
             try:
-                with closing(self._checked(quoting)) as rows:
-                    return copy_records(self.database, self.file, self.header, self.references, rows, self.file.line)
+                rows = self._checked(quoting)
+                return copy_rows(self.database, self.references, rows, self.file.line, self.delimiter == ";")
             except InputError as error:
-                faults[quoting] = error
-        raise faults["standard"]
+                if error.args[0].code == "files.total-row":
+                    raise
+                faults[quoting] = error.args
+        raise InputError(*faults["standard"])
 
-    def refuse_total(self, first_rows: Sequence[Record]) -> None:
-        """Look at both ends of the file. Its end is read properly only if a quick look finds something."""
-        with self.file.path.open("rb") as stream:
-            stream.seek(max(0, stream.seek(0, os.SEEK_END) - _TAIL_BYTES))
-            lines = [line.decode(errors="replace") for line in stream.read().rstrip().splitlines()[1:][-HEAD_ROWS:]]
-        known = [cells for _, cells in first_rows]
-        ends = [row for line in lines for row in _split([line], self.delimiter) if row[1] not in known]
-        if find_total(first_rows) or find_total([*first_rows, *ends]):
-            rows = self._records()
-            if total := find_total([*itertools.islice(rows, HEAD_ROWS), *deque(rows, HEAD_ROWS)]):
-                raise refusal("files.total-row", place=self.file.line(total[0]), word=shorten(total[1]))
+    def _split(self, quoting: Quoting, strict: bool = False) -> Iterator[tuple[int, list[str], list[str]]]:
+        lines = itertools.chain("\n" * len(self.above), itertools.islice(read_lines(self.file), len(self.above), None))
+        return _split(self.file, lines, self.delimiter, quoting, strict)
 
     def _locate(self, row: int) -> Message:
-        for line, _ in itertools.islice(self._records(), row, None):
+        for line, _, _ in itertools.islice(self._split("standard"), row, None):
             return self.file.line(line)
         raise refusal("files.changed", file=self.file.name)
 
-    def _records(self) -> Iterator[Record]:
-        """The rows as DuckDB finds them."""
-        lines = itertools.islice(read_lines(self.file), self.first_line - 1, None)
-        return _split(lines, self.delimiter, _quotings(self.delimiter)[0], self.first_line)
+    def _checked(self, quoting: Quoting) -> Iterator[Record]:
+        least = max(named_width(self.header), *(reference.position + 1 for reference in self.references), 1)
+        rows = without_totals(self._split(quoting, strict=True), self.file.line)
+        for line, cells, texts in rows:
+            tabs = min(texts[0].count("\t"), texts[-1].count("\t"))
+            if len(texts) > 1 and self.delimiter == "\t" and tabs >= least - 1 > 0:
+                raise refusal("files.stray-quote", place=self.file.line(line), lines=len(texts))
+            if quoting == "none" and len(cells) != self.width and '"' in texts[0]:
+                raise refusal("files.quote", place=self.file.line(line))
+            if len(cells) < least:
+                # This may be a note below a total, which is then the fault to name first.
+                list(itertools.islice(rows, HEAD_ROWS))
+                column, place = usable_names(self.header)[len(cells)].strip(), self.file.line(line)
+                raise refusal("files.short-line", place=place, cells=len(cells), expected=least, column=column)
+            if not is_blank(cells[self.width :]) or (self.has_row_names and not texts[0].startswith('"')):
+                expected, place = least - self.has_row_names, self.file.line(line)
+                raise refusal("files.wide-line", place=place, cells=named_width(cells), expected=expected)
+            yield line, cells
 
-    def _checked(self, quoting: Quoting) -> Generator[Record, None, None]:
-        least = max(named_width(self.header), *(at + 1 for at, _, _ in self.references if at is not None), 1)
-        line = self.first_line
-        with closing(read_lines(self.file)) as every_line:
-            lines = itertools.islice(every_line, self.first_line - 1, None)
-            try:
-                for texts, cells in _rows(lines, self.delimiter, quoting, strict=True):
-                    if not is_blank(cells):
-                        self._refuse_malformed(line, texts, cells, least, quoting)
-                        yield line, cells
-                    line += len(texts)
-            except csv.Error as error:
-                raise refusal("files.quote", place=self.file.line(line)) from error
 
-    def _refuse_malformed(self, line: int, texts: list[str], cells: list[str], least: int, quoting: Quoting) -> None:
-        """`texts` are the lines that the row takes, and `least` is the number of cells that it must have."""
-        tabs = min(texts[0].count("\t"), texts[-1].count("\t"))
-        if len(texts) > 1 and self.delimiter == "\t" and tabs >= least - 1 > 0:
-            raise refusal("files.stray-quote", place=self.file.line(line), lines=len(texts))
-        if quoting == "none" and len(cells) != self.width and '"' in texts[0]:
-            raise csv.Error("a quote may enclose a tab or a line break")
-        if len(cells) < least:
-            column = usable_names(self.header)[len(cells)].strip()
-            raise refusal(
-                "files.short-line", place=self.file.line(line), cells=len(cells), expected=least, column=column
-            )
-        if not is_blank(cells[self.width :]) or (self.has_row_names and not texts[0].startswith('"')):
-            expected = least - self.has_row_names
-            raise refusal("files.wide-line", place=self.file.line(line), cells=named_width(cells), expected=expected)
-
-    def _without_title(self) -> Path:
-        """A copy of the rows alone. DuckDB's own way of skipping counts quotes and blank lines differently."""
-        copy = self.database.new_file()
-        with self.file.path.open(encoding="latin-1", newline="") as text:
-            deque(itertools.islice(text, self.first_line - 1), 0)
-            with copy.open("w", encoding="latin-1", newline="") as out:
-                shutil.copyfileobj(text, out, 1 << 20)
-        return copy
+def _may_be_total(cells: list[str], first_rows: Sequence[Record]) -> list[str]:
+    """SQL for the two cells that may be a row's title. Few titles that recur near the top are those of totals."""
+    times = Counter(cell for _, row in first_rows for cell in row[:2])
+    values = [cell for cell in times if times[cell] > 1 and (it := TOTAL.fullmatch(cell)) and not it["sure"]]
+    titles = [cells[0], f"coalesce({', '.join([*cells[1:], 'NULL'])})"]
+    known = ", ".join(map(literal, ["", *values]))
+    return [f"(regexp_full_match({it}, {literal(TOTAL.pattern)}) AND {it} NOT IN ({known}))" for it in titles]
 
 
 def _quotings(delimiter: str) -> list[Quoting]:
-    """In the order in which they are tried. DuckDB reads the first."""
+    """In the order in which they are tried."""
     return ["none", "standard", "backslash"] if delimiter == "\t" else ["standard", "backslash"]
 
 
-def _split(lines: Iterable[str], delimiter: str, quoting: Quoting = "standard", line: int = 1) -> Iterator[Record]:
-    """The rows that are not blank, of lines that may start or end anywhere, so that nothing in them is a fault."""
-    with suppress(csv.Error):
-        for texts, cells in _rows(lines, delimiter, quoting, strict=False):
-            if not is_blank(cells):
-                yield line, cells
-            line += len(texts)
-
-
-def _rows(
-    lines: Iterable[str], delimiter: str, quoting: Quoting, strict: bool
-) -> Iterator[tuple[list[str], list[str]]]:
-    """For each row, the lines that it takes and its cells."""
-    taken: list[str] = []
+def _split(
+    file: File, lines: Iterable[str], delimiter: str, quoting: Quoting, strict: bool = False
+) -> Iterator[tuple[int, list[str], list[str]]]:
+    """For each row that is not blank: the number of its first line, its cells, and the lines that it takes."""
+    line, taken = 1, []
     # Unlike DuckDB, a strict reader objects to spaces after a closing quote.
     padding = re.compile(f'" +(?={re.escape(delimiter)}|\r|$)')
 
@@ -243,19 +228,16 @@ def _rows(
 
     quotes: Literal[0, 3] = csv.QUOTE_NONE if quoting == "none" else csv.QUOTE_MINIMAL
     # The limit on a cell's length belongs to the whole process, so it is given back.
-    limit = csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES["CSV"]))
+    limit = csv.field_size_limit(max(csv.field_size_limit(), _MAX_LINE))
     try:
         for cells in csv.reader(feed(), delimiter=delimiter, quoting=quotes, skipinitialspace=True, strict=strict):
             if quoting == "none" and '"' in taken[0]:
                 cells = [it[1].replace('""', '"') if (it := re.fullmatch(_QUOTED_CELL, one)) else one for one in cells]
-            yield taken.copy(), cells
-            taken.clear()
+            if not is_blank(cells):
+                yield line, cells, taken
+            line, taken = line + len(taken), []
+    except csv.Error as error:
+        if strict:
+            raise refusal("files.quote", place=file.line(line)) from error
     finally:
         csv.field_size_limit(limit)
-
-
-def _unquoted(cell: str) -> str:
-    """SQL for a cell of a TSV, whose quotes count only if they enclose all of it."""
-    inside = f"replace(regexp_extract({cell}, '{_QUOTED_CELL}', 1), '\"\"', '\"')"
-    is_quoted = f"contains({cell}, '\"') AND regexp_full_match({cell}, '{_QUOTED_CELL}')"
-    return f"(CASE WHEN {is_quoted} THEN {inside} ELSE {cell} END)"

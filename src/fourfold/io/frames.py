@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from fourfold.core.errors import refusal
-from fourfold.io.names import Steps, find_references, listing
-from fourfold.io.nested import ABSENT, leaves, no_field, reach, spelt
+from fourfold.io.names import Reference, Steps, find_references
+from fourfold.io.nested import ABSENT, reach, refuse_unless_single
 from fourfold.wording import Message
 
 _Take = Callable[[list[int]], list[Any]]
@@ -22,29 +22,20 @@ def frame_columns(data: Any, columns: Sequence[Any]) -> list[Any]:
     references = find_references(
         [columns[at] for at in named], header, Message("files.data"), lambda at: is_nested(take([at])[0])
     )
-    distinct = sorted({position or 0 for position, _, _ in references})
+    distinct = sorted({reference.position for reference in references})
     taken = dict(zip(distinct, take(distinct) if distinct else (), strict=True))
-    found = {
-        at: _field(str(columns[at]), taken[position or 0], steps)
-        for at, (position, steps, _) in zip(named, references, strict=True)
-    }
+    found = {at: _field(it, taken[it.position]) for at, it in zip(named, references, strict=True)}
     return [found.get(at, column) for at, column in enumerate(columns)]
 
 
-def _field(name: str, column: Any, steps: Steps) -> Any:
+def _field(reference: Reference, column: Any) -> Any:
     """The column itself, or for each of its cells the item that the steps lead to."""
-    if not steps:
-        first = _first_cell(column)
-        # A column of shape (n, 1) is flattened later, and a tuple may be a label.
-        if is_nested(column) and not isinstance(first, tuple) and len(inside := list(leaves(name, first))) > 1:
-            raise refusal("files.nested", column=name, fields=listing([field for field, _ in inside]))
+    if not reference.steps:
+        refuse_unless_single(reference, [_first_cell(column)])
         return column
-    cells = _cells(column)
-    items = [reach(cell, steps) for cell in cells]
-    if all(item is ABSENT for item in items):
-        raise no_field(name, [field for field, _ in leaves(name.removesuffix(spelt(steps)), _first_cell(column))])
-    items = _field(name, [None if item is ABSENT else item for item in items], ())
-    if _holds_float32(column, steps) or isinstance(_first_cell(items), np.float32):
+    refuse_unless_single(reference, cells := _cells(column))
+    items = [None if (item := reach(cell, reference.steps)) is ABSENT else item for cell in cells]
+    if _holds_float32(column, reference.steps) or isinstance(_first_cell(items), np.float32):
         # As Python's floats, these would no longer equal a threshold that they equal in their own type.
         return np.array([np.nan if item is None else item for item in items], np.float32)
     return items

@@ -6,17 +6,17 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import duckdb
 
 from fourfold.core.errors import refusal
 from fourfold.engines.database import Database, blames_input
-from fourfold.io.names import Steps, find_references, fold, listing, readings
-from fourfold.io.nested import ABSENT, in_text, json_text, leaves, no_field, reach, too_deep
-from fourfold.io.part import HEAD_ROWS, OpenFile, Part, Scan
-from fourfold.io.text import read_lines
-from fourfold.io.unpack import MAX_ROW_BYTES, File, refusing_damage
+from fourfold.io.names import Reference, find_references, fold, readings
+from fourfold.io.nested import ABSENT, MAX_DEPTH, in_text, json_text, leaves, reach, refuse_unless_single
+from fourfold.io.part import HEAD_ROWS, Body, OpenFile, Scan, SqlColumn
+from fourfold.io.unpack import MAX_ROW_BYTES, File, read_lines, refusing_damage
 from fourfold.wording import Message
 
 _ESCAPES = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
@@ -29,37 +29,34 @@ def open_json(database: Database, file: File, names: Sequence[str]) -> OpenFile:
     except (duckdb.Error, UnicodeError) as error:
         if not blames_input(error):
             raise
-        _refuse_one_object(file, names)
+        _refuse_whole(file, names)
         file = _mended(database, file, [])
         with refusing_damage(file):
             header, head = _read_head(database, file, names)
     if len(head) == 1:
-        _refuse_one_object(file, names)
+        _refuse_whole(file, names)
     if not header:
         # Records that are no objects are refused as such.
         _mended(database, file, [])
         raise refusal("files.empty", file=file.name)
-    # Walking the first records also refuses those that are nested too deep.
-    fields = {key: [field for record in head for field, _ in leaves(key, record.get(key, {}))] for key in header}
 
-    def select(names: Sequence[str]) -> Part:
-        references = find_references(names, header, Message("files.file", file=file.name), folders=file.folders)
-        keys = sorted({header[at] for at, _, _ in references if at is not None}) or header[:1]
-        cells = [("NULL" if at is None else f"k{keys.index(header[at])}", steps) for at, steps, _ in references]
-        columns = tuple(in_text(json_text(cell), steps) if steps else cell for cell, steps in cells)
-        types = tuple("VARCHAR" if steps or cell == "NULL" else "JSON" for cell, steps in cells)
+    def read(references: Sequence[Reference]) -> Body:
+        keys = sorted({header[reference.position] for reference in references}) or header[:1]
         stored = ", ".join('"' + key.replace('"', '""') + "\": 'JSON'" for key in keys)
-        scan = Scan("read_json", f"{_options(file)}, records = true, columns = {{{stored}}}", (*keys,), columns, types)
-        for name, column, (at, steps, _) in zip(names, columns, references, strict=True):
-            if at is not None and not _is_reached(name, [record.get(header[at]) for record in head], steps) and steps:
-                # A faulty line is found when the rows are read.
-                with suppress(duckdb.InvalidInputException):
-                    if not database.first(f"FROM {scan.source(database, [file.path])} AND {column} NOT NULL LIMIT 1"):
-                        raise no_field(name, fields[header[at]] or [header[at]])
-        part = Part(file, None, references, scan, file.path, lambda row: _place(file, row))
-        return part._replace(mend=lambda: part._replace(body=_mended(database, file, keys).path))
+        scan, columns = Scan("read_json", f"{_options(file)}, records = true, columns = {{{stored}}}", keys), {}
+        for reference in references:
+            name, at, steps = reference
+            cell, cells = f"k{keys.index(header[at])}", [record.get(header[at], {}) for record in head]
+            columns[name] = SqlColumn(in_text(json_text(cell), steps)) if steps else SqlColumn(cell, "JSON")
+            # A field may first appear in a later record. A faulty line on the way is found when the rows are read.
+            with suppress(duckdb.InvalidInputException):
+                found = f"FROM {scan.source(database, file.path)} AND {columns[name].sql} NOT NULL LIMIT 1"
+                if any(reach(it, steps) is not ABSENT for it in cells) or not database.first(found):
+                    refuse_unless_single(reference, cells)
+        body = Body(scan._replace(columns=columns), file.path, partial(_place, file))
+        return body._replace(mend=lambda: body._replace(path=_mended(database, file, keys).path))
 
-    return OpenFile(header, select, lambda: ([record.get(key) for key in header] for record in head))
+    return OpenFile(file, header, read, lambda: ([record.get(key) for key in header] for record in head))
 
 
 def _options(file: File) -> str:
@@ -69,7 +66,7 @@ def _options(file: File) -> str:
 def _objects(database: Database, file: File, skips_faults: bool = False) -> str:
     """SQL for the records as the column k0. With `skips_faults`, a line that is no JSON gives NULL."""
     options = f"{_options(file)}, ignore_errors = {skips_faults}"
-    return Scan("read_json_objects", options, ("JSON",)).source(database, [file.path])
+    return Scan("read_json_objects", options, ("JSON",)).source(database, file.path)
 
 
 def _read_head(database: Database, file: File, names: Sequence[str]) -> tuple[list[str], list[dict[str, Any]]]:
@@ -78,21 +75,15 @@ def _read_head(database: Database, file: File, names: Sequence[str]) -> tuple[li
     try:
         texts = run(f"SELECT json(k0) FROM {objects} LIMIT {HEAD_ROWS}").fetchall()
         head = [json.loads(text, parse_int=str) for (text,) in texts]
+        # Walking the records refuses those that are nested too deep.
+        list(leaves(str(file.name), dict(enumerate(head)), depth=-2))
     except RecursionError:
-        raise too_deep(file.name) from None
+        raise refusal("files.too-deep", where=file.name, limit=MAX_DEPTH) from None
     keys = [key for record in head for key in record]
     known = set(map(fold, {*keys, *file.folders}))
     if not all(any(fold(column) in known for column, _ in readings(name)) for name in names):
         keys += [key for (key,) in run(f"SELECT DISTINCT unnest(json_keys(k0)) FROM {objects} ORDER BY 1").fetchall()]
     return list(dict.fromkeys(keys)), head
-
-
-def _is_reached(name: str, cells: list[Any], steps: Steps) -> bool:
-    """Whether the steps lead anywhere in these cells. Where they first do, it must be to a single value."""
-    found = next((item for cell in cells if (item := reach(cell, steps)) is not ABSENT), ABSENT)
-    if isinstance(found, dict | list) and (inside := [field for field, _ in leaves(name, found)]):
-        raise refusal("files.nested", column=name, fields=listing(inside))
-    return found is not ABSENT
 
 
 def _mended(database: Database, file: File, keys: list[str]) -> File:
@@ -108,23 +99,14 @@ def _mended(database: Database, file: File, keys: list[str]) -> File:
         try:
             fault = database.first(f"SELECT n, asked FROM ({rows}) WHERE {is_faulty} LIMIT 1")
         except duckdb.InvalidInputException as error:
-            raise refusal("files.not-json-array", place=_syntax_error(file)) from error
+            _refuse_whole(file, ())
+            raise refusal("files.not-json-array", place=file.name) from error
     if fault:
         place = _place(file, fault[0])
         # This refuses a key that the record has twice.
         find_references(fault[1] or [], fault[1] or [], place)
         raise refusal("files.not-json-array" if file.format == "JSON" else "files.not-json-line", place=place)
     return copy
-
-
-def _syntax_error(file: File) -> str | Message:
-    """Where a JSON array goes wrong, if it is small enough to be loaded whole."""
-    try:
-        if file.path.stat().st_size <= MAX_ROW_BYTES["JSON"]:
-            json.loads(file.path.read_bytes(), parse_int=str)
-    except (json.JSONDecodeError, RecursionError) as error:
-        return file.line(getattr(error, "lineno", 1))
-    return file.name
 
 
 def _place(file: File, row: int) -> Message:
@@ -135,12 +117,13 @@ def _place(file: File, row: int) -> Message:
         return file.line(next(itertools.islice(lines, row, None), 0))
 
 
-def _refuse_one_object(file: File, names: Sequence[str]) -> None:
-    """Refuse a file that is one object and holds a whole table: as columns, or as records under some key."""
+def _refuse_whole(file: File, names: Sequence[str]) -> None:
+    """Load a small file whole, to refuse a broken array at its line, or one object that holds the whole table."""
     try:
-        with file.path.open("rb") as stream:
-            whole = json.loads(stream.read(MAX_ROW_BYTES["JSON"]))
-    except (ValueError, RecursionError):
+        whole = json.loads(file.path.read_bytes()) if file.path.stat().st_size <= MAX_ROW_BYTES["JSON"] else None
+    except (ValueError, RecursionError) as error:
+        if file.format == "JSON" and isinstance(error, json.JSONDecodeError):
+            raise refusal("files.not-json-array", place=file.line(error.lineno)) from error
         return
     if not isinstance(whole, dict):
         return

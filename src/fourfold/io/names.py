@@ -1,11 +1,12 @@
 """Find the columns that the user named among those that the data has."""
 
+import difflib
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from fourfold.core.errors import InputError, refusal
+from fourfold.core.errors import refusal
 from fourfold.data.labels import shorten
 from fourfold.wording import Message
 
@@ -20,10 +21,10 @@ _STEP = re.compile(r"\.([^.\[\]\0]+)|\[([0-9]{1,9})\]")
 class Reference(NamedTuple):
     """What a name such as `risk`, `@3` or `output.probs[1]` stands for."""
 
-    position: int | None
-    """The column's place in the header, or None if a folder such as site=Kobe gives the value."""
+    name: str
+    position: int
+    """The column's place in the header."""
     steps: Steps = ()
-    folder_value: str | None = None
 
 
 def fold(name: object) -> str:
@@ -64,26 +65,19 @@ def readings(name: object) -> Iterator[tuple[object, Steps]]:
 
 
 def find_references(
-    asked: Sequence[object],
-    header: Sequence[object],
-    where: Message,
-    is_nested: Callable[[int], bool] = lambda _: True,
-    folders: Mapping[str, str | None] | None = None,
+    asked: Sequence[object], header: Sequence[object], where: Message, may_nest: Callable[[int], bool] = lambda _: True
 ) -> list[Reference]:
-    """A column of that very name wins over the name of a folder, and over a field of a nested column."""
+    """A column of that very name wins over a field of a nested column."""
     folded = [fold(name) for name in header]
-    values = {fold(key): value for key, value in (folders or {}).items()}
 
     def find(name: object) -> Reference:
         for column, steps in readings(name):
             position = _position(column, header, folded, where)
-            if position is not None and (not steps or is_nested(position)):
-                return Reference(position, steps)
-            if not steps and fold(name) in values:
-                return Reference(None, (), values[fold(name)])
-        raise _no_column(
-            name, [*usable_names(header), *(key for key in folders or () if fold(key) not in folded)], where
-        )
+            if position is not None and (not steps or may_nest(position)):
+                return Reference(str(name), position, steps)
+        close = [] if is_position(name) else difflib.get_close_matches(fold(name), folded, n=1)
+        hint = Message("files.did-you-mean", name=header[folded.index(close[0])]) if close else ""
+        raise refusal("files.no-column", column=name, where=where, columns=listing(usable_names(header)), hint=hint)
 
     return [find(name) for name in asked]
 
@@ -99,12 +93,3 @@ def _position(name: object, header: Sequence[object], folded: list[str], where: 
     if not found and (number := _POSITION.fullmatch(key)) and 1 <= int(number[1]) <= len(header):
         return int(number[1]) - 1
     return found[0] if found else None
-
-
-def _no_column(name: object, names: list[str], where: Message) -> InputError:
-    import difflib
-
-    folded = [fold(own) for own in names]
-    close = [] if is_position(name) else difflib.get_close_matches(fold(name), folded, n=1)
-    hint = Message("files.did-you-mean", name=names[folded.index(close[0])]) if close else ""
-    return refusal("files.no-column", column=name, where=where, columns=listing(names), hint=hint)

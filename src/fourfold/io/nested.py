@@ -1,21 +1,24 @@
-"""Reach into objects and lists: in Python for values in memory, and in SQL for cells of text."""
+"""Reach into objects and lists: by the values in memory, by the types of a table, and in SQL for cells of text."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
 from fourfold.core.errors import InputError, refusal
 from fourfold.data.labels import shorten
-from fourfold.io.names import Steps, listing
+from fourfold.io.names import Reference, Steps, fold, listing
 
-OPENING_BRACKETS = ("[", "{", "(")
+T = TypeVar("T")
+
 ABSENT = object()
 """What `reach` gives where the steps lead nowhere."""
 
 VECTOR = ["type", "size", "indices", "values"]
 """The fields in which MLlib stores a vector. Type 1 is dense, and type 0 lists only the items that are not zero."""
+TEXT_TYPES = ("string", "large_string", "string_view")
 _ITEMS_SHOWN = 3
+_CELLS_SHOWN = 200
 MAX_DEPTH = 100
 
 
@@ -38,7 +41,7 @@ def reach(value: Any, steps: Steps) -> Any:
 def leaves(name: str, value: Any, depth: int = 0) -> Iterator[tuple[str, Any]]:
     """The single values inside a cell, each with the name that reaches it. Of a list, only the first few."""
     if depth > MAX_DEPTH:
-        raise too_deep(shorten(name))
+        raise refusal("files.too-deep", where=shorten(name), limit=MAX_DEPTH)
     if hasattr(value, "toArray"):
         value = value.toArray()
     if isinstance(value, Mapping) and list(value) == VECTOR:
@@ -54,11 +57,65 @@ def leaves(name: str, value: Any, depth: int = 0) -> Iterator[tuple[str, Any]]:
         yield name, value
 
 
-def too_deep(where: object) -> InputError:
-    return refusal("files.too-deep", where=where, limit=MAX_DEPTH)
+def refuse_unless_single(reference: Reference, cells: Sequence[Any]) -> None:
+    """The steps must lead somewhere in these cells, and where they first do, to a single value."""
+    name, _, steps = reference
+    items = (reach(cell, steps) for cell in cells)
+    if (found := next((item for item in items if item is not ABSENT), ABSENT)) is ABSENT:
+        column = name.removesuffix(_spelt(steps))
+        raise _no_field(name, [field for cell in cells[:_CELLS_SHOWN] for field, _ in leaves(column, cell)])
+    # A list of one item is read as that item or refused later, and a tuple may be a label.
+    if not isinstance(found, tuple) and len(inside := [field for field, _ in leaves(name, found)]) > 1:
+        raise refusal("files.nested", column=name, fields=listing(inside))
 
 
-def no_field(name: object, known: Sequence[str]) -> InputError:
+def follow(reference: Reference, cell: T, kind: Any, ways: Mapping[str, Callable[[T, Any], T]]) -> tuple[T, Any]:
+    """The expression for the single value that the steps lead to in a cell of this Arrow type, and that value's type.
+
+    `ways` has an engine's expression for one step into a "vector", "map", "list" and "struct" (by a field's position
+    and name), and perhaps for all the remaining steps into "text".
+    """
+    name, _, steps = reference
+    kind = storage(kind)
+    for at, step in enumerate(steps):
+        keys = [field.name for field in getattr(kind, "fields", ())]
+        if str(kind) in TEXT_TYPES and "text" in ways:
+            return ways["text"](cell, steps[at:]), kind
+        if isinstance(step, int) and keys == VECTOR:
+            cell, kind = ways["vector"](cell, step), kind["values"].type.value_type
+        elif found := [key for key in keys if key == step] or [key for key in keys if fold(key) == fold(step)]:
+            position = keys.index(found[0])
+            cell, kind = ways["struct"](cell, (position, found[0])), kind[position].type
+        elif hasattr(kind, "item_type"):
+            cell, kind = ways["map"](cell, str(step)), kind.item_type
+        elif hasattr(kind, "value_field") and isinstance(step, int):
+            cell, kind = ways["list"](cell, step), kind.value_type
+        else:
+            raise _no_field(name, _names_in(name.removesuffix(_spelt(steps[at:])), kind))
+        kind = storage(kind)
+    if kind.num_fields:
+        raise refusal("files.nested", column=name, fields=listing(_names_in(name, kind)))
+    return cell, kind
+
+
+def _names_in(name: str, kind: Any) -> list[str]:
+    """The names that reach the single values of an Arrow type. Those of a list or map are examples."""
+    fields = getattr(kind, "fields", ())
+    if hasattr(kind, "item_type"):
+        return _names_in(f"{name}.KEY", kind.item_type)
+    if hasattr(kind, "value_field"):
+        return [found for at in (0, 1) for found in _names_in(f"{name}[{at}]", kind.value_type)]
+    if [field.name for field in fields] == VECTOR:
+        return [f"{name}[0]", f"{name}[1]"]
+    return [found for field in fields for found in _names_in(f"{name}.{field.name}", field.type)] or [name]
+
+
+def storage(kind: Any) -> Any:
+    """The type that a dictionary or an extension type of Arrow holds."""
+    return kind.value_type if hasattr(kind, "index_type") else getattr(kind, "storage_type", kind)
+
+
+def _no_field(name: str, known: Sequence[str]) -> InputError:
     return refusal("files.no-field", column=name, fields=listing(list(dict.fromkeys(known))))
 
 
@@ -97,7 +154,7 @@ def _vector_item(vector: Mapping[str, Any], at: int) -> Any:
     return stored.get(at, 0.0) if at < vector["size"] else ABSENT
 
 
-def spelt(steps: Steps) -> str:
+def _spelt(steps: Steps) -> str:
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
 
 

@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path, PurePath
 from typing import Any
 from urllib.parse import unquote
@@ -35,8 +35,8 @@ def listed(data: Any) -> Sequence[Any]:
     return data if isinstance(data, list | tuple) else [data]
 
 
-def find_files(data: Any) -> list[str]:
-    """The files in the order given, each glob's and folder's in order of name."""
+def find_files(data: Any) -> dict[str, Path]:
+    """The files in the order given, each glob's and folder's in order of name, and the stacked table of each."""
     items = [os.fsdecode(item) for item in listed(data)]
     # A shell may have expanded a pattern already.
     items = [item for item in items if not _is_bookkeeping(Path(item).parts)] or items
@@ -50,20 +50,15 @@ def find_files(data: Any) -> list[str]:
     if len(names) > 1 or names != items:
         parents = {Path(name).resolve().parent for name in names if plain_suffix(name) == ".parquet"}
         _refuse_versioned({folder for parent in parents for folder in (parent, *parent.parents)})
-    return names
+    given = {Path(os.path.expanduser(item)) for item in items}  # noqa: PTH111
+    return {name: _stack_of(Path(name), given) for name in names}
 
 
-def stacks(data: Any, names: list[str]) -> list[int]:
-    """Number the tables that were stacked, for each file that `find_files` gave. The parts of a folder are one."""
-    given = {Path(os.fsdecode(item)).expanduser() for item in listed(data)}
-
-    def table_of(file: Path) -> Path:
-        folder = next((parent for parent in file.parents if "=" not in parent.name), file)
-        is_part = file.name.startswith("part-") or folder != file.parent or plain_suffix(folder.name) == file.suffix
-        return next((parent for parent in file.parents if parent in given), folder if is_part else file)
-
-    numbers: dict[Path, int] = {}
-    return [numbers.setdefault(table_of(Path(name)), len(numbers)) for name in names]
+def _stack_of(file: Path, given: Collection[Path]) -> Path:
+    """Which of the stacked tables a file belongs to: a folder that was given or is made of parts, or else itself."""
+    folder = next((parent for parent in file.parents if "=" not in parent.name), file)
+    is_part = file.name.startswith("part-") or folder != file.parent or plain_suffix(folder.name) == file.suffix
+    return next((parent for parent in file.parents if parent in given), folder if is_part else file)
 
 
 def readable(name: str) -> str:

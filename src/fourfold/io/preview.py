@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 from fourfold.data.cells import as_number, is_date
 from fourfold.engines.database import connect
 from fourfold.io.access import Access
-from fourfold.io.header import MISSING_CELLS, is_number
+from fourfold.io.layout import MISSING_CELLS, is_number
 from fourfold.io.names import fold, usable_names
 from fourfold.io.nested import leaves
 from fourfold.io.opening import Files, open_files
@@ -46,7 +46,8 @@ def preview(tables: Sequence[tuple[str, Any]], options: Access) -> list[tuple[li
 
 
 def _columns(files: Files) -> tuple[list[Preview], int]:
-    header, rows, folders = files.first.header, list(files.first.first_rows()), files.folders
+    header, rows = files.first.header, list(files.first.first_rows())
+    folders = {key: files.first.file.folders[key] for key in files.columns[len(header) :]}
     # A line break in a name is typed as a space. A name that cannot be typed, or is repeated, gives way to a position.
     header = [" ".join(name.split()) for name in header]
     times = Counter(header)

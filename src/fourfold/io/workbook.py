@@ -1,138 +1,118 @@
 """Workbooks, read by calamine and handed to DuckDB as text, so that every rule for cells holds for them too."""
 
 import datetime
+import functools
 import itertools
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import re
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
+from xml.etree import ElementTree
 
-from python_calamine import (
-    CalamineError,
-    CalamineSheet,
-    CalamineWorkbook,
-    PasswordError,
-    SheetTypeEnum,
-    SheetVisibleEnum,
-)
+import python_calamine as calamine
 
 from fourfold.core.errors import refusal
-from fourfold.core.progress import announce
-from fourfold.data.labels import shorten
 from fourfold.engines.database import Database
-from fourfold.io.header import Head, find_header, find_in_head, is_blank, refuse_late_header, rows_below
-from fourfold.io.merged import Merged, unreported_merges
-from fourfold.io.names import fold, listing
-from fourfold.io.part import HEAD_ROWS, OpenFile, Part, Record, copy_records
-from fourfold.io.totals import find_total
+from fourfold.io.delimited import copy_rows
+from fourfold.io.layout import Head, Record, find_header, is_blank, open_rows, without_totals
+from fourfold.io.names import Reference, fold, listing
+from fourfold.io.part import HEAD_ROWS, Body, OpenFile
 from fourfold.io.unpack import File, refusing_damage
-from fourfold.io.xlsx import checked_copy
 from fourfold.wording import Message, Option
 
-_LONGEST_KEPT = 1000
-"""Characters of a cell that is kept only to find the header or a total."""
+MAX_UNPACKED = 10**9
+MAX_CELLS = 50_000_000
+"""In the rectangle from A1 to the last cell, all of which calamine holds in memory."""
+
+_BYTES_PER_PLACE = 32
+"""For each cell of that rectangle, filled or not."""
+_BYTES_PER_VALUE = 44
+"""For each filled cell and each shared text, beyond its own XML."""
+_BINARY_EXPANSION = 10
+"""The memory that .xls and .xlsb take for each of their bytes."""
+_FILLED_CELL = re.compile(
+    rb"""<(?:\w+:)?c(?=(\s(?:[^<>]*\s)?t=["']s["'])?)\s(?:[^<>]*\s)?r=["']([A-Za-z]{1,9})([0-9]{1,12})["']"""
+    rb"[^<>]*(?<!/)>(?:\s*<(?:\w+:)?v>([0-9]{1,12})<)?"
+)
+"""Its groups are the mark of a shared text, the column's letters, the row's number, and the number of that text."""
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+
+
+class _Merged(NamedTuple):
+    """A range of merged cells. Rows count from 1, and columns from 0."""
+
+    top: int
+    bottom: int
+    columns: range
 
 
 def open_workbook(
     database: Database, file: File, names: Sequence[str], asked: str | int | None, has_header: bool, allowance: int
 ) -> OpenFile:
-    announce("files.reading", file=file.name)
-    with _refusing_damage(file), CalamineWorkbook.from_path(checked_copy(database, file, allowance)) as book:
-        unreported = unreported_merges(file)
-        sheet, heads = _choose(file, book, unreported, names, asked, has_header)
-    title, head = sheet.name, heads[sheet.name]
+    """The named sheet, or else the visible one with the most of the names. One sheet at a time is in memory."""
 
-    def place(row: int) -> Message:
-        return Message("files.sheet-row", file=file.name, sheet=title, row=row)
-
-    if sheet.end and sheet.end[0] >= HEAD_ROWS:
-        refuse_late_header(head, names, place)
-
-    def refuse_several_sheets(names: Sequence[str]) -> None:
-        fitting = [name for name, it in heads.items() if find_header(it.rows, names).is_complete]
-        if len(fitting) > 1:
-            code = "files.which-sheet" if head.names_found else "files.several-sheets"
-            raise refusal(code, file=file.name, sheets=listing(fitting), example=Option("sheet", fitting[0]))
-
-    def first_rows() -> list[list[str]]:
-        refuse_several_sheets(())
-        return rows_below(head, place)
-
-    def select(names: Sequence[str]) -> Part:
-        refuse_several_sheets(names)
-        references = find_in_head(head, names, place, file.folders)
-        positions = [at for at, _, _ in references if at is not None]
-        with _refusing_damage(file):
-            rows = _body(sheet, _merged(sheet, unreported), head, positions, place)
-            return copy_records(database, file, head.names, references, rows, place)
-
-    return OpenFile(head.names, select, first_rows)
-
-
-def _choose(
-    file: File,
-    book: CalamineWorkbook,
-    unreported: Mapping[str, list[Merged]],
-    names: Sequence[str],
-    asked: str | int | None,
-    has_header: bool,
-) -> tuple[CalamineSheet, dict[str, Head]]:
-    """The named sheet, or else the visible one with the most of the names; and the head of each that was looked at.
-
-    One sheet at a time is in memory.
-    """
-    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-    every = [sheet.name for sheet in sheets]
-    if asked is None:
-        titles = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-    else:
-        titles = [str(asked)] if str(asked) in every else [title for title in every if fold(title) == fold(asked)]
-        if not titles:
-            raise refusal("files.no-sheet", file=file.name, sheet=asked, sheets=listing(every))
-    heads, last = {}, None
-    for title in titles:
-        last = None  # The sheet before gives back its memory first.
-        last = book.get_sheet_by_name(title)
+    def load(title: str) -> tuple[calamine.CalamineSheet, list[_Merged], Head]:
+        sheet = book.get_sheet_by_name(title, load_merged_cells=not in_ods)
+        corners = () if in_ods else sheet.merged_cell_ranges
+        merged = [_Merged(top + 1, end + 1, range(left, right + 1)) for (top, left), (end, right) in corners]
+        merged += in_ods.get(title, [])
         # A header of two rows has names that are merged downwards. A title that is merged sideways stays one cell.
-        downwards = [it._replace(columns=it.columns[:1]) for it in _merged(last, unreported)]
-        rows = [_shortened(row) for row in itertools.islice(_filled(_rows(last), downwards), HEAD_ROWS)]
-        if (last.end and last.end[0] >= HEAD_ROWS) or not all(is_blank(cells) for _, cells in rows):
-            heads[title] = find_header(rows, names, has_header)
-    if last is None or not heads:
+        rows = _rows(sheet, [it._replace(columns=it.columns[:1]) for it in merged])
+        return sheet, merged, find_header(itertools.islice(rows, HEAD_ROWS), names, has_header)
+
+    with _refusing_damage(file), file.path.open("rb") as stream:
+        _refuse_large(file, allowance)
+        in_ods, book = dict(_merged_in_ods(file)), calamine.CalamineWorkbook.from_filelike(stream)
+        titles, most = _titles(file, book, asked), 0
+        if len(titles) > 1:
+            found = {title: head.names_found for title in titles if (head := load(title)[2]).cells}
+            most = max(found.values(), default=0)
+            titles = [title for title in found if found[title] == most]
+        if len(titles) > 1:
+            code = "files.which-sheet" if most else "files.several-sheets"
+            raise refusal(code, file=file.name, sheets=listing(titles), example=Option("sheet", titles[0]))
+        if not titles:
+            raise refusal("files.empty", file=file.name)
+        sheet, merged, head = load(titles[0])
+    if sheet.end is None:
         raise refusal("files.empty", file=file.name if asked is None else f"{file.name} [{asked}]")
-    title = max(heads, key=lambda title: heads[title].names_found)
-    if last.name != title:
-        last = None
-    return last or book.get_sheet_by_name(title), heads
+
+    def place(line: int) -> Message:
+        return Message("files.sheet-row", file=file.name, sheet=titles[0], row=line)
+
+    def read(references: Sequence[Reference]) -> Body:
+        positions = {reference.position for reference in references}
+        ranges = [it for it in merged if any(at in it.columns for at in positions)]
+        end = max([head.line, *(it.bottom for it in ranges if it.top <= head.line)])
+        # What is merged across all the columns is a note, and not a value of each.
+        inside = [it for it in ranges if it.top > end and not (len(positions) > 1 and positions <= {*it.columns})]
+        rows = ((line, cells) for line, cells in _rows(sheet, inside) if line > end and not is_blank(cells))
+        with _refusing_damage(file):
+            return copy_rows(database, references, without_totals(rows, place), place)
+
+    return open_rows(file, head, names, place, sheet.end[0] >= HEAD_ROWS, read)
 
 
-def _body(
-    sheet: CalamineSheet, ranges: list[Merged], head: Head, positions: list[int], place: Callable[[int], Message]
-) -> Iterator[Record]:
-    """The rows below the header, in which a merged cell holds for every cell that it covers."""
-    merged = [it for it in ranges if any(at in it.columns for at in positions)]
-    end = max([head.line, *(it.bottom for it in merged if it.top <= head.line)])
-    # What is merged across all the columns is a note, and not a value of each.
-    inside = [it for it in merged if it.top > end and not (len(set(positions)) > 1 and set(positions) <= {*it.columns})]
-    tail: deque[Record] = deque(maxlen=HEAD_ROWS)
-    for line, cells in _filled(itertools.islice(_rows(sheet), end, None), inside):
-        if not is_blank(cells):
-            tail.append(_shortened((line, cells)))
-            yield line, cells
-    if total := find_total(sorted((dict(head.below) | dict(tail)).items())):
-        raise refusal("files.total-row", place=place(total[0]), word=shorten(total[1]))
+def _titles(file: File, book: calamine.CalamineWorkbook, asked: str | int | None) -> list[str]:
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
+    if asked is None:
+        return [sheet.name for sheet in sheets if sheet.visible == calamine.SheetVisibleEnum.Visible]
+    every = [sheet.name for sheet in sheets]
+    if titles := [str(asked)] if str(asked) in every else [title for title in every if fold(title) == fold(asked)]:
+        return titles
+    raise refusal("files.no-sheet", file=file.name, sheet=asked, sheets=listing(every))
 
 
-def _merged(sheet: CalamineSheet, unreported: Mapping[str, list[Merged]]) -> list[Merged]:
-    ranges = sheet.merged_cell_ranges or ()
-    reported = [Merged(top + 1, bottom + 1, range(left, right + 1)) for (top, left), (bottom, right) in ranges]
-    return reported or unreported.get(sheet.name, [])
-
-
-def _filled(rows: Iterable[Record], merged: Iterable[Merged]) -> Iterator[Record]:
+def _rows(sheet: calamine.CalamineSheet, merged: Iterable[_Merged]) -> Iterator[Record]:
     """Rows with the value of each merged cell in all its cells. A row with nothing of its own stays blank."""
-    waiting = sorted(merged, key=lambda it: -it.top)
-    current: list[tuple[Merged, str]] = []
-    for line, cells in rows:
+    if sheet.start is None:
+        return
+    margin, waiting = [""] * sheet.start[1], sorted(merged, key=lambda it: -it.top)
+    current: list[tuple[_Merged, str]] = []
+    rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+    for line, values in enumerate(rows, 1):
+        cells = [*margin, *map(_text, values)]
         # A value of its own ends a range, because pandas writes ranges into .ods that are too long.
         current = [(it, value) for it, value in current if is_blank(cells[it.columns[0] : it.columns[0] + 1])]
         while waiting and waiting[-1].top <= line:
@@ -146,31 +126,81 @@ def _filled(rows: Iterable[Record], merged: Iterable[Merged]) -> Iterator[Record
         yield line, cells
 
 
-def _rows(sheet: CalamineSheet) -> Iterator[Record]:
-    if sheet.start is not None:
-        margin = [""] * sheet.start[1]
-        for number, cells in enumerate(sheet.iter_rows(), 1):
-            yield number, [*margin, *map(_text, cells)]
-
-
 def _text(cell: object) -> str:
     if isinstance(cell, float):
         return repr(cell).removesuffix(".0")
     if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
         return str(cell.date())
-    return str(cell)
+    return cell.value if isinstance(cell, calamine.CellError) else str(cell)
 
 
-def _shortened(row: Record) -> Record:
-    return row[0], [cell[:_LONGEST_KEPT] for cell in row[1]]
+def _refuse_large(file: File, allowance: int) -> None:
+    """calamine holds a whole sheet in memory, with a copy of a shared text for every cell that refers to it."""
+
+    def check(needed: int) -> None:
+        if needed > allowance:
+            raise refusal("files.workbook-memory", file=file.name, limit=allowance // 10**6)
+
+    if not file.start().startswith(b"PK"):
+        check(_BINARY_EXPANSION * file.path.stat().st_size)
+        return
+    with zipfile.ZipFile(file.path) as archive:
+        sizes = {member.filename: member.file_size for member in archive.infolist()}
+        if sum(sizes.values()) > MAX_UNPACKED:
+            raise refusal("files.large-workbook", file=file.name, limit=MAX_UNPACKED // 10**6)
+        shared = [name for name in sizes if "sharedstrings" in name.lower()]
+        check(held := sum(map(sizes.__getitem__, shared)))
+        ends = (end.end() for name in shared for end in re.finditer(rb"</(?:\w+:)?si>", archive.read(name)))
+        lengths = [end - start for start, end in itertools.pairwise([0, *ends, held])]
+        # Pictures and the like are not loaded.
+        for name in (name for name in sizes if re.search(r"(?i)sheet[^/]*$|sheets/|content\.xml", name)):
+            needed = held + _BYTES_PER_VALUE * len(lengths) + sizes[name]
+            check(needed := needed * (_BINARY_EXPANSION if name.endswith(".bin") else 1))
+            rows, letters = 0, set()
+            for is_shared, column, row, text in map(re.Match.groups, _FILLED_CELL.finditer(archive.read(name))):
+                needed += _BYTES_PER_VALUE + (lengths[min(int(text), len(lengths) - 1)] if is_shared and text else 0)
+                rows = max(rows, int(row))
+                letters.add(column)
+            columns = max((functools.reduce(lambda n, it: 26 * n + it % 32, word, 0) for word in letters), default=0)
+            if rows * columns > MAX_CELLS:
+                raise refusal("files.large-sheet", file=file.name, rows=rows, columns=columns, limit=MAX_CELLS)
+            check(needed + _BYTES_PER_PLACE * rows * columns)
+
+
+def _merged_in_ods(file: File) -> Iterator[tuple[str, list[_Merged]]]:
+    """The name and the ranges of each sheet, if this is an .ods workbook. calamine reports those of other formats."""
+
+    def count(element: ElementTree.Element, name: str) -> int:
+        return max(1, int(element.get(f"{_ODS}number-{name}", 1)))
+
+    if not (file.start().startswith(b"PK") and (content := zipfile.Path(file.path, "content.xml")).exists()):
+        return
+    row, ranges = 1, []
+    with content.open("rb") as stream:
+        for _, element in ElementTree.iterparse(stream):
+            if element.tag == f"{_ODS}table-row":
+                rows, column = count(element, "rows-repeated"), 0
+                for cell in element:
+                    height, width = count(cell, "rows-spanned"), count(cell, "columns-spanned")
+                    columns = count(cell, "columns-repeated")
+                    if height * width > 1:
+                        ranges.append(
+                            _Merged(row, row + max(height, rows) - 1, range(column, column + width * columns))
+                        )
+                    column += columns
+                row += rows
+                element.clear()
+            elif element.tag == f"{_ODS}table":
+                yield element.get(f"{_ODS}name", ""), ranges
+                row, ranges = 1, []
 
 
 @contextmanager
 def _refusing_damage(file: File) -> Iterator[None]:
-    with refusing_damage(file, CalamineError):
+    with refusing_damage(file, calamine.CalamineError, ElementTree.ParseError):
         try:
             yield
-        except PasswordError as error:
+        except calamine.PasswordError as error:
             raise refusal("files.password", file=file.name) from error
         except BaseException as error:
             # A panic in calamine's Rust code is no `Exception`, and its class cannot be imported.

@@ -1,15 +1,17 @@
 """Find the named columns of a Spark DataFrame, and read Parquet by the rules that hold for local files."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 from urllib.parse import unquote
 
+import pyarrow as pa
+from pyspark.ml.functions import vector_to_array
 from pyspark.sql import Column, DataFrame, SparkSession, functions, types
 
 from fourfold.core.errors import refusal
-from fourfold.io.names import Steps, find_references, fold, listing
-from fourfold.io.nested import no_field, spelt
+from fourfold.io.names import Reference, find_references, fold, listing
+from fourfold.io.nested import VECTOR, follow
 from fourfold.io.paths import NO_VALUE, VERSIONED_TABLES, folder_values
 from fourfold.wording import Message
 
@@ -22,13 +24,10 @@ def named_columns(frame: DataFrame, names: Sequence[Any], from_address: bool = F
     kinds = [field.dataType for field in frame.schema]
     found = find_references(names, frame.columns, Message("engines.frame"), lambda at: isinstance(kinds[at], _NESTED))
     if from_address:
-        _refuse_absent(frame, list({frame.columns[at or 0] for at, _, _ in found}))
+        _refuse_absent(frame, list({frame.columns[it.position] for it in found}))
     # Under names of our own, no dot or backtick in the user's can be taken for syntax.
     renamed = frame.toDF(*(f"n{at}" for at in range(len(kinds))))
-    columns = (
-        _reached(str(name), renamed[f"n{at}"], kinds[at or 0], steps)
-        for name, (at, steps, _) in zip(names, found, strict=True)
-    )
+    columns = (_reached(it, renamed[f"n{it.position}"], kinds[it.position]) for it in found)
     return renamed.select(*(column.alias(f"c{at}") for at, column in enumerate(columns)))
 
 
@@ -91,37 +90,38 @@ def _refuse_versioned(session: SparkSession, file: str) -> None:
                 raise refusal("files.versioned-table", file=table.toString(), kind=kind, format=kind.lower())
 
 
-def _reached(name: str, column: Column, kind: types.DataType, steps: Steps) -> Column:
-    for at, step in enumerate(steps):
-        if kind.simpleString() == "vector" and isinstance(step, int):
-            from pyspark.ml.functions import vector_to_array
-
-            column, kind = vector_to_array(column), types.ArrayType(types.DoubleType())
-        fields = kind.fields if isinstance(kind, types.StructType) else []
-        if found := [it for it in fields if it.name == step] or [it for it in fields if fold(it.name) == fold(step)]:
-            column, kind = column.getField(found[0].name), found[0].dataType
-        elif isinstance(kind, types.ArrayType) and isinstance(step, int):
-            column, kind = functions.get(column, step), kind.elementType
-        elif isinstance(kind, types.MapType):
-            key = functions.lit(str(step)).try_cast(kind.keyType)
-            column, kind = functions.try_element_at(column, key), kind.valueType
-        else:
-            raise no_field(name, _names_in(name.removesuffix(spelt(steps[at:])), kind))
-    if isinstance(kind, _NESTED):
-        raise refusal("files.nested", column=name, fields=listing(_names_in(name, kind)))
-    if isinstance(kind, types.TimestampType):
+def _reached(reference: Reference, column: Column, kind: types.DataType) -> Column:
+    column, found = follow(reference, column, _as_arrow(kind), _WAYS)
+    if pa.types.is_timestamp(found):
         # As DuckDB writes it: the time in the session's zone, and that zone's offset.
         offset = functions.regexp_replace(functions.date_format(column, "xxx"), ":00$", "")
         return functions.concat(column.cast("string"), offset)
-    return column if isinstance(kind, _PLAIN) else column.cast("string")
+    return column.cast("string") if pa.types.is_string(found) else column
 
 
-def _names_in(name: str, kind: types.DataType) -> list[str]:
-    """The names that reach the single values of a type. Those of a list or map are examples."""
+def _as_arrow(kind: types.DataType) -> pa.DataType:
+    """How the type is nested. A single value is a timestamp, a string if it must become text, and otherwise null."""
+    if kind.simpleString() == "vector":
+        return pa.struct(dict.fromkeys(VECTOR, pa.list_(pa.null())))
     if isinstance(kind, types.StructType):
-        return [found for field in kind for found in _names_in(f"{name}.{field.name}", field.dataType)]
+        # Spark does not take a struct for a vector, even if it has a vector's fields.
+        return pa.struct(
+            [(it.name, _as_arrow(it.dataType)) for it in kind.fields[:: -1 if kind.names == VECTOR else 1]]
+        )
     if isinstance(kind, types.MapType):
-        return _names_in(f"{name}.KEY", kind.valueType)
+        return pa.map_(pa.string(), _as_arrow(kind.valueType))
     if isinstance(kind, types.ArrayType):
-        return [found for at in (0, 1) for found in _names_in(f"{name}[{at}]", kind.elementType)]
-    return [f"{name}[0]", f"{name}[1]"] if kind.simpleString() == "vector" else [name]
+        return pa.list_(_as_arrow(kind.elementType))
+    if isinstance(kind, types.TimestampType):
+        return pa.timestamp("us")
+    return pa.null() if isinstance(kind, _PLAIN) else pa.string()
+
+
+_WAYS: dict[str, Callable[[Column, Any], Column]] = {
+    "vector": lambda column, at: functions.get(vector_to_array(column), at),
+    "struct": lambda column, field: column.getField(field[1]),
+    "map": lambda column, key: functions.try_element_at(
+        functions.transform_keys(column, lambda own, _: own.cast("string")), functions.lit(key)
+    ),
+    "list": functions.get,
+}

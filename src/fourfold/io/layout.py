@@ -1,21 +1,39 @@
-"""Tell the header of a sheet or delimited file from a title above it, and from a row of data."""
+"""The layout of a sheet or delimited file: which row is its header, and which rows are titles or totals."""
 
+import itertools
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 from fourfold.core.errors import InputError, refusal
 from fourfold.data.cells import BOOLEANS, NO_VALUE, as_limit, as_number
 from fourfold.data.labels import shorten
 from fourfold.io.names import Reference, find_references, fold, is_position, listing, readings
-from fourfold.io.nested import OPENING_BRACKETS
-from fourfold.io.part import HEAD_ROWS, Record
+from fourfold.io.part import HEAD_ROWS, Body, OpenFile
+from fourfold.io.unpack import File
 from fourfold.wording import Message, Option
+
+Record = tuple[int, list[str]]
+"""The line on which a row starts, counted from 1, and its cells."""
+Place = Callable[[int], Message]
+"""Where the user finds a line."""
+Row = TypeVar("Row", bound=tuple[Any, ...])
+"""A `Record`, perhaps with more items."""
 
 MISSING_CELLS = {"", *NO_VALUE}
 _FRACTION = re.compile(r" *-?[0-9]*[.,][0-9]*[1-9][0-9]*([eE][-+]?[0-9]+)? *")
 _COLUMNS_COMPARED = 100
+_SURE_TOTAL = "grand totals?|総 合 計|[合総小集] 計"
+"""Words that name no group of cases."""
+_LIKELY_TOTAL = "(?:sub-? )?totals?|ｔｏｔａｌ|sum|mean|average|overall|計|平 均|総 数|全 体"
+"""Words that may also be values, as "total" is a kind of surgery."""
+_REMARK = r" (?:cases|patients|samples|rows)? (?:[(（\[:：].*|[nｎ] [=＝].*|[*＊]*)"
+TOTAL = re.compile(
+    f"(?is) (?:(?:(?P<sure>{_SURE_TOTAL})|{_LIKELY_TOTAL}){_REMARK}"
+    f"|(?P<group>.{{1,60}}?) (?:{_SURE_TOTAL}|{_LIKELY_TOTAL})) ".replace(" ", "[\\s\xa0\u3000]*")
+)
+"""A title that may be that of a total. A space in these patterns stands for any number of spaces of any kind."""
 
 
 class Head(NamedTuple):
@@ -85,46 +103,72 @@ def find_header(records: Iterable[Record], names: Sequence[str], has_header: boo
     return best
 
 
-def find_in_head(
-    head: Head, names: Sequence[str], place: Callable[[int], Message], folders: Mapping[str, str | None]
-) -> list[Reference]:
-    """The named columns, the truth first, unless taking this row for the header would lose a row of data."""
-
-    def is_nested(position: int) -> bool:
-        return any(cell.lstrip().startswith(OPENING_BRACKETS) for cell in head.column(position))
-
-    _refuse_data_as_header(head, place, names[0])
-    references = find_references(names, head.names, place(max(head.line, 1)), is_nested, folders)
-    # Titles are skipped, but not a line that has a label of the truth where the truth stands.
-    positions = [at for at, _, _ in references if at is not None] or [0]
-    labels = set(map(fold, head.column(positions[0]))) - {"", fold(head.cells[positions[0]])}
-    for line, cells in head.rows[: head.at]:
-        if named_width(cells) > max(positions) and fold(cells[positions[0]]) in labels:
-            raise refusal("files.row-above-header", place=place(line), header=head.line)
-    return references
-
-
-def rows_below(head: Head, place: Callable[[int], Message]) -> list[list[str]]:
-    """The first rows of data, to show what the columns hold."""
-    _refuse_data_as_header(head, place)
-    return [cells for _, cells in head.below]
-
-
-def _refuse_data_as_header(head: Head, place: Callable[[int], Message], truth: str = "") -> None:
+def open_rows(
+    file: File,
+    head: Head,
+    names: Sequence[str],
+    place: Place,
+    is_long: bool,
+    read: Callable[[Sequence[Reference]], Body],
+) -> OpenFile:
+    """Take this row for the header, unless that would lose a row of data. A long table goes on below its head."""
+    header_place = place(max(head.line, 1))
+    is_late = is_long and not (head.names_found or head.is_complete or any(map(is_position, names)))
     # Whatever the other cells are, a label at the position of the truth would be lost with its row.
-    has_label = any(_recurs(head, at) for at in range(len(head.cells)) if truth == f"@{at + 1}")
-    if head.line and not head.names_found and (has_label or _looks_like_data(head)):
-        columns = listing([f"@{at} ({shorten(cell.strip())})" for at, cell in enumerate(head.names, 1)])
-        raise refusal("files.no-header", place=place(head.line), option=Option("header", False), columns=columns)
+    has_label = any(_recurs(head, at) for at in range(len(head.cells)) if f"@{at + 1}" in names[:1])
+    try:
+        if head.line and not head.names_found and (has_label or _looks_like_data(head)):
+            columns = listing([f"@{at} ({shorten(cell.strip())})" for at, cell in enumerate(head.names, 1)])
+            raise refusal("files.no-header", place=header_place, option=Option("header", False), columns=columns)
+        find_references(names if is_late else (), head.names, header_place)
+    except InputError as error:
+        raise refusal("files.late-header", problem=error.args[0], limit=HEAD_ROWS) if is_late else error from None
+
+    def read_below(references: Sequence[Reference]) -> Body:
+        # Titles are skipped, but not a line that has a label of the truth where the truth stands.
+        positions = [reference.position for reference in references] or [0]
+        labels = set(map(fold, head.column(positions[0]))) - {"", fold(head.cells[positions[0]])}
+        for line, cells in head.rows[: head.at]:
+            if named_width(cells) > max(positions) and fold(cells[positions[0]]) in labels:
+                raise refusal("files.row-above-header", place=place(line), header=head.line)
+        return read(references)
+
+    def may_nest(position: int) -> bool:
+        return any(cell.lstrip().startswith(("[", "{", "(")) for cell in head.column(position))
+
+    return OpenFile(file, head.names, read_below, lambda: [cells for _, cells in head.below], may_nest, header_place)
 
 
-def refuse_late_header(head: Head, names: Sequence[str], place: Callable[[int], Message]) -> None:
-    """For a table that goes on below its head. If no row has any of the names, say how far the search went."""
-    if not (head.names_found or head.is_complete or any(map(is_position, names))):
-        try:
-            find_in_head(head, names, place, {})
-        except InputError as error:
-            raise refusal("files.late-header", problem=error.args[0], limit=HEAD_ROWS) from None
+def without_totals(rows: Iterable[Row], place: Place) -> Iterator[Row]:
+    """Pass on the rows of a table, and refuse a total, which would count as a case if its truth were a valid label."""
+    above: dict[int, str] = {}
+    times: Counter[str] = Counter()
+    widths: Counter[int] = Counter()
+    last_lines, suspects = {}, []
+    for row, below in itertools.pairwise(itertools.chain[Any](rows, [(0, [])])):
+        line, cells = row[:2]
+        filled = {at: cell for at, cell in enumerate(cells) if cell.strip()}
+        # A row's number may stand before its title.
+        titles = [(at, title) for at in itertools.islice(filled, 2) if (title := TOTAL.fullmatch(cells[at]))]
+        if titles and is_blank([it for it in cells[: titles[0][0]] if not is_number(it)]):
+            at, title = titles[0]
+            if title["sure"]:
+                raise refusal("files.total-row", place=place(line), word=shorten(title[0].strip()))
+            times[fold(title[0])] += 1
+            is_beside_group = fold(title["group"]) in map(fold, [above.get(at, ""), *below[1][at : at + 1]])
+            if times[fold(title[0])] == 1 and (is_beside_group or not title["group"]):
+                suspects.append((line, title[0], bool(title["group"]) or not widths))
+        else:
+            above |= filled
+        widths[len(filled)] += 1
+        last_lines[len(filled)] = line
+        yield row
+    # Notes below the table have fewer cells than most of its rows.
+    usual = max(widths, key=widths.__getitem__, default=0)
+    for line, word, is_placed in suspects:
+        is_last = all(line >= last for width, last in last_lines.items() if width >= usual)
+        if times[fold(word)] == 1 and (is_placed or is_last):
+            raise refusal("files.total-row", place=place(line), word=shorten(word.strip()))
 
 
 def _top_of_table(rows: Sequence[Record]) -> int:
