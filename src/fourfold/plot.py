@@ -7,8 +7,7 @@ A figure that the data cannot give raises `fourfold.InputError`.
 """
 
 import inspect
-from collections.abc import Callable
-from typing import TypedDict, TypeVar, Unpack
+from typing import TypedDict, Unpack
 
 from matplotlib.axes import Axes
 from matplotlib.colors import is_color_like
@@ -37,8 +36,6 @@ __all__ = [
     "thresholds",
 ]
 
-_Function = TypeVar("_Function", bound=Callable[..., Axes])
-
 
 class _Look(TypedDict, total=False):
     """The keywords that every figure takes, and hands on to `_plot`."""
@@ -62,21 +59,12 @@ def _plot(
     return draw(chosen, plt.figure(), locale, color, label)
 
 
-def _with_look(function: _Function) -> _Function:
-    """Spell out `**look` in the signature that `help` and notebooks show."""
-    *own, _ = inspect.signature(function).parameters.values()
-    _, *look = inspect.signature(_plot).parameters.values()
-    vars(function)["__signature__"] = inspect.Signature([*own, *look], return_annotation=Axes)
-    return function
-
-
 def _report(result: object) -> Report:
     if not isinstance(result, Evaluation):
         raise refusal("figures.not-an-evaluation", type=type(result).__name__)
     return result._outcome
 
 
-@_with_look
 def confusion(
     result: Evaluation, *, model: str | None = None, metric: str | None = None, **look: Unpack[_Look]
 ) -> Axes:
@@ -84,61 +72,51 @@ def confusion(
     return _plot(chart(_report(result), "confusion", model, metric), **look)
 
 
-@_with_look
 def roc(result: Evaluation, *, model: Names = None, log: bool = False, **look: Unpack[_Look]) -> Axes:
     """ROC curves with their AUCs and pointwise bands. `log` spreads out the low false positive rates."""
     return _plot(chart(_report(result), "roc-log" if log else "roc", model), **look)
 
 
-@_with_look
 def precision_recall(result: Evaluation, *, model: Names = None, **look: Unpack[_Look]) -> Axes:
     """Precision against recall, as steps, above the baseline that the share of positives sets."""
     return _plot(chart(_report(result), "precision-recall", model), **look)
 
 
-@_with_look
 def gains(result: Evaluation, *, model: Names = None, **look: Unpack[_Look]) -> Axes:
     """The share of positives found against the share of rows flagged, between chance and a perfect ranking."""
     return _plot(chart(_report(result), "gains", model), **look)
 
 
-@_with_look
 def lift(result: Evaluation, *, model: Names = None, **look: Unpack[_Look]) -> Axes:
     """Precision over prevalence against the share of rows flagged."""
     return _plot(chart(_report(result), "lift", model), **look)
 
 
-@_with_look
 def thresholds(result: Evaluation, *, model: str | None = None, metrics: Names = None, **look: Unpack[_Look]) -> Axes:
     """Metrics of the 2×2 table against the threshold: recall, specificity, precision and F1, or `metrics`."""
     return _plot(chart(_report(result), "thresholds", model, metrics), **look)
 
 
-@_with_look
 def scores(result: Evaluation, *, model: str | None = None, **look: Unpack[_Look]) -> Axes:
     """A histogram of the scores for each class."""
     return _plot(chart(_report(result), "scores", model), **look)
 
 
-@_with_look
 def reliability(result: Evaluation, *, model: Names = None, **look: Unpack[_Look]) -> Axes:
     """The share of positives against the probability: a smooth curve with its band, groups, and a histogram."""
     return _plot(chart(_report(result), "reliability", model), **look)
 
 
-@_with_look
 def log_loss(result: Evaluation, *, model: str | None = None, **look: Unpack[_Look]) -> Axes:
     """The penalty for the probability given to the true class, with the model's predictions on the curve."""
     return _plot(chart(_report(result), "log-loss", model), **look)
 
 
-@_with_look
 def decision_curve(result: Evaluation, *, model: Names = None, **look: Unpack[_Look]) -> Axes:
     """Net benefit against the threshold probability, beside flagging everyone and no one (Vickers and Elkin 2006)."""
     return _plot(chart(_report(result), "decision-curve", model), **look)
 
 
-@_with_look
 def segments(
     result: Evaluation, *, model: Names = None, metric: str | None = None, by: str | None = None, **look: Unpack[_Look]
 ) -> Axes:
@@ -147,3 +125,10 @@ def segments(
     The defaults are the leading metric and the first `by`.
     """
     return _plot(by_segment(_report(result), model, metric, by), **look)
+
+
+# Spell out `**look` in the signatures that `help` and notebooks show.
+_, *_look = inspect.signature(_plot).parameters.values()
+for _function in (globals()[name] for name in __all__):
+    *_own, _ = inspect.signature(_function).parameters.values()
+    _function.__signature__ = inspect.Signature([*_own, *_look], return_annotation=Axes)

@@ -13,7 +13,7 @@ from support.remedies import COLUMNS, NOT_TYPED, REMEDIES, SHORT, write_files
 
 import fourfold as ff
 from fourfold.cli import PROGRAM
-from fourfold.wording import Locale, Message, _Formatter
+from fourfold.wording import Locale, Message, _worded
 
 TERMINAL = Locale(flags=True)
 
@@ -42,7 +42,7 @@ def split(line):
 
 
 def remedied(command, remedy, message):
-    values = {name: _Formatter(TERMINAL).format_field(value, "") for name, value in message.values.items()}
+    values = {name: _worded(value, "", TERMINAL, str) for name, value in message.values.items()}
     words = split(remedy.format_map(values))
     if words[0] in PROGRAM.commands:
         return words

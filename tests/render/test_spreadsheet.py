@@ -5,7 +5,7 @@ import math
 
 import pytest
 
-from fourfold.render.spreadsheet import csv_bytes
+from fourfold.render.plain import csv_bytes
 
 
 def read(rows):

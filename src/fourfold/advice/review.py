@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from fourfold.advice.audit import Audit
 from fourfold.advice.checks import performance, probabilities, rows, segments
-from fourfold.advice.headline import headline
+from fourfold.advice.guide import headline
 from fourfold.advice.phrases import info, noun, warning
 from fourfold.advice.sizes import classes_needed
 from fourfold.advice.summary import summary

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import product
 
 from fourfold.advice.audit import Audit
-from fourfold.advice.headline import best_first, is_untuned
+from fourfold.advice.guide import best_first, is_untuned
 from fourfold.advice.phrases import estimated, negatives, noun, positives, segment_name, some_of, worded
 from fourfold.inference.intervals import best_of
 from fourfold.metrics.names import find_metric

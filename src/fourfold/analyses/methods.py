@@ -11,8 +11,7 @@ from fourfold.core.version import VERSION
 from fourfold.metrics.names import find_metric, in_order
 from fourfold.render import charts
 from fourfold.render.document import Chart, Document, Value, values, walk
-from fourfold.render.estimates import methods_used, stands_for_the_rest
-from fourfold.render.phrasing import class_names, missing_by_column
+from fourfold.render.phrasing import class_names, methods_used, missing_by_column, stands_for_the_rest
 from fourfold.results import numbers
 from fourfold.results.report import Data
 from fourfold.wording import Message, entry, joined

@@ -19,8 +19,7 @@ from fourfold.render import plain
 from fourfold.render.document import Document, Paragraph, Section
 from fourfold.render.markdown import write_markdown
 from fourfold.render.output import write_whole
-from fourfold.render.plain import Plain, locale_of
-from fourfold.render.spreadsheet import csv_bytes
+from fourfold.render.plain import Plain, csv_bytes, locale_of
 from fourfold.render.text import write_text
 from fourfold.results.report import Data, Finding
 from fourfold.wording import PYTHON, Locale, Message, Terms

@@ -5,10 +5,10 @@ Nothing here needs Matplotlib, which is slow to import. The drawing is in `figur
 
 import contextlib
 import math
-from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple, get_args
+from collections.abc import Callable, Iterator, Sequence
+from typing import Literal, get_args
 
-from fourfold.advice.headline import best_first
+from fourfold.advice.guide import best_first
 from fourfold.core import options
 from fourfold.core.errors import InputError, refusal
 from fourfold.data.cuts import period_start
@@ -42,43 +42,18 @@ VERY_RARE = 0.05
 """Below this share of positives, what matters happens among the few rows with the highest scores."""
 _THRESHOLD_METRICS = ("recall", "specificity", "precision", "f1")
 _MOST_TRENDS, _FOREST_LINES = 4, 60
-
-
-class _Needs(NamedTuple):
-    """What a figure asks of a model and of the rows."""
-
-    of_model: Literal["table", "scores", "probabilities"]
-    classes: tuple[str, ...] = ()
-    takes_tables: bool = False
-    """A model with only a 2×2 table may join those that have more."""
-    single: bool = False
-    """It holds a single model."""
-
-    def met_by(self, model: Model) -> bool:
-        if self.of_model == "table":
-            return model.confusion is not None
-        return model.sweep is not None and (self.of_model == "scores" or model.kind == "prob")
-
-
-_NEEDS = {
-    "confusion": _Needs("table", single=True),
-    "roc": _Needs("scores", ("positive", "negative"), takes_tables=True),
-    "roc-log": _Needs("scores", ("positive", "negative"), takes_tables=True),
-    "precision-recall": _Needs("scores", ("positive",), takes_tables=True),
-    "gains": _Needs("scores", ("positive",)),
-    "lift": _Needs("scores", ("positive",)),
-    "thresholds": _Needs("scores", single=True),
-    "scores": _Needs("scores", single=True),
-    "reliability": _Needs("probabilities"),
-    "log-loss": _Needs("probabilities", single=True),
-    "decision-curve": _Needs("probabilities", ("positive",), takes_tables=True),
-}
+_OF_PROBABILITIES = ("reliability", "log-loss", "decision-curve")
+_OF_ONE_MODEL = ("confusion", "scores", "thresholds", "log-loss")
+_WITH_TABLES = ("roc", "roc-log", "precision-recall", "decision-curve")
+"""The figures in which a model with only a 2×2 table may join those that have more."""
+_NEEDING = {"positive": (*_WITH_TABLES, "gains", "lift"), "negative": ("roc", "roc-log")}
+"""The figures that need rows of each class."""
 
 
 def chart(report: Report, kind: str, model: Names = None, metrics: Names = None) -> Chart:
     """`metrics` are the lines of "thresholds", or the one whose cells "confusion" marks."""
-    models = _models_for(report, model, _NEEDS[kind])
-    subject = models[0].name if _NEEDS[kind].single else None
+    models = _models_for(report, kind, model, single=kind in _OF_ONE_MODEL, takes_tables=kind in _WITH_TABLES)
+    subject = models[0].name if kind in _OF_ONE_MODEL else None
     return Chart(kind, report.data, _styled(report, models, model), subject, _metrics_for(kind, metrics, models[0]))
 
 
@@ -87,12 +62,10 @@ def curve(report: Report, name: str, model: str | None, metrics: Names) -> Colum
     options.choice("name", name, get_args(CurveName))
     if metrics is not None and name != "thresholds":
         raise refusal("figures.metrics-without-thresholds", name=name)
-    needs = _NEEDS[name.removesuffix("_groups").replace("_", "-")]
-    (one,) = _models_for(report, model, needs._replace(single=True, takes_tables=name == "decision_curve"))
-    if name == "thresholds":
-        return one.curves.thresholds(_metrics_for(name, metrics, one))
-    columns: Columns = getattr(one.curves, "gains" if name == "lift" else name)()
-    return columns
+    kind = name.removesuffix("_groups").replace("_", "-")
+    (one,) = _models_for(report, kind, model, single=True, takes_tables=kind == "decision-curve")
+    columns: Callable[..., Columns] = getattr(one.curves, "gains" if name == "lift" else name)
+    return columns(_metrics_for(name, metrics, one)) if name == "thresholds" else columns()
 
 
 def before_and_after(data: Data, *models: Model) -> Chart:
@@ -145,7 +118,7 @@ def every_chart(report: Report) -> Iterator[Chart]:
     """A long forest plot comes in parts."""
     yield from together(report)
     for model in report.models:
-        yield from possible(report, ("confusion", "scores", "thresholds", "log-loss"), model.name)
+        yield from possible(report, _OF_ONE_MODEL, model.name)
     rows = _FOREST_LINES // min(len(report.models), STYLES)
     for by in report.segments:
         whole = by_segment(report, by=by)
@@ -185,18 +158,20 @@ def _named(report: Report, model: Names) -> list[Model]:
     return [one for one in best_first(report) if one.name in (_listed(model) or known)]
 
 
-def _models_for(report: Report, model: Names, needs: _Needs) -> list[Model]:
+def _models_for(report: Report, kind: str, model: Names, single: bool, takes_tables: bool) -> list[Model]:
     """The models that have what a figure needs. It is refused if none has, or if one that was named has not."""
-    models = _named(report, model)
-    tables = [one.name for one in models if needs.takes_tables and one.confusion is not None and one.kind != "prob"]
-    unfit = [one.name for one in models if not needs.met_by(one) and one.name not in tables]
+    need = "table" if kind == "confusion" else "probabilities" if kind in _OF_PROBABILITIES else "scores"
+    having = (one for one in report.models if (one.confusion if need == "table" else one.sweep) is not None)
+    able, models = [one.name for one in having if need != "probabilities" or one.kind == "prob"], _named(report, model)
+    tables = [one.name for one in models if takes_tables and one.confusion is not None and one.kind != "prob"]
+    unfit = [one.name for one in models if one.name not in able + tables]
     fit = [one for one in models if one.name not in unfit]
-    if not fit or not any(map(needs.met_by, report.models)) or (unfit and model is not None):
-        raise refusal(f"figures.needs.{needs.of_model}", models=unfit or tables)
-    if needs.single and len(fit) > 1:
+    if not fit or not able or (unfit and model is not None):
+        raise refusal(f"figures.needs.{need}", models=unfit or tables)
+    if single and len(fit) > 1:
         raise refusal("options.which-model", known=[one.name for one in fit])
-    for side in needs.classes:
-        if not getattr(report.data, f"{side}s"):
+    for side, kinds in _NEEDING.items():
+        if kind in kinds and not getattr(report.data, f"{side}s"):
             raise refusal("figures.needs.class", side=Message(f"figures.{side}"))
     return fit
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from fourfold.render import document as doc
 from fourfold.render import phrasing
 from fourfold.render.document import Document, Element, Table, TableCell, Value, Words, styled
-from fourfold.render.estimates import Footnotes, list_of_methods
+from fourfold.render.phrasing import Footnotes, list_of_methods
 from fourfold.render.typeset import spoken
 from fourfold.wording import Locale, Message
 

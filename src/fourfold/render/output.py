@@ -3,7 +3,6 @@
 import os
 import re
 import stat
-import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -50,7 +49,7 @@ def check_target(path: str | os.PathLike[str], inputs: Iterable[str] = ()) -> Pa
 def write_whole(path: str | os.PathLike[str], content: bytes, inputs: Iterable[str] = ()) -> None:
     """Write a draft beside the file, close it, and only then move it into place."""
     target = check_target(path, inputs)
-    draft = target.with_name(f".fourfold-{uuid.uuid4().hex}")
+    draft = target.with_name(f".fourfold-{os.urandom(16).hex()}")
     with refusing_failure(os.fspath(path)):
         try:
             with draft.open("xb") as file:

@@ -1,7 +1,11 @@
-"""The parts that results share, as plain values for strict JSON and tidy tables. Nothing is rounded."""
+"""Results for programs: the shared parts of the JSON, and tidy rows as CSV. Nothing is rounded."""
 
+import csv
+import io
 import math
-from collections.abc import Hashable, Iterable
+import re
+import unicodedata
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 from fourfold.core import options
@@ -12,6 +16,8 @@ from fourfold.wording import LANGUAGES, TERMS, Locale
 
 SCHEMA = 1
 Plain = dict[str, Any]
+_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@]")
+_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 
 
 def locale_of(lang: str | None, terms: str | None = None) -> Locale:
@@ -76,3 +82,21 @@ def plain_label(label: Hashable) -> object:
     if isinstance(label, LabelSet):
         return list(map(plain_label, label))
     return label if isinstance(label, str | int) or (isinstance(label, float) and math.isfinite(label)) else str(label)
+
+
+def csv_bytes(rows: Sequence[Mapping[str, object]]) -> bytes:
+    """Safe to open in a spreadsheet, with the byte order mark without which Excel garbles Japanese. NaN is empty."""
+    text = io.StringIO()
+    # With all text in quotes, a spreadsheet that splits at semicolons cannot find a formula inside a name.
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    columns = list(dict.fromkeys(key for row in rows for key in row))
+    writer.writerow(columns)
+    writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+    return text.getvalue().encode("utf-8-sig", "backslashreplace")
+
+
+def _cell(value: object) -> object:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    if isinstance(value, str) and _FORMULA.match(unicodedata.normalize("NFKC", value)) and not _NUMBER.fullmatch(value):
+        return "'" + value
+    return None if value != value else value

@@ -6,7 +6,7 @@ from itertools import zip_longest
 from fourfold.render import document as doc
 from fourfold.render import phrasing
 from fourfold.render.document import Document, Element, Styled, Table, Value, Words
-from fourfold.render.estimates import Footnotes, Reading, list_of_methods
+from fourfold.render.phrasing import Footnotes, Reading, list_of_methods
 from fourfold.render.screen import INDENT, Screen
 from fourfold.render.typeset import pad, width
 from fourfold.wording import PYTHON, Locale

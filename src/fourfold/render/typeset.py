@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 
 from fourfold.wording import Locale, Message
 
-# Controls, line separators, marks that reverse the direction of writing, and bytes that were not text.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# Controls, line separators, marks that reverse the writing, bytes that were not text, and what XML forbids.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _NEVER_FIRST = frozenset("、。，．・：；？！）」』】〕］｝〉》ーゝゞ々ぁぃぅぇぉっゃゅょァィゥェォッャュョ％,.:;?!)]%")
 _NEVER_LAST = frozenset("（「『【〔［｛〈《([")
 _EMOJI_STYLE = "\ufe0f"

@@ -2,21 +2,21 @@
 
 import io
 from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import zip_longest
 
 import docx
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
-from docx.oxml.xmlchemy import BaseOxmlElement
 from docx.shared import Inches, Length, Mm, Pt, RGBColor
-from docx.table import _Row
 from docx.text.paragraph import Paragraph
 
 from fourfold.render import document as doc
 from fourfold.render import phrasing
 from fourfold.render.document import Document, Element, Styled, Table, TableCell, Value, Words, styled
-from fourfold.render.estimates import Footnotes
 from fourfold.render.figures.drawing import picture
+from fourfold.render.phrasing import Footnotes
 from fourfold.render.typeset import spoken, width
 from fourfold.wording import Locale, Message
 
@@ -28,7 +28,13 @@ _WIDEST_COLUMN = 34
 
 def write_word(document: Document, locale: Locale) -> bytes:
     writer, content = _Writer(document, locale), io.BytesIO()
-    writer.write_opening()
+    writer.paragraph(document.title, "Title")
+    for number, sentence in enumerate(document.summary):
+        writer.paragraph(sentence, bold=not number)
+    for severity, finding in phrasing.findings(document, locale):
+        writer.paragraph(severity.words, bold=True).add_run(f" {writer.text(finding)}")
+    if account := list(phrasing.account_of_rows(document)):
+        writer.paragraph(" ".join(map(writer.text, account)))
     writer.write(document.blocks)
     writer.file.save(content)
     return content.getvalue()
@@ -36,17 +42,13 @@ def write_word(document: Document, locale: Locale) -> bytes:
 
 class _Writer:
     def __init__(self, document: Document, locale: Locale) -> None:
-        self._document, self._locale = document, locale
-        self._tables = self._figures = 0
-        self.file = docx.Document()
-        self._set_up()
-
-    def _set_up(self) -> None:
         """A4 paper, black type, and none of the template's own metadata."""
+        self.file, self.text = docx.Document(), partial(spoken, locale=locale)
+        self._locale, self._with_intervals = locale, document.level is not None
         page, styles, about = self.file.sections[0], self.file.styles, self.file.core_properties
         page.page_width, page.page_height = _PAGE
         page.left_margin = page.right_margin = _MARGIN
-        about.title, about.author, about.comments = self._text(self._document.title)[:255], "", ""
+        about.title, about.author, about.comments = self.text(document.title)[:255], "", ""
         sizes = {"Normal": 10.5, "Title": 20, "Heading 1": 14, "Heading 2": 11.5, "Caption": 10, "Cell": 9, "Note": 8.5}
         for name, size in sizes.items():
             style = styles[name] if name in styles else styles.add_style(name, styles["Normal"].type)
@@ -61,27 +63,17 @@ class _Writer:
             spacing = styles[name].paragraph_format
             spacing.space_before, spacing.space_after, spacing.line_spacing = Pt(before), Pt(after), 1
 
-    def write_opening(self) -> None:
-        document = self._document
-        self._paragraph(document.title, "Title")
-        for number, sentence in enumerate(document.summary):
-            self._paragraph(sentence, bold=not number)
-        for severity, finding in phrasing.findings(document, self._locale):
-            self._paragraph(severity.words, bold=True).add_run(f" {self._text(finding)}")
-        if account := list(phrasing.account_of_rows(document)):
-            self._paragraph(" ".join(map(self._text, account)))
-
     def write(self, blocks: Iterable[Element]) -> None:
         for block in blocks:
             match block:
                 case doc.Paragraph(words, style):
-                    self._paragraph(words, "Note" if style == "dim" else None)
+                    self.paragraph(words, "Note" if style == "dim" else None)
                 case doc.Items(items):
                     for mark, words in items:
-                        sign = f"{self._text(mark.words)} " if isinstance(mark, Styled) else ""
-                        self._paragraph(sign + self._text(words), "List Bullet")
+                        sign = f"{self.text(mark.words)} " if isinstance(mark, Styled) else ""
+                        self.paragraph(sign + self.text(words), "List Bullet")
                 case doc.Code():
-                    lines = "\n".join(map(self._text, block.lines))
+                    lines = "\n".join(map(self.text, block.lines))
                     self.file.add_paragraph(style="Cell").add_run(lines).font.name = "Consolas"
                 case doc.Table():
                     self._table(block)
@@ -90,68 +82,51 @@ class _Writer:
                 case doc.Chart():
                     self._figure(block)
                 case doc.Topic(folded=False) | doc.Section():
-                    self._paragraph(block.heading, "Heading 1" if isinstance(block, doc.Section) else "Heading 2")
+                    self.paragraph(block.heading, "Heading 1" if isinstance(block, doc.Section) else "Heading 2")
                     self.write(block.blocks)
                 case doc.Explorer():
                     self.write(block.blocks)
 
-    def _text(self, words: Words) -> str:
-        # XML cannot hold these two code points, nor the controls that `spoken` writes out.
-        return spoken(words, self._locale).replace("\ufffe", "\\ufffe").replace("\uffff", "\\uffff")
-
-    def _paragraph(self, words: Words, style: str | None = None, bold: bool = False) -> Paragraph:
+    def paragraph(self, words: Words, style: str | None = None, bold: bool = False) -> Paragraph:
         paragraph = self.file.add_paragraph(style=style)
-        paragraph.add_run(self._text(words)).bold = bold or None
+        paragraph.add_run(self.text(words)).bold = bold or None
         return paragraph
 
     def _table(self, table: Table) -> None:
         """Rules run above and below the table and under its header, and nowhere else."""
-        self._tables += 1
-        caption = self._paragraph(Message("paper.table", number=self._tables, title=table.title), "Caption")
-        caption.paragraph_format.keep_with_next = True
-        footnotes, size = Footnotes(self._locale, self._document.level is not None), len(table.header)
+        caption = Message("paper.table", number=len(self.file.tables) + 1, title=table.title)
+        self.paragraph(caption, "Caption").paragraph_format.keep_with_next = True
+        footnotes, size = Footnotes(self._locale, self._with_intervals), len(table.header)
         lines = [[self._cell(cell, footnotes) for cell in row[:size]] for row in (table.header, *table.rows) if row]
-        grid = self.file.add_table(0, size)
-        grid.autofit = False
+        # Word's own style has those rules. Its stripes and its bold first column are switched off.
+        grid = self.file.add_table(0, size, "Light Shading")
+        grid.autofit, switches = False, {"val": "0620", "firstColumn": "0", "noHBand": "1"}
+        grid._tbl.tblPr.xpath("w:tblLook")[0].attrib.update({qn(f"w:{key}"): it for key, it in switches.items()})
         for column, share in zip(grid.columns, _shares(lines), strict=True):
             column.width = Length(int(_TEXT_WIDTH * share))
         for number, line in enumerate(lines):
-            row = grid.add_row()
-            rules = ["top", "bottom"] if not number else ["bottom"] if number == len(lines) - 1 else []
-            self._fill(row, line, table.align.ljust(size, "<"), rules, is_header=not number)
-        notes = [*map(self._text, table.notes), *(f"{mark} {self._text(reason)}" for mark, reason in footnotes)]
-        self._paragraph(" ".join(" ".join(notes).split("\n")), "Note")
+            row, is_heading = grid.add_row(), not number or len(line) == 1 or None
+            # A row is never split between pages, and the header is repeated on each.
+            row._tr.get_or_add_trPr().extend(map(OxmlElement, ["w:cantSplit", *["w:tblHeader"] * (not number)]))
+            cells = row.cells if len(line) > 1 else [row.cells[0].merge(row.cells[-1])]
+            for cell, text, side in zip_longest(cells, line, table.align[: len(cells)]):
+                paragraph = cell.paragraphs[0]
+                paragraph._p.style = "Cell"  # Setting it by name would search all the styles for every cell.
+                paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if side == ">" else None
+                paragraph.add_run(text).bold = paragraph.paragraph_format.keep_with_next = is_heading
+        notes = [*map(self.text, table.notes), *(f"{mark} {self.text(reason)}" for mark, reason in footnotes)]
+        self.paragraph(" ".join(notes).replace("\n", " "), "Note")
 
     def _cell(self, cell: TableCell, footnotes: Footnotes) -> str:
-        return str(footnotes.read(cell)) if isinstance(cell, Value) else self._text(styled(cell).words)
-
-    def _fill(self, row: _Row, line: Sequence[str], align: str, rules: Sequence[str], is_header: bool) -> None:
-        # A row is never split between pages, and the header is repeated on each.
-        row._tr.get_or_add_trPr().extend(map(_element, ["cantSplit", *["tblHeader"] * is_header]))
-        cells = row.cells if len(line) > 1 else [row.cells[0].merge(row.cells[-1])]
-        for column, cell in enumerate(cells):
-            if rules:
-                borders = _element("tcBorders")
-                borders.extend(_element(side, val="single", sz="6") for side in rules)
-                cell._tc.get_or_add_tcPr().append(borders)
-            paragraph = cell.paragraphs[0]
-            paragraph._p.style = "Cell"  # Setting it by name would search all the styles for every cell.
-            paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if align[column] == ">" else None
-            if is_header or len(line) == 1:
-                paragraph.paragraph_format.keep_with_next = True
-            paragraph.add_run(line[column] if column < len(line) else "").bold = is_header or len(line) == 1 or None
+        return str(footnotes.read(cell)) if isinstance(cell, Value) else self.text(styled(cell).words)
 
     def _figure(self, chart: doc.Chart) -> None:
-        self._figures += 1
-        content, ax = picture(chart, "png", self._locale)
-        holder = self.file.add_paragraph()
-        holder.paragraph_format.keep_with_next = True
+        (content, ax), (title, reading) = picture(chart, "png", self._locale), phrasing.caption(chart)
         size = min(Inches(ax.figure.bbox.width / ax.figure.dpi), _TEXT_WIDTH)
-        shape = holder.add_run().add_picture(io.BytesIO(content), width=size)
-        title, reading = phrasing.caption(chart)
-        shape._inline.docPr.set("descr", self._text(title))
-        caption = self._paragraph(Message("paper.figure", number=self._figures, title=title), "Caption")
-        caption.add_run(f" {self._text(reading)}").bold = False
+        self.file.add_picture(io.BytesIO(content), width=size)._inline.docPr.set("descr", self.text(title))
+        self.file.paragraphs[-1].paragraph_format.keep_with_next = True
+        caption = self.paragraph(Message("paper.figure", number=len(self.file.inline_shapes), title=title), "Caption")
+        caption.add_run(f" {self.text(reading)}").bold = False
 
 
 def _shares(lines: Sequence[Sequence[str]]) -> list[float]:
@@ -162,8 +137,3 @@ def _shares(lines: Sequence[Sequence[str]]) -> list[float]:
         for at, name in enumerate(header)
     ]
     return [need / sum(needs) for need in needs]
-
-
-def _element(name: str, **attributes: str) -> BaseOxmlElement:
-    element: BaseOxmlElement = OxmlElement(f"w:{name}", {qn(f"w:{key}"): value for key, value in attributes.items()})
-    return element

@@ -12,10 +12,12 @@ Users' text is only ever a value, never a template.
 """
 
 import functools
+import pkgutil
 import re
 import shlex
 import string
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import tomllib
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, NamedTuple, get_args
 
 Language = Literal["en", "ja"]
@@ -62,15 +64,17 @@ class Message:
     def text(self, locale: Locale = PYTHON, escape: Callable[[str], str] = str) -> str:
         """`escape` is applied to the values, and not to the templates."""
         template = _clinical(self.code, locale.lang) if locale.terms == "clinical" else entry(self.code)[locale.lang]
-        return _Formatter(locale, escape).vformat(template, (), self.values)
+        parts: list[str] = []
+        for literal, name, spec, conversion in string.Formatter().parse(template):
+            value = "" if name is None else Option(name[1:], ...) if name[0] == "@" else self.values[name]
+            parts += literal, _worded(repr(value) if conversion else value, spec or "", locale, escape)
+        return "".join(parts)
 
     def options(self) -> list[str]:
         """The names of the options that it mentions, also within its values."""
         names = re.findall(r"\{@(\w+)\}", entry(self.code)["en"])
-        for value in self.values.values():
-            names += (
-                value.options() if isinstance(value, Message) else [value.name] if isinstance(value, Option) else []
-            )
+        names += [value.name for value in self.values.values() if isinstance(value, Option)]
+        names += [name for value in self.values.values() if isinstance(value, Message) for name in value.options()]
         return list(dict.fromkeys(names))
 
     def __str__(self) -> str:
@@ -117,45 +121,29 @@ def _clinical(code: str, lang: str) -> str:
 
 @functools.cache
 def _topic(name: str) -> dict[str, Any]:
-    import pkgutil
-    import tomllib
-
     return tomllib.loads((pkgutil.get_data(__name__, f"{name}.toml") or b"").decode())
 
 
-class _Formatter(string.Formatter):
-    def __init__(self, locale: Locale, escape: Callable[[str], str] = str) -> None:
-        self.locale, self.escape = locale, escape
+def _worded(value: Any, spec: str, locale: Locale, escape: Callable[[str], str]) -> str:
+    if isinstance(value, Message):
+        return value.text(locale, escape)
+    if isinstance(value, Option):
+        argument = value.name if value.value is ... else f"{value.name}={value.value!r}"
+        return escape(_as_flags(*value) if locale.flags else argument)
+    if isinstance(value, list):
+        *others, last = [_worded(item, spec, locale, escape) for item in value] or [""]
+        # A Japanese noun that ends in Latin letters carries a space, which no comma needs.
+        return ("、" if locale.lang == "ja" else ", ").join([*(each.removesuffix(" ") for each in others), last])
+    return f"{value:,} {spec.split('|')[value != 1]}" if "|" in spec else escape(format(value, spec))
 
-    def get_value(self, key: int | str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
-        if isinstance(key, str) and key.startswith("@"):
-            return flag(key[1:]) if self.locale.flags else key[1:]
-        return super().get_value(key, args, kwargs)
 
-    def format_field(self, value: Any, format_spec: str) -> str:
-        if isinstance(value, Message):
-            return value.text(self.locale, self.escape)
-        if isinstance(value, Option):
-            return self.escape(self._option(value))
-        if isinstance(value, list):
-            comma = "、" if self.locale.lang == "ja" else ", "
-            *others, last = [self.format_field(item, format_spec) for item in value] or [""]
-            # A Japanese noun that ends in Latin letters carries a space, which no comma needs.
-            return comma.join([*(each.removesuffix(" ") for each in others), last])
-        if "|" in format_spec:
-            return f"{value:,} {format_spec.split('|')[value != 1]}"
-        return self.escape(format(value, format_spec))
-
-    def _option(self, option: Option) -> str:
-        if not self.locale.flags:
-            return option.name if option.value is ... else f"{option.name}={option.value!r}"
-        if option == ("confidence", None):
-            return flag("as_observed")
-        if option.value is ... or option == ("header", False):
-            return flag(option.name)
-        if isinstance(option.value, Mapping):
-            return self._option(option._replace(value=[f"{name}={each}" for name, each in option.value.items()]))
-        if isinstance(option.value, list):
-            return " ".join(self._option(option._replace(value=each)) for each in option.value)
-        text = str(option.value)
-        return f"{flag(option.name)} {text if text.isalnum() else shlex.quote(text)}"
+def _as_flags(name: str, value: object) -> str:
+    if (name, value) == ("confidence", None):
+        return flag("as_observed")
+    if value is ... or (name, value) == ("header", False):
+        return flag(name)
+    if isinstance(value, Mapping):
+        value = [f"{key}={each}" for key, each in value.items()]
+    if isinstance(value, list):
+        return " ".join(_as_flags(name, each) for each in value)
+    return f"{flag(name)} {value if str(value).isalnum() else shlex.quote(str(value))}"

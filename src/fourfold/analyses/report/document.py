@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from fourfold.advice.headline import best_first
+from fourfold.advice.guide import best_first
 from fourfold.analyses.guide import advice_topic
 from fourfold.analyses.methods import series
 from fourfold.analyses.report import metric_tables, segment_tables

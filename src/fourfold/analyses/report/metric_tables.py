@@ -5,7 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
-from fourfold.advice.headline import best_first
+from fourfold.advice.guide import best_first
 from fourfold.advice.phrases import noun, worded
 from fourfold.advice.summary import rests_on_few_errors
 from fourfold.core.estimate import Estimate

@@ -7,7 +7,7 @@ are folded away do those of most concern come first.
 from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 
-from fourfold.advice.headline import best_first
+from fourfold.advice.guide import best_first
 from fourfold.advice.phrases import noun, segment_name
 from fourfold.advice.sizes import classes_needed, is_small
 from fourfold.analyses.report.metric_tables import (

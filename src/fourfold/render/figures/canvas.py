@@ -140,10 +140,8 @@ class Canvas:
         if estimate := one.model.metrics.get(area):
             value = f"{numbers.value(estimate)} {numbers.interval(estimate)}".strip()
             label = self.say(f"area.{area}", model=label, value=value)
-        if artists and one.named:
-            self._models.setdefault(label, artists)
-        elif artists:
-            self.key(artists[0], self.say("other-models"))
+        if artists:
+            self._models.setdefault(label if one.named else self.say("other-models"), artists)
 
     def finish(self, legend_below: bool) -> None:
         """Keep the earlier charts in view, and give all of them and the user's own labelled lines one legend."""

@@ -11,8 +11,8 @@ from fourfold.advice.sizes import classes_needed, is_small
 from fourfold.core.estimate import Estimate
 from fourfold.data.labels import MISSING_SEGMENT
 from fourfold.render.document import Chart, Series, Value
-from fourfold.render.estimates import reading, span
 from fourfold.render.figures.canvas import GREY, REFERENCE, Canvas
+from fourfold.render.phrasing import reading, span
 from fourfold.render.typeset import distinct, label_lines, short
 from fourfold.results.report import Segment
 from fourfold.wording import Message

@@ -17,7 +17,7 @@ from fourfold.metrics.names import find_metric
 from fourfold.render import document as doc
 from fourfold.render import phrasing
 from fourfold.render.document import Chart, Document, Element, Topic, styled, values, walk
-from fourfold.render.estimates import Footnotes, list_of_methods, span
+from fourfold.render.phrasing import Footnotes, list_of_methods, span
 from fourfold.wording import Locale, Message
 
 _MOST_BYTES = 1_950_000
