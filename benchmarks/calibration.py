@@ -162,7 +162,8 @@ def auto(studies):
             *(f"{count / studies:.1%}" for count in (*map(chosen.__getitem__, methods), covered)),
         ]
 
-    cases = [(design, "calibrated") for design in DESIGNS]
+    fresh = [Design("400 rows, half positive", 400, 0, spread=2.5), Design("80 clusters of 8", 640, -2, 8, spread=1)]
+    cases = [(design, "calibrated") for design in DESIGNS + fresh]
     cases += [(design, model) for model in ("too high", "overconfident") for design in DESIGNS[:2]]
     cases += [(Design("200 rows", 200), model) for model in ("calibrated", "slope 0.5", "overconfident")]
     cases += [(DESIGNS[1], "bent"), (Design("10,000 rows", 10_000), "bent")]

@@ -1,6 +1,5 @@
 """Try the maps from the simplest on, and keep one if it is needed and does better on rows that it has not seen."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -20,7 +19,6 @@ from fourfold.engines.memory import InMemory
 from fourfold.inference.intervals import estimate
 from fourfold.inference.measure import measure
 from fourfold.inference.method import Method
-from fourfold.inference.moments import Key
 from fourfold.inference.statistic import Design
 from fourfold.inference.study import ModelSpec
 from fourfold.io.load import load
@@ -45,9 +43,8 @@ def mend(setup: Setup, asked: str, method: Method) -> Calibration:
         before = review(_report(cohort, method))
         if not 0 < before.data.positives < before.data.n:
             raise refusal("calibrate.refused.one-class")
-        folds = split(rows, method.seed)
-        name, found, mended, trials = _choose(folds, asked, before.models[0].metrics, setup.design, method)
-        models = before.models
+        folds, models = split(rows, method.seed), before.models
+        name, found, mended, trials = _choose(folds, asked, setup.design, method)
         if found != UNCHANGED:
             dataset = InMemory(replace(folds.rows, predictions=(mended,)))
             models += _report(Cohort(setup, loaded._replace(dataset=dataset)), method).models
@@ -69,21 +66,18 @@ def _report(cohort: Cohort, method: Method) -> Report:
     return assess(cohort, specs, specs, method, metrics_named=True, baseline=None)
 
 
-def _choose(
-    folds: Folds, asked: str, before: Mapping[str, Estimate], design: Design, method: Method
-) -> tuple[str, Map, Floats, list[Trial]]:
+def _choose(folds: Folds, asked: str, design: Design, method: Method) -> tuple[str, Map, Floats, list[Trial]]:
     """The name of the map to take, the map, its cross-fitted probabilities, and all that were tried.
 
     A map is taken for a clear gain in log loss, or for any gain if its own metric shows a clear fault. Such a fault
-    shows on far fewer rows than the gain does.
+    shows on far fewer rows than the gain does. Two metrics can show one by chance, so they share the risk (Bonferroni).
     """
 
-    def compared(candidate: Floats, rival: Floats) -> list[Estimate]:
-        """The candidate's log loss, and its paired difference from the rival's."""
-        dataset = InMemory(replace(folds.rows, predictions=(rival, candidate)))
-        specs = [ModelSpec("", "prob", None).wanting([find_metric("log_loss")])] * 2
-        statistics = measure(dataset, specs, design, method, baseline=0).statistics
-        return [estimate(statistics[Key("log_loss", 1, baseline)], method) for baseline in (None, 0)]
+    def measured(metric: str, *probs: Floats, level: float = method.level) -> list[Estimate]:
+        """The metric of the last probabilities, and then its paired difference from any others."""
+        specs = [ModelSpec("", "prob", None).wanting([find_metric(metric)])] * len(probs)
+        found = measure(InMemory(replace(folds.rows, predictions=probs)), specs, design, method, baseline=0).statistics
+        return [estimate(found[key], method._replace(level=level)) for key in found if key.model == len(probs) - 1]
 
     prob, trials = folds.rows.predictions[0], []
     chosen: tuple[str, Map, Floats] = "none", UNCHANGED, prob
@@ -92,11 +86,11 @@ def _choose(
         fit = fitter(name, prob)
         if (found := fit(folds.rows)) is None or (mended := folds.cross_fitted(fit)) is None:
             continue
-        (loss, change), symptom = compared(mended, prob), _SIMPLEST_FIRST[name]
-        needed = symptom is not None and differs_from_one(before[symptom])
+        (loss, change), symptom = measured("log_loss", prob, mended), _SIMPLEST_FIRST[name]
+        needed = symptom is not None and differs_from_one(*measured(symptom, prob, level=(1 + method.level) / 2))
         trials.append(Trial(name, loss, change, symptom if needed else None))
         if (rival := chosen[-1]) is not prob:
-            _, change = compared(mended, rival)
+            _, change = measured("log_loss", rival, mended)
         if asked != "auto" or is_clear_gain(change) or (needed and change.value < 0):
             chosen = name, found, mended
     if not trials:
