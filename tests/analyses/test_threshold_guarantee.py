@@ -53,6 +53,14 @@ def test_an_audit_whose_low_scores_hide_the_misses_shows_precision_but_not_recal
     assert chosen("precision>=0.4", **study.design, prob=study.prob[0])[0] is not None
 
 
+@pytest.mark.parametrize("cell, thin", [("strata-100:10:1", True), ("case-control-2%", False)])
+def test_thinly_sampled_low_scores_are_named_as_the_obstacle(cell, thin):
+    study = CELLS[cell].draw(np.random.default_rng(0))
+    findings = ff.choose_threshold(**study.design, prob=study.prob[0], require="recall>=0.995").to_dict()["findings"]
+    (said,) = (each["message"] for each in findings if each["code"] == "too-few-rows")
+    assert ("sampled thinly" in said) == thin
+
+
 def test_weights_that_depend_on_the_class_alone_change_no_bound_on_recall():
     study = CELLS["case-control-2%"].draw(np.random.default_rng(0))
     plain = chosen("recall>=0.9", truth=study.truth, prob=study.prob[0])

@@ -19,10 +19,12 @@ from fourfold.inference.study import ModelSpec
 from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.results.numbers import number, percent
 from fourfold.results.report import Finding
-from fourfold.wording import Message, Option
+from fourfold.wording import Message, Option, joined
 
 _STEADY = 0.8
 """Requirements are barely met if a smaller share of the resamples has a threshold."""
+_THIN = 3
+"""The unflagged rows were sampled thinly if a true negative weighs so many times as much as a false positive."""
 
 _SMALL = [step / 10**digits for digits in (6, 5, 4, 3) for step in (1, 2, 5)]
 _SHARES = sorted({*_SMALL, *(step / 100 for step in range(1, 100)), *(round(1 - gap, 6) for gap in _SMALL)})
@@ -53,9 +55,13 @@ def obstacles(search: Search, objective: Objective, scale: Scale) -> list[Findin
         names = dict.fromkeys(each.metric.name for each in objective.requirements)
         seen = {name: worded(number(objective.value(name, selection.table).item()), name) for name in names}
         values = [Message("threshold.has", metric=noun(name), value=value) for name, value in seen.items()]
-        flagged, threshold = int(search.tabulate(selection.threshold).rows[:2].sum()), scale.text(selection.threshold)
-        said = {"threshold": threshold, "flagged": flagged, "values": values, "level": 100 * objective.confidence}
-        code, why = "too-few-rows", Message("threshold.obstacle.sample", **said)
+        table, threshold = search.tabulate(selection.threshold), scale.text(selection.threshold)
+        said = {"threshold": threshold, "values": values, "level": 100 * objective.confidence}
+        code, why = "too-few-rows", Message("threshold.obstacle.sample", flagged=int(table.rows[:2].sum()), **said)
+        _, of_fp, _, of_tn = table.total_weight / np.maximum(table.rows, 1)
+        if of_tn > _THIN * of_fp > 0 and common_limit(it.metric for it in objective.requirements) != "false-alarms":
+            share = table.missed_row_weights(search.weight_ratio)[2] / search.classes.total_weight[0]
+            why = joined([why, Message("threshold.obstacle.thin", share=percent(share))])
     elif unmet := [
         each.text for each in objective.requirements if not search.best(observed._replace(requirements=(each,)))
     ]:

@@ -6,20 +6,18 @@ original rows, and the mean of this gap is the optimism (Efron 1983; Harrell, Le
 
 import math
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from fourfold.analyses.threshold.objective import COST, Objective
 from fourfold.analyses.threshold.search import Search, Selection, best_of_each, row_terms, tables_of, worth_trying
-from fourfold.core.arrays import Array, Floats, Index
+from fourfold.core.arrays import Floats, Index
 from fourfold.core.groups import concatenated
 from fourfold.data.rows import Rows
 from fourfold.inference.resampling import Resampler
 from fourfold.inference.simultaneous import Tables
 from fourfold.metrics.names import find_metric
-from fourfold.metrics.partitions import Partition
 
 _RESAMPLES = 200
 _ALL_SCORES = 5000
@@ -31,8 +29,6 @@ class OptimismCorrected(NamedTuple):
     """What to expect of the chosen threshold on new data."""
 
     expected: dict[str, float]
-    flagged: float
-    """The weighted share of rows."""
     thresholds: tuple[float, float]
     """Four in five of the resamples' thresholds lie between these."""
     resamples: int
@@ -44,13 +40,18 @@ def correct_for_optimism(
     search: Search, rows: Rows, objective: Objective, selection: Selection, resamples: int | None, seed: int
 ) -> OptimismCorrected | None:
     """`rows` are those of the search. None if no resample has a threshold."""
-    scores = int(np.sum(search.ranked.scan(Partition.distinct_scores)))
-    resampler = Resampler(_to_resample(search, rows, objective, selection, scores))
+    costs, scores = objective.row_costs(rows), 0
+    if costs is not None:
+        # As a second prediction, the costs keep rows apart when equal ones are merged.
+        rows = replace(rows, predictions=(rows.predictions[0], costs))
+    elif rows.weight is None and rows.cluster is None:
+        rows, scores = _grouped(search, selection)
+    resampler = Resampler(rows)
     rows, score = resampler.rows, resampler.rows.predictions[0]
     # Large data gets fewer resamples: each costs more, and there is less optimism to find.
     resamples = resamples or min(max(10_000_000 // max(len(rows), scores), 10), _RESAMPLES)
-    # Any costs are the second prediction. Counts are left out here, because each resample has its own.
-    terms = row_terms(replace(rows, count=None), rows.predictions[1] if objective.costs_by_row else None)
+    # Counts are left out here, because each resample has its own.
+    terms = row_terms(replace(rows, count=None), None if costs is None else rows.predictions[1])
     terms["total_weight"] = np.array([rows.positive, ~rows.positive]) * (1.0 if rows.weight is None else rows.weight)
 
     def tables_at(last_flagged: Index, counts: Floats) -> Tables:
@@ -76,9 +77,7 @@ def correct_for_optimism(
     original = tables_at(positions, rows.count[None])
     expected = _corrected(objective, selection.table, concatenated(selected), original, concatenated(fixed))
     thresholds, tenth = np.sort(score[positions]).tolist(), len(positions) // 10
-    tp, fp, fn, tn = selection.table.total_weight[:, 0].tolist()
-    flagged = ((tp + fn) * expected["recall"] + (fp + tn) * expected["fpr"]) / (tp + fp + fn + tn)
-    return OptimismCorrected(expected, flagged, (thresholds[tenth], thresholds[-1 - tenth]), resamples, len(positions))
+    return OptimismCorrected(expected, (thresholds[tenth], thresholds[-1 - tenth]), resamples, len(positions))
 
 
 def _corrected(
@@ -112,39 +111,17 @@ def _mean(gaps: Floats) -> float:
     return float(gaps.mean()) if len(gaps) else 0.0
 
 
-def _to_resample(search: Search, rows: Rows, objective: Objective, selection: Selection, scores: int) -> Rows:
-    """The rows with any costs as a second prediction, which keeps them apart when equal rows are merged."""
-    costs = objective.row_costs(rows)
-    if costs is None and rows.weight is None and rows.cluster is None:
-        return _grouped(search, selection, coarse=scores > _ALL_SCORES)
-    predictions = (rows.predictions[0],) if costs is None else (rows.predictions[0], costs)
-    return Rows(rows.positive, predictions, rows.weight, rows.count, rows.cluster)
-
-
-def _grouped(search: Search, selection: Selection, coarse: bool) -> Rows:
-    """Plain rows as counts of each class at a limited number of scores, which makes a resample of any size cheap.
+def _grouped(search: Search, selection: Selection) -> tuple[Rows, int]:
+    """Plain rows as counts of each class at a limited number of scores, and how many distinct scores they had.
 
     Resamples select thresholds near the chosen one, so the groups are single rows there and grow with the distance.
     """
-    ranks = None
-    if coarse:
+    score, tp, fp = map(np.concatenate, zip(*search.ranked.scan(lambda it: it.cuts[:3]), strict=True))
+    at: Index | slice = slice(None)
+    if len(score) > _ALL_SCORES:
         flagged, unflagged = selection.table.total_weight.reshape(2, 2).sum(axis=1)
         above, below = (np.geomspace(1, rows + 1, _STEPS).round() - 1 for rows in (flagged - 1, unflagged))
-        ranks = np.concatenate([flagged - above, flagged + below])
-    parts = search.ranked.scan(partial(_cuts_of, ranks))
-    score, tp, fp = _thinned(ranks, *map(np.concatenate, zip(*parts, strict=True)))
-    count = np.diff([tp, fp], prepend=0).ravel()
-    return Rows(np.arange(len(count)) < len(score), (np.tile(score, 2),), count=count)[np.flatnonzero(count)]
-
-
-def _cuts_of(ranks: Floats | None, partition: Partition) -> tuple[Array, Floats, Floats]:
-    return _thinned(ranks, *partition.cuts[:3])
-
-
-def _thinned(ranks: Floats | None, score: Array, tp: Floats, fp: Floats) -> tuple[Array, Floats, Floats]:
-    """Of some falling thresholds, the first that flag at least these numbers of rows, or without `ranks` all."""
-    if ranks is None:
-        return score, tp, fp
-    at = np.unique((tp + fp).searchsorted(ranks))
-    at = at[at < len(score)]
-    return score[at], tp[at], fp[at]
+        at = np.unique((tp + fp).searchsorted(np.concatenate([flagged - above, flagged + below])))
+    count = np.diff([tp[at], fp[at]], prepend=0)
+    side, group = count.nonzero()
+    return Rows(side == 0, (score[at][group],), count=count[side, group]), len(score)

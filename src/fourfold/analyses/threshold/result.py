@@ -100,28 +100,22 @@ class ThresholdChoice(Result):
         )
 
 
-def _goal(objective: Objective) -> dict[str, object]:
-    """The values for the sentences that say what was sought."""
-    if objective.costs:
-        fp, fn = (
-            Message("threshold.text.by-row", column=cost) if isinstance(cost, str) else f"{cost:,.12g}"
-            for cost in objective.costs
-        )
+def _goal(choice: ThresholdChoice, wording: str) -> Message:
+    """A sentence that says what was sought. `{among}` in its code stands for how requirements had to hold."""
+    name, requirements, confidence, costs, _ = choice._objective
+    if costs:
+        fp, fn = (Message("threshold.text.by-row", column=it) if isinstance(it, str) else f"{it:,.12g}" for it in costs)
         best = Message("threshold.text.cheapest", fp=fp, fn=fn)
     else:
-        best = Message("threshold.text.highest", metric=noun(objective.name))
-    level = objective.confidence and numbers.level(objective.confidence)
-    return {"best": best, "requirements": [it.text for it in objective.requirements], "level": level}
-
-
-def _among(objective: Objective) -> str:
-    return "best-of-all" if not objective.requirements else "best-assured" if objective.confidence else "best-observed"
+        best = Message("threshold.text.highest", metric=noun(name))
+    among = "assured" if confidence else "observed" if requirements else "of-all"
+    said = {"model": choice._model, "requirements": [it.text for it in requirements], "best": best}
+    return Message(wording.format(among=among), level=confidence and numbers.level(confidence), **said)
 
 
 def _answer(choice: ThresholdChoice) -> Iterator[Message]:
-    goal = _goal(choice._objective) | {"model": choice._model}
     if choice._cut is None:
-        yield Message("threshold.text.none-shown" if choice._objective.confidence else "threshold.text.none", **goal)
+        yield _goal(choice, "threshold.text.none-shown" if choice._objective.confidence else "threshold.text.none")
         return
     code = "threshold.text.answer-lower" if choice._scale.lower else "threshold.text.answer"
     threshold = choice._scale.text(choice._cut)
@@ -129,7 +123,7 @@ def _answer(choice: ThresholdChoice) -> Iterator[Message]:
         code = "threshold.text.answer-limit"
     yield Message(code, model=phrasing.score_name(choice._model, choice._scale), threshold=threshold)
     yield from phrasing.score_legend(choice._model, choice._scale)
-    yield Message(f"threshold.text.{_among(choice._objective)}", **goal)
+    yield _goal(choice, "threshold.text.best-{among}")
     if choice._corrected:
         rates = {name: numbers.percent(choice._expected[name]) for name in ("recall", "fpr")}
         yield Message(
@@ -140,30 +134,28 @@ def _answer(choice: ThresholdChoice) -> Iterator[Message]:
 
 
 def _performance(choice: ThresholdChoice, table: Confusion) -> Table:
-    corrected, confidence, scale = choice._corrected, choice._objective.confidence, choice._scale
-    header: list[Words] = [Message("text.metric"), Message("threshold.text.apparent")]
+    objective, corrected, scale = choice._objective, choice._corrected, choice._scale
+    columns = {"apparent": choice._apparent} | ({"expected": corrected.expected} if corrected else {})
+    header = [Message("text.metric"), *(Message(f"threshold.text.{kind}") for kind in columns)]
     rows: list[list[TableCell]] = []
-    for name in dict.fromkeys(
-        [choice._objective.name, *(each.metric.name for each in choice._objective.requirements), *_ALWAYS]
-    ):
+    for name in dict.fromkeys([objective.name, *(each.name for each in objective.metrics), *_ALWAYS]):
         if name in choice._apparent:
             label = _label(name, choice)
             quantity = label if name == COST else name
             rows.append([label, Value(quantity, Estimate(choice._apparent[name]), counts=choice._counts)])
             rows[-1] += [Value(quantity, Estimate(corrected.expected[name]))] if corrected else []
-            rows[-1] += [_bounds(name, choice)] if confidence else []
-    flagged = (table.tp + table.fp) / (table.tp + table.fp + table.fn + table.tn)
-    rows.append([Message("threshold.text.flagged"), numbers.percent(flagged)])
+            rows[-1] += [_bounds(name, choice)] if objective.confidence else []
+    share = (table.tp + table.fn) / (table.tp + table.fp + table.fn + table.tn)
+    flagged = (numbers.percent(share * it["recall"] + (1 - share) * it["fpr"]) for it in columns.values())
+    rows.append([Message("threshold.text.flagged"), *flagged])
     notes = []
     if corrected:
-        header.append(Message("threshold.text.expected"))
-        rows[-1].append(numbers.percent(corrected.flagged))
         ends = map(scale.written, corrected.thresholds[:: -1 if scale.lower else 1])
         low, high = (f"{end:.6g}" if isinstance(end, float) else end for end in ends)
         spread = Message(f"threshold.text.spread{'-none' * (low == high)}", low=low, high=high)
         notes.append(Message("threshold.text.corrected", resamples=corrected.resamples, spread=spread))
-    if confidence:
-        header.append(Message("threshold.text.assured", level=numbers.level(confidence)))
+    if objective.confidence:
+        header.append(Message("threshold.text.assured", level=numbers.level(objective.confidence)))
     return Table(Message("threshold.text.performance"), header, rows, "<>>>", notes)
 
 
@@ -184,7 +176,7 @@ def _label(name: str, choice: ThresholdChoice) -> Message:
 
 
 def _methods(choice: ThresholdChoice) -> Iterator[Message]:
-    yield Message(f"paper.choice.{_among(choice._objective)}", model=choice._model, **_goal(choice._objective))
+    yield _goal(choice, "paper.choice.best-{among}")
     if choice._cut is None:
         yield Message("paper.choice.none")
     elif choice._corrected:
