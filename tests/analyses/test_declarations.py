@@ -35,13 +35,14 @@ class Options(TypedDict, total=False):
 @dataclass(frozen=True)
 class Echo:
     options: dict
+    findings: tuple = ()
     settings: dict = field(default_factory=dict)
 
     def _estimates(self):
         return []
 
-    def _finished(self, settings, *_):
-        return Echo(self.options, settings)
+    def _noted(self, _):
+        return self
 
 
 @analysis("cli.report", refuses={"by": "threshold.refused.by"})

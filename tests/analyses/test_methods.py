@@ -8,7 +8,7 @@ import pytest
 from support.evaluations import sample
 
 import fourfold as ff
-from fourfold.analyses.declarations import analysis_of
+from fourfold.analyses.declarations import options_of
 from fourfold.analyses.methods import methods_paragraph
 from fourfold.inference import linearized
 from fourfold.wording import Locale, entry
@@ -83,7 +83,7 @@ def test_every_method_in_the_source_has_a_name_and_a_source():
 @pytest.mark.parametrize("function", [ff.evaluate, ff.compare, ff.gate, ff.choose_threshold])
 def test_every_option_that_shapes_the_numbers_has_a_sentence(function):
     said = {*entry("paper.settings"), *" ".join(SAID_ELSEWHERE.values()).split()}
-    options = analysis_of(function).options.values()
+    options = options_of(function).values()
     assert [it.name for it in options if it.in_settings and not it.refused and it.name not in said] == []
 
 

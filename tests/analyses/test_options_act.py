@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import fourfold as ff
-from fourfold.analyses.declarations import Number, analysis, analysis_of
+from fourfold.analyses.declarations import Number, analysis, options_of
 from fourfold.analyses.inputs import Cohort
 from fourfold.analyses.report.api import EvaluateOptions
 from fourfold.metrics.catalogue import CATALOGUE
@@ -146,7 +146,7 @@ def outcome(function, options):
 
 
 def effect(function, call, name, example):
-    declared = analysis_of(function).options
+    declared = options_of(function)
     beside = {key: value for key, value in (example.beside or {}).items() if key in declared}
     without = {key: value for key, value in (call | beside).items() if key != name}
     if (key := repr((function, without))) not in _OUTCOMES:
@@ -171,19 +171,19 @@ def effects(function, name):
 
 def test_every_analysis_is_walked():
     public = [getattr(ff, name) for name in ff.__all__]
-    assert {each for each in public if hasattr(each, "_analysis")} == set(CALLS)
+    assert {each for each in public if hasattr(each, "_options")} == set(CALLS)
 
 
 @pytest.mark.parametrize("function", CALLS, ids=lambda function: function.__name__)
 def test_every_option_acts_or_is_refused_or_is_noted(function):
     # A search for slices always heeds the limit, which bounds its sample of a large input.
-    names = [name for name in analysis_of(function).options if (function, name) != (ff.find_slices, "memory_limit")]
+    names = [name for name in options_of(function) if (function, name) != (ff.find_slices, "memory_limit")]
     found = {name: effects(function, name) for name in names}
     assert {name: seen for name, seen in found.items() if seen - {"acts", "refused", "noted"}} == {}
 
 
 def test_every_example_acts_somewhere_so_that_no_refusal_is_merely_that_of_a_bad_example():
-    declared = {(function, name) for function in CALLS for name in analysis_of(function).options}
+    declared = {(function, name) for function in CALLS for name in options_of(function)}
     acting = {name for function, name in declared if "acts" in effects(function, name)}
     assert set(EXAMPLES) - acting == set(NO_TRACE_IN_A_SMALL_RESULT)
 

@@ -36,6 +36,23 @@ def test_a_typed_flag_replaces_the_whole_entry(rows, config, encoding):
     assert [check["require"] for check in as_json(*gate, "--require", "recall>=0.01")["checks"]] == ["recall>=0.01"]
 
 
+def test_one_file_serves_several_commands_and_each_notes_the_keys_of_the_others(rows, config):
+    shared = config(COLUMNS + 'prob = "old"\nrequire = "recall>=0.01"\ngoal = "few-misses"')
+    for command, own, foreign, owners in [
+        ("report", ["--goal", "few-misses"], "require", "threshold, gate, plan"),
+        ("gate", ["--require", "recall>=0.01"], "goal", "report, table, advise"),
+    ]:
+        typed = as_json(command, rows, "--truth", "outcome", "--positive", "sick", "--prob", "old", *own)
+        note = f'The entry "{foreign}" of the settings has no effect on fourfold {command}. It belongs to {owners}.'
+        typed["findings"].append({"code": "option-unused", "severity": "info", "model": None, "message": note})
+        assert as_json(command, rows, *shared) == typed
+        assert f'"{foreign}"' in printed(command, rows, *shared)
+
+
+def test_a_key_that_the_command_has_no_sound_method_for_is_still_refused(rows, config):
+    assert "--fold cannot be used" in refused("calibrate", rows, *config(COLUMNS + 'prob = "old"\nfold = "site"'))
+
+
 def test_the_language_of_the_file_yields_to_a_typed_one(config):
     table = ["table", *config('tp = 9\nfp = 3\nfn = 1\ntn = 87\nlang = "ja"')]
     assert "実際" in printed(*table)
@@ -60,10 +77,8 @@ def test_the_file_is_never_overwritten(rows, config):
     [
         ("levle = 0.9", '"levle", which is no flag of fourfold report. Did you mean level?'),
         ('sample_weight = "w"', "Did you mean weight?"),
-        ('require = "recall>=0.8"', '"require", which is no flag of fourfold report'),
         ("[report]\nlevel = 0.9", "under no [heading]"),
         ('config = "other.toml"', '"config", which is no flag'),
-        ('require = "recall>=0.8"', "It belongs to threshold, gate, plan."),
         ('drop-missing = "no"', "true or false"),
         ("level = [0.9, 0.8]", "one value"),
         ("level = true", '--level takes a number, not "true"'),

@@ -69,7 +69,7 @@ def test_clinical_terms_reach_the_text_and_the_word_file_but_not_json(rows):
     assert "cut-off" not in printed(*command)
     assert "cut-off" in printed(*command, "--terms", "clinical", "--docx", word)
     assert b"cut-off" in zipfile.ZipFile(word).read("word/document.xml")
-    assert as_json(*command, "--terms", "clinical") == as_json(*command)
+    assert as_json(*command, "--terms", "clinical", "--docx", word) == as_json(*command)
 
 
 def test_only_one_format_is_printed(rows):
@@ -82,3 +82,20 @@ def test_a_backend_that_is_not_installed_does_not_stop_a_page(tmp_path):
     env = os.environ | {"MPLBACKEND": "not_installed"}
     assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, env=env) == b"not_installed\n"
     assert "<svg" in (tmp_path / "page.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("output", "unused"),
+    [
+        (["--csv", "out.csv"], ["title", "terms", "show_files"]),
+        (["--figures", "figures"], ["title", "show_files"]),
+        (["--markdown", "out.md"], []),
+    ],
+)
+def test_flags_for_readers_are_noted_if_only_numbers_are_written(output, unused, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = ["table", "--tp", "9", "--fp", "3", "--fn", "1", "--tn", "87"]
+    table += ["--title", "Trial", "--terms", "clinical", "--show-files"]
+    findings = as_json(*table, *output)["findings"]
+    assert [each["message"].split()[0] for each in findings if each["code"] == "option-unused"] == unused
+    assert "no effect" not in printed(*table)

@@ -1,14 +1,30 @@
 import queue
+import sys
+from types import SimpleNamespace
 
-from fourfold.cli import status
+import pytest
+
+from fourfold.cli import console
 from fourfold.core.progress import announce, listener
-from fourfold.wording import Locale
 
 
-def test_long_work_shows_its_step_and_then_clears_the_line(monkeypatch):
-    monkeypatch.setattr(status, "PATIENCE", 0)
-    written = queue.Queue()
-    with status.status_line(Locale("ja"), written.put):
+@pytest.fixture
+def terminal(monkeypatch):
+    """Makes a console whose standard error is a terminal, and gives it with what is written there."""
+
+    def make(patience, *arguments):
+        written = queue.Queue()
+        monkeypatch.setenv("TERM", "xterm")
+        monkeypatch.setattr(console, "PATIENCE", patience)
+        monkeypatch.setattr(sys, "stderr", SimpleNamespace(isatty=lambda: True, write=written.put, flush=lambda: None))
+        return console.Console(arguments), written
+
+    return make
+
+
+def test_long_work_shows_its_step_and_then_clears_the_line(terminal):
+    screen, written = terminal(0, "--lang", "ja")
+    with screen.progress():
         announce("cli.writing", path="a\nb.html")
         frames = (written.get(timeout=30) for _ in range(50))
         assert any(frame.endswith(r"a\nb.html を書き出しています") for frame in frames)
@@ -16,9 +32,8 @@ def test_long_work_shows_its_step_and_then_clears_the_line(monkeypatch):
     assert listener.get() is None
 
 
-def test_short_work_shows_nothing(monkeypatch):
-    monkeypatch.setattr(status, "PATIENCE", 3600)
-    written = []
-    with status.status_line(Locale(), written.append):
+def test_short_work_shows_nothing(terminal):
+    screen, written = terminal(3600)
+    with screen.progress():
         announce("cli.working")
-    assert written == []
+    assert written.empty()

@@ -331,7 +331,7 @@ def test_the_intervals_of_pandas_cut_are_grades():
 
 
 @pytest.mark.parametrize("analysis, options", [(ff.choose_threshold, {"resamples": 0}), (ff.calibrate, {})])
-def test_an_analysis_of_probabilities_takes_the_labels_of_the_predicted_class(analysis, options):
+def test_an_options_of_probabilities_takes_the_labels_of_the_predicted_class(analysis, options):
     found, expected = (
         analysis(study(3), truth="y", **options, **columns).to_metrics()
         for columns in ({"prob": {"p": "confidence"}, "prob_of": "label", "pred_pos_label": "LABEL_1"}, {"prob": "p"})

@@ -64,6 +64,8 @@ class Declaration:
     """False for a path, and for an option that cannot change a number."""
     only: tuple[str, ...] = ()
     """The functions that take the option, if not all that inherit it. The others refuse it by name."""
+    check: Callable[[str, Any], Any] | None = None
+    """From the option's name and a value other than None, the value to work with. It raises if there is none."""
     acts: Callable[[str, Call], bool] | None = None
     """Whether the option of this name played a part in a call. If not, the wording `options.unused.NAME` says why."""
 
@@ -84,13 +86,13 @@ class Declaration:
             text = Message("cli.notes.default", text=text, default=self.default)
         return text
 
-    def value(self, given: Mapping[str, Any]) -> Any:
-        """The checked value among a call's keywords, or the default."""
-        if (value := given.get(self.name)) is None:
-            return None if self.keeps_none and self.name in given else self.default
-        if self.refused and self.is_set(value):
+    def value(self, given: Any) -> Any:
+        """The value of a keyword: checked, or else the default."""
+        if given is None:
+            return None if self.keeps_none else self.default
+        if self.refused and self.is_set(given):
             raise InputError(self.refused)
-        return self.checked(value)
+        return self.checked(list(given) if self.repeatable and isinstance(given, Iterator) else given)
 
     def is_set(self, value: Any) -> bool:
         return self.keeps_none or value is not None
@@ -104,8 +106,9 @@ class Declaration:
         return Message("options.unused.note", option=option, why=Message(f"options.unused.{self.name}"))
 
     def checked(self, value: Any) -> Any:
-        """The value to work with, or a refusal. `value` is never None."""
-        return list(value) if self.repeatable and isinstance(value, Iterator) else value
+        if self.check and self.by_name and isinstance(value, Mapping):
+            return {str(key): self.check(self.name, each) for key, each in value.items() if each is not None}
+        return self.check(self.name, value) if self.check else value
 
     def parsed(self, text: str) -> Any:
         """The value of the text after a flag. It is `checked` later."""
@@ -122,12 +125,7 @@ class Declaration:
 
 @dataclass(frozen=True)
 class Number(Declaration):
-    check: Callable[[str, Any], float] = field(default=checks.number, kw_only=True)
-
-    def checked(self, value: Any) -> Any:
-        if self.by_name and isinstance(value, Mapping):
-            return {str(key): self.check(self.name, each) for key, each in value.items() if each is not None}
-        return self.check(self.name, value)
+    check: Callable[[str, Any], Any] = field(default=checks.number, kw_only=True)
 
     def parsed(self, text: str) -> Any:
         try:
@@ -140,7 +138,6 @@ class Number(Declaration):
         return value
 
 
-@dataclass(frozen=True)
 class Share(Number):
     """A number that may be typed as a percentage. A threshold is none, since its score may itself be in percent."""
 
@@ -151,7 +148,6 @@ class Share(Number):
         return super().parsed(text)
 
 
-@dataclass(frozen=True)
 class NumberOrText(Number):
     """Text that is no number stays text, as a grade or a column's name must."""
 
@@ -257,31 +253,6 @@ def declared(group: type, words: str = "cli.flags") -> dict[str, Declaration]:
     return options
 
 
-class Analysis(NamedTuple):
-    """What `@analysis` knows about a public function."""
-
-    words: str
-    options: dict[str, Declaration]
-
-    def settings(self, values: Mapping[str, Any], has_data: bool) -> dict[str, Any]:
-        """The options that shaped the numbers. Three are always there, as None if the analysis has no use for them."""
-        found = dict.fromkeys(("level", "interval", "seed"))
-        for name, option in self.options.items():
-            if option.in_settings and not option.refused and option.is_set(values[name]):
-                plain = option.setting(values[name], has_data)
-                found[name] = plain[0] if option.usually_one and len(plain) == 1 else plain
-        if found["interval"] not in (None, "bootstrap"):
-            found.pop("resamples", None)
-        return found
-
-    def qualified(self, message: Message) -> Message:
-        """A message that the analyses share may advise an option that this one refuses. It then says so."""
-        refused = [name for name in message.options() if name in self.options and self.options[name].refused]
-        if not refused or message.code.partition(".")[0] == self.words.partition(".")[0]:
-            return message
-        return Message("options.only-in-a-report", text=message, options=[Option(name, ...) for name in refused])
-
-
 def analysis(words: str, *, refuses: Mapping[str, str] | None = None) -> Callable[[Function], Function]:
     """Make a public function of `function(data, **options: Unpack[Options])`.
 
@@ -292,8 +263,15 @@ def analysis(words: str, *, refuses: Mapping[str, str] | None = None) -> Callabl
 
     def publish(function: Function) -> Function:
         own = declared(get_args(function.__annotations__["options"])[0], words)
-        options = own | _refused(own, function.__name__, refuses or {})
-        described = Analysis(words, options)
+        refused = _refused(own, function.__name__, refuses or {})
+        options, defaults = own | refused, {name: option.default for name, option in own.items()}
+
+        def qualified(message: Message) -> Message:
+            """A message that the analyses share may advise an option that this one refuses. It then says so."""
+            if not refused or message.code.partition(".")[0] == words.partition(".")[0]:
+                return message
+            advised = [Option(name, ...) for name in message.options() if name in refused]
+            return Message("options.only-in-a-report", text=message, options=advised) if advised else message
 
         @functools.wraps(function)
         def public(data: Any = None, *more: Any, **given: Any) -> Any:
@@ -301,27 +279,40 @@ def analysis(words: str, *, refuses: Mapping[str, str] | None = None) -> Callabl
                 raise TypeError(f"{function.__name__}() takes arrays by their role: truth=, and prob=, score= or pred=")
             if unknown := [name for name in given if name not in options]:
                 raise TypeError(f"{function.__name__}() got an unexpected keyword argument {unknown[0]!r}")
-            checked = {name: option.value(given) for name, option in options.items()}
-            values = {name: checked[name] for name in own}
+            checked = {name: option.value(given[name]) for name, option in options.items() if name in given}
+            values = defaults | {name: value for name, value in checked.items() if name in own}
             try:
                 result = function(data, **values)
             except InputError as error:
-                error.args = (described.qualified(error.args[0]),)
+                error.args = (qualified(error.args[0]),)
                 raise
+            findings = [replace(each, _words=qualified(each._words)) for each in result.findings]
+            result = replace(result, findings=findings, settings=_settings(options, values, data is not None))
             call = Call(function.__name__, data, values, list(result._estimates()))
-            notes = [note for name, value in given.items() if (note := options[name].unused(value, call))]
-            return result._finished(described.settings(values, data is not None), notes, described.qualified)
+            return result._noted(note for name, value in given.items() if (note := options[name].unused(value, call)))
 
         public.__doc__ = _docstring(function, options)
         public.__annotations__ = {"data": Any} | {name: each.annotation for name, each in options.items()}
-        vars(public).update(__signature__=_signature(function, options), _analysis=described)
+        vars(public).update(__signature__=_signature(function, options), _options=options)
         return cast(Function, public)
 
     return publish
 
 
-def analysis_of(function: Callable[..., Any]) -> Analysis:
-    return cast(Analysis, vars(function)["_analysis"])
+def options_of(function: Callable[..., Any]) -> dict[str, Declaration]:
+    return cast(dict[str, Declaration], vars(function)["_options"])
+
+
+def _settings(options: Mapping[str, Declaration], values: Mapping[str, Any], has_data: bool) -> dict[str, Any]:
+    """The options that shaped the numbers. Three are always there, as None if the analysis has no use for them."""
+    found = dict.fromkeys(("level", "interval", "seed"))
+    for name, option in options.items():
+        if option.in_settings and not option.refused and option.is_set(values[name]):
+            plain = option.setting(values[name], has_data)
+            found[name] = plain[0] if option.usually_one and len(plain) == 1 else plain
+    if found["interval"] not in (None, "bootstrap"):
+        found.pop("resamples", None)
+    return found
 
 
 def _refused(own: Mapping[str, Declaration], function: str, refuses: Mapping[str, str]) -> dict[str, Declaration]:

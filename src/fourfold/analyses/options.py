@@ -5,7 +5,7 @@ The help of an option is `flags.NAME` in `wording/cli.toml`, and the help lists 
 
 import math
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, field
+from functools import partial
 from typing import Annotated, Any, Literal, TypedDict
 
 from fourfold.analyses import acts
@@ -31,34 +31,26 @@ _WITH_DESIGNS = ("evaluate", "compare", "gate")
 """The analyses that have a method for folds and for a partial truth."""
 
 EngineName = Literal["auto", "duckdb", "spark"]
+_Labels = Hashable | Iterable[Hashable]
 
 
-@dataclass(frozen=True)
-class _Side(Declaration):
+def _labels(name: str, value: Any) -> list[Any]:
     """One label, or several."""
-
-    repeatable: bool = field(default=True, kw_only=True)
-    usually_one: bool = field(default=True, kw_only=True)
-
-    def checked(self, value: Any) -> Any:
-        labels = [value] if isinstance(value, bytes) or getattr(value, "ndim", 1) == 0 else as_list(value)
-        if not labels:
-            raise refusal("input.bad-positive", option=Option(self.name, value))
-        return sorted(labels, key=str) if isinstance(value, set | frozenset) else labels
+    labels = [value] if isinstance(value, bytes) or getattr(value, "ndim", 1) == 0 else as_list(value)
+    if not labels:
+        raise refusal("input.bad-positive", option=Option(name, value))
+    return sorted(labels, key=str) if isinstance(value, set | frozenset) else labels
 
 
-@dataclass(frozen=True)
-class _Grades(Declaration):
+def _grades(name: str, value: Any) -> list[Any]:
     """A list, or text with commas."""
-
-    def checked(self, value: Any) -> Any:
-        if isinstance(value, str):
-            grades = [grade.strip() for grade in value.replace("、", ",").replace("，", ",").split(",")]
-        else:
-            grades = [] if isinstance(value, Mapping | set | frozenset) else as_list(value)
-        if len(grades) < 2 or any(not isinstance(it, Hashable) or it is None or it == "" or it != it for it in grades):
-            raise refusal("input.bad-order", option=Option(self.name, value))
-        return grades
+    if isinstance(value, str):
+        grades = [grade.strip() for grade in value.replace("、", ",").replace("，", ",").split(",")]
+    else:
+        grades = [] if isinstance(value, Mapping | set | frozenset) else as_list(value)
+    if len(grades) < 2 or any(not isinstance(it, Hashable) or it is None or it == "" or it != it for it in grades):
+        raise refusal("input.bad-order", option=Option(name, value))
+    return grades
 
 
 def _number_or_grade(name: str, value: Any) -> Any:
@@ -66,11 +58,14 @@ def _number_or_grade(name: str, value: Any) -> Any:
     return value if isinstance(value, str) else number(name, value)
 
 
+_side = partial(Declaration, "LABEL", check=_labels, repeatable=True, usually_one=True)
+
+
 class RowOptions(TypedDict, total=False):
     """Where the rows are and what they mean. Every analysis of rows has these, and `inputs.declare` reads them."""
 
     truth: Annotated[Any, Column(section="columns", required=True)]
-    pos_label: Annotated[Hashable | Iterable[Hashable], _Side("LABEL", "columns")]
+    pos_label: Annotated[_Labels, _side("columns")]
     prob: Annotated[Any, Column(section="columns", repeatable=True)]
     score: Annotated[Any, Column(section="columns", repeatable=True)]
     pred: Annotated[Any, Column(section="columns", repeatable=True)]
@@ -88,11 +83,11 @@ class RowOptions(TypedDict, total=False):
     missing: Annotated[Hashable | Iterable[Hashable], Declaration("TEXT", "rows", repeatable=True)]
     drop_missing: Annotated[bool | None, Switch(section="rows")]
 
-    neg_label: Annotated[Hashable | Iterable[Hashable], _Side("LABEL", "labels")]
-    pred_pos_label: Annotated[Hashable | Iterable[Hashable], _Side("LABEL", "labels")]
-    pred_neg_label: Annotated[Hashable | Iterable[Hashable], _Side("LABEL", "labels")]
+    neg_label: Annotated[_Labels, _side("labels")]
+    pred_pos_label: Annotated[_Labels, _side("labels")]
+    pred_neg_label: Annotated[_Labels, _side("labels")]
     lower: Annotated[str | Iterable[str] | None, Declaration("MODEL", "labels", repeatable=True)]
-    order: Annotated[str | Iterable[Hashable] | None, _Grades("A,B,C", "labels")]
+    order: Annotated[str | Iterable[Hashable] | None, Declaration("A,B,C", "labels", check=_grades)]
     prob_of: Annotated[Any, Column(section="labels", by_name=True)]
 
     cluster: Annotated[Any, Column(section="design")]

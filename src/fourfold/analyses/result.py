@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Self, TypeAlias
 
 from fourfold.analyses.methods import methods_paragraph
 from fourfold.core.estimate import Estimate
@@ -24,7 +24,6 @@ from fourfold.render.text import write_text
 from fourfold.results.report import Data, Finding
 from fourfold.wording import PYTHON, Locale, Message, Terms
 
-Format: TypeAlias = Literal["csv", "html", "markdown", "docx"]
 FlatMetrics: TypeAlias = Iterable[tuple[Iterable[str], Estimate | float | None]]
 """Numbers for an experiment tracker, each after the parts of its key, as in `(("new", "roc_auc"), estimate)`."""
 NamedEstimates: TypeAlias = Iterable[tuple[str, Estimate | None]]
@@ -73,13 +72,9 @@ class Result(ABC):
     def _markdown(self, write: Callable[[Document], str]) -> str:
         return write(self._document(full=False))
 
-    def _finished(
-        self, settings: Mapping[str, Any], unused: Iterable[Message], qualified: Callable[[Message], Message]
-    ) -> Any:
-        """With the options of the call, the findings as they hold for this analysis, and notes on unused options."""
-        findings = [replace(each, _words=qualified(each._words)) for each in self.findings]
-        findings += [Finding("option-unused", "info", words) for words in unused]
-        return replace(self, findings=tuple(findings), settings=settings)
+    def _noted(self, unused: Iterable[Message]) -> Self:
+        """With these notes on options that had no effect."""
+        return replace(self, findings=(*self.findings, *(Finding("option-unused", "info", it) for it in unused)))
 
     def to_dict(self, lang: str | None = "en") -> dict[str, Any]:
         """What `--json` prints. Only sentences depend on `lang`."""
@@ -180,18 +175,14 @@ def input_files(result: Result) -> tuple[str, ...]:
 
 
 def as_text(
-    result: Result,
-    locale: Locale = PYTHON,
-    title: str | None = None,
-    show_files: bool = False,
-    styled: bool = False,
+    result: Result, locale: Locale = PYTHON, title: str | None = None, show_files: bool = False, styled: bool = False
 ) -> str:
     document = _headed(result, result._document(full=False), title, show_files)
     return write_text(document, locale, styled, titled=title is not None)
 
 
 def as_file(
-    result: Result, format: Format, locale: Locale = PYTHON, title: str | None = None, show_files: bool = False
+    result: Result, format: str, locale: Locale = PYTHON, title: str | None = None, show_files: bool = False
 ) -> bytes:
     if format == "csv":
         return csv_bytes(result._rows(locale._replace(flags=False, terms="ml")))

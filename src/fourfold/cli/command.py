@@ -1,6 +1,7 @@
 """Click's commands and flags, made from declared options, with their help in either language."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, TypeAlias, get_args
 
 import click
@@ -8,15 +9,13 @@ from click.shell_completion import CompletionItem
 
 from fourfold.analyses.declarations import Choice, Declaration, FilePath, Number, Section, Switch
 from fourfold.cli.console import Console
-from fourfold.core.errors import InputError, refusal
+from fourfold.core.errors import refusal
 from fourfold.core.version import VERSION
 from fourfold.render.screen import INDENT, Screen
 from fourfold.wording import Language, Locale, Message, entry, flag
 
-Given: TypeAlias = Mapping[str, Any]
+Given: TypeAlias = dict[str, Any]
 """The values of the flags that were given, by their Python names."""
-Run: TypeAlias = Callable[[Console, Given], int | None]
-"""A command's work. It returns the exit status, or None for 0."""
 
 _FLAG_WIDTH = 24
 _ENGLISH = Locale(flags=True)
@@ -71,17 +70,13 @@ class Flag(click.Option):
             value = declaration.parsed(rest)
             # `not in`, unlike `!=`, finds a NaN equal to itself, which leaves it to the option's own check.
             if values.setdefault(name + equals, value) not in [value] or ("" in values and len(values) > 1):
-                raise self._contradiction(typed)
+                code = "cli.errors.by-name" if declaration.by_name else "cli.errors.repeated"
+                kind = "NUMBER" if isinstance(declaration, Number) else declaration.metavar
+                raise refusal(code, flag=self.opts[0], values=list(dict.fromkeys(typed)), metavar=kind)
         if "" not in values:
             return {name.removesuffix("="): value for name, value in values.items()}
         # The command's own flags pass through no function that would check a choice.
         return declaration.checked(values[""]) if isinstance(declaration, Choice) else values[""]
-
-    def _contradiction(self, typed: Sequence[str]) -> InputError:
-        declaration = self.declaration
-        code = "cli.errors.by-name" if declaration.by_name else "cli.errors.repeated"
-        kind = "NUMBER" if isinstance(declaration, Number) else declaration.metavar
-        return refusal(code, flag=flag(declaration.name), values=list(dict.fromkeys(typed)), metavar=kind)
 
 
 def completions(declaration: Declaration, start: str) -> list[CompletionItem]:
@@ -107,17 +102,28 @@ _VERSION = _answering("version", lambda _: f"fourfold {VERSION}")
 class Command(click.Command):
     """`words` names a table of the wording with a `summary`, `details` and a list of `examples`."""
 
-    def __init__(
-        self, name: str, words: str, params: Sequence[click.Parameter], run: Run | None = None, **settings: Any
-    ) -> None:
-        def callback(**values: Any) -> int | None:
-            given = {name: list(each) if isinstance(each, tuple) else each for name, each in values.items()}
-            given = {name: each for name, each in given.items() if each is not None}
-            return run(click.get_current_context().obj, given) if run else None
-
+    def __init__(self, name: str, words: str, **settings: Any) -> None:
+        super().__init__(name, callback=self._call, add_help_option=False, **settings)
         self.words = words
-        settings |= {"short_help": Message(f"{words}.summary").text(_ENGLISH), "add_help_option": False}
-        super().__init__(name, params=[*params, _LANG, _HELP], callback=callback, **settings)
+        del self.params
+
+    @cached_property
+    def params(self) -> list[click.Parameter]:  # type: ignore[override]
+        """They are made on first use, so that a command does not wait for the flags of all the others."""
+        return [*self.own_params(), _LANG, _HELP]
+
+    def own_params(self) -> Sequence[click.Parameter]:
+        return [_VERSION]
+
+    def run(self, console: Console, given: Given) -> int | None:
+        """Do the command's work, and return the exit status, or None for 0."""
+
+    def _call(self, **values: Any) -> int | None:
+        given = {name: each for name, each in values.items() if each is not None}
+        return self.run(click.get_current_context().obj, given)
+
+    def get_short_help_str(self, limit: int = 45) -> str:
+        return Message(f"{self.words}.summary").text(_ENGLISH)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         try:
@@ -153,7 +159,7 @@ class Command(click.Command):
 
 class Program(Command, click.Group):
     def __init__(self, name: str, commands: Sequence[Command]) -> None:
-        super().__init__(name, "cli.program", [_VERSION], commands=commands, no_args_is_help=False)
+        super().__init__(name, "cli.program", commands=commands, no_args_is_help=False)
         self._commands = commands
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

@@ -22,17 +22,11 @@ def _apply(context: click.Context, _param: click.Parameter, paths: tuple[str, ..
     if len(set(paths)) > 1:
         raise refusal("cli.config.several")
     path = paths[0]
-    flags = {
-        each.opts[0].removeprefix("--"): each
-        for each in context.command.params
-        if isinstance(each, Flag) and not each.is_eager
-    }
-    entries = _read(path)
+    flags, entries = _flags(context.command), _read(path)
     context.obj.prefer(entries.get("lang"))
-    for key in entries:
-        if key not in flags:
-            raise _unknown(path, key, context)
-    context.default_map = {flags[key].declaration.name: _typed(path, key, entries[key], flags[key]) for key in entries}
+    context.obj.unused = [_foreign(path, key, context) for key in entries if key not in flags]
+    own = {key: flags[key] for key in entries if key in flags}
+    context.default_map = {each.declaration.name: _typed(path, key, entries[key], each) for key, each in own.items()}
     return path
 
 
@@ -55,23 +49,24 @@ def _read(path: str) -> dict[str, Any]:
         raise refusal("cli.config.not-toml", path=path, cause=str(error)) from error
 
 
-def _unknown(path: str, key: str, context: click.Context) -> Exception:
+def _flags(command: click.Command, hidden: bool = True) -> dict[str, Flag]:
+    """The flags that a file may hold, by their keys. The `hidden` ones are taken only to be refused."""
+    flags = (each for each in command.params if isinstance(each, Flag) and not each.is_eager)
+    return {each.opts[0].removeprefix("--"): each for each in flags if hidden or not each.hidden}
+
+
+def _foreign(path: str, key: str, context: click.Context) -> Message:
+    """The note on a key that other commands take. Any other key is a mistake."""
     import difflib
 
-    known = [each.opts[0].removeprefix("--") for each in _shown(context.command)]
+    command, commands = context.command_path, cast(click.Group, context.find_root().command).commands
+    if owners := [name for name, each in commands.items() if key in _flags(each, hidden=False)]:
+        return Message("cli.config.of-another", key=key, command=command, commands=owners)
     # The Python name of an option, such as pos_label, leads to its flag.
-    guesses = difflib.get_close_matches(flag(key.lstrip("-")).removeprefix("--"), known, n=1, cutoff=0.7)
-    command = context.command_path
+    typed = flag(key.lstrip("-")).removeprefix("--")
+    guesses = difflib.get_close_matches(typed, _flags(context.command, hidden=False), n=1, cutoff=0.7)
     remedy = Message("cli.config.guess", guess=guesses[0]) if guesses else Message("cli.config.keys", command=command)
-    commands = cast(click.Group, context.find_root().command).commands
-    if owners := [name for name, it in commands.items() if any(f"--{key}" in each.opts for each in _shown(it))]:
-        remedy = Message("cli.config.of-another", commands=owners)
-    return refusal("cli.config.unknown-key", path=path, key=key, command=command, remedy=remedy)
-
-
-def _shown(command: click.Command) -> list[Flag]:
-    """The flags that its help lists, and that a file may hold."""
-    return [each for each in command.params if isinstance(each, Flag) and not (each.hidden or each.is_eager)]
+    raise refusal("cli.config.unknown-key", path=path, key=key, command=command, remedy=remedy)
 
 
 def _typed(path: str, key: str, value: Any, option: Flag) -> Any:

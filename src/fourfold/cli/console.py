@@ -1,42 +1,41 @@
 """The command's standard streams: results on output, errors and progress on error."""
 
 import os
-import re
+import shutil
 import sys
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any, Self, TextIO
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import cycle, pairwise
+from typing import Any, TextIO
 
 from fourfold.core.errors import refusal
+from fourfold.core.progress import listener
 from fourfold.render.screen import Screen
-from fourfold.render.typeset import spoken
+from fourfold.render.typeset import spoken, wrap
 from fourfold.wording import LANGUAGES, Locale, Message
 
+PATIENCE = 1.0
+"""Seconds before progress is shown."""
+_FRAME = 0.2
+_CLEAR = "\r\x1b[K"
 
-@dataclass
+
 class Console:
-    locale: Locale
-    lang_typed: bool = False
-    arguments: Sequence[str] = ()
-    """The command as it was typed."""
-
-    @classmethod
-    def for_arguments(cls, args: Sequence[str]) -> Self:
+    def __init__(self, arguments: Sequence[str]) -> None:
         """`--lang` is read ahead of the other flags, so that help and their errors are in that language too."""
-        words = [word for arg in args for word in arg.split("=", 1)]
-        asked = [value for flag, value in pairwise(words) if flag == "--lang" and value in LANGUAGES]
-        return cls(Locale(asked[-1] if asked else "en", flags=True), bool(asked), args)
+        words = [word for argument in arguments for word in argument.split("=", 1)]
+        self._typed = [value for flag, value in pairwise(words) if flag == "--lang" and value in LANGUAGES]
+        self.arguments = arguments
+        self.unused: list[Message] = []
+        """Notes on the entries of `--config` that this command has no flag for."""
+        self.prefer("en")
 
     def prefer(self, lang: Any) -> None:
-        """Take the language of a file of settings, unless `--lang` was typed."""
-        if lang in LANGUAGES and not self.lang_typed:
-            self.locale = self.locale._replace(lang=lang)
-
-    @property
-    def lang(self) -> str:
-        return self.locale.lang
+        """Take this language, such as that of a file of settings, unless `--lang` was typed."""
+        if lang in LANGUAGES:
+            self.locale = Locale(self._typed[-1] if self._typed else lang, flags=True)
 
     @property
     def styled(self) -> bool:
@@ -50,13 +49,6 @@ class Console:
 
     def screen(self) -> Screen:
         return Screen(self.locale, self.styled)
-
-    def print_json(self, value: Mapping[str, Any]) -> None:
-        import json
-
-        text = json.dumps(value, ensure_ascii=False, allow_nan=False, indent=2)
-        # JSON lets these controls through, but a terminal would act on them.
-        self.print(re.sub("[\x7f-\x9f]", lambda control: f"\\u{ord(control[0]):04x}", text))
 
     def print(self, text: str) -> None:
         """A reader that has left, as `head` does, changes nothing: the exit status is still the command's own."""
@@ -76,13 +68,32 @@ class Console:
         """A line on standard error. It is not wrapped, so that paths and flags in it can be copied."""
         self.aside(spoken(Message("cli.errors.error", problem=problem), self.locale) + "\n")
 
-    def progress(self) -> AbstractContextManager[None]:
-        """Show what long work is doing, if standard error is a terminal."""
-        if not _can_draw(sys.stderr):
-            return nullcontext()
-        from fourfold.cli.status import status_line
+    @contextmanager
+    def progress(self) -> Iterator[None]:
+        """If standard error is a terminal, one line says what long work is doing, and is gone when it ends."""
+        steps, done = [Message("cli.working")], threading.Event()
+        # A thread keeps the clock going while the work is inside NumPy or DuckDB.
+        painter = threading.Thread(target=self._paint, args=(steps, done), daemon=True)
+        token = listener.set(steps.append)
+        painter.start()
+        try:
+            yield
+        finally:
+            done.set()
+            painter.join()
+            listener.reset(token)
 
-        return status_line(self.locale, self.aside)
+    def _paint(self, steps: Sequence[Message], done: threading.Event) -> None:
+        start = time.monotonic()
+        if not _can_draw(sys.stderr) or done.wait(PATIENCE):
+            return
+        for sign in cycle("|/-\\"):
+            minutes, seconds = divmod(int(time.monotonic() - start), 60)
+            line = f"{sign} {minutes}:{seconds:02} {spoken(steps[-1], self.locale)}"
+            self.aside(_CLEAR + wrap(line, shutil.get_terminal_size().columns - 1)[0])
+            if done.wait(_FRAME):
+                break
+        self.aside(_CLEAR)
 
 
 def _can_draw(stream: TextIO | None) -> bool:

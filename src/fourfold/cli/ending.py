@@ -32,10 +32,10 @@ def exit_status(console: Console, work: Callable[[], int]) -> int:
         with _unwinding_on_signals(received):
             try:
                 status = work()
+            except KeyboardInterrupt:
+                raise
             # A panic in a Rust library and a library's own SystemExit are not instances of Exception.
             except BaseException as error:
-                if isinstance(error, KeyboardInterrupt):
-                    raise
                 # Libraries turn an interruption into errors of their own, so the signal decides.
                 if not received:
                     status = _report(console, error)
@@ -75,6 +75,8 @@ def _unwinding_on_signals(received: list[int]) -> Iterator[None]:
 
 
 def _report(console: Console, error: BaseException) -> int:
+    if isinstance(error, click.exceptions.Exit):
+        return error.exit_code
     if isinstance(error, InputError):
         console.complain(error.args[0])
     elif isinstance(error, click.UsageError):

@@ -1,9 +1,10 @@
 """What a command prints, and the files that it writes."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import Any, Literal
 
 from fourfold.analyses.declarations import Choice, Declaration, FilePath, Switch
 from fourfold.cli.command import Flag, Given
@@ -11,14 +12,9 @@ from fourfold.cli.console import Console
 from fourfold.core.errors import refusal
 from fourfold.core.progress import announce
 from fourfold.render.output import check_target, refusing_failure, resolved, write_whole
-from fourfold.wording import Terms, flag
+from fourfold.wording import Message, Option, Terms, flag
 
-if TYPE_CHECKING:
-    from fourfold.analyses.result import Format, Result
-
-_Name = TypeVar("_Name", bound=str)
-
-_FORMATS: tuple["Format", ...] = ("html", "markdown", "docx", "csv")
+_FORMATS = ("html", "markdown", "docx", "csv")
 """The formats in which every result can be saved. Each has a flag of its name."""
 _WORDS = "output.flags"
 
@@ -39,7 +35,7 @@ FIGURES = (
 
 def check_outputs(given: Given, inputs: Sequence[str]) -> None:
     """Refuse outputs that cannot be written, or that would replace an input or each other."""
-    if given.get("figure_format") and given.get("figures") is None:
+    if "figure_format" in given and "figures" not in given:
         raise refusal("cli.errors.format-without-figures")
     if "json" in given and given.get("markdown") == "-":
         raise refusal("output.two-printed")
@@ -51,7 +47,7 @@ def check_outputs(given: Given, inputs: Sequence[str]) -> None:
         target = resolved(path)
         among_figures = target.parent == taken.get("figures")
         for owner, other in taken.items():
-            if target == other or (among_figures and target.suffix == f".{_format(given)}"):
+            if target == other or (among_figures and target.suffix == "." + given.get("figure_format", "svg")):
                 raise refusal("cli.errors.same-output", path=path, first=flag(owner), second=flag(option))
         taken[option] = target
         with refusing_failure(path):
@@ -71,48 +67,46 @@ def _check_place(option: str, path: str, target: Path, inputs: Sequence[str], am
         raise refusal("cli.errors.read-only", path=path)
 
 
-def show(console: Console, given: Given, result: "Result") -> None:
-    from fourfold.analyses.result import as_file, as_text
-
-    if "json" in given:
-        console.print_json(result.to_dict(console.lang))
-    elif given.get("markdown") == "-":
-        markdown = as_file(result, "markdown", **_style(console, given))
-        console.print(markdown.decode().removesuffix("\n"))
-    else:
-        console.print(as_text(result, **_style(console, given), styled=console.styled))
+def unused_outputs(given: Given) -> Iterator[Message]:
+    """Notes on the flags that shape what people read, if nothing is made for them. Figures follow only the terms."""
+    if "json" in given and not given.keys() & {"html", "markdown", "docx"}:
+        for name in ("title", "terms", "show_files"):
+            if name in given and not (name == "terms" and "figures" in given):
+                yield Message("cli.only-numbers", option=Option(name, ...))
 
 
-def save(console: Console, given: Given, result: Any) -> None:
-    """Write the files that were asked for. Only an `Evaluation` can be asked for its figures."""
-    from fourfold.analyses.result import as_file, input_files
+def publish(console: Console, given: Given, result: Any) -> str:
+    """Write the files that were asked for, and return what to print. Only an `Evaluation` is asked for figures."""
+    from fourfold.analyses.result import as_file, as_text, input_files
 
     # Only now is it known which files a glob stood for.
     check_outputs(given, input_files(result))
+    locale = console.locale._replace(terms=given.get("terms", "ml"))
+    style, contents = (locale, given.get("title"), "show_files" in given), {}
     # Every content is made before any is written, so that a failure leaves no new file beside old ones.
-    contents = {}
     for format, path in _paths(given, *_FORMATS).items():
         announce("cli.writing", path=path)
-        contents[path] = as_file(result, format, **_style(console, given))
+        contents[path] = as_file(result, format, *style)
     if "figures" in given:
         announce("cli.writing", path=given["figures"])
         from fourfold.render.figures.drawing import write_figures
 
-        write_figures(result._outcome, given["figures"], _format(given), _style(console, given)["locale"])
+        write_figures(result._outcome, given["figures"], given.get("figure_format", "svg"), locale)
     for path, content in contents.items():
         write_whole(path, content, input_files(result))
+    if given.get("markdown") == "-":
+        return as_file(result, "markdown", *style).decode().removesuffix("\n")
+    return as_json(result, console) if "json" in given else as_text(result, *style, styled=console.styled)
 
 
-def _paths(given: Given, *options: _Name) -> dict[_Name, str]:
+def as_json(result: Any, console: Console) -> str:
+    import json
+
+    text = json.dumps(result.to_dict(console.locale.lang), ensure_ascii=False, allow_nan=False, indent=2)
+    # JSON lets these controls through, but a terminal would act on them.
+    return re.sub("[\x7f-\x9f]", lambda control: f"\\u{ord(control[0]):04x}", text)
+
+
+def _paths(given: Given, *options: str) -> dict[str, str]:
     """The paths after these flags, apart from Markdown that is printed."""
     return {each: given[each] for each in options if each in given and (each, given[each]) != ("markdown", "-")}
-
-
-def _style(console: Console, given: Given) -> dict[str, Any]:
-    """The keywords that `as_text` and `as_file` share."""
-    locale = console.locale._replace(terms=given.get("terms", console.locale.terms))
-    return {"locale": locale, "title": given.get("title"), "show_files": "show_files" in given}
-
-
-def _format(given: Given) -> str:
-    return given.get("figure_format") or "svg"
