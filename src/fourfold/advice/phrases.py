@@ -1,7 +1,7 @@
 """Findings, and numbers and labels as they stand in a sentence."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 
 from fourfold.core.estimate import Estimate
 from fourfold.data.labels import MISSING_SEGMENT, spell
@@ -51,20 +51,14 @@ def noun(metric: str) -> Message:
     return find_metric(metric).noun
 
 
-def positives(data: Data) -> Message:
-    """The positive rows, with the user's own label unless that is just 1 or true."""
-    return _side("positives", data, data.classes.positive)
-
-
-def negatives(data: Data) -> Message:
-    return _side("negatives", data, data.classes.negative)
-
-
-def _side(side: str, data: Data, label: Hashable) -> Message:
-    plain = Message(f"findings.{side}")
-    if data.truth is None or label is None or data.classes.key == 1:
-        return plain
-    return Message("findings.labelled", side=plain, label=spell(label))
+def sides(data: Data) -> dict[str, Message]:
+    """The `positives` and the `negatives`, each with the user's own label unless that is just 1 or true."""
+    named = {}
+    for side, label in (("positives", data.classes.positive), ("negatives", data.classes.negative)):
+        named[side] = Message(f"findings.{side}")
+        if data.truth is not None and label is not None and data.classes.key != 1:
+            named[side] = Message("findings.labelled", side=named[side], label=spell(label))
+    return named
 
 
 def segment_name(name: str) -> Message | str:

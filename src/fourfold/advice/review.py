@@ -41,13 +41,7 @@ def _model_findings(audit: Audit, columns: list[segments.Segmentation]) -> Itera
         yield warning("prob-of-predicted-class", negative=percent(1 - audit.data.prevalence))
         return
     yield from performance.performance_findings(audit)
-    # Of poor calibration only the gravest kind is reported: in all the rows, else in segments, else a mild doubt.
-    yield from (
-        list(probabilities.miscalibrated(audit))
-        or [finding for column in columns for finding in column.miscalibrated(audit)]
-        or probabilities.possibly_miscalibrated(audit)
-    )
-    yield from probabilities.calibration_in_sample(audit)
+    yield from probabilities.calibration_findings(audit, (it for by in columns for it in by.miscalibrated(audit)))
     yield from performance.point_findings(audit)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Set
 
-from fourfold.advice.phrases import negatives, positives, warning
+from fourfold.advice.phrases import sides, warning
 from fourfold.metrics.names import find_metric
 from fourfold.results.report import Data, Finding
 
@@ -49,9 +49,9 @@ def size_findings(data: Data, needed: set[str]) -> list[Finding]:
 
 def _shortages(data: Data) -> Iterator[Finding]:
     """`rows` are those of the smaller class, and `effective` is the smaller of the classes' effective sizes."""
-    sides, sizes = (positives(data), negatives(data)), (data.effective_positives, data.effective_negatives)
+    names, sizes = list(sides(data).values()), (data.effective_positives, data.effective_negatives)
     counts, thinner = (data.positives, data.negatives), sizes[1] < sizes[0]
-    rows, side, effective = min(counts), sides[counts[1] < counts[0]], sizes[thinner]
+    rows, side, effective = min(counts), names[counts[1] < counts[0]], sizes[thinner]
     is_thin = effective + 0.5 < _FEW_ROWS <= counts[thinner]
     if data.labelled is not None and data.labelled != data.n:
         if data.labelled < _FEW_LABELS:
@@ -65,9 +65,9 @@ def _shortages(data: Data) -> Iterator[Finding]:
     elif rows < _FEW_ROWS:
         yield warning("small-sample.rows", side=side, rows=rows, n=data.n)
     elif is_thin and data.clusters is None:
-        yield warning("small-sample.weights", side=sides[thinner], rows=counts[thinner], worth=round(effective))
+        yield warning("small-sample.weights", side=names[thinner], rows=counts[thinner], worth=round(effective))
     # With clusters, the effective size counts clusters.
     if data.clusters is not None and data.clusters < _FEW_CLUSTERS:
         yield warning("few-clusters.all", clusters=data.clusters, n=data.n)
     elif data.clusters is not None and is_thin:
-        yield warning("few-clusters.class", side=sides[thinner], clusters=data.clusters, worth=round(effective))
+        yield warning("few-clusters.class", side=names[thinner], clusters=data.clusters, worth=round(effective))

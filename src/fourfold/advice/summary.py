@@ -6,7 +6,7 @@ from itertools import product
 
 from fourfold.advice.audit import Audit
 from fourfold.advice.guide import best_first, is_untuned
-from fourfold.advice.phrases import estimated, negatives, noun, positives, segment_name, some_of, worded
+from fourfold.advice.phrases import estimated, noun, segment_name, sides, some_of, worded
 from fourfold.inference.intervals import best_of
 from fourfold.metrics.names import find_metric
 from fourfold.results.numbers import level, number, percent
@@ -99,7 +99,7 @@ def _reservation(warnings: dict[str, Finding]) -> Message | None:
 
 def _one_class(audits: Sequence[Audit]) -> tuple[Message, ...]:
     data, table = audits[0].data, audits[0].table
-    absent = negatives(data) if data.positives else positives(data)
+    absent = sides(data)["negatives" if data.positives else "positives"]
     answer = Message("verdict.one-class", absent=absent, n=data.positives + data.negatives)
     evidence = [Message("verdict.flagged", share=percent(table.flagged))] if table and len(audits) == 1 else []
     return answer, *evidence, Message("verdict.add-class")
@@ -145,14 +145,14 @@ def _bad_news(audit: Audit, finding: Finding) -> tuple[Message, Message | None, 
 
 def _answer(audit: Audit, name: str) -> Message:
     value, data = audit.value(name), audit.data
-    values = {"measured": _measured(audit, name), "positives": positives(data)}
+    values = {"measured": _measured(audit, name), **sides(data)}
     if not math.isfinite(value):
         return Message("verdict.plain", **values)
     if audit.only_holds_in_sample(name):
         return Message("verdict.in-sample", share=percent(data.prevalence), given=level(audit.prevalence), **values)
     if name == "roc_auc":
         grade = next(grade for least, grade in _GRADES if value >= least)
-        return Message("verdict.separates", how=Message(f"verdict.{grade}"), negatives=negatives(data), **values)
+        return Message("verdict.separates", how=Message(f"verdict.{grade}"), **values)
     if name in ("precision", "recall"):
         return Message(f"verdict.{name}", share=percent(value), **values)
     if (ideal := find_metric(name).ideal) is not None:
@@ -174,14 +174,13 @@ def _rows(data: Data) -> Message:
 def _counts(audit: Audit, subject: str | None = None) -> Message:
     """What the model does to the rows or, without a table, what the rows are. `subject` names one of several models."""
     data, model = audit.data, audit.model
-    sides = {"positives": positives(data), "negatives": negatives(data)}
     if audit.table is None or model.rows is None:
         return _rows(data)
     counts = {"tp": int(model.rows.tp), "p": data.positives, "fp": int(model.rows.fp), "q": data.negatives}
     shares = {"recall": audit.percent("recall"), "fpr": audit.percent("fpr")}
     form = "counts" if not data.weighted else "counts-and-shares" if audit.finds_almost_nobody else "shares"
     code = "designs.shares" if data.folds or data.labelled is not None else f"verdict.{form}"
-    does = Message(code, **counts, **shares, **sides)
+    does = Message(code, **counts, **shares, **sides(data))
     where = "by-labels" if model.threshold is None else "at-default" if model.default_threshold else "at-threshold"
     threshold = model.scale.text(model.threshold).removesuffix(".0")
     return Message(f"verdict.{where}{'-named' if subject else ''}", threshold=threshold, does=does, model=subject)

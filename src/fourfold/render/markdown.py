@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from fourfold.render import document as doc
 from fourfold.render import phrasing
@@ -20,38 +21,33 @@ _REFERENCE = re.compile(r"(?<!\w)@(?=\w)|@(?=[\w-]*\.[\w.-])|#(?=\d)", re.ASCII)
 
 
 def write_markdown(document: Document, locale: Locale) -> str:
-    return "\n\n".join(_Writer(document, locale).paragraphs()) + "\n"
+    writer = _Writer(locale, Footnotes(locale, document.level is not None))
+    text, parts = writer.text, [f"## {writer.text(document.title)}"]
+    for number, sentence in enumerate(map(text, document.summary)):
+        parts.append(sentence if number else f"{_SIGNS.get(document.tone, '')}**{sentence}**")
+    parts += (f"> **{text(mark.words)}** {text(finding)}" for mark, finding in phrasing.findings(document, locale))
+    parts.append(" ".join(map(text, phrasing.account_of_rows(document))))
+    parts += writer.blocks(document.blocks)
+    parts += (f"\\{mark} {text(reason)}" for mark, reason in writer.footnotes)
+    parts += writer.blocks(list_of_methods(document))
+    return "\n\n".join(filter(None, parts)) + "\n"
 
 
-class _Writer:
-    def __init__(self, document: Document, locale: Locale) -> None:
-        self._document, self._locale = document, locale
-        self._footnotes = Footnotes(locale, document.level is not None)
+class _Writer(NamedTuple):
+    locale: Locale
+    footnotes: Footnotes
 
-    def paragraphs(self) -> Iterator[str]:
-        document = self._document
-        yield f"## {self._text(document.title)}"
-        for number, sentence in enumerate(map(self._text, document.summary)):
-            yield sentence if number else f"{_SIGNS.get(document.tone, '')}**{sentence}**"
-        for severity, finding in phrasing.findings(document, self._locale):
-            yield f"> **{self._text(severity.words)}** {self._text(finding)}"
-        if account := list(phrasing.account_of_rows(document)):
-            yield " ".join(map(self._text, account))
-        yield from self._blocks(document.blocks)
-        yield from (f"\\{mark} {self._text(reason)}" for mark, reason in self._footnotes)
-        yield from self._blocks(list_of_methods(document))
-
-    def _blocks(self, blocks: Iterable[Element]) -> Iterator[str]:
+    def blocks(self, blocks: Iterable[Element]) -> Iterator[str]:
         for block in blocks:
             match block:
                 case doc.Paragraph():
-                    yield self._text(block.words)
+                    yield self.text(block.words)
                 case doc.Items(items):
                     yield "\n".join(
-                        f"- {_SIGNS.get(styled(mark).style or '', '')}{self._text(it)}" for mark, it in items
+                        f"- {_SIGNS.get(styled(mark).style or '', '')}{self.text(it)}" for mark, it in items
                     )
                 case doc.Code(language, lines):
-                    text = "\n".join(spoken(line, self._locale) for line in lines)
+                    text = "\n".join(spoken(line, self.locale) for line in lines)
                     fence = "``" + max(re.findall("`+", text), default="`")
                     yield f"{fence}{language}\n{text}\n{fence}"
                 case doc.Table():
@@ -59,31 +55,30 @@ class _Writer:
                 case doc.Matrix():
                     yield from self._table(phrasing.matrix_table(block))
                 case doc.Topic(folded=True):
-                    yield from self._folded(block.heading, self._blocks(block.blocks))
+                    yield from self._folded(block.heading, self.blocks(block.blocks))
                 case doc.Topic():
-                    yield f"### {self._text(block.heading)}"
-                    yield from self._blocks(block.blocks)
+                    yield f"### {self.text(block.heading)}"
+                    yield from self.blocks(block.blocks)
                 case doc.Section() | doc.Explorer():
-                    yield from self._blocks(block.blocks)
+                    yield from self.blocks(block.blocks)
 
     def _folded(self, heading: Words, paragraphs: Iterable[str]) -> Iterator[str]:
-        yield f"<details><summary>{html.escape(_unlinked(spoken(heading, self._locale)), quote=False)}</summary>"
+        yield f"<details><summary>{html.escape(_unlinked(spoken(heading, self.locale)), quote=False)}</summary>"
         yield from paragraphs
         yield "</details>"
 
     def _table(self, table: Table) -> Iterator[str]:
         first, rest = table.split()
-        yield f"### {self._text(table.title)}"
+        yield f"### {self.text(table.title)}"
         yield self._grid(table, first)
         if rest:
             yield from self._folded(Message("text.other-rows", rows=len(rest)), [self._grid(table, rest)])
-        if table.notes:
-            yield " ".join(map(self._text, table.notes))
+        yield " ".join(map(self.text, table.notes))
 
     def _grid(self, table: Table, rows: Sequence[Sequence[TableCell]]) -> str:
         size = len(table.header)
         lines = [
-            [self._text(styled(cell).words) for cell in table.header],
+            [self.text(styled(cell).words) for cell in table.header],
             ["---:" if side == ">" else "---" for side in table.align.ljust(size, "<")[:size]],
         ]
         for row in filter(None, rows):
@@ -93,15 +88,15 @@ class _Writer:
 
     def _cell(self, cell: TableCell, first: bool, alone: bool) -> str:
         if isinstance(cell, Value):
-            return str(self._footnotes.read(cell)).replace("*", "\\*")
+            return str(self.footnotes.read(cell)).replace("*", "\\*")
         words, style, _ = styled(cell)
-        text = self._text(words)
+        text = self.text(words)
         if text and (alone or style == "bold"):
             return f"**{text}**"
         return text if first else _SIGNS.get(style or "", "") + text
 
-    def _text(self, words: Words) -> str:
-        line = " ".join(spoken(words, self._locale).split())
+    def text(self, words: Words) -> str:
+        line = " ".join(spoken(words, self.locale).split())
         return _NUMBERED.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", _unlinked(line)))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from fourfold.advice.audit import Audit
 from fourfold.advice.checks.probabilities import miscalibrated
 from fourfold.advice.guide import f_of_flagging_everyone, has_rare_class
-from fourfold.advice.phrases import info, negatives, noun, positives, warning
+from fourfold.advice.phrases import info, noun, sides, warning
 from fourfold.metrics.names import find_metric
 from fourfold.metrics.threshold import Cells
 from fourfold.results.numbers import number, percent
@@ -23,8 +23,7 @@ def performance_findings(audit: Audit) -> Iterator[Finding]:
     data, model, table, value = audit.data, audit.model, audit.table, audit.value(audit.skill_metric)
     skill = {"metric": noun(audit.skill_metric), "value": number(value)}
     if audit.skill == "inverted":
-        sides = {"positives": positives(data), "negatives": negatives(data)}
-        yield warning(f"inverted-scores.{model.kind}", reversed=number(1 - value), **skill, **sides)
+        yield warning(f"inverted-scores.{model.kind}", reversed=number(1 - value), **skill, **sides(data))
     if model.kind != "pred" and model.distinct_scores == 2 and data.n > 2:
         yield warning("labels-as-scores" if data.labelled is None else "labels-as-scores.partial")
     # With rare positives an honest model can come near 1 while most of its flags are false.
@@ -75,7 +74,7 @@ def _rates(audit: Audit, table: Cells) -> dict[str, object]:
     """The values that a sentence about the table may quote."""
     rates = {it: audit.percent(it) for it in ("accuracy", "balanced_accuracy", "recall", "specificity", "precision")}
     shares = {"flagged": percent(table.flagged), "majority": percent(max(table.positives, table.negatives))}
-    return {**rates, **shares, "positives": positives(audit.data), "negatives": negatives(audit.data)}
+    return {**rates, **shares, **sides(audit.data)}
 
 
 def _accuracy_flatters(audit: Audit, table: Cells) -> bool:

@@ -1,7 +1,7 @@
 """Checks of whether probabilities mean what they say."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +42,16 @@ def is_of_predicted_class(audit: Audit) -> bool:
     return excess >= max(0.03, 3 * math.sqrt(bands.variance.sum())) and not (squeezed and audit.ranks_soundly)
 
 
+def calibration_findings(audit: Audit, in_segments: Iterable[Finding]) -> Iterator[Finding]:
+    """Only the gravest kind of poor calibration is reported: in all the rows, else in segments, else a mild doubt."""
+    yield from list(miscalibrated(audit)) or list(in_segments) or _possibly_miscalibrated(audit)
+    # A table may show poor calibration although no finding does, or the reverse.
+    misleads = audit.prevalence and any(map(audit.only_holds_in_sample, audit.model.metrics))
+    if misleads and (bands := _bands(audit, audit.prevalence)):
+        shares = {"share": percent(audit.data.prevalence), "expected": percent(bands.expected.sum())}
+        yield info("calibration-in-sample", given=level(audit.prevalence), **shares)
+
+
 def miscalibrated(audit: Audit) -> Iterator[Finding]:
     """The probabilities are judged at the given prevalence, if there is one."""
     bands = _bands(audit, audit.prevalence) if audit.could_be_recalibrated else None
@@ -50,15 +60,7 @@ def miscalibrated(audit: Audit) -> Iterator[Finding]:
         yield warning(f"miscalibrated.{wording}", fault=fault, given=level(audit.prevalence))
 
 
-def calibration_in_sample(audit: Audit) -> Iterator[Finding]:
-    """Why a table may show poor calibration although no finding does, or the reverse."""
-    misleads = audit.prevalence and any(map(audit.only_holds_in_sample, audit.model.metrics))
-    if misleads and (bands := _bands(audit, audit.prevalence)):
-        shares = {"share": percent(audit.data.prevalence), "expected": percent(bands.expected.sum())}
-        yield info("calibration-in-sample", given=level(audit.prevalence), **shares)
-
-
-def possibly_miscalibrated(audit: Audit) -> Iterator[Finding]:
+def _possibly_miscalibrated(audit: Audit) -> Iterator[Finding]:
     """A reader who sees an interval that excludes the ideal value should hear what to make of it."""
     for name, said, shift in _coefficients(audit) if audit.could_be_recalibrated else ():
         found, (least, most), ideal = audit.model.metrics.get(name), _HARMLESS[name], find_metric(name).ideal or 0

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from itertools import zip_longest
 from typing import cast
 
-from fourfold.advice.phrases import negatives, noun, positives, worded
+from fourfold.advice.phrases import noun, sides, worded
 from fourfold.advice.summary import caveat
 from fourfold.analyses.result import FlatMetrics, NamedEstimates, Result
 from fourfold.analyses.threshold.objective import COST, Objective
@@ -126,9 +126,7 @@ def _answer(choice: ThresholdChoice) -> Iterator[Message]:
     yield _goal(choice, "threshold.text.best-{among}")
     if choice._corrected:
         rates = {name: numbers.percent(choice._expected[name]) for name in ("recall", "fpr")}
-        yield Message(
-            "threshold.text.to-expect", positives=positives(choice._data), negatives=negatives(choice._data), **rates
-        )
+        yield Message("threshold.text.to-expect", **sides(choice._data), **rates)
     if "maximize" not in choice.settings and not choice._objective.costs:
         yield Message("threshold.text.default-objective")
 

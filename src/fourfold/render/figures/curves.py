@@ -31,7 +31,6 @@ def draw_roc(canvas: Canvas) -> None:
                 canvas.band(one, one.model.curves.bands.level, x, low, high)
         canvas.key_model(one, *lines, *_threshold_point(canvas, one, "roc"), area="roc_auc")
     _chance_diagonal(canvas, start)
-    _explain_points(canvas)
     if start:
         canvas.logarithmic("x", start)
     canvas.ax.set(xlim=(-0.15 * start, 1.15) if start else _UNIT, ylim=_UNIT)
@@ -51,7 +50,6 @@ def draw_precision_recall(canvas: Canvas) -> None:
             top = np.fmax(top, curves.at_threshold("precision"))
         canvas.key_model(one, *lines, *_threshold_point(canvas, one, "precision-recall"), area="average_precision")
     canvas.baseline = canvas.ax.axhline(share, **REFERENCE), canvas.say("baseline", prevalence=numbers.number(share))
-    _explain_points(canvas)
     canvas.ax.set(xlim=_UNIT, ylim=np.multiply(_UNIT, 1.3 * top if top < 0.4 else 1))
     canvas.frame(canvas.metric_title("recall"), canvas.metric_title("precision"))
 
@@ -179,10 +177,7 @@ def _chance_diagonal(canvas: Canvas, start: float | None) -> None:
 def _threshold_point(canvas: Canvas, one: Series, plane: str) -> list[Line2D]:
     if one.model.confusion is None or not one.named:
         return []
+    if one.model.threshold is not None:
+        canvas.key(Line2D([], [], **canvas.point(0, color=GREY)), canvas.say("operating-point"))
     style = canvas.point(one.style, markeredgecolor="white", markersize=6.5, clip_on=False)
     return canvas.ax.plot(*([one.model.curves.at_threshold(name)] for name in PLANES[plane]), **style)
-
-
-def _explain_points(canvas: Canvas) -> None:
-    if any(one.model.threshold is not None for one in canvas.series):
-        canvas.key(Line2D([], [], **canvas.point(0, color=GREY)), canvas.say("operating-point"))

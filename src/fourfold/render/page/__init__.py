@@ -3,9 +3,8 @@
 import base64
 import functools
 import hashlib
-import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from importlib import resources
 from typing import Any
 
@@ -16,7 +15,7 @@ from fourfold.core.version import VERSION
 from fourfold.metrics.names import find_metric
 from fourfold.render import document as doc
 from fourfold.render import phrasing
-from fourfold.render.document import Chart, Document, Element, Topic, styled, values, walk
+from fourfold.render.document import Chart, Document, Topic, styled, values, walk
 from fourfold.render.phrasing import Footnotes, list_of_methods, span
 from fourfold.wording import Locale, Message
 
@@ -97,15 +96,8 @@ def _environment(locale: Locale) -> jinja2.Environment:
         metric=find_metric,
         axis_of=_ForestAxis,
     )
-    environment.filters.update(kind=lambda thing: type(thing).__name__, id=id, styled=styled, runs=_runs)
+    environment.filters.update(kind=lambda thing: type(thing).__name__, id=id, styled=styled)
     return environment
-
-
-def _runs(blocks: Sequence[Element]) -> Iterator[Element | list[Element]]:
-    """The blocks, with neighbouring figures gathered into lists so that they stand side by side."""
-    for are_figures, neighbours in itertools.groupby(blocks, lambda block: isinstance(block, Chart)):
-        run = list(neighbours)
-        yield from [run] if are_figures else run
 
 
 class _ForestAxis:
