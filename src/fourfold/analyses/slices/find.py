@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from fourfold.advice.sizes import classes_needed
 from fourfold.analyses.inputs import Cohort, Setup
 from fourfold.analyses.models import judged_by, specs_of
 from fourfold.analyses.report.assess import report_findings
@@ -12,9 +13,8 @@ from fourfold.analyses.slices.columns import FeatureColumns, breaks_a_rule
 from fourfold.analyses.slices.confirm import Candidate, Slice, confirm
 from fourfold.analyses.slices.features import Feature, feature_of
 from fourfold.analyses.slices.result import SearchAccount, SliceResult
-from fourfold.analyses.slices.sample import Sample, count_of, draw, split
-from fourfold.analyses.slices.screens import screens_for
-from fourfold.analyses.slices.search import search
+from fourfold.analyses.slices.sample import FEWEST, Sample, count_of, draw, split
+from fourfold.analyses.slices.search import screens_for, search
 from fourfold.analyses.slices.worst import worst_rows
 from fourfold.core.arrays import Array
 from fourfold.core.errors import refusal
@@ -99,8 +99,10 @@ def _search(
     opened: OpenSource, sample: Sample, columns: FeatureColumns, spec: ModelSpec, setup: Setup, method: Method
 ) -> tuple[tuple[Slice, ...], tuple[Slice, ...], SearchAccount]:
     """The slices, the harder groups, and what was searched."""
-    searched, confirming = split(sample.rows, method.seed)
-    if not (searched.is_usable(spec.metrics[0]) and confirming.is_usable(spec.metrics[0])):
+    searched, confirming = halves = split(sample.rows, method.seed)
+    # Each half needs enough of each class on which the metric rests, or else enough rows.
+    needed = [[side == "positives"] for side in classes_needed(spec.names)] or [[True, False]]
+    if any(count_of(it.rows, np.isin(it.rows.positive, sides)) < FEWEST for it in halves for sides in needed):
         return (), (), SearchAccount([], {}, 0, 0, not sample.is_whole)
     schema, skipped = opened.schema, dict.fromkeys(columns.nested, "nested")
     features: dict[int, Feature] = {}

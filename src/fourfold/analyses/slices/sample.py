@@ -8,14 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.advice.sizes import classes_needed
 from fourfold.core.arrays import Index, Mask
 from fourfold.data.columns import as_labels, take
 from fourfold.data.roles import Block, Column, Labels, Numbers, Source
 from fourfold.data.rows import Rows, joined
 from fourfold.data.schema import Schema, encode, kept_rows
 from fourfold.engines.memory import dense_numbers
-from fourfold.metrics.metric import Metric
 
 MOST_SAMPLED = 1_000_000
 _FEWEST_SAMPLED = 20_000
@@ -41,37 +39,25 @@ class Half(NamedTuple):
     rows: Rows
     at: Index
 
-    def is_usable(self, metric: Metric) -> bool:
-        """Whether it has enough of each class on which the metric rests."""
-        sides = {"positives": self.rows.positive, "negatives": ~self.rows.positive}
-        needed = [count_of(self.rows, sides[name]) for name in classes_needed([metric.name])]
-        return min(needed, default=count_of(self.rows)) >= FEWEST
-
 
 def count_of(rows: Rows, chosen: Mask | slice = slice(None)) -> int:
     """The number of these rows, each standing for its count."""
     return len(rows.positive[chosen]) if rows.count is None else int(rows.count[chosen].sum())
 
 
-def split(rows: Rows, seed: int) -> tuple[Half, Half]:
+def split(rows: Rows, seed: int) -> list[Half]:
     """The rows to search and those to confirm with. A cluster stays whole, and a row's count is divided."""
     random, share = np.random.default_rng([seed, 1]), min(0.5, MOST_SEARCHED / len(rows))
-    if rows.cluster is None and rows.count is not None:
-        searched = random.binomial(rows.count.astype(np.int64), share).astype(np.float64)
-        counted = replace(rows, count=searched), replace(rows, count=rows.count - searched)
-        return _half(counted[0], searched > 0), _half(counted[1], searched < rows.count)
-    if rows.cluster is None:
-        chosen = random.random(len(rows)) < share
-    else:
+    if rows.cluster is not None:
         # However large the clusters are, a search among a handful of them would find only their peculiarities.
         clusters = int(rows.cluster.max()) + 1
         chosen = (random.permutation(clusters) < max(share * clusters, min(clusters // 2, 100)))[rows.cluster]
-    return _half(rows, chosen), _half(rows, ~chosen)
-
-
-def _half(rows: Rows, chosen: Mask) -> Half:
-    at = np.flatnonzero(chosen)
-    return Half(rows[at], at)
+    elif rows.count is None:
+        chosen = random.random(len(rows)) < share
+    else:
+        searched = random.binomial(rows.count.astype(np.int64), share).astype(np.float64)
+        return [Half(replace(rows, count=it)[at := it.nonzero()[0]], at) for it in (searched, rows.count - searched)]
+    return [Half(rows[at], at) for at in map(np.flatnonzero, (chosen, ~chosen))]
 
 
 def draw(source: Source, schema: Schema, memory_limit: str | int | None, seed: int) -> Sample:

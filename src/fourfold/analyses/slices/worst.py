@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -25,15 +25,6 @@ class WorstRow:
     prediction: Hashable
 
 
-class _Suspect(NamedTuple):
-    row: int
-    positive: bool
-    score: float
-    """On the inner axis, where a high score means positive."""
-    truth: Hashable
-    prediction: Hashable
-
-
 def worst_rows(opened: OpenSource, sample: Rows, kind: Kind, most: int) -> tuple[WorstRow, ...]:
     """The worst of all the rows, the very worst first.
 
@@ -42,7 +33,7 @@ def worst_rows(opened: OpenSource, sample: Rows, kind: Kind, most: int) -> tuple
     """
     suspects, start = [], 0
     for length, found in opened.source.scan(partial(_suspects, opened.schema, kind, most)):
-        suspects += [each._replace(row=start + each.row) for each in found]
+        suspects += [(start + row, *rest) for row, *rest in found]
         start += length
     if not suspects:
         return ()
@@ -51,15 +42,17 @@ def worst_rows(opened: OpenSource, sample: Rows, kind: Kind, most: int) -> tuple
     if kind != "pred":
         towards_truth = np.where(positive, 1.0, -1.0) * scores
         keys += [towards_truth, towards_truth + ~positive if kind == "prob" else _placements(sample, positive, scores)]
-    chosen = [suspects[at] for at in np.lexsort(keys)[:most]]
-    rows, origins = [each.row for each in chosen], opened.origins
-    rows = origins.original_rows(rows) if origins else rows
-    found_rows = zip(rows, origins.ids(rows) if origins else [None] * len(rows), chosen, strict=True)
-    return tuple(WorstRow(row + 1, name, each.truth, each.prediction) for row, name, each in found_rows)
+    chosen, origins = np.lexsort(keys)[:most], opened.origins
+    rows = origins.original_rows(places[chosen].tolist()) if origins else places[chosen].tolist()
+    ids = origins.ids(rows) if origins else [None] * len(rows)
+    return tuple(WorstRow(row + 1, name, *suspects[at][3:]) for row, name, at in zip(rows, ids, chosen, strict=True))
 
 
-def _suspects(schema: Schema, kind: Kind, most: int, block: Block) -> tuple[int, list[_Suspect]]:
-    """The length of the block, and its `most` worst rows of each class. Of equal ones, the first are taken."""
+def _suspects(schema: Schema, kind: Kind, most: int, block: Block) -> tuple[int, list[tuple[Any, ...]]]:
+    """The length of the block, and its `most` worst rows of each class. Of equal ones, the first are taken.
+
+    Each has its place, class and inner score, and then its truth and prediction as the user wrote them.
+    """
     rows, length = encode(schema, block), len(block[0][0])
     scores, places, found = rows.predictions[0], np.arange(length)[kept_rows(schema, block)], []
     for positive in (True, False):
@@ -71,7 +64,7 @@ def _suspects(schema: Schema, kind: Kind, most: int, block: Block) -> tuple[int,
             at = at[near[towards_truth[near].argsort(kind="stable")[:most]]]
         for row, score in zip(places[at].tolist(), scores[at], strict=True):
             shown = _shown(schema, block, 1, row) if kind == "pred" else schema.scale(0).value(score.item())
-            found.append(_Suspect(row, positive, score, _shown(schema, block, 0, row), shown))
+            found.append((row, positive, score, _shown(schema, block, 0, row), shown))
     return length, found
 
 

@@ -1,11 +1,17 @@
-"""Choose the threshold of one model, and say what to expect of it on new data."""
+"""Choose the threshold of one model, and say why none qualifies or where the choice may mislead."""
 
+import bisect
+from collections.abc import Iterator
 from dataclasses import replace
 
-from fourfold.analyses.inputs import Setup
+import numpy as np
+
+from fourfold.advice.phrases import noun, worded
+from fourfold.analyses.inputs import Cohort, Setup
 from fourfold.analyses.models import judged_by, specs_of
-from fourfold.analyses.threshold.findings import model_findings, obstacles, selection_findings
-from fourfold.analyses.threshold.objective import Objective, objective_from
+from fourfold.analyses.report.assess import report_findings
+from fourfold.analyses.requirements import Requirement
+from fourfold.analyses.threshold.objective import ROUNDING, Objective, common_limit, objective_from
 from fourfold.analyses.threshold.optimism import OptimismCorrected, correct_for_optimism
 from fourfold.analyses.threshold.result import ThresholdChoice
 from fourfold.analyses.threshold.search import Search, Selection
@@ -15,10 +21,24 @@ from fourfold.core.errors import refusal
 from fourfold.core.groups import pick
 from fourfold.core.progress import announce
 from fourfold.data.roles import COST_ROLES
+from fourfold.data.scale import Scale
 from fourfold.inference.cell_sums import tabulate
-from fourfold.inference.study import SufficientStatistics
+from fourfold.inference.simultaneous import Tables
+from fourfold.inference.study import ModelSpec, SufficientStatistics
+from fourfold.metrics.catalogue import CATALOGUE
+from fourfold.results.numbers import number, percent
 from fourfold.results.report import Finding
-from fourfold.wording import Message
+from fourfold.wording import Message, Option, joined
+
+_STEADY = 0.8
+"""Requirements are barely met if a smaller share of the resamples has a threshold."""
+_THIN = 3
+"""The unflagged rows were sampled thinly if a true negative weighs so many times as much as a false positive."""
+
+_SMALL = [step / 10**digits for digits in (6, 5, 4, 3) for step in (1, 2, 5)]
+_SHARES = sorted({*_SMALL, *(step / 100 for step in range(1, 100)), *(round(1 - gap, 6) for gap in _SMALL)})
+_RATIOS = [float(f"{step}e{power}") for power in range(-4, 3) for step in range(10, 100)]
+"""The round numbers to which a requirement may be loosened, for metrics up to 1 and for those without a limit."""
 
 
 def choose_threshold(setup: Setup) -> ThresholdChoice:
@@ -38,7 +58,7 @@ def choose_threshold(setup: Setup) -> ThresholdChoice:
         selection = search.best(objective)
         choice = ThresholdChoice(_data=data, _model=spec.name, _objective=objective, _scale=schema.scale(0))
         if selection is None:
-            own = obstacles(search, objective, schema.scale(0))
+            own = _obstacles(search, objective, schema.scale(0))
         else:
             table = search.tabulate(selection.threshold)
             counts = _confusion(table.rows.astype(int))
@@ -52,8 +72,8 @@ def choose_threshold(setup: Setup) -> ThresholdChoice:
                 _apparent=objective.values(selection.table._replace(total_weight=table.total_weight[:, None])),
                 _corrected=corrected,
             )
-            own = [*selection_findings(objective, selection, corrected), *lacking]
-        reviewed = model_findings(cohort, spec._replace(threshold=choice.threshold), objective)
+            own = [*_selection_findings(objective, selection, corrected), *lacking]
+        reviewed = _model_findings(cohort, spec._replace(threshold=choice.threshold), objective)
     findings = [*(replace(finding, model=spec.name) for finding in own), *reviewed]
     return replace(choice, findings=tuple(sorted(findings, key=lambda finding: finding.severity != "warning")))
 
@@ -76,3 +96,90 @@ def _corrected(
 
 def _confusion(cells: Array) -> Confusion:
     return Confusion(**dict(zip(CELLS, cells.tolist(), strict=True)))
+
+
+def _model_findings(cohort: Cohort, spec: ModelSpec, objective: Objective) -> list[Finding]:
+    """Those of a report at the chosen threshold. Accuracy and F1 do not count against a choice that ignored them."""
+    judged = {"recall", "specificity", "precision", *({"accuracy"} & {objective.name})}
+    metrics = [each for each in CATALOGUE.values() if each.reported and not spec.lacks(each)]
+    shown = spec.wanting([each for each in metrics if each.family != "threshold" or each.name in judged])
+    chosen = cohort._replace(setup=cohort.setup._replace(defaulted=frozenset()))
+    # A report's remedy for flagging everything is to check the threshold, which here is the best there is.
+    return [
+        Finding(finding.code, "warning", Message("threshold.flags-everything"), finding.model)
+        if finding.code == "flags-everything"
+        else finding
+        for finding in report_findings(chosen, [spec.wanting(metrics)], [shown])
+    ]
+
+
+def _obstacles(search: Search, objective: Objective, scale: Scale) -> list[Finding]:
+    """Why no threshold qualifies, and the nearest requirements that one would."""
+    announce("threshold.explaining")
+    observed = objective._replace(confidence=None)
+    if objective.confidence is not None and (selection := search.best(observed)):
+        names = dict.fromkeys(each.metric.name for each in objective.requirements)
+        seen = {name: worded(number(objective.value(name, selection.table).item()), name) for name in names}
+        values = [Message("threshold.has", metric=noun(name), value=value) for name, value in seen.items()]
+        table, threshold = search.tabulate(selection.threshold), scale.text(selection.threshold)
+        said = {"threshold": threshold, "values": values, "level": 100 * objective.confidence}
+        code, why = "too-few-rows", Message("threshold.obstacle.sample", flagged=int(table.rows[:2].sum()), **said)
+        _, of_fp, _, of_tn = table.total_weight / np.maximum(table.rows, 1)
+        if of_tn > _THIN * of_fp > 0 and common_limit(it.metric for it in objective.requirements) != "false-alarms":
+            share = table.missed_row_weights(search.weight_ratio)[2] / search.classes.total_weight[0]
+            why = joined([why, Message("threshold.obstacle.thin", share=percent(share))])
+    elif unmet := [
+        each.text for each in objective.requirements if not search.best(observed._replace(requirements=(each,)))
+    ]:
+        code, why = "out-of-reach", Message("threshold.obstacle.model", requirements=unmet)
+    else:
+        code, why = "requirements-conflict", Message("threshold.obstacle.conflict")
+    return [Finding(code, "warning", why), *_attainable(search, objective)]
+
+
+def _selection_findings(
+    objective: Objective, selection: Selection, corrected: OptimismCorrected | None
+) -> Iterator[Finding]:
+    """Where the objective or the requirements may not give what the user has in mind."""
+    if side := common_limit(objective.metrics) if objective.costs is None else None:
+        example = Option("require", "specificity>=0.8" if side == "misses" else "recall>=0.8")
+        said = Message("threshold.one-sided", metric=noun(objective.name), example=example)
+        yield Finding("one-sided-objective", "warning", said)
+    yield from _nobody_is_better(objective, selection.table)
+    if objective.requirements and objective.confidence is None:
+        yield Finding("as-observed", "warning", Message("threshold.as-observed"))
+    if objective.requirements and corrected and (share := corrected.offered / corrected.resamples) < _STEADY:
+        yield Finding("barely-met", "info", Message("threshold.barely-met", share=percent(share)))
+    uses_prevalence = objective.costs or any(metric.option == "prevalence" for metric in objective.metrics)
+    if "prevalence" in objective.parameters and not uses_prevalence:
+        yield Finding("prevalence-unused", "info", Message("threshold.prevalence-unused"))
+
+
+def _nobody_is_better(objective: Objective, table: Tables) -> Iterator[Finding]:
+    """Flagging nobody is no observed score, so the search never offers it."""
+    nobody = table.map(lambda cells: np.concatenate([np.zeros((2, 1)), cells[:2] + cells[2:]]))
+    if objective.met_as_observed(nobody) and objective.gain(nobody) > objective.gain(table) + ROUNDING:
+        chosen, instead = (number(objective.value(objective.name, cells).item()) for cells in (table, nobody))
+        if objective.costs:
+            said = Message("threshold.nobody.cost", chosen=chosen, instead=instead)
+        else:
+            said = Message("threshold.nobody.metric", metric=noun(objective.name), chosen=chosen, instead=instead)
+        yield Finding("flag-nobody", "warning", said)
+
+
+def _attainable(search: Search, objective: Objective) -> Iterator[Finding]:
+    """Each requirement in turn, loosened by round steps until a search succeeds."""
+    for at, requirement in enumerate(objective.requirements):
+        looser, others = _looser(requirement), (*objective.requirements[:at], *objective.requirements[at + 1 :])
+        objectives = [objective._replace(requirements=(each, *others)) for each in looser]
+        if objectives and search.best(objectives[-1]):
+            first = bisect.bisect_left(objectives, True, key=lambda each: search.best(each) is not None)
+            said = Message("threshold.attainable", text=requirement.text, option=Option("require", looser[first].text))
+            yield Finding("attainable", "info", said)
+
+
+def _looser(requirement: Requirement) -> list[Requirement]:
+    _, metric, sign, bound, *_ = requirement
+    steps = _SHARES if metric.high == 1 else _RATIOS
+    steps = [step for step in steps[::-1] if step < bound] if requirement.is_floor else [s for s in steps if s > bound]
+    return [Requirement(f"{metric.name}{sign}{step:g}", metric, sign, step) for step in steps]
