@@ -41,11 +41,11 @@ def measured(rows, metrics=METRICS):
     found, influences = measure_metrics(model, metrics), {}
     for name, each in found.items():
         if each.influence:
-            influences[name] = rows.join(rows.sides(), each.influence(rows))
+            influences[name] = rows.in_own_order(each.influence(rows))
         elif each.ranked_influence:
 
             def column(partition: Partition, influence=each.ranked_influence):
-                return [partition.rows.join(partition.rows.sides(), influence(partition))]
+                return [partition.rows.in_own_order(influence(partition))]
 
             influences[name] = model.ranked.ranking.annotate(model.ranked.on_partitions(column)).rows.influences[0]
     return found, influences, model

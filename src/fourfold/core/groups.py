@@ -16,8 +16,8 @@ from fourfold.core.arrays import Array, Floats, Index
 
 T = TypeVar("T")
 
-_LONGEST_FOR_BLAS = 8192
-"""BLAS shares longer sums among threads of its own, so that their last bits would depend on the machine's cores."""
+_LONG = 8192
+"""From so many rows on, a loop over one or two groups is quicker than an array of products."""
 
 
 class Groups:
@@ -27,7 +27,8 @@ class Groups:
     """
 
     def __init__(self, offsets: Index) -> None:
-        self.offsets, self._one = offsets, len(offsets) == 2
+        self.offsets, self.sizes, self._one = offsets, offsets[1:] - offsets[:-1], len(offsets) == 2
+        self._starts, self._all_filled = offsets[:-1], np.count_nonzero(self.sizes) == len(self.sizes)
 
     @classmethod
     def one(cls, rows: int) -> "Groups":
@@ -39,10 +40,6 @@ class Groups:
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
-
-    @cached_property
-    def sizes(self) -> Index:
-        return self.offsets[1:] - self.offsets[:-1]
 
     @cached_property
     def numbers(self) -> Index:
@@ -62,12 +59,10 @@ class Groups:
 
     def reduce(self, operation: np.ufunc, values: Array, empty: float) -> Floats:
         """`operation` over the rows of each group, or `empty` for a group without any."""
-        if self._one:
-            found: Floats = operation.reduce(values, -1, np.float64, keepdims=True, initial=empty)
-            return found
-        found = np.full((*values.shape[:-1], len(self)), empty, np.float64)
-        if len(filled := self.sizes.nonzero()[0]):
-            found[..., filled] = operation.reduceat(values, self.offsets[filled], -1, np.float64)
+        if self._all_filled:
+            return operation.reduceat(values, self._starts, -1, np.float64)
+        found, filled = np.full((*values.shape[:-1], len(self)), empty, np.float64), self.sizes.nonzero()[0]
+        found[..., filled] = operation.reduceat(values, self.offsets[filled], -1, np.float64)
         return found
 
     def sum(self, values: Array) -> Floats:
@@ -75,22 +70,16 @@ class Groups:
 
     def dot(self, one: Floats, other: Floats) -> Floats:
         """The sums of the products. Leading axes broadcast."""
-        if not self._one:
+        if len(self.sizes) > 2 or one.shape[-1] < _LONG:
             return self.sum(one * other)
-        rest = one.shape[-1] % _LONGEST_FOR_BLAS
-        if rest == one.shape[-1]:
-            return np.asarray(np.vecdot(one, other))[..., None]
-        pieces = (each[..., rest:].reshape(*each.shape[:-1], -1, _LONGEST_FOR_BLAS) for each in (one, other))
-        return np.asarray(np.vecdot(*pieces).sum(axis=-1) + np.vecdot(one[..., :rest], other[..., :rest]))[..., None]
-
-    def products(self, one: Floats, other: Floats) -> Floats:
-        """The sums of the products of each of j columns with each of k others, with shape (j, k, groups)."""
-        return self.dot(one[:, None], other) if self._one else np.array([self.dot(each, other) for each in one])
+        # BLAS would share a sum among threads of its own, so that its last bits would depend on the machine's cores.
+        return np.stack([np.einsum("...i,...i", one[..., part], other[..., part]) for part in self.slices()], axis=-1)
 
     def tally(self, codes: Array, kinds: int, weights: Floats | None = None) -> Floats:
         """The total weight of the rows that have each code from 0, with shape (kinds, groups)."""
-        if self._one and weights is None and kinds <= 8:
-            return np.array([[np.count_nonzero(codes == code)] for code in range(kinds)], np.float64)
+        if weights is None and kinds <= 8:
+            count: Any = np.count_nonzero if self._one else self.sum
+            return np.array([count(codes == code) for code in range(kinds)], np.float64).reshape(kinds, -1)
         if weights is not None and weights.ndim > 1:
             members = ((codes == code).nonzero()[0] for code in range(kinds))
             return np.array([self.among(at).sum(weights.take(at, axis=-1)) for at in members])

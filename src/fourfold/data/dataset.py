@@ -13,6 +13,9 @@ from fourfold.data.rows import ColumnKey, Rows
 
 T = TypeVar("T")
 
+ClusterTotals = Callable[[Rows], tuple[Floats, Floats]]
+"""From a block whose clusters are numbered from 0: any sums over its rows, and totals of shape (columns, clusters)."""
+
 
 class Dataset(Protocol):
     """Checked rows: one group in blocks of any size and order, or several whole groups in a single block."""
@@ -24,10 +27,8 @@ class Dataset(Protocol):
     def scan(self, work: Callable[[Rows], T]) -> list[T]:
         """`work` done on every block."""
 
-    def scan_clusters(
-        self, columns: Callable[[Rows], Sequence[Floats]], work: Callable[[Floats, Groups], T]
-    ) -> list[T]:
-        """Total `columns` by cluster within each group, then do `work` on blocks of shape (columns, clusters)."""
+    def scan_clusters(self, totals: ClusterTotals, work: Callable[[Floats, Groups], Floats]) -> tuple[Floats, Floats]:
+        """The sum of what `totals` finds in the rows, and of what `work` finds in the totals of whole clusters."""
 
     def rank(self, model: int, *, to_annotate: bool = False) -> "Ranking":
         """The rows of each group by one model's falling score."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fourfold.core.arrays import Array
+from fourfold.core.arrays import Array, Mask
 
 KEY = np.dtype("S16")
 """The digest of an id's text. Among ten billion ids, the chance that two digests are equal is below 1e-18."""
@@ -11,3 +11,14 @@ KEY = np.dtype("S16")
 def words_of(keys: Array) -> list[Array]:
     """Keys as columns of integers, which sort much faster than bytes."""
     return list(np.ascontiguousarray(keys).view("<u8").reshape(-1, 2).T) if keys.dtype == KEY else [keys]
+
+
+def hashed(keys: Array) -> Array:
+    """A 64-bit number for each key, whose top bits are evenly spread even if the keys are consecutive numbers."""
+    return words_of(keys)[0].astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+
+
+def differ(one: Array, other: Array) -> Mask:
+    """`one != other`, which NumPy is slow to work out for bytes."""
+    unlike: Mask = np.logical_or.reduce(list(map(np.not_equal, words_of(one), words_of(other))))
+    return unlike

@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 class ClassRows(NamedTuple):
-    """The rows of one class within a block. A total weight of None means that each row counts once."""
+    """The rows of one class within a block, or of one after the other. Without a total weight each row counts once."""
 
     at: Index
     total_weight: Floats | None
@@ -31,12 +31,9 @@ class ClassRows(NamedTuple):
     def total(self) -> Floats:
         return self.groups.sizes.astype(np.float64) if self.total_weight is None else self.groups.sum(self.total_weight)
 
-
-BothClasses = tuple[ClassRows, ClassRows]
-"""The positives, then the negatives."""
-
-ByClass = tuple[Array, Array]
-"""A value for each positive row, and one for each negative row."""
+    def spread(self, values: Array) -> Array:
+        """Of both classes: from one value for each group, an array that broadcasts against the rows."""
+        return values if len(values) == 1 else self.groups.spread(np.concatenate([values, values]))
 
 
 class ColumnKey(NamedTuple):
@@ -146,20 +143,34 @@ class Rows:
 
         return self.known(("side", positive), find)
 
-    def sides(self) -> BothClasses:
-        return self.side(True), self.side(False)
+    @property
+    def by_class(self) -> ClassRows:
+        """The positives and then the negatives, so that each class of each group is a group of its own.
 
-    def split(self, column: Array) -> ByClass:
-        return column.take(self.side(True).at), column.take(self.side(False).at)
+        Terms and influences list the rows in this order. One call then sums them by class and group.
+        """
 
-    def scores(self, model: int) -> ByClass:
-        """A model's predictions for each class, in their own type."""
-        return self.known(("scores", model), lambda: self.split(self.predictions[model]))
+        def find() -> ClassRows:
+            positives, negatives, total_weight = self.side(True), self.side(False), self.total_weight()
+            at = np.concatenate([positives.at, negatives.at])
+            runs = Groups(np.concatenate([positives.groups.offsets, negatives.groups.offsets[1:] + len(positives.at)]))
+            return ClassRows(at, None if total_weight is None else total_weight.take(at, -1), runs)
 
-    def join(self, sides: BothClasses, values: ByClass) -> Floats:
-        """Values given for each class, as one column."""
+        return self.known("by class", find)
+
+    def scores(self, model: int) -> Array:
+        """A model's predictions in their own type, in the order of `by_class`."""
+        return self.known(("scores", model), lambda: self.predictions[model].take(self.by_class.at))
+
+    def split(self, values: Array) -> tuple[Array, Array]:
+        """Values in the order of `by_class`, as those of the positives and those of the negatives."""
+        positives = len(self.side(True).at)
+        return values[:positives], values[positives:]
+
+    def in_own_order(self, values: Array) -> Floats:
+        """Values in the order of `by_class`, as a column of these rows."""
         column = np.empty(len(self))
-        column[sides[0].at], column[sides[1].at] = values
+        column[self.by_class.at] = values
         return column
 
 

@@ -1,19 +1,16 @@
 """Total columns within clusters, although the blocks of rows do not see each other."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.core.arrays import Array, Floats
+from fourfold.core.arrays import Array, Floats, summed
 from fourfold.core.groups import Groups
-from fourfold.core.threads import blocks
+from fourfold.data.dataset import ClusterTotals
 from fourfold.data.ids import words_of
 from fourfold.data.rows import Rows
-
-T = TypeVar("T")
-
-_CLUSTERS_AT_ONCE = 1 << 13
 
 
 class Totals(NamedTuple):
@@ -22,45 +19,35 @@ class Totals(NamedTuple):
     keys: Array
     sums: Floats
 
-    def pick(self, chosen: slice | Array) -> "Totals":
-        return Totals(self.keys[chosen], self.sums[:, chosen])
-
-    @classmethod
-    def of_runs(cls, keys: Array, columns: Sequence[Floats] | Floats) -> "Totals":
-        """One total for each run of equal keys."""
-        starts = np.append(True, keys[1:] != keys[:-1])[: len(keys)]
-        at = starts.nonzero()[0]
-        sums = np.empty((len(columns), len(at)))
-        # `reduceat` pays for each run, and `bincount` for each row.
-        runs = starts.cumsum() - 1 if 4 * len(at) > len(keys) else None
-        for total, column in zip(sums, columns, strict=True):
-            total[:] = np.add.reduceat(column, at) if runs is None else np.bincount(runs, column)
-        return cls(keys[at], sums)
-
-    def scan(self, work: Callable[[Floats, Groups], T]) -> list[T]:
-        parts = blocks(len(self.keys), _CLUSTERS_AT_ONCE)
-        return [work(self.sums[:, part], Groups.one(part.stop - part.start)) for part in parts]
-
 
 def by_cluster(parts: Sequence[Totals]) -> Totals:
     """One total for each distinct key."""
-    every = Totals(np.concatenate([part.keys for part in parts]), np.hstack([part.sums for part in parts]))
-    return Totals.of_runs(*every.pick(np.lexsort(words_of(every.keys))))
+    keys, sums = (np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
+    order = np.lexsort(words_of(keys))
+    starts = _starts(keys[order]).nonzero()[0]
+    return Totals(keys[order[starts]], np.add.reduceat(sums[:, order], starts, axis=1))
 
 
-def scan_run(
-    columns: Callable[[Rows], Sequence[Floats]], work: Callable[[Floats, Groups], T], rows: Rows
-) -> tuple[list[T], Totals]:
-    """`work` done on a block of rows in cluster order, except its first and last cluster, which may go on."""
-    totals = Totals.of_runs(clusters_of(rows), columns(rows))
-    return totals.pick(slice(1, -1)).scan(work), totals.pick(np.unique([0, len(totals.keys) - 1]))
+def scan_run(totals: ClusterTotals, work: Callable[[Floats, Groups], Floats], rows: Rows) -> tuple[Any, ...]:
+    """Of a block of rows in cluster order. Its first and its last cluster may go on, and are left for later."""
+    keys = clusters_of(rows)
+    of_rows, sums = totals(replace(rows, cluster=_starts(keys).cumsum() - 1))
+    inner, ends = sums[:, 1:-1], [0, -1][: sums.shape[1]]
+    return of_rows, work(inner, Groups.one(inner.shape[1])), Totals(keys[ends], sums[:, ends])
 
 
-def finish_runs(work: Callable[[Floats, Groups], T], runs: Sequence[tuple[list[T], Totals]]) -> list[T]:
-    """The results of `scan_run` on every block, and of `work` on the clusters that it left."""
-    return [result for results, _ in runs for result in results] + by_cluster([ends for _, ends in runs]).scan(work)
+def finish_runs(work: Callable[[Floats, Groups], Floats], runs: Sequence[tuple[Any, ...]]) -> tuple[Floats, Floats]:
+    """What `scan_clusters` returns, from the results of `scan_run` on every block."""
+    of_rows, of_clusters, ends = zip(*runs, strict=True)
+    left = by_cluster(ends)
+    return summed(of_rows), summed(of_clusters) + work(left.sums, Groups.one(len(left.keys)))
 
 
 def clusters_of(rows: Rows) -> Array:
     assert rows.cluster is not None
     return rows.cluster
+
+
+def _starts(keys: Array) -> Array:
+    """Marks where each run of equal keys starts."""
+    return np.append(True, keys[1:] != keys[:-1])[: len(keys)]

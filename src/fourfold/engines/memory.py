@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -10,12 +11,12 @@ from fourfold.core import threads
 from fourfold.core.arrays import Array, Floats, Index
 from fourfold.core.groups import Groups
 from fourfold.core.threads import blocks, in_parallel
-from fourfold.data.dataset import Dataset
-from fourfold.data.ids import words_of
+from fourfold.data.dataset import ClusterTotals, Dataset
+from fourfold.data.ids import differ, hashed
 from fourfold.data.roles import Role
 from fourfold.data.rows import ColumnKey, Rows
 from fourfold.engines.clusters import clusters_of, finish_runs, scan_run
-from fourfold.engines.sorting import sort_with_columns, sort_with_labels
+from fourfold.engines.sorting import sort_by_top_bits, sort_numbers, sort_with_labels, sort_with_order, taken
 
 T = TypeVar("T")
 
@@ -32,46 +33,50 @@ class InMemory(NamedTuple):
     def scan(self, work: Callable[[Rows], T]) -> list[T]:
         return _scan(self.rows, lambda _, block: work(block))
 
-    def scan_clusters(
-        self, columns: Callable[[Rows], Sequence[Floats]], work: Callable[[Floats, Groups], T]
-    ) -> list[T]:
-        rows = self.rows
-        if len(parts := _blocks(rows)) > 1:
-            # In the order of their clusters, the rows of a block add up to totals that fit in a core's cache.
-            order = rows.known("by cluster", lambda: _order_of(clusters_of(rows)))
-            found = in_parallel(lambda part: scan_run(columns, work, rows[order[part]]), parts)
-            return finish_runs(work, found)
-        numbers = clusters_of(rows)
+    def scan_clusters(self, totals: ClusterTotals, work: Callable[[Floats, Groups], Floats]) -> tuple[Floats, Floats]:
+        if len(_blocks(self.rows)) > 1:
+            return finish_runs(work, InMemory(self._in_cluster_order()).scan(partial(scan_run, totals, work)))
+        (of_rows, sums), numbers = totals(self.rows), clusters_of(self.rows)
         present = np.bincount(numbers).nonzero()[0]
-        sums = np.array([np.bincount(numbers, column)[present] for column in columns(rows)], np.float64)
-        firsts = [0] if rows.offsets is None else present.searchsorted(numbers[rows.offsets[:-1]])
-        return [work(sums, Groups(np.append(firsts, len(present))))]
+        firsts = [0] if self.rows.offsets is None else present.searchsorted(numbers[self.rows.offsets[:-1]])
+        return of_rows, work(sums.take(present, axis=1), Groups(np.append(firsts, len(present))))
+
+    def _in_cluster_order(self) -> Rows:
+        """In this order the totals of a block's clusters fit in a core's cache."""
+        rows, numbers = self.rows, self.rows.cluster
+        if numbers is None or len(_blocks(rows)) == 1 or (numbers[1:] >= numbers[:-1]).all():
+            return rows
+
+        def find() -> Rows:
+            rising, order = sort_numbers(numbers)
+            return rows.map(lambda column: rising if column is numbers else taken(column, order))
+
+        return rows.known("in cluster order", find)
 
     def rank(self, model: int, *, to_annotate: bool = False) -> "Sorted":
-        rows = self.rows.only(model)
         if not to_annotate:
-            return Sorted(by_falling_score(rows, 0))
-        ranked = by_falling_score(replace(rows, influences=(np.arange(len(rows)),)), 0)
-        return Sorted(ranked.only(0), (self.rows, ranked.influences[0]))
+            return Sorted(by_falling_score(self.rows.only(model), 0))
+        rows = self._in_cluster_order()
+        ranked, order = _ranked(rows.only(model), 0)
+        return Sorted(ranked, (rows, order))
 
     def split(self, column: ColumnKey, count: int, work: Callable[[Dataset], T]) -> list[tuple[Index, T]]:
         numbers = column.of(self.rows)
         if self.rows.offsets is not None:
             numbers = self.rows.groups.numbers * count + numbers
-        sizes = np.bincount(numbers)
-        present = sizes.nonzero()[0]
-        # For integers of up to 16 bits, the stable sort is a radix sort.
-        order = numbers.astype(np.min_scalar_type(len(sizes)), copy=False).argsort(kind="stable")
-        offsets = Groups.of_sizes(sizes[present]).offsets
+        rising, order = sort_numbers(numbers)
+        offsets = np.concatenate([[0], (rising[1:] != rising[:-1]).nonzero()[0] + 1, [len(rising)]])
+        present, sizes = rising[offsets[:-1]].astype(np.intp), np.diff(offsets)
+        whole = self.rows.map(np.ascontiguousarray)
 
         def on(batch: slice) -> tuple[Index, T]:
             own = offsets[batch.start : batch.stop + 1]
-            rows = self.rows.map(lambda column: column.take(order[own[0] : own[-1]], mode="clip"))
+            rows = whole.map(partial(taken, order=order[own[0] : own[-1]]))
             return present[batch], work(renumbered(replace(rows, offsets=own - own[0] if len(own) > 2 else None)))
 
         # A large group shares its own blocks among the threads.
-        every = batches(sizes[present], threads.BLOCK_ROWS)
-        large = [batch for batch in every if sizes[present[batch.start]] > threads.BLOCK_ROWS]
+        every = batches(sizes, threads.BLOCK_ROWS)
+        large = [batch for batch in every if sizes[batch.start] > threads.BLOCK_ROWS]
         found = [*map(on, large), *in_parallel(on, [batch for batch in every if batch not in large])]
         return sorted(found, key=lambda each: each[0][0])
 
@@ -96,14 +101,15 @@ class Sorted(NamedTuple):
         rows, order = self.origin
         parts = _blocks(rows)
         first = columns(0, self.rows if len(parts) == 1 else self.rows[parts[0]])
-        influences = [np.empty(len(rows)) for _ in first]
+        # A row's columns lie side by side, so that they go back to its place in one move.
+        table, record = np.empty((len(rows), len(first))), f"V{8 * len(first)}"
 
         def put_back(number: int, partition: Rows) -> None:
-            for influence, column in zip(influences, columns(number, partition) if number else first, strict=True):
-                influence[order[parts[number]]] = column
+            own = np.stack(columns(number, partition) if number else first, axis=1)
+            table.view(record)[:, 0][order[parts[number]]] = own.view(record)[:, 0]
 
         self.scan(put_back)
-        return InMemory(replace(rows, influences=(*rows.influences, *influences)))
+        return InMemory(replace(rows, influences=(*rows.influences, *table.T)))
 
 
 def batches(sizes: Index, most: int) -> list[slice]:
@@ -125,13 +131,15 @@ def each_group(dataset: Dataset) -> list[Dataset]:
 
 def by_falling_score(rows: Rows, model: int) -> Rows:
     """Every column of the rows, by one model's score within each group."""
-    columns = rows.columns()
-    if len(columns) == 2:
+    if len(rows.columns()) == 2:
         return rows.with_columns(sort_with_labels(rows.predictions[0], rows.positive, rows.offsets)[::-1])
-    score = columns.pop(1 + model)
-    ranked, *others = sort_with_columns(score, columns, rows.offsets)
-    others.insert(1 + model, ranked)
-    return rows.with_columns(others)
+    return _ranked(rows, model)[0]
+
+
+def _ranked(rows: Rows, model: int) -> tuple[Rows, Index]:
+    score = rows.predictions[model]
+    ranked, order = sort_with_order(score, rows.offsets)
+    return rows.map(lambda column: ranked if column is score else taken(column, order)), order
 
 
 def renumbered(rows: Rows) -> InMemory:
@@ -144,31 +152,31 @@ def renumbered(rows: Rows) -> InMemory:
 
 
 def dense_numbers(keys: Array, offsets: Index | None = None) -> Array:
-    """Numbers from 0 that are equal where the keys and the groups are. The sort is quicker than that of `np.unique`."""
-    low, *high = words_of(keys)
-    ranked, order = sort_with_columns(np.ascontiguousarray(low), [np.arange(len(keys))], offsets)
-    numbers, same = np.zeros(len(keys), np.intp), ranked[1:] == ranked[:-1]
-    # Digests that share only their first half are so rare that they may take the slow way.
-    if high and (same & (np.diff(high[0][order]) != 0)).any():
-        return dense_numbers(np.unique(keys, return_inverse=True)[1], offsets)
-    if offsets is not None:
-        same[offsets[1:-1] - 1] = False
-    numbers[order[1:]] = np.cumsum(~same)
-    # They are numbered anew as they first occur, so that sums over clusters do not depend on their names.
-    firsts = np.full(int(numbers.max(initial=0)) + 1, len(numbers))
-    np.minimum.at(firsts, numbers, np.arange(len(numbers)))
-    starts = np.zeros(len(numbers) + 1, np.bool_)
-    starts[firsts] = True
-    found: Array = (starts.cumsum() - 1)[firsts][numbers]
-    return found
+    """Numbers from 0 that are equal where the keys and the groups are.
+
+    They rise as the keys first occur, so that sums over clusters do not depend on their names.
+    """
+    first = _first_rows(keys, offsets)
+    numbers = (first == np.arange(len(keys))).cumsum()
+    numbers -= 1
+    return taken(numbers, first)
 
 
-def _order_of(numbers: Array) -> Index:
-    """A stable `argsort` of numbers from 0, by the quicker sort of values: the position rides in the low bits."""
-    bits = len(numbers).bit_length()
-    packed = numbers.astype(np.uint64) << bits | np.arange(len(numbers), dtype=np.uint64)
-    packed.sort()
-    return (packed & (1 << bits) - 1).view(np.intp)
+def _first_rows(keys: Array, offsets: Index | None) -> Index:
+    """For each row, the first row of its group that has its key. Hashes sort quicker than `np.unique` sorts keys."""
+    if len(keys) < 2:
+        return np.arange(len(keys))
+    order, same = sort_by_top_bits(lambda part: hashed(keys[part]), len(keys), offsets)
+    starts, first = np.append(True, ~same).nonzero()[0], np.empty(len(keys), np.intp)
+    leaders = order[starts].repeat(np.diff(starts, append=len(keys)))
+    in_parallel(lambda part: first.put(order[part], leaders[part], mode="clip"), parts := blocks(len(keys)))
+    # The few rows whose key only shares the top of its hash with an earlier one are matched among themselves.
+    unlike = in_parallel(lambda part: differ(keys.take(first[part], mode="clip"), keys[part]), parts)
+    if len(at := np.concatenate(unlike).nonzero()[0]):
+        codes = np.unique(keys[at], return_inverse=True)[1] + first[at] * len(at)
+        _, firsts, numbers = np.unique(codes, return_index=True, return_inverse=True)
+        first[at] = at[firsts[numbers]]
+    return first
 
 
 def _blocks(rows: Rows) -> list[slice]:

@@ -11,7 +11,7 @@ import numpy as np
 from fourfold.core.arrays import Floats
 from fourfold.core.groups import pick
 from fourfold.data.dataset import Dataset
-from fourfold.data.rows import ByClass, Rows
+from fourfold.data.rows import Rows
 from fourfold.inference.cell_sums import CellSums
 from fourfold.inference.distributions import critical_value, wilson
 from fourfold.inference.method import Method
@@ -74,7 +74,7 @@ def measure_bands(
             probed[key] = side, rate
             influences[key] = partial(_rate_influence, model, side, sweep.threshold[stop], rate, sums[-1])
     probes: tuple[dict[float, float], dict[float, float]] = {}, {}
-    for key, moments in influence_moments(dataset, influences, [], design.clustered).items():
+    for key, moments in influence_moments(dataset, influences, [*influences], design.clustered).items():
         (side, rate), moments = probed[key], pick(moments, 0)
         if rate < 1 - 1e-9 and moments.of_rows > NO_VARIANCE:
             # The effective size of Korn and Graubard (1998), which shrinks when the clusters are few.
@@ -85,11 +85,11 @@ def measure_bands(
     return Bands(classes, level, probes, curve)
 
 
-def _rate_influence(model: int, side: int, threshold: Any, rate: float, total: float, rows: Rows) -> ByClass:
+def _rate_influence(model: int, side: int, threshold: Any, rate: float, total: float, rows: Rows) -> Floats:
     """On the share of one class that a threshold flags."""
-    scores = rows.scores(model)
-    own, other = ((scores[side] >= threshold) - rate) / total, np.zeros(len(scores[1 - side]))
-    return (other, own) if side else (own, other)
+    found = np.zeros(len(rows))
+    rows.split(found)[side][:] = ((rows.split(rows.scores(model))[side] >= threshold) - rate) / total
+    return found
 
 
 def _read(x: Floats, y: Floats, at: Floats, side: Literal["left", "right"]) -> Floats:

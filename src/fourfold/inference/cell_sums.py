@@ -14,6 +14,7 @@ from fourfold.core.arrays import Floats, summed
 from fourfold.core.groups import Groups
 from fourfold.data.dataset import Dataset
 from fourfold.data.rows import Rows
+from fourfold.engines.clusters import clusters_of
 from fourfold.inference.moments import Moments
 from fourfold.metrics.metric import Metric
 from fourfold.metrics.tables import Cut, cell_numbers
@@ -116,11 +117,11 @@ class JointFormulas(NamedTuple):
 
 
 def tabulate(dataset: Dataset, cuts: tuple[Cut, ...], clustered: bool) -> CellSums:
-    rows, total_weight, square = summed(dataset.scan(partial(_row_sums, cuts)))
     if not clustered:
+        rows, total_weight, square = summed(dataset.scan(partial(_row_sums, cuts)))
         return CellSums(rows, total_weight, square, _diagonal(square), rows.sum(axis=0))
-    second, units = zip(*dataset.scan_clusters(partial(_cell_weights, cuts), _cluster_sums), strict=True)
-    return CellSums(rows, total_weight, square, summed(second), summed(units))
+    (rows, total_weight, square), sums = dataset.scan_clusters(partial(_sums_and_totals, cuts), _cluster_sums)
+    return CellSums(rows, total_weight, square, sums[1:], sums[0, 0])
 
 
 def gradient(formula: Formula, cells: Floats) -> Floats:
@@ -157,10 +158,14 @@ def _row_sums(cuts: tuple[Cut, ...], rows: Rows) -> Floats:
     return np.array([counts, totals(total_weight), totals(total_weight * rows.weight)])
 
 
-def _cell_weights(cuts: tuple[Cut, ...], rows: Rows) -> list[Floats]:
-    numbers, total_weight = cell_numbers(rows, cuts), rows.total_weight()
-    return [(numbers == cell) * (1.0 if total_weight is None else total_weight) for cell in range(2 << len(cuts))]
+def _sums_and_totals(cuts: tuple[Cut, ...], rows: Rows) -> tuple[Floats, Floats]:
+    numbers, cells = clusters_of(rows), 2 << len(cuts)
+    clusters = int(numbers.max()) + 1
+    places = cell_numbers(rows, cuts).astype(np.intp) * clusters + numbers
+    totals = np.bincount(places, rows.total_weight(), cells * clusters).astype(np.float64, copy=False)
+    return _row_sums(cuts, rows), totals.reshape(cells, clusters)
 
 
-def _cluster_sums(totals: Floats, groups: Groups) -> tuple[Floats, Any]:
-    return groups.products(totals, totals), groups.sizes
+def _cluster_sums(totals: Floats, groups: Groups) -> Floats:
+    """The number of clusters, and below it the sums of the products of their totals in each two cells."""
+    return np.array([[groups.sizes] * len(totals), *(groups.dot(each, totals) for each in totals)], np.float64)

@@ -115,8 +115,8 @@ def ranked_within_folds(dataset: Dataset, models: Sequence[int], folds: int) -> 
 
 
 def _weight_above(partition: Partition) -> list[Floats]:
-    positives, negatives = (partition.outranking(0, at) + partition.outranking(1, at) for at in (0, 1))
-    return [partition.rows.join(partition.rows.sides(), (positives, negatives))]
+    above = np.concatenate([partition.outranking(0, at) + partition.outranking(1, at) for at in (0, 1)])
+    return [partition.rows.in_own_order(above)]
 
 
 def _with_score(model: int, change: Callable[[Floats, Array], Floats], rows: Rows) -> Rows:

@@ -3,9 +3,8 @@
 A unit is a cluster, or without clusters a row. A paired difference subtracts two models' influences first.
 """
 
-import operator
-from collections.abc import Callable, Iterable
-from functools import partial, reduce
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,9 +12,11 @@ import numpy as np
 from fourfold.core.arrays import Floats, summed
 from fourfold.core.groups import Groups
 from fourfold.data.dataset import Dataset
-from fourfold.data.rows import BothClasses, ByClass, Rows
+from fourfold.data.rows import Rows
+from fourfold.engines.clusters import clusters_of
 
-Influence = Callable[[Rows], ByClass]
+Influence = Callable[[Rows], Floats]
+"""Gives each row's influence, in the order of `Rows.by_class`."""
 
 NO_VARIANCE = 1e-100
 """A variance below this is none."""
@@ -36,9 +37,6 @@ class Moments(NamedTuple):
         """What `square` would be without clusters."""
         return self.of_positives + self.of_negatives
 
-    def plus(self, other: "Moments") -> "Moments":
-        return Moments(*map(operator.add, self, other))
-
     def enlarged(self, times: float) -> "Moments":
         """The moments as they would be with so many times the units, each with that much less influence."""
         return Moments(self.square / times, self.cube / times**2, self.of_positives / times, self.of_negatives / times)
@@ -58,52 +56,58 @@ class Key(NamedTuple):
         return Key(self.metric, self.model), Key(self.metric, self.baseline)
 
 
-def moments_of_rows(rows: Rows, sides: BothClasses, influence: ByClass) -> Moments:
-    """With each row as a unit."""
-    squares, cubes = [], []
-    for side, values in zip(sides, influence, strict=True):
-        weighted = values if rows.weight is None else values * rows.weight.take(side.at)
-        counted = weighted if rows.count is None else weighted * rows.count.take(side.at)
-        squares.append(side.groups.dot(counted, weighted))
-        cubes.append(side.groups.dot(counted * weighted, weighted))
-    return Moments(summed(squares), summed(cubes), *squares)
-
-
-def add_up(blocks: Iterable[dict[Key, Moments]]) -> dict[Key, Moments]:
-    return reduce(lambda sums, block: {key: each.plus(block[key]) for key, each in sums.items()}, blocks)
-
-
 def influence_moments(
-    dataset: Dataset, influences: dict[Key, Influence], pairs: list[Key], clustered: bool
+    dataset: Dataset, influences: Mapping[Key, Influence], keys: Sequence[Key], clustered: bool
 ) -> dict[Key, Moments]:
-    """The moments of each metric that has an influence here, and of each difference between two of them."""
-    if not influences:
+    """The moments of these metrics, which have an influence here, and of these differences between two of them."""
+    if not keys:
         return {}
-    found = add_up(dataset.scan(partial(_of_rows, influences, pairs)))
-    if not clustered:
-        return found
-    blocks = dataset.scan_clusters(partial(_columns, influences), partial(_of_clusters, [*influences], pairs))
-    squares, cubes = summed(blocks)
-    return {key: found[key]._replace(square=squares[at], cube=cubes[at]) for at, key in enumerate(found)}
+    columns = partial(each_influence, influences, keys)
+    if clustered:
+        return as_moments(keys, *dataset.scan_clusters(partial(_of_rows_and_totals, columns), _of_clusters))
+    return as_moments(keys, summed(dataset.scan(partial(_of_rows, columns))))
+
+
+def each_influence(influences: Mapping[Key, Influence], keys: Sequence[Key], rows: Rows) -> Iterator[Floats]:
+    """One at a time, so that it is used while it is in the cache. A difference must come after its two terms."""
+    kept: dict[Key, Any] = {term: None for key in keys if key.baseline is not None for term in key.terms}
+    for key in keys:
+        found = influences[key](rows) if key.baseline is None else kept[key.terms[0]] - kept[key.terms[1]]
+        if key in kept:
+            kept[key] = found
+        yield found
+
+
+def powers(rows: Rows, influence: Floats) -> tuple[Floats, Floats]:
+    """In each class of each group, the sum of the squares of the rows' weighted influences, and of their cubes."""
+    at, _, runs = rows.by_class
+    weighted = influence if rows.weight is None else influence * rows.weight.take(at)
+    square = weighted * weighted
+    if rows.count is not None:
+        square *= rows.count.take(at)
+    return runs.sum(square), runs.dot(square, weighted)
+
+
+def as_moments(keys: Sequence[Key], of_rows: Floats, of_clusters: Floats | None = None) -> dict[Key, Moments]:
+    """From each key's `powers` and, if there are clusters, the same sums over those."""
+    by_class = of_rows.reshape(len(keys), 2, 2, -1)
+    units = by_class[:, :, 0] + by_class[:, :, 1] if of_clusters is None else of_clusters
+    return dict(zip(keys, map(Moments._make, np.concatenate([units, by_class[:, 0]], axis=1)), strict=True))
 
 
 @np.errstate(all="ignore")
-def _of_rows(influences: dict[Key, Influence], pairs: list[Key], rows: Rows) -> dict[Key, Moments]:
-    found = {key: influence(rows) for key, influence in influences.items()}
-    for pair in pairs:
-        own, other = (found[key] for key in pair.terms)
-        found[pair] = own[0] - other[0], own[1] - other[1]
-    return {key: moments_of_rows(rows, rows.sides(), influence) for key, influence in found.items()}
+def _of_rows(columns: Callable[[Rows], Iterator[Floats]], rows: Rows) -> Floats:
+    return np.array([powers(rows, influence) for influence in columns(rows)])
 
 
 @np.errstate(all="ignore")
-def _columns(influences: dict[Key, Influence], rows: Rows) -> list[Floats]:
-    sides, found = rows.sides(), (influence(rows) for influence in influences.values())
-    return [rows.join(sides, (sides[0].weigh(values[0]), sides[1].weigh(values[1]))) for values in found]
+def _of_rows_and_totals(columns: Callable[[Rows], Iterator[Floats]], rows: Rows) -> tuple[Floats, Floats]:
+    classes, numbers = rows.by_class, clusters_of(rows).take(rows.by_class.at)
+    found = ((powers(rows, each), np.bincount(numbers, classes.weigh(each))) for each in columns(rows))
+    of_rows, totals = map(np.array, zip(*found, strict=True))
+    return of_rows, totals
 
 
 @np.errstate(all="ignore")
-def _of_clusters(keys: list[Key], pairs: list[Key], totals: Floats, groups: Groups) -> Any:
-    differences = [np.subtract(*(totals[keys.index(term)] for term in pair.terms)) for pair in pairs]
-    totals = np.array([*totals, *differences])
-    return np.array([groups.dot(totals, totals), groups.dot(totals * totals, totals)])
+def _of_clusters(totals: Floats, groups: Groups) -> Floats:
+    return np.array([(groups.sum(square := each * each), groups.dot(square, each)) for each in totals])

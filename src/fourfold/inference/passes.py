@@ -6,27 +6,27 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.core.arrays import Floats
+from fourfold.core.arrays import Floats, summed
 from fourfold.core.errors import refusal
 from fourfold.data.dataset import Dataset
-from fourfold.data.rows import ByClass, Rows
+from fourfold.data.rows import Rows
 from fourfold.engines.memory import each_group
 from fourfold.inference.bootstrap import resample
 from fourfold.inference.cell_sums import CellSums, gradient, tabulate
 from fourfold.inference.method import Method
 from fourfold.inference.missed import weight_ratio
-from fourfold.inference.moments import Influence, Key, Moments, add_up, influence_moments, moments_of_rows
+from fourfold.inference.moments import Influence, Key, Moments, as_moments, influence_moments, powers
 from fourfold.inference.spanning import Spanning, cluster_influences
 from fourfold.inference.statistic import Design, Statistic
 from fourfold.inference.study import ModelSpec, ModelSums, SufficientStatistics
 from fourfold.metrics.measuring import measure_metrics
-from fourfold.metrics.partitions import NEGATIVE, POSITIVE, Partition
+from fourfold.metrics.partitions import Partition
 from fourfold.metrics.predictions import Predictions
 from fourfold.metrics.sweep import RISKS
 from fourfold.metrics.tables import Cut, TableMetric, cell_numbers
 from fourfold.metrics.threshold import Cells
 
-RankedInfluences = dict[Key, Callable[[Partition], ByClass]]
+RankedInfluences = dict[Key, Callable[[Partition], Floats]]
 
 
 def measure_groups(
@@ -122,7 +122,7 @@ class _Passes:
             self.influences |= {key: partial(_from_column, at) for at, key in enumerate(ranked, self.columns)}
             self.columns += len(ranked)
         elif ranked:
-            self._keep(add_up(model.ranked.scan(partial(_of_partition, ranked))))
+            self._keep(as_moments([*ranked], summed(model.ranked.scan(partial(_of_partition, ranked)))))
 
     @np.errstate(invalid="ignore")
     def add_difference(self, key: Key, specs: Sequence[ModelSpec]) -> None:
@@ -139,7 +139,7 @@ class _Passes:
     def add_moments(self) -> None:
         differences = (key for key in self.found.statistics if key.baseline is not None)
         pairs = [key for key in differences if all(term in self.influences for term in key.terms)]
-        self._keep(influence_moments(self.dataset, self.influences, pairs, self.design.clustered))
+        self._keep(influence_moments(self.dataset, self.influences, [*self.influences, *pairs], self.design.clustered))
 
     @np.errstate(all="ignore")
     def on(self, specs: Sequence[ModelSpec], keys: Sequence[Key]) -> dict[Key, Influence]:
@@ -173,21 +173,19 @@ def _unequal_rows(one: int, other: int, rows: Rows) -> Floats:
 
 
 @np.errstate(all="ignore")
-def _of_partition(influences: RankedInfluences, partition: Partition) -> dict[Key, Moments]:
-    sides = partition.side(POSITIVE), partition.side(NEGATIVE)
-    return {key: moments_of_rows(partition.rows, sides, influence(partition)) for key, influence in influences.items()}
+def _of_partition(influences: RankedInfluences, partition: Partition) -> Floats:
+    return np.array([powers(partition.rows, influence(partition)) for influence in influences.values()])
 
 
 @np.errstate(all="ignore")
 def _as_columns(influences: RankedInfluences, partition: Partition) -> list[Floats]:
-    sides = partition.side(POSITIVE), partition.side(NEGATIVE)
-    return [partition.rows.join(sides, influence(partition)) for influence in influences.values()]
+    return [partition.rows.in_own_order(influence(partition)) for influence in influences.values()]
 
 
-def _of_cells(cut: Cut, slopes: Floats, rows: Rows) -> ByClass:
+def _of_cells(cut: Cut, slopes: Floats, rows: Rows) -> Floats:
     """The influence on a metric of the 2×2 table, whose derivative by each cell in each group is in `slopes`."""
-    return rows.split(slopes[cell_numbers(rows, (cut,)), rows.groups.numbers])
+    return slopes[cell_numbers(rows, (cut,)), rows.groups.numbers].take(rows.by_class.at)
 
 
-def _from_column(at: int, rows: Rows) -> ByClass:
-    return rows.split(rows.influences[at])
+def _from_column(at: int, rows: Rows) -> Floats:
+    return rows.influences[at][rows.by_class.at]

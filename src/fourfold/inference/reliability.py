@@ -14,7 +14,7 @@ from scipy import special
 from fourfold.core.arrays import Floats, Index, summed
 from fourfold.core.groups import pick
 from fourfold.data.dataset import Dataset
-from fourfold.data.rows import ByClass, Rows
+from fourfold.data.rows import Rows
 from fourfold.engines.memory import InMemory
 from fourfold.inference import allowances
 from fourfold.inference.cell_sums import CellSums
@@ -88,7 +88,7 @@ def measure_design(
     influences: dict[Key, Influence] = {
         Key(str(number), model): partial(_influence, model, sweep, each) for number, each in enumerate(by_stop)
     }
-    moments = pick(influence_moments(dataset, influences, [], clustered), 0)
+    moments = pick(influence_moments(dataset, influences, [*influences], clustered), 0)
     effects = [design_effect(each, classes) for each in moments.values()]
     reach = np.array([critical_value(level, each.df) * np.sqrt(each.factor) for each in effects])
     return CurveDesign(rows, logit(probes), reach)
@@ -166,14 +166,17 @@ def _stops(sweep: Sweep, scores: Floats) -> Index:
     return len(rising) - found
 
 
+def _codes(model: int, sweep: Sweep, rows: Rows) -> Index:
+    """Each row's place in an array of shape (classes, stops)."""
+    return _stops(sweep, rows.predictions[model]) + len(sweep.threshold) * ~rows.positive
+
+
 def _weights_by_stop(model: int, sweep: Sweep, rows: Rows) -> Floats:
     """The total weight, and the total squared weight, that each stop adds to each class."""
-    stops, weight = len(sweep.threshold), row_weights(rows)
-    codes = _stops(sweep, rows.predictions[model]) + stops * ~rows.positive
+    codes, stops, weight = _codes(model, sweep, rows), len(sweep.threshold), row_weights(rows)
     terms = weight, weight * (1.0 if rows.weight is None else rows.weight)
     return np.reshape([np.bincount(codes, each, 2 * stops) for each in terms], (2, 2, stops))
 
 
-def _influence(model: int, sweep: Sweep, by_stop: Floats, rows: Rows) -> ByClass:
-    positives, negatives = rows.known(("stops", model), lambda: [_stops(sweep, each) for each in rows.scores(model)])
-    return by_stop[0][positives], by_stop[1][negatives]
+def _influence(model: int, sweep: Sweep, by_stop: Floats, rows: Rows) -> Floats:
+    return by_stop.take(rows.known(("stops", model), lambda: _codes(model, sweep, rows).take(rows.by_class.at)))

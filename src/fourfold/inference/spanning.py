@@ -13,7 +13,7 @@ import numpy as np
 from fourfold.core.arrays import Array, Floats, Index
 from fourfold.core.groups import Groups
 from fourfold.data.dataset import Dataset
-from fourfold.data.ids import words_of
+from fourfold.data.ids import hashed
 from fourfold.data.rows import Rows
 from fourfold.engines.clusters import Totals, by_cluster
 from fourfold.engines.memory import dense_numbers
@@ -23,7 +23,6 @@ from fourfold.inference.statistic import Design
 
 _MOST_ROWS, _FEWEST_CLUSTERS = 2_000_000, 2_000
 """Beyond so many rows the covariance comes from a share of the clusters, but from no fewer than these."""
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Spanning(NamedTuple):
@@ -59,7 +58,7 @@ def cluster_influences(dataset: Dataset, influences: Mapping[Key, Influence], sh
 
 def hashed_share(keys: Array, share: float) -> Index:
     """The rows of about this share of the keys. Every block chooses the same keys."""
-    return np.flatnonzero((words_of(keys)[0].astype(np.uint64) * _MIXER) >> 11 < share * 2**53)
+    return np.flatnonzero(hashed(keys) >> 11 < share * 2**53)
 
 
 @np.errstate(all="ignore")
@@ -67,11 +66,11 @@ def _totals(influences: Sequence[Influence], share: float, rows: Rows) -> list[T
     """A block's totals by cluster, for each of its groups."""
     if share < 1:
         rows = rows[hashed_share(_keys(rows), share)]
-    columns = np.reshape([rows.join(rows.sides(), each(rows)) for each in influences], (len(influences), len(rows)))
+    columns = np.reshape([rows.in_own_order(each(rows)) for each in influences], (len(influences), len(rows)))
     weights = rows.total_weight()
     # A group in which the metric is undefined has no influences.
-    every = Totals(_keys(rows), np.nan_to_num(columns if weights is None else columns * weights, posinf=0, neginf=0))
-    return [by_cluster([every.pick(part)]) for part in rows.groups.slices()]
+    columns = np.nan_to_num(columns if weights is None else columns * weights, posinf=0, neginf=0)
+    return [by_cluster([Totals(_keys(rows)[part], columns[:, part])]) for part in rows.groups.slices()]
 
 
 def _keys(rows: Rows) -> Array:

@@ -140,6 +140,6 @@ def _find_savings(
 def _influence_sums(strata: Strata, influences: dict[Key, Influence], keys: Sequence[Key], rows: Rows) -> Floats:
     """For each key, the sums of the influences and of their squares in each stratum."""
     numbers, count = strata.numbers(rows), 1.0 if rows.count is None else rows.count
-    own = {key: rows.join(rows.sides(), influence(rows)) for key, influence in influences.items()}
+    own = {key: rows.in_own_order(influence(rows)) for key, influence in influences.items()}
     columns = (own[key] if key.baseline is None else own[key.terms[0]] - own[key.terms[1]] for key in keys)
     return np.array([[np.bincount(numbers, count * each**k, len(strata.rows)) for k in (1, 2)] for each in columns])

@@ -8,11 +8,11 @@ import numpy as np
 
 from fourfold.core.arrays import Floats, Index, summed
 from fourfold.data.dataset import Dataset
-from fourfold.data.rows import ByClass, Rows
+from fourfold.data.rows import Rows
 from fourfold.engines.memory import each_group
 from fourfold.metrics.metric import Measurement, Pieces, reasons
 from fourfold.metrics.predictions import Predictions
-from fourfold.metrics.probability import OfMeans, ProbabilityMetric
+from fourfold.metrics.probability import OfMeans, ProbabilityMetric, sums_and_totals
 from fourfold.metrics.spline import Spline, basis_at, fit_spline, interior, row_weights
 from fourfold.wording import Message
 
@@ -25,7 +25,7 @@ class ObservedOverExpected(OfMeans):
     """The positives over the sum of the probabilities."""
 
     def measure(self, shares: list[Any], model: Predictions) -> Measurement:
-        observed, expected = summed(shares)[:2]
+        observed, expected = sums_and_totals(shares)[0]
         # Where next to no positives are expected, the influences would overflow, so the value gets no interval.
         tiny, measured = (expected > 0) & (expected < 1e-40 * observed), super().measure(shares, model)
         why = np.where(tiny, reasons(tiny, lambda: Message("reasons.nothing-expected")), measured.why)
@@ -71,9 +71,10 @@ def _binned(model: int, rows: Rows) -> tuple[Index, Floats]:
     return np.searchsorted(edges, prob, side="right"), rows.positive - prob.astype(np.float64)
 
 
-def _influence_on_ece(model: int, signs: Floats, value: Floats, total: Floats, rows: Rows) -> ByClass:
+def _influence_on_ece(model: int, signs: Floats, value: Floats, total: Floats, rows: Rows) -> Floats:
     (bins, residual), groups = _binned(model, rows), rows.groups
-    return rows.split((signs[bins, groups.numbers] * residual - groups.spread(value)) / groups.spread(total))
+    found: Floats = (signs[bins, groups.numbers] * residual - groups.spread(value)) / groups.spread(total)
+    return found.take(rows.by_class.at)
 
 
 class IntegratedCalibrationIndex(CalibrationError):
@@ -123,7 +124,7 @@ def _on_curve(model: int, spline: Spline, rows: Rows) -> tuple[Floats, Floats]:
 
     The curve does not reach 0 and 1. All gaps there have one sign, so each row's own truth gives the same mean gap.
     """
-    prob, inside = interior(model, rows)
+    prob, inside = interior(rows.predictions[model])
     basis = basis_at(spline.knots, prob)
     return basis, np.where(inside, spline.observed(basis), rows.positive)
 
@@ -138,8 +139,8 @@ def _curve_sums(model: int, spline: Spline, rows: Rows) -> tuple[Any, ...]:
     return abs(gaps).sum(), slopes @ np.sign(gaps), by_piece[0], by_piece[1:], products
 
 
-def _influence_on_ici(curves: list[_FittedCurve], rows: Rows) -> ByClass:
-    return rows.split(np.concatenate(list(map(_FittedCurve.influence, curves, rows.each_group()))))
+def _influence_on_ici(curves: list[_FittedCurve], rows: Rows) -> Floats:
+    return np.concatenate(list(map(_FittedCurve.influence, curves, rows.each_group()))).take(rows.by_class.at)
 
 
 def _squared_weights(rows: Rows) -> Floats:

@@ -1,23 +1,25 @@
-"""The one logistic regression: of the truth on a constant and some columns, in all the groups of a dataset at once."""
+"""The one logistic regression: of the truth on a constant and some columns, in all the groups of a dataset at once.
 
-from collections.abc import Callable, Sequence
+It takes the rows in the order of `Rows.by_class`. Each class of each group is then a run of rows, and the sign that a
+class gives the log odds belongs to the run's coefficients.
+"""
+
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.core.arrays import Floats, Index, Mask, summed
+from fourfold.core.arrays import Floats, Mask, summed
 from fourfold.data.dataset import Dataset
 from fourfold.data.rows import Rows
 
-_MOST_STEPS = 100
-_SURE = 700.0
-"""Log odds are cut off here, just short of where their exponential overflows."""
 _SAFE_STEP = 1.5
 """A Newton step that moves no log odds further than this is sure to raise the likelihood, so that need not be checked.
 
 Over a distance s the curvature grows at most by the factor exp(s), which keeps the promise up to s = 1.79 (Bach 2010).
 """
+_MOST_STEPS = 100
 _TOLERANCE = 1e-6
 """Newton's method squares its error with each step, so a last step of this size leaves about 1e-12."""
 _RIDGE = 1e-14
@@ -25,67 +27,68 @@ _RIDGE = 1e-14
 
 
 class Regressors(NamedTuple):
-    """The columns of a block, beside the constant. They are finite, also in the rows that take no part."""
+    """The finite columns of a block beside the constant, in the order of `Rows.by_class`."""
 
-    columns: Sequence[Floats]
-    offset: Floats | None = None
-    """A part of the log odds that has no coefficient."""
-    included: Mask | None = None
-    """The rows that take part, if not all do."""
+    columns: Floats
+    odds: Floats | None = None
+    """The odds of each row's own class where all coefficients are 0. A row with infinite odds takes no part."""
 
 
 class Fit(NamedTuple):
     """The constant's coefficient comes first, and groups are the last axis."""
 
     coefficients: Floats
-    information: Floats
+    covariance: Floats
+    """The inverse of the information matrix."""
     converged: Mask
     """Where the classes do not overlap, the coefficients grow without limit and the last ones are given."""
 
 
+@np.errstate(all="ignore")
 def fit_logistic(
     dataset: Dataset,
     regressors: Callable[[Rows], Regressors],
     start: Floats,
     extents: Floats | float = 1.0,
-    wanted: Mask | None = None,
-    least_gain: Floats | float = 0.0,
+    wanted: Mask | bool = True,
+    least_gain: float = 0.0,
 ) -> Fit:
     """The maximum of the likelihood, by Newton's method within a trust region.
 
     Args:
         start: The coefficients to start from, with shape (coefficients, groups).
         extents: For each coefficient, the largest absolute value in its column.
-        wanted: The groups to fit, if not all.
+        wanted: The groups to fit.
         least_gain: A fit also ends once a step would raise its log-likelihood by less than this.
     """
 
-    def scan(work: Callable[..., Floats], at: Floats) -> Floats:
-        sums: Floats = summed(dataset.scan(partial(work, regressors, at)))
-        return sums
+    def scan(work: Callable[..., Floats], at: Floats) -> tuple[Floats, Floats]:
+        sums = summed(dataset.scan(partial(work, regressors, _signed(at))))
+        return sums[..., :groups], sums[..., groups:]
 
-    active = np.ones(dataset.groups, np.bool_) if wanted is None else wanted
-    converged, radius = np.zeros(dataset.groups, np.bool_), np.full(dataset.groups, 4.0)
-    coefficients, sums = start, scan(_derivatives, start)
+    coefficients, groups, radius = start, start.shape[-1], np.array(4.0)
     for _ in range(_MOST_STEPS):
-        step = np.add.reduce(inverse(sums[1:]) * sums[0], 1)
+        positives, negatives = scan(_derivatives, coefficients)
+        gradient, covariance = positives[0] - negatives[0], _inverse(positives[1:] + negatives[1:])
+        step = np.add.reduce(covariance * gradient, 1)
         size = np.add.reduce(abs(step) * extents)
-        ended = active & ((size < _TOLERANCE) | (np.add.reduce(step * sums[0]) < 2 * least_gain))
-        scale = radius / np.maximum(size, radius)
-        trial, size = coefficients + step * scale, size * scale
-        coefficients, converged, active = np.where(ended, trial, coefficients), converged | ended, active ^ ended
-        if not active.any():
+        ended = size < _TOLERANCE
+        if least_gain:
+            ended |= np.add.reduce(step * gradient) < 2 * least_gain
+        # A group that has ended stays where it is, so that its digits do not depend on how long the others take.
+        if not np.count_nonzero(moving := wanted & ~ended):
             break
-        taken = active
-        if (active & (size > _SAFE_STEP)).any():
-            taken = active & ((size <= _SAFE_STEP) | (scan(_loss, trial) <= scan(_loss, coefficients) * (1 + 1e-12)))
-        radius = np.where(taken, np.maximum(radius, 4 * size), np.where(active, size / 4, radius))
-        coefficients = np.where(taken, trial, coefficients)
-        sums = np.where(taken, scan(_derivatives, coefficients), sums)
-    return Fit(coefficients, sums[1:], converged)
+        if np.count_nonzero(long := moving & (size > _SAFE_STEP)):
+            step, size = step * np.where(long, np.minimum(radius / size, 1), 1), np.minimum(size, radius)
+            before, after = (summed(scan(_loss, at)) for at in (coefficients, coefficients + step))
+            moving = moving & (~long | (after <= before * (1 + 1e-12)))
+            radius = np.where(long, np.where(moving, np.maximum(radius, 4 * size), size / 4), radius)
+        coefficients = np.where(moving, coefficients + step, coefficients)
+    last = coefficients + step * (radius / np.maximum(size, radius))
+    return Fit(np.where(ended, last, coefficients), covariance, wanted & ended)
 
 
-def inverse(information: Floats) -> Floats:
+def _inverse(information: Floats) -> Floats:
     """The inverse of each group's information matrix."""
     if len(information) == 1:
         return 1 / (information + 1e-280)
@@ -98,70 +101,59 @@ def inverse(information: Floats) -> Floats:
 
 
 def influence(regressors: Callable[[Rows], Regressors], coefficients: Floats, response: Floats, rows: Rows) -> Floats:
-    """Each row's influence on a coefficient, given that coefficient's row of the inverse information matrix."""
-    columns, odds = _odds_against(regressors, coefficients, rows)
-    odds /= odds + 1
-    odds *= _combined(columns, response, rows)
+    """Each row's influence on a coefficient, given that coefficient's row of the covariance."""
+    block = rows.known(regressors, partial(regressors, rows))
+    found = _combined(block, _signed(response), rows)
+    found /= _odds_plus_one(block, _signed(coefficients), rows)
+    return found
+
+
+def _signed(coefficients: Floats) -> Floats:
+    """For each run, the coefficients of the log odds of its own class."""
+    return np.concatenate([coefficients, -coefficients], axis=1)
+
+
+def _combined(block: Regressors, signed: Floats, rows: Rows) -> Floats:
+    spread = rows.by_class.groups.spread
+    total = spread(signed[0])
+    for place, column in enumerate(block.columns, 1):
+        term = spread(signed[place])
+        total += np.multiply(term, column, out=term)
+    return total
+
+
+@np.errstate(over="ignore")
+def _odds_plus_one(block: Regressors, signed: Floats, rows: Rows) -> Floats:
+    """One over the chance of the class that each row does not have."""
+    # A constant alone needs no exponential for each row.
+    odds = _combined(block, signed, rows) if len(block.columns) else signed[0].copy()
+    np.exp(odds if block.odds is None else odds.clip(-700, 700), out=odds)
+    odds = odds if len(block.columns) else rows.by_class.groups.spread(odds)
+    if block.odds is not None:
+        odds *= block.odds
+    odds += 1
     return odds
 
 
-def _derivatives(regressors: Callable[[Rows], Regressors], coefficients: Floats, rows: Rows) -> Floats:
-    """The gradient of the log-likelihood, and below it the information matrix."""
-    columns, odds = _odds_against(regressors, coefficients, rows)
-    hit = odds + 1.0
-    miss = np.divide(odds, hit, out=odds)
-    if (weight := rows.total_weight()) is not None:
-        miss *= weight
-    curvature = np.divide(miss, hit, out=hit)
-    sums = np.empty((len(columns) + 1, *coefficients.shape))
-    sums[0] = rows.groups.dot(columns, miss)
-    for place, column in enumerate(columns):
-        sums[1 + place, place:] = sums[1 + place :, place] = rows.groups.dot(columns[place:], curvature * column)
+def _derivatives(regressors: Callable[[Rows], Regressors], signed: Floats, rows: Rows) -> Floats:
+    """For each run, the size of the log-likelihood's gradient, and below it the information matrix."""
+    block, classes = rows.known(regressors, partial(regressors, rows)), rows.by_class
+    miss, runs = _odds_plus_one(block, signed, rows), classes.groups
+    curvature = 1 - np.reciprocal(miss, out=miss)
+    curvature *= (miss := classes.weigh(miss))
+    sums = np.empty((len(signed) + 1, *signed.shape))
+    sums[0, 0], sums[1, 0] = runs.sum(miss), runs.sum(curvature)
+    for place, column in enumerate(block.columns, 1):
+        sums[0, place], bent = runs.dot(column, miss), column * curvature
+        sums[1 + place, 0] = runs.sum(bent)
+        sums[1 + place, 1 : place + 1] = runs.dot(block.columns[:place], bent)
+        sums[1 : 1 + place, place] = sums[1 + place, :place]
     return sums
 
 
-def _loss(regressors: Callable[[Rows], Regressors], coefficients: Floats, rows: Rows) -> Floats:
-    """Minus the log-likelihood."""
-    columns, offset = rows.known(regressors, lambda: _signed(regressors(rows), rows))
-    against = _log_odds_against(columns, offset, coefficients, rows)
-    losses, weight = (np.maximum(against, 0) + np.log1p(np.exp(-abs(against)))) * abs(columns[0]), rows.total_weight()
-    return rows.groups.sum(losses if weight is None else losses * weight)
-
-
-def _odds_against(regressors: Callable[[Rows], Regressors], coefficients: Floats, rows: Rows) -> tuple[Floats, Floats]:
-    """The signed columns, and the odds against each row's own class."""
-    columns, offset = rows.known(regressors, lambda: _signed(regressors(rows), rows))
-    if len(columns) == 1 and offset is not None and rows.offsets is not None:
-        # Beside a constant alone, the rows' exponentials are the same in every pass over a block of groups.
-        odds, places, largest = rows.known((regressors, "odds"), partial(_odds_of_offset, offset, rows))
-        if largest + abs(coefficients).max() < _SURE:
-            return columns, odds * np.exp([coefficients[0], -coefficients[0]]).take(places)
-    against = _log_odds_against(columns, offset, coefficients, rows)
-    return columns, np.exp(np.minimum(against, _SURE, out=against), out=against)
-
-
-def _odds_of_offset(offset: Floats, rows: Rows) -> tuple[Floats, Index, float]:
-    places = rows.groups.numbers + len(rows.groups) * rows.positive
-    return np.exp(np.minimum(-offset, _SURE)), places, max(offset.max(), -offset.min())
-
-
-def _log_odds_against(columns: Floats, offset: Floats | None, coefficients: Floats, rows: Rows) -> Floats:
-    against = _combined(columns, -coefficients, rows)
-    return against if offset is None else np.subtract(against, offset, out=against)
-
-
-def _signed(found: Regressors, rows: Rows) -> tuple[Floats, Floats | None]:
-    """The constant and the columns, and the offset: times 1 for a positive, -1 for a negative, 0 for a row left out."""
-    sign = rows.positive.view(np.int8) * 2 - 1
-    columns = np.empty((1 + len(found.columns), len(rows)))
-    columns[0] = sign if found.included is None else sign * found.included
-    for place, column in enumerate(found.columns, 1):
-        np.multiply(column, columns[0], out=columns[place])
-    return columns, None if found.offset is None else found.offset * columns[0]
-
-
-def _combined(columns: Floats, coefficients: Floats, rows: Rows) -> Floats:
-    total: Floats = columns[0] * rows.groups.spread(coefficients[0])
-    for place in range(1, len(columns)):
-        total += columns[place] * rows.groups.spread(coefficients[place])
-    return total
+@np.errstate(divide="ignore")
+def _loss(regressors: Callable[[Rows], Regressors], signed: Floats, rows: Rows) -> Floats:
+    """For each run, minus the log-likelihood."""
+    block = rows.known(regressors, partial(regressors, rows))
+    own = _combined(block, signed, rows) + (0 if block.odds is None else np.log(block.odds))
+    return rows.by_class.sum(np.log1p(np.exp(-abs(own))) - np.minimum(own, 0))

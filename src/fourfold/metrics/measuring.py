@@ -47,10 +47,11 @@ def measure_metrics(
     if on_blocks:
         terms = list({term: 0 for each in metrics if prepared and isinstance(each, OfMeans) for term in each.terms})
         on_blocks["certain and wrong"] = partial(certain_and_wrong, model=model.number)
-        on_blocks["flipped"] = partial(flipped_sums, model=model.number, terms=terms)
+        if terms:
+            on_blocks["flipped"] = partial(flipped_sums, model=model.number, terms=terms)
         shares |= _by_name(model.dataset.scan(partial(_each, on_blocks)))
         model.certain_and_wrong = summed(shares["certain and wrong"])
-        model.flipped = dict(zip(terms, summed(shares["flipped"]), strict=True))
+        model.flipped = dict(zip(terms, summed(shares["flipped"]), strict=True)) if terms else {}
     with np.errstate(all="ignore"):  # A group may lack a class, and then gets a reason.
         return {metric.name: metric.measure(shares.get(metric.name, []), model) for metric in metrics}
 

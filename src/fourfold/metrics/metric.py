@@ -13,7 +13,7 @@ import numpy as np
 from fourfold.core import options
 from fourfold.core.arrays import Array, Floats, Mask
 from fourfold.core.errors import refusal
-from fourfold.data.rows import ByClass, Rows
+from fourfold.data.rows import Rows
 from fourfold.metrics.partitions import Partition
 from fourfold.metrics.predictions import Predictions
 from fourfold.metrics.threshold import Cells
@@ -87,15 +87,16 @@ class Measurement(NamedTuple):
     """A metric's value on some rows, with what an interval needs to know about it.
 
     A row's influence is the derivative of the value by that row's weight. A metric gives it either for rows in any
-    order, or for partitions of the ranked rows. In a group without a finite value it is 0 or NaN.
+    order, or for partitions of the ranked rows, and lists it as `Rows.by_class` does. In a group without a finite
+    value it is 0 or NaN.
     """
 
     value: Floats
     """In each group. If the weights have a leading axis of resamples, so has it."""
     why: Array
     """In each group where the value is not finite, the `Message` that says why. None in the others."""
-    influence: Callable[[Rows], ByClass] | None = None
-    ranked_influence: Callable[[Partition], ByClass] | None = None
+    influence: Callable[[Rows], Floats] | None = None
+    ranked_influence: Callable[[Partition], Floats] | None = None
     point: Array | None = None
     """For an operating point, each group's `Point` or None."""
     lookalike: Lookalike | None = None

@@ -115,10 +115,10 @@ class Partition:
             return sums
         return (sums + self.above(of, at)) / 2
 
-    def terms_above(self, terms: Floats, at: int, prefix: PrefixSums, which: int) -> Floats:
-        """Like `above`, for one term per positive row; `which` picks its sums from their own `prefix`."""
+    def terms_above(self, terms: Floats, at: int, prefix: PrefixSums) -> Floats:
+        """Like `above`, for one term per positive row. `prefix` holds the sums of the terms for each class `at`."""
         sums = self._read(self.side(POSITIVE).groups.running(terms), self._count(POSITIVE, at, ties=False), at)
-        return self._settle_head(sums + prefix.before[which], at, prefix.above[which])
+        return self._settle_head(np.add(sums, prefix.before[at], out=sums), at, prefix.above[at])
 
     def edges(self, terms: tuple[Floats, Floats]) -> Edges:
         """The edges of two quantities that have one term per positive row."""

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from fourfold.core.arrays import Array, Floats
-from fourfold.data.rows import ByClass, Rows
+from fourfold.core.arrays import Floats
+from fourfold.data.rows import Rows
 from fourfold.metrics.metric import Measurement, Parameter, one_class_reason
 from fourfold.metrics.partitions import NEGATIVE, POSITIVE, Pair, Partition
 from fourfold.metrics.predictions import Predictions
@@ -264,16 +264,12 @@ def _of_group(totals: Pair, row_weights: Floats | None, group: int) -> tuple[Pai
     return own, None if row_weights is None else (row_weights.item(POSITIVE, group), row_weights.item(NEGATIVE, group))
 
 
-def _influence(model: int, slides: list[_Slide], rows: Rows) -> ByClass:
-    thresholds, fractions, by_cell = zip(*slides, strict=True)
-
-    def of_class(place: int) -> Array:
-        score, spread = rows.scores(model)[place], rows.sides()[place].groups.spread
-        threshold, (flag, clear) = spread(np.array(thresholds, score.dtype)), spread(np.array(by_cell).T[place::2])
-        flagged: Array = np.where(score == threshold, spread(np.array(fractions)), score > threshold)
-        return np.asarray(flagged * (flag - clear) + clear)
-
-    return of_class(POSITIVE), of_class(NEGATIVE)
+def _influence(model: int, slides: list[_Slide], rows: Rows) -> Floats:
+    (thresholds, fractions, by_cell), score, classes = zip(*slides, strict=True), rows.scores(model), rows.by_class
+    threshold = classes.spread(np.array(thresholds, score.dtype))
+    flag, clear = classes.groups.spread(np.array(by_cell).T.reshape(2, -1))
+    flagged = np.where(score == threshold, classes.spread(np.array(fractions)), score > threshold)
+    return np.asarray(flagged * (flag - clear) + clear)
 
 
 def _read_curve(axis: Axis, partition: Partition, targets: Floats) -> _Reading | None:

@@ -70,7 +70,7 @@ def _by_band(partition: Partition) -> Floats:
         return found
 
     rows = partition.rows
-    return _band_sums(rows, rows.join(rows.sides(), (bands(POSITIVE), bands(NEGATIVE))).astype(np.intp))
+    return _band_sums(rows, rows.in_own_order(np.concatenate([bands(POSITIVE), bands(NEGATIVE)])).astype(np.intp))
 
 
 def _by_flag(model: int, rows: Rows) -> Floats:

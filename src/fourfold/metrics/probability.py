@@ -1,6 +1,8 @@
 """Metrics of probabilities. Most are a function of the weighted means of one or two terms that each row has."""
 
+import functools
 import math
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
@@ -9,17 +11,19 @@ from typing import Any, Self
 import numpy as np
 
 from fourfold.core.arrays import Array, Floats, summed
-from fourfold.data.rows import ByClass, Rows
+from fourfold.data.rows import Rows
 from fourfold.metrics.metric import Family, Lookalike, Measurement, Metric, one_class_reason, reasons
 from fourfold.metrics.predictions import Predictions
 from fourfold.metrics.threshold import Ratio
 from fourfold.wording import Message
 
+ByClass = tuple[Array, Array]
 Term = Callable[[ByClass], ByClass]
 """From the probabilities of the positive rows and of the negative rows to a number for each row."""
 
 _NEAREST_TO_CERTAIN = 1e-6
 """An imagined row of the other class gets a probability at least this far from 0 and 1, so its loss is finite."""
+_STEPS = 1j * np.eye(8)[..., None]
 
 
 def log_losses(probability: ByClass, clip: float | None = None) -> ByClass:
@@ -95,37 +99,34 @@ class OfMeans(ProbabilityMetric):
     formula: Callable[..., Any] = mean
 
     def share(self, rows: Rows, model: int) -> Floats:
-        """The weighted sum of each term, and last the total weight of each class."""
-        positives, negatives = rows.sides()
-        terms = (terms_of(rows, model, term) for term in self.terms)
-        with np.errstate(invalid="ignore"):  # A resample gives no weight to some rows whose loss is infinite.
-            sums = [positives.sum(each[0]) + negatives.sum(each[1]) for each in terms]
-        return np.array([*sums, positives.total(), negatives.total()])
+        """For each class, the weighted sum of each term and last the total weight."""
+        return np.array([*(_sum_of(rows, model, term) for term in self.terms), rows.by_class.total()])
 
     def measure(self, shares: list[Any], model: Predictions) -> Measurement:
-        *sums, positives, negatives = summed(shares)
-        weight = positives + negatives
-        means = [each / weight for each in sums]
+        sums, totals = sums_and_totals(shares)
+        weight = totals[0] + totals[1]
+        means = sums / weight
         value = self._of_means(means)
-        why = reasons(~np.isfinite(value), _reason, positives, negatives, summed(means), model.certain_and_wrong)
+        why = reasons(~np.isfinite(value), _reason, *totals, np.add.reduce(means), model.certain_and_wrong)
         for group in why.nonzero()[0]:
             # Only a row that is certain and wrong makes the value infinite.
             value[group] = value[group] if why[group].code == "reasons.certain-and-wrong" else math.nan
         if model.row_weights is None:
             return Measurement(value, why)
-        slopes = np.array(self._slopes(means))
+        # The formula's derivative by each mean comes from a complex step.
+        step = 1e-30 * np.maximum(abs(means) + (means == 0), 1e-200)
+        slopes = self._of_means(means[:, None] + _STEPS[: len(means), : len(means)] * step).imag / step
         # Where one class is next to nothing, the moments would overflow.
-        usable = np.isfinite(value) & (np.add.reduce(abs(slopes)) < 1e50)
-        centres, slopes = np.where(usable, means, np.nan), np.where(usable, slopes / weight, np.nan)
-        influence = partial(_influence, self.terms, model.number, centres, slopes)
-        flipped = np.array([model.flipped[term] for term in self.terms]) / np.array([negatives, positives])
-        target = value + np.add.reduce(slopes[:, None] * (flipped - centres[:, None])) * weight
+        slopes = np.where(np.isfinite(value) & (np.add.reduce(abs(slopes)) < 1e50), slopes, np.nan)
+        influence = partial(_influence, self.terms, model.number, means, slopes / weight)
+        flipped = np.array([model.flipped[term] for term in self.terms]) / totals
+        target = value + np.add.reduce(slopes[:, None] * (flipped[:, ::-1] - means[:, None]))
         optimism = None
         if self.low == -math.inf:
             # A skill score has no floor, and a negative that stands for many rows costs far more than a positive can.
             certain = np.array([term((np.ones(1), np.ones(1)))[1] for term in self.terms])
             heavier = np.maximum(model.row_weights[1] - model.row_weights[0], 0)
-            optimism = np.add.reduce(slopes * (centres - certain)) * heavier
+            optimism = np.add.reduce(slopes * (means - certain)) * heavier / weight
         return Measurement(value, why, influence, lookalike=Lookalike(target, np.ones(target.shape), optimism))
 
     def trivial(self, prevalence: float) -> float | None:
@@ -135,15 +136,6 @@ class OfMeans(ProbabilityMetric):
         terms = (term((np.array(prevalence), np.array(prevalence))) for term in self.terms)
         value = float(self._of_means([prevalence * each[0] + (1 - prevalence) * each[1] for each in terms]))
         return 0.0 if self.low < 0 and abs(value) < 1e-12 else value  # A skill score of 0, but for rounding.
-
-    def _slopes(self, means: list[Floats]) -> list[Floats]:
-        """The formula's derivative by each mean, from a complex step."""
-        slopes = []
-        for place, at in enumerate(means):
-            step = 1e-30 * np.maximum(abs(at) + (at == 0), 1e-200)
-            moved = self._of_means([*means[:place], at + 1j * step, *means[place + 1 :]])
-            slopes.append(moved.imag / step)
-        return slopes
 
     def _of_means(self, means: Any) -> Any:
         return self.formula(*means, **dict(self.arguments)).value
@@ -169,8 +161,8 @@ class OfLikelihood(OfMeans):
     describes_fit = True
 
     def measure(self, shares: list[Any], model: Predictions) -> Measurement:
-        loss, positives, negatives = summed(shares)
-        weight = positives + negatives
+        (loss,), totals = sums_and_totals(shares)
+        weight = totals[0] + totals[1]
         value = self.formula(loss / weight, weight * model.weight_unit, **dict(self.arguments))
         return Measurement(value, reasons(model.certain_and_wrong > 0, certainty_reason, model.certain_and_wrong))
 
@@ -178,25 +170,36 @@ class OfLikelihood(OfMeans):
         return None
 
 
-def terms_of(rows: Rows, model: int, term: Term) -> ByClass:
+def sums_and_totals(shares: list[Any]) -> tuple[Floats, Floats]:
+    """From the shares of an `OfMeans`, the sum of each term and the total weight of each class."""
+    sums = summed(shares)
+    groups = sums.shape[-1] // 2
+    return sums[:-1, ..., :groups] + sums[:-1, ..., groups:], np.array([sums[-1, ..., :groups], sums[-1, ..., groups:]])
+
+
+def terms_of(rows: Rows, model: int, term: Term) -> Floats:
     """A term of a model's probabilities, which it gets as 64-bit floats. Several metrics may share it."""
-    positives, negatives = rows.scores(model)
-    return rows.known((term, model), lambda: term((np.asarray(positives, float), np.asarray(negatives, float))))
+    return rows.known((term, model), lambda: np.concatenate(term(rows.split(np.asarray(rows.scores(model), float)))))
+
+
+@np.errstate(invalid="ignore")  # A resample gives no weight to some rows whose loss is infinite.
+def _sum_of(rows: Rows, model: int, term: Term) -> Floats:
+    return rows.by_class.sum(terms_of(rows, model, term))
 
 
 def flipped_sums(rows: Rows, model: int, terms: Sequence[Term]) -> Floats:
-    """Each term's weighted sum over the negatives were they positives, and the reverse: shape (terms, 2, groups)."""
-    if not terms:
-        return np.empty(0)
-    (positives, negatives), near = rows.sides(), _NEAREST_TO_CERTAIN
-    of_positives, of_negatives = (np.asarray(each, float).clip(near, 1 - near) for each in rows.scores(model))
-    flipped = (term((of_negatives, of_positives)) for term in terms)
-    return np.array([(negatives.sum(each[0]), positives.sum(each[1])) for each in flipped])
+    """Each term's weighted sum over each class were it the other, with shape (terms, 2, groups)."""
+    near = _NEAREST_TO_CERTAIN
+    positives, negatives = rows.split(np.asarray(rows.scores(model), float).clip(near, 1 - near))
+    sums = [rows.by_class.sum(np.concatenate(term((negatives, positives))[::-1])) for term in terms]
+    return np.array(sums).reshape(len(terms), 2, -1)
 
 
 def certain_and_wrong(rows: Rows, model: int) -> Floats:
     """In each group, how many rows were given the probability 0 for their true class."""
     at = (rows.predictions[model] == ~rows.positive).nonzero()[0]
+    if not len(at):
+        return np.zeros(len(rows.groups))
     return rows.groups.among(at).sum(np.ones(len(at)) if rows.count is None else rows.count[at])
 
 
@@ -210,11 +213,10 @@ def _reason(positives: float, negatives: float, means: float, certain: float) ->
     return certainty_reason(certain) if certain else Message("reasons.out-of-range")
 
 
-def _influence(terms: tuple[Term, ...], model: int, means: Floats, slopes: Floats, rows: Rows) -> ByClass:
-    def of_class(place: int) -> Array:
-        spread, found = rows.sides()[place].groups.spread, (terms_of(rows, model, term)[place] for term in terms)
-        parts = zip(found, means, slopes, strict=True)
-        influence: Array = summed((values - spread(centre)) * spread(slope) for values, centre, slope in parts)
-        return influence
+def _influence(terms: tuple[Term, ...], model: int, means: Floats, slopes: Floats, rows: Rows) -> Floats:
+    def through(term: Term, mean: Floats, slope: Floats) -> Floats:
+        found: Floats = terms_of(rows, model, term) - rows.by_class.spread(mean)
+        found *= rows.by_class.spread(slope)
+        return found
 
-    return of_class(0), of_class(1)
+    return functools.reduce(operator.iadd, map(through, terms, means, slopes))

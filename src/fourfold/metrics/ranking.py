@@ -9,7 +9,6 @@ import numpy as np
 
 from fourfold.core import options
 from fourfold.core.arrays import Floats
-from fourfold.data.rows import ByClass
 from fourfold.metrics.metric import Family, Lookalike, Measurement, Metric, one_class_reason, reasons
 from fourfold.metrics.partitions import NEGATIVE, POSITIVE, Pair, Partition, PrefixSums, prefix_sums
 from fourfold.metrics.predictions import Predictions
@@ -71,14 +70,13 @@ def _class_shares(totals: Pair) -> Floats:
     return shares
 
 
-def _placements(auc: Floats, partition: Partition) -> ByClass:
+def _placements(auc: Floats, partition: Partition) -> Floats:
     """Each row's placement, less the AUC, over its class's total weight (DeLong, DeLong and Clarke-Pearson 1988)."""
-    positives, negatives = partition.totals_at(POSITIVE)
-    lost = partition.outranking(NEGATIVE, at=POSITIVE) / negatives
-    of_positives = (partition.spread(POSITIVE, 1 - auc) - lost) / positives
-    positives, negatives = partition.totals_at(NEGATIVE)
-    won = partition.outranking(POSITIVE, at=NEGATIVE) / positives
-    return of_positives, (won - partition.spread(NEGATIVE, auc)) / negatives
+    (positives, negatives), spread = partition.totals, partition.rows.by_class.groups.spread
+    found = np.concatenate([partition.outranking(NEGATIVE, at=POSITIVE), partition.outranking(POSITIVE, at=NEGATIVE)])
+    found -= spread(np.concatenate([(1 - auc) * negatives, auc * positives]))
+    found /= spread(np.concatenate([-positives * negatives, positives * negatives]))
+    return found
 
 
 @dataclass(frozen=True)
@@ -130,7 +128,7 @@ class PartialRocArea(RankingMetric):
         found = np.where(stop <= limit, 1, left / np.maximum(stop - start, np.maximum(left, _TINY)))
         return np.where(stop <= limit, limit - (start + stop) / 2, left * found / 2), found
 
-    def _influence(self, area: Floats, recall: Floats, partition: Partition) -> ByClass:
+    def _influence(self, area: Floats, recall: Floats, partition: Partition) -> Floats:
         """A negative within the limit takes the place of one at the limit, where the curve has the height `recall`."""
         (positives, negatives), recall = partition.totals_at(NEGATIVE), partition.spread(NEGATIVE, recall)
         start, stop = partition.above(NEGATIVE, at=NEGATIVE), partition.through(NEGATIVE, at=NEGATIVE)
@@ -139,7 +137,8 @@ class PartialRocArea(RankingMetric):
         height = (lowest + within * (highest - lowest) / 2) / positives
         of_negatives = (within * (height - recall) + self.high * recall - partition.spread(NEGATIVE, area)) / negatives
         positives, negatives = partition.totals_at(POSITIVE)
-        return (self._strips(partition)[0] / negatives - partition.spread(POSITIVE, area)) / positives, of_negatives
+        of_positives = (self._strips(partition)[0] / negatives - partition.spread(POSITIVE, area)) / positives
+        return np.concatenate([of_positives, of_negatives])
 
 
 class _Widest(NamedTuple):
@@ -152,14 +151,13 @@ class _Widest(NamedTuple):
     """1 where recall leads the false positive rate, and -1 where it trails."""
 
 
-def _influence_at(cut: _Widest, partition: Partition) -> ByClass:
-    def on_rate(side: int, flagged: Floats, sign: Floats) -> Floats:
-        total = partition.totals[side]
-        flags = partition.outranking(side, at=side) < partition.spread(side, flagged)
-        influence: Floats = (flags - partition.spread(side, flagged / total)) * partition.spread(side, sign / total)
-        return influence
-
-    return on_rate(POSITIVE, cut.tp, cut.sign), on_rate(NEGATIVE, cut.fp, -cut.sign)
+def _influence_at(cut: _Widest, partition: Partition) -> Floats:
+    flagged, totals = np.concatenate([cut.tp, cut.fp]), np.concatenate(partition.totals)
+    flags = [partition.outranking(side, side) < partition.spread(side, cut[1 + side]) for side in (POSITIVE, NEGATIVE)]
+    spread = partition.rows.by_class.groups.spread
+    found: Floats = np.concatenate(flags, dtype=np.float64) - spread(flagged / totals)
+    found *= spread(np.concatenate([cut.sign, -cut.sign]) / totals)
+    return found
 
 
 @dataclass(frozen=True)
@@ -275,15 +273,15 @@ class MeanOverPositives(RankingMetric):
         cleared = slope(tp, fp, (positives + step, negatives)), slope(tp, fp, (positives, negatives + step))
         return flagged, (side.groups.sum(cleared[0]), side.groups.sum(cleared[1]))
 
-    def _influence(
-        self, value: Floats, prefixes: list[PrefixSums], totals: list[Floats], partition: Partition
-    ) -> ByClass:
+    def _influence(self, value: Floats, prefixes: list[PrefixSums], sums: list[Floats], partition: Partition) -> Floats:
         tp, fp = partition.through(POSITIVE, at=POSITIVE), partition.through(NEGATIVE, at=POSITIVE)
         (flagged, _), prefix = self.slopes(tp, fp, partition), prefixes[partition.number]
-        spread, positives = partition.spread, partition.totals[POSITIVE]
-        moved = [spread(at, totals[at]) - partition.terms_above(flagged[at], at, prefix, at) for at in (0, 1)]
-        own = self.terms(tp, fp, partition.totals_at(POSITIVE)) - spread(POSITIVE, value)
-        return (own + moved[POSITIVE]) / spread(POSITIVE, positives), moved[NEGATIVE] / spread(NEGATIVE, positives)
+        above, classes = [partition.terms_above(flagged[at], at, prefix) for at in (0, 1)], partition.rows.by_class
+        above[POSITIVE] -= self.terms(tp, fp, partition.totals_at(POSITIVE)) - partition.spread(POSITIVE, value)
+        found: Floats = classes.groups.spread(np.concatenate(sums))
+        found -= np.concatenate(above)
+        found /= classes.spread(partition.totals[POSITIVE])
+        return found
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.core.arrays import Floats, Mask, summed
+from fourfold.core.arrays import Array, Floats, Mask, summed
 from fourfold.data.dataset import Dataset
 from fourfold.data.rows import Rows
-from fourfold.metrics.logistic import Regressors, fit_logistic, inverse
+from fourfold.metrics.logistic import Regressors, fit_logistic
 from fourfold.metrics.partitions import Partition, in_partitions
 
 _QUANTILES = np.array([0.05, 0.35, 0.65, 0.95])
@@ -42,11 +42,10 @@ def basis_at(knots: Floats, prob: Floats) -> Floats:
     return np.array([np.ones_like(x), x, *(bend - bends[-1] for bend in bends[:-1])])
 
 
-def interior(model: int, rows: Rows) -> tuple[Floats, Mask]:
+def interior(prob: Array) -> tuple[Floats, Mask]:
     """The probabilities, with a half in place of each 0 and 1, and the rows that have neither of those."""
-    prob = rows.predictions[model].astype(np.float64, copy=False)
     inside = (prob > 0) & (prob < 1)
-    return np.where(inside, prob, 0.5), inside
+    return np.where(inside, np.asarray(prob, float), 0.5), inside
 
 
 def row_weights(rows: Rows) -> Floats:
@@ -66,7 +65,7 @@ def fit_spline(dataset: Dataset, model: int, knots: Floats | None = None) -> Spl
     start = np.zeros((max(len(knots), 2), 1))
     start[0] = logit(np.clip(positives / total, 1e-15, 1 - 1e-15))
     fit = fit_logistic(dataset, partial(_regressors, model, knots), start, least_gain=1e-15 * total)
-    return Spline(knots, fit.coefficients[:, 0], inverse(fit.information)[..., 0])
+    return Spline(knots, fit.coefficients[:, 0], fit.covariance[..., 0])
 
 
 def logit(prob: Floats) -> Floats:
@@ -74,13 +73,13 @@ def logit(prob: Floats) -> Floats:
 
 
 def _regressors(model: int, knots: Floats, rows: Rows) -> Regressors:
-    prob, inside = interior(model, rows)
-    return Regressors(list(basis_at(knots, prob)[1:]), included=inside)
+    prob, inside = interior(rows.scores(model))
+    return Regressors(basis_at(knots, prob)[1:], np.where(inside, 1.0, np.inf))
 
 
 def _totals(model: int, rows: Rows) -> Floats:
     """The weight of the rows at probability 1, and of the positives and the negatives between 0 and 1."""
-    inside = interior(model, rows)[1]
+    inside = interior(rows.predictions[model])[1]
     chosen = rows.predictions[model] == 1, inside & rows.positive, inside & ~rows.positive
     return np.array([row_weights(rows) @ each for each in chosen])
 

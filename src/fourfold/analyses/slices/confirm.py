@@ -182,7 +182,8 @@ def recalibrate(rows: Rows) -> Recalibrated:
     """Smooth the share of positives over the ranks of the scores. The rows must have both classes."""
     scores, weights = rows.predictions[0], rows.total_weight()
     # Half of the edges come from each class, so that the scores of a rare class are resolved as well.
-    edges = np.unique([it[np.linspace(0, len(it) - 1, _BINS // 2, dtype=int)] for it in map(np.sort, rows.scores(0))])
+    by_class = map(np.sort, rows.split(rows.scores(0)))
+    edges = np.unique([it[np.linspace(0, len(it) - 1, _BINS // 2, dtype=int)] for it in by_class])
     # A score that equals an edge has a bin to itself, because a score that many rows share is often a default value.
     bins = edges.searchsorted(scores)
     bins = 2 * bins + (edges.take(bins, mode="clip") == scores)
@@ -217,7 +218,8 @@ def _departure_p(fit: Recalibrated, inside: Mask, outside: Mask, by_level: bool)
     def fitted(*columns: Array) -> Floats:
         """The coefficients of a constant and of these columns."""
         cells, start = InMemory(Rows(positive == 1, (), weights)), np.zeros((1 + len(columns), 1))
-        return fit_logistic(cells, lambda _: Regressors(columns), start, least_gain=1e-10).coefficients[:, 0]
+        regressors = Regressors(np.reshape(columns, (-1, len(z)))[:, cells.rows.by_class.at])
+        return fit_logistic(cells, lambda _: regressors, start, least_gain=1e-10).coefficients[:, 0]
 
     def score_p(tested: Array, *columns: Array) -> float:
         """The two-sided p-value for adding `tested` to the regression on these columns."""

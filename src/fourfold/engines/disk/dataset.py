@@ -11,7 +11,7 @@ from fourfold.core.arrays import Floats, Index, summed
 from fourfold.core.groups import Groups
 from fourfold.core.progress import announce
 from fourfold.core.threads import blocks
-from fourfold.data.dataset import Dataset
+from fourfold.data.dataset import ClusterTotals, Dataset
 from fourfold.data.ids import words_of
 from fourfold.data.rows import ColumnKey, Rows, filled, joined
 from fourfold.data.schema import Schema, encode
@@ -38,10 +38,8 @@ class OnDisk:
     def scan(self, work: Callable[[Rows], T]) -> list[T]:
         return self.store.scan(lambda _, rows: work(rows))
 
-    def scan_clusters(
-        self, columns: Callable[[Rows], Sequence[Floats]], work: Callable[[Floats, Groups], T]
-    ) -> list[T]:
-        return finish_runs(work, self._by_cluster.scan(partial(scan_run, columns, work)))
+    def scan_clusters(self, totals: ClusterTotals, work: Callable[[Floats, Groups], Floats]) -> tuple[Floats, Floats]:
+        return finish_runs(work, self._by_cluster.scan(partial(scan_run, totals, work)))
 
     def rank(self, model: int, *, to_annotate: bool = False) -> "SortedOnDisk":
         announce("engines.sorting")

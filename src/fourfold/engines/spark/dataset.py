@@ -12,13 +12,13 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from pyspark import RDD
 
-from fourfold.core.arrays import Array, Floats, Index
+from fourfold.core.arrays import Array, Floats, Index, summed
 from fourfold.core.groups import Groups
 from fourfold.core.progress import announce
-from fourfold.data.dataset import Dataset
+from fourfold.data.dataset import ClusterTotals, Dataset
 from fourfold.data.ids import words_of
 from fourfold.data.rows import ColumnKey, Rows, filled, joined
-from fourfold.engines.clusters import Totals, by_cluster
+from fourfold.engines.clusters import Totals, by_cluster, clusters_of
 from fourfold.engines.memory import InMemory, batches
 from fourfold.engines.partitioning import (
     SAMPLES_PER_PARTITION,
@@ -55,14 +55,11 @@ class OnSpark:
     def scan(self, work: Callable[[Rows], T]) -> list[T]:
         return self.run(lambda _, blocks: map(work, blocks))
 
-    def scan_clusters(
-        self, columns: Callable[[Rows], Sequence[Floats]], work: Callable[[Floats, Groups], T]
-    ) -> list[T]:
+    def scan_clusters(self, totals: ClusterTotals, work: Callable[[Floats, Groups], Floats]) -> tuple[Floats, Floats]:
         count = self.jobs.partitions(self.length)
-        scattered = _shuffle(self.blocks, partial(_scatter_clusters, columns, count), count)
-        return collect(
-            scattered, lambda _, groups: (result for parts in groups for result in by_cluster(parts).scan(work))
-        )
+        scattered = _shuffle(self.blocks, partial(_scatter_clusters, totals, count), count)
+        of_clusters = collect(scattered, lambda _, groups: (_of_totals(work, by_cluster(parts)) for parts in groups))
+        return summed(self.scan(lambda rows: _cluster_totals(totals, rows)[0])), summed(of_clusters)
 
     def rank(self, model: int, *, to_annotate: bool = False) -> "SortedOnSpark":
         announce("engines.sorting")
@@ -188,14 +185,21 @@ def _annotated(
     ]
 
 
-def _scatter_clusters(
-    columns: Callable[[Rows], Sequence[Floats]], count: int, _: Origin, rows: Rows
-) -> Iterator[tuple[int, Totals]]:
+def _cluster_totals(totals: ClusterTotals, rows: Rows) -> tuple[Floats, Totals]:
+    keys, numbers = np.unique(clusters_of(rows), return_inverse=True)
+    of_rows, sums = totals(replace(rows, cluster=numbers))
+    return of_rows, Totals(keys, sums)
+
+
+def _of_totals(work: Callable[[Floats, Groups], Floats], totals: Totals) -> Floats:
+    return work(totals.sums, Groups.one(len(totals.keys)))
+
+
+def _scatter_clusters(totals: ClusterTotals, count: int, _: Origin, rows: Rows) -> Iterator[tuple[int, Totals]]:
     """A block sends one total for each of its clusters, so a giant cluster is no burden to its partition."""
-    assert rows.cluster is not None
-    totals = by_cluster([Totals(rows.cluster, np.array(columns(rows), np.float64))])
-    mixed = (words_of(totals.keys)[0].astype(np.uint64) * _MIXER) >> 32
-    return ((home, totals.pick(at)) for home, at in positions_of((mixed * count) >> 32))
+    keys, sums = _cluster_totals(totals, rows)[1]
+    mixed = (words_of(keys)[0].astype(np.uint64) * _MIXER) >> 32
+    return ((home, Totals(keys[at], sums[:, at])) for home, at in positions_of((mixed * count) >> 32))
 
 
 def _group_sizes(column: ColumnKey, count: int, _: int, blocks: Iterable[Rows]) -> list[Array]:
