@@ -74,19 +74,18 @@ class Audit:
         value = self.value(self.skill_metric)
         if math.isnan(value) or (self.skill_metric != "roc_auc" and self.table is None):
             return "unknown"
-        error = self.error(self.skill_metric, towards=0.5) or self.rough_error(generous=value > 0.5)
+        error = self.error(self.skill_metric, towards=0.5) or self.rough_error(self.data, generous=value > 0.5)
         if value <= 0.45 and value + _BELOW_CHANCE * error < 0.5:
             return "inverted"
         # A useful test with a few sure flags has a balanced accuracy near 0.5, so a table is judged by its odds ratio.
         slight = value < 0.52 if self.skill_metric == "roc_auc" else self.value("diagnostic_odds_ratio") < 1.15
         return "chance" if slight or value - _ABOVE_CHANCE * error <= 0.5 else "real"
 
-    def rough_error(self, generous: bool = False) -> float:
-        """The skill metric's standard error for a model that guesses, for use where there is no interval.
+    def rough_error(self, data: Data, generous: bool = False) -> float:
+        """The skill metric's standard error on these rows for a model that guesses, for use where there is no interval.
 
         Effective sizes take the rows of a cluster as copies of each other; `generous` takes them as independent.
         """
-        data = self.data
         sizes = data.effective_positives, data.effective_negatives
         if generous and data.clusters is not None:
             sizes = data.positives, data.negatives

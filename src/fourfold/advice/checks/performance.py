@@ -34,7 +34,7 @@ def performance_findings(audit: Audit) -> Iterator[Finding]:
         yield from _table_findings(audit, table)
     if audit.skill == "chance":
         # Only a value that is known closely shows a lack of skill.
-        wording = "slight" if max(abs(value - 0.5), audit.rough_error()) < 0.05 else "chance"
+        wording = "slight" if max(abs(value - 0.5), audit.rough_error(data)) < 0.05 else "chance"
         one_sided = audit.skill_metric != "roc_auc" and table is not None and not (table.flagged and table.cleared)
         constant = one_sided or model.distinct_scores == 1
         yield warning(f"no-better-than-baseline.{'constant' if constant else wording}", **skill)

@@ -48,7 +48,7 @@ class Segmentation:
         faults = [
             Message("findings.miscalibrated-segment.item", name=self._name(at), metric=metric, value=number(value))
             for at, (metric, value) in sorted(found.items())
-            if self._ample[at] and self._within(audit, at).could_be_recalibrated
+            if self._ample[at] and self._could_be_recalibrated(audit, at)
         ]
         if faults:
             yield warning("miscalibrated-segment.all", column=self._column, faults=some_of(faults))
@@ -74,7 +74,7 @@ class Segmentation:
         if (others := len(tested) - 1) < 1:
             return {}, np.nan
         values, errors = found.value[tested], (found.high - found.value)[tested] / critical_value(audit.level)
-        errors[~(errors > 0)] = [self._within(audit, at).rough_error() for at in tested[~(errors > 0)]]
+        errors[~(errors > 0)] = [audit.rough_error(self._segments.data[at]) for at in tested[~(errors > 0)]]
         shortfalls = (values.sum() - values) / others - values
         errors = np.sqrt(errors**2 + ((errors**2).sum() - errors**2) / others**2)
         # The worst of many segments looks bad by luck alone, so the bar rises with their number.
@@ -98,9 +98,9 @@ class Segmentation:
     def _name(self, at: int) -> Message | str:
         return segment_name(self._segments.names[at])
 
-    def _within(self, audit: Audit, at: int) -> Audit:
+    def _could_be_recalibrated(self, audit: Audit, at: int) -> bool:
         segment = self._segments[self._segments.names[at]]
-        return Audit(segment.data, segment.model(audit.model.name), audit.level)
+        return Audit(segment.data, segment.model(audit.model.name), audit.level).could_be_recalibrated
 
 
 def _ignores_prevalence(metric: str) -> bool:
