@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from fourfold.core.estimate import Estimate as Estimate
     from fourfold.results.report import Finding as Finding
 
+_FUNCTIONS = "fourfold.api.functions"
 _HOMES = {
     "Accumulator": "api.accumulator",
     "Calibration": "analyses.calibrate.result",
@@ -71,16 +72,18 @@ _HOMES = {
 
 def _load(name: str) -> Any:
     if name == "plot":
-        return _module("plot")
+        return importlib.import_module("fourfold.plot")
     if name == "__all__":
-        return sorted([*_HOMES, *_module("api.functions").__all__])
-    if name.startswith("_") or (name not in _HOMES and name not in _module("api.functions").__all__):
+        return sorted([*_HOMES, *_plain_functions()])
+    if name.startswith("_") or (name not in _HOMES and name not in _plain_functions()):
         raise AttributeError(f"module 'fourfold' has no attribute {name!r}")
-    return globals().setdefault(name, getattr(_module(_HOMES.get(name, "api.functions")), name))
+    home = importlib.import_module(f"fourfold.{_HOMES[name]}" if name in _HOMES else _FUNCTIONS)
+    return globals().setdefault(name, getattr(home, name))
 
 
-def _module(name: str) -> Any:
-    return importlib.import_module(f"fourfold.{name}")
+def _plain_functions() -> list[str]:
+    members = vars(importlib.import_module(_FUNCTIONS)).items()
+    return [name for name, it in members if getattr(it, "__module__", None) == _FUNCTIONS and name[0] != "_"]
 
 
 def __dir__() -> list[str]:

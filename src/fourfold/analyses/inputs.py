@@ -37,9 +37,8 @@ from fourfold.wording import Message, Option
 
 MAX_MODELS = 100
 DEFAULT_THRESHOLD = 0.5
+_SIDES = ("pos_label", "neg_label", "pred_pos_label", "pred_neg_label")
 
-Split = tuple[tuple[str, ...], list[SufficientStatistics]]
-"""The names of some segments, and what was measured in their batches, in the same order."""
 _Model = tuple[Kind, str, Any]
 """A model's kind, its name and its column."""
 
@@ -64,7 +63,15 @@ class Setup(NamedTuple):
     def open(self) -> Iterator["Cohort"]:
         with load(self.data, self.request, self.columns, self.access) as loaded:
             announce("options.measuring")
-            yield Cohort(self, loaded).with_design()
+            # The covariates of a partial truth and the layout of the folds are read from the rows.
+            design, dataset, groups = self.design, loaded.dataset, loaded.schema.groups
+            if design.partial_truth:
+                specs = Cohort(self, loaded).scaled(self.models)
+                design = design._replace(covariates=covariates_of(dataset, specs, groups("by")))
+            if design.folds:
+                columns = [asked.name for asked in self.request.fields if asked.role == "fold"]
+                design = design._replace(folds=layout_of(dataset, groups("fold")[0], columns))
+            yield Cohort(self._replace(design=design), loaded)
 
 
 class Cohort(NamedTuple):
@@ -72,17 +79,6 @@ class Cohort(NamedTuple):
 
     setup: Setup
     loaded: Loaded
-
-    def with_design(self) -> "Cohort":
-        """Add the layout of the folds and the covariates of a partial truth, which are read from the rows."""
-        setup, design = self.setup, self.setup.design
-        if design.partial_truth:
-            segments = self.loaded.schema.groups("by")
-            design = design._replace(covariates=covariates_of(self.dataset, self.scaled(setup.models), segments))
-        if design.folds:
-            columns = [asked.name for asked in setup.request.fields if asked.role == "fold"]
-            design = design._replace(folds=layout_of(self.dataset, self.loaded.schema.groups("fold")[0], columns))
-        return self._replace(setup=setup._replace(design=design))
 
     @property
     def dataset(self) -> Dataset:
@@ -144,8 +140,8 @@ class Cohort(NamedTuple):
         gaps: Sequence[Key],
         sweeps: bool = False,
         conservative: bool = False,
-    ) -> tuple[SufficientStatistics, dict[str, Split]]:
-        """All the rows, and the segments of each `by`. `gaps` are the metrics that segments will be compared in."""
+    ) -> tuple[SufficientStatistics, dict[str, tuple[tuple[str, ...], list[SufficientStatistics]]]]:
+        """All the rows, and for each `by` its segments' names and batches. They will be compared in the `gaps`."""
         how: dict[str, Any] = {"specs": self.scaled(specs), "design": self.setup.design, "method": method}
         how |= {"baseline": baseline, "conservative": conservative}
         whole, segments = measure(self.dataset, sweeps=sweeps, **how), {}
@@ -192,10 +188,7 @@ def declare(data: Any, options: Mapping[str, Any]) -> Setup:
             raise refusal("options.name-without-data", option=Option(asked.role, column))
     request = Request(
         tuple(_with_missing(asked, as_list(options["missing"])) for asked, _ in wanted),
-        pos_label=_side(options["pos_label"]),
-        neg_label=_side(options["neg_label"]),
-        pred_pos_label=_side(options["pred_pos_label"]),
-        pred_neg_label=_side(options["pred_neg_label"]),
+        **{side: options[side] and as_side(options[side]) for side in _SIDES},
         drop_missing=options["drop_missing"],
         partial_truth=options["partial_truth"],
     )
@@ -296,10 +289,6 @@ def _thresholds(options: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
         named = {f"{name}={grade}": (name, grade) for name in names for grade in grades}
         given = dict(named.get(text, as_split) for text, as_split in typed.items())
     return for_each_model("threshold", given, names)
-
-
-def _side(labels: Any) -> Hashable:
-    return None if labels is None else as_side(as_list(labels))
 
 
 def _with_missing(asked: Field, missing: list[Any]) -> Field:

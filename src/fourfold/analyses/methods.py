@@ -30,8 +30,7 @@ def methods_paragraph(document: Document, settings: Mapping[str, Any], with_fold
     sentences = [
         *(() if document.data is None else _rows(document.data, settings, inferred=document.level is not None)),
         *_options(settings, *others),
-        *_definitions(estimates),
-        *_pooled(document.data, estimates),
+        *_definitions(estimates, document.data),
         *document.methods,
         *_intervals(document, estimates, settings),
         *dict.fromkeys(sentence for figure in figures for sentence in charts.methods(figure)),
@@ -95,17 +94,13 @@ def _options(settings: Mapping[str, Any], *options: str) -> Iterator[Message]:
             yield Message(f"paper.settings.{option}", value=list(value) if isinstance(value, tuple) else value)
 
 
-def _definitions(estimates: Sequence[Value]) -> Iterator[Message]:
+def _definitions(estimates: Sequence[Value], data: Data | None) -> Iterator[Message]:
     """For the metrics that are defined in more than one way, the way that was taken."""
     shown = in_order(each.metric for each in estimates if isinstance(each.metric, str))
     for name in dict.fromkeys("net_benefit" if key.startswith("net_benefit@") else key for key in shown):
         if name in entry("paper.defined"):
             yield Message(f"paper.defined.{name}")
-
-
-def _pooled(data: Data | None, estimates: Sequence[Value]) -> Iterator[Message]:
-    shown = map(find_metric, in_order({each.metric for each in estimates if isinstance(each.metric, str)}))
-    if data and data.folds and (pooled := [metric.noun for metric in shown if metric.pools_folds]):
+    if data and data.folds and (pooled := [metric.noun for metric in map(find_metric, shown) if metric.pools_folds]):
         yield Message("designs.folds.paper-together", metrics=series(pooled))
 
 

@@ -1,16 +1,23 @@
 """Which metric to trust, and what a metric means."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 from fourfold.advice import guide
-from fourfold.analyses.guide import explanation_document, guide_document, source_of
+from fourfold.analyses.report.document import advice_topic
+from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.metrics.metric import Metric
 from fourfold.metrics.names import meanings, other_names
+from fourfold.render.document import Document, Element, Items, Paragraph, Styled, Table, TableCell, Topic, Words
+from fourfold.render.phrasing import class_names
 from fourfold.render.plain import SCHEMA, finite, locale_of
 from fourfold.render.text import write_text
+from fourfold.results import numbers
 from fourfold.results.report import Advice
-from fourfold.wording import LANGUAGES, PYTHON, Locale
+from fourfold.wording import LANGUAGES, PYTHON, Locale, Message, Option, entry
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,7 +38,11 @@ class Guidance:
         return {"schema": SCHEMA, **(found[0] if self.metric else unchosen)}
 
     def _text(self, locale: Locale = PYTHON, styled: bool = False) -> str:
-        return write_text(guide_document(self._advice), locale, styled)
+        blocks: list[Element] = [] if self.metric else [Paragraph(Message("text.guide"))]
+        for advice in self._advice:
+            how = Paragraph(Message("text.lead-with", option=Option("goal", advice.goal)), "dim")
+            blocks.append(advice_topic(advice, how))
+        return write_text(Document("", blocks=blocks), locale, styled)
 
     __repr__ = _text
 
@@ -53,7 +64,9 @@ class Definition:
         return {"schema": SCHEMA, **(found[0] if self.metric else dict.fromkeys(found[0]) | {"meanings": found})}
 
     def _text(self, locale: Locale = PYTHON, styled: bool = False) -> str:
-        return write_text(explanation_document(self._meanings, locale.lang), locale, styled)
+        summary = [] if self.metric else [Message("text.ambiguous", metrics=[each.title for each in self._meanings])]
+        blocks = [block for each in self._meanings for block in _explained(each, locale.lang)]
+        return write_text(Document("", summary, blocks, tone="warning"), locale, styled)
 
     __repr__ = _text
 
@@ -91,6 +104,16 @@ def explain(name: str) -> Definition:
     return Definition(tuple(meanings(name)))
 
 
+def catalogue_document() -> Document:
+    """The metrics that can be explained."""
+    size = max(map(len, CATALOGUE)) + 1
+    families = [
+        Topic(Message(f"text.families.{family}"), [Items([(each.name.ljust(size), each.title) for each in metrics])])
+        for family, metrics in groupby(CATALOGUE.values(), key=lambda metric: metric.family)
+    ]
+    return Document("", blocks=families)
+
+
 def _advice(advice: Advice, locale: Locale) -> dict[str, Any]:
     return {
         "goal": advice.goal,
@@ -112,5 +135,47 @@ def _explanation(metric: Metric, locale: Locale) -> dict[str, Any]:
         "denominator": list(metric.denominator),
         "range": [finite(metric.low), finite(metric.high)],
         "better": metric.better,
-        "source": source_of(metric),
+        "source": entry(f"metrics.{metric.stem}").get("source"),
     }
+
+
+def _explained(metric: Metric, reader: str) -> Iterator[Element]:
+    """The names in the reader's language come first."""
+
+    def topic(heading: Message, *paragraphs: Words) -> Topic:
+        return Topic(heading, [Paragraph(words) for words in paragraphs])
+
+    low, high = (numbers.number(end) if math.isinf(end) else f"{end:g}" for end in (metric.low, metric.high))
+    yield topic(Message("text.explained", title=metric.title, name=metric.name), metric.about("meaning"))
+    yield topic(
+        Message("text.formula"), metric.about("formula"), Message(f"text.range.{metric.better}", low=low, high=high)
+    )
+    if metric.numerator:
+        yield _cells(metric)
+    yield topic(Message("text.pitfalls"), metric.about("pitfalls"))
+    lines = []
+    for lang in sorted(LANGUAGES, key=lambda lang: lang != reader):
+        own = [] if lang == reader else [metric.title.text(Locale(lang))]
+        if names := [*own, *other_names(metric.name, lang)]:
+            lines.append(Message("text.names", names=list(dict.fromkeys(names))))
+    yield topic(Message("text.other-names"), *lines)
+    if source := entry(f"metrics.{metric.stem}").get("source"):
+        yield topic(Message("text.source"), source)
+
+
+def _cells(metric: Metric) -> Table:
+    """Brackets carry the marking, so that it survives without colour."""
+
+    def marked(cell: str) -> TableCell:
+        text = f"({cell.upper()})" if cell in metric.denominator else f" {cell.upper()} "
+        if cell in metric.numerator:
+            return Styled(f"[{text}]", "good")
+        return Styled(f" {text}", "bold" if cell in metric.denominator else "dim")
+
+    positive, negative = class_names(None)
+    header: list[Words] = ["", *(Message("text.predicted", label=label) for label in (positive, negative))]
+    rows = [
+        [Message("text.actual", label=positive), marked("tp"), marked("fn")],
+        [Message("text.actual", label=negative), marked("fp"), marked("tn")],
+    ]
+    return Table(Message("text.cells"), header, rows, notes=[Message("text.cells-legend")])

@@ -2,6 +2,7 @@
 
 Each takes lists, NumPy arrays, or pandas, Polars or Arrow columns. `pos_label` names the positive class, which is
 inferred only for booleans, {0, 1} and {-1, 1}. `sample_weight` holds sampling weights.
+Every function here whose name has no leading underscore is exported by `fourfold`.
 """
 
 import math
@@ -19,39 +20,6 @@ from fourfold.metrics.metric import Metric, one_class_reason
 from fourfold.metrics.names import find_metric
 from fourfold.metrics.tables import table_at
 from fourfold.wording import Message, Option
-
-__all__ = [
-    "accuracy",
-    "aic",
-    "average_precision",
-    "balanced_accuracy",
-    "bic",
-    "brier",
-    "confusion",
-    "diagnostic_odds_ratio",
-    "error_rate",
-    "f1",
-    "fbeta",
-    "fnr",
-    "fpr",
-    "jaccard",
-    "kappa",
-    "ks",
-    "log_likelihood",
-    "log_loss",
-    "lr_minus",
-    "lr_plus",
-    "mcc",
-    "metric",
-    "npv",
-    "partial_auc",
-    "pr_curve",
-    "precision",
-    "recall",
-    "roc_auc",
-    "roc_curve",
-    "specificity",
-]
 
 
 def metric(
@@ -251,7 +219,7 @@ def bic(y_true: Any, y_prob: Any, *, k: int, pos_label: Hashable = None, sample_
     return _value(CATALOGUE["bic"].with_keywords(k=k), y_true, y_prob, pos_label, sample_weight)
 
 
-class TableFunction(Protocol):
+class _TableFunction(Protocol):
     def __call__(
         self,
         y_true: Any,
@@ -264,7 +232,7 @@ class TableFunction(Protocol):
     ) -> float: ...
 
 
-def _table_function(name: str) -> TableFunction:
+def _table_function(name: str) -> _TableFunction:
     def function(
         y_true: Any,
         y_pred: Any,

@@ -43,7 +43,7 @@ class Explain(Command):
         return [name, JSON]
 
     def run(self, console: Console, given: Given) -> None:
-        from fourfold.analyses.guide import catalogue_document
+        from fourfold.api.advice import catalogue_document
         from fourfold.render.text import write_text
 
         if given["name"]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, TypeAlias, get_args
+from typing import Any, TypeAlias, cast, get_args
 
 import click
 from click.shell_completion import CompletionItem
@@ -160,7 +160,6 @@ class Command(click.Command):
 class Program(Command, click.Group):
     def __init__(self, name: str, commands: Sequence[Command]) -> None:
         super().__init__(name, "cli.program", commands=commands, no_args_is_help=False)
-        self._commands = commands
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         return super().parse_args(ctx, args or ["--help"])
@@ -173,5 +172,5 @@ class Program(Command, click.Group):
         return super().resolve_command(ctx, args)
 
     def _listings(self) -> dict[str, list[tuple[str, Message]]]:
-        commands = [(str(each.name), Message(f"{each.words}.summary")) for each in self._commands]
+        commands = [(name, Message(f"{cast(Command, each).words}.summary")) for name, each in self.commands.items()]
         return {"commands": commands, **super()._listings()}

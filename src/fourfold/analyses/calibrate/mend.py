@@ -63,7 +63,7 @@ def mend(setup: Setup, asked: str, method: Method) -> Calibration:
 def _report(cohort: Cohort, method: Method) -> Report:
     # The findings need the AUC, to tell of probabilities that are inverted or too good to be true.
     specs = [cohort.setup.models[0]._replace(threshold=None).wanting([*map(find_metric, (*SHOWN, "roc_auc"))])]
-    return assess(cohort, specs, specs, method, metrics_named=True, baseline=None)
+    return assess(cohort, specs, specs, method)
 
 
 def _choose(folds: Folds, asked: str, design: Design, method: Method) -> tuple[str, Map, Floats, list[Trial]]:

@@ -23,7 +23,7 @@ from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
 from fourfold.inference.planning import at_size, growth_needed
 from fourfold.inference.statistic import Statistic
-from fourfold.inference.study import ModelSpec, SufficientStatistics
+from fourfold.inference.study import SufficientStatistics
 from fourfold.results.report import Finding
 from fourfold.wording import Message, Option
 
@@ -34,9 +34,8 @@ def gate(setup: Setup, method: Method) -> GateResult:
         raise refusal("gate.refused.no-requirement", example=Option("require", "recall>=0.8"))
     if method.interval == "none":
         raise refusal("gate.refused.no-interval", option=Option("interval", "none"))
-    if not any(field.role == "by" for field in setup.request.fields) and (
-        gaps := [each.text for each in requirements if each.gap]
-    ):
+    gaps = [each.text for each in requirements if each.gap]
+    if gaps and not any(field.role == "by" for field in setup.request.fields):
         raise refusal("gaps.refused.no-segments", text=gaps[0])
     base = baseline_for(setup, requirements)
     specs, keys = judged_models(setup, [(each.metric, each.relative) for each in requirements], base)
@@ -46,7 +45,10 @@ def gate(setup: Setup, method: Method) -> GateResult:
         gap_keys = [key for each, key in wanted if each.gap]
         whole, segments = cohort.measure(specs, method, paired, gap_keys, conservative=True)
         # The review has its own passes over the rows, so that it cannot change a check or its resamples.
-        findings = (*findings_on(cohort, specs, method.level), *_default_thresholds(specs, setup.defaulted))
+        findings = findings_on(cohort, specs, method.level)
+    for spec in specs:
+        if spec.name in setup.defaulted and any(metric.needs_threshold for metric in spec.metrics):
+            findings.append(Finding("threshold-not-given", "info", Message("gate.default-threshold"), spec.name))
     data, strict = cohort.describe(whole), method._replace(interval="conservative")
     natural = bool(whole.classes.total_weight.all()) and not data.dropped
     judges = [_Judge(each, specs[key.model].name, key, strict, natural) for each, key in wanted]
@@ -58,13 +60,7 @@ def gate(setup: Setup, method: Method) -> GateResult:
         checks += [replace(own[at], by=by, segment=name) for at, name in enumerate((*names, *lost)) for own in columns]
         checks += [replace(judge.gap(batches, names, lost), by=by) for judge in judges if judge.requirement.gap]
     baseline = None if base is None else specs[base].name
-    return GateResult(_data=data, findings=findings, _method=method, _baseline=baseline, _checks=checks)
-
-
-def _default_thresholds(specs: Sequence[ModelSpec], defaulted: frozenset[str]) -> Iterator[Finding]:
-    for spec in specs:
-        if spec.name in defaulted and any(metric.needs_threshold for metric in spec.metrics):
-            yield Finding("threshold-not-given", "info", Message("gate.default-threshold"), spec.name)
+    return GateResult(_data=data, findings=tuple(findings), _method=method, _baseline=baseline, _checks=checks)
 
 
 class _Judge(NamedTuple):

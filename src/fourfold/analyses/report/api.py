@@ -34,9 +34,8 @@ def evaluate(data: Any = None, **options: Unpack[EvaluateOptions]) -> "Evaluatio
     """
     from fourfold.analyses.inputs import declare
     from fourfold.analyses.report import assess
-    from fourfold.analyses.report.result import Evaluation
 
-    return Evaluation._of(assess.evaluate(declare(data, options), method_of(options)))
+    return assess.evaluate(declare(data, options), method_of(options))
 
 
 @analysis("cli.compare")
@@ -52,6 +51,5 @@ def compare(data: Any = None, **options: Unpack[CompareOptions]) -> "Comparison"
     """
     from fourfold.analyses.inputs import declare
     from fourfold.analyses.report import assess
-    from fourfold.analyses.report.result import Comparison
 
-    return Comparison._of(assess.compare(declare(data, options), method_of(options)))
+    return assess.compare(declare(data, options), method_of(options))

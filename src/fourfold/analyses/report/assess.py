@@ -11,6 +11,7 @@ from fourfold.advice.review import review
 from fourfold.analyses.inputs import Cohort, Setup
 from fourfold.analyses.models import as_named, chosen_metrics, judged_by, model_number, narrowed, specs_of
 from fourfold.analyses.report.differences import comparable, gap_keys, judge
+from fourfold.analyses.report.result import Comparison, Evaluation
 from fourfold.core.arrays import Floats
 from fourfold.core.confusion import CELLS, Confusion
 from fourfold.core.errors import refusal
@@ -30,15 +31,16 @@ _SKILL_OF_A_TABLE = ("balanced_accuracy", "diagnostic_odds_ratio")
 """What the findings about segments read of a model whose AUC is not shown."""
 
 
-def evaluate(setup: Setup, method: Method) -> Report:
+def evaluate(setup: Setup, method: Method) -> Evaluation:
     specs, goal, metrics = specs_of(setup), setup.options["goal"], setup.options["metrics"]
     shown = specs if metrics is None else narrowed(specs, chosen_metrics(metrics))
     with setup.open() as cohort:
         report = assess(cohort, specs, shown, method, baseline=0, with_gaps=True)
-    return review(replace(report, advice=goal and advise(goal, report.data.prevalence, setup.options["beta"])))
+    report = review(replace(report, advice=goal and advise(goal, report.data.prevalence, setup.options["beta"])))
+    return Evaluation(_outcome=report, _data=report.data, findings=report.findings)
 
 
-def compare(setup: Setup, method: Method) -> Report:
+def compare(setup: Setup, method: Method) -> Comparison:
     specs, metrics, baseline = specs_of(setup), setup.options["metrics"], setup.options["baseline"]
     if len(specs) < 2:
         raise refusal("options.one-model")
@@ -56,7 +58,8 @@ def compare(setup: Setup, method: Method) -> Report:
     if unfit := [spec.name for spec in shown if not spec.metrics]:
         raise refusal("options.nothing-in-common", model=unfit[0], baseline=specs[base].name)
     with setup.open() as cohort:
-        return review(assess(cohort, specs, shown, method, baseline=base))
+        report = review(assess(cohort, specs, shown, method, baseline=base))
+    return Comparison(_outcome=report, _data=report.data, findings=report.findings)
 
 
 def report_findings(
@@ -84,7 +87,6 @@ def assess(
     method: Method,
     baseline: int | None = None,
     with_gaps: bool = False,
-    metrics_named: bool = False,
 ) -> Report:
     """The numbers of a report. `specs` have all their metrics, and `shown` those that the user wants."""
     # The other threshold metrics cost nothing more, and the findings need them.

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from fourfold.advice.guide import best_first
-from fourfold.analyses.guide import advice_topic
 from fourfold.analyses.methods import series
 from fourfold.analyses.report import metric_tables, segment_tables
+from fourfold.metrics.names import find_metric
 from fourfold.render import charts
-from fourfold.render.document import Document, Element, Explorer, Paragraph, Section, Topic
-from fourfold.results.report import Model, Report
+from fourfold.render.document import Document, Element, Explorer, Items, Paragraph, Section, Styled, Topic, Words
+from fourfold.results.report import Advice, Model, Report
 from fourfold.wording import Message
 
 _MOST_NAMED = 4
@@ -36,8 +36,7 @@ def comparison_document(report: Report, full: bool) -> Document:
         comparisons=[*differences, *metric_tables.fold_table(report, full)],
         segments=[*segment_tables.segment_differences(report, full), *segment_tables.segment_legend(report, not full)],
     )
-    baseline = report.comparisons[0].baseline if report.comparisons else report.models[0].name
-    return _document(report, Message("page.title.comparison", baseline=baseline), blocks)
+    return _document(report, Message("page.title.comparison", baseline=report.comparisons[0].baseline), blocks)
 
 
 def _document(report: Report, title: Message, blocks: Sequence[Element]) -> Document:
@@ -55,6 +54,14 @@ def _document(report: Report, title: Message, blocks: Sequence[Element]) -> Docu
 
 def _sections(**contents: Sequence[Element]) -> list[Section]:
     return [Section(Message(f"page.heading.{name}"), blocks) for name, blocks in contents.items() if blocks]
+
+
+def advice_topic(advice: Advice, *more: Element) -> Topic:
+    items: list[tuple[Words | Styled, Words]] = [("-", reason) for reason in advice.reasons]
+    items += [(Styled("!", "warning"), caution) for caution in advice.cautions]
+    items.append(("+", Message("text.companions", metrics=[find_metric(it).title for it in advice.companions])))
+    heading = Message("text.advice", want=Message(f"guide.{advice.goal}.want"), metric=find_metric(advice.metric).title)
+    return Topic(heading, [Items(items), *more])
 
 
 def _in_brief(report: Report) -> Iterator[Element]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
-from typing import Self
 
 from fourfold.advice.sizes import classes_needed, size_findings
 from fourfold.analyses.models import model_number
@@ -22,10 +21,6 @@ from fourfold.wording import Locale, Message, Option
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class _OfReport(Result):
     _outcome: Report
-
-    @classmethod
-    def _of(cls, report: Report) -> Self:
-        return cls(_outcome=report, _data=report.data, findings=report.findings)
 
     def _summary(self) -> Sequence[Message]:
         return self._outcome.verdict
@@ -93,7 +88,7 @@ class Evaluation(_OfReport):
             "models": _models(self._outcome.models, locale),
             "comparisons": _comparisons(self._outcome.comparisons, locale),
             "segments": self._segments(locale, with_models=True),
-            **({"gaps": _gaps(self._outcome.gaps, locale)} if self._outcome.segments else {}),
+            **({"gaps": [_gap(each, locale) for each in self._outcome.gaps]} if self._outcome.segments else {}),
             **_folds(self._outcome),
         }
 
@@ -176,13 +171,9 @@ def _points(model: Model) -> Plain:
     }
 
 
-def _gaps(gaps: Iterable[Gap], locale: Locale) -> list[Plain]:
-    return [
-        {"by": each.by, "model": each.model, "metric": each.metric}
-        | estimate_dict(each.estimate, locale)
-        | {"highest": each.highest, "lowest": each.lowest, "p_value": each.p_value}
-        for each in gaps
-    ]
+def _gap(gap: Gap, locale: Locale) -> Plain:
+    ends = {"highest": gap.highest, "lowest": gap.lowest, "p_value": gap.p_value}
+    return {"by": gap.by, "model": gap.model, "metric": gap.metric} | estimate_dict(gap.estimate, locale) | ends
 
 
 def _comparisons(differences: Iterable[Difference], locale: Locale) -> list[Plain]:
