@@ -72,6 +72,8 @@ def label_keys(labels: Iterable[Hashable], from_file: bool) -> set[Hashable]:
 
 def spell(label: Hashable) -> str:
     """A label as text, without outer spaces and with a stored 1.0 as 1. Ids and folds match by this text."""
+    if isinstance(label, (str, int)):
+        return str(label).strip()
     if isinstance(label, LabelSet):
         return ", ".join(map(spell, label))
     if isinstance(label, bytes):

@@ -52,7 +52,9 @@ def from_series(field: Field, given: Any) -> Column | Any:
             return _ordered(field, chunks)
         plain = _plain(chunks.type.value_type)
         chunks = chunks.cast(pa.dictionary(chunks.type.index_type, plain)).cast(plain)
-    return from_arrow(field, chunks.cast(_plain(chunks.type)).combine_chunks())
+    chunks = chunks.cast(_plain(chunks.type))
+    # Combining would copy even a single chunk.
+    return from_arrow(field, chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks())
 
 
 def from_times(field: Field, values: Array, missing: Mask | None) -> Column:
