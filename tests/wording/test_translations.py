@@ -1,6 +1,7 @@
-"""Every sentence exists in both languages, and every code in the source has its sentence."""
+"""Every sentence exists in both languages, every code in the source has its sentence, and no sentence is unused."""
 
 import ast
+import functools
 import re
 import string
 import tomllib
@@ -9,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import fourfold
-from fourfold.wording import LANGUAGES
+from fourfold.wording import LANGUAGES, entry
 
 SOURCE = Path(fourfold.__file__).parent
 JAPANESE = re.compile("[ぁ-ヿ一-鿿]")
@@ -86,3 +87,48 @@ def test_every_message_is_given_the_values_that_its_template_needs():
             needed = {re.split(r"[.\[]", name)[0] for name in placeholders(ENTRIES[code]["en"]) if name[0] != "@"}
             lacking += [(place, name) for name in needed - given]
     assert lacking == []
+
+
+def pieces():
+    """What the source can build a code from: its strings and keywords, and its forms such as "text.verdicts.{}"."""
+    words, forms = set(), set()
+    for path in SOURCE.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Constant) and isinstance(node.value, str):
+                words.update(node.value.split() if re.fullmatch(r"[\w .-]+", node.value) else ())
+                forms.add(re.sub(r"\{\w*\}", "{}", node.value))
+            elif isinstance(node, ast.JoinedStr):
+                forms.add("".join(it.value if isinstance(it, ast.Constant) else "{}" for it in node.values))
+            elif isinstance(node, ast.keyword):
+                words.add(node.arg)
+            elif isinstance(node, ast.AnnAssign):  # An option is declared as a field.
+                words.add(getattr(node.target, "id", ""))
+    for path in SOURCE.rglob("*.html"):
+        text = path.read_text(encoding="utf-8")
+        words.update(re.findall(r'"([\w.-]+)"', text))
+        forms.update(start + "{}" for start in re.findall(r'"([\w.-]+)" ~', text))
+    forms = {form.replace("{}{}", "{}") for form in forms if "{}" in form and re.search("[a-z]", form)}
+    return words, [re.compile(re.escape(form).replace(r"\{\}", "(.*?)")) for form in forms]
+
+
+def test_every_entry_has_a_code_that_the_source_can_spell():
+    words, forms = pieces()
+    endings = [word for word in words if word and re.match("-[a-z]", word)]
+
+    @functools.cache
+    def spelt(code):
+        table, _, name = code.rpartition(".")
+        return (
+            code in words
+            or not code
+            or ("." in table and name in words and spelt(table))
+            or any(code.endswith(ending) and spelt(code.removesuffix(ending)) for ending in endings)
+            or any((found := form.fullmatch(code)) and all(map(spelt, found.groups())) for form in forms)
+        )
+
+    assert not any(map(spelt, ["text.no-such-sentence", "findings.small-sample.no-such-variant"]))
+    assert [code for code in ENTRIES if not code.startswith("clinical.") and not spelt(code)] == []
+
+
+def test_every_clinical_entry_stands_for_a_usual_one():
+    assert [code for code in entry("clinical.entries") if code not in ENTRIES] == []
