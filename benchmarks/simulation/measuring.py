@@ -20,7 +20,7 @@ from fourfold.inference.gaps import gaps_between
 from fourfold.inference.intervals import infer
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
-from fourfold.inference.passes import measure_groups
+from fourfold.inference.passes import Task
 from fourfold.inference.spanning import Spanning
 from fourfold.inference.statistic import Design
 from fourfold.inference.study import ModelSpec
@@ -74,7 +74,7 @@ def intervals(
     sizes = np.array([len(study.truth) for study in studies])
     for seed, batch in enumerate(batches(sizes, 1 if method == BOOTSTRAP else 60_000)):
         dataset = _as_groups(studies[batch], len(specs))
-        statistics = measure_groups(dataset, specs, design, method._replace(seed=seed), baseline).statistics
+        statistics = Task(specs, design, method._replace(seed=seed), baseline).run(dataset).statistics
         for policy, key in wanted:
             each = infer(statistics[key], policy)
             found[policy, key].append(np.broadcast_arrays(each.value, each.low, each.high, each.p_value, each.same))
@@ -101,7 +101,7 @@ def gaps(studies: Sequence[Sequence[Study]], threshold: float, metrics: Sequence
     design = Design(studies[0][0].weight is not None, studies[0][0].cluster is not None)
     for segments in studies:
         spanning = Spanning(keys) if design.clustered else None
-        measured = measure_groups(_as_groups(segments, 1), specs, design, REPORT, spanning=spanning)
+        measured = Task(specs, design, REPORT, spanning=spanning).run(_as_groups(segments, 1))
         ranges = gaps_between([measured], keys, REPORT).values()
         found.append([(it.estimate.value, it.estimate.low, it.estimate.high, it.p_value, False) for it in ranges])
     return [Intervals(*each) for each in np.array(found, float).transpose(1, 2, 0)]
@@ -111,7 +111,7 @@ def comparisons(studies: Sequence[Study]) -> np.ndarray:
     """For each study, whether its two AUCs have a p-value of at most 0.05, and whether one is called the better."""
     specs, found = [ModelSpec(name, "score", None).wanting([find_metric("roc_auc")]) for name in "ab"], []
     for batch in batches(np.array([len(study.truth) for study in studies]), 60_000):
-        measured = measure_groups(_as_groups(studies[batch], 2), specs, Design(), REPORT, BASELINE)
+        measured = Task(specs, Design(), REPORT, BASELINE).run(_as_groups(studies[batch], 2))
         estimates = {key: Estimates.joined([infer(each, REPORT)]) for key, each in measured.statistics.items()}
         # Each study is judged alone, or its p-value would be adjusted for the others.
         for alone in (slice(at, at + 1) for at in range(len(studies[batch]))):

@@ -11,7 +11,6 @@ from fourfold.engines.memory import InMemory
 from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.metrics.measuring import measure_metrics
 from fourfold.metrics.names import find_metric
-from fourfold.metrics.partitions import Partition
 from fourfold.metrics.predictions import BANDS, Predictions
 
 POINTS = ["recall@fpr=0.1", "precision@recall=0.8", "precision@top=5"]
@@ -43,11 +42,8 @@ def measured(rows, metrics=METRICS):
         if each.influence:
             influences[name] = rows.in_own_order(each.influence(rows))
         elif each.ranked_influence:
-
-            def column(partition: Partition, influence=each.ranked_influence):
-                return [partition.rows.in_own_order(influence(partition))]
-
-            influences[name] = model.ranked.ranking.annotate(model.ranked.on_partitions(column)).rows.influences[0]
+            annotated = model.ranked.annotate(lambda partition, own=each.ranked_influence: [own(partition)])
+            influences[name] = annotated.rows.influences[0]
     return found, influences, model
 
 

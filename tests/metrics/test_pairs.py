@@ -52,3 +52,18 @@ def test_arrays_that_are_not_clean_get_the_refusal_that_lists_get(truth, score):
 def test_arrays_of_one_class_get_the_warning():
     with pytest.warns(ff.UndefinedMetricWarning):
         assert np.isnan(ff.roc_auc(np.ones(3, int), np.array([0.1, 0.2, 0.3])))
+
+
+@pytest.mark.filterwarnings("ignore::fourfold.UndefinedMetricWarning")
+@pytest.mark.parametrize("function", [ff.f1, ff.log_loss, ff.average_precision])
+@pytest.mark.parametrize("odd", [0, 1, 2, -1, 0.5, np.nan, np.inf])
+def test_clean_or_not_arrays_give_what_lists_give(function, odd):
+    def outcome(*columns):
+        try:
+            return repr(function(*columns))
+        except ff.InputError as error:
+            return str(error)
+
+    for truth, other in ([[0, 1, 1, 0], [0.0, 1.0, 0.0, odd]], [[0, 1, 1, odd], [0.0, 1.0, 1.0, 1.0]]):
+        arrays = np.array(truth), np.array(other)
+        assert outcome(*arrays) == outcome(*(array.tolist() for array in arrays))

@@ -1,13 +1,16 @@
 """One number from two arrays, without an interval: what the plain functions and the scorers compute."""
 
+import math
 from typing import Any
 
 import numpy as np
 
-from fourfold.core.arrays import Mask
+from fourfold.core.arrays import Array, Mask
 from fourfold.core.errors import refusal
 from fourfold.core.threads import BLOCK_ROWS
 from fourfold.data.roles import Field, Kind, Request
+from fourfold.data.rows import Rows
+from fourfold.engines.memory import InMemory
 from fourfold.io.arrays import open_arrays
 from fourfold.metrics.measuring import measure_metrics
 from fourfold.metrics.metric import Measurement, Metric
@@ -25,6 +28,9 @@ def predictions_of(
     pred_pos_label: Any = None,
 ) -> Predictions:
     """The checked rows of one model. With a threshold, what would be labels are scores."""
+    as_given = pos_label is sample_weight is threshold is pred_pos_label is None
+    if as_given and (rows := _clean_rows(kind, y_true, y_other)) is not None:
+        return Predictions(InMemory(rows))
     if threshold is not None:
         kind = "score"
         if pred_pos_label is not None:
@@ -43,18 +49,29 @@ def measured(metric: Metric, y_true: Any, y_other: Any, pos_label: Any, sample_w
     """One metric of these rows. `cut` holds the threshold and the label that means flagged, if it takes them."""
     if sample_weight is not None:
         metric.check_with_weights()
-    elif metric.pairwise and pos_label is None and (positive := _positives_if_clean(y_true, y_other)) is not None:
-        return Measurement(np.array([share_in_order(y_other, positive)]), np.empty(1, object))
+    elif metric.pairwise and pos_label is None and (rows := _clean_rows("score", y_true, y_other, BLOCK_ROWS)):
+        return Measurement(np.array([share_in_order(y_other, rows.positive)]), np.empty(1, object))
     kind: Kind = "pred" if metric.needs_threshold else "prob" if metric.family == "probability" else "score"
     return measure_metrics(predictions_of(kind, y_true, y_other, pos_label, sample_weight, *cut), [metric])[metric.name]
 
 
-def _positives_if_clean(truth: Any, score: Any) -> Mask | None:
-    """The positive rows of one block of zeros and ones with finite floats. No input rule changes or refuses those."""
-    if not (type(truth) is type(score) is np.ndarray and truth.ndim == 1 and truth.shape == score.shape):
+def _clean_rows(kind: Kind, truth: Any, other: Any, most: float = math.inf) -> Rows | None:
+    """The rows of two arrays that no input rule would change or refuse, if there are at most so many."""
+    if not (type(truth) is type(other) is np.ndarray and truth.ndim == 1 and truth.shape == other.shape):
         return None
-    if truth.dtype.kind not in "biuf" or score.dtype.kind != "f" or len(truth) > BLOCK_ROWS:
+    if len(truth) > most or (positive := _ones(truth)) is None:
         return None
-    positive: Mask = truth == 1
-    both_classes = 0 < np.count_nonzero(positive) == np.count_nonzero(truth) < len(truth)
-    return positive if both_classes and np.count_nonzero(np.isfinite(score)) == len(score) else None
+    if kind == "pred":
+        return None if (flags := _ones(other)) is None else Rows(positive, (flags,))
+    if other.dtype.kind != "f" or not other.dtype.isnative:
+        return None
+    clean = other.min() >= 0 and other.max() <= 1 if kind == "prob" else np.isfinite(other).all()
+    return Rows(positive, (other,)) if clean else None
+
+
+def _ones(labels: Array) -> Mask | None:
+    """Where the ones are, if there are both ones and zeros and nothing else."""
+    if labels.dtype.kind not in "biuf":
+        return None
+    ones: Mask = labels == 1
+    return ones if 0 < np.count_nonzero(ones) == np.count_nonzero(labels) < len(labels) else None

@@ -11,7 +11,7 @@ from collections.abc import Hashable
 from typing import Any, Protocol
 
 from fourfold.analyses.single import measured, predictions_of
-from fourfold.core.confusion import Confusion
+from fourfold.core.confusion import CELLS, Confusion
 from fourfold.core.errors import UndefinedMetricWarning, refusal
 from fourfold.metrics import curves
 from fourfold.metrics.catalogue import CATALOGUE
@@ -70,7 +70,7 @@ def confusion(
     Confusion(tp=1, fp=1, fn=1, tn=1)
     """
     model = predictions_of("pred", y_true, y_pred, pos_label, sample_weight, threshold, pred_pos_label)
-    cells = {cell: float(n[0]) for cell, n in table_at(model, model.threshold)._asdict().items()}
+    cells = {cell: float(n[0]) for cell, n in zip(CELLS, table_at(model, model.threshold), strict=True)}
     return Confusion(**{cell: int(n) if sample_weight is None else n * model.weight_unit for cell, n in cells.items()})
 
 

@@ -15,7 +15,7 @@ from fourfold.data.rows import Rows
 from fourfold.inference.cell_sums import CellSums
 from fourfold.inference.distributions import critical_value, wilson
 from fourfold.inference.method import Method
-from fourfold.inference.moments import NO_VARIANCE, Influence, Key, influence_moments
+from fourfold.inference.moments import NO_VARIANCE, Influence, Influences, Key, influence_moments
 from fourfold.inference.reliability import CurveDesign, measure_design
 from fourfold.inference.statistic import Design
 from fourfold.inference.variance import design_effect
@@ -74,7 +74,7 @@ def measure_bands(
             probed[key] = side, rate
             influences[key] = partial(_rate_influence, model, side, sweep.threshold[stop], rate, sums[-1])
     probes: tuple[dict[float, float], dict[float, float]] = {}, {}
-    for key, moments in influence_moments(dataset, influences, [*influences], design.clustered).items():
+    for key, moments in influence_moments(dataset, Influences(influences), design.clustered).items():
         (side, rate), moments = probed[key], pick(moments, 0)
         if rate < 1 - 1e-9 and moments.of_rows > NO_VARIANCE:
             # The effective size of Korn and Graubard (1998), which shrinks when the clusters are few.

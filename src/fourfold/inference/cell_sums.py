@@ -41,6 +41,12 @@ class CellSums(NamedTuple):
     """Over the units, the sum of T Tᵀ, where T holds a unit's total weight in each cell."""
     units: Any
 
+    def classes(self) -> "CellSums":
+        """The table whose two cells are the positives and the negatives."""
+        rows, total_weight, row_square = (np.add.reduce(each.reshape(-1, 2, each.shape[-1])) for each in self[:3])
+        second = np.add.reduce(self.second.reshape(len(self.rows) // 2, 2, -1, *rows.shape), (0, 2))
+        return CellSums(rows, total_weight, row_square, second, self.units)
+
     def square(self, gradient: Floats) -> Any:
         """The sum over the units of the squares of their influences."""
         return np.maximum((gradient[:, None] * self.second * gradient).sum(axis=(0, 1)), 0)

@@ -108,15 +108,13 @@ def ranked_within_folds(dataset: Dataset, models: Sequence[int], folds: int) -> 
     weights = summed(dataset.scan(lambda rows: np.bincount(FOLD.of(rows), rows.total_weight(), folds)))
     for model in models:
         for change in (partial(_fold_by_fold, weights.sum()), partial(_share_of_fold, weights)):
-            ranked = in_partitions(dataset.rank(model, to_annotate=True))
-            annotated = ranked.ranking.annotate(ranked.on_partitions(_weight_above))
+            annotated = in_partitions(dataset.rank(model, to_annotate=True)).annotate(_weight_above)
             dataset = annotated.derived(partial(_with_score, model, change))
     return dataset
 
 
 def _weight_above(partition: Partition) -> list[Floats]:
-    above = np.concatenate([partition.outranking(0, at) + partition.outranking(1, at) for at in (0, 1)])
-    return [partition.rows.in_own_order(above)]
+    return [np.concatenate([partition.outranking(0, at) + partition.outranking(1, at) for at in (0, 1)])]
 
 
 def _with_score(model: int, change: Callable[[Floats, Array], Floats], rows: Rows) -> Rows:
@@ -130,7 +128,7 @@ def _fold_by_fold(total: float, above: Floats, fold: Array) -> Floats:
 
 
 def _share_of_fold(weights: Floats, above: Floats, fold: Array) -> Floats:
-    below: Floats = (weights.cumsum()[fold] - above) / weights[fold]
+    below: Floats = (weights.cumsum().take(fold) - above) / weights.take(fold)
     return below
 
 

@@ -6,53 +6,47 @@ shorter than the interval of one test set that holds each case once.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from fourfold.core.arrays import Floats, Index, summed
-from fourfold.core.groups import concatenated, pick
+from fourfold.core.groups import concatenated
 from fourfold.data.dataset import Dataset
 from fourfold.data.rows import Rows
 from fourfold.engines.clusters import Totals, by_cluster
 from fourfold.inference.distributions import around, critical_value, two_sided_p
 from fourfold.inference.estimates import Bounds, Estimates
 from fourfold.inference.fold_layout import FOLD, FoldsSeen, ranked_within_folds, repeats_by_id
-from fourfold.inference.method import Method
 from fourfold.inference.moments import NO_VARIANCE, Key
-from fourfold.inference.passes import measure_groups
+from fourfold.inference.passes import Task
 from fourfold.inference.spanning import ClusterInfluences, Spanning, covariances
-from fourfold.inference.statistic import Design, FoldLayout, OverFolds, Statistic
-from fourfold.inference.study import ModelSpec, SufficientStatistics
+from fourfold.inference.statistic import FoldLayout, OverFolds, Statistic
+from fourfold.inference.study import SufficientStatistics
 from fourfold.wording import Message
-
-_Measure = Callable[..., SufficientStatistics]
 
 
 @np.errstate(invalid="ignore")
-def measure_folds(
-    dataset: Dataset,
-    specs: Sequence[ModelSpec],
-    design: Design,
-    method: Method,
-    baseline: int | None,
-    sweeps: bool,
-    spanning: Spanning | None,
-) -> SufficientStatistics:
+def measure_folds(task: Task, dataset: Dataset) -> SufficientStatistics:
     """The tables and sweeps pool the folds, and count each case once."""
-    layout, fixed = design.folds, design._replace(folds=None)
+    design, layout, baseline, spanning = task.design, task.design.folds, task.baseline, task.spanning
     assert layout is not None and layout.names
-    measure = partial(measure_groups, design=fixed, method=method, baseline=baseline, conservative=True)
+    fixed = Task(task.specs, design._replace(folds=None), task.method, baseline, conservative=True)
     repeats, by_class, checked = _repeats(dataset, layout)
-    once = dataset if repeats == 1 else dataset.derived(partial(_counted_once, by_class))
-    whole = measure(once, specs, method=method._replace(interval="none"), sweeps=sweeps).of_group(0)
-    asked = Spanning.of([key for key in whole.statistics if key.baseline is None], whole.classes, fixed)
-    numbers, by_fold, batches = _by_fold(dataset, len(layout.names), partial(measure, specs=specs, spanning=asked))
+    # Of the pooled rows no value is wanted, and one metric of each kind brings the sweeps and counts about.
+    few = [spec.wanting([*{(it.family, it.reads): it for it in spec.metrics[::-1]}.values()]) for spec in task.specs]
+    pooled = Task(few, fixed.design, task.method._replace(interval="none"), sweeps=task.sweeps)
+    whole = pooled.run(dataset if repeats == 1 else dataset.derived(partial(_counted_once, by_class))).of_group(0)
+    keys = [Key(name, number) for number, spec in enumerate(task.specs) for name in spec.names]
+    keys += [key._replace(baseline=baseline) for key in keys if baseline not in (None, key.model)]
+    shared = Spanning.of(keys, whole.classes, design)
+    numbers, by_fold, batches = _by_fold(fixed._replace(spanning=shared), dataset, layout)
     counts = next(iter(by_fold.values())).classes.rows.T.astype(int).tolist()
     seen = FoldsSeen(tuple(layout.names[number] for number in numbers), repeats, tuple(map(tuple, counts)), checked)
-    by_repeat, overlaps = _by_repeat(dataset, specs, layout, measure), _overlaps(batches, whole.classes.units)
+    by_repeat, overlaps = _by_repeat(fixed, dataset, layout), _overlaps(batches, whole.classes.units)
     statistics: dict[Key, Statistic] = {}
     for key, own in by_fold.items():
         if (parts := by_repeat.get(key)) is not None:
@@ -104,29 +98,27 @@ def _counted_once(repeats: Floats, rows: Rows) -> Rows:
     return replace(rows, count=shares if rows.count is None else shares * rows.count)
 
 
-def _by_fold(
-    dataset: Dataset, count: int, measure: _Measure
-) -> tuple[Index, dict[Key, Statistic], tuple[SufficientStatistics, ...]]:
-    """The numbers of the folds that have rows, their statistics in that order, and the batches as measured."""
-    numbers, batches = zip(*dataset.split(FOLD, count, measure), strict=True)
-    order = np.concatenate(numbers).argsort()
-    return np.concatenate(numbers)[order], pick(concatenated([each.statistics for each in batches]), order), batches
+def _by_fold(task: Task, dataset: Dataset, layout: FoldLayout) -> tuple[Index, dict[Key, Statistic], Any]:
+    """The numbers of the folds that have rows, their statistics, and the batches as measured."""
+    numbers, batches = zip(*dataset.split(FOLD, len(layout.names), task.run), strict=True)
+    return np.concatenate(numbers), concatenated([each.statistics for each in batches]), batches
 
 
-def _by_repeat(
-    dataset: Dataset, specs: Sequence[ModelSpec], layout: FoldLayout, measure: _Measure
-) -> dict[Key, Statistic]:
+def _by_repeat(task: Task, dataset: Dataset, layout: FoldLayout) -> dict[Key, Statistic]:
     """The metrics that pool a repeat's folds. A ranking compares only each row's rank within its own fold."""
     found: dict[Key, Statistic] = {}
     for by_rank in (False, True):
         wanted = [
             spec.wanting([each for each in spec.metrics if each.pools_folds and (each.reads == "ranking") == by_rank])
-            for spec in specs
+            for spec in task.specs
         ]
         if models := [number for number, spec in enumerate(wanted) if spec.metrics]:
             rows = ranked_within_folds(dataset, models, len(layout.names)) if by_rank else dataset
-            rows = rows.derived(partial(_with_repeats_as_folds, np.array(layout.repeat_of)))
-            found |= _by_fold(rows, len(layout.names), partial(measure, specs=wanted))[1]
+            if any(layout.repeat_of):
+                rows = rows.derived(partial(_with_repeats_as_folds, np.array(layout.repeat_of)))
+                found |= _by_fold(task._replace(specs=wanted), rows, layout)[1]
+            else:
+                found |= task._replace(specs=wanted).run(rows).statistics
     return found
 
 
@@ -157,17 +149,11 @@ def _overlaps(batches: Sequence[SufficientStatistics], clusters: int) -> dict[Ke
     """By what factor the clusters that several folds share raise the variance of each mean."""
     if not batches[0].design.clustered:
         return {}
-    shared = covariances([each.by_cluster and _with_differences(each.by_cluster, each) for each in batches])
+    shared = covariances([each.by_cluster for each in batches])
     measured = {key: float(each.sum() / each.trace()) for key, each in shared.items() if each.trace() > NO_VARIANCE}
     # Where no variation was seen, the rows of a cluster are taken to be copies of each other.
     copies = summed([each.classes.units.sum() for each in batches]) / clusters
     return dict.fromkeys(batches[0].statistics, copies) | measured
-
-
-def _with_differences(found: ClusterInfluences, study: SufficientStatistics) -> ClusterInfluences:
-    own, pairs = found.influences, (key for key in study.statistics if key.baseline is not None)
-    differences = {key: own[key.terms[0]] - own[key.terms[1]] for key in pairs if own.keys() >= {*key.terms}}
-    return found._replace(influences=own | differences)
 
 
 def _of_the_mean(batches: Sequence[SufficientStatistics], keys: Sequence[Key], folds: int) -> ClusterInfluences | None:

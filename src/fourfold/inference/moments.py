@@ -3,7 +3,7 @@
 A unit is a cluster, or without clusters a row. A paired difference subtracts two models' influences first.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -56,26 +56,31 @@ class Key(NamedTuple):
         return Key(self.metric, self.model), Key(self.metric, self.baseline)
 
 
-def influence_moments(
-    dataset: Dataset, influences: Mapping[Key, Influence], keys: Sequence[Key], clustered: bool
-) -> dict[Key, Moments]:
-    """The moments of these metrics, which have an influence here, and of these differences between two of them."""
-    if not keys:
+class Influences:
+    """The rows' influences on some metrics, and on those of the `wanted` differences that are between two of them."""
+
+    def __init__(self, own: Mapping[Key, Influence], wanted: Iterable[Key] = ()) -> None:
+        self._own = own
+        self._pairs = [key for key in wanted if key.baseline is not None and own.keys() >= {*key.terms}]
+        self.keys = [*own, *self._pairs]
+
+    def __call__(self, rows: Rows) -> Iterator[Floats]:
+        """In the order of `keys`, and one at a time, so that each is used while it is in the cache."""
+        kept = {}
+        for key, influence in self._own.items():
+            kept[key if self._pairs else None] = found = influence(rows)
+            yield found
+        for pair in self._pairs:
+            yield kept[pair.terms[0]] - kept[pair.terms[1]]
+
+
+def influence_moments(dataset: Dataset, influences: Influences, clustered: bool) -> dict[Key, Moments]:
+    if not influences.keys:
         return {}
-    columns = partial(each_influence, influences, keys)
     if clustered:
-        return as_moments(keys, *dataset.scan_clusters(partial(_of_rows_and_totals, columns), _of_clusters))
-    return as_moments(keys, summed(dataset.scan(partial(_of_rows, columns))))
-
-
-def each_influence(influences: Mapping[Key, Influence], keys: Sequence[Key], rows: Rows) -> Iterator[Floats]:
-    """One at a time, so that it is used while it is in the cache. A difference must come after its two terms."""
-    kept: dict[Key, Any] = {term: None for key in keys if key.baseline is not None for term in key.terms}
-    for key in keys:
-        found = influences[key](rows) if key.baseline is None else kept[key.terms[0]] - kept[key.terms[1]]
-        if key in kept:
-            kept[key] = found
-        yield found
+        sums = dataset.scan_clusters(partial(_of_rows_and_totals, influences), _of_clusters)
+        return as_moments(influences.keys, *sums)
+    return as_moments(influences.keys, summed(dataset.scan(partial(_of_rows, influences))))
 
 
 def powers(rows: Rows, influence: Floats) -> tuple[Floats, Floats]:
@@ -96,14 +101,14 @@ def as_moments(keys: Sequence[Key], of_rows: Floats, of_clusters: Floats | None 
 
 
 @np.errstate(all="ignore")
-def _of_rows(columns: Callable[[Rows], Iterator[Floats]], rows: Rows) -> Floats:
-    return np.array([powers(rows, influence) for influence in columns(rows)])
+def _of_rows(influences: Influences, rows: Rows) -> Floats:
+    return np.array([powers(rows, influence) for influence in influences(rows)])
 
 
 @np.errstate(all="ignore")
-def _of_rows_and_totals(columns: Callable[[Rows], Iterator[Floats]], rows: Rows) -> tuple[Floats, Floats]:
+def _of_rows_and_totals(influences: Influences, rows: Rows) -> tuple[Floats, Floats]:
     classes, numbers = rows.by_class, clusters_of(rows).take(rows.by_class.at)
-    found = ((powers(rows, each), np.bincount(numbers, classes.weigh(each))) for each in columns(rows))
+    found = ((powers(rows, each), np.bincount(numbers, classes.weigh(each))) for each in influences(rows))
     of_rows, totals = map(np.array, zip(*found, strict=True))
     return of_rows, totals
 

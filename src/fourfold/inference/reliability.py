@@ -19,7 +19,7 @@ from fourfold.engines.memory import InMemory
 from fourfold.inference import allowances
 from fourfold.inference.cell_sums import CellSums
 from fourfold.inference.distributions import critical_value
-from fourfold.inference.moments import Influence, Key, influence_moments
+from fourfold.inference.moments import Influence, Influences, Key, influence_moments
 from fourfold.inference.variance import design_effect
 from fourfold.metrics.spline import Spline, basis_at, fit_spline, logit, row_weights
 from fourfold.metrics.sweep import Sweep
@@ -88,7 +88,7 @@ def measure_design(
     influences: dict[Key, Influence] = {
         Key(str(number), model): partial(_influence, model, sweep, each) for number, each in enumerate(by_stop)
     }
-    moments = pick(influence_moments(dataset, influences, [*influences], clustered), 0)
+    moments = pick(influence_moments(dataset, Influences(influences), clustered), 0)
     effects = [design_effect(each, classes) for each in moments.values()]
     reach = np.array([critical_value(level, each.df) * np.sqrt(each.factor) for each in effects])
     return CurveDesign(rows, logit(probes), reach)

@@ -4,7 +4,7 @@ It is the sum over the clusters of the product of a cluster's influences on the 
 measured apart, perhaps on other machines, so each hands back its clusters' influences under the clusters' own keys.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from fourfold.data.rows import Rows
 from fourfold.engines.clusters import Totals, by_cluster
 from fourfold.engines.memory import dense_numbers
 from fourfold.inference.cell_sums import CellSums
-from fourfold.inference.moments import Influence, Key
+from fourfold.inference.moments import Influences, Key
 from fourfold.inference.statistic import Design
 
 _MOST_ROWS, _FEWEST_CLUSTERS = 2_000_000, 2_000
@@ -48,11 +48,11 @@ class ClusterInfluences(NamedTuple):
     """How many of the clusters belong to each group, if there are several."""
 
 
-def cluster_influences(dataset: Dataset, influences: Mapping[Key, Influence], share: float) -> ClusterInfluences:
-    by_group = zip(*dataset.scan(partial(_totals, list(influences.values()), share)), strict=True)
+def cluster_influences(dataset: Dataset, influences: Influences, share: float) -> ClusterInfluences:
+    by_group = zip(*dataset.scan(partial(_totals, influences, share)), strict=True)
     totals = [parts[0] if len(parts) == 1 else by_cluster(parts) for parts in by_group]
     keys, sums = (np.concatenate(each, axis=-1) for each in zip(*totals, strict=True))
-    by_key = dict(zip(influences, sums / np.sqrt(share), strict=True))
+    by_key = dict(zip(influences.keys, sums / np.sqrt(share), strict=True))
     return ClusterInfluences(keys, by_key, [len(each.keys) for each in totals])
 
 
@@ -62,11 +62,11 @@ def hashed_share(keys: Array, share: float) -> Index:
 
 
 @np.errstate(all="ignore")
-def _totals(influences: Sequence[Influence], share: float, rows: Rows) -> list[Totals]:
+def _totals(influences: Influences, share: float, rows: Rows) -> list[Totals]:
     """A block's totals by cluster, for each of its groups."""
     if share < 1:
         rows = rows[hashed_share(_keys(rows), share)]
-    columns = np.reshape([rows.in_own_order(each(rows)) for each in influences], (len(influences), len(rows)))
+    columns = np.reshape([*map(rows.in_own_order, influences(rows))], (len(influences.keys), len(rows)))
     weights = rows.total_weight()
     # A group in which the metric is undefined has no influences.
     columns = np.nan_to_num(columns if weights is None else columns * weights, posinf=0, neginf=0)

@@ -6,7 +6,7 @@ sampling (Cochran 1977).
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -18,9 +18,8 @@ from fourfold.data.dataset import Dataset
 from fourfold.data.groups import Grouping
 from fourfold.data.rows import ColumnKey, Rows
 from fourfold.inference.cell_sums import CellSums
-from fourfold.inference.method import Method
-from fourfold.inference.moments import Influence, Key
-from fourfold.inference.passes import measure_groups
+from fourfold.inference.moments import Influences, Key
+from fourfold.inference.passes import Passes, Task
 from fourfold.inference.statistic import Design, Statistic
 from fourfold.inference.strata import ByScore, BySegment, Covariate, Flags, Strata
 from fourfold.inference.study import ModelSpec, SufficientStatistics
@@ -52,19 +51,19 @@ def covariates_of(dataset: Dataset, specs: Sequence[ModelSpec], segments: Sequen
     return (*by, *scores)
 
 
-def measure_labelled(
-    dataset: Dataset, specs: Sequence[ModelSpec], design: Design, method: Method, baseline: int | None, sweeps: bool
-) -> SufficientStatistics:
+def measure_labelled(task: Task, dataset: Dataset) -> SufficientStatistics:
     """The tables and sweeps estimate those of all the rows."""
-    measure = partial(measure_groups, specs=specs, design=Design(weighted=True), method=method, baseline=baseline)
-    strata = Strata.of(dataset, [_flags(specs), *design.covariates])
+    design, weighted = task.design, task._replace(design=Design(weighted=True))
+    strata = Strata.of(dataset, [_flags(task.specs), *design.covariates])
     if (strata.labelled == strata.rows).all():
-        return replace(measure(dataset, design=Design(), sweeps=sweeps).of_group(0), design=design, strata=strata)
+        return replace(task._replace(design=Design()).run(dataset).of_group(0), design=design, strata=strata)
     if reason := _lack_of_labels(strata):
-        return _undefined(measure(dataset, method=method._replace(interval="none")).of_group(0), design, strata, reason)
-    savings: dict[Key, float] = {}
-    labelled = dataset.derived(partial(_labelled, strata))
-    study = measure(labelled, sweeps=sweeps, then=partial(_find_savings, strata, savings)).of_group(0)
+        values = weighted._replace(method=task.method._replace(interval="none"), sweeps=False)
+        return _undefined(values.run(dataset).of_group(0), design, strata, reason)
+    passes = Passes(weighted, dataset.derived(partial(_labelled, strata)), by_row=True)
+    study = passes.found.of_group(0)
+    wanted = [] if task.method.interval == "none" else [*study.statistics]
+    savings = _savings(strata, passes.dataset, passes.influences_on(wanted))
     for key, statistic in study.statistics.items():
         statistic.design = design
         if key in savings:
@@ -119,27 +118,19 @@ def _labelled(strata: Strata, rows: Rows) -> Rows:
     return replace(rows, weight=(strata.rows / strata.labelled)[strata.numbers(rows)])
 
 
-def _find_savings(
-    strata: Strata,
-    savings: dict[Key, float],
-    study: SufficientStatistics,
-    dataset: Dataset,
-    influences: Callable[[Sequence[Key]], dict[Key, Influence]],
-) -> None:
-    """Put into `savings` how far each statistic's two-phase variance lies below that of a weighted sample."""
-    known = influences([key for key in study.statistics if key.baseline is None])
-    keys = [*known, *(key for key in study.statistics if key.baseline is not None and known.keys() >= {*key.terms})]
-    sums, labels = summed(dataset.scan(partial(_influence_sums, strata, known, keys))), strata.labelled
-    for key, (total, square) in zip(keys, sums, strict=True):
+def _savings(strata: Strata, dataset: Dataset, influences: Influences) -> dict[Key, float]:
+    """How far each statistic's two-phase variance lies below that of a weighted sample."""
+    sums, labels, savings = summed(dataset.scan(partial(_influence_sums, strata, influences))), strata.labelled, {}
+    for key, (total, square) in zip(influences.keys, sums, strict=True):
         weighted, between = (strata.rows / labels) ** 2 * square, strata.rows * (total / labels) ** 2
         within = (weighted - strata.rows / labels * between) * labels / np.maximum(labels - 1, 1)
         # A single label shows no variance within its stratum, so there nothing is saved.
         savings[key] = (weighted - within - between)[labels > 1].sum()
+    return savings
 
 
-def _influence_sums(strata: Strata, influences: dict[Key, Influence], keys: Sequence[Key], rows: Rows) -> Floats:
+def _influence_sums(strata: Strata, influences: Influences, rows: Rows) -> Floats:
     """For each key, the sums of the influences and of their squares in each stratum."""
     numbers, count = strata.numbers(rows), 1.0 if rows.count is None else rows.count
-    own = {key: rows.in_own_order(influence(rows)) for key, influence in influences.items()}
-    columns = (own[key] if key.baseline is None else own[key.terms[0]] - own[key.terms[1]] for key in keys)
+    columns = map(rows.in_own_order, influences(rows))
     return np.array([[np.bincount(numbers, count * each**k, len(strata.rows)) for k in (1, 2)] for each in columns])

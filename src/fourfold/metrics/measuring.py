@@ -2,20 +2,18 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from fourfold.core.arrays import summed
-from fourfold.data.rows import Rows
 from fourfold.metrics.metric import Measurement, Metric
 from fourfold.metrics.partitions import Partition
 from fourfold.metrics.predictions import Predictions
 from fourfold.metrics.probability import OfMeans, ProbabilityMetric, certain_and_wrong, flipped_sums
 from fourfold.metrics.ranking import RankingMetric
 from fourfold.metrics.sweep import join_sweep, sweep_part
-
-T = TypeVar("T")
+from fourfold.metrics.tables import TableMetric, measure_tables
 
 
 def measure_metrics(
@@ -25,40 +23,34 @@ def measure_metrics(
 
     With `marks`, the pass over the ranked rows of a single group also makes the model's `sweep`.
     """
-    prepared = model.row_weights is not None
-    on_partitions: dict[str, Callable[[Partition], Any]] = {
-        metric.name: partial(metric.share, row_weights=model.row_weights)
-        for metric in metrics
-        if isinstance(metric, RankingMetric)
+    found: dict[str, Measurement] = {}
+    shares: dict[Any, Any] = {}
+    on_partitions: dict[Any, Callable[[Partition], Any]] = {
+        it.name: partial(it.share, row_weights=model.row_weights) for it in metrics if isinstance(it, RankingMetric)
     }
-    on_blocks: dict[str, Callable[[Rows], Any]] = {
-        metric.name: partial(metric.share, model=model.number)
-        for metric in metrics
-        if isinstance(metric, ProbabilityMetric)
-    }
-    shares: dict[str, list[Any]] = {}
     if marks is not None:
-        on_partitions["the sweep"] = partial(sweep_part, marks=marks, probabilities=probabilities)
+        on_partitions["sweep"] = partial(sweep_part, marks=marks, probabilities=probabilities)
     if on_partitions:
-        on_partitions["distinct scores"] = Partition.distinct_scores
-        shares |= _by_name(model.ranked.scan(partial(_each, on_partitions)))
-        model.distinct_scores = summed(shares["distinct scores"])
-        model.sweep = None if marks is None else join_sweep(shares["the sweep"])
-    if on_blocks:
-        terms = list({term: 0 for each in metrics if prepared and isinstance(each, OfMeans) for term in each.terms})
-        on_blocks["certain and wrong"] = partial(certain_and_wrong, model=model.number)
-        if terms:
-            on_blocks["flipped"] = partial(flipped_sums, model=model.number, terms=terms)
-        shares |= _by_name(model.dataset.scan(partial(_each, on_blocks)))
-        model.certain_and_wrong = summed(shares["certain and wrong"])
-        model.flipped = dict(zip(terms, summed(shares["flipped"]), strict=True)) if terms else {}
+        shares |= _scan(model.ranked.scan, on_partitions | {"distinct": Partition.distinct_scores})
+        model.distinct_scores = summed(shares["distinct"])
+        model.sweep = None if marks is None else join_sweep(shares["sweep"])
+    if of_rows := [it for it in metrics if isinstance(it, ProbabilityMetric)]:
+        prepared = [] if model.row_weights is None else [it for it in of_rows if isinstance(it, OfMeans)]
+        terms = {term: partial(flipped_sums, term) for it in prepared for term in it.terms}
+        on_blocks: dict[Any, Any] = {**{it.name: it.share for it in of_rows}, **terms, "certain": certain_and_wrong}
+        shares |= _scan(model.dataset.scan, on_blocks, model=model.number)
+        model.certain_and_wrong = summed(shares["certain"])
+        model.flipped = {term: summed(shares[term]) for term in terms}
     with np.errstate(all="ignore"):  # A group may lack a class, and then gets a reason.
-        return {metric.name: metric.measure(shares.get(metric.name, []), model) for metric in metrics}
+        if of_tables := {it.name: it for it in metrics if isinstance(it, TableMetric)}:
+            found.update(zip(of_tables, measure_tables([*of_tables.values()], model), strict=True))
+        return found | {it.name: it.measure(shares[it.name], model) for it in metrics if it.name in shares}
 
 
-def _each(works: Mapping[str, Callable[[T], Any]], rows: T) -> dict[str, Any]:
-    return {name: work(rows) for name, work in works.items()}
+def _scan(scan: Callable[..., list[Any]], works: Mapping[Any, Callable[..., Any]], **given: Any) -> dict[Any, Any]:
+    """For each of these works, what it gives for every partition or block, in a single pass."""
+    return dict(zip(works, zip(*scan(partial(_each, [*works.values()], given)), strict=True), strict=True))
 
 
-def _by_name(parts: list[dict[str, Any]]) -> dict[str, list[Any]]:
-    return {name: [part[name] for part in parts] for name in parts[0]}
+def _each(works: list[Callable[..., Any]], given: dict[str, Any], rows: Any) -> list[Any]:
+    return [work(rows, **given) for work in works]

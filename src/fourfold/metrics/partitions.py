@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from fourfold.core.arrays import Array, Floats, Index, Mask
-from fourfold.data.dataset import Ranking
+from fourfold.data.dataset import Dataset, Ranking
 from fourfold.data.rows import ClassRows, Rows
 
 T = TypeVar("T")
@@ -102,6 +102,9 @@ class Partition:
 
     def above(self, of: int, at: int) -> Floats:
         """For each row of the class `at`, the mass of the class `of` with a higher score. Do not write to it."""
+        prefix = self.prefix
+        if self._untied and of != at and not prefix.tied_after[of] and prefix.above[of] == prefix.before[of]:
+            return self.through(of, at)
         return self.rows.known(("above", of, at), lambda: self._mass(of, at, ties=False))
 
     def through(self, of: int, at: int) -> Floats:
@@ -110,10 +113,8 @@ class Partition:
 
     def outranking(self, of: int, at: int) -> Floats:
         """The mean of `above` and `through`: a tie counts one half."""
-        sums, prefix = self.through(of, at), self.prefix
-        if self._untied and of != at and not prefix.tied_after[of] and prefix.above[of] == prefix.before[of]:
-            return sums
-        return (sums + self.above(of, at)) / 2
+        above, through = self.above(of, at), self.through(of, at)
+        return above if above is through else (above + through) / 2
 
     def terms_above(self, terms: Floats, at: int, prefix: PrefixSums) -> Floats:
         """Like `above`, for one term per positive row. `prefix` holds the sums of the terms for each class `at`."""
@@ -216,11 +217,13 @@ class Ranked(NamedTuple):
     prefixes: list[PrefixSums]
     totals: Pair
 
-    def on_partitions(self, work: Callable[[Partition], T]) -> Callable[[int, Rows], T]:
-        return partial(_on_partition, work, self.prefixes, self.totals)
-
     def scan(self, work: Callable[[Partition], T]) -> list[T]:
-        return self.ranking.scan(self.on_partitions(work))
+        return self.ranking.scan(partial(_on_partition, work, self.prefixes, self.totals))
+
+    def annotate(self, columns: Callable[[Partition], Sequence[Floats]]) -> Dataset:
+        """The whole rows with these columns, which are given in the order of `Rows.by_class`."""
+        work = partial(_in_own_order, columns)
+        return self.ranking.annotate(partial(_on_partition, work, self.prefixes, self.totals))
 
 
 def in_partitions(ranking: Ranking) -> Ranked:
@@ -231,6 +234,10 @@ def _on_partition(
     work: Callable[[Partition], T], prefixes: list[PrefixSums], totals: Pair, number: int, rows: Rows
 ) -> T:
     return work(Partition(rows, prefixes[number], totals, number))
+
+
+def _in_own_order(columns: Callable[[Partition], Sequence[Floats]], partition: Partition) -> list[Floats]:
+    return list(map(partition.rows.in_own_order, columns(partition)))
 
 
 def _class_edges(_: int, rows: Rows) -> Edges:

@@ -10,7 +10,6 @@ from fourfold.data.dataset import Dataset
 from fourfold.data.rows import Rows
 from fourfold.metrics.partitions import NEGATIVE, POSITIVE, Pair, Partition, Ranked, in_partitions
 from fourfold.metrics.sweep import Sweep
-from fourfold.metrics.threshold import Cells
 
 BANDS = 20
 """The number of bands of the score within which the weights of the two classes are compared."""
@@ -32,7 +31,7 @@ class Predictions:
         """`row_weights` holds a typical row's weight by class and group. Without it, no influences are prepared."""
         self.dataset, self.number, self.threshold = dataset, number, threshold
         self.row_weights, self.weight_unit, self._to_annotate = row_weights, weight_unit, to_annotate
-        self.tables: dict[float | None, Cells] = {}
+        self.tables: dict[float | None, Floats] = {}
         """By threshold. A caller that has tabulated the rows already may put its tables here."""
         self.sweep: Sweep | None = None
         self.distinct_scores: Index | None = None

@@ -3,7 +3,7 @@
 import functools
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Any, Self
@@ -187,12 +187,11 @@ def _sum_of(rows: Rows, model: int, term: Term) -> Floats:
     return rows.by_class.sum(terms_of(rows, model, term))
 
 
-def flipped_sums(rows: Rows, model: int, terms: Sequence[Term]) -> Floats:
-    """Each term's weighted sum over each class were it the other, with shape (terms, 2, groups)."""
+def flipped_sums(term: Term, rows: Rows, model: int) -> Floats:
+    """A term's weighted sum over each class were it the other, with shape (2, groups)."""
     near = _NEAREST_TO_CERTAIN
-    positives, negatives = rows.split(np.asarray(rows.scores(model), float).clip(near, 1 - near))
-    sums = [rows.by_class.sum(np.concatenate(term((negatives, positives))[::-1])) for term in terms]
-    return np.array(sums).reshape(len(terms), 2, -1)
+    clipped = rows.known(("clipped", model), lambda: np.asarray(rows.scores(model), float).clip(near, 1 - near))
+    return rows.by_class.sum(np.concatenate(term(rows.split(clipped)[::-1])[::-1])).reshape(2, -1)
 
 
 def certain_and_wrong(rows: Rows, model: int) -> Floats:

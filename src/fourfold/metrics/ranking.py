@@ -8,7 +8,8 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from fourfold.core import options
-from fourfold.core.arrays import Floats
+from fourfold.core.arrays import Array, Floats
+from fourfold.data.rows import Rows
 from fourfold.metrics.metric import Family, Lookalike, Measurement, Metric, one_class_reason, reasons
 from fourfold.metrics.partitions import NEGATIVE, POSITIVE, Pair, Partition, PrefixSums, prefix_sums
 from fourfold.metrics.predictions import Predictions
@@ -149,14 +150,15 @@ class _Widest(NamedTuple):
     fp: Floats
     sign: Floats
     """1 where recall leads the false positive rate, and -1 where it trails."""
+    score: Array
+    """The rows above it are flagged, and where recall leads, also those that have it."""
 
 
-def _influence_at(cut: _Widest, partition: Partition) -> Floats:
-    flagged, totals = np.concatenate([cut.tp, cut.fp]), np.concatenate(partition.totals)
-    flags = [partition.outranking(side, side) < partition.spread(side, cut[1 + side]) for side in (POSITIVE, NEGATIVE)]
-    spread = partition.rows.by_class.groups.spread
-    found: Floats = np.concatenate(flags, dtype=np.float64) - spread(flagged / totals)
-    found *= spread(np.concatenate([cut.sign, -cut.sign]) / totals)
+def _influence_at(cut: _Widest, totals: Floats, model: int, rows: Rows) -> Floats:
+    score, classes = rows.scores(model), rows.by_class
+    flags = (score > (threshold := classes.spread(cut.score))) | ((score == threshold) & classes.spread(cut.sign > 0))
+    found: Floats = flags - classes.groups.spread(np.concatenate([cut.tp, cut.fp]) / totals)
+    found *= classes.groups.spread(np.concatenate([cut.sign, -cut.sign]) / totals)
     return found
 
 
@@ -175,13 +177,14 @@ class WidestGap(RankingMetric):
         gaps, groups = np.maximum(leads, trails).clip(0), partition.side(POSITIVE).groups
         widest = groups.reduce(np.maximum, gaps, 0.0)
         if row_weights is None or not len(gaps):
-            return _Widest(widest, *np.zeros((3, *widest.shape)))
+            none = np.zeros(widest.shape)
+            return _Widest(widest, none, none, none, partition.score[:1].repeat(len(widest)))
         # Of several gaps that are equal but for rounding, the first is taken.
         found = np.append(np.flatnonzero(gaps >= groups.spread(widest) * _ALMOST), len(gaps) - 1)
         at = found[found[:-1].searchsorted(groups.offsets[:-1])]
         leading = leads[at] >= trails[at] * _ALMOST
         tp, fp = (np.where(leading, through(of, POSITIVE)[at], above(of, POSITIVE)[at]) for of in (POSITIVE, NEGATIVE))
-        return _Widest(widest, tp, fp, np.where(leading, 1.0, -1.0))
+        return _Widest(widest, tp, fp, np.where(leading, 1.0, -1.0), partition.score[partition.side(POSITIVE).at[at]])
 
     def value(self, shares: list[Any], totals: Pair) -> Any:
         widest = reduce(np.maximum, (cut.gap for cut in shares))
@@ -189,9 +192,10 @@ class WidestGap(RankingMetric):
 
     def with_influence(self, measured: Measurement, shares: list[Any], model: Predictions) -> Measurement:
         """The influence is that on the gap at the threshold where it is widest."""
-        cut = reduce(lambda one, later: _Widest._make(np.where(one.gap >= later.gap * _ALMOST, one, later)), shares)
+        cut = reduce(lambda one, later: one if one.gap >= later.gap * _ALMOST else later, shares)
         lookalike = Lookalike(np.zeros((2, len(cut.gap))), _class_shares(model.totals))
-        return measured._replace(ranked_influence=partial(_influence_at, cut), lookalike=lookalike)
+        influence = partial(_influence_at, cut, np.concatenate(model.totals), model.number)
+        return measured._replace(influence=influence, lookalike=lookalike)
 
     def trivial(self, prevalence: float) -> float:
         return 0.0

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from itertools import compress
 from typing import Any, NamedTuple, Self
@@ -11,7 +11,7 @@ import numpy as np
 
 from fourfold.core.arrays import Array, Floats, summed
 from fourfold.data.rows import Rows, flagged
-from fourfold.metrics.metric import Family, Measurement, Metric, reasons
+from fourfold.metrics.metric import Family, Measurement, Metric
 from fourfold.metrics.predictions import Predictions
 from fourfold.metrics.threshold import Cells, Ratio
 from fourfold.wording import Message
@@ -63,16 +63,9 @@ class TableMetric(Metric):
         """For a proportion, the sums of its numerator's cells and of its denominator's."""
         return self.formula(cells)
 
-    def measure(self, shares: list[Any], model: Predictions) -> Measurement:
-        table = table_at(model, self.cut(model.threshold))
-        value = self.of_table(table)
-        if not self.proportion:
-            value = np.where(_out_of_range(table), np.nan, value)
-        return Measurement(value, reasons(~np.isfinite(value), self.reason, value, *table))
-
     def reason(self, value: float, *cells: float) -> Message:
         """Why the value of one table is not finite."""
-        if not self.proportion and _out_of_range(Cells(*cells)):
+        if not self.proportion and _out_of_range(np.array(cells)):
             return Message("reasons.out-of-range")
         empty = {cell for cell, weight in zip(Cells._fields, cells, strict=True) if weight == 0}
         margins = [name for name, cells in _MARGINS.items() if cells <= empty]
@@ -103,9 +96,23 @@ class NetBenefit(TableMetric):
         return replace(super().bound(**arguments), low=low)
 
 
-def _out_of_range(table: Cells) -> Any:
+def measure_tables(metrics: Sequence[TableMetric], model: Predictions) -> list[Measurement]:
+    """All the metrics of the 2×2 table at once."""
+    tables = [table_at(model, metric.cut(model.threshold)) for metric in metrics]
+    # Formulas take a tenth of the time on the plain numbers of a single table.
+    cells = (table.ravel().tolist() if table.size == 4 else table for table in tables)
+    values = np.array(list(map(TableMetric.of_cells, metrics, cells))).reshape(-1, *tables[0].shape[1:])
+    if np.count_nonzero(lost := _out_of_range(np.array(tables).swapaxes(0, 1))):
+        lost[[metric.proportion for metric in metrics]] = False
+        values[lost] = np.nan
+    why = np.empty(values.shape, object)
+    for at, group in np.argwhere(~np.isfinite(values)).tolist() if values.ndim == 2 else ():  # Resamples get no reason.
+        why[at, group] = metrics[at].reason(values[at, group], *tables[at][:, group].tolist())
+    return list(map(Measurement, values, why))
+
+
+def _out_of_range(cells: Floats) -> Any:
     """Whether some cell is so small beside the whole that products of cells vanish."""
-    cells = np.array(table)
     return ((cells > 0) & (cells < 1e-210 * np.add.reduce(cells))).any(axis=0)
 
 
@@ -162,10 +169,10 @@ def cell_numbers(rows: Rows, cuts: tuple[Cut, ...]) -> Array:
     return numbers
 
 
-def table_at(model: Predictions, threshold: float | None) -> Cells:
+def table_at(model: Predictions, threshold: float | None) -> Floats:
     if threshold not in model.tables:
         parts = model.dataset.scan(functools.partial(table_of, Cut(model.number, threshold)))
-        model.tables[threshold] = Cells(*summed(parts))
+        model.tables[threshold] = summed(parts)
     return model.tables[threshold]
 
 
