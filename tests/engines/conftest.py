@@ -64,7 +64,7 @@ def cluster(bare_python, tmp_path_factory):
 
 @pytest.fixture
 def spark(cluster):
-    with mock.patch("fourfold.engines.spark.jobs.PARTITION_ROWS", PIECE):
+    with mock.patch("fourfold.engines.spark.cluster.PARTITION_ROWS", PIECE):
         yield cluster
 
 
@@ -92,7 +92,7 @@ def on_files(engine):
     """Run an analysis on the engine."""
 
     def run(analysis, data=None, **options):
-        with blocks_of(PIECE // 5), mock.patch("fourfold.engines.budget.BYTES_PER_CELL", 500):
+        with blocks_of(PIECE // 5), mock.patch("fourfold.engines.disk.BYTES_PER_CELL", 500):
             # On Spark, the limit binds only the reading of files.
             limit = "1MB" if engine == "duckdb" or is_paths(data) else None
             return analysis(data, engine=engine, memory_limit=limit, **options)

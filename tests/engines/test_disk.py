@@ -53,7 +53,7 @@ def test_rows_go_to_disk_when_they_do_not_fit_the_limit(long_file, limit, on_dis
     assert differences(result.to_dict(), ff.evaluate(long_file, **COLUMNS).to_dict()) == []
 
 
-def test_the_engine_is_chosen_from_the_rows_and_labels_and_not_from_the_first_lines(tmp_path):
+def test_the_engine_is_chosen_from_the_rows_and_not_from_the_first_lines(tmp_path):
     def goes_to_disk(lines, **options):
         (tmp_path / "rows.csv").write_text("y,p,note\n" + "".join(lines))
         steps = []
@@ -63,7 +63,6 @@ def test_the_engine_is_chosen_from_the_rows_and_labels_and_not_from_the_first_li
     long_lines = [f"{row % 2},0.5,{row % 3}{'x' * 100_000}\n" for row in range(6)]
     assert not goes_to_disk(long_lines)
     assert goes_to_disk(long_lines + ["0,0.5,\n"] * 20_000)
-    assert goes_to_disk(long_lines, by="note")
 
 
 def test_a_column_with_far_too_many_segments_is_refused(long_file):

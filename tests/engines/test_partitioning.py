@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from fourfold.engines.partitioning import SAMPLES_PER_PARTITION, choose_splitters, sample
+from fourfold.engines.splitters import SAMPLES_PER_PARTITION, choose_splitters, sample
 
 ROWS, PIECES = 20_000, 10
 RANDOM = np.random.default_rng(0)

@@ -99,8 +99,7 @@ def test_the_counts_and_row_numbers_are_those_of_pandas(rule, tmp_path):
     kept = prepared(labels, old, new, [rule])
     access = Access(join={"new": in_form(new, "csv", tmp_path / "new")}, id=["id"], where=[rule])
     with open_source(in_form(labels, "csv", tmp_path / "labels"), REQUEST, ["y", "y"], access) as opened:
-        assert opened.origins.original_rows(range(len(kept))) == kept.index.tolist()
-        assert opened.origins.ids(kept.index[:3]) == kept.id[:3].astype(str).tolist()
+        assert opened.origins(range(len(kept))) == list(kept.id.astype(str).items())
         selection = opened.loaded().selection
     match = Match("new", len(new), kept["new.p"].isna().sum(), (~new.id.isin(labels.id)).sum())
     assert selection[:3] == (len(labels) - len(kept), (match,), ())

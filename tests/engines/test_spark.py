@@ -14,7 +14,7 @@ from support.engines import differences, require_spark
 
 import fourfold as ff
 from fourfold.data.roles import Field, Request
-from fourfold.engines.partitioning import Splitters
+from fourfold.engines.splitters import Splitters
 from fourfold.io.access import Access
 from fourfold.io.load import load
 from fourfold.wording import Message
@@ -41,11 +41,11 @@ def test_workers_can_put_messages_into_words(spark, frame):
 def test_tasks_that_fail_once_change_nothing(spark, frame, tmp_path):
     from pyspark import TaskContext
 
-    from fourfold.engines.spark import dataset
+    from fourfold.engines.spark import cluster
 
     def failing_once(name):
         def attempt(*arguments):
-            from fourfold.engines.spark import dataset as on_worker
+            from fourfold.engines.spark import cluster as on_worker
 
             task = TaskContext.get()
             for result in getattr(on_worker, name)(*arguments):
@@ -57,8 +57,8 @@ def test_tasks_that_fail_once_change_nothing(spark, frame, tmp_path):
         return attempt
 
     options = {**AUC, "sample_weight": "w"}
-    steps = {name: failing_once(name) for name in ("_send", "_receive", "_on_partition")}
-    with mock.patch.multiple(dataset, **steps):
+    steps = {name: failing_once(name) for name in ("_send", "_task")}
+    with mock.patch.multiple(cluster, **steps):
         retried = ff.evaluate(frame, **options).to_dict()
     assert {path.name for path in tmp_path.iterdir()} == set(steps)
     assert retried == ff.evaluate(frame, **options).to_dict()
@@ -169,8 +169,8 @@ def test_partitions_are_numbered_without_gaps_when_partitions_are_empty(spark):
     three = spark.range(0, 3, 1, 1).selectExpr("id % 2 AS y", "id AS s")
     request = Request((Field("y", "truth"), Field("s", "score")))
     with (
-        mock.patch("fourfold.engines.spark.jobs.Jobs.partitions", return_value=5),
-        mock.patch("fourfold.engines.spark.dataset.choose_splitters", return_value=WITH_GAPS),
+        mock.patch("fourfold.engines.spark.cluster.Cluster.partitions", return_value=5),
+        mock.patch("fourfold.engines.partitioned.choose_splitters", return_value=WITH_GAPS),
         load(three, request, ["y", "s"], Access()) as loaded,
     ):
         partitions = loaded.dataset.rank(0).scan(lambda number, rows: (number, rows.predictions[0].tolist()))

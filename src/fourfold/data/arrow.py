@@ -104,18 +104,19 @@ def contains(text: pa.Array, part: str) -> Mask:
 
 
 def to_numpy(array: pa.Array) -> Array:
-    """Numbers or booleans in their own type, with 0 for a missing one."""
+    """Numbers, booleans or keys in their own type, with 0 for a missing one."""
     if pa.types.is_boolean(array.type):
         return to_numpy(array.cast(pa.uint8())).view(np.bool_)
     kind = "f" if pa.types.is_floating(array.type) else "u" if pa.types.is_unsigned_integer(array.type) else "i"
-    size = array.type.byte_width
+    kind, size = "S" if pa.types.is_fixed_size_binary(array.type) else kind, array.type.byte_width
     values = np.frombuffer(array.buffers()[1] or b"", f"{kind}{size}", len(array), size * array.offset)
     return np.where(to_numpy(array.is_null()), 0, values) if array.null_count else values
 
 
 def to_arrow(values: Array) -> pa.Array:
     data = np.packbits(values, bitorder="little") if values.dtype.kind == "b" else np.ascontiguousarray(values)
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(data)])
+    kind = pa.binary(values.itemsize) if values.dtype.kind == "S" else pa.from_numpy_dtype(values.dtype)
+    return pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(data)])
 
 
 def encoded(array: pa.Array) -> tuple[Array, pa.Array]:

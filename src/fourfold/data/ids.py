@@ -22,3 +22,14 @@ def differ(one: Array, other: Array) -> Mask:
     """`one != other`, which NumPy is slow to work out for bytes."""
     unlike: Mask = np.logical_or.reduce(list(map(np.not_equal, words_of(one), words_of(other))))
     return unlike
+
+
+def mixed(words: Array) -> Array:
+    """Scramble 64-bit words as SplitMix64 does: each bit moves all the others, and different words stay different."""
+    words = words.astype(np.uint64)
+    words ^= words >> 30
+    words *= 0xBF58476D1CE4E5B9
+    words ^= words >> 27
+    words *= 0x94D049BB133111EB
+    words ^= words >> 31
+    return words

@@ -17,6 +17,8 @@ from fourfold.core.threads import thread_count
 from fourfold.wording import Option
 
 _UNITS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
+_BYTES_PER_THREAD = 128 * 10**6
+"""The least memory with which a thread of DuckDB can work."""
 
 
 class Database:
@@ -44,14 +46,14 @@ class Database:
         """The first row of a result; empty if there is none."""
         return next(iter(self.connection.execute(query).fetchall()), ())
 
-    def drop_table(self, name: str) -> None:
-        """Give back the memory of a table. A view has none to give."""
-        if self.first(f"SELECT 1 FROM duckdb_tables() WHERE table_name = '{name}'"):
-            self.connection.execute(f"DROP TABLE {name}")
-
-    def drop_tables(self) -> None:
-        for (name,) in self.connection.execute("SELECT table_name FROM duckdb_tables()").fetchall():
-            self.drop_table(name)
+    def allot(self, memory_limit: str | int | None) -> int:
+        """Hold DuckDB to its share of the limit. That is half of the machine's memory unless one is given."""
+        # DuckDB starts at four fifths of the memory, and knows about containers.
+        limit = in_bytes(memory_limit or in_bytes(self.first("SELECT current_setting('memory_limit')")[0]) * 5 // 8)
+        share = max(limit // 2, _BYTES_PER_THREAD)
+        workers = min(thread_count(), share // _BYTES_PER_THREAD)
+        self.connection.execute(f"SET memory_limit = '{share}B'; SET threads = {workers}")
+        return limit
 
 
 @contextmanager
@@ -69,7 +71,8 @@ def connect() -> Iterator[Database]:
             duckdb.connect(config={**config, "temp_directory": str(Path(folder, "spill"))}) as connection,
         ):
             # Left to itself, the calendar follows the locale: Buddhist in Thailand, Persian in Iran.
-            connection.execute("SET enable_progress_bar = false; SET Calendar = 'gregorian'")
+            connection.execute("SET Calendar = 'gregorian'")
+            connection.execute("SET enable_progress_bar = false; SET arrow_large_buffer_size = true")
             try:
                 yield Database(connection, Path(folder))
             except (InputError, KeyboardInterrupt) as error:

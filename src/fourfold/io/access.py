@@ -1,13 +1,10 @@
 """What is asked of the input as a whole, and what opening it gives."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from fourfold.data.roles import Source
 from fourfold.data.schema import Loaded, Schema
-
-if TYPE_CHECKING:
-    from fourfold.io.select import Selected
 
 
 class Access(NamedTuple):
@@ -38,5 +35,5 @@ class OpenSource(NamedTuple):
     schema: Schema
     loaded: Callable[[], Loaded]
     """Codes the rows, and holds them on the engine."""
-    origins: "Selected | None" = None
-    """Where the kept rows came from. None if no table was joined or filtered."""
+    origins: Callable[[Sequence[int]], list[tuple[int, str | None]]] | None = None
+    """For some kept rows, their numbers in the first table and their ids. None if no table was joined or filtered."""

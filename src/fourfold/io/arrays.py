@@ -2,18 +2,21 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from fourfold.core.arrays import Array, Mask
 from fourfold.core.errors import refusal
-from fourfold.data.account import Selection, Similar
+from fourfold.data.account import Selection
 from fourfold.data.coercion import refuse_unused_order, settled, survey_block, typed
 from fourfold.data.columns import as_labels, factorize, from_sequence, missing_rows
-from fourfold.data.roles import Block, Column, Field, Labels, Locate, Numbers, Request
+from fourfold.data.roles import Block, Column, Field, Labels, Locate, Numbers, Request, Source
+from fourfold.data.rows import joined
 from fourfold.data.rules import check
-from fourfold.data.schema import Loaded, encode
+from fourfold.data.schema import Loaded, Schema, encode
 from fourfold.engines.memory import InMemory, dense_numbers
 from fourfold.io.access import OpenSource
 from fourfold.wording import Message
@@ -49,25 +52,34 @@ def open_arrays(request: Request, given: Sequence[Any]) -> OpenSource:
     block = stored_columns(request.fields, given)
     fields = settled(request.fields, survey_block(request.fields, block))
     refuse_unused_order(request.fields, fields)
-    block, similar = with_numbered_ids(fields, tuple(map(typed, fields, block)))
-    source, selection = Arrays(block), Selection(similar=tuple(similar))
-    schema = check(source, request._replace(fields=tuple(fields)))
-    return OpenSource(source, schema, lambda: Loaded(InMemory(encode(schema, block)), schema, selection=selection))
+    source, similar = Arrays(tuple(map(keyed, fields, block))), []
+    for field, column in zip(fields, block, strict=True):
+        if field.role == "cluster" and not field.cut and isinstance(column, Labels):
+            from fourfold.io.repeats import similar_in_column
+
+            similar += similar_in_column(field, column)
+    schema, selection = check(source, request._replace(fields=tuple(fields))), Selection(similar=tuple(similar))
+    return OpenSource(source, schema, lambda: Loaded(in_memory(source, schema), schema, selection=selection))
 
 
-def with_numbered_ids(fields: Sequence[Field], block: Block) -> tuple[Block, list[Similar]]:
-    """A typed block of all the rows with its ids as numbers from 0, and the similar ids among its clusters."""
-    columns, similar = list(block), []
-    for at, (field, column) in enumerate(zip(fields, block, strict=True)):
-        if field.is_id and isinstance(column, Numbers) and column.values.dtype.kind in "iu":
-            missing = missing_rows(column, () if field.takes_dates else field.missing)
-            columns[at] = column._replace(values=dense_numbers(column.values), missing=missing)
-        elif field.is_id:
-            from fourfold.io.ids import numbered_ids
+def keyed(field: Field, column: Column) -> Column:
+    """A column typed for its role. Ids become keys that are equal in every block, and whole numbers are their own."""
+    if not field.is_id or field.takes_dates:
+        return typed(field, column)
+    if isinstance(column, Numbers) and column.values.dtype.kind in "iu":
+        return column._replace(missing=missing_rows(column, field.missing))
+    from fourfold.io.ids import id_keys
 
-            columns[at], found = numbered_ids(field, column)
-            similar += found if field.role == "cluster" else []
-    return tuple(columns), similar
+    return id_keys(field, column)
+
+
+def in_memory(source: Source, schema: Schema) -> InMemory:
+    """The checked rows together, with their ids numbered from 0."""
+    first, *others = source.scan(partial(encode, schema))
+    rows = joined([first, *others]) if others else first
+    if "id" in rows.roles:
+        rows = replace(rows, roles={**rows.roles, "id": tuple(map(dense_numbers, rows.roles["id"]))})
+    return InMemory(rows if rows.cluster is None else replace(rows, cluster=dense_numbers(rows.cluster)))
 
 
 def stored_columns(fields: Sequence[Field], given: Sequence[Any]) -> Block:

@@ -1,8 +1,8 @@
 """Ids and clusters match as exact text, whichever type, format and engine they come in."""
 
-import hashlib
 import re
-from collections.abc import Sequence
+import string
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -11,14 +11,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fourfold.core.arrays import Array
-from fourfold.data.account import Similar
-from fourfold.data.arrow import ArrowLabels, as_text, characters, encoded, matches, to_arrow, to_numpy
-from fourfold.data.cells import SPREADSHEET_ERRORS
-from fourfold.data.columns import as_labels, as_stored_numbers, missing_rows, take
-from fourfold.data.ids import KEY
+from fourfold.core.threads import blocks, in_parallel
+from fourfold.data.arrow import ArrowLabels, as_text, characters, matches, to_arrow, to_numpy
+from fourfold.data.cells import NO_VALUE, SPREADSHEET_ERRORS
+from fourfold.data.columns import as_labels, as_stored_numbers
+from fourfold.data.ids import KEY, mixed
 from fourfold.data.labels import spell
 from fourfold.data.notation import with_unread
 from fourfold.data.roles import Column, Field, Numbers
+from fourfold.engines.store import positions_of
 
 SEPARATOR = "\x1f"
 """Stands between the parts of an id of several columns."""
@@ -46,43 +47,54 @@ def _may_be_padded(text: pa.Array) -> bool:
     return bool(is_suspect and matches(text, r"(?:0[0-9]|[0-9]+\.)[0-9.]*").any())
 
 
-def _may_be_similar(text: pa.Array) -> bool:
-    """Most ids have each letter in one case only, which is far quicker to see than their folded forms."""
+def survey_ids(field: Field, column: Column) -> set[str]:
+    """The letters of some ids, whether folding changes more than those, and the traits that say what NA means."""
+    text = id_text([field], [column]).drop_null()
     seen = characters(text)
-    has_both_cases = any(letter in seen and letter + 32 in seen for letter in range(ord("A"), ord("Z") + 1))
-    return has_both_cases or not seen.isascii() or _may_be_padded(text)
+    traits = {letter for letter in string.ascii_letters if ord(letter) in seen}
+    traits |= {"unfolded"} if not seen.isascii() or _may_be_padded(text) else set()
+    # Where there are words, a look at the first few ids nearly always finds one.
+    for part in (text[:100], text) if field.from_file and not seen.isdigit() else ():
+        is_na = matches(part, f"(?i:{'|'.join(map(re.escape, NO_VALUE))})")
+        if not (is_na | matches(part, r"[-+]?\.?[0-9].*")).all():
+            return traits | {"word"}
+        traits |= {"number"} if is_na.any() else set()
+    return traits
 
 
-def numbered_ids(field: Field, column: Column) -> tuple[Numbers, list[Similar]]:
-    """A whole column of ids as numbers from 0, and those of them that are similar."""
-    codes, ids = encoded(id_text([field], [column]))
-    groups, spellings = encoded(folded_ids(ids)) if _may_be_similar(ids) else (codes, ids)
-    similar = []
-    if len(spellings) < len(ids):
-        # Ids are numbered as they first occur.
-        is_shared = np.bincount(groups) > 1
-        one, *_, other = np.flatnonzero(groups == groups[is_shared[groups].argmax()])
-        rows = int((codes == one).argmax()), int((codes == other).argmax())
-        similar.append(Similar(field.name, int(is_shared.sum()), rows))
-    return _keys(field, ids, np.arange(len(ids)), codes), similar
+def may_be_similar(traits: Collection[str]) -> bool:
+    """Most ids have each letter in one case only, which is far quicker to see than their folded forms."""
+    return "unfolded" in traits or any(it in traits and it.upper() in traits for it in string.ascii_lowercase)
 
 
-def digested_ids(field: Field, column: Column) -> Numbers:
-    """The ids of one block as keys that are equal in every block. Whole numbers are their own keys."""
-    if isinstance(column, Numbers) and (field.takes_dates or column.values.dtype.kind in "iu"):
-        return column if field.takes_dates else column._replace(missing=missing_rows(column, field.missing))
-    codes, ids = encoded(id_text([field], [column]))
-    texts = ids.cast(pa.large_binary()).to_pylist()
-    digests = b"".join([hashlib.blake2b(text or b"", digest_size=KEY.itemsize).digest() for text in texts])
-    return _keys(field, ids, np.frombuffer(digests, KEY), codes)
+def id_keys(field: Field, column: Column) -> Numbers:
+    """The digests of a column of ids."""
+    text = id_text([field], [column])
+    keys = Numbers(digests(text), to_numpy(text.is_null()) if text.null_count else None)
+    if not (field.from_file and b"#" in characters(text)):
+        return keys
+    errors = {"cells.error-cell": matches(text, "|".join(map(re.escape, SPREADSHEET_ERRORS)))}
+    return keys._replace(unread=with_unread(Numbers(np.zeros(len(text))), ArrowLabels(text), errors).unread)
 
 
-def _keys(field: Field, ids: pa.Array, keys: Array, codes: Array) -> Numbers:
-    numbers = Numbers(keys, to_numpy(ids.is_null()) if ids.null_count else None)
-    if field.from_file and b"#" in characters(ids):
-        errors = {"cells.error-cell": matches(ids, "|".join(map(re.escape, SPREADSHEET_ERRORS)))}
-        numbers = numbers._replace(unread=with_unread(Numbers(np.zeros(len(ids))), ArrowLabels(ids), errors).unread)
-    return take(numbers, codes)
+def digests(text: pa.Array) -> Array:
+    """A `KEY` for each text: two sums of its scrambled 64-bit words, with odd weights that depend on its length."""
+    offsets = np.frombuffer(text.buffers()[1], np.int64, len(text) + 1, 8 * text.offset)
+    content, found = characters(text) + bytes(8), np.empty((len(text), 2), np.uint64)
+
+    def digest(part: slice) -> None:
+        starts = offsets[part]
+        for length, at in positions_of(offsets[1:][part] - starts):
+            size = length // 8 + 1
+            # A window that starts at each byte gives a text's words in one step. The last is cut at the text's end.
+            windows = np.ndarray(len(content) - 8 * size + 1, f"V{8 * size}", content, strides=1)
+            words = windows[starts[at]].view("<u8").reshape(-1, size)
+            words[:, -1] &= (1 << 8 * (length % 8)) - 1
+            weights = mixed(np.arange(3 * size, dtype=np.uint64) + (length + 1 << 32)).reshape(-1, 3) | 1
+            found[part][at] = mixed(words ^ weights[:, 2]) @ weights[:, :2]
+
+    in_parallel(digest, blocks(len(text)))
+    return found.view(KEY).ravel()
 
 
 def _text(field: Field, column: Column) -> pa.Array:

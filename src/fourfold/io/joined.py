@@ -41,12 +41,13 @@ class InputTable:
     keys: KeyColumns = field(default_factory=KeyColumns)
     """Their numbers. A table has all the columns of the folds, or none."""
 
-    source: str = ""
-    """Once the table is open, SQL for its rows, with the column `c{i}` for field i."""
-    is_text: Sequence[bool] = ()
     block: Block | None = None
-    """The cells of a table in memory, which has no `source`."""
+    """The cells of a table in memory, whose batches hold only the numbers of its rows."""
     locate: Callable[[int], Message] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Spark's workers get a table without what only the driver can use."""
+        return vars(self) | {"data": None, "columns": list(map(str, self.columns)), "locate": None}
 
     @property
     def id_name(self) -> str:

@@ -10,12 +10,15 @@ from fourfold.core.errors import refusal
 from fourfold.data.groups import with_cuts
 from fourfold.data.roles import Field, Request
 from fourfold.data.schema import Loaded
+from fourfold.engines.disk import Disk
 from fourfold.engines.memory import InMemory
+from fourfold.engines.partitioned import from_rows
+from fourfold.engines.store import Engine
 from fourfold.io.access import Access, OpenSource
 from fourfold.io.arrays import open_arrays
 from fourfold.io.frames import frame_columns, header_of, is_nested
 from fourfold.io.joined import InputTable, KeyColumns, assign, column_names, hints, is_spark_frame, name_tables
-from fourfold.io.paths import STDIN, is_paths, is_urls, listed
+from fourfold.io.paths import STDIN, is_paths, listed
 from fourfold.wording import Message, Option
 
 if TYPE_CHECKING:
@@ -72,7 +75,7 @@ def _open(
     tables = name_tables(data, access.join)
     _refuse_unmet_needs(data, tables, access)
     access = access._replace(engine=_engine(tables, access))
-    on_spark = access.engine == "spark" and any(is_spark_frame(it.data) or is_urls(it.data) for it in tables)
+    on_spark = access.engine == "spark" and any(is_spark_frame(it.data) or _is_file(it.data) for it in tables)
     if not (on_spark or access.where or access.id or _is_file(data)):
         _refuse_unused_file_options(tables, access)
         request, columns, _ = _with_all_fields(tables, [None], request, columns, revise)
@@ -83,11 +86,11 @@ def _open(
     from fourfold.io.opening import open_files
     from fourfold.io.query import open_tables
 
-    rules, spark = parse_rules(access.where), None
+    rules, session = parse_rules(access.where), None
     if on_spark:
-        from fourfold.io.spark.sources import spark_for
+        from fourfold.io.spark.reading import open_session
 
-        spark = spark_for(stack, tables, access.master, len(request.fields))
+        session = open_session(stack, tables, access.master)
     _refuse_unused_file_options(tables, access)
     database, ruled = stack.enter_context(connect()), [rule.column for rule in rules]
     parts = [name for each in _parts(request, columns) for name in each]
@@ -106,7 +109,7 @@ def _open(
         pairs = [(table, own)]
     if access.unmatched is not None:
         pairs = _predictions_first(pairs)
-    return open_tables(stack, database, spark, pairs, request, rules, access)
+    return open_tables(stack, database, session, pairs, request, rules, access)
 
 
 def _refuse_unmet_needs(data: Any, tables: Sequence[InputTable], access: Access) -> None:
@@ -213,20 +216,20 @@ def _on_named_engine(stack: ExitStack, loaded: Loaded, access: Access) -> Loaded
     if not isinstance(loaded.dataset, InMemory):
         return loaded
     rows = loaded.dataset.rows
+    engine: Engine
     if access.engine == "spark" or access.master is not None:
-        from fourfold.io.spark.sources import from_rows, spark_for
+        from fourfold.engines.spark.cluster import Cluster
+        from fourfold.engines.spark.session import session_for
 
-        return loaded._replace(dataset=from_rows(spark_for(stack, [], access.master, len(rows.columns())).jobs, rows))
-    # DuckDB has no type for long doubles.
-    if access.engine == "auto" or any(score.itemsize > 8 for score in rows.predictions):
+        engine = Cluster(stack, stack.enter_context(session_for(access.master)).sparkContext, len(rows.columns()))
+    elif access.engine == "duckdb":
+        from fourfold.engines.database import connect
+
+        database = stack.enter_context(connect())
+        engine = Disk(database.new_file, database.allot(access.memory_limit), len(rows.columns()), spills=True)
+    else:
         return loaded
-    from fourfold.engines.budget import allot
-    from fourfold.engines.database import connect
-    from fourfold.engines.disk import dataset as disk
-
-    database = stack.enter_context(connect())
-    budget = allot(database, access.memory_limit, len(rows.columns()))
-    return loaded._replace(dataset=disk.from_rows(database, rows, budget))
+    return loaded._replace(dataset=from_rows(engine, rows))
 
 
 def _is_file(data: Any) -> bool:

@@ -1,107 +1,111 @@
-"""Open tables in DuckDB or on Spark, and hand the typed rows of one query to memory, to disk or to Spark."""
+"""Read tables into an engine's store, select their rows, type them and check them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import pyarrow as pa
 
 from fourfold.core.progress import announce
-from fourfold.data.account import Selection, Similar
+from fourfold.core.threads import blocks
+from fourfold.data.account import Selection
 from fourfold.data.coercion import refuse_unused_order
 from fourfold.data.dataset import Dataset
-from fourfold.data.roles import KINDS, Block, Field, Labels, Locate, Request, Source
+from fourfold.data.roles import KINDS, Block, Field, Labels, Locate, Request
 from fourfold.data.rules import check
 from fourfold.data.schema import Loaded, Schema, encode
 from fourfold.data.where import Rule
-from fourfold.engines.budget import allot
 from fourfold.engines.database import Database
-from fourfold.engines.disk import dataset as disk
-from fourfold.engines.disk.spill import SpillStore, Spooled
-from fourfold.engines.memory import InMemory
+from fourfold.engines.disk import Disk
+from fourfold.engines.partitioned import cut, from_store
+from fourfold.engines.store import Engine, Store
 from fourfold.io.access import Access, OpenSource
-from fourfold.io.arrays import Arrays, stored_columns, with_numbered_ids
-from fourfold.io.duck import DuckSql
+from fourfold.io.arrays import in_memory, stored_columns
+from fourfold.io.batches import Batches, batch_of
+from fourfold.io.duck import read_table
 from fourfold.io.frames import frame_columns
+from fourfold.io.ids import may_be_similar
 from fourfold.io.joined import InputTable, is_spark_frame
+from fourfold.io.matching import similar_in_store
 from fourfold.io.opening import Files
 from fourfold.io.raw import RawTable
-from fourfold.io.select import Selected, similar_ids
-from fourfold.io.staging import BlockReader, Sql, stage, staged_ids, survey_table
+from fourfold.io.select import Selected
+from fourfold.io.staging import Plan, survey_table
 
-if TYPE_CHECKING:
-    from fourfold.engines.spark.source import Distributed
-    from fourfold.io.spark.sql import SparkSql
+T = TypeVar("T")
+
+_BATCHES_OF_A_FRAME = 16
+"""At most, since each batch looks through all the labels of a frame's column."""
 
 
-class _Query(NamedTuple):
-    """The kept rows, with a column for each field of the request."""
+class _Stored(NamedTuple):
+    """A `Source` whose blocks are in a store."""
 
-    sql: Sql
-    text: str
-    reader: BlockReader
+    store: Store[Block]
     locate: Locate
-    texts: list[int]
-    """The positions of the clusters that are text."""
-    selected: Selected | None
 
-    def similar_clusters(self) -> list[Similar]:
-        """For rows that are never in memory together."""
-        found = []
-        for position in self.texts:
-            field = self.reader.fields[position]
-            reader = self.selected.reader([position]) if self.selected else BlockReader([field])
-            ids = staged_ids(self.sql, reader, f"SELECT c{position} FROM ({self.text})")
-            found += similar_ids(self.sql, field.name, [ids])
-        return found
+    def scan(self, work: Callable[[Block], T]) -> Iterable[T]:
+        return self.store.scan(lambda _, block: work(block))
 
 
 def open_tables(
     stack: ExitStack,
     database: Database,
-    spark: "SparkSql | None",
-    tables: Sequence[tuple[InputTable, Files | None]],
+    session: Any,
+    pairs: Sequence[tuple[InputTable, Files | None]],
     request: Request,
     rules: Sequence[Rule],
     access: Access,
 ) -> OpenSource:
-    """If a table is on Spark, `spark` joins and filters them all."""
-    duck = DuckSql(database, allot(database, access.memory_limit, _columns_needed(request)))
-    raws = [stack.enter_context(files.read(it.fields, it.columns)) if files else None for it, files in tables]
-    from_file = any(table.from_address for table, _ in tables) or any(raw and raw.from_file for raw in raws)
-    for (table, _), raw in zip(tables, raws, strict=True):
-        table.fields = [it._replace(notation=it.notation._replace(from_file=from_file)) for it in table.fields]
-        _open_table(duck, spark, table, raw, rules)
-    query = _select(spark or duck, [table for table, _ in tables], request, rules, access)
-    selection = query.selected.account(request.drop_missing) if query.selected else Selection()
-    refuse_unused_order(request.fields, query.reader.fields)
-    request = request._replace(fields=tuple(query.reader.fields))
-
-    (rows,) = (0,) if spark else database.first(f"SELECT count(*) FROM ({query.text})")
+    """With a Spark `session`, all is done on its workers."""
+    tables, columns = [table for table, _ in pairs], _columns_needed(request)
+    raws = [stack.enter_context(files.read(it.fields, it.columns)) if files else None for it, files in pairs]
     # Data frames are in memory already, so the limit is no reason to move them.
-    if not spark and (not any(raws) or (access.engine == "auto" and duck.budget.holds(rows, duck.text_bytes))):
-        block, similar = with_numbered_ids(request.fields, query.reader.typed(duck.whole(query.text)))
-        source: Source = Arrays(block, query.locate)
-        dataset: Callable[[Schema], Dataset] = partial(_in_memory, block)
-    elif access.engine == "spark":
-        similar = query.similar_clusters()
-        source = _on_spark(stack, spark, duck, query, raws[0], rows, access.master)
-        dataset = source.dataset
-    else:
-        similar = query.similar_clusters()
-        source = spooled = _spooled(duck, query, rows)
-        dataset = partial(disk.from_spooled, database, spooled, budget=duck.budget)
-    if query.selected and similar:
-        similar = [it._replace(rows=tuple(query.selected.original_rows(it.rows))) for it in similar]
-    # A cluster that is also the id is reported once.
-    similar = [it for it in similar if it.column not in (known.column for known in selection.similar)]
+    only_frames = not (session or any(raws))
+    disk = Disk(database.new_file, database.allot(access.memory_limit), columns, access.engine != "auto")
+    engine: Engine = disk
+    if session:
+        from fourfold.engines.spark.cluster import Cluster
+
+        engine = Cluster(stack, session.sparkContext, columns)
+    from_file = any(table.from_address for table in tables) or any(raw and raw.from_file for raw in raws)
+    stores = [_read(engine, disk, table, raw, rules, from_file) for table, raw in zip(tables, raws, strict=True)]
+    fields = list(request.fields)
+    for table in tables:
+        for position, at in table.supplies.items():
+            fields[position] = _as_found(fields[position], table.fields[at])
+    plan, selected = Plan(tables, fields, rules, access.models, access.unmatched), None
+    if plan.selects:
+        announce("selection.joining")
+        selected = Selected(engine, plan, stores, request.drop_missing)
+    refuse_unused_order(request.fields, fields)
+
+    def fits(rows: int) -> bool:
+        return only_frames or (access.engine == "auto" and disk.holds(rows))
+
+    kept = selected.kept if selected else stores[0]
+    if (
+        any(field.as_stored for field in fields)
+        and disk.room >= 0
+        and kept.lengths
+        and fits(sum(kept.lengths.values()))
+    ):
+        # Slices are searched in all the rows only if those are one block.
+        kept = disk.store([pa.concat_batches(list(kept.scan(lambda _, batch: batch)))])
+    selection = _with_similar_clusters(engine, plan, kept, selected)
+    source = _Stored(kept.changed(plan.typed), selected.locate if selected else lambda row, _: tables[0].place(row))
     announce("engines.checking")
-    schema = check(source, request, query.selected.scan_lone_rows if query.selected else None)
-    selection = selection._replace(similar=(*selection.similar, *similar))
+    schema = check(source, request._replace(fields=tuple(fields)), selected.scan_lone_rows if selected else None)
     paths = tuple(path for raw in raws if raw for path in raw.files)
     file_rows = raws[0].rows_by_file() if raws[0] else ()
-    return OpenSource(
-        source, schema, lambda: Loaded(dataset(schema), schema, paths, selection, file_rows), query.selected
-    )
+
+    def loaded() -> Loaded:
+        dataset = in_memory(source, schema) if fits(schema.kept) else _partitioned(engine, source.store, schema)
+        return Loaded(dataset, schema, paths, selection, file_rows)
+
+    return OpenSource(source, schema, loaded, selected.origins if selected else None)
 
 
 def _columns_needed(request: Request) -> int:
@@ -110,79 +114,53 @@ def _columns_needed(request: Request) -> int:
     return len(roles) + 2 * sum(role in KINDS for role in roles) * ("cluster" in roles)
 
 
-def _open_table(
-    duck: DuckSql, spark: "SparkSql | None", table: InputTable, raw: RawTable | None, rules: Sequence[Rule]
-) -> None:
-    if spark and is_spark_frame(table.data):
-        spark.open(table)
-        survey_table(spark, table)
-        return
-    if raw is None:
+def _read(
+    engine: Any, disk: Disk, table: InputTable, raw: RawTable | None, rules: Sequence[Rule], from_file: bool
+) -> Batches:
+    """The table's batches. Its fields learn how its cells are written."""
+    notations = raw.declared if raw else [field.notation for field in table.fields]
+    declared = zip(table.fields, notations, strict=True)
+    table.fields = [field._replace(notation=it._replace(from_file=from_file)) for field, it in declared]
+    store: Batches
+    if raw:
+        table.locate = raw.locate if raw.from_file else None
+        is_text = [kind.startswith(("VARCHAR", "DECIMAL")) for kind in raw.types]
+        if engine is disk:
+            store = read_table(disk, raw, table, rules)
+        else:
+            from fourfold.io.spark.reading import read_files
+
+            store = read_files(engine, raw, partial(read_table, disk, raw, table, rules))
+    elif is_spark_frame(table.data):
+        from fourfold.io.spark.reading import read_frame
+
+        store, is_text = read_frame(engine, table)
+    else:
         given = table.columns if table.data is None else frame_columns(table.data, table.columns)
         table.block = stored_columns(table.fields, given)
-        table.is_text = [isinstance(column, Labels) for column in table.block]
-    else:
-        duck.open(table, raw, rules)
-    survey_table(duck, table)
-    if spark and raw:
-        path = duck.database.new_file()
-        duck.database.connection.execute(f"COPY {duck.numbered(table.source)} TO ? (FORMAT parquet)", [str(path)])
-        table.source = spark.from_parquet(path.as_posix())
-
-
-def _select(sql: Sql, tables: list[InputTable], request: Request, rules: Sequence[Rule], access: Access) -> _Query:
-    fields, texts = list(request.fields), []
-    for table in tables:
-        for position, at in table.supplies.items():
-            fields[position] = _as_found(fields[position], table.fields[at])
-            if fields[position].is_id and not fields[position].cut and table.is_text[at]:
-                texts.append(position)
-    first = tables[0]
-    if first.block is None and not (rules or first.keys.id):
-        columns = ", ".join(f"c{at} AS c{position}" for position, at in first.supplies.items())
-        query = f"SELECT {columns} FROM {first.source}"
-        return _Query(sql, query, BlockReader(fields), lambda row, _: first.place(row), texts, None)
-    announce("selection.joining")
-    staged = [stage(sql, table, rules, access.models, fields) for table in tables]
-    selected = Selected(sql, staged, rules, fields, access.unmatched)
-    reader = selected.reader(range(len(fields)), access.unmatched)
-    return _Query(sql, selected.query, reader, selected.locate, texts, selected)
+        rows, is_text = np.arange(len(table.block[0][0])), [isinstance(column, Labels) for column in table.block]
+        parts = blocks(len(rows), max(engine.block_rows, -(-len(rows) // _BATCHES_OF_A_FRAME)))
+        store = engine.store(batch_of({f"c{at}": rows[part] for at in range(len(table.fields))}) for part in parts)
+    survey_table(table, store, is_text)
+    return store
 
 
 def _as_found(asked: Field, found: Field) -> Field:
     return found._replace(name=asked.name, lower=asked.lower, prob_of=asked.prob_of, model=asked.model)
 
 
-def _in_memory(block: Block, schema: Schema) -> InMemory:
-    return InMemory(encode(schema, block))
+def _with_similar_clusters(engine: Engine, plan: Plan, kept: Batches, selected: Selected | None) -> Selection:
+    selection = selected.account if selected else Selection()
+    for position, field in enumerate(plan.fields):
+        # A cluster that is also the id is reported once.
+        is_new = field.name not in (known.column for known in selection.similar)
+        if field.role == "cluster" and is_new and may_be_similar(field.notation.traits):
+            for found in similar_in_store(engine, kept, plan.reader(position)):
+                rows = [row for row, _ in selected.origins(found.rows)] if selected else found.rows
+                selection = selection._replace(similar=(*selection.similar, found._replace(rows=tuple(rows))))
+    return selection
 
 
-def _spooled(duck: DuckSql, query: _Query, rows: int) -> Spooled:
-    store = SpillStore(duck.database.new_file(), duck.scan(query.text, query.reader.keyed))
-    if query.selected is None:
-        # Text was read into tables, whose memory the sort will need.
-        duck.database.drop_tables()
-    return Spooled(store, rows, query.locate)
-
-
-def _on_spark(
-    stack: ExitStack,
-    spark: "SparkSql | None",
-    duck: DuckSql,
-    query: _Query,
-    raw: RawTable | None,
-    rows: int,
-    master: str | None,
-) -> "Distributed":
-    """The workers read plain Parquet themselves. Other local files DuckDB reads first, into the temporary folder."""
-    from fourfold.engines.spark.source import Distributed
-    from fourfold.io.spark import sources
-
-    jobs = (spark or sources.spark_for(stack, [], master, len(query.reader.fields))).jobs
-    if spark:
-        blocks = sources.from_query(spark, query.text, query.reader.keyed)
-    elif raw and query.selected is None and raw.plain_parquet():
-        blocks = sources.from_row_groups(jobs, raw, duck.whole(f"{query.text} LIMIT 0").schema, query.reader.keyed)
-    else:
-        blocks = sources.from_spooled(stack, jobs, _spooled(duck, query, rows))
-    return Distributed(jobs, blocks, query.locate)
+def _partitioned(engine: Engine, store: Store[Block], schema: Schema) -> Dataset:
+    block_rows = engine.block_rows
+    return from_store(engine, store.changed(lambda _, block: cut(encode(schema, block), block_rows)))

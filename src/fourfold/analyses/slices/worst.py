@@ -42,10 +42,10 @@ def worst_rows(opened: OpenSource, sample: Rows, kind: Kind, most: int) -> tuple
     if kind != "pred":
         towards_truth = np.where(positive, 1.0, -1.0) * scores
         keys += [towards_truth, towards_truth + ~positive if kind == "prob" else _placements(sample, positive, scores)]
-    chosen, origins = np.lexsort(keys)[:most], opened.origins
-    rows = origins.original_rows(places[chosen].tolist()) if origins else places[chosen].tolist()
-    ids = origins.ids(rows) if origins else [None] * len(rows)
-    return tuple(WorstRow(row + 1, name, *suspects[at][3:]) for row, name, at in zip(rows, ids, chosen, strict=True))
+    chosen = np.lexsort(keys)[:most]
+    rows = places[chosen].tolist()
+    origins = opened.origins(rows) if opened.origins else [(row, None) for row in rows]
+    return tuple(WorstRow(row + 1, name, *suspects[at][3:]) for (row, name), at in zip(origins, chosen, strict=True))
 
 
 def _suspects(schema: Schema, kind: Kind, most: int, block: Block) -> tuple[int, list[tuple[Any, ...]]]:

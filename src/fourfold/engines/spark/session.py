@@ -23,7 +23,7 @@ from pyspark.sql import SparkSession
 from fourfold.core.errors import refusal
 from fourfold.core.progress import announce
 from fourfold.core.threads import cpu_quota
-from fourfold.engines.spark.jobs import cause_in, without_pandas_warning
+from fourfold.engines.spark.cluster import cause_in, without_pandas_warning
 from fourfold.wording import Option
 
 _ON_THIS_MACHINE = re.compile(r"local.*|spark://(localhost|127\.0\.0\.1):\d+")

@@ -1,0 +1,154 @@
+"""The `Dataset` of the engines for large data, whose rows are brought together by shuffling slices of blocks."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from fourfold.core.arrays import Floats, Index, summed
+from fourfold.core.groups import Groups
+from fourfold.core.progress import announce
+from fourfold.core.threads import blocks
+from fourfold.data.dataset import ClusterTotals, Dataset
+from fourfold.data.ids import words_of
+from fourfold.data.rows import ColumnKey, Rows, joined
+from fourfold.engines.clusters import clusters_of, finish_runs, scan_run
+from fourfold.engines.memory import InMemory, batches, by_falling_score, renumbered
+from fourfold.engines.splitters import SAMPLES_PER_PARTITION, choose_splitters, sample
+from fourfold.engines.store import Engine, Store, first_rows, positions_of
+
+T = TypeVar("T")
+
+
+@dataclass
+class Partitioned:
+    """A `Dataset` of `length` rows in a store. The functions that it hands to the store must not refer to it."""
+
+    engine: Engine
+    store: Store[Rows]
+    length: int
+    groups = 1
+
+    def scan(self, work: Callable[[Rows], T]) -> list[T]:
+        return list(self.store.scan(lambda _, rows: work(rows)))
+
+    def scan_clusters(self, totals: ClusterTotals, work: Callable[[Floats, Groups], Floats]) -> tuple[Floats, Floats]:
+        return finish_runs(work, self._by_cluster.scan(partial(scan_run, totals, work)))
+
+    def rank(self, model: int, *, to_annotate: bool = False) -> "Ranked":
+        announce("engines.sorting")
+        place = model if to_annotate else 0
+        partitions = self._sorted(lambda rows: rows if to_annotate else rows.only(model), place)
+        numbers = {number: at for at, number in enumerate(partitions.store.lengths)}
+        announce("options.measuring")
+        return Ranked(partitions, place, numbers)
+
+    def split(self, column: ColumnKey, count: int, work: Callable[[Dataset], T]) -> list[tuple[Index, T]]:
+        sizes = summed(self.scan(lambda rows: np.bincount(column.of(rows), minlength=count)))
+        is_large = sizes > self.engine.partition_rows
+        found = self._on_large(column, work, np.flatnonzero(is_large))
+        if length := int(sizes[~is_large].sum()):
+            # A large group's rows are left out, but it still parts its neighbours into batches of their own.
+            every = batches(sizes, -(-length // self.engine.partitions(length)))
+            small, homes = [batch for batch in every if not is_large[batch.start]], np.full(count, -1)
+            for home, batch in enumerate(small):
+                homes[batch] = home
+            scatter = partial(_scattered, lambda _, rows: homes[column.of(rows)])
+            partitions = self.engine.shuffle(len(small), (self.store, scatter))
+            for results in partitions.scan(lambda _, parts: InMemory(joined(parts)).split(column, count, work)):
+                found += results
+        return sorted(found, key=lambda each: each[0][0])
+
+    def derived(self, change: Callable[[Rows], Rows]) -> "Partitioned":
+        return from_store(self.engine, self.store.changed(lambda _, rows: filter(len, [change(rows)])))
+
+    def in_memory(self) -> Rows | None:
+        return renumbered(joined(self.scan(lambda rows: rows))).rows if self.engine.holds(self.length) else None
+
+    @cached_property
+    def _by_cluster(self) -> "Partitioned":
+        """The same rows, with those of each cluster together. A giant cluster is a tie, and may span partitions."""
+        return self._sorted(_with_cluster_first, 0, lambda rows: replace(rows, predictions=rows.predictions[1:]))
+
+    def _sorted(
+        self, keep: Callable[[Rows], Rows], model: int, finish: Callable[[Rows], Rows] = replace
+    ) -> "Partitioned":
+        """A sample sort of what `keep` makes of the blocks, by one of its predictions from high to low."""
+        count, block_rows = self.engine.partitions(self.length), self.engine.block_rows
+        rate = SAMPLES_PER_PARTITION * count / self.length
+        samples = self.store.scan(lambda number, rows: sample(keep(rows).predictions[model], rate, number))
+        splitters = choose_splitters(np.concatenate(list(samples)), count)
+
+        def scatter(number: int, run: list[Rows]) -> Iterator[tuple[int, Rows]]:
+            rows = by_falling_score(joined(list(map(keep, run))), model)
+            bounds = splitters.bounds(rows.predictions[model], number)
+            return ((home, rows[bounds[home] : bounds[home + 1]]) for home in np.flatnonzero(np.diff(bounds)).tolist())
+
+        partitions = self.engine.shuffle(count, (self.store, scatter))
+        store = partitions.changed(lambda _, parts: cut(finish(by_falling_score(joined(parts), model)), block_rows))
+        return replace(self, store=store)
+
+    def _on_large(self, column: ColumnKey, work: Callable[[Dataset], T], numbers: Index) -> list[tuple[Index, T]]:
+        """Halving the list of groups reads each row a few times, not once for every group."""
+        found = []
+        for half in filter(len, np.array_split(numbers, 2)):
+            part = self.derived(partial(_in_groups, column, half))
+            found += [(half, work(part))] if len(half) == 1 else part._on_large(column, work, half)
+        return found
+
+
+class Ranked(NamedTuple):
+    """A `Ranking` whose partitions are the blocks of a dataset."""
+
+    partitions: Partitioned
+    model: int
+    """The place of the score in the blocks."""
+    numbers: dict[int, int]
+    """For each block, its number from 0."""
+
+    def scan(self, work: Callable[[int, Rows], T]) -> list[T]:
+        partitions, model, numbers = self
+        return list(partitions.store.scan(lambda number, rows: work(numbers[number], rows.only(model))))
+
+    def annotate(self, columns: Callable[[int, Rows], Sequence[Floats]]) -> Dataset:
+        partitions, model, numbers = self
+
+        def annotated(number: int, rows: Rows) -> list[Rows]:
+            return [replace(rows, influences=(*rows.influences, *columns(numbers[number], rows.only(model))))]
+
+        return replace(partitions, store=partitions.store.changed(annotated))
+
+
+def from_store(engine: Engine, store: Store[Rows]) -> Partitioned:
+    """A dataset of these blocks, without the many short ones that would slow down every pass."""
+    length, starts = sum(store.lengths.values()), first_rows(store)
+    count, block_rows = engine.partitions(length), engine.block_rows
+    if len(starts) > 4 * max(count, length / block_rows):
+        scatter = partial(_scattered, lambda number, rows: (starts[number] + np.arange(len(rows))) * count // length)
+        store = engine.shuffle(count, (store, scatter)).changed(lambda _, parts: cut(joined(parts), block_rows))
+    return Partitioned(engine, store, length)
+
+
+def from_rows(engine: Engine, rows: Rows) -> Partitioned:
+    block_rows = min(engine.block_rows, -(-len(rows) // engine.partitions(len(rows))))
+    return Partitioned(engine, engine.store(cut(rows, block_rows)), len(rows))
+
+
+def cut(rows: Rows, most: int) -> list[Rows]:
+    return [rows[part] for part in blocks(len(rows), most)]
+
+
+def _scattered(homes: Callable[[int, Rows], Index], number: int, run: list[Rows]) -> Iterable[tuple[int, Rows]]:
+    rows = joined(run)
+    return ((home, rows[at]) for home, at in positions_of(homes(number, rows)))
+
+
+def _in_groups(column: ColumnKey, numbers: Index, rows: Rows) -> Rows:
+    return rows[np.flatnonzero(np.isin(column.of(rows), numbers))]
+
+
+def _with_cluster_first(rows: Rows) -> Rows:
+    """The cluster as a score to sort by. Of a digest that is 64 bits, which even a billion clusters hardly share."""
+    return replace(rows, predictions=(np.ascontiguousarray(words_of(clusters_of(rows))[0]), *rows.predictions))

@@ -1,0 +1,230 @@
+"""Join staged tables, in the same way in memory, on disk and on Spark.
+
+The rows are shuffled into buckets of ids that fit in memory. Within a bucket, NumPy pairs them and looks for repeats.
+The first table sends only its keys, and the partners' cells are shuffled back to its batches, which keeps its order.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from fourfold.core.arrays import Array, Index
+from fourfold.data.account import Similar
+from fourfold.data.arrow import to_arrow, to_numpy
+from fourfold.data.ids import words_of
+from fourfold.data.roles import Labels
+from fourfold.data.where import NO, UNCLEAR, YES, outcomes
+from fourfold.engines.memory import dense_numbers
+from fourfold.engines.store import Engine, Store, first_rows, positions_of
+from fourfold.io.batches import Batches, Reader, batch_of, columns_of
+from fourfold.io.names import fold
+from fourfold.io.repeats import Found, ends, repeats, similar, spellings
+from fourfold.io.staging import Plan, least
+
+MOST_ROWS = 2**48
+"""A row's place among all the tables is this times its table's number, plus its own number."""
+_BYTES_PER_CELL = 16
+"""A bucket may take so many bytes for each cell of a partition."""
+
+
+Tally = dict[Hashable, Found]
+
+
+class Bucket(NamedTuple):
+    partners: pa.RecordBatch
+    """For each row `r0` that the first table sent, its partners' columns and the `outcome` of all the rules."""
+    lone: dict[int, pa.RecordBatch]
+    """For each joined table, the rows that meet its rules and that the first lacks."""
+    tally: Tally
+
+
+def total(tallies: Iterable[Tally]) -> Tally:
+    found: Tally = defaultdict(Found)
+    for name, (times, rows) in (item for tally in tallies for item in tally.items()):
+        found[name] = Found(found[name].times + times, min(filter(None, (found[name].rows, rows)), default=()))
+    return found
+
+
+def join(engine: Engine, plan: Plan, tables: Sequence[Batches]) -> tuple[Batches, Store[Bucket]]:
+    """The rows of the first table with their partners, in order, and the buckets in which they met."""
+    sizes = [list(table.scan(lambda _, batch: (batch.nbytes, batch.schema))) for table in tables]
+    count = engine.partitions(-(-sum(size for each in sizes for size, _ in each) // (_BYTES_PER_CELL * engine.columns)))
+    schemas = [each[0][1] for each in sizes]
+    if plan.tables[0].keys.model is None:
+        schemas[0] = pa.schema(field for field in schemas[0] if not field.name[1:].isdecimal() or field.name == "r0")
+    sent = ((table, partial(_to_buckets, count, schemas[at].names, at)) for at, table in enumerate(tables))
+    buckets = engine.shuffle(count, *sent).changed(lambda _, parts: [_matched(plan, _by_table(schemas, parts))])
+    starts = np.array(list(first_rows(tables[0]).values()))
+
+    def own_rows(_: int, run: list[pa.RecordBatch]) -> Iterator[tuple[int, pa.RecordBatch]]:
+        for batch in run:
+            names = [name for name in batch.schema.names if name == "_leader" or not name.startswith("_")]
+            yield int(starts.searchsorted(batch["r0"][0].as_py())), batch.select(names)
+
+    def partners(_: int, run: list[Bucket]) -> Iterator[tuple[int, pa.RecordBatch]]:
+        batch = pa.concat_batches([bucket.partners for bucket in run])
+        homes = starts.searchsorted(to_numpy(batch["r0"]), "right") - 1
+        return ((home, batch.take(to_arrow(at))) for home, at in positions_of(homes))
+
+    return engine.shuffle(len(starts), (tables[0], own_rows), (buckets, partners)).changed(_with_partners), buckets
+
+
+def _to_buckets(count: int, names: list[str], table: int, _: int, run: list[pa.RecordBatch]) -> Iterator[Any]:
+    """Similar ids go to one bucket. Each part is marked with the number of its table."""
+    batch = pa.concat_batches([each.select(names) for each in run])
+    keys = words_of(to_numpy(batch["_folded" if "_folded" in names else "_id"]))[1]
+    homes = np.where(to_numpy(batch["_sent"]), (keys >> 1).view(np.intp) % count, -1)
+    return ((home, (table, batch.take(to_arrow(at)))) for home, at in positions_of(homes))
+
+
+def _by_table(schemas: Sequence[pa.Schema], parts: list[tuple[int, pa.RecordBatch]]) -> list[pa.RecordBatch]:
+    empty = (batch_of({field.name: pa.nulls(0, field.type) for field in schema}) for schema in schemas)
+    return [pa.concat_batches([it, *(part for table, part in parts if table == at)]) for at, it in enumerate(empty)]
+
+
+def _matched(plan: Plan, batches: list[pa.RecordBatch]) -> Bucket:
+    tally, lone = Tally(), {}
+    folded = next((number for number, table in enumerate(plan.tables) if table.keys.fold), None)
+    ids = _numbered([to_numpy(batch["_id"]) for batch in batches])
+    cases = ids
+    if folded is not None:
+        cases = _numbered([to_numpy(it["_case" if "_case" in it.schema.names else "_id"]) for it in batches])
+    if plan.has_similar_ids:
+        places = [to_numpy(batch[f"r{at}"]) + at * MOST_ROWS for at, batch in enumerate(batches)]
+        folds = [to_numpy(batch["_folded"]) for batch in batches]
+        tally["similar"] = similar(*map(np.concatenate, (ids, folds, places)))
+    for number, table in enumerate(plan.tables):
+        if table.keys.model is not None:
+            batches[number], rows = _widened(plan, number, batches[number], cases[number], tally)
+            ids[number], cases[number] = ids[number][rows], cases[number][rows]
+
+    # For each table, its row in each joined row. The first table that has the folds may have several rows for an id,
+    # and later ones are matched on its folds.
+    paired = [np.arange(len(batches[0]))]
+    for number, batch in enumerate(batches[1:], 1):
+        if folded is not None and number > folded and plan.tables[number].keys.fold:
+            left, right = pairs(np.append(cases[folded], 0)[paired[folded]], cases[number])
+        else:
+            left, right = pairs(ids[0][paired[0]], ids[number])
+        paired = [*(rows[left] for rows in paired), right]
+        is_lone, rows = np.bincount(right + 1, minlength=len(batch) + 1)[1:] == 0, to_numpy(batch[f"r{number}"])
+        lone[number] = batch.filter(to_arrow(is_lone & (to_numpy(batch["outcome"]) == YES)))
+        tally["repeated", number] = repeats(cases[number], rows)
+        tally["matched", number], tally["lone", number] = Found.among(rows[~is_lone]), Found.among(rows[is_lone])
+        tally["lone id", number] = Found.among(rows[is_lone & to_numpy(batch["has_id"])])
+    partners = _joined(plan, batches, paired)
+    is_kept = np.bincount(paired[0][to_numpy(partners["outcome"]) == YES], minlength=len(batches[0])) > 0
+    tally["repeated", 0] = repeats(cases[0][is_kept], to_numpy(batches[0]["r0"])[is_kept])
+    return Bucket(partners, lone, tally)
+
+
+def _joined(plan: Plan, batches: Sequence[pa.RecordBatch], paired: Sequence[Index]) -> pa.RecordBatch:
+    """The columns of these rows of each table side by side."""
+    found, *others = (
+        columns_of(batch.select([name for name in batch.schema.names if not name.startswith("_")]), rows)
+        for batch, rows in zip(batches, paired, strict=True)
+    )
+    has_id, said = to_numpy(found["has_id"]), [to_numpy(found["outcome"])]
+    for number, (columns, rows) in enumerate(zip(others, paired[1:], strict=True), 1):
+        found = columns | found
+        for position in plan.tables[number].rules:
+            if_lone = np.where(
+                has_id, _outcome_if_lone(plan, number, position), plan.rules[position].outcome_if_missing
+            )
+            found[f"o{position}"] = np.where(rows < 0, if_lone, to_numpy(columns[f"o{position}"])).astype(np.int8)
+            said.append(found[f"o{position}"])
+    return batch_of(found | {"outcome": least(len(has_id), said), "is_unmatched": has_id & (paired[plan.owner(0)] < 0)})
+
+
+def _outcome_if_lone(plan: Plan, number: int, position: int) -> int:
+    """What a rule about a joined table says of an id that it lacks, whose truth may be `unmatched`."""
+    table, rule = plan.tables[number], plan.rules[position]
+    at, truth = table.rules[position], table.supplies.get(0)
+    if plan.unmatched is None or truth is None or fold(table.columns[at]) != fold(table.columns[truth]):
+        return rule.outcome_if_missing
+    label = Labels(np.arange(1), [table.fields[at].notation.code_of(plan.unmatched)])
+    return YES if outcomes(rule, table.fields[at], label)[0] == YES else NO
+
+
+def _with_partners(_: int, parts: list[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """A batch of the first table with its partners. The rows of a long table that speak for no case are left out."""
+    own, *others = parts
+    if others:
+        partners, start = pa.concat_batches(others), own["r0"][0].as_py()
+        left, right = pairs(to_numpy(own["_leader"]) - start, to_numpy(partners["r0"]) - start)
+        columns = columns_of(own.drop_columns("_leader"), left[right >= 0])
+        yield batch_of(columns | columns_of(partners.drop_columns("r0"), right[right >= 0]))
+
+
+def _widened(plan: Plan, number: int, long: pa.RecordBatch, cases: Index, tally: Tally) -> tuple[pa.RecordBatch, Index]:
+    """A row for each case of a long table, with the cells and the row `r{t}.{m}` of each model; and where those lay."""
+    table, positions = plan.tables[number], np.arange(len(long))
+    models, outcome, rows = (to_numpy(long[name]) for name in ("_model", "outcome", f"r{number}"))
+    is_kept = (outcome == YES) & (models >= 0)
+    predictions = dense_numbers(cases[is_kept] * len(plan.models) + models[is_kept])
+    tally["repeated prediction"] = repeats(predictions, rows[is_kept])
+    # A row that leaves a rule undecided speaks for its case, so that it is refused. Otherwise a kept row does.
+    order = np.argsort(np.select([outcome == UNCLEAR, is_kept, outcome == YES], [0, 1, 2], 3), kind="stable")
+    speakers = np.empty_like(order)
+    speakers[order] = order[ends(cases[order])[0]]
+    for position in table.supplies:
+        if f"_{position}" in long.schema.names:
+            cells = to_numpy(long[f"_{position}"])
+            differs = is_kept & is_kept[speakers] & (cells != cells[speakers])
+            tally["disagrees", position] = Found.among(rows[speakers[differs]], rows[differs])
+    chosen = np.flatnonzero(speakers == positions)
+    wide = columns_of(long, chosen)
+    first_positions = {at: position for position, at in table.supplies.items() if plan.fields[position].model == 0}
+    for model in range(len(plan.models)):
+        found, own = np.full(len(long), -1), is_kept & (models == model)
+        found[speakers[own]] = positions[own]
+        of_model = columns_of(long, found[chosen])
+        wide[f"r{number}.{model}"] = of_model[f"r{number}"]
+        for position, at in table.supplies.items():
+            if plan.fields[position].model == model:
+                wide[f"c{position}"] = of_model[f"c{first_positions[at]}"]
+    return batch_of(wide), chosen
+
+
+def _numbered(keys: Sequence[Array]) -> list[Index]:
+    """The keys of several tables as numbers from 1."""
+    return np.split(dense_numbers(np.concatenate(keys)) + 1, np.cumsum(list(map(len, keys)))[:-1])
+
+
+def pairs(left: Index, right: Index) -> tuple[Index, Index]:
+    """A left join on small numbers: the positions of each pair, in the order of both sides, with -1 for no partner.
+
+    >>> [it.tolist() for it in pairs(np.array([2, 0, 1]), np.array([1, 2, 1]))]
+    [[0, 1, 2, 2], [1, -1, 0, 2]]
+    """
+    sizes = np.bincount(right, minlength=left.max(initial=0) + 1)
+    if sizes.max() <= 1:
+        partners = np.full(len(sizes), -1)
+        partners[right] = np.arange(len(right))
+        return np.arange(len(left)), partners[left]
+    each = np.maximum(sizes[left], 1)
+    rows = np.repeat(np.arange(len(left)), each)
+    places = np.arange(len(rows)) + ((sizes.cumsum() - sizes)[left] - (each.cumsum() - each))[rows]
+    return rows, np.where(sizes[left[rows]], right.argsort(kind="stable").take(places, mode="clip"), -1)
+
+
+def similar_in_store(engine: Engine, store: Batches, reader: Reader) -> list[Similar]:
+    """The same for a column that is in a store."""
+    starts, names = first_rows(store), ["_id", "_folded", "r0", "_sent"]
+
+    def spelt(number: int, batch: pa.RecordBatch) -> list[pa.RecordBatch]:
+        columns = spellings(reader.field, reader(batch), starts[number])
+        return [batch_of(dict(zip(names, (*columns, columns[2] >= 0), strict=True)))]
+
+    def compare(_: int, parts: list[tuple[int, pa.RecordBatch]]) -> Tally:
+        keys, folded, rows = map(to_numpy, pa.concat_batches([part for _, part in parts]).columns[:3])
+        return {"similar": similar(dense_numbers(keys), folded, rows)}
+
+    count = engine.partitions(sum(store.lengths.values()))
+    buckets = engine.shuffle(count, (store.changed(spelt), partial(_to_buckets, count, names, 0)))
+    found = total(buckets.scan(compare))["similar"]
+    return [Similar(reader.field.name, *found)] if found.times else []
