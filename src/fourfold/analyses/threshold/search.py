@@ -94,7 +94,9 @@ def worth_trying(objective: Objective, tp: Floats, fp: Floats) -> Index:
 def best_of_each(objective: Objective, bands: tuple[Band, ...], tables: Tables, samples: int = 1) -> Index:
     """The place of each sample's best table, if any qualifies. A sample is a run of tables at falling thresholds."""
     tp, fp, fn, tn = tables.total_weight > 0
-    met = np.flatnonzero((tp | fp) & (tp | fn) & (fp | tn) & objective.met_as_observed(tables))
+    # A threshold counts only if it flags some row that the one before it does not.
+    adds = (np.diff(tables.total_weight[:2].reshape(2, samples, -1), prepend=0) > 0).any(axis=0).ravel()
+    met = np.flatnonzero(adds & (tp | fn) & (fp | tn) & objective.met_as_observed(tables))
     thresholds = len(tp) // samples
     if bands:
         met = met[_best_that_clear(objective, bands, tables.take(met), met // thresholds)]
@@ -150,7 +152,9 @@ def _best_that_clear(objective: Objective, bands: tuple[Band, ...], tables: Tabl
     """
     gain, cleared = objective.gain(tables), np.zeros(len(sample), np.bool_)
     to_match = np.full(sample.max(initial=0) + 1, -np.inf)
-    waiting, size = np.argsort(-gain), len(to_match)
+    # The samples take turns: first the best table of each, then the second best.
+    place = np.arange(len(sample)) - sample.searchsorted(sample)
+    waiting, size = np.lexsort((-gain, sample))[place.argsort(kind="stable")], len(to_match)
     while len(waiting):
         tried, waiting, size = waiting[:size], waiting[size:], min(4 * size, _BOUNDS_AT_ONCE)
         for requirement, band in zip(objective.requirements, bands, strict=True):
