@@ -288,6 +288,13 @@ def test_a_segment_where_the_model_fails_is_found(interval):
     assert "lower in 2 (" in message(broken, "weak-segment")
 
 
+@either_interval
+def test_a_segment_where_labels_flag_nobody_is_found(interval):
+    site = np.arange(len(TRUTH)) % 4
+    broken = ff.evaluate(truth=TRUTH, pred=(PROB > 0.5) & (site != 2), by=site, interval=interval)
+    assert "lower in 2 (0.500) than" in message(broken, "weak-segment")
+
+
 def test_the_unluckiest_of_many_like_segments_is_not_called_weak():
     truth, logit = calibrated(6000, prevalence=0.5, auc=0.7)
     assert codes(ff.evaluate(truth=truth, score=logit, by=np.arange(6000) % 50)) == set()

@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -20,10 +22,8 @@ def cases(seed, n=2000):
 @pytest.mark.parametrize("table", [(3, 1, 1, 3), (0, 9, 5, 2), (40, 2000, 9, 30), (10**9, 10**9, 3, 30), (0, 0, 4, 4)])
 def test_fishers_p_is_twice_the_smaller_hypergeometric_tail(table):
     a, b, c, d = table
-    law = stats.hypergeom(a + b + c + d, a + c, c + d)
-    assert fisher(*table) == pytest.approx(
-        min(1, 2 * min(law.pmf(range(c + 1)).sum(), law.pmf(range(c, c + d + 1)).sum())), rel=1e-4
-    )
+    ways = [math.comb(a + c, k) * math.comb(b + d, c + d - k) for k in range(c + d + 1)]
+    assert fisher(*table) == pytest.approx(min(1, 2 * min(sum(ways[: c + 1]), sum(ways[c:])) / sum(ways)), rel=1e-9)
 
 
 def test_a_large_table_takes_the_normal_limit():

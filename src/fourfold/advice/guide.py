@@ -28,7 +28,7 @@ QUESTIONS = {
 }
 """For each question, the wording of its answers and where each leads: to another question or to a goal."""
 FIRST_QUESTION = "use"
-_MOST = 6
+_MOST_IN_HEADLINE = 6
 
 
 def advise(goal: str, prevalence: float | None = None, beta: float | None = None) -> Advice:
@@ -93,11 +93,11 @@ def headline(report: Report) -> tuple[str, ...]:
     # A metric with a parameter, such as recall at a fixed FPR, is the user's own criterion, and the first one leads.
     names = [name for name in (*report.asked, *shown) if name in shown and name not in CATALOGUE]
     names += [name for name in _usual(report) if name in shown]
-    if len(shown) <= _MOST or not names:
+    if len(shown) <= _MOST_IN_HEADLINE or not names:
         # So few are shown that the user chose them. Those that cannot rank models come last.
         names += sorted(shown, key=lambda name: find_metric(name).better == "neither")
     names.sort(key=lambda name: not all(name in model.metrics for model in report.models))
-    return tuple(dict.fromkeys(for_goal + names))[:_MOST]
+    return tuple(dict.fromkeys(for_goal + names))[:_MOST_IN_HEADLINE]
 
 
 def best_first(report: Report) -> list[Model]:

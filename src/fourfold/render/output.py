@@ -38,8 +38,10 @@ def check_target(path: str | os.PathLike[str], inputs: Iterable[str] = ()) -> Pa
             raise refusal("output.is-input", path=name)
         if not stat.S_ISREG(status.st_mode):
             raise refusal("output.not-a-file", path=name)
-        if any(_is_open_as(descriptor, status) for descriptor in (1, 2)):
-            raise refusal("output.is-stream", path=name)
+        for descriptor in (1, 2):
+            with suppress(OSError):  # It is closed.
+                if os.path.samestat(os.fstat(descriptor), status):
+                    raise refusal("output.is-stream", path=name)
         # Replacing a file needs no right to write it, and the superuser has every right, so both are asked here.
         if not (status.st_mode & 0o222 and os.access(target, os.W_OK)):
             raise refusal("output.read-only", path=name)
@@ -81,10 +83,4 @@ def _names_descriptor(path: Path) -> bool:
             return True
         if path.is_symlink():
             path = Path(folder, path.readlink())
-    return False
-
-
-def _is_open_as(descriptor: int, status: os.stat_result) -> bool:
-    with suppress(OSError):  # The descriptor is closed.
-        return os.path.samestat(os.fstat(descriptor), status)
     return False

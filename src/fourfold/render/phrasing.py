@@ -11,19 +11,8 @@ from fourfold.data.labels import Classes, spell
 from fourfold.data.scale import Scale
 from fourfold.metrics.metric import Parameters
 from fourfold.metrics.names import find_metric, in_order, title
-from fourfold.render.document import (
-    Chart,
-    Document,
-    Items,
-    Matrix,
-    Styled,
-    Table,
-    TableCell,
-    Topic,
-    Value,
-    Words,
-    values,
-)
+from fourfold.render import document as doc
+from fourfold.render.document import Document, Styled, Table, TableCell, Value, Words
 from fourfold.results import numbers
 from fourfold.results.report import Data, Finding
 from fourfold.wording import Locale, Message, entry, joined
@@ -150,7 +139,7 @@ def notes_on_cells(data: Data) -> list[Message]:
     return [Message(code) for code, applies in apply.items() if applies]
 
 
-def matrix_table(matrix: Matrix) -> Table:
+def matrix_table(matrix: doc.Matrix) -> Table:
     """The 2×2 table with its totals, in the user's labels."""
     _, table, data, labels = matrix
     actual = class_names(None if data.truth is None else data.classes)
@@ -169,7 +158,7 @@ def matrix_table(matrix: Matrix) -> Table:
     return Table(matrix.title, header, rows, "<>>>", notes_on_cells(data))
 
 
-def caption(chart: Chart) -> tuple[Message, Message]:
+def caption(chart: doc.Chart) -> tuple[Message, Message]:
     """A figure's title, and how to read it."""
     name = Message(f"page.figure.{chart.kind}.title")
     if chart.kind == "trend":
@@ -269,11 +258,11 @@ def _proportions(used: dict[str, list[str | Message]]) -> list[str]:
     return in_order(name for name in shown if find_metric(name).proportion)
 
 
-def list_of_methods(document: Document) -> list[Topic]:
+def list_of_methods(document: Document) -> list[doc.Topic]:
     """How the intervals were made, for the formats that have no methods paragraph."""
     items = []
     for difference, code in ((False, "text.method"), (True, "text.difference-method")):
-        used = methods_used(values(document.blocks), difference)
+        used = methods_used(doc.values(document.blocks), difference)
         for method, names in used.items():
             listed = [title(name) if isinstance(name, str) else name for name in names]
             if stands_for_the_rest(method, used):
@@ -283,4 +272,4 @@ def list_of_methods(document: Document) -> list[Topic]:
             items.append(("-", Message(code, method=Message(f"methods.{method}"), metrics=listed)))
     if not items or document.level is None:
         return []
-    return [Topic(Message("text.methods", level=numbers.level(document.level)), [Items(items)], folded=True)]
+    return [doc.Topic(Message("text.methods", level=numbers.level(document.level)), [doc.Items(items)], folded=True)]
