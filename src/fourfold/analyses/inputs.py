@@ -14,7 +14,6 @@ from fourfold.core.confusion import CELLS, Confusion
 from fourfold.core.errors import refusal
 from fourfold.core.options import as_list
 from fourfold.core.progress import announce
-from fourfold.data.account import Selection
 from fourfold.data.cells import as_number
 from fourfold.data.dataset import Dataset
 from fourfold.data.labels import as_side
@@ -97,37 +96,34 @@ class Cohort(NamedTuple):
         schema = self.loaded.schema
         return self.describe_segments(study)[0]._replace(
             dropped=schema.account.dropped,
+            files=self.loaded.files,
+            file_rows=self.loaded.file_rows,
             account=None if self.setup.typed_table else schema.account,
             selection=self.loaded.selection,
+            periods={each.name: each.period for each in schema.groups("by") if each.period},
             uneven_labels=study.strata.uneven if study.strata else (),
         )
 
     def describe_segments(self, study: SufficientStatistics) -> list[Data]:
         """The rows of each of the study's groups."""
-        classes, design, schema = study.classes, study.design, self.loaded.schema
-        described = partial(
-            Data,
-            dropped=0,
-            truth=None if self.setup.typed_table else self.setup.request.fields[0].name,
-            classes=schema.classes[0],
-            weighted=design.weighted,
-            files=self.loaded.files,
-            file_rows=self.loaded.file_rows,
-            selection=Selection(),
-            periods={each.name: each.period for each in schema.groups("by") if each.period},
-            folds=study.folds,
-            labelled=int(study.strata.labelled.sum()) if study.strata else None,
-        )
+        classes, design = study.classes, study.design
+        truth = None if self.setup.typed_table else self.setup.request.fields[0].name
+        labelled = int(study.strata.labelled.sum()) if study.strata else None
         share = classes.total_weight[0] / classes.total_weight.sum(axis=0)
         columns = np.reshape([classes.rows[0], share, classes.units, *classes.effective_sizes()], (5, -1)).tolist()
         return [
-            described(
+            Data(
                 n,
                 round(positives) or int(positives > 0),
-                prevalence=prevalence,
-                clusters=round(units) if design.clustered else None,
-                effective_positives=effective[0],
-                effective_negatives=effective[1],
+                truth,
+                self.loaded.schema.classes[0],
+                prevalence,
+                design.weighted,
+                round(units) if design.clustered else None,
+                effective[0],
+                effective[1],
+                study.folds,
+                labelled,
             )
             for n, positives, prevalence, units, *effective in zip(study.sizes, *columns, strict=True)
         ]

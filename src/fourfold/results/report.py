@@ -34,7 +34,6 @@ class Data(NamedTuple):
 
     n: int
     positives: int
-    dropped: int
     truth: str | None
     """The truth column's name; None for a typed-in table, whose classes have no labels of their own."""
     classes: Classes
@@ -45,20 +44,22 @@ class Data(NamedTuple):
     effective_positives: float
     effective_negatives: float
     """The number of equal, independent rows that would be as precise as each class with its weights and clusters."""
+    folds: FoldsSeen | None
+    labelled: int | None
+    """With a partial truth, the rows that have one."""
+
+    # A segment has none of the rest.
+    dropped: int = 0
     files: tuple[str, ...] = ()
     """Absolute paths of the input files, which no output may replace."""
     file_rows: tuple[int, ...] = ()
     """The rows of each file that was stacked. Empty for one file, or the parts of one folder."""
     account: Account | None = None
-    """What the input rules did with the rows. A segment and a typed-in table have none."""
+    """What the input rules did with the rows. A typed-in table has none."""
     selection: Selection = Selection()
     """What `join` and `where` did with them before that."""
     periods: Mapping[str, str] = {}
     """The `by` options that are an axis of time, each with its unit."""
-
-    folds: FoldsSeen | None = None
-    labelled: int | None = None
-    """With a partial truth, the rows that have one."""
     uneven_labels: tuple[str, ...] = ()
     """With a partial truth, the `by` columns and scores along which the share of labels differs."""
 

@@ -8,6 +8,7 @@ from typing import Literal, get_args
 
 from fourfold.advice.phrases import noun, segment_name, some_of
 from fourfold.advice.summary import caveat
+from fourfold.analyses.report.metric_tables import UNFOLDED, unfolded_rows
 from fourfold.analyses.requirements import Requirement
 from fourfold.analyses.result import FlatMetrics, NamedEstimates, Result, metric_key
 from fourfold.core.estimate import Estimate, why
@@ -26,7 +27,6 @@ MOST_IN_A_COMMENT = 65_536
 """The characters that GitHub allows in a comment."""
 _STYLES: dict[Verdict, Style] = {"fail": "bad", "inconclusive": "warning", "pass": "good"}
 """The gravest verdict comes first."""
-_MOST_UNFOLDED, _UNFOLDED = 20, 10
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,7 @@ class GateResult(Result):
         order = sorted(range(len(ranks)), key=ranks.__getitem__)
         kept = math.ceil(share * len(order))
         left = Counter(self._checks[at].verdict for at in order[kept:])
-        findings = self.findings[: _UNFOLDED + int(share * len(self.findings))]
+        findings = self.findings[: UNFOLDED + int(share * len(self.findings))]
         notes = [Message("gate.shortened.checks", n=left.total(), **{verdict: left[verdict] for verdict in _STYLES})]
         if hidden := len(self.findings) - len(findings):
             notes.append(Message("gate.shortened.findings", n=hidden))
@@ -182,10 +182,7 @@ def _table(checks: Sequence[Check], gate: GateResult, several: bool) -> Table:
         for check in checks
     ]
     notes = [Message("gate.difference-legend", baseline=gate._baseline)] * relative
-    gravest = sorted(range(len(checks)), key=lambda at: checks[at].rank)
-    return Table(
-        text, header, rows, "<<<>", notes, unfolded=gravest[:_UNFOLDED] if len(rows) > _MOST_UNFOLDED else None
-    )
+    return Table(text, header, rows, "<<<>", notes, unfolded=unfolded_rows([check.rank for check in checks]))
 
 
 def _place(check: Check, segmented: bool, several_models: bool) -> Words:

@@ -108,10 +108,11 @@ def assess(
     )
     comparisons = tuple(each.at(0) for each in judge(estimates, names, whole.classes.rows, method.level))
 
-    needed = [key for key in own if _is_read_in_segments(key.metric, shown[key.model])] if split else []
+    read = [{*spec.names, *(() if "roc_auc" in spec.names else _SKILL_OF_A_TABLE)} for spec in shown]
+    needed = [key for key in own if key.metric in read[key.model]]
     segments, gaps = {}, []
     for by, (segment_names, batches) in split.items():
-        columns = {key: infer_batches(batches, key, method) for key in needed + compared}
+        columns = {key: _infer_batches(batches, key, method) for key in needed + compared}
         places = [(batch, group) for batch in map(_without_variances, batches) for group in range(len(batch.sizes))]
         segments[by] = Segments(
             segment_names,
@@ -128,15 +129,11 @@ def assess(
     return Report(cohort.describe(whole), method, models, comparisons, segments, asked=asked, gaps=tuple(gaps))
 
 
-def infer_batches(batches: Sequence[SufficientStatistics], key: Key, method: Method) -> Estimates:
+def _infer_batches(batches: Sequence[SufficientStatistics], key: Key, method: Method) -> Estimates:
     """One statistic in all the segments. With folds or a partial truth, each is a batch without an axis of groups."""
     statistics = [batch.statistics[key] for batch in batches]
     stacked = [concatenated(statistics)] if np.ndim(statistics[0].value) else statistics
     return Estimates.joined([infer(each, method) for each in stacked])
-
-
-def _is_read_in_segments(metric: str, shown: ModelSpec) -> bool:
-    return metric in shown.names or (metric in _SKILL_OF_A_TABLE and "roc_auc" not in shown.names)
 
 
 def _of_model(estimates: Mapping[Key, Estimates], number: int) -> dict[str, Estimates]:

@@ -1,7 +1,8 @@
 """The tables of a report: its 2×2 tables, its metrics and their folds, and the differences between models."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -16,10 +17,10 @@ from fourfold.results import numbers
 from fourfold.results.report import Difference, Model, Report
 from fourfold.wording import Message
 
+T = TypeVar("T")
 _SIDE_BY_SIDE, SIDE_BY_SIDE_IN_FULL = 2, 4
 """So many estimates fit beside each other with their intervals, in a terminal and on a page."""
-MOST_UNFOLDED, UNFOLDED = 20, 10
-"""Of more than 20 models or segments, ten are shown and the others folded."""
+_MOST_UNFOLDED, UNFOLDED = 20, 10
 _FOLD_COLUMNS, _FOLD_COLUMNS_IN_FULL = 4, 8
 _MOST_FOLDS_IN_BRIEF = 30
 _MOST_LISTED = 5
@@ -40,8 +41,14 @@ def value_of(model: Model, metric: str, bare: bool = False, reference: float | N
     return Value(metric, model.metrics[metric], counts=model.rows, bare=bare, reference=reference)
 
 
-def batches(size: int, total: int) -> Iterator[slice]:
-    return (slice(start, start + size) for start in range(0, total, size))
+def side_by_side(items: Sequence[T]) -> list[Sequence[T]]:
+    """The items in runs that each fit across a page."""
+    return [items[start : start + SIDE_BY_SIDE_IN_FULL] for start in range(0, len(items), SIDE_BY_SIDE_IN_FULL)]
+
+
+def unfolded_rows(ranks: Sequence[Any]) -> list[int] | None:
+    """Of more than 20 rows, the ten that rank first are shown, and the others are folded."""
+    return sorted(range(len(ranks)), key=ranks.__getitem__)[:UNFOLDED] if len(ranks) > _MOST_UNFOLDED else None
 
 
 def _brackets(report: Report) -> list[Words]:
@@ -61,11 +68,8 @@ def matrices(report: Report) -> Iterator[Element]:
         [model.name, *(numbers.count(getattr(table, cell)) for cell in phrasing.CELL_ORDER), _threshold(model)]
         for model, table in found
     ]
-    header: list[Words] = [
-        Message("text.model"),
-        *map(str.upper, phrasing.CELL_ORDER),
-        Message("text.threshold-column"),
-    ]
+    cells = map(str.upper, phrasing.CELL_ORDER)
+    header: list[Words] = [Message("text.model"), *cells, Message("text.threshold-column")]
     positive, negative = phrasing.class_names(data.classes)
     notes = [Message("text.cell-legend", positive=positive, negative=negative)]
     yield Table(Message("text.matrices"), header, rows, "<>>>>", notes + phrasing.notes_on_cells(data))
@@ -147,11 +151,8 @@ def other_metrics(report: Report) -> Iterator[Table]:
 def nearest_thresholds(report: Report) -> Iterator[Table]:
     """For each operating point, the observed score that comes nearest to it, and the rates that it gives."""
     rates, models = ("recall", "fpr", "precision"), [model for model in report.models if model.points]
-    header = [
-        Message("points.table.point"),
-        Message("text.threshold-column"),
-        *(Message(f"points.table.{rate}") for rate in rates),
-    ]
+    header = [Message("points.table.point"), Message("text.threshold-column")]
+    header += [Message(f"points.table.{rate}") for rate in rates]
     for model in models:
         points = {name.partition("@")[2]: point for name, point in model.points.items()}
         rows: list[list[TableCell]] = []
@@ -213,24 +214,24 @@ def overview(report: Report, models: Sequence[Model]) -> Iterator[Table]:
     rows = [[model.name, *(value_of(model, name) for name in names)] for model in models]
     ordered = find_metric(names[0]).better != "neither"
     notes = _brackets(report) + [Message("page.best-first", metric=noun(names[0]))] * ordered
-    yield Table(title, header, rows, notes=notes, unfolded=range(UNFOLDED) if len(rows) > MOST_UNFOLDED else None)
+    yield Table(title, header, rows, notes=notes, unfolded=unfolded_rows(range(len(rows))))
 
 
 def every_metric(report: Report, models: Sequence[Model]) -> Iterator[Table]:
     """Every metric by family, with its meaning, for a few models at a time."""
-    for part in batches(SIDE_BY_SIDE_IN_FULL, len(models)):
+    for later, part in enumerate(side_by_side(models)):
         rows: list[list[TableCell]] = []
-        for family, names in groupby(in_order(name for model in models[part] for name in model.metrics), _family):
+        for family, names in groupby(in_order(name for model in part for name in model.metrics), _family):
             rows.append([Message(f"text.families.{family}")])
             for name in names:
-                meaning = None if part.start else find_metric(name).about("meaning")
+                meaning = None if later else find_metric(name).about("meaning")
                 label = Styled(label_of(report, name), "bold" if name in report.headline else None, meaning)
-                rows.append([label, *(value_of(model, name) for model in models[part]), *_trivial(report, name)])
+                rows.append([label, *(value_of(model, name) for model in part), *_trivial(report, name)])
         header: list[Words | Styled] = [Message("text.metric")]
-        for model in models[part]:
+        for model in part:
             own = Message("page.own-threshold", threshold=model.scale.text(model.threshold))
             header.append(Styled(model.name, aside=None if model.threshold is None else own))
-        title = Message("page.every-metric-of", models=[model.name for model in models[part]])
+        title = Message("page.every-metric-of", models=[model.name for model in part])
         yield _with_trivial(Table(title, header, rows, notes=_brackets(report)))
 
 
@@ -240,10 +241,6 @@ def every_metric(report: Report, models: Sequence[Model]) -> Iterator[Table]:
 def leading_differences(report: Report) -> Sequence[Difference]:
     found = [each for name in report.headline for each in report.comparisons if each.metric == name]
     return found or report.comparisons
-
-
-def pair_of(difference: Difference) -> Message:
-    return Message("text.against", model=difference.model, baseline=difference.baseline)
 
 
 def difference_table(
@@ -272,7 +269,7 @@ def differences(report: Report, shown: Sequence[Difference], full: bool) -> Iter
     notes = [Message("page.differences")] * full + [Message("page.untested")] * (full and level(report) is None)
     if any(each.verdict == "cannot-tell" and each.p_value is not None for each in shown):
         notes.append(Message("text.cannot-tell-legend"))
-    notes += few_errors_note(report, shown)
+    notes += [Message("text.few-errors")] * any(rests_on_few_errors(each, report.method.level) for each in shown)
     if len(pairs) > 1 and any(each.p_adjusted is not None for each in shown):
         notes.append(Message("text.holm"))
     found = [_pair_table(report, group, in_words=full and level(report) is not None) for group in pairs.values()]
@@ -285,14 +282,11 @@ def differences(report: Report, shown: Sequence[Difference], full: bool) -> Iter
     yield from (last._replace(notes=[*last.notes, *notes]) for last in found[-1:])
 
 
-def few_errors_note(report: Report, shown: Iterable[Difference]) -> list[Message]:
-    return [Message("text.few-errors")] * any(rests_on_few_errors(each, report.method.level) for each in shown)
-
-
 def _pair_table(report: Report, group: Sequence[Difference], in_words: bool) -> Table:
     """One model's differences in each metric."""
     lines = [(label_of(report, each.metric), each) for each in group]
-    table = difference_table(report, pair_of(group[0]), Message("text.metric"), lines)
+    title = Message("text.against", model=group[0].model, baseline=group[0].baseline)
+    table = difference_table(report, title, Message("text.metric"), lines)
     return table._replace(notes=list(_in_words(group))) if in_words else table
 
 
@@ -302,7 +296,7 @@ def _metric_table(report: Report, metric: str, shown: Sequence[Difference]) -> T
     lines = [(model.name, found[model.name]) for model in best_first(report) if model.name in found]
     title = Message("text.against", model=label_of(report, metric), baseline=shown[0].baseline)
     table = difference_table(report, title, Message("text.model"), lines)
-    return table._replace(look="forest", unfolded=range(UNFOLDED) if len(lines) > MOST_UNFOLDED else None)
+    return table._replace(look="forest", unfolded=unfolded_rows(range(len(lines))))
 
 
 def _in_words(group: Sequence[Difference]) -> Iterator[Message]:

@@ -4,29 +4,29 @@ Segments stay in their own order, since a ranking would mostly be one of noise. 
 are folded away do those of most concern come first.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import product
+
+import numpy as np
 
 from fourfold.advice.guide import best_first
 from fourfold.advice.phrases import noun, segment_name
 from fourfold.advice.sizes import classes_needed, is_small
+from fourfold.advice.summary import rests_on_few_errors
 from fourfold.analyses.report.metric_tables import (
-    MOST_UNFOLDED,
     SIDE_BY_SIDE_IN_FULL,
-    UNFOLDED,
-    batches,
     difference_table,
-    few_errors_note,
     label_of,
     level,
-    pair_of,
+    side_by_side,
+    unfolded_rows,
     value_of,
 )
 from fourfold.metrics.names import find_metric
 from fourfold.render import charts, phrasing
 from fourfold.render.document import Element, Items, Styled, Table, TableCell, Topic, Value, Words
 from fourfold.results import numbers
-from fourfold.results.report import Differences, Gap, Model, Report, Segment
+from fourfold.results.report import Data, Differences, Gap, Model, Report, Segment
 from fourfold.wording import Message
 
 _MOST_FOR_ONE, _MOST_FOR_SEVERAL = 4, 2
@@ -43,13 +43,12 @@ def _by_segment(report: Report) -> Sequence[str]:
     return [name for name in report.headline if name in first or (name == "specificity" and "recall" in first)]
 
 
-def _marked_name(name: str, segment: Segment, needed: set[str]) -> TableCell:
+def _label(name: str, data: Data, needed: set[str]) -> TableCell:
     words = segment_name(name)
-    return Styled(Message("text.flagged", segment=words), "warning") if is_small(segment.data, needed) else words
+    return Styled(Message("text.flagged", segment=words), "warning") if is_small(data, needed) else words
 
 
-def _size(segment: Segment) -> str:
-    data = segment.data
+def _size(data: Data) -> str:
     return f"{numbers.count(data.positives if data.labelled is None else data.labelled)}/{numbers.count(data.n)}"
 
 
@@ -57,34 +56,24 @@ def _size_header(report: Report) -> Message:
     return Message("text.segment-size" if report.data.labelled is None else "designs.partial.segment-size")
 
 
-def _unfolded(segments: Sequence[Segment], concern: Callable[[int], float]) -> list[int] | None:
-    """Of many segments, those to show at once: the ones of most concern, and then the largest."""
-    if len(segments) <= MOST_UNFOLDED:
-        return None
-    return sorted(range(len(segments)), key=lambda at: (-concern(at), -segments[at].data.n))[:UNFOLDED]
-
-
-def _shortfall(report: Report, segment: Segment, metric: str) -> float:
-    """How far the segment's whole interval lies on the bad side of the value for all rows, in the worst model."""
-    gaps = [0.0]
-    for whole, own in zip(report.models, segment.models, strict=True):
-        estimate = own.metrics.get(metric)
-        if estimate and estimate.low is not None and estimate.high is not None:
-            overall = whole.metrics[metric].value
-            gaps.append(estimate.low - overall if find_metric(metric).better == "lower" else overall - estimate.high)
-    return max(gaps)
+def _weakest(report: Report, by: str, metric: str) -> list[int] | None:
+    """Of many segments, those whose whole interval lies furthest on the bad side of all the rows, then the largest."""
+    segments, lead = report.segments[by], np.zeros(len(report.segments[by]))
+    for model in (model for model in report.models if metric in model.metrics):
+        own, overall = segments.estimates[model.name][metric], model.metrics[metric].value
+        with np.errstate(invalid="ignore"):
+            lead = np.fmin(lead, overall - own.low if find_metric(metric).better == "lower" else own.high - overall)
+    return unfolded_rows([(each, -data.n) for each, data in zip(lead, segments.data, strict=True)])
 
 
 def _segment_table(report: Report, title: Message, by: str, columns: Sequence[tuple[Words, str, str]]) -> Table:
     """Each column is a header, the name of a model, and a metric."""
-    segments, needed = list(report.segments[by].values()), classes_needed(metric for *_, metric in columns)
-    rows = []
+    rows, needed = [], classes_needed(metric for *_, metric in columns)
     for name, segment in report.segments[by].items():
         values = [value_of(segment.model(model), metric) for _, model, metric in columns]
-        rows.append([_marked_name(name, segment, needed), _size(segment), *values])
+        rows.append([_label(name, segment.data, needed), _size(segment.data), *values])
     header = [by, _size_header(report), *(words for words, _, _ in columns)]
-    unfolded = _unfolded(segments, lambda at: _shortfall(report, segments[at], columns[0][2]))
-    return Table(title, header, rows, "<>", unfolded=unfolded)
+    return Table(title, header, rows, "<>", unfolded=_weakest(report, by, columns[0][2]))
 
 
 def _table_of_model(report: Report, by: str, model: Model, metrics: Sequence[str]) -> Table:
@@ -122,25 +111,23 @@ def segment_forests(report: Report, models: Sequence[Model]) -> Iterator[Element
         others = [name for name in _by_segment(report) if name != metric][:SIDE_BY_SIDE_IN_FULL]
         yield from _key_metrics_by(report, by, others, models[:SIDE_BY_SIDE_IN_FULL])
         for model in models if cells <= _MOST_FOLDED_CELLS else ():
-            parts = batches(SIDE_BY_SIDE_IN_FULL, len(model.metrics))
-            found = [_table_of_model(report, by, model, list(model.metrics)[part]) for part in parts]
+            found = [_table_of_model(report, by, model, part) for part in side_by_side(list(model.metrics))]
             yield Topic(Message("page.every-metric", model=model.name, column=by), found, folded=True)
 
 
 def _forest(report: Report, by: str, metric: str, drawn: Sequence[Model]) -> Table:
     named, needed = len(report.models) > 1, classes_needed([metric])
-    segments = list(report.segments[by].values())
-    parts = [(_marked_name(name, segment, needed), segment) for name, segment in report.segments[by].items()]
+    parts = [(_label(name, segment.data, needed), segment) for name, segment in report.segments[by].items()]
     parts.insert(0, (Styled(Message("gate.all-rows"), "bold"), Segment(report.data, report.models)))
     rows = []
     for name, segment in parts:
         for model in drawn:
             value = value_of(segment.model(model.name), metric, reference=model.metrics[metric].value)
-            start = [name, _size(segment)] if model is drawn[0] else ["", ""]
+            start = [name, _size(segment.data)] if model is drawn[0] else ["", ""]
             rows.append([*start, *[model.name] * named, value])
     values = phrasing.value_header(level(report))
     header: list[Words] = [by, _size_header(report), *[Message("text.model")] * named, values]
-    notes, unfolded = [], _unfolded(segments, lambda at: _shortfall(report, segments[at], metric))
+    notes, unfolded = [], _weakest(report, by, metric)
     if unfolded:
         notes.append(Message("page.weak-first"))
         unfolded = [(at + 1) * len(drawn) + line for at in (-1, *unfolded) for line in range(len(drawn))]
@@ -179,25 +166,23 @@ def setbacks(report: Report) -> Iterator[Table]:
 
 def _segment_difference_table(report: Report, by: str, found: Differences, shown: Sequence[int]) -> Table:
     """One model's differences in one metric, in the segments whose numbers are `shown`."""
-    names, needed = [report.segments[by].names[at] for at in shown], classes_needed([found.metric])
-    segments = [report.segments[by][name] for name in names]
-    lines = [(_marked_name(names[row], segments[row], needed), found.at(at)) for row, at in enumerate(shown)]
-    title = Message("text.on", pair=pair_of(lines[0][1]), metric=_metric_by(report, found.metric, by))
-    table = difference_table(report, title, by, lines)
-    unfolded = _unfolded(segments, lambda at: {"worse": 2, "better": 1}.get(lines[at][1].verdict, 0))
+    names, data, needed = report.segments[by].names, report.segments[by].data, classes_needed([found.metric])
+    lines, verdicts = [(_label(names[at], data[at], needed), found.at(at)) for at in shown], found.verdicts
+    pair = Message("text.against", model=found.model, baseline=found.baseline)
+    title = Message("text.on", pair=pair, metric=_metric_by(report, found.metric, by))
+    unfolded = unfolded_rows([(verdicts[at] != "worse", verdicts[at] != "better", -data[at].n) for at in shown])
     notes = [Message("text.holm-segments")] if level(report) else []
-    notes += few_errors_note(report, (each for _, each in lines))
+    notes += [Message("text.few-errors")] * any(rests_on_few_errors(each, report.method.level) for _, each in lines)
     if unfolded and level(report):  # The rows that show are the extreme ones, so a tally keeps them in proportion.
-        verdicts = [each.verdict for _, each in lines]
-        tally = {"worse": verdicts.count("worse"), "better": verdicts.count("better")}
+        tally = {verdict: sum(each.verdict == verdict for _, each in lines) for verdict in ("worse", "better")}
         notes.insert(0, Message("text.tally", total=len(lines), **tally))
-    return table._replace(look="forest", unfolded=unfolded, notes=notes)
+    return difference_table(report, title, by, lines)._replace(look="forest", unfolded=unfolded, notes=notes)
 
 
 def segment_legend(report: Report, points_to_more: bool) -> Iterator[Element]:
     items: list[tuple[Words | Styled, Words]] = []
     needed = classes_needed(_by_segment(report) if points_to_more else report.metric_names)
-    if any(is_small(segment.data, needed) for segments in report.segments.values() for segment in segments.values()):
+    if any(is_small(data, needed) for segments in report.segments.values() for data in segments.data):
         items.append((Styled("!", "warning"), Message("text.small-segment")))
     if points_to_more and report.segments and len(_by_segment(report)) < len(report.metric_names):
         items.append(("-", Message("text.more-by-segment")))
