@@ -7,10 +7,9 @@ import pytest
 from support.reading import read, refused, saved
 
 import fourfold as ff
-from fourfold.data.roles import Field
-from fourfold.engines.database import connect
+from fourfold.data.roles import Field, Request
 from fourfold.io.access import Access
-from fourfold.io.opening import Files
+from fourfold.io.load import load
 
 
 def part(path, *scores, kind=np.float64):
@@ -61,8 +60,8 @@ def test_a_pattern_keeps_files_with_an_underscore_and_passes_over_other_folders(
 
 @pytest.mark.parametrize(("given", "rows"), [("*.parquet", (1, 3)), ("b.parquet/*", ()), (".", ())])
 def test_stacked_files_are_counted_apart_and_the_parts_of_a_folder_together(runs, given, rows):
-    with connect() as db, Files(db, str(runs / given), Access()).read([Field("y", "truth")], ["y"]) as table:
-        assert table.rows_by_file() == rows
+    with load(str(runs / given), Request((Field("y", "truth"), Field("p", "score"))), ["y", "p"], Access()) as loaded:
+        assert loaded.file_rows == rows
 
 
 def test_a_folder_with_files_of_several_kinds_is_not_a_table(tmp_path):

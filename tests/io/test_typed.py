@@ -36,6 +36,7 @@ WRITERS = {
     "sav": pyreadstat.write_sav,
     "zsav": lambda frame, path: pyreadstat.write_sav(frame, path, compress=True),
     "dta": lambda frame, path: frame.to_stata(path, write_index=False, version=118),
+    "sas7bdat": pyreadstat.write_sas7bdat,
     "xpt": pyreadstat.write_xport,
     "feather": lambda frame, path: frame.to_feather(path, chunksize=2),
     "arrow": write_stream,
@@ -50,15 +51,16 @@ def written(folder, suffix, frame=FRAME):
 
 def stored(data, column):
     """The cells of a column as the reader hands them over, and what is declared about it."""
-    with connect() as database, Files(database, data, Access()).read([Field(column, "by")], [column]) as raw:
-        cells = raw.run(lambda source: database.connection.execute(f"FROM {source}").fetchall())
-        return [cell for (cell,) in cells], raw.declared[0]
+    with connect() as database:
+        raw = Files(database, data, Access()).read([Field(column, "by")], [column])
+        return [cell for batch in raw.read(list, []) for cell in batch[0].to_pylist()], raw.declared(0)
 
 
 @pytest.mark.parametrize("suffix", WRITERS)
 def test_each_format_is_told_by_its_bytes_and_gives_the_same_rows(tmp_path, monkeypatch, suffix):
     monkeypatch.setattr(typed, "_READSTAT_CELLS", 4)
-    monkeypatch.setattr(typed, "_BATCH_ROWS", 2)
+    monkeypatch.setattr(typed, "ROWS_AT_ONCE", 2)
+    monkeypatch.setattr(typed, "_NUMBERS_AT_ONCE", 2)
     path = written(tmp_path, suffix).rename(tmp_path / "no-suffix")
     assert read(path, truth="Y", score="@3") == ROWS
     assert stored(path, "site")[0] == list(FRAME.site)
@@ -81,6 +83,7 @@ def test_the_columns_of_each_format_are_listed(tmp_path, suffix):
 
 
 def test_a_column_that_is_empty_in_the_first_batch_keeps_its_later_values(tmp_path, monkeypatch):
+    monkeypatch.setattr(typed, "HEAD_ROWS", 2)
     monkeypatch.setattr(typed, "_READSTAT_CELLS", 4)
     path = written(tmp_path, "sav", FRAME.assign(p=[np.nan, np.nan, 0.1 + 0.2]))
     assert read(path, drop_missing=True) == ([True], [0.1 + 0.2])

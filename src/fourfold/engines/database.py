@@ -84,7 +84,7 @@ def connect() -> Iterator[Database]:
             raise KeyboardInterrupt from None
         if is_disk_full(error):
             raise refusal("files.disk-full", folder=tempfile.gettempdir()) from error
-        if isinstance(error, duckdb.OutOfMemoryException):
+        if str(error).startswith("Out of Memory"):
             raise refusal("files.out-of-memory") from error
         raise
 
@@ -99,7 +99,8 @@ def in_bytes(memory_limit: str | int) -> int:
 
 
 def is_interrupt(error: Exception) -> bool:
-    return isinstance(error, duckdb.InterruptException) or str(error) == "Query interrupted"
+    """Known by its text, which is all that Arrow passes on of DuckDB's errors."""
+    return str(error).startswith(("Query interrupted", "INTERRUPT"))
 
 
 def is_disk_full(error: Exception) -> bool:
@@ -111,4 +112,4 @@ def is_disk_full(error: Exception) -> bool:
 
 def blames_input(error: Exception) -> bool:
     """Whether a failed read says something about the file, and not about the machine or the user's patience."""
-    return not (is_interrupt(error) or is_disk_full(error) or isinstance(error, duckdb.OutOfMemoryException))
+    return not (is_interrupt(error) or is_disk_full(error) or str(error).startswith("Out of Memory"))

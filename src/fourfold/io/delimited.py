@@ -8,16 +8,29 @@ import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Literal
 
 from fourfold.core.errors import InputError, refusal
 from fourfold.core.progress import announce
 from fourfold.data.roles import Notation
 from fourfold.engines.database import Database
-from fourfold.io.layout import TOTAL, Head, Place, Record, find_header, is_blank, named_width, open_rows, without_totals
+from fourfold.io.layout import (
+    TOTAL,
+    TOTAL_STEMS,
+    Head,
+    Place,
+    Record,
+    find_header,
+    is_blank,
+    named_width,
+    open_rows,
+    without_totals,
+)
 from fourfold.io.names import Reference, usable_names
 from fourfold.io.nested import in_text, literal
-from fourfold.io.part import HEAD_ROWS, Body, OpenFile, Scan, SqlColumn
+from fourfold.io.raw import HEAD_ROWS, Body, OpenFile, Stored, query_batches, scan
 from fourfold.io.unpack import MAX_ROW_BYTES, File, read_lines
 from fourfold.wording import Message
 
@@ -66,20 +79,21 @@ def copy_rows(
         writer = csv.writer(out, quoting=csv.QUOTE_ALL)
         writer.writerow(["line", *positions])
         writer.writerows([line, *map(cells.__getitem__, positions)] for line, cells in rows)
-    in_copy = [reference._replace(position=at) for at, reference in enumerate(references, 1)]
-    scan = _scan(len(positions) + 1, in_copy, "delim = ',', header = true, parallel = false", semicolons)
-    lines = f"SELECT k0::BIGINT FROM {scan.source(database, path)} LIMIT 1"
-    return Body(scan, path, lambda row: place(database.first(f"{lines} OFFSET {row}")[0]))
+    source = _read_csv(database, path, len(positions) + 1, "delim = ',', header = true, parallel = false")
+    cells = [in_text(f"k{at}", reference.steps) for at, reference in enumerate(references, 1)]
+    return Body(
+        dict.fromkeys(references, Stored(declared=Notation(semicolons=semicolons))),
+        partial(query_batches, database, cells, source),
+        lambda row: place(database.first(f"SELECT k0::BIGINT FROM {source} LIMIT 1 OFFSET {row}")[0]),
+    )
 
 
-def _scan(width: int, references: Sequence[Reference], options: str, semicolons: bool) -> Scan:
+def _read_csv(database: Database, path: Path, width: int, options: str) -> str:
     """Cells as text. Left to itself DuckDB guesses types from the first rows, and rounds what does not fit."""
     types = ", ".join(f"k{at}: 'VARCHAR'" for at in range(width))
     options += f", columns = {{{types}}}, auto_detect = false, strict_mode = true, compression = 'none'"
     options += f""", quote = '"', escape = '"', max_line_size = {_MAX_LINE}, buffer_size = {4 * _MAX_LINE}"""
-    declared = Notation(semicolons=semicolons)
-    columns = {name: SqlColumn(in_text(f"k{at}", steps), declared=declared) for name, at, steps in references}
-    return Scan("read_csv", options, range(width), columns)
+    return scan(database, "read_csv", path, options)
 
 
 def _find_delimiter(file: File, lines: list[str], names: Sequence[str], has_header: bool) -> tuple[str, Head]:
@@ -140,18 +154,20 @@ class _Rows:
             with self.file.path.open("rb") as stream, (path := self.database.new_file()).open("wb") as out:
                 stream.seek(len("".join(self.above).encode()) + 3 * self.file.start().startswith(codecs.BOM_UTF8))
                 shutil.copyfileobj(stream, out)
-        doubts = _may_be_total(cells, first_rows)
+        doubts = _may_be_total(cells, first_rows) if _mentions_total(path, len(self.above) == 1) else ["false"]
         # In a TSV, a quote that encloses a tab or a line break may be a stray one.
         doubts += [rf"regexp_matches(concat({', '.join(cells)}), '[\t\r\n]')"] * (self.delimiter == "\t")
-        # Rows of empty cells are skipped. The other cells are looked at only where the truth seems empty.
+        # Rows of empty cells are skipped. The other cells are looked at only where the truth may be empty.
         truth = cells[self.references[0].position if self.references else 0]
         is_row = (
-            f"CASE WHEN {' OR '.join(doubts)} THEN error('doubtful') WHEN trim({truth}) > '!' THEN true "
-            f"ELSE regexp_matches(concat({', '.join(cells)}), '{_NOT_SPACE}') END"
+            f"CASE WHEN {' OR '.join(doubts)} THEN error('doubtful') WHEN {truth} BETWEEN '!' AND '~' THEN true "
+            f"WHEN trim({truth}) > '!' THEN true ELSE regexp_matches(concat({', '.join(cells)}), '{_NOT_SPACE}') END"
         )
         options = f"delim = '{self.delimiter}', header = {len(self.above) == 1}"
-        scan = _scan(self.width, self.references, options, self.delimiter == ";")
-        return Body(scan._replace(where=is_row), path, self._locate, self.copied)
+        source = f"{_read_csv(self.database, path, self.width, options)} WHERE {is_row}"
+        asked = [in_text(cells[reference.position], reference.steps) for reference in self.references]
+        columns = dict.fromkeys(self.references, Stored(declared=Notation(semicolons=self.delimiter == ";")))
+        return Body(columns, partial(query_batches, self.database, asked, source), self._locate, self.copied)
 
     def copied(self) -> Body:
         """The rows as Python reads them, in the first way of quoting that fits the whole file."""
@@ -194,6 +210,16 @@ class _Rows:
                 expected, place = least - self.has_row_names, self.file.line(line)
                 raise refusal("files.wide-line", place=place, cells=named_width(cells), expected=expected)
             yield line, cells
+
+
+def _mentions_total(path: Path, has_header: bool) -> bool:
+    """A search of the bytes, which spares most files a slower look at each row. That for one byte is the quickest."""
+    with path.open("rb") as stream:
+        stream.read(len(re.split(b"[\r\n]", stream.peek())[0]) * has_header)
+        while piece := (stream.read(1 << 18) + stream.readline(_MAX_LINE)).lower():
+            if any(all(byte in piece for byte in word) and word in piece for word in map(str.encode, TOTAL_STEMS)):
+                return True
+    return False
 
 
 def _may_be_total(cells: list[str], first_rows: Sequence[Record]) -> list[str]:

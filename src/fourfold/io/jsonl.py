@@ -11,11 +11,11 @@ from typing import Any
 
 import duckdb
 
-from fourfold.core.errors import refusal
-from fourfold.engines.database import Database, blames_input
+from fourfold.core.errors import InputError, refusal
+from fourfold.engines.database import Database
 from fourfold.io.names import Reference, find_references, fold, readings
 from fourfold.io.nested import ABSENT, MAX_DEPTH, in_text, json_text, leaves, reach, refuse_unless_single
-from fourfold.io.part import HEAD_ROWS, Body, OpenFile, Scan, SqlColumn
+from fourfold.io.raw import HEAD_ROWS, Body, OpenFile, Stored, query_batches, scan
 from fourfold.io.unpack import MAX_ROW_BYTES, File, read_lines, refusing_damage
 from fourfold.wording import Message
 
@@ -26,13 +26,10 @@ _ESCAPES = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORE
 def open_json(database: Database, file: File, names: Sequence[str]) -> OpenFile:
     try:
         header, head = _read_head(database, file, names)
-    except (duckdb.Error, UnicodeError) as error:
-        if not blames_input(error):
-            raise
+    except InputError:
         _refuse_whole(file, names)
         file = _mended(database, file, [])
-        with refusing_damage(file):
-            header, head = _read_head(database, file, names)
+        header, head = _read_head(database, file, names)
     if len(head) == 1:
         _refuse_whole(file, names)
     if not header:
@@ -40,21 +37,23 @@ def open_json(database: Database, file: File, names: Sequence[str]) -> OpenFile:
         _mended(database, file, [])
         raise refusal("files.empty", file=file.name)
 
-    def read(references: Sequence[Reference]) -> Body:
+    def read(references: Sequence[Reference], own: File = file) -> Body:
         keys = sorted({header[reference.position] for reference in references}) or header[:1]
-        stored = ", ".join('"' + key.replace('"', '""') + "\": 'JSON'" for key in keys)
-        scan, columns = Scan("read_json", f"{_options(file)}, records = true, columns = {{{stored}}}", keys), {}
+        types = ", ".join('"' + key.replace('"', '""') + "\": 'JSON'" for key in keys)
+        table = scan(database, "read_json", own.path, f"{_options(file)}, records = true, columns = {{{types}}}")
+        source, cells = f"{table} AS part({', '.join(f'k{at}' for at in range(len(keys)))})", []
         for reference in references:
-            name, at, steps = reference
-            cell, cells = f"k{keys.index(header[at])}", [record.get(header[at], {}) for record in head]
-            columns[name] = SqlColumn(in_text(json_text(cell), steps)) if steps else SqlColumn(cell, "JSON")
+            _, at, steps, is_id = reference
+            # The id 7.0 is the id 7, which pandas made a float because another row has none.
+            cells.append(in_text(json_text(f"k{keys.index(header[at])}", not (is_id or steps)), steps))
+            values = [record.get(header[at], {}) for record in head]
             # A field may first appear in a later record. A faulty line on the way is found when the rows are read.
             with suppress(duckdb.InvalidInputException):
-                found = f"FROM {scan.source(database, file.path)} AND {columns[name].sql} NOT NULL LIMIT 1"
-                if any(reach(it, steps) is not ABSENT for it in cells) or not database.first(found):
-                    refuse_unless_single(reference, cells)
-        body = Body(scan._replace(columns=columns), file.path, partial(_place, file))
-        return body._replace(mend=lambda: body._replace(path=_mended(database, file, keys).path))
+                found = f"SELECT 1 FROM {source} WHERE {cells[-1]} NOT NULL LIMIT 1"
+                if any(reach(it, steps) is not ABSENT for it in values) or not database.first(found):
+                    refuse_unless_single(reference, values)
+        columns, batches = dict.fromkeys(references, Stored()), partial(query_batches, database, cells, source)
+        return Body(columns, batches, partial(_place, file), lambda: read(references, _mended(database, file, keys)))
 
     return OpenFile(file, header, read, lambda: ([record.get(key) for key in header] for record in head))
 
@@ -66,15 +65,19 @@ def _options(file: File) -> str:
 def _objects(database: Database, file: File, skips_faults: bool = False) -> str:
     """SQL for the records as the column k0. With `skips_faults`, a line that is no JSON gives NULL."""
     options = f"{_options(file)}, ignore_errors = {skips_faults}"
-    return Scan("read_json_objects", options, ("JSON",)).source(database, file.path)
+    return f"{scan(database, 'read_json_objects', file.path, options)} AS part(k0)"
 
 
 def _read_head(database: Database, file: File, names: Sequence[str]) -> tuple[list[str], list[dict[str, Any]]]:
     """The keys and the first records. Later records are searched for keys only if the first lack one of the names."""
-    objects, run = f"{_objects(database, file)} AND starts_with(ltrim(k0), '{{')", database.connection.execute
+
+    def select(query: str) -> list[str]:
+        with refusing_damage(file):
+            return [text for (text,) in database.connection.execute(query).fetchall()]
+
+    objects = f"{_objects(database, file)} WHERE starts_with(ltrim(k0), '{{')"
     try:
-        texts = run(f"SELECT json(k0) FROM {objects} LIMIT {HEAD_ROWS}").fetchall()
-        head = [json.loads(text, parse_int=str) for (text,) in texts]
+        head = [json.loads(it, parse_int=str) for it in select(f"SELECT json(k0) FROM {objects} LIMIT {HEAD_ROWS}")]
         # Walking the records refuses those that are nested too deep.
         list(leaves(str(file.name), dict(enumerate(head)), depth=-2))
     except RecursionError:
@@ -82,7 +85,7 @@ def _read_head(database: Database, file: File, names: Sequence[str]) -> tuple[li
     keys = [key for record in head for key in record]
     known = set(map(fold, {*keys, *file.folders}))
     if not all(any(fold(column) in known for column, _ in readings(name)) for name in names):
-        keys += [key for (key,) in run(f"SELECT DISTINCT unnest(json_keys(k0)) FROM {objects} ORDER BY 1").fetchall()]
+        keys += select(f"SELECT DISTINCT unnest(json_keys(k0)) FROM {objects} ORDER BY 1")
     return list(dict.fromkeys(keys)), head
 
 

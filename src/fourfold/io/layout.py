@@ -10,7 +10,7 @@ from fourfold.core.errors import InputError, refusal
 from fourfold.data.cells import BOOLEANS, NO_VALUE, as_limit, as_number
 from fourfold.data.labels import shorten
 from fourfold.io.names import Reference, find_references, fold, is_position, listing, readings
-from fourfold.io.part import HEAD_ROWS, Body, OpenFile
+from fourfold.io.raw import HEAD_ROWS, Body, OpenFile
 from fourfold.io.unpack import File
 from fourfold.wording import Message, Option
 
@@ -34,6 +34,8 @@ TOTAL = re.compile(
     f"|(?P<group>.{{1,60}}?) (?:{_SURE_TOTAL}|{_LIKELY_TOTAL})) ".replace(" ", "[\\s\xa0\u3000]*")
 )
 """A title that may be that of a total. A space in these patterns stands for any number of spaces of any kind."""
+TOTAL_STEMS = ("total", "sum", "mean", "average", "overall", "計", "均", "数", "体", "ｔ", "Ｔ")
+"""Each such title has one of these, once its ASCII letters are in lower case."""
 
 
 class Head(NamedTuple):

@@ -25,6 +25,8 @@ class Reference(NamedTuple):
     position: int
     """The column's place in the header."""
     steps: Steps = ()
+    is_id: bool = False
+    """Whether the cells name cases or clusters."""
 
 
 def fold(name: object) -> str:

@@ -25,11 +25,8 @@ MAX_DEPTH = 100
 def reach(value: Any, steps: Steps) -> Any:
     """The item of a Python value that the steps lead to."""
     for step in steps:
-        if hasattr(value, "toArray"):
-            value = value.toArray()
-        if isinstance(value, Mapping) and isinstance(step, int) and list(value) == VECTOR:
-            value = _vector_item(value, step)
-        elif isinstance(value, Mapping):
+        value = _dense(value) if isinstance(step, int) else value
+        if isinstance(value, Mapping):
             value = value.get(step, value.get(str(step), ABSENT))
         elif isinstance(value, list | tuple | np.ndarray) and isinstance(step, int) and step < len(value):
             value = value[step]
@@ -42,12 +39,7 @@ def leaves(name: str, value: Any, depth: int = 0) -> Iterator[tuple[str, Any]]:
     """The single values inside a cell, each with the name that reaches it. Of a list, only the first few."""
     if depth > MAX_DEPTH:
         raise refusal("files.too-deep", where=shorten(name), limit=MAX_DEPTH)
-    if hasattr(value, "toArray"):
-        value = value.toArray()
-    if isinstance(value, Mapping) and list(value) == VECTOR:
-        size = value["size"] or len(value["values"])
-        value = [_vector_item(value, at) for at in range(min(size, _ITEMS_SHOWN))]
-    if isinstance(value, Mapping):
+    if isinstance(value := _dense(value), Mapping):
         for key, item in value.items():
             yield from leaves(f"{name}.{key}", item, depth + 1)
     elif isinstance(value, list | tuple | np.ndarray):
@@ -59,7 +51,7 @@ def leaves(name: str, value: Any, depth: int = 0) -> Iterator[tuple[str, Any]]:
 
 def refuse_unless_single(reference: Reference, cells: Sequence[Any]) -> None:
     """The steps must lead somewhere in these cells, and where they first do, to a single value."""
-    name, _, steps = reference
+    name, steps = reference.name, reference.steps
     items = (reach(cell, steps) for cell in cells)
     if (found := next((item for item in items if item is not ABSENT), ABSENT)) is ABSENT:
         column = name.removesuffix(_spelt(steps))
@@ -75,7 +67,7 @@ def follow(reference: Reference, cell: T, kind: Any, ways: Mapping[str, Callable
     `ways` has an engine's expression for one step into a "vector", "map", "list" and "struct" (by a field's position
     and name), and perhaps for all the remaining steps into "text".
     """
-    name, _, steps = reference
+    name, steps = reference.name, reference.steps
     kind = storage(kind)
     for at, step in enumerate(steps):
         keys = [field.name for field in getattr(kind, "fields", ())]
@@ -147,11 +139,15 @@ def json_text(value: str, as_written: bool = False) -> str:
     return f"(CASE {string} {whole} ELSE nullif({text}, 'null') END)"
 
 
-def _vector_item(vector: Mapping[str, Any], at: int) -> Any:
-    if vector["type"] == 1:
-        return reach(vector["values"], (at,))
-    stored = dict(zip(vector["indices"], vector["values"], strict=True))
-    return stored.get(at, 0.0) if at < vector["size"] else ABSENT
+def _dense(value: Any) -> Any:
+    """A vector of MLlib as an array, and any other value as it is."""
+    if not (isinstance(value, Mapping) and list(value) == VECTOR):
+        return value.toArray() if hasattr(value, "toArray") else value
+    if value["type"] == 1:
+        return value["values"]
+    items = np.zeros(int(value["size"]))
+    items[np.array(value["indices"], int)] = value["values"]
+    return items
 
 
 def _spelt(steps: Steps) -> str:

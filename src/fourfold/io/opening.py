@@ -2,14 +2,11 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-
-import duckdb
 
 from fourfold.core.errors import refusal
 from fourfold.core.progress import announce
@@ -19,9 +16,8 @@ from fourfold.io.access import Access
 from fourfold.io.delimited import open_delimited
 from fourfold.io.jsonl import open_json
 from fourfold.io.names import find_references, fold, is_position, listing
-from fourfold.io.part import OpenFile
 from fourfold.io.paths import STDIN, find_files, is_paths, readable
-from fourfold.io.raw import Part, RawTable
+from fourfold.io.raw import OpenFile, Part, RawTable
 from fourfold.io.unpack import MAX_ROW_BYTES, File, in_utf8, is_utf8, unpack
 from fourfold.wording import Message, Option
 
@@ -61,28 +57,18 @@ class Files:
     def columns(self) -> list[str]:
         return self.first.columns
 
-    @contextmanager
-    def read(self, fields: Sequence[Field], columns: Sequence[Any]) -> Iterator[RawTable]:
-        """One column for each field, which can be asked for once.
-
-        If a query inside the context fails because a file is corrupt, that becomes an `InputError`.
-        """
+    def read(self, fields: Sequence[Field], columns: Sequence[Any]) -> RawTable:
+        """One column for each field, which can be asked for once."""
         for asked, column in zip(fields, columns, strict=True):
             if not isinstance(column, str | int):
                 raise refusal("files.values-beside-file", column=asked.name)
-        names = list(map(str, columns))
-        parts = [_read(self.first, names)]
+        parts = [_read(self.first, fields, columns)]
         # An opened workbook holds its whole sheet in memory.
         del self.first
-        parts += [_read(self._open(path), names) for path in list(self.paths)[1:]]
+        parts += [_read(self._open(path), fields, columns) for path in list(self.paths)[1:]]
         _refuse_other_columns(parts)
         files = tuple(str(Path(path).absolute()) for path in self.paths if path != STDIN)
-        table = RawTable(self.database, fields, names, parts, list(self.paths.values()), files)
-        try:
-            yield table
-        except (duckdb.Error, UnicodeError) as error:
-            table.mend(error)
-            raise
+        return RawTable(parts, list(self.paths.values()), files)
 
     def _open(self, path: str) -> OpenFile:
         """PyArrow, calamine and pyreadstat take time to import, so each is imported when a file needs it."""
@@ -99,13 +85,13 @@ class Files:
             stems = {re.sub(r"\W|^(?=\d)", "_", Path(it).stem): readable(it) for it in self.paths}
             arrays = ", ".join(f"{stem}=numpy.load({it!r})" for stem, it in stems.items())
             raise refusal("files.one-array", file=file.name, command=f'numpy.savez("rows.npz", {arrays})')
-        from fourfold.io import parquet, typed
+        from fourfold.io import typed
 
         if file.format in _STATISTICAL:
             return typed.open_statistical(database, file, options.encoding)
         if file.format == "NumPy":
             return typed.open_numpy(database, file, self._allowance())
-        return (typed.open_arrow if file.format == "Arrow" else parquet.open_parquet)(database, file)
+        return (typed.open_arrow if file.format == "Arrow" else typed.open_parquet)(database, file)
 
     def _unpack(self, path: str) -> File:
         """The file's plain bytes, which for text are UTF-8."""
@@ -161,13 +147,14 @@ def _refuse_unused(option: str, tables: Sequence[Files]) -> None:
         raise refusal(f"files.{option}-unused", given=Option(option, value), where=tables[0].first.file.name)
 
 
-def _read(opened: OpenFile, names: Sequence[str]) -> Part:
+def _read(opened: OpenFile, fields: Sequence[Field], names: Sequence[Any]) -> Part:
     """The reader is asked only for the file's own columns, and not for those of its folders."""
     file, columns, width = opened.file, opened.columns, len(opened.header)
     where = opened.header_place or Message("files.file", file=file.name)
-    references = find_references(names, columns, where, lambda at: at < width and opened.may_nest(at))
-    body = opened.read([reference for reference in references if reference.position < width])
-    return Part(file, opened.header, {name: columns[at] for name, at, _ in references}, body)
+    found = find_references(list(map(str, names)), columns, where, lambda at: at < width and opened.may_nest(at))
+    references = [it._replace(is_id=field.is_id) for it, field in zip(found, fields, strict=True)]
+    body = opened.read([it for it in dict.fromkeys(references) if it.position < width])
+    return Part(file, opened.header, references, [columns[it.position] for it in references], body)
 
 
 def _refuse_other_columns(parts: list[Part]) -> None:
@@ -177,6 +164,6 @@ def _refuse_other_columns(parts: list[Part]) -> None:
         ours, theirs = ({fold(name): name for name in it.header} for it in (first, part))
         if odd := [name for key, name in (ours | theirs).items() if key and (key in ours) != (key in theirs)]:
             raise refusal("files.other-columns", file=part.file.name, first=first.file.name, columns=listing(odd))
-        for name, title in first.titles.items():
-            if is_position(name) and fold(title) != fold(part.titles[name]):
+        for (name, *_), one, other in zip(part.references, first.titles, part.titles, strict=True):
+            if is_position(name) and fold(one) != fold(other):
                 raise refusal("files.other-order", file=part.file.name, first=first.file.name, column=name)

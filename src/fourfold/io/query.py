@@ -1,6 +1,6 @@
 """Read tables into an engine's store, select their rows, type them and check them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
@@ -11,6 +11,7 @@ import pyarrow as pa
 from fourfold.core.progress import announce
 from fourfold.core.threads import blocks
 from fourfold.data.account import Selection
+from fourfold.data.cells import typed_number
 from fourfold.data.coercion import refuse_unused_order
 from fourfold.data.dataset import Dataset
 from fourfold.data.roles import KINDS, Block, Field, Labels, Locate, Request
@@ -18,19 +19,18 @@ from fourfold.data.rules import check
 from fourfold.data.schema import Loaded, Schema, encode
 from fourfold.data.where import Rule
 from fourfold.engines.database import Database
-from fourfold.engines.disk import Disk
+from fourfold.engines.disk import Disk, OnDisk
 from fourfold.engines.partitioned import cut, from_store
 from fourfold.engines.store import Engine, Store
 from fourfold.io.access import Access, OpenSource
 from fourfold.io.arrays import in_memory, stored_columns
-from fourfold.io.batches import Batches, batch_of
-from fourfold.io.duck import read_table
+from fourfold.io.batches import Batches, batch_of, rebatched
 from fourfold.io.frames import frame_columns
 from fourfold.io.ids import may_be_similar
 from fourfold.io.joined import InputTable, is_spark_frame
 from fourfold.io.matching import similar_in_store
 from fourfold.io.opening import Files
-from fourfold.io.raw import RawTable
+from fourfold.io.raw import TEXT, RawTable
 from fourfold.io.select import Selected
 from fourfold.io.staging import Plan, survey_table
 
@@ -61,7 +61,7 @@ def open_tables(
 ) -> OpenSource:
     """With a Spark `session`, all is done on its workers."""
     tables, columns = [table for table, _ in pairs], _columns_needed(request)
-    raws = [stack.enter_context(files.read(it.fields, it.columns)) if files else None for it, files in pairs]
+    raws = [files.read(it.fields, it.columns) if files else None for it, files in pairs]
     # Data frames are in memory already, so the limit is no reason to move them.
     only_frames = not (session or any(raws))
     disk = Disk(database.new_file, database.allot(access.memory_limit), columns, access.engine != "auto")
@@ -70,7 +70,7 @@ def open_tables(
         from fourfold.engines.spark.cluster import Cluster
 
         engine = Cluster(stack, session.sparkContext, columns)
-    from_file = any(table.from_address for table in tables) or any(raw and raw.from_file for raw in raws)
+    from_file = any(table.from_address for table in tables) or any(raw and raw.stacks for raw in raws)
     stores = [_read(engine, disk, table, raw, rules, from_file) for table, raw in zip(tables, raws, strict=True)]
     fields = list(request.fields)
     for table in tables:
@@ -102,6 +102,9 @@ def open_tables(
     file_rows = raws[0].rows_by_file() if raws[0] else ()
 
     def loaded() -> Loaded:
+        # Arrow keeps the memory that it has freed, where NumPy cannot use it.
+        pa.default_memory_pool().release_unused()
+        stack.callback(pa.default_memory_pool().release_unused)
         dataset = in_memory(source, schema) if fits(schema.kept) else _partitioned(engine, source.store, schema)
         return Loaded(dataset, schema, paths, selection, file_rows)
 
@@ -118,19 +121,19 @@ def _read(
     engine: Any, disk: Disk, table: InputTable, raw: RawTable | None, rules: Sequence[Rule], from_file: bool
 ) -> Batches:
     """The table's batches. Its fields learn how its cells are written."""
-    notations = raw.declared if raw else [field.notation for field in table.fields]
+    notations = [raw.declared(at) if raw else field.notation for at, field in enumerate(table.fields)]
     declared = zip(table.fields, notations, strict=True)
     table.fields = [field._replace(notation=it._replace(from_file=from_file)) for field, it in declared]
     store: Batches
     if raw:
-        table.locate = raw.locate if raw.from_file else None
-        is_text = [kind.startswith(("VARCHAR", "DECIMAL")) for kind in raw.types]
+        table.locate = raw.locate if raw.stacks else None
+        is_text = [kind == TEXT or pa.types.is_decimal(kind) for kind in raw.schema.types]
         if engine is disk:
-            store = read_table(disk, raw, table, rules)
+            store = _read_files(disk, raw, table, rules)
         else:
             from fourfold.io.spark.reading import read_files
 
-            store = read_files(engine, raw, partial(read_table, disk, raw, table, rules))
+            store = read_files(engine, raw, partial(_read_files, disk, raw, table, rules))
     elif is_spark_frame(table.data):
         from fourfold.io.spark.reading import read_frame
 
@@ -143,6 +146,18 @@ def _read(
         store = engine.store(batch_of({f"c{at}": rows[part] for at in range(len(table.fields))}) for part in parts)
     survey_table(table, store, is_text)
     return store
+
+
+def _read_files(disk: Disk, raw: RawTable, table: InputTable, rules: Sequence[Rule]) -> OnDisk[pa.RecordBatch]:
+    others = {at for it, at in table.rules.items() if not rules[it].orders or typed_number(rules[it].value) is None}
+    numeric = [at for at, it in enumerate(table.fields) if it.is_numeric or (it.role == "rule" and at not in others)]
+
+    def counted(batches: Iterable[pa.RecordBatch], room: int = disk.room) -> Iterator[pa.RecordBatch]:
+        for batch in rebatched(batches, disk.block_rows, disk.block_bytes):
+            disk.room = room = room - batch.nbytes
+            yield batch
+
+    return raw.read(lambda batches: disk.store(counted(batches)), numeric)
 
 
 def _as_found(asked: Field, found: Field) -> Field:

@@ -1,172 +1,216 @@
-"""Several files as one table, whose cells are as they are stored."""
+"""What the reader of each format makes of a file, and several such files as one table of Arrow batches."""
 
-import itertools
+import glob
 import re
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
-import duckdb
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from fourfold.core.errors import InputError, refusal
 from fourfold.core.progress import announce
-from fourfold.data.roles import Field, Notation
-from fourfold.engines.database import Database, blames_input
-from fourfold.io.nested import json_text
-from fourfold.io.part import Body, SqlColumn
+from fourfold.data.arrow import matches, to_arrow, to_numpy
+from fourfold.data.cells import EXACT, NO_VALUE
+from fourfold.data.roles import Notation
+from fourfold.engines.database import Database
+from fourfold.io.names import Reference, fold
+from fourfold.io.paths import readable
 from fourfold.io.unpack import MAX_ROW_BYTES, File, refusing_damage
 from fourfold.wording import Message
 
 T = TypeVar("T")
 
-_NUMBER_TYPES = re.compile(r"BOOLEAN|U?(TINYINT|SMALLINT|INTEGER|BIGINT)|FLOAT|DOUBLE|DECIMAL\(\d+,[1-9]\d*\)")
-_FRACTIONAL_TYPES = re.compile(r"FLOAT|DOUBLE|DECIMAL")
+TEXT = pa.large_string()
+HEAD_ROWS = 200
+"""So many rows are looked at before a file is read. A header must be among them."""
+ROWS_AT_ONCE = 4096
+"""The rows of a batch, which must fit in memory however long their text is."""
 
 
-class Part(NamedTuple):
+class Stored(NamedTuple):
+    """How a file holds a column. Numbers and booleans keep their type, and all else is handed over as text."""
+
+    type: pa.DataType = TEXT
+    declared: Notation = Notation()
+    is_plain: bool = False
+    """Whether a cast makes these cells of the file's own column."""
+
+
+class Body(NamedTuple):
+    """The rows of one file."""
+
+    columns: Mapping[Reference, Stored]
+    batches: Callable[[], Iterable[Sequence[pa.Array]]]
+    """Each has these columns in this order. One more may follow, which only tells the number of rows."""
+    place: Callable[[int], Message]
+    """Where the user finds a row, counted from 0."""
+    mend: "Callable[[], Body] | None" = None
+    """For when the batches fail. It refuses the first faulty line, or gives a tidy copy that DuckDB can read."""
+
+
+class OpenFile(NamedTuple):
+    """One file whose header has been found."""
+
+    file: File
+    header: Sequence[str]
+    read: Callable[[Sequence[Reference]], Body]
+    first_rows: Callable[[], Iterable[Sequence[object]]]
+    """`HEAD_ROWS` rows at most, to show what the columns hold."""
+    may_nest: Callable[[int], bool] = lambda _: True
+    """Whether a name may reach into the column at this position."""
+    header_place: Message | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        """The names in the header, then those that the file's folders add."""
+        own = set(map(fold, self.header))
+        return [*self.header, *(key for key in self.file.folders if fold(key) not in own)]
+
+
+def scan(database: Database, function: str, path: Path, options: str) -> str:
+    """The call of a function by which DuckDB reads a file. It would let a folder p=0.5 replace the file's column p."""
+    return f"{function}({database.bind(glob.escape(readable(str(path))))}, {options}, hive_partitioning = false)"
+
+
+def query_batches(database: Database, cells: Iterable[str], source: str) -> Iterator[Sequence[pa.Array]]:
+    query = database.connection.sql(f"SELECT {', '.join([*cells, 'false'])} FROM {source}")
+    return (batch.columns for batch in query.to_arrow_reader(ROWS_AT_ONCE))
+
+
+@dataclass
+class Part:
     """One file of a table."""
 
     file: File
     header: Sequence[str]
-    titles: Mapping[str, str]
-    """For each asked name, what the file or its folder calls that column."""
+    references: Sequence[Reference]
+    """One for each field. The body lacks those whose value a folder gives."""
+    titles: Sequence[str]
+    """What the file or the folder calls each of them."""
     body: Body
+    rows: int | None = None
+    """Known once they have been read."""
 
-    def column(self, name: str) -> SqlColumn:
-        """Where a folder gives the value, its SQL is empty."""
-        return self.body.scan.columns.get(name, SqlColumn(""))
+    def stored(self, at: int) -> Stored:
+        return self.body.columns.get(self.references[at], Stored(is_plain=True))
+
+    def is_plain(self, schema: pa.Schema) -> bool:
+        return all((it := self.stored(at)).is_plain and it.type == kind for at, kind in enumerate(schema.types))
+
+    def batches(self, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+        rows = 0
+        with refusing_damage(self.file):
+            for arrays in self.body.batches():
+                own, length = dict(zip(self.body.columns, arrays, strict=False)), len(arrays[0])
+                columns = (
+                    _cast(own[it], kind) if it in own else pa.repeat(self.file.folders[title], length).cast(kind)
+                    for it, title, kind in zip(self.references, self.titles, schema.types, strict=True)
+                )
+                yield pa.record_batch(list(columns), schema=schema)
+                rows += length
+        self.rows = rows
 
 
 @dataclass
 class RawTable:
-    """The asked columns of the input. No row is read until a query on `source` runs."""
+    """The asked columns of the input, with their cells as they are stored."""
 
-    database: Database
-    fields: Sequence[Field]
-    names: Sequence[str]
-    """The name that each field was asked for by."""
-    parts: list[Part]
+    parts: Sequence[Part]
     stacks: Sequence[Path]
     """The stacked table of each part. Empty for a DuckDB relation."""
     files: tuple[str, ...]
     """Absolute paths of the user's files."""
 
-    @property
-    def from_file(self) -> bool:
-        return bool(self.stacks)
-
-    @property
-    def is_text(self) -> bool:
-        """Whether some file holds its cells as text, which is slow to read twice."""
-        return any(part.file.format in (*MAX_ROW_BYTES, "Excel") for part in self.parts)
-
     @cached_property
-    def types(self) -> list[str]:
-        """BOOLEAN or a type of number if all files have it. Otherwise VARCHAR, which holds any value exactly."""
-        each = ({part.column(name).type for part in self.parts} for name in self.names)
-        return [kind if not others and _NUMBER_TYPES.fullmatch(kind) else "VARCHAR" for kind, *others in each]
+    def schema(self) -> pa.Schema:
+        """The column `c{i}` for field i. If the files differ in its type it is text, which holds any value."""
+        each = ({part.stored(at).type for part in self.parts} for at in range(len(self.parts[0].references)))
+        return pa.schema((f"c{at}", TEXT if others else kind) for at, (kind, *others) in enumerate(each))
 
-    @cached_property
-    def declared(self) -> list[Notation]:
-        """What the files declare together. Stacked files must not give one code two labels."""
-        merged = []
-        for name in self.names:
-            each = [part.column(name).declared for part in self.parts]
-            labels = {code: label for it in each for code, label in it.value_labels.items()}
-            for part, it in zip(self.parts, each, strict=True):
-                if not it.value_labels.items() <= labels.items():
-                    raise refusal("files.other-labels", column=name, file=part.file.name)
-            notation = Notation(
-                semicolons=any(it.semicolons for it in each),
-                value_labels=labels,
-                missing_ranges=tuple(codes for it in each for codes in it.missing_ranges),
-                order=each[0].order if len({it.order for it in each}) == 1 else (),
-                is_float16=all(it.is_float16 for it in each),
-            )
-            merged.append(notation)
-        return merged
+    def declared(self, at: int) -> Notation:
+        """What the files declare together about a field. Stacked files must not give one code two labels."""
+        each = [part.stored(at).declared for part in self.parts]
+        labels = {code: label for it in each for code, label in it.value_labels.items()}
+        for part, it in zip(self.parts, each, strict=True):
+            if not it.value_labels.items() <= labels.items():
+                raise refusal("files.other-labels", column=part.references[at].name, file=part.file.name)
+        return Notation(
+            semicolons=any(it.semicolons for it in each),
+            value_labels=labels,
+            missing_ranges=tuple(codes for it in each for codes in it.missing_ranges),
+            order=each[0].order if len({it.order for it in each}) == 1 else (),
+            is_float16=all(it.is_float16 for it in each),
+        )
 
-    @property
-    def source(self) -> str:
-        """SQL for the rows in the order of the input, with the column `c{i}` for field i."""
-        selects = []
-        for scan, run in itertools.groupby(self.parts, lambda part: part.body.scan):
-            parts = list(run)
-            columns = ", ".join(f"{self._cell(parts, at)} AS c{at}" for at in range(len(self.fields)))
-            selects.append(f"SELECT {columns} FROM {scan.source(self.database, *(it.body.path for it in parts))}")
-        return f"({' UNION ALL '.join(selects)})"
+    def read(self, keep: Callable[[Iterator[pa.RecordBatch]], T], numeric: Sequence[int]) -> T:
+        """Hand all the batches to `keep`, again if need be. Faulty lines are refused, and untidy ones are mended.
 
-    def run(self, work: Callable[[str], T]) -> T:
-        """Call `work` with `source`. If DuckDB objects to a file's lines, refuse them, or tidy them and call again."""
+        The `numeric` fields of text files become numbers if all are as programs write them, which is quickest.
+        """
         try:
-            return work(self.source)
-        except (duckdb.Error, UnicodeError) as error:
-            self.mend(error)
-        return work(self.source)
-
-    def mend(self, failure: Exception) -> None:
-        """After a query failed, refuse or tidy each file that DuckDB cannot read."""
-        if not blames_input(failure):
-            raise failure
-        for at, part in enumerate(self.parts):
-            cells = ", ".join(["0", *(column.sql for column in part.body.scan.columns.values())])
+            return self._read(keep, numeric)
+        except InputError:
+            unread = [part for part in self.parts if part.rows is None]
+            if not (unread and unread[0].body.mend):
+                raise
+        for part in unread:
             try:
-                with refusing_damage(part.file):
-                    self._aggregate(part, f"max(hash({cells}))")
+                deque(part.batches(self.schema), 0)
             except InputError:
                 if part.body.mend is None:
                     raise
-                self.parts[at] = part._replace(body=part.body.mend())
+                part.body = part.body.mend()
+        return self._read(keep, numeric)
+
+    def _read(self, keep: Callable[[Iterator[pa.RecordBatch]], T], numeric: Sequence[int]) -> T:
+        def batches() -> Iterator[pa.RecordBatch]:
+            return (batch for part in self.parts for batch in part.batches(self.schema))
+
+        # Where semicolons separate the cells, even 1.234 may not be what it seems.
+        numbers = [at for at in numeric if not self.declared(at).semicolons]
+        if numbers and all(part.file.format in (*MAX_ROW_BYTES, "Excel") for part in self.parts):
+            with suppress(pa.ArrowInvalid):
+                return keep(reduce(_with_numbers, numbers, batch) for batch in batches())
+        return keep(batches())
 
     def rows_by_file(self) -> tuple[int, ...]:
-        """The rows of each file or folder that was stacked, once they have been read. Empty if there is only one."""
+        """The rows of each file or folder that was stacked. Empty if there is only one."""
         rows: Counter[Path] = Counter()
-        for stack, part in zip(self.stacks, self.parts, strict=True) if len(set(self.stacks)) > 1 else ():
-            rows[stack] += self._aggregate(part, "count(*)")
-        return tuple(rows.values())
+        for stack, part in zip(self.stacks, self.parts, strict=False):
+            rows[stack] += part.rows or 0
+        return tuple(rows.values()) if len(rows) > 1 else ()
 
     def locate(self, row: int) -> Message:
         """The file and line of a row, counted from 0."""
         announce("files.locating")
-        for part in self.parts[:-1]:
-            if row < (rows := self._aggregate(part, "count(*)")):
-                return part.body.place(row)
-            row -= rows
-        return self.parts[-1].body.place(row)
-
-    def plain_parquet(self) -> list[tuple[str | Message, Path, list[tuple[str | None, str | None]]]] | None:
-        """The files, if all are the user's own Parquet and any reader of it finds these columns in these types.
-
-        Each has its name, its path, and for each field either its column's name or the value that a folder gives.
-        """
-        files = []
         for part in self.parts:
-            columns: list[tuple[str | None, str | None]] = []
-            for name, kind in zip(self.names, self.types, strict=True):
-                (sql, own_type, _), title = part.column(name), part.titles[name]
-                if part.file.format != "Parquet" or "(" in sql or own_type not in (kind, "DATE"):
-                    return None
-                columns.append((title, None) if sql else (None, part.file.folders[title]))
-            files.append((part.file.name, part.body.path, columns))
-        return files
+            if row < (part.rows or 0):
+                break
+            row -= part.rows or 0
+        return part.body.place(row)
 
-    def _aggregate(self, part: Part, expression: str) -> Any:
-        source = part.body.scan.source(self.database, part.body.path)
-        return self.database.first(f"SELECT {expression} FROM {source}")[0]
 
-    def _cell(self, parts: list[Part], at: int) -> str:
-        """SQL for one field of files that are read in one go."""
-        name, kind = self.names[at], self.types[at]
-        sql, own_type, _ = parts[0].column(name)
-        if not sql:
-            values = self.database.bind([part.file.folders[part.titles[name]] for part in parts])
-            return f"{values}[file_index::BIGINT + 1]::VARCHAR"
-        if own_type == "JSON":
-            # The id 7.0 is the id 7, which pandas made a float because another row has none.
-            return json_text(sql, as_written=not self.fields[at].is_id)
-        # A float32 that becomes text has its shortest digits, so its 0.7 equals the 0.7 of a float64 file.
-        is_number_as_text = _FRACTIONAL_TYPES.match(own_type) and kind == "VARCHAR"
-        return rf"regexp_replace({sql}::{kind}, '\.0+$', '')" if is_number_as_text else f"{sql}::{kind}"
+def _with_numbers(batch: pa.RecordBatch, at: int) -> pa.RecordBatch:
+    """This fails at a cell of the column that is neither plainly a number nor plainly missing."""
+    with suppress(pa.ArrowInvalid):
+        if (abs(to_numpy(numbers := batch[at].cast(pa.float64()))) < EXACT).all():
+            return batch.set_column(at, f"c{at}", numbers)
+    text = pc.ascii_trim_whitespace(batch[at])
+    is_missing = matches(pc.ascii_lower(text), "|".join(map(re.escape, ("", *NO_VALUE))))
+    numbers = pc.if_else(to_arrow(is_missing), pa.nulls(len(text), TEXT), text).cast(pa.float64())
+    if not (abs(to_numpy(numbers)) < EXACT).all():
+        raise pa.ArrowInvalid("a float may not hold this number")
+    return batch.set_column(at, f"c{at}", numbers)
+
+
+def _cast(array: pa.Array, kind: pa.DataType) -> pa.Array:
+    """A float32 that becomes text has its shortest digits, so its 0.7 equals the 0.7 of a float64 file."""
+    if kind == TEXT and pa.types.is_decimal(array.type):
+        return pc.replace_substring_regex(array.cast(kind), r"\.0+$", "")
+    return array if array.type == kind else array.cast(kind)

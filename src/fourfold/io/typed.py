@@ -1,66 +1,95 @@
-"""Arrow, NumPy, SPSS, Stata, SAS and DuckDB relations. The asked columns are copied to Parquet and read from there."""
+"""Parquet, Arrow, NumPy, SPSS, Stata, SAS and DuckDB relations, whose libraries give their columns as Arrow arrays."""
 
+import base64
 import itertools
+import json
+import re
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import duckdb
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from fourfold.core.errors import refusal
+from fourfold.data.arrow import to_arrow, to_numpy
 from fourfold.data.roles import Notation
 from fourfold.engines.database import Database
 from fourfold.io.names import Reference
-from fourfold.io.parquet import open_parquet
-from fourfold.io.part import HEAD_ROWS, Body, OpenFile
+from fourfold.io.nested import TEXT_TYPES, follow, in_text, literal, storage
+from fourfold.io.raw import HEAD_ROWS, ROWS_AT_ONCE, TEXT, Body, OpenFile, Stored
 from fourfold.io.unpack import File, refusing_damage, wrong_encoding
 from fourfold.wording import Message
 
-_Batches = Callable[[list[int]], Iterable[Sequence[Any]]]
-"""Given the positions of some columns, it gives their Arrow arrays for some rows at a time."""
+_Batches = Iterator[Sequence[pa.Array]]
 
-_BATCH_ROWS = 1 << 16
+_NUMBERS_AT_ONCE = 1 << 16
 _READSTAT_CELLS = 2_000_000
 """pyreadstat makes a Python object of each cell, and passes over all earlier rows to get to a batch."""
-_TYPES_AS_TEXT = ("hugeint", "uhugeint", "bignum", "interval", "bit")
-"""DuckDB's types that Arrow or Parquet lacks."""
+_TYPES_AS_TEXT = ("hugeint", "uhugeint", "bignum", "bit")
+"""DuckDB's types that Arrow lacks."""
+
+
+def open_parquet(database: Database, file: File) -> OpenFile:
+    # Only the copy of the schema that pandas, Polars and Arrow leave in a file names time zones. Without it, Spark's
+    # INT96 timestamps are known by the unit of seconds, which no other Parquet column has.
+    with refusing_damage(file), pq.ParquetFile(file.path, coerce_int96_timestamp_unit="s") as opened:
+        plain, metadata = opened.schema_arrow, opened.metadata
+        copy = (metadata.metadata or {}).get(b"ARROW:schema")
+        written = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(copy))) if copy else pa.schema([])
+    schema = written if (has_zones := written.names == plain.names) else plain
+    chunks = metadata.row_group(0).to_dict()["columns"] if metadata.num_row_groups else []
+    # Only a dictionary page keeps the order of categories.
+    unpaged = {chunk["path_in_schema"] for chunk in chunks if not chunk["has_dictionary_page"]}
+    types = [it.type.value_type if it.name in unpaged and pa.types.is_dictionary(it.type) else it.type for it in schema]
+
+    def batches(positions: list[int], rows: int) -> _Batches:
+        names = [plain.names[at] for at in positions]
+        with pq.ParquetFile(
+            file.path, buffer_size=1 << 20, pre_buffer=False, coerce_int96_timestamp_unit="us"
+        ) as parts:
+            for batch in parts.iter_batches(rows, columns=list(dict.fromkeys(names))):
+                # Several columns may have one name.
+                twins = (plain.get_all_field_indices(name).index(at) for name, at in zip(names, positions, strict=True))
+                yield [batch[batch.schema.get_all_field_indices(it)[n]] for it, n in zip(names, twins, strict=True)]
+
+    zone = (
+        None if has_zones else database.connection.cursor().sql("SELECT current_setting('TimeZone')").fetchall()[0][0]
+    )
+    return _open(database, file, plain.names, types.__getitem__, batches, zone=zone)
 
 
 def open_arrow(database: Database, file: File) -> OpenFile:
     """Arrow's file format, which is Feather, or its stream format, in which Hugging Face's datasets are saved."""
     opener = pa.ipc.open_file if file.start().startswith(b"ARROW1") else pa.ipc.open_stream
-    with refusing_damage(file, pa.ArrowException), pa.OSFile(str(file.path)) as stream:
-        header = opener(stream).schema.names
+    with refusing_damage(file), pa.OSFile(str(file.path)) as stream:
+        schema = opener(stream).schema
 
-    def batches(positions: list[int], rows: int = 1 << 62) -> Iterator[Sequence[Any]]:
+    def batches(positions: list[int], _: int) -> _Batches:
         with pa.OSFile(str(file.path)) as stream:
             reader = opener(stream, options=pa.ipc.IpcReadOptions(included_fields=positions))
             is_stream = opener is pa.ipc.open_stream
             for batch in reader if is_stream else map(reader.get_batch, range(reader.num_record_batches)):
-                yield batch[:rows].columns
-                if (rows := rows - len(batch)) <= 0:
-                    return
+                yield batch.columns
 
-    def first_rows() -> Iterable[Sequence[object]]:
-        return _copy(database, file, list(range(len(header))), partial(batches, rows=HEAD_ROWS)).first_rows()
-
-    return OpenFile(file, header, partial(_read, database, file, batches), first_rows)
+    return _open(database, file, schema.names, lambda at: schema[at].type, batches)
 
 
 def open_relation(database: Database, relation: duckdb.DuckDBPyRelation) -> OpenFile:
     """The relation runs once, on its own connection, whose time zone its timestamps keep."""
-    file = File(Message("files.relation"), database.new_file(), format="relation")
 
-    def batches(positions: list[int]) -> Iterator[Sequence[Any]]:
+    def columns(positions: list[int]) -> duckdb.DuckDBPyRelation:
         cells = (f"#{at + 1}{'::VARCHAR' * (relation.types[at].id in _TYPES_AS_TEXT)} AS c{at}" for at in positions)
-        for batch in relation.project(", ".join(cells)).to_arrow_reader(_BATCH_ROWS):
-            yield batch.columns
+        return relation.project(", ".join(cells))
 
-    return OpenFile(file, relation.columns, partial(_read, database, file, batches), list)
+    def batches(positions: list[int], rows: int) -> _Batches:
+        return (batch.columns for batch in columns(positions).to_arrow_reader(rows))
+
+    file = File(Message("files.relation"), database.new_file(), format="relation")
+    return _open(database, file, relation.columns, lambda at: columns([at]).limit(0).to_arrow_table()[0].type, batches)
 
 
 def open_numpy(database: Database, file: File, allowance: int) -> OpenFile:
@@ -69,32 +98,41 @@ def open_numpy(database: Database, file: File, allowance: int) -> OpenFile:
         members = archive.infolist()
     header = [member.filename.removesuffix(".npy") for member in members]
 
-    def load(at: int) -> Any:
-        """The array, or None if it is pickled."""
+    def load(at: int, is_asked: bool = True) -> Any:
         if members[at].file_size > allowance:
             raise refusal("files.array-memory", file=file.name, column=header[at], limit=allowance // 10**6)
-        with refusing_damage(file, MemoryError), np.load(file.path, allow_pickle=False) as arrays:
+        with refusing_damage(file), np.load(file.path, allow_pickle=False) as arrays:
             try:
                 return np.atleast_1d(arrays[header[at]])
             except ValueError as error:
-                if "allow_pickle" in str(error):
-                    return None
-                raise
+                if "allow_pickle" not in str(error):
+                    raise
+        if is_asked:
+            raise refusal("files.pickled-array", file=file.name, column=header[at])
+        return np.empty(0)
 
-    def batches(positions: list[int]) -> Iterator[Sequence[Any]]:
+    def batches(positions: list[int], rows: int) -> _Batches:
         arrays = {header[at]: load(at) for at in positions}
-        if pickled := [name for name, array in arrays.items() if array is None]:
-            raise refusal("files.pickled-array", file=file.name, column=pickled[0])
         if len(lengths := {len(array): name for name, array in arrays.items()}) > 1:
             raise refusal("files.array-lengths", file=file.name, arrays=[f"{it} ({n:,})" for n, it in lengths.items()])
-        for start in range(0, max(lengths), _BATCH_ROWS):
-            yield [_from_numpy(array[start : start + _BATCH_ROWS]) for array in arrays.values()]
+        for start in range(0, max(lengths), rows):
+            yield [_from_numpy(array[start : start + rows]) for array in arrays.values()]
 
-    def first_rows() -> Iterable[Sequence[object]]:
-        arrays = map(load, range(len(header)))
-        return itertools.zip_longest(*([] if array is None else array[:HEAD_ROWS].tolist() for array in arrays))
+    def first_rows() -> Iterator[Sequence[object]]:
+        return itertools.zip_longest(*(load(at, False)[:HEAD_ROWS].tolist() for at in range(len(header))))
 
-    return OpenFile(file, header, partial(_read, database, file, batches), first_rows)
+    opened = _open(database, file, header, lambda at: _from_numpy(load(at)[:1]).type, batches)
+    return opened._replace(first_rows=first_rows)
+
+
+def _from_numpy(array: Any) -> pa.Array:
+    if array.ndim > 1 and array.shape[1] > 1:
+        return pa.FixedSizeListArray.from_arrays(_from_numpy(array.reshape(-1, *array.shape[2:])), array.shape[1])
+    if array.ndim > 1:
+        return _from_numpy(array[:, 0])
+    if array.dtype.names:
+        return pa.StructArray.from_arrays([_from_numpy(array[name]) for name in array.dtype.names], array.dtype.names)
+    return pa.array(array.astype(array.dtype.newbyteorder("=")), pa.string() if array.dtype.kind == "S" else None)
 
 
 def open_statistical(database: Database, file: File, encoding: str | None) -> OpenFile:
@@ -105,7 +143,7 @@ def open_statistical(database: Database, file: File, encoding: str | None) -> Op
 
     def load(**options: Any) -> Any:
         """The cells by the names of their columns, and what the file says about those."""
-        with refusing_damage(file, pyreadstat.ReadstatError, pyreadstat.PyreadstatError, OverflowError):
+        with refusing_damage(file):
             if file.format == "SAS XPORT" and file.path.stat().st_size % 80:
                 raise EOFError("its records of 80 bytes are incomplete")
             try:
@@ -126,61 +164,135 @@ def open_statistical(database: Database, file: File, encoding: str | None) -> Op
             ranges = [(code, code) for code in labels.get(name, ()) if isinstance(code, str)]
         declared[at] = Notation(value_labels=labels.get(name, {}), missing_ranges=tuple(ranges))
 
-    def as_array(name: str, cells: list[Any]) -> pa.Array:
-        array = pa.array(cells)
-        is_float32 = facts.readstat_variable_types[name] == "float" and pa.types.is_floating(array.type)
-        return array.cast(pa.float32()) if is_float32 else array
+    def type_of(at: int) -> pa.DataType:
+        """Dates are stored as numbers, so only a value tells the type. Without one the column is text."""
+        name = header[at]
+        cells = [it for it in load(usecols=[name], row_limit=HEAD_ROWS)[0][name] if it is not None]
+        kind = pa.array(cells[:1] or list(labels.get(name, ()))[:1] or [""]).type
+        return pa.float32() if facts.readstat_variable_types[name] == "float" and kind == pa.float64() else kind
 
-    def batches(positions: list[int]) -> Iterator[Sequence[Any]]:
+    def batches(positions: list[int], rows: int) -> _Batches:
         names, rows = [header[at] for at in positions], _READSTAT_CELLS // len(positions)
         for start in itertools.count(0, rows):
             cells, _ = load(usecols=names, row_offset=start, row_limit=rows)
-            yield [as_array(name, cells[name]) for name in names]
+            yield [pa.array(cells[name]) for name in names]
             if len(cells[names[0]]) < rows:
                 return
 
-    def first_rows() -> Iterable[Sequence[object]]:
+    def first_rows() -> Iterator[Sequence[object]]:
         cells, _ = load(row_limit=HEAD_ROWS)
-        texts = {name: as_array(name, cells[name]).cast(pa.string()).to_pylist() for name in header}
+        texts = {name: pa.array(cells[name]).cast(TEXT).to_pylist() for name in header}
         return zip(*(map(labels.get(name, {}).get, cells[name], texts[name]) for name in header), strict=True)
 
-    return OpenFile(file, header, partial(_read, database, file, batches, declared=declared), first_rows)
+    return _open(database, file, header, type_of, batches, declared)._replace(first_rows=first_rows)
 
 
-def _read(
+def _open(
     database: Database,
     file: File,
-    batches: _Batches,
-    references: Sequence[Reference],
-    declared: Mapping[int, Notation] | None = None,
-) -> Body:
-    positions = sorted({reference.position for reference in references}) or [0]
-    copy = _copy(database, file, positions, batches)
-    body = copy.read([reference._replace(position=positions.index(reference.position)) for reference in references])
-    if declared:
-        columns = {name: body.scan.columns[name]._replace(declared=declared[at]) for name, at, _ in references}
-        return body._replace(scan=body.scan._replace(columns=columns))
-    return body
+    header: Sequence[str],
+    type_of: Callable[[int], pa.DataType],
+    batches: Callable[[list[int], int], _Batches],
+    declared: Mapping[int, Notation] = {},
+    zone: str | None = None,
+) -> OpenFile:
+    """`batches` gives the columns at some positions, about so many rows at a time. A `zone` is that of all instants."""
+    ways = _WAYS | {"text": lambda array, steps: _in_duckdb(database, array, in_text("c", steps))}
+
+    def describe(reference: Reference) -> tuple[pa.DataType, Stored]:
+        whole = type_of(reference.position)
+        _, kind = follow(reference, None, whole, dict.fromkeys(ways, lambda *_: None))
+        if zone and pa.types.is_timestamp(kind) and (kind.tz or kind.unit == "s"):
+            kind = pa.timestamp("us" if kind.unit == "s" else kind.unit, zone)
+        notation = declared.get(reference.position, Notation(is_float16=kind == pa.float16()))
+        if getattr(whole, "ordered", False):
+            for (array,) in itertools.islice(batches([reference.position], 1), 1):
+                notation = notation._replace(order=tuple(getattr(array, "dictionary", array[:0]).to_pylist()))
+        is_number = re.fullmatch(r"bool|u?int\d+|(half)?float|double|decimal\d+\(\d+, [1-9]\d*\)", str(kind))
+        own = pa.float32() if notation.is_float16 else kind if is_number else TEXT
+        return kind, Stored(own, notation, not reference.steps and bool(is_number or _casts_to_text(kind)))
+
+    def read(references: Sequence[Reference]) -> Body:
+        with refusing_damage(file):
+            described = {reference: describe(reference) for reference in references}
+        positions = sorted({reference.position for reference in references}) or [0]
+        has_text = any(it.steps or str(kind) in TEXT_TYPES for it, (kind, _) in described.items())
+
+        def converted(arrays: Sequence[pa.Array]) -> Iterator[pa.Array]:
+            for reference, (kind, stored) in described.items():
+                whole = arrays[positions.index(reference.position)]
+                whole.validate(full=True)
+                whole = whole.cast(storage(whole.type)) if reference.steps else whole
+                array = follow(reference, whole, whole.type, ways)[0]
+                yield _as_text(database, array, kind) if stored.type == TEXT else array.cast(kind).cast(stored.type)
+            yield arrays[0]
+
+        def rows() -> _Batches:
+            return (list(converted(it)) for it in batches(positions, ROWS_AT_ONCE if has_text else _NUMBERS_AT_ONCE))
+
+        return Body({reference: stored for reference, (_, stored) in described.items()}, rows, place)
+
+    def place(row: int) -> Message:
+        return Message("files.row", file=file.name, row=row + 1)
+
+    def shown(array: pa.Array) -> list[Any]:
+        if storage(array.type).num_fields:
+            return [it and json.loads(it) for it in _in_duckdb(database, array, "to_json(c)").to_pylist()]
+        return list(_as_text(database, array, storage(array.type)).to_pylist())
+
+    def first_rows() -> list[Sequence[object]]:
+        columns = ([shown(it[:HEAD_ROWS]) for it in arrays] for arrays in batches(list(range(len(header))), HEAD_ROWS))
+        with refusing_damage(file):
+            return list(itertools.islice((row for cells in columns for row in zip(*cells, strict=True)), HEAD_ROWS))
+
+    def may_nest(at: int) -> bool:
+        kind = storage(type_of(at))
+        return bool(kind.num_fields) or str(kind) in TEXT_TYPES
+
+    return OpenFile(file, header, read, first_rows, may_nest)
 
 
-def _copy(database: Database, file: File, positions: list[int], batches: _Batches) -> OpenFile:
-    """A Parquet file in the types of the first batch. A column that has no value there becomes text."""
-    copy, names = file._replace(path=database.new_file()), list(map(str, range(len(positions))))
-    with refusing_damage(file, pa.ArrowException):
-        others = iter(batches(positions))
-        first = next(others, None) or [pa.nulls(0)] * len(names)
-        kinds = (pa.string() if pa.types.is_null(column.type) else column.type for column in first)
-        with pq.ParquetWriter(copy.path, pa.schema(zip(names, kinds, strict=True)), compression="none") as writer:
-            for columns in itertools.chain([first], others):
-                writer.write_table(pa.table(columns, names).cast(writer.schema), _BATCH_ROWS)
-    return open_parquet(database, copy)
+def _casts_to_text(kind: pa.DataType) -> bool:
+    """Whether Arrow writes this type as a person would. DuckDB writes the others, such as times, bytes and UUIDs."""
+    return bool(re.match(r"null|(large_)?string|date|decimal|(half)?float|double", str(kind)))
 
 
-def _from_numpy(array: Any) -> pa.Array:
-    if array.ndim > 1 and array.shape[1] > 1:
-        return pa.FixedSizeListArray.from_arrays(_from_numpy(array.reshape(-1, *array.shape[2:])), array.shape[1])
-    if array.ndim > 1:
-        return _from_numpy(array[:, 0])
-    if array.dtype.names:
-        return pa.StructArray.from_arrays([_from_numpy(array[name]) for name in array.dtype.names], array.dtype.names)
-    return pa.array(array.astype(array.dtype.newbyteorder("=")), pa.string() if array.dtype.kind == "S" else None)
+def _as_text(database: Database, array: pa.Array, kind: pa.DataType) -> pa.Array:
+    """An instant is written as its writer saw it, such as 2025-03-01 08:00:00+09."""
+    if _casts_to_text(kind) or pa.types.is_integer(kind):
+        return array.cast(storage(array.type)).cast(TEXT)
+    if pa.types.is_timestamp(kind):
+        array = array.cast(kind)
+        database.connection.execute("SET TimeZone = " + literal(re.sub("^[+-]", r"GMT\g<0>", kind.tz or "UTC")))
+    return _in_duckdb(database, array, "c::VARCHAR")
+
+
+def _in_duckdb(database: Database, array: pa.Array, expression: str) -> pa.Array:
+    """An SQL expression in the column c."""
+    found = database.connection.from_arrow(pa.table([array], ["c"])).project(expression).to_arrow_table()
+    return found[0].cast(TEXT).combine_chunks() if len(found) else pa.nulls(0, TEXT)
+
+
+def _item(lists: pa.Array, at: Any) -> pa.Array:
+    """The item at one position of each list, or at a position for each."""
+    lengths = to_numpy(pc.list_value_length(lists)).astype(np.int64)
+    positions = to_arrow(np.cumsum(lengths) - lengths + at)
+    return lists.flatten().take(pc.if_else(to_arrow(at < lengths), positions, pa.nulls(len(lists), pa.int64())))
+
+
+def _vector_item(vectors: pa.Array, at: int) -> pa.Array:
+    form, size, indices, values = vectors.flatten()
+    lengths, found = to_numpy(pc.list_value_length(indices)), np.flatnonzero(to_numpy(indices.flatten()) == at)
+    rows = np.cumsum(lengths).searchsorted(found, "right")
+    positions = np.where(to_numpy(form) == 1, at, np.iinfo(np.int32).max)
+    positions[rows] = found - (np.cumsum(lengths) - lengths)[rows]
+    items = _item(values, positions)
+    return pc.if_else(to_arrow(at < to_numpy(size)), items.fill_null(0), items)
+
+
+_WAYS: dict[str, Callable[[Any, Any], Any]] = {
+    "vector": _vector_item,
+    "struct": lambda array, field: pc.struct_field(array, [field[0]]),
+    "map": lambda array, key: pc.map_lookup(array.cast(pa.map_(pa.string(), array.type.item_type)), key, "first"),
+    "list": _item,
+}

@@ -1,32 +1,24 @@
 """Make any input a plain file of a known format that can be read again: no pipe, no compression, and text in UTF-8."""
 
-import bz2
-import gzip
 import lzma
 import os
 import re
 import shutil
 import sys
 import zipfile
-import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
-import duckdb
+import pyarrow as pa
 
 from fourfold.core.errors import InputError, refusal
 from fourfold.engines.database import Database, blames_input
 from fourfold.io.names import listing
 from fourfold.io.paths import STDIN, folder_values, plain_suffix, readable
 from fourfold.wording import Message, Option
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 MAX_ROW_BYTES = {"CSV": 2_000_000, "JSON Lines": 16_000_000, "JSON": 16_000_000}
 """The formats of text, and the longest line or JSON object of each. All delimited text is CSV, and JSON is an array."""
@@ -59,9 +51,8 @@ _FOREIGN = (
     (rb"SQLite format 3\0", "SQLite", 'sqlite3 -header -csv FILE "SELECT * FROM TABLE" > rows.csv'),
 )
 """The first bytes of files that only their own program reads, its name, and how it saves a table that we read."""
-_OPENERS: dict[str, Callable[[Path], Any]] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open, "zstd": zstd.open}
-_DAMAGE = (OSError, EOFError, ValueError, NotImplementedError, duckdb.Error)
-_DAMAGE_IN_ARCHIVES = (zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile)
+_COMPRESSIONS = {"gzip": "gzip", "bzip2": "bz2", "zstd": "zstd", "xz": None}
+"""With the names that PyArrow has for them."""
 _WORKBOOK_MEMBERS = {"[Content_Types].xml", "xl/workbook.xml", "content.xml"}
 _USUAL_ENCODINGS = ("cp932", "cp1252", "gb18030", "cp950", "cp949", "utf-16")
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
@@ -111,10 +102,11 @@ def unpack(database: Database, name: str, table: str) -> File:
     for _ in range(_MOST_LAYERS):
         if file.format == "zip":
             file = _unzipped(database, file)
-        elif file.format in _OPENERS:
-            with refusing_damage(file), _OPENERS[file.format](file.path) as stream:
+        elif file.format in _COMPRESSIONS:
+            opener = partial(pa.input_stream, compression=codec) if (codec := _COMPRESSIONS[file.format]) else lzma.open
+            with refusing_damage(file), opener(file.path) as stream:
                 file = _copy(database, file, stream)
-    if file.format in ("zip", *_OPENERS):
+    if file.format in ("zip", *_COMPRESSIONS):
         raise refusal("files.many-layers", file=file.name, limit=_MOST_LAYERS)
     if not file.start():
         raise refusal("files.empty", file=file.name)
@@ -163,12 +155,11 @@ def read_lines(file: File) -> Iterator[str]:
 
 
 @contextmanager
-def refusing_damage(file: File, *errors: type[Exception]) -> Iterator[None]:
-    """Refuse the file if a library fails to read it. `errors` are those that this library has of its own."""
-    damage: tuple[type[Exception], ...] = (*_DAMAGE, *_DAMAGE_IN_ARCHIVES, *errors)
+def refusing_damage(file: File) -> Iterator[None]:
+    """Refuse the file if a library fails to read it. Damaged bytes can lead to any kind of exception."""
     try:
         yield
-    except damage as error:
+    except Exception as error:
         if isinstance(error, InputError) or not blames_input(error):
             raise
         detail = str(error).partition("\n")[0].replace(str(file.path), file.path.name)[:200]

@@ -17,7 +17,7 @@ from fourfold.engines.database import Database
 from fourfold.io.delimited import copy_rows
 from fourfold.io.layout import Head, Record, find_header, is_blank, open_rows, without_totals
 from fourfold.io.names import Reference, fold, listing
-from fourfold.io.part import HEAD_ROWS, Body, OpenFile
+from fourfold.io.raw import HEAD_ROWS, Body, OpenFile
 from fourfold.io.unpack import File, refusing_damage
 from fourfold.wording import Message, Option
 
@@ -197,7 +197,7 @@ def _merged_in_ods(file: File) -> Iterator[tuple[str, list[_Merged]]]:
 
 @contextmanager
 def _refusing_damage(file: File) -> Iterator[None]:
-    with refusing_damage(file, calamine.CalamineError, ElementTree.ParseError):
+    with refusing_damage(file):
         try:
             yield
         except calamine.PasswordError as error:

@@ -64,14 +64,13 @@ def read_frame(cluster: Cluster, table: InputTable) -> tuple[Batches, list[bool]
 
 def read_files(cluster: Cluster, raw: "RawTable", read_here: Callable[[], OnDisk[pa.RecordBatch]]) -> Batches:
     """The workers read plain Parquet themselves. Other files DuckDB reads first, into the temporary folder."""
-    if files := raw.plain_parquet():
-        schema = raw.database.connection.sql(f"FROM {raw.source} LIMIT 0").to_arrow_table().schema
-        pieces = [
-            (metadata.row_group(group).num_rows, partial(_read_row_group, schema, name, path, columns, group))
-            for name, path, columns in files
-            if (metadata := pq.read_metadata(path)).num_rows
-            for group in range(metadata.num_row_groups)
-        ]
+    pieces: list[tuple[int, Callable[[], Iterable[pa.RecordBatch]]]] = []
+    if all(part.file.format == "Parquet" and part.is_plain(raw.schema) for part in raw.parts):
+        for part in raw.parts:
+            file, metadata = part.file, pq.read_metadata(part.file.path)
+            columns = [(it, None) if it in part.header else (None, file.folders[it]) for it in part.titles]
+            read, part.rows = partial(_read_row_group, raw.schema, file.name, file.path, columns), metadata.num_rows
+            pieces += [(metadata.row_group(at).num_rows, partial(read, at)) for at in range(metadata.num_row_groups)]
     else:
         store = read_here()
         # Spark reads the files again if it loses its cache, and they last only while something refers to them.
