@@ -38,7 +38,9 @@ def strings(node, scope, module):
             return {
                 one + other for one in strings(node.left, scope, module) for other in strings(node.right, scope, module)
             }
-        case ast.Call(func=ast.Attribute(attr="where"), args=[_, *choices]):
+        case ast.BinOp(op=ast.Mult(), left=ast.Constant(str(text))):
+            return {"", text}
+        case ast.Call(func=ast.Attribute(attr="where") | ast.Name("where"), args=[_, *choices]):
             return {text for choice in choices for text in strings(choice, scope, module)}
         case ast.Name(name):
             return {text for value, place in sources(name, scope, module) for text in strings(value, place, module)}
