@@ -131,8 +131,8 @@ def _factorize(values: Array) -> Labels:
     if labels := _at_most_two(values):
         return labels
     if kind in "iu" and (high := int(values.max())) - (low := int(values.min())) < len(values):
-        codes = np.subtract(values, values.dtype.type(low), dtype=np.intp, casting="unsafe") if low else values
-        return Labels(codes.astype(np.intp, copy=False), range(low, high + 1))
+        places = np.subtract(values, values.dtype.type(low), dtype=np.intp, casting="unsafe") if low else values
+        return Labels(places.astype(np.intp, copy=False), range(low, high + 1))
     distinct, inverse = np.unique(values, return_inverse=True)
     return Labels(inverse, distinct.tolist())
 
