@@ -7,14 +7,12 @@ import pickle
 import subprocess
 from unittest import mock
 
-import numpy as np
 import pytest
 from support.command import FOURFOLD, as_json
 from support.engines import differences, require_spark
 
 import fourfold as ff
 from fourfold.data.roles import Field, Request
-from fourfold.engines.splitters import Splitters
 from fourfold.io.access import Access
 from fourfold.io.load import load
 from fourfold.wording import Message
@@ -22,7 +20,6 @@ from fourfold.wording import Message
 pytestmark = pytest.mark.spark
 
 AUC = {"truth": "y", "score": "q", "metrics": ["roc_auc"]}
-WITH_GAPS = Splitters(np.array([9, 1, 1, -9]), np.zeros(4))
 
 
 def test_the_workers_python_cannot_import_fourfold_by_itself(spark, bare_python, tmp_path):
@@ -170,8 +167,8 @@ def test_partitions_are_numbered_without_gaps_when_partitions_are_empty(spark):
     request = Request((Field("y", "truth"), Field("s", "score")))
     with (
         mock.patch("fourfold.engines.spark.cluster.Cluster.partitions", return_value=5),
-        mock.patch("fourfold.engines.partitioned.choose_splitters", return_value=WITH_GAPS),
         load(three, request, ["y", "s"], Access()) as loaded,
     ):
         partitions = loaded.dataset.rank(0).scan(lambda number, rows: (number, rows.predictions[0].tolist()))
-    assert partitions == [(0, [2]), (1, [1, 0])]
+    assert [number for number, _ in partitions] == list(range(len(partitions)))
+    assert [score for _, scores in partitions for score in scores] == [2, 1, 0]

@@ -59,12 +59,13 @@ def _columns(given: Given, options: Access) -> tuple[list[Preview], int]:
     first, *joined = (columns for columns, _ in seen)
     keys = set(map(fold, given.get("id", ())))
     each = [first, *([it for it in columns if fold(it.name) not in keys] for columns in joined)]
-    names = column_names(tables, [[it.name for it in columns] for columns in each])
+    for table, columns in zip(tables, each, strict=True):
+        table.header = [it.name for it in columns]
     owners = [(table, it) for table, columns in zip(tables, each, strict=True) for it in columns]
     named = [
         # A position alone means a column of the first table.
         it._replace(name=f"{table.name}.{name}" if is_position(name) and table is not tables[0] else name)
-        for (table, it), name in zip(owners, names, strict=True)
+        for (table, it), name in zip(owners, column_names(tables), strict=True)
     ]
     return named, max(rows for _, rows in seen)
 

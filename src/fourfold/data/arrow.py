@@ -113,10 +113,11 @@ def to_numpy(array: pa.Array) -> Array:
     return np.where(to_numpy(array.is_null()), 0, values) if array.null_count else values
 
 
-def to_arrow(values: Array) -> pa.Array:
+def to_arrow(values: Array, missing: Mask | None = None) -> pa.Array:
     data = np.packbits(values, bitorder="little") if values.dtype.kind == "b" else np.ascontiguousarray(values)
     kind = pa.binary(values.itemsize) if values.dtype.kind == "S" else pa.from_numpy_dtype(values.dtype)
-    return pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(data)])
+    present = None if missing is None else to_arrow(~missing).buffers()[1]
+    return pa.Array.from_buffers(kind, len(values), [present, pa.py_buffer(data)])
 
 
 def encoded(array: pa.Array) -> tuple[Array, pa.Array]:

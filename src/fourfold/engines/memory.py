@@ -156,13 +156,13 @@ def dense_numbers(keys: Array, offsets: Index | None = None) -> Array:
 
     They rise as the keys first occur, so that sums over clusters do not depend on their names.
     """
-    first = _first_rows(keys, offsets)
+    first = first_equal(keys, offsets)
     numbers = (first == np.arange(len(keys))).cumsum()
     numbers -= 1
     return taken(numbers, first)
 
 
-def _first_rows(keys: Array, offsets: Index | None) -> Index:
+def first_equal(keys: Array, offsets: Index | None = None) -> Index:
     """For each row, the first row of its group that has its key. Hashes sort quicker than `np.unique` sorts keys."""
     if len(keys) < 2:
         return np.arange(len(keys))

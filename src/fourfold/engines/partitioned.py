@@ -3,23 +3,27 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from fourfold.core.arrays import Floats, Index, summed
+from fourfold.core.arrays import Array, Floats, Index, summed
 from fourfold.core.groups import Groups
 from fourfold.core.progress import announce
 from fourfold.core.threads import blocks
 from fourfold.data.dataset import ClusterTotals, Dataset
 from fourfold.data.ids import words_of
+from fourfold.data.roles import Block
 from fourfold.data.rows import ColumnKey, Rows, joined
+from fourfold.data.schema import Schema, encode
 from fourfold.engines.clusters import clusters_of, finish_runs, scan_run
 from fourfold.engines.memory import InMemory, batches, by_falling_score, renumbered
-from fourfold.engines.splitters import SAMPLES_PER_PARTITION, choose_splitters, sample
 from fourfold.engines.store import Engine, Store, first_rows, positions_of
 
 T = TypeVar("T")
+
+_SAMPLES_PER_PARTITION = 100
 
 
 @dataclass
@@ -62,7 +66,7 @@ class Partitioned:
         return sorted(found, key=lambda each: each[0][0])
 
     def derived(self, change: Callable[[Rows], Rows]) -> "Partitioned":
-        return from_store(self.engine, self.store.changed(lambda _, rows: filter(len, [change(rows)])))
+        return _compacted(self.engine, self.store.changed(lambda _, rows: filter(len, [change(rows)])))
 
     def in_memory(self) -> Rows | None:
         return renumbered(joined(self.scan(lambda rows: rows))).rows if self.engine.holds(self.length) else None
@@ -75,19 +79,34 @@ class Partitioned:
     def _sorted(
         self, keep: Callable[[Rows], Rows], model: int, finish: Callable[[Rows], Rows] = replace
     ) -> "Partitioned":
-        """A sample sort of what `keep` makes of the blocks, by one of its predictions from high to low."""
+        """A sample sort of what `keep` makes of the blocks, by one of its predictions from high to low.
+
+        The partitions are of about equal length, however many scores tie.
+        """
         count, block_rows = self.engine.partitions(self.length), self.engine.block_rows
-        rate = SAMPLES_PER_PARTITION * count / self.length
-        samples = self.store.scan(lambda number, rows: sample(keep(rows).predictions[model], rate, number))
-        splitters = choose_splitters(np.concatenate(list(samples)), count)
+        rate = _SAMPLES_PER_PARTITION * count / self.length
+
+        def sample(number: int, rows: Rows) -> Array:
+            random = np.random.default_rng(number)
+            return random.choice(keep(rows).predictions[model], max(1, int(rate * len(rows) + random.random())))
+
+        # Each partition but the first starts at a score, after a share of the rows that have that very score.
+        samples = np.sort(np.concatenate(list(self.store.scan(sample))))
+        at = (np.arange(1, count) * len(samples) // count)[::-1]
+        first, last = samples.searchsorted(samples[at]), samples.searchsorted(samples[at], "right")
+        scores, shares = samples[at], (last - at) / (last - first)
 
         def scatter(number: int, run: list[Rows]) -> Iterator[tuple[int, Rows]]:
             rows = by_falling_score(joined(list(map(keep, run))), model)
-            bounds = splitters.bounds(rows.predictions[model], number)
-            return ((home, rows[bounds[home] : bounds[home + 1]]) for home in np.flatnonzero(np.diff(bounds)).tolist())
+            rising = rows.predictions[model][::-1]
+            start, stop = (len(rows) - rising.searchsorted(scores, side) for side in ("right", "left"))
+            # Rounding at random keeps the shares right also where each block has only a row or two of a score.
+            tied = np.minimum(shares * (stop - start) + np.random.default_rng(number).random(), stop - start)
+            parts = (rows[begin:end] for begin, end in pairwise([0, *(start + tied.astype(np.intp)), len(rows)]))
+            return ((home, part) for home, part in enumerate(parts) if len(part))
 
         partitions = self.engine.shuffle(count, (self.store, scatter))
-        store = partitions.changed(lambda _, parts: cut(finish(by_falling_score(joined(parts), model)), block_rows))
+        store = partitions.changed(lambda _, parts: _cut(finish(by_falling_score(joined(parts), model)), block_rows))
         return replace(self, store=store)
 
     def _on_large(self, column: ColumnKey, work: Callable[[Dataset], T], numbers: Index) -> list[tuple[Index, T]]:
@@ -121,22 +140,23 @@ class Ranked(NamedTuple):
         return replace(partitions, store=partitions.store.changed(annotated))
 
 
-def from_store(engine: Engine, store: Store[Rows]) -> Partitioned:
+def from_blocks(engine: Engine, store: Store[Block], schema: Schema) -> Partitioned:
+    """Code the blocks that have passed the input rules."""
+    block_rows = engine.block_rows
+    return _compacted(engine, store.changed(lambda _, block: _cut(encode(schema, block), block_rows)))
+
+
+def _compacted(engine: Engine, store: Store[Rows]) -> Partitioned:
     """A dataset of these blocks, without the many short ones that would slow down every pass."""
     length, starts = sum(store.lengths.values()), first_rows(store)
     count, block_rows = engine.partitions(length), engine.block_rows
     if len(starts) > 4 * max(count, length / block_rows):
         scatter = partial(_scattered, lambda number, rows: (starts[number] + np.arange(len(rows))) * count // length)
-        store = engine.shuffle(count, (store, scatter)).changed(lambda _, parts: cut(joined(parts), block_rows))
+        store = engine.shuffle(count, (store, scatter)).changed(lambda _, parts: _cut(joined(parts), block_rows))
     return Partitioned(engine, store, length)
 
 
-def from_rows(engine: Engine, rows: Rows) -> Partitioned:
-    block_rows = min(engine.block_rows, -(-len(rows) // engine.partitions(len(rows))))
-    return Partitioned(engine, engine.store(cut(rows, block_rows)), len(rows))
-
-
-def cut(rows: Rows, most: int) -> list[Rows]:
+def _cut(rows: Rows, most: int) -> list[Rows]:
     return [rows[part] for part in blocks(len(rows), most)]
 
 

@@ -55,7 +55,7 @@ def open_arrays(request: Request, given: Sequence[Any]) -> OpenSource:
     source, similar = Arrays(tuple(map(keyed, fields, block))), []
     for field, column in zip(fields, block, strict=True):
         if field.role == "cluster" and not field.cut and isinstance(column, Labels):
-            from fourfold.io.repeats import similar_in_column
+            from fourfold.io.ids import similar_in_column
 
             similar += similar_in_column(field, column)
     schema, selection = check(source, request._replace(fields=tuple(fields))), Selection(similar=tuple(similar))

@@ -40,8 +40,7 @@ def batch_of(columns: Mapping[str, Any]) -> pa.RecordBatch:
 
 def columns_of(batch: pa.RecordBatch, rows: Index) -> dict[str, pa.Array]:
     """Some rows of each column. The row -1 has missing values."""
-    positions = pa.Array.from_buffers(pa.int64(), len(rows), [to_arrow(rows >= 0).buffers()[1], pa.py_buffer(rows)])
-    return dict(zip(batch.schema.names, batch.take(positions).columns, strict=True))
+    return dict(zip(batch.schema.names, batch.take(to_arrow(rows, rows < 0)).columns, strict=True))
 
 
 def picked(store: Batches, rows: Sequence[int]) -> pa.RecordBatch:

@@ -5,26 +5,36 @@ import string
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fourfold.core.arrays import Array
+from fourfold.core.arrays import Array, Index
 from fourfold.core.threads import blocks, in_parallel
+from fourfold.data.account import Similar
 from fourfold.data.arrow import ArrowLabels, as_text, characters, matches, to_arrow, to_numpy
 from fourfold.data.cells import NO_VALUE, SPREADSHEET_ERRORS
 from fourfold.data.columns import as_labels, as_stored_numbers
 from fourfold.data.ids import KEY, mixed
 from fourfold.data.labels import spell
 from fourfold.data.notation import with_unread
-from fourfold.data.roles import Column, Field, Numbers
+from fourfold.data.roles import Column, Field, Labels, Numbers
+from fourfold.engines.memory import first_equal
 from fourfold.engines.store import positions_of
 
 SEPARATOR = "\x1f"
 """Stands between the parts of an id of several columns."""
 _TIME = r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(:\d\d)?(\.\d+)?(Z|[+-]\d\d(?::?\d\d)?)?"
 _PADDED_NUMBER = rf"(^|{SEPARATOR})0*([0-9]+)(?:\.0*|(\.[0-9]*?)0*)?($|{SEPARATOR})"
+
+
+class Found(NamedTuple):
+    """How often something was found, and the row or the pair of rows where it first was."""
+
+    times: int = 0
+    rows: tuple[int, ...] = ()
 
 
 def id_text(fields: Sequence[Field], columns: Sequence[Column]) -> pa.Array:
@@ -67,6 +77,28 @@ def may_be_similar(traits: Collection[str]) -> bool:
     return "unfolded" in traits or any(it in traits and it.upper() in traits for it in string.ascii_lowercase)
 
 
+def repeats(numbers: Index, rows: Index) -> Found:
+    """How many of these small numbers occur more than once, and the first and last row of the first that does."""
+    sizes = np.bincount(numbers)
+    same = rows[numbers == numbers[(sizes[numbers] > 1).argmax()]].tolist() if sizes.max(initial=0) > 1 else []
+    return Found(int((sizes > 1).sum()), (*same[:1], *same[-1:]))
+
+
+def similar(keys: Array, folded: Array, rows: Index) -> Found:
+    """The `repeats` of the folded keys among the distinct ids."""
+    is_first = first_equal(keys) == np.arange(len(keys))
+    return repeats(first_equal(folded[is_first]), rows[is_first])
+
+
+def similar_in_column(field: Field, column: Column) -> list[Similar]:
+    """The clusters of a whole column that differ only in case or notation, if any do."""
+    if not may_be_similar(survey_ids(field, column)):
+        return []
+    text = id_text([field], [column])
+    found = similar(digests(text), digests(folded_ids(text)), np.arange(len(text)))
+    return [Similar(field.name, *found)] if found.times else []
+
+
 def id_keys(field: Field, column: Column) -> Numbers:
     """The digests of a column of ids."""
     text = id_text([field], [column])
@@ -98,28 +130,22 @@ def digests(text: pa.Array) -> Array:
 
 
 def _text(field: Field, column: Column) -> pa.Array:
-    numbers = as_stored_numbers(column)
-    if numbers and numbers.values.dtype.kind in "iu":
-        text = to_arrow(numbers.values).cast(pa.large_string())
-        missing = np.zeros(len(text), np.bool_) if numbers.missing is None else numbers.missing
-        codes = None
-    else:
-        codes, labels, _ = as_labels(column)
-        text = as_text(labels)
-        seen = characters(text)
-        if not seen.isascii() or any(space in seen for space in b" \t\r\n"):
-            text = pc.utf8_trim_whitespace(text)
-        missing = to_numpy(pc.binary_length(text)) == 0
-        if b":" in seen and (is_time := matches(text, _TIME)).any():
-            times = pa.array(list(map(_time_text, text.filter(to_arrow(is_time)).to_pylist())), text.type)
-            text = pc.replace_with_mask(text, to_arrow(is_time), times)
+    if (numbers := as_stored_numbers(column)) and numbers.values.dtype.kind in "iu":
+        column = Labels(np.arange(len(numbers.values)), ArrowLabels(to_arrow(numbers.values, numbers.missing)))
+    codes, labels, _ = as_labels(column)
+    seen = characters(text := as_text(labels))
+    if not seen.isascii() or any(space in seen for space in b" \t\r\n"):
+        text = pc.utf8_trim_whitespace(text)
+    missing = to_numpy(pc.binary_length(text)) == 0
+    if b":" in seen and (is_time := matches(text, _TIME)).any():
+        times = pa.array(list(map(_time_text, text.filter(to_arrow(is_time)).to_pylist())), text.type)
+        text = pc.replace_with_mask(text, to_arrow(is_time), times)
     if field.missing:
         words = "|".join(re.escape(spell(word).lower()) for word in field.missing)
         # pandas writes the code -999 as -999.0 if the column has a gap.
         missing = missing | matches(pc.utf8_lower(text), rf"(?:{words})(?:\.0+)?")
-    if missing.any():
-        text = pc.if_else(to_arrow(missing), pa.nulls(len(text), text.type), text)
-    return text if codes is None or np.array_equal(codes, np.arange(len(text))) else text.take(to_arrow(codes))
+    is_as_read = not missing.any() and np.array_equal(codes, np.arange(len(text)))
+    return text if is_as_read else text.take(to_arrow(codes, missing[codes]))
 
 
 def _time_text(text: str) -> str:

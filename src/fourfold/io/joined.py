@@ -3,15 +3,20 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fourfold.core.errors import refusal
 from fourfold.data.cells import as_number
 from fourfold.data.roles import Block, Field
+from fourfold.io.frames import header_of, is_nested
 from fourfold.io.names import find_references, fold, is_position, readings, usable_names
 from fourfold.io.paths import COMPRESSED, is_paths, listed
 from fourfold.wording import Message
+
+if TYPE_CHECKING:
+    from fourfold.io.opening import Files
 
 
 class KeyColumns(NamedTuple):
@@ -30,6 +35,7 @@ class InputTable:
     name: str
     """Empty for a first table that is not one file."""
     data: Any
+    files: "Files | None" = None
     from_address: bool = False
     """Whether Spark opened `data` from an address, so that its labels follow the rules for files."""
     fields: list[Field] = field(default_factory=list)
@@ -47,7 +53,26 @@ class InputTable:
 
     def __getstate__(self) -> dict[str, Any]:
         """Spark's workers get a table without what only the driver can use."""
-        return vars(self) | {"data": None, "columns": list(map(str, self.columns)), "locate": None}
+        return vars(self) | {"data": None, "files": None, "columns": list(map(str, self.columns)), "locate": None}
+
+    @cached_property
+    def header(self) -> list[Any]:
+        if self.files or self.data is None:
+            return self.files.columns if self.files else []
+        return list(self.data.columns) if is_spark_frame(self.data) else header_of(self.data)[0]
+
+    @cached_property
+    def nested(self) -> list[bool]:
+        """For each column of the header, whether it holds lists or objects."""
+        if self.files and not self.files.paths:
+            return [kind.id in ("list", "array", "struct", "map", "union") for kind in self.data.types]
+        if self.files:
+            rows = self.files.first.first_rows()
+            found = {at for row in rows for at, cell in enumerate(row) if isinstance(cell, dict | list)}
+            return [at in found for at in range(len(self.header))]
+        if is_spark_frame(self.data):
+            return [kind.startswith(("array", "struct", "map", "vector")) for _, kind in self.data.dtypes]
+        return list(map(is_nested, header_of(self.data)[1](list(range(len(self.header)))))) if self.header else []
 
     @property
     def id_name(self) -> str:
@@ -57,6 +82,15 @@ class InputTable:
         self.fields.append(asked)
         self.columns.append(column)
         return len(self.fields) - 1
+
+    def has(self, name: Any) -> bool:
+        """Whether the table has this column, or the nested one of which it names a field."""
+        return not set(map(fold, self.header)).isdisjoint(fold(column) for column, _ in readings(name))
+
+    def own_name(self, name: str) -> str:
+        """COLUMN of NAME.COLUMN, or nothing if the name does not start with the table's."""
+        dots = [at for at, character in enumerate(name) if character == "." and fold(name[:at]) == fold(self.name)]
+        return name[dots[0] + 1 :] if dots and self.name else ""
 
     def place(self, row: int) -> Message:
         """Where the user finds a row, counted from 0."""
@@ -94,28 +128,18 @@ def is_spark_frame(data: Any) -> bool:
     return any(it.__name__ == "DataFrame" and it.__module__.startswith("pyspark.sql") for it in type(data).__mro__)
 
 
-def hints(table: InputTable, columns: Sequence[Any]) -> list[str]:
-    """The names that a table may have, of those that are asked of all the tables."""
-    names = [str(column) for column in columns if isinstance(column, str | int)]
-    return [_without_prefix(table, name) or name for name in names]
-
-
-def column_names(tables: Sequence[InputTable], headers: Sequence[Sequence[Any]]) -> list[str]:
+def column_names(tables: Sequence[InputTable]) -> list[str]:
     """What to call each column of all the tables."""
-    folded = [fold(name) for header in headers for name in header]
+    folded = [fold(name) for table in tables for name in table.header]
     return [
         f"{table.name}.{name}" if table.name and len(tables) > 1 and folded.count(fold(name)) != 1 else name
-        for table, header in zip(tables, headers, strict=True)
-        for name in usable_names(header)
+        for table in tables
+        for name in usable_names(table.header)
     ]
 
 
 def assign(
-    tables: Sequence[InputTable],
-    headers: Sequence[Sequence[Any]],
-    asked: Sequence[tuple[Field, Any]],
-    ruled: Sequence[str],
-    keys: KeyColumns,
+    tables: Sequence[InputTable], asked: Sequence[tuple[Field, Any]], ruled: Sequence[str], keys: KeyColumns
 ) -> None:
     """Ask the column of each field, of each rule and of the keys of the table that has it."""
     missing = asked[0][0].missing
@@ -129,12 +153,12 @@ def assign(
         if len(tables) == 1 or not isinstance(column, str | int):
             return tables[0], column
         keyed = (it for it in tables for at in (*it.keys.id, *it.keys.fold) if fold(it.columns[at]) == fold(column))
-        return (table, column) if (table := next(keyed, None)) else find_table(tables, headers, column)
+        return (table, column) if (table := next(keyed, None)) else find_table(tables, column)
 
-    for table, header in zip(tables, headers, strict=True) if keys.id else ():
+    for table in tables if keys.id else ():
         for column in keys.id if len(tables) > 1 and table.name else ():
-            find_references([column], header, Message("selection.table", name=table.name))
-        folds = keys.fold if len(tables) == 1 or all(_has(header, column) for column in keys.fold) else ()
+            find_references([column], table.header, Message("selection.table", name=table.name))
+        folds = keys.fold if len(tables) == 1 or all(map(table.has, keys.fold)) else ()
         table.keys = KeyColumns([add_key(table, it) for it in keys.id], [add_key(table, it) for it in folds])
     if keys.model is not None:
         table, own = owner(keys.model)
@@ -157,34 +181,21 @@ def assign(
         table.rules[position] = shared["rule", column]
 
 
-def find_table(
-    tables: Sequence[InputTable], headers: Sequence[Sequence[Any]], column: str | int
-) -> tuple[InputTable, Any]:
+def find_table(tables: Sequence[InputTable], column: str | int) -> tuple[InputTable, Any]:
     """Of several tables, the one that has a column, and what it calls the column.
 
     A column of that very name wins over NAME.COLUMN, and that over a field of a nested column.
     """
-    pairs = list(zip(tables, headers, strict=True))
-    having = [table for table, header in pairs if fold(column) in map(fold, header)]
-    for table, header in pairs if not having else ():
-        if (own := _without_prefix(table, str(column))) and (_has(header, own) or is_position(own)):
+    having = [table for table in tables if fold(column) in map(fold, table.header)]
+    for table in tables if not having else ():
+        if (own := table.own_name(str(column))) and (table.has(own) or is_position(own)):
             return table, own
-    having = having or [table for table, header in pairs if _has(header, column)]
+    having = having or [table for table in tables if table.has(column)]
     if not having and not is_position(column):
-        find_references([column], column_names(tables, headers), Message("selection.tables"), lambda _: False)
+        find_references([column], column_names(tables), Message("selection.tables"), lambda _: False)
     if len(having) > 1 and having[0].name:
         raise refusal("selection.several-tables-have", column=column, names=[f"{it.name}.{column}" for it in having])
     return (having or tables)[0], column
-
-
-def _has(header: Sequence[Any], name: Any) -> bool:
-    return not set(map(fold, header)).isdisjoint(fold(column) for column, _ in readings(name))
-
-
-def _without_prefix(table: InputTable, name: str) -> str:
-    """COLUMN of NAME.COLUMN, or nothing if the name does not start with the table's."""
-    dots = [at for at, character in enumerate(name) if character == "." and fold(name[:at]) == fold(table.name)]
-    return name[dots[0] + 1 :] if dots and table.name else ""
 
 
 def _stem(path: Any) -> str:

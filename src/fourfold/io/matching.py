@@ -4,32 +4,33 @@ The rows are shuffled into buckets of ids that fit in memory. Within a bucket, N
 The first table sends only its keys, and the partners' cells are shuffled back to its batches, which keeps its order.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from fourfold.core.arrays import Array, Index
-from fourfold.data.account import Similar
 from fourfold.data.arrow import to_arrow, to_numpy
 from fourfold.data.ids import words_of
 from fourfold.data.roles import Labels
 from fourfold.data.where import NO, UNCLEAR, YES, outcomes
-from fourfold.engines.memory import dense_numbers
+from fourfold.engines.memory import first_equal
 from fourfold.engines.store import Engine, Store, first_rows, positions_of
-from fourfold.io.batches import Batches, Reader, batch_of, columns_of
+from fourfold.io.batches import Batches, batch_of, columns_of
+from fourfold.io.ids import Found, repeats, similar
 from fourfold.io.names import fold
-from fourfold.io.repeats import Found, ends, repeats, similar, spellings
 from fourfold.io.staging import Plan, least
 
 MOST_ROWS = 2**48
 """A row's place among all the tables is this times its table's number, plus its own number."""
 _BYTES_PER_CELL = 16
 """A bucket may take so many bytes for each cell of a partition."""
-
 
 Tally = dict[Hashable, Found]
 
@@ -49,50 +50,53 @@ def total(tallies: Iterable[Tally]) -> Tally:
     return found
 
 
-def join(engine: Engine, plan: Plan, tables: Sequence[Batches]) -> tuple[Batches, Store[Bucket]]:
-    """The rows of the first table with their partners, in order, and the buckets in which they met."""
-    sizes = [list(table.scan(lambda _, batch: (batch.nbytes, batch.schema))) for table in tables]
-    count = engine.partitions(-(-sum(size for each in sizes for size, _ in each) // (_BYTES_PER_CELL * engine.columns)))
-    schemas = [each[0][1] for each in sizes]
-    if plan.tables[0].keys.model is None:
-        schemas[0] = pa.schema(field for field in schemas[0] if not field.name[1:].isdecimal() or field.name == "r0")
-    sent = ((table, partial(_to_buckets, count, schemas[at].names, at)) for at, table in enumerate(tables))
-    buckets = engine.shuffle(count, *sent).changed(lambda _, parts: [_matched(plan, _by_table(schemas, parts))])
-    starts = np.array(list(first_rows(tables[0]).values()))
+def among(rows: Index) -> Found:
+    return Found(len(rows), (int(rows.min()),)) if len(rows) else Found()
+
+
+def match(engine: Engine, plan: Plan, tables: Sequence[Batches]) -> Store[Bucket]:
+    """Bring equal and similar ids of the staged tables together."""
+    size = sum(size for table in tables for size in table.scan(lambda _, batch: batch.nbytes))
+    count = engine.partitions(-(-size // (_BYTES_PER_CELL * engine.columns)))
+
+    def scatter(table: int, _: int, run: list[pa.RecordBatch]) -> Iterator[tuple[int, tuple[int, pa.RecordBatch]]]:
+        keeps_cells = table == 0 and plan.tables[0].keys.model is None
+        names = [name for name in run[0].schema.names if not (keeps_cells and re.fullmatch("[co][0-9]+|leader", name))]
+        batch = pa.concat_batches([each.select(names) for each in run])
+        keys = words_of(to_numpy(batch["_folded" if "_folded" in names else "_id"]))[1]
+        rows = dict(positions_of(np.where(to_numpy(batch["_sent"]), (keys % count).view(np.intp), -1)))
+        # Even an empty part is sent, so that each bucket has the columns of every table.
+        return ((home, (table, batch.take(to_arrow(rows.get(home, np.arange(0)))))) for home in range(count))
+
+    def gather(_: int, parts: list[tuple[int, pa.RecordBatch]]) -> list[Bucket]:
+        batches = [pa.concat_batches([part for _, part in own]) for _, own in groupby(parts, itemgetter(0))]
+        parts.clear()
+        return [_matched(plan, batches)]
+
+    return engine.shuffle(count, *((table, partial(scatter, at)) for at, table in enumerate(tables))).changed(gather)
+
+
+def with_partners(engine: Engine, first: Batches, buckets: Store[Bucket]) -> Batches:
+    """The rows of the first table with their partners, in order."""
+    starts = np.array(list(first_rows(first).values()))
 
     def own_rows(_: int, run: list[pa.RecordBatch]) -> Iterator[tuple[int, pa.RecordBatch]]:
-        for batch in run:
-            names = [name for name in batch.schema.names if name == "_leader" or not name.startswith("_")]
-            yield int(starts.searchsorted(batch["r0"][0].as_py())), batch.select(names)
+        return ((int(starts.searchsorted(batch["r0"][0].as_py())), _without_keys(batch)) for batch in run)
 
     def partners(_: int, run: list[Bucket]) -> Iterator[tuple[int, pa.RecordBatch]]:
         batch = pa.concat_batches([bucket.partners for bucket in run])
         homes = starts.searchsorted(to_numpy(batch["r0"]), "right") - 1
         return ((home, batch.take(to_arrow(at))) for home, at in positions_of(homes))
 
-    return engine.shuffle(len(starts), (tables[0], own_rows), (buckets, partners)).changed(_with_partners), buckets
-
-
-def _to_buckets(count: int, names: list[str], table: int, _: int, run: list[pa.RecordBatch]) -> Iterator[Any]:
-    """Similar ids go to one bucket. Each part is marked with the number of its table."""
-    batch = pa.concat_batches([each.select(names) for each in run])
-    keys = words_of(to_numpy(batch["_folded" if "_folded" in names else "_id"]))[1]
-    homes = np.where(to_numpy(batch["_sent"]), (keys >> 1).view(np.intp) % count, -1)
-    return ((home, (table, batch.take(to_arrow(at)))) for home, at in positions_of(homes))
-
-
-def _by_table(schemas: Sequence[pa.Schema], parts: list[tuple[int, pa.RecordBatch]]) -> list[pa.RecordBatch]:
-    empty = (batch_of({field.name: pa.nulls(0, field.type) for field in schema}) for schema in schemas)
-    return [pa.concat_batches([it, *(part for table, part in parts if table == at)]) for at, it in enumerate(empty)]
+    return engine.shuffle(len(starts), (first, own_rows), (buckets, partners)).changed(_with_partners)
 
 
 def _matched(plan: Plan, batches: list[pa.RecordBatch]) -> Bucket:
     tally, lone = Tally(), {}
     folded = next((number for number, table in enumerate(plan.tables) if table.keys.fold), None)
     ids = _numbered([to_numpy(batch["_id"]) for batch in batches])
-    cases = ids
-    if folded is not None:
-        cases = _numbered([to_numpy(it["_case" if "_case" in it.schema.names else "_id"]) for it in batches])
+    names = ("_case" if table.keys.fold else "_id" for table in plan.tables)
+    cases = ids if folded is None else _numbered([to_numpy(it[name]) for it, name in zip(batches, names, strict=True)])
     if plan.has_similar_ids:
         places = [to_numpy(batch[f"r{at}"]) + at * MOST_ROWS for at, batch in enumerate(batches)]
         folds = [to_numpy(batch["_folded"]) for batch in batches]
@@ -114,8 +118,8 @@ def _matched(plan: Plan, batches: list[pa.RecordBatch]) -> Bucket:
         is_lone, rows = np.bincount(right + 1, minlength=len(batch) + 1)[1:] == 0, to_numpy(batch[f"r{number}"])
         lone[number] = batch.filter(to_arrow(is_lone & (to_numpy(batch["outcome"]) == YES)))
         tally["repeated", number] = repeats(cases[number], rows)
-        tally["matched", number], tally["lone", number] = Found.among(rows[~is_lone]), Found.among(rows[is_lone])
-        tally["lone id", number] = Found.among(rows[is_lone & to_numpy(batch["has_id"])])
+        tally["matched", number], tally["lone", number] = among(rows[~is_lone]), among(rows[is_lone])
+        tally["lone id", number] = among(rows[is_lone & to_numpy(batch["has_id"])])
     partners = _joined(plan, batches, paired)
     is_kept = np.bincount(paired[0][to_numpy(partners["outcome"]) == YES], minlength=len(batches[0])) > 0
     tally["repeated", 0] = repeats(cases[0][is_kept], to_numpy(batches[0]["r0"])[is_kept])
@@ -124,19 +128,14 @@ def _matched(plan: Plan, batches: list[pa.RecordBatch]) -> Bucket:
 
 def _joined(plan: Plan, batches: Sequence[pa.RecordBatch], paired: Sequence[Index]) -> pa.RecordBatch:
     """The columns of these rows of each table side by side."""
-    found, *others = (
-        columns_of(batch.select([name for name in batch.schema.names if not name.startswith("_")]), rows)
-        for batch, rows in zip(batches, paired, strict=True)
-    )
+    found, *others = map(columns_of, map(_without_keys, batches), paired)
     has_id, said = to_numpy(found["has_id"]), [to_numpy(found["outcome"])]
     for number, (columns, rows) in enumerate(zip(others, paired[1:], strict=True), 1):
         found = columns | found
-        for position in plan.tables[number].rules:
-            if_lone = np.where(
-                has_id, _outcome_if_lone(plan, number, position), plan.rules[position].outcome_if_missing
-            )
-            found[f"o{position}"] = np.where(rows < 0, if_lone, to_numpy(columns[f"o{position}"])).astype(np.int8)
-            said.append(found[f"o{position}"])
+        for at in plan.tables[number].rules:
+            if_lone = np.where(has_id, _outcome_if_lone(plan, number, at), plan.rules[at].outcome_if_missing)
+            found[f"o{at}"] = np.where(rows < 0, if_lone, to_numpy(columns[f"o{at}"])).astype(np.int8)
+            said.append(found[f"o{at}"])
     return batch_of(found | {"outcome": least(len(has_id), said), "is_unmatched": has_id & (paired[plan.owner(0)] < 0)})
 
 
@@ -155,9 +154,9 @@ def _with_partners(_: int, parts: list[pa.RecordBatch]) -> Iterator[pa.RecordBat
     own, *others = parts
     if others:
         partners, start = pa.concat_batches(others), own["r0"][0].as_py()
-        left, right = pairs(to_numpy(own["_leader"]) - start, to_numpy(partners["r0"]) - start)
-        columns = columns_of(own.drop_columns("_leader"), left[right >= 0])
-        yield batch_of(columns | columns_of(partners.drop_columns("r0"), right[right >= 0]))
+        left, right = pairs(to_numpy(own["leader"]) - start, to_numpy(partners["r0"]) - start)
+        found = right >= 0
+        yield batch_of(columns_of(own, left[found]) | columns_of(partners.drop_columns("r0"), right[found]))
 
 
 def _widened(plan: Plan, number: int, long: pa.RecordBatch, cases: Index, tally: Tally) -> tuple[pa.RecordBatch, Index]:
@@ -165,17 +164,18 @@ def _widened(plan: Plan, number: int, long: pa.RecordBatch, cases: Index, tally:
     table, positions = plan.tables[number], np.arange(len(long))
     models, outcome, rows = (to_numpy(long[name]) for name in ("_model", "outcome", f"r{number}"))
     is_kept = (outcome == YES) & (models >= 0)
-    predictions = dense_numbers(cases[is_kept] * len(plan.models) + models[is_kept])
+    predictions = first_equal(cases[is_kept] * len(plan.models) + models[is_kept])
     tally["repeated prediction"] = repeats(predictions, rows[is_kept])
     # A row that leaves a rule undecided speaks for its case, so that it is refused. Otherwise a kept row does.
     order = np.argsort(np.select([outcome == UNCLEAR, is_kept, outcome == YES], [0, 1, 2], 3), kind="stable")
     speakers = np.empty_like(order)
-    speakers[order] = order[ends(cases[order])[0]]
+    speakers[order] = order[first_equal(cases[order])]
     for position in table.supplies:
         if f"_{position}" in long.schema.names:
             cells = to_numpy(long[f"_{position}"])
-            differs = is_kept & is_kept[speakers] & (cells != cells[speakers])
-            tally["disagrees", position] = Found.among(rows[speakers[differs]], rows[differs])
+            differs = np.flatnonzero(is_kept & is_kept[speakers] & (cells != cells[speakers]))
+            pairs_of_rows = zip(rows[speakers[differs]].tolist(), rows[differs].tolist(), strict=True)
+            tally["disagrees", position] = Found(len(differs), min(pairs_of_rows, default=()))
     chosen = np.flatnonzero(speakers == positions)
     wide = columns_of(long, chosen)
     first_positions = {at: position for position, at in table.supplies.items() if plan.fields[position].model == 0}
@@ -190,9 +190,13 @@ def _widened(plan: Plan, number: int, long: pa.RecordBatch, cases: Index, tally:
     return batch_of(wide), chosen
 
 
+def _without_keys(batch: pa.RecordBatch) -> pa.RecordBatch:
+    return batch.select([name for name in batch.schema.names if not name.startswith("_")])
+
+
 def _numbered(keys: Sequence[Array]) -> list[Index]:
     """The keys of several tables as numbers from 1."""
-    return np.split(dense_numbers(np.concatenate(keys)) + 1, np.cumsum(list(map(len, keys)))[:-1])
+    return np.split(first_equal(np.concatenate(keys)) + 1, np.cumsum(list(map(len, keys)))[:-1])
 
 
 def pairs(left: Index, right: Index) -> tuple[Index, Index]:
@@ -210,21 +214,3 @@ def pairs(left: Index, right: Index) -> tuple[Index, Index]:
     rows = np.repeat(np.arange(len(left)), each)
     places = np.arange(len(rows)) + ((sizes.cumsum() - sizes)[left] - (each.cumsum() - each))[rows]
     return rows, np.where(sizes[left[rows]], right.argsort(kind="stable").take(places, mode="clip"), -1)
-
-
-def similar_in_store(engine: Engine, store: Batches, reader: Reader) -> list[Similar]:
-    """The same for a column that is in a store."""
-    starts, names = first_rows(store), ["_id", "_folded", "r0", "_sent"]
-
-    def spelt(number: int, batch: pa.RecordBatch) -> list[pa.RecordBatch]:
-        columns = spellings(reader.field, reader(batch), starts[number])
-        return [batch_of(dict(zip(names, (*columns, columns[2] >= 0), strict=True)))]
-
-    def compare(_: int, parts: list[tuple[int, pa.RecordBatch]]) -> Tally:
-        keys, folded, rows = map(to_numpy, pa.concat_batches([part for _, part in parts]).columns[:3])
-        return {"similar": similar(dense_numbers(keys), folded, rows)}
-
-    count = engine.partitions(sum(store.lengths.values()))
-    buckets = engine.shuffle(count, (store.changed(spelt), partial(_to_buckets, count, names, 0)))
-    found = total(buckets.scan(compare))["similar"]
-    return [Similar(reader.field.name, *found)] if found.times else []

@@ -10,29 +10,27 @@ import pyarrow as pa
 
 from fourfold.core.progress import announce
 from fourfold.core.threads import blocks
-from fourfold.data.account import Selection
+from fourfold.data.account import Selection, Similar
 from fourfold.data.cells import typed_number
 from fourfold.data.coercion import refuse_unused_order
-from fourfold.data.dataset import Dataset
-from fourfold.data.roles import KINDS, Block, Field, Labels, Locate, Request
+from fourfold.data.roles import KINDS, Block, Labels, Locate, Request
 from fourfold.data.rules import check
-from fourfold.data.schema import Loaded, Schema, encode
+from fourfold.data.schema import Loaded
 from fourfold.data.where import Rule
 from fourfold.engines.database import Database
 from fourfold.engines.disk import Disk, OnDisk
-from fourfold.engines.partitioned import cut, from_store
-from fourfold.engines.store import Engine, Store
+from fourfold.engines.partitioned import from_blocks
+from fourfold.engines.store import Engine, Store, first_rows
 from fourfold.io.access import Access, OpenSource
 from fourfold.io.arrays import in_memory, stored_columns
-from fourfold.io.batches import Batches, batch_of, rebatched
+from fourfold.io.batches import Batches, Reader, batch_of, rebatched
 from fourfold.io.frames import frame_columns
 from fourfold.io.ids import may_be_similar
-from fourfold.io.joined import InputTable, is_spark_frame
-from fourfold.io.matching import similar_in_store
-from fourfold.io.opening import Files
+from fourfold.io.joined import InputTable, KeyColumns, is_spark_frame
+from fourfold.io.matching import match, total
 from fourfold.io.raw import TEXT, RawTable
 from fourfold.io.select import Selected
-from fourfold.io.staging import Plan, survey_table
+from fourfold.io.staging import Plan, staged, survey_table
 
 T = TypeVar("T")
 
@@ -54,16 +52,16 @@ def open_tables(
     stack: ExitStack,
     database: Database,
     session: Any,
-    pairs: Sequence[tuple[InputTable, Files | None]],
+    tables: Sequence[InputTable],
     request: Request,
     rules: Sequence[Rule],
     access: Access,
 ) -> OpenSource:
     """With a Spark `session`, all is done on its workers."""
-    tables, columns = [table for table, _ in pairs], _columns_needed(request)
-    raws = [files.read(it.fields, it.columns) if files else None for it, files in pairs]
-    # Data frames are in memory already, so the limit is no reason to move them.
-    only_frames = not (session or any(raws))
+    # With clusters, each model's influences are kept for every row and every cluster, which is two columns' worth.
+    roles = [field.role for field in request.fields]
+    columns = len(roles) + 2 * sum(role in KINDS for role in roles) * ("cluster" in roles)
+    raws = [it.files.read(it.fields, it.columns) if it.files else None for it in tables]
     disk = Disk(database.new_file, database.allot(access.memory_limit), columns, access.engine != "auto")
     engine: Engine = disk
     if session:
@@ -75,7 +73,8 @@ def open_tables(
     fields = list(request.fields)
     for table in tables:
         for position, at in table.supplies.items():
-            fields[position] = _as_found(fields[position], table.fields[at])
+            own = {name: getattr(fields[position], name) for name in ("name", "lower", "prob_of", "model")}
+            fields[position] = table.fields[at]._replace(**own)
     plan, selected = Plan(tables, fields, rules, access.models, access.unmatched), None
     if plan.selects:
         announce("selection.joining")
@@ -83,18 +82,19 @@ def open_tables(
     refuse_unused_order(request.fields, fields)
 
     def fits(rows: int) -> bool:
-        return only_frames or (access.engine == "auto" and disk.holds(rows))
+        # Data frames are in memory already, so the limit is no reason to move them.
+        return access.engine == "auto" and (disk.holds(rows) or not any(raws))
 
     kept = selected.kept if selected else stores[0]
-    if (
-        any(field.as_stored for field in fields)
-        and disk.room >= 0
-        and kept.lengths
-        and fits(sum(kept.lengths.values()))
-    ):
+    if "feature" in roles and disk.room >= 0 and kept.lengths and fits(sum(kept.lengths.values())):
         # Slices are searched in all the rows only if those are one block.
         kept = disk.store([pa.concat_batches(list(kept.scan(lambda _, batch: batch)))])
-    selection = _with_similar_clusters(engine, plan, kept, selected)
+    selection = selected.account if selected else Selection()
+    for position in (at for at, role in enumerate(roles) if role == "cluster"):
+        # A cluster that is also the id is reported once.
+        if fields[position].name not in (known.column for known in selection.similar):
+            similar = _similar_clusters(engine, plan.reader(position), kept, selected)
+            selection = selection._replace(similar=(*selection.similar, *similar))
     source = _Stored(kept.changed(plan.typed), selected.locate if selected else lambda row, _: tables[0].place(row))
     announce("engines.checking")
     schema = check(source, request._replace(fields=tuple(fields)), selected.scan_lone_rows if selected else None)
@@ -105,16 +105,10 @@ def open_tables(
         # Arrow keeps the memory that it has freed, where NumPy cannot use it.
         pa.default_memory_pool().release_unused()
         stack.callback(pa.default_memory_pool().release_unused)
-        dataset = in_memory(source, schema) if fits(schema.kept) else _partitioned(engine, source.store, schema)
+        dataset = in_memory(source, schema) if fits(schema.kept) else from_blocks(engine, source.store, schema)
         return Loaded(dataset, schema, paths, selection, file_rows)
 
     return OpenSource(source, schema, loaded, selected.origins if selected else None)
-
-
-def _columns_needed(request: Request) -> int:
-    """With clusters, each model's influences are kept for every row and every cluster, which is two columns' worth."""
-    roles = [field.role for field in request.fields]
-    return len(roles) + 2 * sum(role in KINDS for role in roles) * ("cluster" in roles)
 
 
 def _read(
@@ -160,22 +154,14 @@ def _read_files(disk: Disk, raw: RawTable, table: InputTable, rules: Sequence[Ru
     return raw.read(lambda batches: disk.store(counted(batches)), numeric)
 
 
-def _as_found(asked: Field, found: Field) -> Field:
-    return found._replace(name=asked.name, lower=asked.lower, prob_of=asked.prob_of, model=asked.model)
-
-
-def _with_similar_clusters(engine: Engine, plan: Plan, kept: Batches, selected: Selected | None) -> Selection:
-    selection = selected.account if selected else Selection()
-    for position, field in enumerate(plan.fields):
-        # A cluster that is also the id is reported once.
-        is_new = field.name not in (known.column for known in selection.similar)
-        if field.role == "cluster" and is_new and may_be_similar(field.notation.traits):
-            for found in similar_in_store(engine, kept, plan.reader(position)):
-                rows = [row for row, _ in selected.origins(found.rows)] if selected else found.rows
-                selection = selection._replace(similar=(*selection.similar, found._replace(rows=tuple(rows))))
-    return selection
-
-
-def _partitioned(engine: Engine, store: Store[Block], schema: Schema) -> Dataset:
-    block_rows = engine.block_rows
-    return from_store(engine, store.changed(lambda _, block: cut(encode(schema, block), block_rows)))
+def _similar_clusters(engine: Engine, reader: Reader, kept: Batches, selected: Selected | None) -> list[Similar]:
+    """They are matched like the ids of a table that has no other column."""
+    (field, key, in_frame), starts = reader, first_rows(kept)
+    if not may_be_similar(field.notation.traits):
+        return []
+    table = InputTable("", None, fields=[field], keys=KeyColumns([0]), block=(in_frame,) if in_frame else None)
+    own = Plan([table], [], [], [], None)
+    ids = kept.changed(lambda number, batch: staged(own, 0, starts, number, batch.select([key])))
+    times, rows = total(match(engine, own, [ids]).scan(lambda _, bucket: bucket.tally))["similar"]
+    rows = tuple(row for row, _ in selected.origins(rows)) if selected else rows
+    return [Similar(field.name, times, rows)] if times else []

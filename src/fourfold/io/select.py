@@ -1,11 +1,12 @@
 """Keep the rows that meet the rules, with their partners. Account for the others, or say why none can be kept."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
 import pyarrow as pa
 
+from fourfold.core.arrays import Index
 from fourfold.core.errors import refusal
 from fourfold.data.account import Exclusion, Match, Selection, Similar
 from fourfold.data.arrow import to_arrow, to_numpy
@@ -13,12 +14,11 @@ from fourfold.data.columns import cell
 from fourfold.data.labels import is_missing, shorten, spell
 from fourfold.data.roles import Block
 from fourfold.data.where import ABSENT, NO, UNCLEAR, YES, refuse_misleading
-from fourfold.engines.store import Engine, Store, first_rows
+from fourfold.engines.store import Engine, first_rows
 from fourfold.io.arrays import keyed
 from fourfold.io.batches import Batches, picked
-from fourfold.io.ids import SEPARATOR
-from fourfold.io.matching import MOST_ROWS, Bucket, Tally, join, total
-from fourfold.io.repeats import Found
+from fourfold.io.ids import SEPARATOR, Found
+from fourfold.io.matching import MOST_ROWS, Tally, among, match, total, with_partners
 from fourfold.io.staging import Plan, own_reader, own_text, staged
 from fourfold.wording import Message, Option
 
@@ -43,10 +43,11 @@ class Selected:
                 )
         tables = [store.changed(partial(staged, plan, at, first_rows(store))) for at, store in enumerate(stores)]
         tallies = [it for at, table in enumerate(tables) for it in table.scan(partial(_tally_own, plan, at))]
-        every, buckets = join(engine, plan, tables) if self.tables[0].keys.id else (tables[0], None)
-        self._buckets: Store[Bucket] | None = buckets
+        every, self._buckets = tables[0], match(engine, plan, tables) if self.tables[0].keys.id else None
+        if self._buckets:
+            every = with_partners(engine, every, self._buckets)
+            tallies += self._buckets.scan(lambda _, bucket: bucket.tally)
         del tables
-        tallies += self._buckets.scan(lambda _, bucket: bucket.tally) if self._buckets else ()
         self.found = found = total([*tallies, *every.scan(partial(_tally_joined, plan))])
         self._refuse_repeats()
         matches = tuple(self._match(number, drop_missing) for number in range(1, len(self.tables)))
@@ -129,7 +130,7 @@ class Selected:
     def _match(self, number: int, drop_missing: bool) -> Match:
         found, name, label = self.found, self.tables[number].name, self.plan.unmatched
         with_partner, without_partner, matched, lone = (
-            found[what, number].times for what in ("with partner", "without partner", "matched", "lone")
+            found[what, number].times for what in ("paired", "unpaired", "matched", "lone")
         )
         rows = matched + lone
         hardly_any = with_partner < _HARDLY_ANY * found["read"].times and matched < _HARDLY_ANY * rows
@@ -181,28 +182,22 @@ class Selected:
 
 def _tally_own(plan: Plan, number: int, _: int, batch: pa.RecordBatch) -> Tally:
     """For rules with !=, the rows of their table that have the value."""
-    return {("equal", at): _count(to_numpy(batch[f"o{at}"]) == NO) for at in plan.tables[number].rules}
+    return {("equal", at): Found(int((to_numpy(batch[f"o{at}"]) == NO).sum())) for at in plan.tables[number].rules}
 
 
 def _tally_joined(plan: Plan, _: int, batch: pa.RecordBatch) -> Tally:
-    outcome = to_numpy(batch["outcome"])
-    found: Tally = {"read": Found(len(batch)), "kept": _count(outcome == YES)}
+    outcome, first = to_numpy(batch["outcome"]), to_numpy(batch["r0"])
+    found: dict[Hashable, Index] = {"read": first, "kept": first[outcome == YES]}
     for number, table in enumerate(plan.tables):
-        rows = batch[f"r{number}"]
+        rows, lacks = to_numpy(batch[f"r{number}"]), to_numpy(batch[f"r{number}"].is_null())
         for at in table.rules:
             own = to_numpy(batch[f"o{at}"])
-            found["met", at], found["absent", at] = _count(own == YES), _count((own == ABSENT) & (outcome == ABSENT))
-            found["unclear", at] = Found.among(to_numpy(rows)[(own == UNCLEAR) & (outcome == UNCLEAR)])
+            found["met", at], found["absent", at] = rows[own == YES], rows[(own == ABSENT) & (outcome == ABSENT)]
+            found["unclear", at] = rows[(own == UNCLEAR) & (outcome == UNCLEAR)]
         if number:
-            lacks = to_numpy(rows.is_null())
-            found["with partner", number] = _count(~lacks)
-            found["without partner", number] = _count(lacks & (outcome == YES))
-            found["lacks", number] = Found.among(to_numpy(batch["r0"])[lacks & to_numpy(batch["has_id"])])
-    return found
-
-
-def _count(rows: Any) -> Found:
-    return Found(int(rows.sum()))
+            found["paired", number], found["unpaired", number] = rows[~lacks], rows[lacks & (outcome == YES)]
+            found["lacks", number] = first[lacks & to_numpy(batch["has_id"])]
+    return {name: among(rows) for name, rows in found.items()}
 
 
 def _kept(_: int, batch: pa.RecordBatch) -> Iterable[pa.RecordBatch]:

@@ -5,7 +5,7 @@ A staged batch of table t has these columns.
 - `r{t}`: the number of the row in its table;
 - `c{i}`: the cell for field i of the request;
 - `o{j}`: what rule j says of the row, and `outcome`: what all of the table's rules say;
-- `has_id`, and the keys that `_keys` describes, whose names start with an underscore.
+- `has_id`, and what `_keys` describes. Names that start with an underscore serve only for matching.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
@@ -24,12 +24,11 @@ from fourfold.data.ids import mixed, words_of
 from fourfold.data.labels import is_missing, spell
 from fourfold.data.roles import Block, Column, Field
 from fourfold.data.where import YES, Rule, outcomes
-from fourfold.engines.memory import dense_numbers
+from fourfold.engines.memory import first_equal
 from fourfold.io.arrays import keyed
 from fourfold.io.batches import Batches, Reader, batch_of
 from fourfold.io.ids import SEPARATOR, digests, folded_ids, id_text, may_be_similar, survey_ids
 from fourfold.io.joined import InputTable
-from fourfold.io.repeats import ends
 
 
 class Plan(NamedTuple):
@@ -115,7 +114,7 @@ def _keys(plan: Plan, number: int, column: Callable[[int], Column], rows: Index,
 
     A long table adds the number of the `_model`, and a digest `_{i}` of each field in which a case's rows must agree.
     Of rows that are alike for a join, only the first and the last of a batch are `_sent` to meet the other tables, so
-    an id with very many rows is no burden. The others share the partners of the first, which is their `_leader`.
+    an id with very many rows is no burden. The others share the partners of the first, which is their `leader`.
     """
     table = plan.tables[number]
     text = own_text(table, table.keys.id, column)
@@ -140,9 +139,10 @@ def _keys(plan: Plan, number: int, column: Callable[[int], Column], rows: Index,
         for position, at in table.supplies.items():
             if plan.fields[position].model is None and not plan.fields[position].as_stored:
                 found[f"_{position}"] = digests(folded_ids(own_text(table, [at], column)))
-    first, last = ends(dense_numbers(kinds))
-    found["_sent"] = (rows == rows[first]) | (rows == rows[last])
-    return found | {"_leader": rows[first] if table.keys.model is None else rows}
+    first, last = first_equal(kinds), np.empty_like(rows)
+    last[first] = rows
+    found["_sent"] = (rows == rows[first]) | (rows == last[first])
+    return found if number else found | {"leader": rows[first] if table.keys.model is None else rows}
 
 
 def _varied(keys: Array, numbers: Array) -> Array:

@@ -48,13 +48,11 @@ class Inputs(NamedTuple):
     """How that column writes the positive class, and the negative one."""
 
 
-def note_places(
-    setup: Setup, places: list[Place], tables: Sequence[InputTable], headers: list[list[Any]], nested: list[list[bool]]
-) -> tuple[Request, Sequence[Any]]:
+def note_places(setup: Setup, places: list[Place], tables: Sequence[InputTable]) -> tuple[Request, Sequence[Any]]:
     """As the data is opened, add the place of each of the request's columns to `places`."""
     for field, column in zip(setup.request.fields, setup.columns, strict=True):
         if isinstance(column, str):
-            places.append(_place(column, tables, headers, nested))
+            places.append(_place(column, tables))
         else:
             places.append(Place(column if isinstance(column, int) else field.name))
     return setup.request, setup.columns
@@ -68,16 +66,15 @@ def inputs_of(places: Sequence[Place], schema: Schema) -> Inputs:
     return Inputs(places[1])
 
 
-def _place(name: str, tables: Sequence[InputTable], headers: list[list[Any]], nested: list[list[bool]]) -> Place:
+def _place(name: str, tables: Sequence[InputTable]) -> Place:
     try:
-        table, own = find_table(tables, headers, name) if len(tables) > 1 else (tables[0], name)
-        number = [each is table for each in tables].index(True)
-        header = usable_names(headers[number])
+        table, own = find_table(tables, name) if len(tables) > 1 else (tables[0], name)
+        header = usable_names(table.header)
         ((_, at, steps, _),) = find_references([own], header, Message("selection.tables"))
     except InputError:  # The reader will refuse the name, or find it in the name of a folder.
         return Place(name)
     column = at if header[at] == f"@{at + 1}" or header.count(header[at]) > 1 else header[at]
-    return Place(column, steps, bool(steps) and not nested[number][at], None if own == name else table.name)
+    return Place(column, steps, bool(steps) and not table.nested[at], None if own == name else table.name)
 
 
 def _spellings(side: Hashable) -> list[str]:

@@ -35,13 +35,11 @@ class FeatureColumns:
         fields = (*request.fields, *(Field(name, "feature", request.fields[0].missing) for name in self.by_name))
         return request._replace(fields=fields), (*columns, *self.by_name.values())
 
-    def revise(
-        self, tables: Sequence[InputTable], headers: list[list[Any]], nested: list[list[bool]]
-    ) -> tuple[Request, Sequence[Any]]:
+    def revise(self, tables: Sequence[InputTable]) -> tuple[Request, Sequence[Any]]:
         """The same once the columns of the data are known."""
-        header = column_names(tables, headers)
+        header = column_names(tables)
         if not self.named:
-            self._add_unused(header, [each for own in nested for each in own])
+            self._add_unused(header, [each for table in tables for each in table.nested])
         positions = {} if self._setup.access.join else {name: f"@{at}" for at, name in enumerate(header, 1)}
         self.aliases = {name: positions[name] for name in self.by_name if breaks_a_rule(name) and name in positions}
         return self.request()

@@ -1,7 +1,5 @@
 """Keep blocks on a Spark context that belongs to someone else, and put its failures into a sentence."""
 
-import hashlib
-import io
 import os
 import pickle
 import re
@@ -11,7 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -36,13 +34,12 @@ _CAUSE = re.compile(r"(?:^|: )[\w.$]+(?:Error|Exception): (?!Traceback)(\S.*)", 
 
 
 class Cluster:
-    """An `Engine` on Spark. When the stack closes nothing stays cached, and a failed job is an `InputError`."""
+    """An `Engine` on Spark. When the stack closes, nothing stays cached."""
 
     def __init__(self, stack: ExitStack, context: SparkContext, columns: int) -> None:
         self.stack, self.context, self.columns = stack, context, columns
         self.block_rows = self.partition_rows = PARTITION_ROWS // max(1, columns // 4)
         _ship(context)
-        stack.enter_context(explaining_failures())
 
     def partitions(self, rows: int) -> int:
         """Enough to keep partitions small and, where there is work for them, all cores busy."""
@@ -151,24 +148,14 @@ def _uncache(blocks: RDD[Any]) -> None:
 
 
 def _ship(context: SparkContext) -> None:
-    """Send the package to the workers."""
-    archive = _archive()
-    # Spark serves the file for as long as the context lives, and removes this folder when it stops.
-    folder = Path(SparkFiles.getRootDirectory(), "fourfold-packages")
-    path = folder / f"fourfold-{hashlib.sha256(archive).hexdigest()[:16]}.zip"
+    """Send the package to the workers. Spark serves the file while the context lives, and then removes its folder."""
+    path = Path(SparkFiles.getRootDirectory(), "fourfold-package", "fourfold.zip")
     if not path.exists():
-        folder.mkdir(exist_ok=True)
-        path.write_bytes(archive)
+        path.parent.mkdir(exist_ok=True)
+        with zipfile.ZipFile(path, "w", strict_timestamps=False) as archive:
+            for file in (file for file in _PACKAGE.rglob("*") if file.suffix in (".py", ".toml")):
+                archive.write(file, file.relative_to(_PACKAGE.parent))
         context.addPyFile(str(path))
-
-
-@cache
-def _archive() -> bytes:
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for path in sorted(path for path in _PACKAGE.rglob("*") if path.suffix in (".py", ".toml")):
-            archive.writestr(zipfile.ZipInfo(path.relative_to(_PACKAGE.parent).as_posix()), path.read_bytes())
-    return buffer.getvalue()
 
 
 @contextmanager
