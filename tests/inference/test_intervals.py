@@ -131,7 +131,8 @@ def test_ks_reaches_as_far_down_as_smirnovs_band_from_the_error_of_youdens_index
     cut = max(np.unique(SCORE)[::-1], key=lambda at: np.mean(positives >= at) - np.mean(negatives >= at))
     recall, fpr = np.mean(positives >= cut), np.mean(negatives >= cut)
     error = np.sqrt(recall * (1 - recall) / len(positives) + fpr * (1 - fpr) / len(negatives))
-    ks, reach = recall - fpr, np.array([-np.sqrt(-2 * np.log(0.025)), Z]) * error
+    smirnov = np.sqrt(-2 * np.log(0.025))
+    ks, reach = recall - fpr, np.array([-smirnov, stats.norm.isf(0.05 - stats.norm.sf(smirnov))]) * error
     expected = special.expit(special.logit(ks) + reach / (ks * (1 - ks)))
     assert bounds(ff.evaluate(truth=TRUTH, score=SCORE), "ks") == approx(expected, abs=0.002)
 
@@ -269,6 +270,19 @@ def test_the_calibration_slope_has_nearly_the_interval_of_a_logistic_fit():
 def test_a_perfectly_wrong_ranking_mirrors_a_perfect_one():
     report = ff.evaluate(truth=[1] * 20 + [0] * 200, score=range(220))
     assert bounds(report, "roc_auc") == approx((0, 1 - perfect_floor(20, 200)))
+
+
+def test_a_partial_auc_of_zero_from_one_negative_at_the_top_has_room_above():
+    """Of 100 negatives, 1% may rank first. Were it a little fewer, most of the 50 positives would count."""
+    report = ff.evaluate(truth=[0] + [1] * 50 + [0] * 99, score=-np.arange(150), metrics=["partial_auc@fpr=0.01"])
+    assert bounds(report, "partial_auc@fpr=0.01") == approx((0, 0.01 * Z**2 / (50 + Z**2)))
+
+
+def test_the_gate_on_a_nearly_perfect_auc_is_as_sharp_as_the_report_once_errors_are_ample():
+    truth = np.arange(200_000) < 20_000
+    rows = {"truth": truth, "score": np.random.default_rng(0).normal(4.85 * truth), "metrics": ["roc_auc"]}
+    report, gate = (np.ptp(bounds(ff.evaluate(**rows, interval=it), "roc_auc")) for it in ("auto", "conservative"))
+    assert report <= gate < 1.25 * report
 
 
 def test_one_row_of_a_class_bounds_no_ranking_but_leaves_the_losses_their_intervals():

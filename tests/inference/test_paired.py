@@ -88,6 +88,35 @@ def test_two_perfect_weighted_rankings_are_the_same_in_any_order_of_the_rows():
             assert compared(name, **rows, sample_weight=weight[order])["verdict"] == "same"
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_an_infinite_difference_of_ratios_has_a_bound_on_its_other_side(sign):
+    pred = dict([("some", [1, 0, 1, 0]), ("none", [1, 0, 0, 0])][::sign])
+    rows = {"truth": [1, 1, 0, 0], "pred": pred, "count": [45, 5, 10, 50], "metrics": ["lr_plus"]}
+    report = ff.evaluate(**rows)
+    (row,) = report.to_dict()["comparisons"]
+    expected = report.metric("lr_plus", model="none").low - report.metric("lr_plus", model="some").high
+    assert row["status"] == "infinite" and row["low" if sign > 0 else "high"] == approx(sign * expected)
+    assert str(ff.compare(**rows))
+
+
+def test_two_models_without_an_error_agree_but_may_differ_by_what_the_sample_missed():
+    truth, z = np.arange(40) % 2, stats.norm.ppf(0.975)
+    rows = {"truth": truth, "count": np.full(40, 100), "cluster": np.arange(40)}
+    row = compared("accuracy", **rows, pred={"old": truth, "new": truth})
+    assert (row["verdict"], row["p_value"]) == ("same", 1)
+    assert (row["low"], row["high"]) == approx((-z * z / 41, z * z / 41), rel=0.01)
+
+
+def test_a_difference_of_nearly_perfect_aucs_keeps_delongs_test_and_reaches_further_from_zero():
+    random, truth = np.random.default_rng(1), np.arange(400) < 60
+    old, new = random.normal([[2.6], [4.5]] * truth)
+    of_positives, of_negatives = map(np.subtract, placements(truth, new), placements(truth, old))
+    sampling = stats.norm(of_positives.mean(), np.sqrt(delong_variance(of_positives, of_negatives)))
+    row = compared("roc_auc", truth=truth, score={"old": old, "new": new})
+    assert (row["low"], row["p_value"]) == approx((sampling.ppf(0.025), 2 * sampling.cdf(0)))
+    assert row["low"] > 0 and row["high"] > sampling.ppf(0.975)
+
+
 def test_a_lead_that_a_few_unseen_clusters_would_undo_is_not_significant():
     """Of 40 clusters, the old model gets three wholly wrong and the new one none."""
     truth, cluster = np.arange(40) % 2, np.arange(40)

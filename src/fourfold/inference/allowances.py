@@ -13,6 +13,9 @@ MISSED_UNITS = 1.0
 DOUBT_OF_THE_MIDDLE = 1.0
 """Times z², the rows of the other class that outrank an AUC's missed unit. It matters below about ten rows a class."""
 
+AMPLE_ERRORS = 30
+"""So many errors show how a ranking or a loss errs. With more, the allowance for rows that err worse shrinks."""
+
 GATE_UNITS = 0.5
 """The missed units by which the gate moves a bound further out, as a continuity correction does for a proportion."""
 
@@ -20,7 +23,7 @@ SHARED_ERRORS = 10
 """To the gate, two models that agree on every row are one if they share so many errors. Fewer may agree by chance."""
 
 SKEW_OF_A_LINE = 1.0
-"""Times Johnson's (1978) shift, how much further the long side of a calibration slope or intercept reaches."""
+"""Times the skewness of a calibration slope or intercept, that for which its interval allows."""
 
 OPTIMISM = 1.0
 """Times the small-sample bias of average precision, how far below the value its lower bound starts."""
@@ -28,8 +31,8 @@ OPTIMISM = 1.0
 OPTIMISM_OF_A_SKILL_SCORE = 1 / 6
 """The same for the scaled Brier score, times the cost of a heavy negative that was given a probability of 1."""
 
-PADDING_OF_A_RANKING = 0.5
-"""The rows of each kind on which two rankings are imagined to disagree, before their difference is tested."""
+PADDING_OF_A_DIFFERENCE = 0.5
+"""The rows of each kind on which two rankings or losses are imagined to disagree, before they are compared."""
 
 ROWS_NEAR_PERFECTION = 20
 """Added to the smaller class, in judging whether two AUCs are so near 1 that a few hard cases could undo a lead."""

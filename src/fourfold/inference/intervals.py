@@ -34,13 +34,14 @@ def infer(statistic: Statistic, method: Method) -> Estimates:
     if method.conservative:
         kept = np.less_equal(low, high)
     else:
-        # A ratio that divides by an empty cell is infinite, but still has a lower bound.
-        kept = ((high - low > 1e-14 * abs(value)) & (high - low < np.inf)) | ((value == np.inf) & (low > 0))
+        # A ratio that divides by an empty cell is infinite, but still has a bound on the other side.
+        one_sided = ((value == np.inf) & (low > lowest)) | ((value == -np.inf) & (high < highest))
+        kept = ((high - low > 1e-14 * abs(value)) & (high - low < np.inf)) | one_sided
     name, why = bounds.method, statistic.why
     if anywhere(np.logical_not(kept)):
         lacking = np.where(high - low < np.inf, *map(_reason, ("no-variation", "unbounded")))
         lacking = np.where(np.asarray(bounds.why, bool), bounds.why, lacking)
-        why = np.where(bounds.same | (np.isfinite(value) & ~kept), lacking, why)
+        why = np.where((bounds.same | np.isfinite(value)) & ~kept, lacking, why)
         value, name = np.where(bounds.same, 0.0, value), np.where(kept, name, None)
         low, high = np.where(kept, (low, high), np.nan)
     return Estimates(value, low, high, name, why, bounds.p_value, bounds.same)
@@ -100,7 +101,7 @@ def _without_bounds(code: str) -> Procedure:
 
 
 def _are_one_model(statistic: Statistic, method: Method) -> Any:
-    """To a gate, agreeing on every row by being nearly always right is not enough."""
+    """Agreeing on every row by being nearly always right is not enough."""
     if statistic.terms is None or statistic.metric.describes_fit:
         return False
     own = statistic.terms[0]
@@ -110,7 +111,7 @@ def _are_one_model(statistic: Statistic, method: Method) -> Any:
     if unseen or (statistic.table or statistic.moments) is None:
         return identical
     agree = paired.agree(statistic) & np.isfinite(statistic.value)
-    if not (method.conservative and np.count_nonzero(agree)) or own.metric.reads == "rows":
+    if not anywhere(agree) or own.metric.reads == "rows":
         return identical | agree
     return identical | (agree & (missed.errors_seen(own) >= allowances.SHARED_ERRORS))
 
@@ -122,8 +123,8 @@ def _is_certain_loss(statistic: Statistic, method: Method) -> Any:
 
 
 def _is_undefined(statistic: Statistic, method: Method) -> Any:
-    """Of the infinite values, a ratio of cells has a lower bound, and a gate can bound a difference of two."""
-    if statistic.metric.reads == "table" and (method.conservative or statistic.terms is None):
+    """Of the infinite values, only a ratio of cells and a difference of two have a bound."""
+    if statistic.metric.reads == "table":
         return statistic.value != statistic.value
     return statistic.value - statistic.value != 0
 
@@ -162,14 +163,25 @@ def _of_each_model(difference: Statistic, method: Method) -> Bounds:
     return Bounds(own.low - base.high, own.high - base.low, own.method)
 
 
+def _of_difference(difference: Statistic, method: Method) -> Bounds:
+    """A report says when two models agree on every row, though it cannot rule out that they differ on others."""
+    found = missed.of_difference(difference, paired.bounds(difference, method), method)
+    same = not method.conservative and paired.agree(difference) & np.isfinite(difference.value)
+    return found._replace(same=same, p_value=where(same, 1.0, found.p_value))
+
+
 _of_influences = _with_missed_units(linearized.bounds)
 
 
 def _of_maximum(statistic: Statistic, method: Method) -> Bounds:
-    """Its threshold was chosen to make it large, so its lower bound reaches as far as Smirnov's (1939) band does."""
-    stricter = 1 - two_sided_p(math.sqrt(-2 * math.log((1 - method.level) / 2)))
-    low = _of_influences(statistic, method._replace(level=stricter)).low
-    return _of_influences(statistic, method)._replace(low=low, method="kolmogorov")
+    """KS is too high, since its threshold was chosen to make it large.
+
+    So its lower bound reaches as far as Smirnov's (1939) band does, and the upper bound gets the risk that this leaves.
+    """
+    risk = 1 - method.level
+    below = two_sided_p(math.sqrt(-2 * math.log(risk / 2))) / 2
+    lower, upper = (method._replace(level=1 - 2 * tail) for tail in (below, min(risk - below, 0.49)))
+    return Bounds(_of_influences(statistic, lower).low, _of_influences(statistic, upper).high, "kolmogorov")
 
 
 _METHODS: tuple[tuple[Condition, Procedure], ...] = (
@@ -185,7 +197,7 @@ _METHODS: tuple[tuple[Condition, Procedure], ...] = (
     (_has_one_unit, _without_bounds("one-unit")),
     (lambda it, _: it.metric.absolute, absolute.bounds),
     (lambda it, _: it.terms is not None and np.isinf(it.value), _of_each_model),
-    (lambda it, _: it.terms is not None, _with_missed_units(paired.bounds)),
+    (lambda it, _: it.terms is not None, _of_difference),
     (lambda it, _: it.metric.reads == "table", _with_missed_units(proportions.bounds)),
     (lambda it, _: it.point is not None, _with_missed_units(points.bounds)),
     (lambda it, _: it.metric.maximum, _of_maximum),

@@ -6,6 +6,7 @@ would give if they looked like the other class. With ample errors this changes n
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import reduce
 from typing import Any
@@ -48,15 +49,24 @@ def unit_weights(statistic: Statistic) -> Any:
     weights = table.missed_row_weights(statistic.weight_ratio)
     if not statistic.design.clustered:
         return weights
-    metric, value, classes, effect = statistic.metric, statistic.value, statistic.classes, statistic.design_effect
-    # Kish's effective number of the clusters' errors follows from their total, which is the distance from the limit.
-    errors = np.minimum(value - metric.low, metric.high - value) * statistic.within_range
-    erring = np.fmax(1 / (1 / effect.units + statistic.influences.square / errors**2), 0)
+    classes, effect = statistic.classes, statistic.design_effect
     # Many clusters with errors show how many rows fail together: the design effect. With none, a whole cluster may.
     whole = np.array([classes.second[0, 0], classes.second[1, 1]]) / classes.row_square
     whole = np.fmax(np.where(classes.rows > 0, whole, whole[::-1]), 1)
     together = np.minimum(effect.factor, whole)
-    return weights * table.by_class(together * (whole / together) ** (1 / (erring + 1)))
+    return weights * table.by_class(together * (whole / together) ** (1 / (_erring_units(statistic) + 1)))
+
+
+def _erring_units(statistic: Statistic) -> Any:
+    """Kish's effective number of the units' errors follows from their total, which is the distance from the limit."""
+    metric, value = statistic.metric, statistic.value
+    errors = np.minimum(value - metric.low, metric.high - value) * statistic.within_range
+    return np.fmax(1 / (1 / statistic.design_effect.units + statistic.influences.square / errors**2), 0)
+
+
+def _doubt(statistic: Statistic) -> Any:
+    """How much of the fear of errors worse than those seen is left: all, until ample errors show how the model errs."""
+    return 1.0 if statistic.table else np.fmin(allowances.AMPLE_ERRORS / _erring_units(statistic), 1)
 
 
 def _count(method: Method) -> float:
@@ -71,7 +81,7 @@ def widened(statistic: Statistic, bounds: Bounds, method: Method) -> Bounds:
     For the gate the missed units are as bad as can be. Bounds that are not exact already also move out a little.
     """
     if statistic.terms is not None:
-        return _of_difference(statistic, bounds, method)
+        return of_difference(statistic, bounds, method)
     published = statistic.metric.reads == "table" or (not method.conservative and _is_published(statistic))
     if statistic.design.plain and not anywhere(where(published, False, True)):
         return bounds
@@ -86,8 +96,9 @@ def widened(statistic: Statistic, bounds: Bounds, method: Method) -> Bounds:
     weights = weights if statistic.table is None else _beyond_a_row(statistic, weights)
     bounds = _moved_out(statistic, bounds, allowances.GATE_UNITS * weights)
     if statistic.metric.reads == "ranking" and statistic.lookalike is not None:
-        # Of ordinary rows the gate fears worse: that they rank below, or above, every row of the other class.
-        worst = statistic.lookalike._replace(target=np.full(2, statistic.metric.low))
+        # Of ordinary rows the gate fears that they rank beyond the whole other class, until errors show where they fall.
+        lowest, target = statistic.metric.low, statistic.lookalike.target
+        worst = statistic.lookalike._replace(target=target + (lowest - target) * _doubt(statistic))
         ordinary = count * (weights - _beyond_a_row(statistic, weights))
         bounds = _holding(bounds, *_values(replace(statistic, lookalike=worst), ordinary))
     return _holding(bounds, *_values(statistic, count * weights))
@@ -103,31 +114,60 @@ def _moved_out(statistic: Statistic, bounds: Bounds, weights: Any) -> Bounds:
     return bounds._replace(low=bounds.low - falls, high=bounds.high + rises)
 
 
-def _of_difference(difference: Statistic, bounds: Bounds, method: Method) -> Bounds:
+def of_difference(difference: Statistic, bounds: Bounds, method: Method) -> Bounds:
     """One model gets the missed units wrong and the other does not. The published tests of plain rows are kept."""
     assert difference.terms is not None
-    weights = [unit_weights(term) for term in difference.terms]
-    if not method.conservative:
-        weights = list(map(_beyond_a_row, difference.terms, weights))
-    own, base = map(_moves, difference.terms, weights)
-    # A heavy row that was not sampled is like its neighbours to both models, whose losses on those are known.
-    alike = difference.metric.reads == "rows" and not (method.conservative or difference.design.clustered)
-    falls, rises = _extremes(own - base if alike else np.concatenate([own, -base]))
-    value = difference.value
+    terms, value, count = difference.terms, difference.value, _count(method)
+    # Where a unit may fall at any rank, each model's own score tells what it would weigh.
+    by_rank = difference.metric.reads == "ranking" and terms[0].point is None
+    whole = [unit_weights(term if by_rank else replace(term, weight_ratio=difference.weight_ratio)) for term in terms]
+    further = list(map(_beyond_a_row, terms, whole))
+    ordinary = [(unit - more) * _doubt(term) for term, unit, more in zip(terms, whole, further, strict=True)]
+
+    def alone(weights: Iterable[Any]) -> Floats:
+        own, base = map(_moves, terms, weights)
+        return np.concatenate([own, -base])
+
+    if difference.metric.reads == "rows" and not difference.design.clustered:
+        moves = np.concatenate([_moves_of_a_loss(difference), alone(ordinary) * method.conservative])
+    else:
+        moves = alone(map(np.add, further, ordinary) if method.conservative else further)
+    falls, rises = _extremes(moves)
     # z² is the number of units that would undo the lead, so the test rejects only if they leave zero outside.
     undoing = abs(value) / np.where(value > 0, falls, rises) / allowances.MISSED_UNITS
     bounds = bounds._replace(p_value=np.maximum(bounds.p_value, np.fmax(two_sided_p(np.sqrt(undoing)), 0)))
     if method.conservative:
         units = allowances.GATE_UNITS
         bounds = bounds._replace(low=bounds.low - units * falls, high=bounds.high + units * rises)
-    count = _count(method)
-    return _holding(bounds, value - count * falls, value + count * rises)
+    bounds = _holding(bounds, value - count * falls, value + count * rises)
+    if not by_rank:
+        return bounds
+    falls, rises = np.where(_is_published(terms[0]) & _is_published(terms[1]), 0, _extremes(alone(ordinary)))
+    return as_tested(bounds, value - count * falls, value + count * rises)
 
 
-def moves_of_a_row(statistic: Statistic) -> Floats:
-    """How far one missed row would move the value, for each cell or class."""
-    table = statistic.table or statistic.classes
-    return _moves(statistic, table.missed_row_weights(statistic.weight_ratio))[: len(table.rows)]
+def as_tested(bounds: Bounds, lowest: Any, highest: Any) -> Bounds:
+    """The bounds of a difference, widened to hold these values. One that keeps 0 outside stays, as its test does."""
+    return _holding(bounds, where(bounds.low > 0, np.inf, lowest), where(bounds.high < 0, -np.inf, highest))
+
+
+def unseen_variance(difference: Statistic) -> Any:
+    """That of one more row of each kind on which two rankings or losses disagree, and of half the rankings' bias."""
+    assert difference.terms is not None
+    if difference.metric.reads == "rows":
+        return 0 if difference.design.clustered else np.nansum(_moves_of_a_loss(difference) ** 2, axis=0)
+    variance = (sum(map(optimism, difference.terms)) / 2) ** 2
+    for term in difference.terms:
+        table = term.table or term.classes
+        variance += np.nansum(_moves(term, table.missed_row_weights(term.weight_ratio))[: len(table.rows)] ** 2, axis=0)
+    return variance
+
+
+def _moves_of_a_loss(difference: Statistic) -> Floats:
+    """Both models meet a missed heavy row, and their losses differ on it, either way, as on the others of its class."""
+    squares = np.array([difference.influences.of_positives, difference.influences.of_negatives])
+    moves = _beyond_a_row(difference, unit_weights(difference)) * np.sqrt(squares / difference.classes.row_square)
+    return np.concatenate([moves, -moves])
 
 
 def optimism(statistic: Statistic) -> Any:

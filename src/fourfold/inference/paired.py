@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.inference import allowances, distributions, linearized, missed
+from fourfold.inference import allowances, distributions, linearized, missed, points
 from fourfold.inference.cell_sums import BASE, DISCORDANT, OWN, JointFormulas, gradient
 from fourfold.inference.estimates import Bounds
 from fourfold.inference.method import Method
 from fourfold.inference.statistic import Statistic
 from fourfold.inference.variance import design_effect, standard_error
+from fourfold.metrics.points import OperatingPoint
 from fourfold.metrics.tables import marks
 
 _ANGLES = np.linspace(0, 2 * np.pi, 720, endpoint=False)
@@ -26,7 +27,11 @@ def bounds(difference: Statistic, method: Method) -> Bounds:
     """The difference ± t standard errors. A joint table has gained half a row for each kind of disagreement."""
     metric, table, level, (error, df) = difference.metric, difference.table, method.level, difference.standard_error()
     if table is None:
-        centre, error = difference.value, np.where(_influences_cancel(difference), 0, _padded_error(difference, error))
+        centre, error = difference.value, np.where(_influences_cancel(difference), 0, error)
+        if not metric.pairwise:
+            error = np.sqrt(error**2 + allowances.PADDING_OF_A_DIFFERENCE * missed.unseen_variance(difference))
+        if isinstance(metric, OperatingPoint):
+            return _at_a_point(difference, error, df, method)
     elif metric.scale == "log":
         return _of_ratios(difference, level)
     else:
@@ -39,14 +44,21 @@ def bounds(difference: Statistic, method: Method) -> Bounds:
     return Bounds(centre - half_width, centre + half_width, linearized.name(difference), p_value)
 
 
-def _padded_error(difference: Statistic, error: Any) -> Any:
-    """As a joint table does, a ranking gains half a row for each kind of disagreement. DeLong's test stays as it is."""
+def _at_a_point(difference: Statistic, error: Any, df: Any, method: Method) -> Bounds:
+    """MOVER for correlated estimates (Zou and Donner 2008), which carries over what each model's curve does nearby."""
     assert difference.terms is not None
-    if difference.metric.reads != "ranking" or difference.metric.pairwise:
-        return error
-    moves = np.concatenate(list(map(missed.moves_of_a_row, difference.terms)))
-    unseen = np.nansum(moves**2, axis=0) + (sum(map(missed.optimism, difference.terms)) / 2) ** 2
-    return np.sqrt(error**2 + allowances.PADDING_OF_A_RANKING * unseen)
+    (own, base), value, t = difference.terms, difference.value, distributions.critical_value(method.level, df)
+    one, other = points.bounds(own, method), points.bounds(base, method)
+    correlation = np.nan_to_num(_correlation(own.standard_error()[0], base.standard_error()[0], error))
+    margins = (own.value - one.low, other.high - base.value), (one.high - own.value, base.value - other.low)
+    down, up = (np.fmax(np.sqrt(a * a + b * b - 2 * correlation * a * b), t * error) for a, b in margins)
+    p_value = distributions.two_sided_p(t * value / np.where(value > 0, down, up), df)
+    return Bounds(value - down, value + up, "woodruff", p_value)
+
+
+def _correlation(own_error: Any, base_error: Any, error: Any) -> Any:
+    """Of two estimates, from their standard errors and that of their difference."""
+    return np.clip((own_error**2 + base_error**2 - error**2) / (2 * own_error * base_error), -1, 1)
 
 
 def _mcnemar(difference: Statistic, centre: Any, half_width: Any, level: float) -> Bounds:
@@ -63,7 +75,9 @@ def _of_ratios(difference: Statistic, level: float) -> Bounds:
     """The bounds of a difference of ratios, and the p-value of the difference of their logarithms.
 
     The bounds are the extremes over the logarithms' confidence ellipse, so they exclude 0 just when that test rejects.
+    The padded table keeps the ratios finite but shrinks them, so the ellipse is also drawn around those that were seen.
     """
+    assert difference.terms is not None
     joint, padded, classes = JointFormulas(difference.metric), difference.padded, difference.classes
     own, base = joint.own(padded.total_weight), joint.base(padded.total_weight)
     of_own, of_base = gradient(joint.own, padded.total_weight) / own, gradient(joint.base, padded.total_weight) / base
@@ -71,13 +85,13 @@ def _of_ratios(difference: Statistic, level: float) -> Bounds:
     (own_error, _), (base_error, _), (error, df) = (
         standard_error(each, classes, design_effect(each, classes)) for each in moments
     )
-    # The three errors are the sides of a triangle, and the correlation is the cosine of one of its angles.
-    turn = np.arccos(np.clip((own_error**2 + base_error**2 - error**2) / (2 * own_error * base_error), -1, 1))
+    turn = np.arccos(_correlation(own_error, base_error, error))
     t, angles = distributions.critical_value(level, df), _ANGLES.reshape(-1, *[1] * np.ndim(own))
-    exponents = np.minimum([t * own_error * np.cos(angles), t * base_error * np.cos(angles + turn)], 600)
-    ellipse = own * np.exp(exponents[0]) - base * np.exp(exponents[1])
+    factors = np.exp(np.minimum([t * own_error * np.cos(angles), t * base_error * np.cos(angles + turn)], 600))
+    ellipse, seen = (a * factors[0] - b * factors[1] for a, b in ((own, base), [it.value for it in difference.terms]))
     p_value = distributions.two_sided_p(np.log(own / base) / error, df)
-    return Bounds(ellipse.min(axis=0), ellipse.max(axis=0), "log", p_value)
+    found = Bounds(ellipse.min(axis=0), ellipse.max(axis=0), "log", p_value)
+    return missed.as_tested(found, seen.min(axis=0), seen.max(axis=0))._replace(method="log")
 
 
 def _influences_cancel(difference: Statistic) -> Any:

@@ -146,7 +146,9 @@ class Passes:
         if isinstance(metric, TableMetric) and self._variances:
             joint = self._table(tuple(self._cut(metric, each.model) for each in key.terms))
         why = np.where(~own.why.astype(bool) | (np.isnan(base.value) & ~np.isnan(own.value)), base.why, own.why)
-        ratio = own.weight_ratio if own.weight_ratio is None else np.sqrt(own.weight_ratio * base.weight_ratio)
+        if (ratio := own.weight_ratio) is not None:
+            # Rows that were sampled by one model's score look, by the other's, as if sampled by their class too.
+            ratio = np.where(abs(np.log(ratio)) < abs(np.log(base.weight_ratio)), ratio, base.weight_ratio)
         self.found.statistics[key] = Statistic(
             metric, own.value - base.value, why, own.design, own.classes, joint, weight_ratio=ratio, terms=terms
         )

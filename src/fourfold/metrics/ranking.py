@@ -95,12 +95,13 @@ class PartialRocArea(RankingMetric):
         return self.at(float(rate)).with_keywords(**keywords)
 
     def share(self, partition: Partition, row_weights: Floats | None) -> Any:
-        """The area, and the weight of the positives that are found within the limit."""
-        strips, found = self._strips(partition)
-        return partition.side(POSITIVE).sum(strips), partition.side(POSITIVE).sum(found)
+        """The area, and the weights and squared weights of the positives that are found within the limit."""
+        (strips, found), positives, weight = self._strips(partition), partition.side(POSITIVE), partition.rows.weight
+        squares = found if weight is None or row_weights is None else found * weight.take(positives.at)
+        return np.array([positives.sum(each) for each in (strips, found, squares)])
 
     def value(self, shares: list[Any], totals: Pair) -> Any:
-        area = Ratio(sum(strips for strips, _ in shares), totals[POSITIVE] * totals[NEGATIVE]).value
+        area = Ratio(sum(shares)[0], totals[POSITIVE] * totals[NEGATIVE]).value
         if not dict(self.arguments).get("standardize"):
             return np.minimum(area, self.high)
         # Rescaled so that chance is 0.5 and perfection 1 (McClish 1989).
@@ -109,12 +110,14 @@ class PartialRocArea(RankingMetric):
 
     def with_influence(self, measured: Measurement, shares: list[Any], model: Predictions) -> Measurement:
         assert model.row_weights is not None
-        recall = sum(found for _, found in shares) / model.totals[POSITIVE]
-        # Negatives that rank first push the curve to the right, so each costs a strip of the curve's mean height.
-        share, height = _class_shares(model.totals), measured.value / self.high
-        share[NEGATIVE] *= self.high
-        target = np.array([[self.trivial(0.5)], [self.low]]).repeat(len(recall), axis=1)
-        optimism = recall * model.row_weights[NEGATIVE] / model.totals[NEGATIVE] * (1 - height)
+        _, found, squares = sum(shares)
+        recall, height = found / model.totals[POSITIVE], measured.value / self.high
+        # Negatives that rank first push the curve to the right, so each costs a strip of the curve's mean height. They
+        # were sampled as the positives within the limit were. If there is none, missed positives rank first too.
+        share, lighter = _class_shares(model.totals), np.fmin(squares / found / model.row_weights[POSITIVE], 1)
+        share[NEGATIVE] /= lighter
+        target = np.array([np.where(found > 0, self.trivial(0.5), self.high), measured.value - height])
+        optimism = recall * lighter * model.row_weights[NEGATIVE] / model.totals[NEGATIVE] * (1 - height)
         influence, lookalike = partial(self._influence, measured.value, recall), Lookalike(target, share, optimism)
         return measured._replace(ranked_influence=influence, lookalike=lookalike)
 
