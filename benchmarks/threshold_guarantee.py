@@ -143,10 +143,10 @@ CASES = [
     Case("videos", "100, failing in part", RECALL, Videos(100, 100, 0.17, least=0.2)),
     Case("videos", "100, a ninth fail", PRECISION, Videos(100, 100, 0.11)),
     *(
-        Case("fresh", name.removeprefix("fresh-"), (require,), CELLS[name])
+        Case("fresh", name, (require,), CELLS[name])
         for name in (
-            *("fresh-lognormal-1.2", "fresh-case-control", "fresh-strata-50:5:1", "fresh-strata-20:1"),
-            *("fresh-clusters-90", "fresh-clusters-150-strata", "fresh-hospitals-10", "fresh-videos-70"),
+            *("lognormal-1.2", "case-control", "strata-50:5:1", "strata-20:1"),
+            *("clusters-90", "clusters-150-strata", "hospitals-10", "videos-70"),
         )
         for require in ("recall>=0.75", "specificity>=0.95", "precision>=0.4")
     ),

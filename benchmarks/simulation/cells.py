@@ -65,31 +65,49 @@ TUNING: dict[str, Population | Segments | Alike] = {
     "gaps-3-strata": Alike(3, Audit(1000, 0.03, 0.9, cut=0.1)),
     "gaps-2-videos": Alike(2, Videos(40, 100, 0.05)),
     "gaps-4-hidden": Alike(4, Binormal(160, 0.25, 0.998, blind=0.05)),
+    "plain-220": Binormal(220, 0.2, 0.87, spread=1.2),
+    "plain-1500-ties": Binormal(1500, 0.4, 0.72, ties=True, spread=0.8),
+    "auc-0.992": Binormal(600, 0.15, 0.992, spread=0.85),
+    "auc-0.9997-ample": Tallies(500_000, 0.1, 0.9997, 0.3, grade=0.125),
+    "no-false-positives-180": Binormal(180, 0.4, 0.97, cut=0.97),
+    "hidden-3%": Binormal(320, 0.25, 0.996, blind=0.03),
+    "lognormal-1.2": Binormal(900, 0.2, 0.92, weights="lognormal", sigma=1.2),
+    "case-control": Binormal(700, 0.005, 0.92, weights="by class", spread=0.9),
+    "strata-50:5:1": Audit(1500, 0.02, 0.93, cut=0.05, bands=(0.01, 0.2), rates=(1, 5, 50)),
+    "strata-20:1": Audit(800, 0.08, 0.85, spread=1.2, cut=0.3, bands=(0.15,), rates=(1, 20)),
+    "clusters-90": Binormal(900, 0.35, 0.9, clusters="unequal", size=10),
+    "clusters-150-strata": Binormal(1800, 0.2, 0.88, weights="by score", clusters="equal", size=12),
+    "hospitals-10": Tallies(1500, 0.12, 0.78, 0.15, hospitals=10, differ=0.15, unequal=0.4),
+    "centres-25-alike": Tallies(400, 0.3, 0.9, 0.4, hospitals=25, differ=0.02, unequal=0.2),
+    "videos-70": Videos(70, 250, 0.03, least=0.8, prevalence=0.4),
+    "weeks-80": Binormal(1680, 0.15, 0.9, clusters="weeks", size=3),
+    "gaps-3-real": Segments(3, 900, spread=0.08),
+    "gaps-6-weights": Segments(6, 400, "weights"),
+    "gaps-4-opposed": Segments(4, 300, "opposed", uneven=True),
+    "gaps-3-hospitals": Alike(3, Tallies(600, 0.15, 0.8, 0.2, hospitals=10, differ=0.15, unequal=0.4)),
+    "gaps-2-strata": Alike(2, Audit(800, 0.08, 0.85, cut=0.3, bands=(0.15,), rates=(1, 20))),
 }
 """The methods and their allowances were chosen on these."""
 
 FRESH: dict[str, Population | Segments | Alike] = {
-    "fresh-plain-220": Binormal(220, 0.2, 0.87, spread=1.2),
-    "fresh-plain-1500-ties": Binormal(1500, 0.4, 0.72, ties=True, spread=0.8),
-    "fresh-auc-0.992": Binormal(600, 0.15, 0.992, spread=0.85),
-    "fresh-auc-0.9997-ample": Tallies(500_000, 0.1, 0.9997, 0.3, grade=0.125),
-    "fresh-no-false-positives": Binormal(180, 0.4, 0.97, cut=0.97),
-    "fresh-hidden-3%": Binormal(320, 0.25, 0.996, blind=0.03),
-    "fresh-lognormal-1.2": Binormal(900, 0.2, 0.92, weights="lognormal", sigma=1.2),
-    "fresh-case-control": Binormal(700, 0.005, 0.92, weights="by class", spread=0.9),
-    "fresh-strata-50:5:1": Audit(1500, 0.02, 0.93, cut=0.05, bands=(0.01, 0.2), rates=(1, 5, 50)),
-    "fresh-strata-20:1": Audit(800, 0.08, 0.85, spread=1.2, cut=0.3, bands=(0.15,), rates=(1, 20)),
-    "fresh-clusters-90": Binormal(900, 0.35, 0.9, clusters="unequal", size=10),
-    "fresh-clusters-150-strata": Binormal(1800, 0.2, 0.88, weights="by score", clusters="equal", size=12),
-    "fresh-hospitals-10": Tallies(1500, 0.12, 0.78, 0.15, hospitals=10, differ=0.15, unequal=0.4),
-    "fresh-centres-25-alike": Tallies(400, 0.3, 0.9, 0.4, hospitals=25, differ=0.02, unequal=0.2),
-    "fresh-videos-70": Videos(70, 250, 0.03, least=0.8, prevalence=0.4),
-    "fresh-weeks-80": Binormal(1680, 0.15, 0.9, clusters="weeks", size=3),
-    "fresh-gaps-3-real": Segments(3, 900, spread=0.08),
-    "fresh-gaps-6-weights": Segments(6, 400, "weights"),
-    "fresh-gaps-4-opposed": Segments(4, 300, "opposed", uneven=True),
-    "fresh-gaps-3-hospitals": Alike(3, Tallies(600, 0.15, 0.8, 0.2, hospitals=10, differ=0.15, unequal=0.4)),
-    "fresh-gaps-2-strata": Alike(2, Audit(800, 0.08, 0.85, cut=0.3, bands=(0.15,), rates=(1, 20))),
+    "fresh-plain-450": Binormal(450, 0.3, 0.83, spread=0.9),
+    "fresh-plain-2500-ties": Binormal(2500, 0.12, 0.8, ties=True, spread=1.25),
+    "fresh-auc-0.988": Binormal(260, 0.35, 0.988, spread=1.15),
+    "fresh-auc-0.9995-ample": Tallies(300_000, 0.2, 0.9995, 0.4, grade=0.125),
+    "fresh-few-false-positives": Binormal(240, 0.3, 0.96, cut=0.92),
+    "fresh-hidden-6%": Binormal(220, 0.3, 0.997, blind=0.06),
+    "fresh-lognormal-0.9": Binormal(1200, 0.25, 0.88, weights="lognormal", sigma=0.9),
+    "fresh-case-control-0.8%": Binormal(900, 0.008, 0.88, weights="by class", spread=1.1),
+    "fresh-strata-30:6:1": Audit(3000, 0.04, 0.88, cut=0.12, bands=(0.03, 0.15), rates=(1, 6, 30)),
+    "fresh-strata-12:1": Audit(1200, 0.1, 0.82, spread=0.9, cut=0.25, bands=(0.2,), rates=(1, 12)),
+    "fresh-clusters-110": Binormal(880, 0.25, 0.86, clusters="unequal", size=8),
+    "fresh-hospitals-15": Tallies(1000, 0.1, 0.84, 0.18, hospitals=15, differ=0.12, unequal=0.35),
+    "fresh-centres-50-alike": Tallies(500, 0.2, 0.93, 0.25, hospitals=50, differ=0.01, unequal=0.1),
+    "fresh-videos-50": Videos(50, 150, 0.03, prevalence=0.45),
+    "fresh-videos-80-fail-in-part": Videos(80, 120, 0.07, least=0.5),
+    "fresh-gaps-2-real": Segments(2, 700, spread=0.1),
+    "fresh-gaps-5-weights": Segments(5, 500, "weights"),
+    "fresh-gaps-24-uneven": Segments(24, 150, uneven=True),
 }
 """Nothing may be tuned on these."""
 
@@ -99,7 +117,10 @@ SMALL: dict[str, Population] = {
 }
 """A report on so little comes with a warning, and no target applies."""
 
-CELLS = TUNING | FRESH | SMALL
+UNSEEN: dict[str, Population] = {"videos-40-slips-one-fails": Videos(40, 100, 0.025, slips=0.02)}
+"""A third of these samples lack a failing video, and are then just like those of a population that has none."""
+
+CELLS = TUNING | FRESH | SMALL | UNSEEN
 
 BOOTSTRAPPED = (
     *("plain-100", "plain-350", "auc-0.98", "lognormal-0.75"),
@@ -110,5 +131,6 @@ WITH_POINTS = (
     *("plain-100-ties", "plain-350", "plain-1000", "plain-10000-ties", "plain-160-spread", "hidden-5%-ties"),
     *("lognormal-0.75", "case-control-2%", "case-control-4%-spread", "strata-4:1", "strata-100:10:1"),
     *("clusters-240-ties", "clusters-300-spread", "clusters-160-lognormal", "hospitals-8", "videos-60-fail-in-part"),
-    *("fresh-plain-220", "fresh-lognormal-1.2", "fresh-strata-20:1", "fresh-clusters-90", "fresh-hospitals-10"),
+    *("plain-220", "lognormal-1.2", "strata-20:1", "clusters-90", "hospitals-10"),
+    *("fresh-plain-450", "fresh-strata-12:1", "fresh-clusters-110", "fresh-videos-80-fail-in-part"),
 )

@@ -278,20 +278,25 @@ class Videos:
     """The least share of a video's frames that a failure takes."""
     prevalence: float = 0.5
     threshold: float = 0.5
+    slips: float = 0.0
+    """The chance that every model errs on a frame, in any video."""
 
     def masses(self, model: int) -> Masses:
         wrong = self.failing * _ERRS_MORE[model] * (round(self.least * self.frames) + self.frames) / 2 / self.frames
+        wrong += (1 - wrong) * self.slips
         shares = np.repeat([1 - wrong, wrong], len(_SURE)) / len(_SURE)
         return Masses.of(np.r_[_SURE, 1 - _SURE], self.prevalence * shares, (1 - self.prevalence) * shares[::-1])
 
     def draw(self, random: np.random.Generator) -> Study:
-        truth = np.repeat(random.random(self.videos) < self.prevalence, 2)
+        truth = np.repeat(random.random(self.videos) < self.prevalence, 3)
         luck = _mix(random.standard_normal(self.videos), random.standard_normal((3, self.videos)), _BETWEEN_MODELS)
         fails = luck < special.ndtri(self.failing * _ERRS_MORE[:, None])
         hard = random.integers(round(self.least * self.frames), self.frames + 1, self.videos)
-        # Each video has two rows: its hard frames, and the others.
-        count = np.column_stack([hard, self.frames - hard]).ravel().astype(float)
-        wrong = np.repeat(fails, 2, axis=1) & np.tile([True, False], self.videos)
-        sure = np.repeat(random.choice(_SURE, (3, self.videos)), 2, axis=1)
+        # Each video has three rows: its hard frames, the others, and the slips from among both.
+        frames = np.column_stack([hard, self.frames - hard])
+        slips = random.binomial(frames, self.slips)
+        count = np.column_stack([frames - slips, slips.sum(axis=1)]).ravel().astype(float)
+        wrong = np.stack(np.broadcast_arrays(fails, False, True), axis=-1).reshape(3, -1)
+        sure = np.repeat(random.choice(_SURE, (3, self.videos)), 3, axis=1)
         prob = np.where(truth != wrong, sure, 1 - sure)
-        return Study(truth, prob, None, count, np.repeat(np.arange(self.videos), 2)).only(count > 0)
+        return Study(truth, prob, None, count, np.repeat(np.arange(self.videos), 3)).only(count > 0)

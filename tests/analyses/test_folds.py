@@ -86,6 +86,19 @@ def test_metrics_that_small_folds_would_bias_pool_each_repeat_and_rank_within_fo
     assert [found.metric(name).value for name in names] == approx(want)
 
 
+@pytest.mark.parametrize("name", ["calibration_slope", "calibration_intercept", "scaled_brier"])
+def test_calibration_is_judged_on_all_the_folds_of_a_repeat_together(frame, name):
+    want = np.mean([ff.metric(name, rows.y, rows.a) for _, rows in frame.groupby("repeat")])
+    assert ff.evaluate(frame, prob="a", metrics=[name], **FOLDS).metric(name).value == approx(want)
+
+
+def test_a_gate_over_folds_with_clusters_says_how_many_rows_it_needs(frame):
+    rows = {"data": frame.assign(site=frame.id // 10), "prob": "a", "cluster": "site", **FOLDS}
+    bound = ff.evaluate(**rows, metrics=["auc"]).metric("auc").value - 0.02
+    (check,) = ff.gate(**rows, require=f"roc_auc>={bound:.3f}").to_dict()["checks"]
+    assert check["verdict"] == "inconclusive" and check["rows_needed"] > check["n"]
+
+
 def test_a_pooled_metric_has_nadeau_and_bengios_variance_for_a_folds_sampling_error(frame):
     once = {"data": frame[frame["repeat"] == 0], "truth": "y", "prob": "a", "metrics": ["lr_plus"]}
     pooled, plain = (ff.evaluate(**once, fold=fold).metric("lr_plus") for fold in ("fold", None))

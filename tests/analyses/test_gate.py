@@ -256,6 +256,20 @@ def test_the_legend_gives_the_true_reason_for_a_missing_number_of_rows():
     assert "A top that is a number of rows" in text and "so near the bound" not in text
 
 
+@pytest.mark.parametrize("require", ["recall>=0.78", "gap(recall)<=0.03"])
+def test_the_rows_needed_allow_for_few_clusters_showing_less_than_their_variance(require):
+    """Four clusters show 3/4 of their variance, so copies of them, which show no more, settle the check sooner."""
+
+    def checked(copies):
+        hits = np.tile([700, 900, 740, 860, 880, 720, 850, 750], copies)
+        cluster = np.tile(np.arange(len(hits)), 2)
+        rows = {"truth": cluster >= 0, "pred": np.arange(len(cluster)) < len(hits), "count": np.r_[hits, 1000 - hits]}
+        return ff.gate(**rows, cluster=cluster, by=cluster % 8 // 4, require=require).to_dict()["checks"][-1]
+
+    copies = checked(1)["rows_needed"] / checked(1)["n"]
+    assert checked(int(0.9 * copies))["verdict"] == "pass" != checked(int(0.6 * copies))["verdict"]
+
+
 def test_rows_needed_in_a_segment_are_said_to_be_its_own():
     rows = rare_event()
     require = f"auc>={ff.roc_auc(rows['truth'], rows['prob']) - 0.02:.3f}"

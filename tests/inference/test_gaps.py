@@ -47,7 +47,7 @@ def test_the_critical_value_is_that_of_the_studentized_range(segments):
 
 def test_small_p_values_keep_their_digits():
     z = np.array([0.0, 1.0, 5.0, 11.0])
-    assert gaps.tukey_p(2, z) == approx(2 * stats.norm.sf(z), rel=1e-6)
+    assert [gaps.tukey_p(2, each) for each in z] == approx(2 * stats.norm.sf(z), rel=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -57,6 +57,7 @@ def test_small_p_values_keep_their_digits():
         ([3, 900, 790, 0], [3, 1000, 1000, 2]),
         ([5, 45, 30, 400, 12, 380, 7], [5, 60, 60, 500, 40, 500, 9]),
         ([50, 52, 49], [100, 100, 100]),
+        ([(9 + 7 * at % 9) * (1 + at % 5) for at in range(18)], [20 * (1 + at % 5) for at in range(18)]),
     ],
 )
 def test_a_gap_in_a_rate_is_the_largest_bound_of_any_pair(hits, trials):

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from fourfold.core.arrays import Array, Floats, Index, Mask
+from fourfold.core.arrays import Floats, Mask
 from fourfold.core.estimate import Estimate
 from fourfold.core.groups import concatenated, map_arrays, pick
 from fourfold.inference.cell_sums import CellSums
@@ -25,6 +25,7 @@ from fourfold.inference.estimates import Estimates
 from fourfold.inference.intervals import infer
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
+from fourfold.inference.planning import at_size
 from fourfold.inference.spanning import covariances
 from fourfold.inference.statistic import Statistic
 from fourfold.inference.study import SufficientStatistics
@@ -33,6 +34,8 @@ from fourfold.wording import Message
 
 _LARGEST_Z = 12.0
 """The search for a p-value ends this many standard errors out, which is below 1e-26."""
+_FEW_SEGMENTS = 16
+"""Among more, only the pairs that may give a bound are tried."""
 METHOD = "tukey-mover"
 
 
@@ -66,14 +69,17 @@ def gaps_between(
     as undefined.
     """
     by_group = [it if it.rows.ndim > 1 else _with_axis(it) for it in (batch.classes for batch in batches)]
-    classes, found = concatenated(by_group).enlarged(times), {}
-    shared = {key: each / times for key, each in covariances([batch.by_cluster for batch in batches]).items()}
+    classes, shared, found = concatenated(by_group), covariances([batch.by_cluster for batch in batches]), {}
+    # J clusters show only (J - 1)/J of their covariance, as of their variance.
+    clusters = max(classes.effective_size().max(), 2)
+    shrunk = max((clusters - 1 / times) / (clusters - 1), 1) / times
     for key in keys:
-        statistics = [it if times == 1 else it.enlarged(times) for it in (batch.statistics[key] for batch in batches)]
+        statistics = [it if times == 1 else at_size(it, times) for it in (batch.statistics[key] for batch in batches)]
         usual = inferred[key] if inferred and method.interval == "auto" else None
         estimates = _starting_intervals(statistics, method, usual)
         estimates = estimates._replace(value=np.where(left_out, np.nan, estimates.value))
-        found[key] = _gap(statistics, estimates, classes, method.level, shared.get(key))
+        covariance = shared[key] * shrunk if key in shared else None
+        found[key] = _gap(statistics, estimates, classes.enlarged(times), method.level, covariance)
     return found
 
 
@@ -109,106 +115,131 @@ def _gap(
     if not math.isfinite(value) or np.isnan(estimates.low[known]).all():
         reason = estimates.why[lowest if math.isinf(values[lowest]) else highest]
         return Range(Estimate(value, _why=reason), (highest, lowest), left_out=left_out)
-    margins = _Margins.of(metric, *pick((estimates, classes), np.array(known)), level, statistics[0].design.plain)
-    folds = min((len(each.folds.values) for each in statistics if each.folds), default=math.inf)
-    margins = margins._replace(df=np.minimum(margins.df, max(folds - 1, 1)))
-    pairs = _Pairs(margins, None if covariance is None else covariance[np.ix_(known, known)])
-    low, first, second = pairs.largest(-1, tukey_z(len(known), level))
-    high = min(pairs.largest(1, margins.z)[0], metric.high - metric.low)
-    p_value = float(tukey_p(len(known), np.array([pairs.clearest()]))[0])
+    count, chosen = len(known), np.array(known)
+    bounds = np.where(np.isnan(estimates.low), [[metric.low], [metric.high]], [estimates.low, estimates.high])
+    if covariance is None:
+        chosen = chosen[_contenders(values[chosen], abs(bounds - values)[:, chosen])]
+    else:
+        covariance = covariance[np.ix_(chosen, chosen)]
+    units, df, clusters = pick(_sizes(statistics, classes), chosen)
+    # Two segments are compared at the level of their own intervals, which then need no extension into the tails.
+    exact = metric.low > -math.inf and (count > 2 or np.isinf(units).all())
+    z = float(critical_value(level))
+    pairs = _Pairs(metric, z, values[chosen], bounds[:, chosen], units if exact else None, df, clusters, covariance)
+    lows, high = pairs.bounds(-1, tukey_z(count, level)), min(float(pairs.bounds(1, z).max()), metric.high - metric.low)
+    low, (first, second) = float(lows.max()), chosen[[*divmod(lows.argmax(), len(chosen))]].tolist()
+    p_value = tukey_p(count, _root(lambda z: pairs.bounds(-1, z).max()))
     found = Estimate(value, max(low, 0.0), high, METHOD, None if high < math.inf else Message("gaps.unbounded"))
-    return Range(found, (highest, lowest), p_value, (known[first], known[second]) if low > 0 else None, left_out)
+    return Range(found, (highest, lowest), p_value, (first, second) if low > 0 else None, left_out)
 
 
-def tukey_p(segments: int, z: Floats) -> Floats:
+def _contenders(values: Floats, margins: Floats) -> Mask:
+    """The segments that may be in the pair with the largest lower bound, or in that with the largest upper bound.
+
+    They are those that at most one other beats both in value and in margin.
+    """
+    contends, (below, above) = np.full(len(values), len(values) <= _FEW_SEGMENTS), margins
+    for value, gain in (
+        () if contends.all() else ((values, -below), (-values, -above), (values, above), (-values, below))
+    ):
+        left = np.lexsort((-gain, -value))
+        for _ in range(2):
+            leads = gain[left] > np.append(-np.inf, np.maximum.accumulate(gain[left]))[:-1]
+            contends[left[leads]], left = True, left[~leads]
+    return contends
+
+
+def _sizes(statistics: Sequence[Statistic], classes: CellSums) -> tuple[Floats, Floats, Floats]:
+    """Each segment's `units`, `df` and `clusters`."""
+    metric, plain = statistics[0].metric, statistics[0].design.plain
+    clusters, smaller_class = classes.effective_size(), classes.effective_sizes().min(axis=0)
+    df = (clusters if plain else np.where(smaller_class > 0, smaller_class, clusters)) - 1
+    # The given intervals allow for missed clusters already, so the step that makes them exact is one row's.
+    if metric.proportion and metric.reads == "table":
+        units = np.full(len(df), np.inf)
+        df = units if plain else df
+    elif metric.family == "probability":
+        units = classes.total_weight.sum(axis=0) ** 2 / np.maximum(classes.row_square.sum(axis=0), 1e-300)
+    else:
+        # A row of the smaller class that looks like one of the other class costs about half its share.
+        units = 2 * (classes.total_weight**2 / np.maximum(classes.row_square, 1e-300)).min(axis=0)
+    folds = min((len(each.folds.values) for each in statistics if each.folds), default=math.inf)
+    return units, np.maximum(np.minimum(df, folds - 1), 1), np.maximum(clusters, 2)
+
+
+def tukey_p(segments: int, z: float) -> float:
     """The chance that some pair of so many equal, normal estimates differs by more than z standard errors."""
-    width = math.sqrt(2) * z[:, None]
     top, step = np.linspace(-8, 16, 481, retstep=True)
-    # Given the largest estimate, `far` is the chance that another lies more than `width` below it.
-    far = np.minimum(special.ndtr(top - width) / special.ndtr(top), 1 - 1e-16)
+    # Given the largest estimate, `far` is the chance that another lies that far below it.
+    far = np.minimum(special.ndtr(top - math.sqrt(2) * z) / special.ndtr(top), 1 - 1e-16)
     density = segments * np.exp((segments - 1) * special.log_ndtr(top) - top**2 / 2) / math.sqrt(2 * math.pi)
-    tail: Floats = np.minimum(-np.expm1((segments - 1) * np.log1p(-far)) @ density * step, 1.0)
-    return np.where(z > 0, tail, 1.0)
+    return min(float(-np.expm1((segments - 1) * np.log1p(-far)) @ density * step), 1.0) if z > 0 else 1.0
 
 
 @functools.lru_cache(maxsize=256)
 def tukey_z(segments: int, level: float) -> float:
     """The critical value for all pairs at once: the studentized range over √2, with infinite degrees of freedom."""
-    return _last_true(lambda z: tukey_p(segments, z) > 1 - level, 0.0, _LARGEST_Z)
+    return _root(lambda z: math.log(tukey_p(segments, z) / (1 - level)))
 
 
-def _last_true(holds: Callable[[Floats], Mask], low: float, high: float) -> float:
-    """Where a condition that holds at `low` stops holding, to ten digits, or `high` if it never does."""
-    for _ in range(9):
-        grid = np.linspace(low, high, 17)
-        last = int(np.append(holds(grid[1:]), False).argmin())
-        if last == len(grid) - 1:
-            break
-        low, high = grid[last], grid[last + 1]
-    return float(high)
+def _root(falling: Callable[[float], float]) -> float:
+    """The z at which a falling function reaches zero, by the Illinois method. SciPy's solvers are slow to import."""
+    if (start := falling(0.0)) <= 1e-12:
+        return 0.0
+    # A bound may fall without limit, which would stall the steps.
+    kept, at_kept, z, at_z = 0.0, start, _LARGEST_Z, max(falling(_LARGEST_Z), -10 * start)
+    while at_z * at_kept < 0 and abs(step := (kept - z) * at_z / (at_z - at_kept)) > 1e-12:
+        new, at_new = z + step, max(falling(z + step), -10 * start)
+        kept, at_kept = (z, at_z) if (at_new > 0) != (at_z > 0) else (kept, at_kept / 2)
+        z, at_z = new, at_new
+    return float(z)
 
 
-class _Margins(NamedTuple):
-    """How far each segment's interval would extend below and above its value, at any level."""
+class _Pairs(NamedTuple):
+    """Bounds on the difference between any two segments, at any level."""
 
     metric: Metric
     z: float
     """The critical value of the intervals that were given."""
     values: Floats
-    bounds: Floats
-    """The given intervals, with shape (2, segments)."""
-    units: Floats
-    """One more row moves an estimate by a share 1/(units + 1) of the way to that row's value."""
+    given: Floats
+    """Those intervals, with shape (2, segments)."""
+    units: Floats | None
+    """One more row moves an estimate by a share 1/(units + 1) of the way to its own value, if that is allowed for."""
     df: Floats
     clusters: Floats
     """Kish's effective number of them."""
-    exact: bool
+    covariance: Floats | None
 
-    @classmethod
-    def of(cls, metric: Metric, estimates: Estimates, classes: CellSums, level: float, plain: bool) -> "_Margins":
-        values = estimates.value
-        bounds = np.where(np.isnan(estimates.low), [[metric.low], [metric.high]], [estimates.low, estimates.high])
-        clusters, smaller_class = classes.effective_size(), classes.effective_sizes().min(axis=0)
-        df = np.maximum((clusters if plain else np.where(smaller_class > 0, smaller_class, clusters)) - 1, 1)
-        # The given intervals allow for missed clusters already, so the step that makes them exact is one row's.
-        rows = classes.total_weight**2 / np.maximum(classes.row_square, 1e-300)
-        of_all = classes.total_weight.sum(axis=0) ** 2 / np.maximum(classes.row_square.sum(axis=0), 1e-300)
-        # A row of the smaller class that looks like one of the other class costs about half its share.
-        units = of_all if metric.family == "probability" else 2 * rows.min(axis=0)
-        counts_rows = metric.proportion and metric.reads == "table"
-        if counts_rows:
-            units = np.full(len(values), np.inf)
-            df = units if plain else df
-        # Two segments are compared at the level of their own intervals, which then need no extension into the tails.
-        exact = metric.low > -math.inf and (counts_rows or len(values) > 2)
-        return cls(metric, float(critical_value(level)), values, bounds, units, df, np.maximum(clusters, 2), exact)
-
-    def at(self, end: int, z: Floats | float, segments: Index | int) -> Floats:
-        """The distance from the value to the lower end (-1) or the upper end (1), at z standard errors."""
-        values, given = self.values[segments], self.bounds[int(end > 0), segments]
+    @np.errstate(all="ignore")
+    def bounds(self, end: int, z: float) -> Floats:
+        """The lower (-1) or upper (1) bound of each segment minus each other, at z standard errors."""
         # A variance estimated from few units makes the far tails heavier, as it does those of Student's t.
-        df = self.df[segments]
-        far = np.asarray(self.z * _student(df, z) / _student(df, self.z)) if np.any(z != self.z) else np.asarray(z)
-        room = abs((self.metric.high if end > 0 else self.metric.low) - values)
-        with np.errstate(all="ignore"):
-            if self.exact:
-                found = abs(self._exact(end, far, values, given, self.units[segments]) - values)
-            else:
-                found = abs(given - values) * far / self.z
-            margin: Floats = np.where(abs(given - values) < room, np.fmin(found, room), room)
-        return margin
+        far = self.z * _student(self.df, z) / _student(self.df, self.z)
+        own, other = self._margins(end, far), self._margins(-end, far)
+        square = np.add.outer(own**2, other**2)
+        if self.covariance is not None:
+            # Only the variation that was seen can cancel, not what an interval adds for errors that were not seen.
+            errors = np.sqrt(self.covariance.diagonal()) + 1e-150
+            seen = _student(self.clusters - 1, z) * np.sqrt(self.clusters / (self.clusters - 1))
+            shared = np.outer(np.minimum(own / errors, seen), np.minimum(other / errors, seen))
+            square = np.fmax(square - 2 * self.covariance * shared, 0)
+        bounds: Floats = np.subtract.outer(self.values, self.values) + end * np.sqrt(square)
+        np.fill_diagonal(bounds, -np.inf)
+        return bounds
 
-    def seen(self, z: Floats | float, segments: Index | int) -> Floats:
-        """How many of its standard errors a margin would be, if it held only the variation between the clusters."""
-        clusters = self.clusters[segments]
-        errors: Floats = _student(clusters - 1, z) * np.sqrt(clusters / (clusters - 1))
-        return errors
+    def _margins(self, end: int, z: Floats) -> Floats:
+        """The distance from each value to the lower end (-1) or the upper end (1) of its interval."""
+        given = abs(self.given[int(end > 0)] - self.values)
+        room = abs((self.metric.high if end > 0 else self.metric.low) - self.values)
+        found = given * z / self.z if self.units is None else abs(self._exact(end, z, self.units) - self.values)
+        return np.where(given < room, np.fmin(found, room), room)
 
-    def _exact(self, end: int, z: Array, values: Floats, given: Floats, units: Floats) -> Floats:
+    def _exact(self, end: int, z: Floats, units: Floats) -> Any:
         """Clopper and Pearson's bound for the number of trials at which Wilson's bound would be the given one."""
-        low, width = self.metric.low, self.metric.high - self.metric.low
+        low, width, given = self.metric.low, self.metric.high - self.metric.low, self.given[int(end > 0)]
         # A ratio is the odds of a share.
-        share, bound = ((it - low) / (width if width < math.inf else 1 + it - low) for it in (values, given))
+        share, bound = ((it - low) / (width if width < math.inf else 1 + it - low) for it in (self.values, given))
         if end > 0:
             share, bound = 1 - share, 1 - bound
         trials = self.z**2 * bound * (1 - bound) / (share - bound) ** 2
@@ -217,67 +248,9 @@ class _Margins(NamedTuple):
         size = np.minimum(trials, mean * (1 - mean) / step**2) + 1
         found = special.betaincinv(mean * size, (1 - mean) * size, special.ndtr(-z))
         found = 1 - found if end > 0 else found
-        return np.asarray(low + found * (width if width < math.inf else 1 / (1 - found)))
+        return low + found * (width if width < math.inf else 1 / (1 - found))
 
 
-class _Pairs(NamedTuple):
-    """Bounds on the difference between any two segments."""
-
-    margins: _Margins
-    covariance: Floats | None
-
-    def largest(self, end: int, z: float) -> tuple[float, int, int]:
-        """The largest lower (-1) or upper (1) bound of one segment minus another, and these two segments."""
-        values = self.margins.values
-        every = np.arange(len(values))
-        own, other = self.margins.at(end, z, every), self.margins.at(-end, z, every)
-        firsts, seconds = every, every
-        if self.covariance is None:
-            firsts, seconds = _contenders(values, end * own), _contenders(-values, end * other)
-        firsts = firsts[:, None]
-        bounds = self._bound(end, z, firsts, seconds, own[firsts], other[seconds])
-        bounds[firsts == seconds] = -np.inf
-        first, second = np.unravel_index(bounds.argmax(), bounds.shape)
-        return float(bounds[first, second]), int(firsts[first, 0]), int(seconds[second])
-
-    def clearest(self) -> float:
-        """The largest z at which some pair's lower bound is above zero."""
-        z = 0.0
-        first, second = int(self.margins.values.argmax()), int(self.margins.values.argmin())
-        low = float(np.ptp(self.margins.values))
-        while low > 1e-12 and z < _LARGEST_Z:
-            z = _last_true(functools.partial(self._differ, first, second), z, _LARGEST_Z)
-            low, first, second = self.largest(-1, z)
-        return z
-
-    def _differ(self, first: int, second: int, z: Floats) -> Mask:
-        return self._bound(-1, z, first, second, self.margins.at(-1, z, first), self.margins.at(1, z, second)) > 0
-
-    def _bound(
-        self, end: int, z: Floats | float, first: Index | int, second: Index | int, own: Floats, other: Floats
-    ) -> Floats:
-        square = own**2 + other**2
-        if self.covariance is not None:
-            # Only the variation that was seen can cancel, not what an interval adds for errors that were not seen.
-            errors = np.sqrt(self.covariance.diagonal()) + 1e-150
-            seen = functools.partial(self.margins.seen, z)
-            shared = np.minimum(own / errors[first], seen(first)) * np.minimum(other / errors[second], seen(second))
-            square = np.maximum(square - 2 * self.covariance[first, second] * shared, 0)
-        bound: Floats = self.margins.values[first] - self.margins.values[second] + end * np.sqrt(square)
-        return bound
-
-
-def _student(df: Floats, z: Floats | float) -> Any:
+def _student(df: Floats, z: float) -> Any:
     """The quantile of Student's t that leaves the same tail as z does of the normal distribution."""
     return -special.stdtrit(df, special.ndtr(-z))
-
-
-def _contenders(values: Floats, gains: Floats) -> Index:
-    """The segments that at most one other beats in both respects. No other is in the pair with the largest bound."""
-    order = np.argsort(-values, kind="stable")
-    chosen = np.zeros(len(order), np.bool_)
-    for _ in range(2):
-        left = np.flatnonzero(~chosen)
-        ranked = gains[order[left]]
-        chosen[left] = np.append(True, ranked[1:] > np.maximum.accumulate(ranked)[:-1])[: len(left)]
-    return order[chosen]

@@ -104,16 +104,10 @@ def _are_one_model(statistic: Statistic, method: Method) -> Any:
     """Agreeing on every row by being nearly always right is not enough."""
     if statistic.terms is None or statistic.metric.describes_fit:
         return False
-    own = statistic.terms[0]
-    identical = statistic.identical & ~np.isnan(own.value)
-    # Models that agree on the labelled rows may differ on the others, unless the metric sees only their flags.
-    unseen = statistic.design.partial_truth and statistic.metric.family != "threshold"
-    if unseen or (statistic.table or statistic.moments) is None:
-        return identical
-    agree = paired.agree(statistic) & np.isfinite(statistic.value)
-    if not anywhere(agree) or own.metric.reads == "rows":
-        return identical | agree
-    return identical | (agree & (missed.errors_seen(own) >= allowances.SHARED_ERRORS))
+    own, agree = statistic.terms[0], paired.agree(statistic)
+    if anywhere(agree) and own.metric.reads != "rows":
+        agree = agree & (missed.errors_seen(own) >= allowances.SHARED_ERRORS)
+    return agree | (statistic.identical & ~np.isnan(own.value))
 
 
 def _is_certain_loss(statistic: Statistic, method: Method) -> Any:
@@ -166,7 +160,7 @@ def _of_each_model(difference: Statistic, method: Method) -> Bounds:
 def _of_difference(difference: Statistic, method: Method) -> Bounds:
     """A report says when two models agree on every row, though it cannot rule out that they differ on others."""
     found = missed.of_difference(difference, paired.bounds(difference, method), method)
-    same = not method.conservative and paired.agree(difference) & np.isfinite(difference.value)
+    same = not method.conservative and paired.agree(difference)
     return found._replace(same=same, p_value=where(same, 1.0, found.p_value))
 
 

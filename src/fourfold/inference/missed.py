@@ -96,7 +96,7 @@ def widened(statistic: Statistic, bounds: Bounds, method: Method) -> Bounds:
     weights = weights if statistic.table is None else _beyond_a_row(statistic, weights)
     bounds = _moved_out(statistic, bounds, allowances.GATE_UNITS * weights)
     if statistic.metric.reads == "ranking" and statistic.lookalike is not None:
-        # Of ordinary rows the gate fears that they rank beyond the whole other class, until errors show where they fall.
+        # Of ordinary rows the gate fears that they rank beyond the whole other class, until errors are ample.
         lowest, target = statistic.metric.low, statistic.lookalike.target
         worst = statistic.lookalike._replace(target=target + (lowest - target) * _doubt(statistic))
         ordinary = count * (weights - _beyond_a_row(statistic, weights))
@@ -182,11 +182,12 @@ def optimism(statistic: Statistic) -> Any:
 
 def errors_seen(statistic: Statistic) -> Any:
     """How many missed units would make as many errors as the sample holds."""
-    metric, weights = statistic.metric, unit_weights(statistic)
+    metric = statistic.metric
+    if isinstance(metric, OperatingPoint):  # Its influences cancel where the curves are flat, with no error in common.
+        return 0
     if statistic.table is None:
-        return (metric.high - statistic.value) / _extremes(_moves(statistic, weights))[0]
-    # At an operating point, influences cancel only where the curves are flat, and that shows no error in common.
-    return 0 if statistic.point is not None else (statistic.table.total_weight / weights)[1:3].sum(axis=0)
+        return (metric.high - statistic.value) / _extremes(_moves(statistic, unit_weights(statistic)))[0]
+    return (statistic.table.total_weight / unit_weights(statistic))[1:3].sum(axis=0)
 
 
 def _against_few_rows(auc: Statistic, count: float) -> Statistic:

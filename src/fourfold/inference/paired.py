@@ -18,8 +18,11 @@ _ANGLES = np.linspace(0, 2 * np.pi, 720, endpoint=False)
 
 def agree(difference: Statistic) -> Any:
     """Whether the two models agree on every row, as far as the metric can see."""
+    # Models that agree on the labelled rows may differ on the others, unless the metric sees only their flags.
+    if difference.design.partial_truth and difference.metric.family != "threshold":
+        return False
     if difference.table is not None:
-        return DISCORDANT @ difference.table.rows == 0
+        return (DISCORDANT @ difference.table.rows == 0) & np.isfinite(difference.value)
     return _influences_cancel(difference) & (abs(difference.value) < 1e-12)
 
 

@@ -56,10 +56,10 @@ def chance_of_passing(passes: Callable[[float], bool]) -> float:
 def at_size(statistic: Statistic, times: float) -> Statistic:
     """The statistic of a study so many times as large. J clusters show only (J - 1)/J of their variance."""
     study = statistic.enlarged(times)
-    if not statistic.design.clustered:
+    if not statistic.design.clustered or statistic.folds:
         return study
     seen = statistic.design_effect.units
-    factor = max((1 - 1 / (seen * times)) / (1 - 1 / max(seen, 2)), 1)
+    factor = np.maximum((1 - 1 / (seen * times)) / (1 - 1 / np.maximum(seen, 2)), 1)
     moments = study.moments and study.moments._replace(square=study.moments.square * factor)
     if moments is None and study.table is not None:
         return replace(study, table=study.table._replace(second=study.table.second * factor))

@@ -30,7 +30,7 @@ _ALL = "tp fp fn tn"
 _INF = math.inf
 _RATIO: dict[str, Any] = {"high": _INF, "compares_classes": True, "pools_folds": True}
 _CRITERION: dict[str, Any] = {"better": "lower", "high": _INF, "clear_gap": 2.0}
-_COEFFICIENT: dict[str, Any] = {"better": "neither", "low": -_INF, "high": _INF}
+_COEFFICIENT: dict[str, Any] = {"better": "neither", "low": -_INF, "high": _INF, "pools_folds": True}
 
 
 def _table(formula: Callable[..., Ratio], numerator: str, denominator: str, name: str = "", **rest: Any) -> TableMetric:
@@ -86,7 +86,7 @@ CATALOGUE: dict[str, Metric] = {
         WidestGap("ks", resampled=False, pools_folds=True),
         LogLoss("log_loss", (log_losses,), optional=("clip",), better="lower", high=_INF),
         OfMeans("brier", (squared_errors,), better="lower"),
-        OfMeans("scaled_brier", (squared_errors, outcomes), probability.scaled_brier, low=-_INF),
+        OfMeans("scaled_brier", (squared_errors, outcomes), probability.scaled_brier, low=-_INF, pools_folds=True),
         CalibrationLine("calibration_slope", free_slope=True, ideal=1.0, **_COEFFICIENT),
         CalibrationLine("calibration_intercept", free_slope=False, ideal=0.0, **_COEFFICIENT),
         ObservedOverExpected(

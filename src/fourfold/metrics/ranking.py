@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from fourfold.core import options
-from fourfold.core.arrays import Array, Floats
+from fourfold.core.arrays import Array, Floats, summed
 from fourfold.data.rows import Rows
 from fourfold.metrics.metric import Family, Lookalike, Measurement, Metric, one_class_reason, reasons
 from fourfold.metrics.partitions import NEGATIVE, POSITIVE, Pair, Partition, PrefixSums, prefix_sums
@@ -101,7 +101,7 @@ class PartialRocArea(RankingMetric):
         return np.array([positives.sum(each) for each in (strips, found, squares)])
 
     def value(self, shares: list[Any], totals: Pair) -> Any:
-        area = Ratio(sum(shares)[0], totals[POSITIVE] * totals[NEGATIVE]).value
+        area = Ratio(summed(shares)[0], totals[POSITIVE] * totals[NEGATIVE]).value
         if not dict(self.arguments).get("standardize"):
             return np.minimum(area, self.high)
         # Rescaled so that chance is 0.5 and perfection 1 (McClish 1989).
@@ -110,13 +110,13 @@ class PartialRocArea(RankingMetric):
 
     def with_influence(self, measured: Measurement, shares: list[Any], model: Predictions) -> Measurement:
         assert model.row_weights is not None
-        _, found, squares = sum(shares)
+        _, found, squares = summed(shares)
         recall, height = found / model.totals[POSITIVE], measured.value / self.high
         # Negatives that rank first push the curve to the right, so each costs a strip of the curve's mean height. They
-        # were sampled as the positives within the limit were. If there is none, missed positives rank first too.
+        # were sampled as the positives within the limit were. With no area at all, missed positives rank first too.
         share, lighter = _class_shares(model.totals), np.fmin(squares / found / model.row_weights[POSITIVE], 1)
         share[NEGATIVE] /= lighter
-        target = np.array([np.where(found > 0, self.trivial(0.5), self.high), measured.value - height])
+        target = np.array([np.where(height > 1e-12, self.trivial(0.5), self.high), measured.value - height])
         optimism = recall * lighter * model.row_weights[NEGATIVE] / model.totals[NEGATIVE] * (1 - height)
         influence, lookalike = partial(self._influence, measured.value, recall), Lookalike(target, share, optimism)
         return measured._replace(ranked_influence=influence, lookalike=lookalike)
