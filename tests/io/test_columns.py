@@ -183,7 +183,8 @@ def test_dense_and_sparse_vectors_of_mllib_are_read(tmp_path):
         {"type": 0, "size": 2, "indices": [1], "values": [1.0]},
         {"type": 0, "size": 2, "indices": [0], "values": [1.0]},
     ]
-    table = pa.table({"y": [1, 1, 0], "probability": vectors})
+    fields = {"type": pa.int8(), "size": pa.int32(), "indices": pa.list_(pa.int32()), "values": pa.list_(pa.float64())}
+    table = pa.table({"y": [1, 1, 0], "probability": pa.array(vectors, pa.struct(fields))})
     for data in (parquet(tmp_path, table), table, table.to_pandas()):
         assert read(data, score="probability[1]")[1] == [0.5, 1, 0]
         assert "probability[0], probability[1]" in refused(data, score="probability")

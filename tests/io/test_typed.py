@@ -36,7 +36,7 @@ WRITERS = {
     "sav": pyreadstat.write_sav,
     "zsav": lambda frame, path: pyreadstat.write_sav(frame, path, compress=True),
     "dta": lambda frame, path: frame.to_stata(path, write_index=False, version=118),
-    "sas7bdat": pyreadstat.write_sas7bdat,
+    "sas7bdat": lambda frame, path: pyreadstat.write_sas7bdat(frame, path),
     "xpt": pyreadstat.write_xport,
     "feather": lambda frame, path: frame.to_feather(path, chunksize=2),
     "arrow": write_stream,
@@ -179,6 +179,13 @@ def test_a_file_declares_float16_and_the_order_of_categories(tmp_path, save):
     assert declared.is_float16 and cells == np.float16([0.1, 0.7]).tolist()
     assert stored(tmp_path / "a", "g")[1].order == ("low", "mid", "high")
     assert stored(tmp_path / "a", "u")[1].order == ()
+
+
+def test_uuids_bytes_and_times_of_day_are_handed_over_as_people_write_them(tmp_path):
+    cells = {"UUID": "123e4567-e89b-12d3-a456-426614174000", "BLOB": "a\\xFF", "TIME": "08:30:00"}
+    for kind, cell in cells.items():
+        duckdb.sql(f"SELECT '{cell}'::{kind} AS c").to_parquet(str(tmp_path / kind))
+        assert stored(tmp_path / kind, "c")[0] == [cell]
 
 
 def test_no_order_is_taken_from_a_parquet_file_that_has_lost_it(tmp_path):

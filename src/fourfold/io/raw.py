@@ -198,13 +198,13 @@ class RawTable:
 
 def _with_numbers(batch: pa.RecordBatch, at: int) -> pa.RecordBatch:
     """This fails at a cell of the column that is neither plainly a number nor plainly missing."""
-    with suppress(pa.ArrowInvalid):
-        if (abs(to_numpy(numbers := batch[at].cast(pa.float64()))) < EXACT).all():
-            return batch.set_column(at, f"c{at}", numbers)
-    text = pc.ascii_trim_whitespace(batch[at])
-    is_missing = matches(pc.ascii_lower(text), "|".join(map(re.escape, ("", *NO_VALUE))))
-    numbers = pc.if_else(to_arrow(is_missing), pa.nulls(len(text), TEXT), text).cast(pa.float64())
-    if not (abs(to_numpy(numbers)) < EXACT).all():
+    try:
+        numbers = batch[at].cast(pa.float64())
+    except pa.ArrowInvalid:
+        text = pc.ascii_lower(pc.ascii_trim_whitespace(batch[at]))
+        is_missing = matches(text, "|".join(map(re.escape, ("", *NO_VALUE))))
+        numbers = pc.if_else(to_arrow(is_missing), pa.nulls(len(text), TEXT), text).cast(pa.float64())
+    if (abs(to_numpy(numbers)) >= EXACT).any():
         raise pa.ArrowInvalid("a float may not hold this number")
     return batch.set_column(at, f"c{at}", numbers)
 

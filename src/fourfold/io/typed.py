@@ -41,9 +41,9 @@ def open_parquet(database: Database, file: File) -> OpenFile:
         copy = (metadata.metadata or {}).get(b"ARROW:schema")
         written = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(copy))) if copy else pa.schema([])
     schema = written if (has_zones := written.names == plain.names) else plain
-    chunks = metadata.row_group(0).to_dict()["columns"] if metadata.num_row_groups else []
+    chunks = map(metadata.row_group(0).column, range(metadata.num_columns)) if metadata.num_row_groups else ()
     # Only a dictionary page keeps the order of categories.
-    unpaged = {chunk["path_in_schema"] for chunk in chunks if not chunk["has_dictionary_page"]}
+    unpaged = {chunk.path_in_schema for chunk in chunks if not chunk.has_dictionary_page}
     types = [it.type.value_type if it.name in unpaged and pa.types.is_dictionary(it.type) else it.type for it in schema]
 
     def batches(positions: list[int], rows: int) -> _Batches:
@@ -204,6 +204,7 @@ def _open(
         _, kind = follow(reference, None, whole, dict.fromkeys(ways, lambda *_: None))
         if zone and pa.types.is_timestamp(kind) and (kind.tz or kind.unit == "s"):
             kind = pa.timestamp("us" if kind.unit == "s" else kind.unit, zone)
+        kind = pa.int64() if pa.types.is_duration(kind) else kind
         notation = declared.get(reference.position, Notation(is_float16=kind == pa.float16()))
         if getattr(whole, "ordered", False):
             for (array,) in itertools.islice(batches([reference.position], 1), 1):
@@ -261,10 +262,16 @@ def _as_text(database: Database, array: pa.Array, kind: pa.DataType) -> pa.Array
     """An instant is written as its writer saw it, such as 2025-03-01 08:00:00+09."""
     if _casts_to_text(kind) or pa.types.is_integer(kind):
         return array.cast(storage(array.type)).cast(TEXT)
-    if pa.types.is_timestamp(kind):
-        array = array.cast(kind)
-        database.connection.execute("SET TimeZone = " + literal(re.sub("^[+-]", r"GMT\g<0>", kind.tz or "UTC")))
-    return _in_duckdb(database, array, "c::VARCHAR")
+    if not pa.types.is_timestamp(kind):
+        return _in_duckdb(database, array, "c::VARCHAR")
+    if offset := re.fullmatch(r"([+-])([0-9]{2}):?([0-9]{2})", kind.tz or ""):
+        # DuckDB 1.5 takes no offset for a zone.
+        sign, hours, minutes = offset.groups()
+        shift = pa.scalar(3600 * int(sign + hours) + 60 * int(sign + minutes), pa.duration("s"))
+        local = pc.add(array.cast(pa.timestamp(kind.unit)), shift)
+        return _in_duckdb(database, local, f"c::VARCHAR || '{sign}{hours}:{minutes}'".replace(":00'", "'"))
+    database.connection.execute(f"SET TimeZone = {literal(kind.tz or 'UTC')}")
+    return _in_duckdb(database, array.cast(kind), "c::VARCHAR")
 
 
 def _in_duckdb(database: Database, array: pa.Array, expression: str) -> pa.Array:
