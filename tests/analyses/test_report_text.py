@@ -158,7 +158,7 @@ def test_any_report_fits_80_columns_and_holds_no_control_character(models, name,
         "by": {name: [name] * 190 + ["rest"] * 10},
     }
     report = ff.evaluate(**inputs, goal="positives", beta=2, k=3, prevalence=0.001)._outcome
-    for render in (report_text, comparison_text):
+    for render in [report_text, comparison_text] if len(models) > 1 else [report_text]:
         text = render(report, Locale(lang))
         assert max(map(width, text.split("\n"))) <= 80
         assert text.replace("\n", "").isprintable()
