@@ -64,13 +64,13 @@ def band_under_label_noise(studies, _):
 
 
 def power_from_a_pilot(studies, random):
-    """The power of a gate on AUC, where 80% was planned from a pilot."""
-    population, aim = next(each for each in PILOTS if "auc" in each[1]["require"][0])
+    """The power of a gate on AUC with clusters, where 80% was planned from a pilot."""
+    population, aim = next(each for each in PILOTS if each[0].clusters)
     sizes = []
     for _ in range(studies):
         with contextlib.suppress(ff.InputError):
             sizes.append(planned_size(population, None, aim, random))
-    return reached(population, sizes, aim, random)
+    return reached(population, sizes * 10, aim, random)
 
 
 TRIALS = {

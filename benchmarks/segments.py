@@ -1,6 +1,6 @@
 """Whether the slices that a search finds can be trusted, on simulated data.
 
-    python benchmarks/segments.py slices|speed [--times 1]
+    python benchmarks/segments.py [--times 1]
 
 `--times` multiplies the number of studies. Each line has its own seed.
 """
@@ -8,7 +8,6 @@
 import argparse
 import operator
 import re
-import time
 import zlib
 from typing import NamedTuple
 
@@ -133,23 +132,7 @@ def slices(times):
         line(cell.kind, cell.group, cell.design, positives, cell.metric, len(reported), *shares)
 
 
-def speed(_):
-    line("Rows", "Report, CPU s", "Slices, CPU s", "Ratio")
-    line(*["--:"] * 4)
-    for n in (100_000, 1_000_000, 3_000_000):
-        table, roles, _ = population_rows(Population("binormal", "AUC 0.6"), n, seeded(n))
-        seconds = []
-        for work, more in ((ff.evaluate, {}), (ff.find_slices, {"features": table})) * 2:
-            start = time.process_time()
-            work(**roles, **more)
-            seconds.append(time.process_time() - start)
-        report, search = min(seconds[::2]), min(seconds[1::2])
-        line(f"{n:,}", f"{report:.2f}", f"{search:.2f}", f"{search / report:.1f}")
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("part", choices=("slices", "speed"))
     parser.add_argument("--times", type=float, default=1.0)
-    arguments = parser.parse_args()
-    {"slices": slices, "speed": speed}[arguments.part](arguments.times)
+    slices(parser.parse_args().times)

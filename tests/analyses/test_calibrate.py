@@ -180,6 +180,18 @@ def test_a_slope_that_the_map_leaves_wrong_is_named():
     assert "slope" not in summary(EXTREME, "logistic") + summary(expit(X + 1), "intercept")
 
 
+def test_the_two_faults_share_the_risk_of_a_needless_map():
+    def mended(positives):
+        rows = {"truth": [1, 0, 1, 0], "prob": [0.7, 0.7, 0.3, 0.3]}
+        return ff.calibrate(**rows, count=[positives, 500 - positives, positives - 200, 700 - positives])
+
+    doubtful, clear = mended(365), mended(370)
+    assert (
+        doubtful.before["observed_expected"].low > 1 and doubtful.to_dict()["tried"]["intercept"]["change"]["value"] < 0
+    )
+    assert (doubtful.method, clear.method) == ("none", "intercept")
+
+
 def test_a_slope_that_is_clearly_wrong_is_mended_before_the_log_loss_shows_it():
     found = calibrate(expit(2.1 * X), rows=slice(200))
     assert found.to_dict()["tried"]["logistic"]["change"]["high"] > 0 and found.before["calibration_slope"].high < 1
