@@ -71,7 +71,7 @@ def test_a_lookalike_tells_how_rows_with_the_other_class_scores_move_the_value(n
     prob = random.beta(2, 3, 4000)
     rows = Rows(random.random(4000) < prob**2, (prob,), random.lognormal(0, 0.3, 4000))
     each = measured(rows, [CATALOGUE[name]])[0][name]
-    like = rows[rows.side(bool(missed)).at]
+    like = rows[(rows.positives if missed else rows.negatives).at]
     like = replace(like, positive=~like.positive, weight=added * like.weight / like.weight.sum())
     more = rows.with_columns(map(np.append, rows.columns(), like.columns()))
     size = each.lookalike.share[missed] * rows.weight.sum()

@@ -7,17 +7,18 @@ import dataclasses
 import itertools
 import operator
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
 
 from fourfold.core.arrays import Array, Floats, Index
+from fourfold.core.cached import cached_property
 
 T = TypeVar("T")
 
-_LONG = 8192
-"""From so many rows on, a loop over one or two groups is quicker than an array of products."""
+_LONGEST_FOR_BLAS = 8192
+"""BLAS shares longer sums among threads of its own, so that their last bits would depend on the machine's cores."""
 
 
 class Groups:
@@ -70,10 +71,9 @@ class Groups:
 
     def dot(self, one: Floats, other: Floats) -> Floats:
         """The sums of the products. Leading axes broadcast."""
-        if len(self.sizes) > 2 or one.shape[-1] < _LONG:
+        if len(self.sizes) > 2 or one.shape[-1] < _LONGEST_FOR_BLAS:
             return self.sum(one * other)
-        # BLAS would share a sum among threads of its own, so that its last bits would depend on the machine's cores.
-        return np.stack([np.einsum("...i,...i", one[..., part], other[..., part]) for part in self.slices()], axis=-1)
+        return np.stack([_long_dot(one[..., part], other[..., part]) for part in self.slices()], axis=-1)
 
     def tally(self, codes: Array, kinds: int, weights: Floats | None = None) -> Floats:
         """The total weight of the rows that have each code from 0, with shape (kinds, groups)."""
@@ -94,50 +94,54 @@ class Groups:
         return sums
 
 
-def map_arrays(change: Callable[..., Any], first: T, *others: T) -> T:
-    """`change` applied to the arrays that lie at the same place in some nested values of the same form.
-
-    Whatever holds no array is the same for all groups, and is taken from the first. So is a frozen dataclass, such as
-    a metric. A part that occurs in several places, as a table does in many statistics, is changed only once.
-    """
-    done: dict[int, Any] = {}
-
-    def walk(tree: Any, *more: Any) -> Any:
-        if tree is None:
-            return None
-        if isinstance(tree, np.ndarray):
-            return change(tree, *more)
-        if more or id(tree) not in done:
-            done[id(tree)] = rebuilt(tree, *more)
-        return done[id(tree)]
-
-    def rebuilt(tree: Any, *more: Any) -> Any:
-        if isinstance(tree, tuple | list):
-            return getattr(tree, "_make", type(tree))(map(walk, tree, *more))
-        if isinstance(tree, dict):
-            return dict(zip(tree, map(walk, tree.values(), *(map(each.get, tree) for each in more)), strict=True))
-        kind: Any = type(tree)
-        if (fields := _fields(kind)) is None:
-            return tree
-        return kind(*map(walk, *map(fields, (tree, *more))))
-
-    changed: T = walk(first, *others)
-    return changed
-
-
-@cache
-def _fields(kind: Any) -> Callable[[Any], tuple[Any, ...]] | None:
-    """What reads the fields of a dataclass that is not frozen."""
-    if not dataclasses.is_dataclass(kind) or kind.__dataclass_params__.frozen:  # type: ignore[union-attr]
-        return None
-    return operator.attrgetter(*(field.name for field in dataclasses.fields(kind)))
+def _long_dot(one: Floats, other: Floats) -> Any:
+    rest = one.shape[-1] % _LONGEST_FOR_BLAS
+    pieces = (each[..., rest:].reshape(*each.shape[:-1], -1, _LONGEST_FOR_BLAS) for each in (one, other))
+    return np.vecdot(*pieces).sum(axis=-1) + np.vecdot(one[..., :rest], other[..., :rest])
 
 
 def pick(measured: T, groups: int | slice | Array) -> T:
-    """What was measured in some of the groups. A single number drops the axis."""
-    return map_arrays(lambda array: array[..., groups][()], measured)
+    """What was measured in some of the groups, from any nested values. A single number drops the axis.
+
+    A part that occurs in several places, as a table does in many statistics, is picked from only once.
+    """
+    done: dict[int, Any] = {}
+
+    def walk(tree: Any) -> Any:
+        if type(tree) is np.ndarray:
+            return tree[groups] if tree.ndim == 1 else tree[..., groups]
+        if (found := done.get(id(tree))) is None:
+            parts, rebuilt = _form(tree.__class__)
+            found = done[id(tree)] = rebuilt(tree, [it if it is None else walk(it) for it in parts(tree)])
+        return found
+
+    picked: T = walk(measured)
+    return picked
+
+
+def map_arrays(change: Callable[..., Any], *trees: Any) -> Any:
+    """`change` applied to the arrays that lie at the same place in some nested values of the same form."""
+    if isinstance(trees[0], np.ndarray):
+        return change(*trees)
+    parts, rebuilt = _form(trees[0].__class__)
+    return rebuilt(trees[0], [map_arrays(change, *each) for each in zip(*map(parts, trees), strict=False)])
 
 
 def concatenated(parts: Sequence[T]) -> T:
     """What was measured in several batches of groups, as if in one."""
     return parts[0] if len(parts) == 1 else map_arrays(lambda *arrays: np.concatenate(arrays, axis=-1), *parts)
+
+
+@cache
+def _form(kind: Any) -> tuple[Callable[[Any], Any], Callable[[Any, list[Any]], Any]]:
+    """What reads the parts of a value of this type, and what makes a value like it from other parts.
+
+    Anything else is the same for all groups. So is a frozen dataclass, such as a metric.
+    """
+    if issubclass(kind, tuple | list):
+        return iter, lambda _, parts: getattr(kind, "_make", kind)(parts)
+    if kind is dict:
+        return dict.values, lambda like, parts: dict(zip(like, parts, strict=True))
+    if hasattr(kind, "__dataclass_params__") and not kind.__dataclass_params__.frozen:
+        return operator.attrgetter(*(it.name for it in dataclasses.fields(kind))), lambda _, parts: kind(*parts)
+    return lambda _: (), lambda same, _: same

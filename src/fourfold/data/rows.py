@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from fourfold.core.arrays import Array, Floats, Index, Mask
+from fourfold.core.cached import cached_property
 from fourfold.core.groups import Groups
 from fourfold.data.roles import ROLES, Role
 
@@ -46,7 +47,7 @@ class ColumnKey(NamedTuple):
         return rows.roles[self.role][self.place]
 
 
-@dataclass(slots=True)
+@dataclass
 class Rows:
     """A block of rows. Weights and counts are above zero, and no array is ever written to.
 
@@ -89,9 +90,9 @@ class Rows:
         found: T = self._known[key]
         return found
 
-    @property
+    @cached_property
     def groups(self) -> Groups:
-        return self.known("groups", lambda: Groups.one(len(self)) if self.offsets is None else Groups(self.offsets))
+        return Groups.one(len(self)) if self.offsets is None else Groups(self.offsets)
 
     def each_group(self) -> list["Rows"]:
         if self.offsets is None:
@@ -136,36 +137,35 @@ class Rows:
             return self.count if self.weight is None else self.weight
         return self.weight * self.count
 
-    def side(self, positive: bool) -> ClassRows:
-        def find() -> ClassRows:
-            at, total_weight = (self.positive if positive else ~self.positive).nonzero()[0], self.total_weight()
-            return ClassRows(at, None if total_weight is None else total_weight.take(at, -1), self.groups.among(at))
+    @cached_property
+    def positives(self) -> ClassRows:
+        return self._class_rows(self.positive.nonzero()[0])
 
-        return self.known(("side", positive), find)
+    @cached_property
+    def negatives(self) -> ClassRows:
+        return self._class_rows((~self.positive).nonzero()[0])
 
-    @property
+    @cached_property
     def by_class(self) -> ClassRows:
         """The positives and then the negatives, so that each class of each group is a group of its own.
 
         Terms and influences list the rows in this order. One call then sums them by class and group.
         """
+        (positives, _, first), (negatives, _, second) = self.positives, self.negatives
+        runs = Groups(np.concatenate([first.offsets, second.offsets[1:] + len(positives)]))
+        return self._class_rows(np.concatenate([positives, negatives]), runs)
 
-        def find() -> ClassRows:
-            positives, negatives, total_weight = self.side(True), self.side(False), self.total_weight()
-            at = np.concatenate([positives.at, negatives.at])
-            runs = Groups(np.concatenate([positives.groups.offsets, negatives.groups.offsets[1:] + len(positives.at)]))
-            return ClassRows(at, None if total_weight is None else total_weight.take(at, -1), runs)
-
-        return self.known("by class", find)
+    def _class_rows(self, at: Index, groups: Groups | None = None) -> ClassRows:
+        weights = self.total_weight()
+        return ClassRows(at, None if weights is None else weights.take(at, -1), groups or self.groups.among(at))
 
     def scores(self, model: int) -> Array:
         """A model's predictions in their own type, in the order of `by_class`."""
-        return self.known(("scores", model), lambda: self.predictions[model].take(self.by_class.at))
+        return self.known(("scores", model), lambda: self.predictions[model].take(self.by_class.at, mode="clip"))
 
     def split(self, values: Array) -> tuple[Array, Array]:
         """Values in the order of `by_class`, as those of the positives and those of the negatives."""
-        positives = len(self.side(True).at)
-        return values[:positives], values[positives:]
+        return values[: len(self.positives.at)], values[len(self.positives.at) :]
 
     def in_own_order(self, values: Array) -> Floats:
         """Values in the order of `by_class`, as a column of these rows."""

@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fourfold.core.arrays import Floats
+from fourfold.core.cached import cached_property
 from fourfold.core.groups import pick
 from fourfold.inference import allowances, variance
 from fourfold.inference.cell_sums import DISCORDANT, CellSums, Formula, JointFormulas, for_cells, gradient

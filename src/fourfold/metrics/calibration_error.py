@@ -1,4 +1,4 @@
-"""How far probabilities lie from the share of positives: overall (O/E), and on average over the rows (ICI, ECE)."""
+"""How far probabilities lie from the share of positives, on average over the rows: ICI and ECE."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -10,26 +10,14 @@ from fourfold.core.arrays import Floats, Index, summed
 from fourfold.data.dataset import Dataset
 from fourfold.data.rows import Rows
 from fourfold.engines.memory import each_group
-from fourfold.metrics.metric import Measurement, Pieces, reasons
+from fourfold.metrics.metric import Measurement, Pieces
 from fourfold.metrics.predictions import Predictions
-from fourfold.metrics.probability import OfMeans, ProbabilityMetric, sums_and_totals
+from fourfold.metrics.probability import ProbabilityMetric
 from fourfold.metrics.spline import Spline, basis_at, fit_spline, interior, row_weights
-from fourfold.wording import Message
 
 _BINS = 10
 _PIECES = 32
 """To tell what chance adds to the ICI, the curve is cut into so many pieces of equal length in the logit."""
-
-
-class ObservedOverExpected(OfMeans):
-    """The positives over the sum of the probabilities."""
-
-    def measure(self, shares: list[Any], model: Predictions) -> Measurement:
-        observed, expected = sums_and_totals(shares)[0]
-        # Where next to no positives are expected, the influences would overflow, so the value gets no interval.
-        tiny, measured = (expected > 0) & (expected < 1e-40 * observed), super().measure(shares, model)
-        why = np.where(tiny, reasons(tiny, lambda: Message("reasons.nothing-expected")), measured.why)
-        return measured._replace(value=np.where(tiny, observed / expected, measured.value), why=why)
 
 
 @dataclass(frozen=True, kw_only=True)

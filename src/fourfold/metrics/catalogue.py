@@ -7,11 +7,7 @@ from typing import Any
 
 from fourfold.metrics import probability, threshold
 from fourfold.metrics.calibration import CalibrationLine
-from fourfold.metrics.calibration_error import (
-    ExpectedCalibrationError,
-    IntegratedCalibrationIndex,
-    ObservedOverExpected,
-)
+from fourfold.metrics.calibration_error import ExpectedCalibrationError, IntegratedCalibrationIndex
 from fourfold.metrics.metric import Metric, Parameter
 from fourfold.metrics.probability import (
     LogLoss,
@@ -89,9 +85,7 @@ CATALOGUE: dict[str, Metric] = {
         OfMeans("scaled_brier", (squared_errors, outcomes), probability.scaled_brier, low=-_INF, pools_folds=True),
         CalibrationLine("calibration_slope", free_slope=True, ideal=1.0, **_COEFFICIENT),
         CalibrationLine("calibration_intercept", free_slope=False, ideal=0.0, **_COEFFICIENT),
-        ObservedOverExpected(
-            "observed_expected", (outcomes, probabilities), Ratio, better="neither", high=_INF, ideal=1.0
-        ),
+        OfMeans("observed_expected", (outcomes, probabilities), Ratio, better="neither", high=_INF, ideal=1.0),
         IntegratedCalibrationIndex("ici"),
         ExpectedCalibrationError("ece"),
         NetBenefit(
@@ -104,8 +98,8 @@ CATALOGUE: dict[str, Metric] = {
             optional=("prevalence",),
             reported=False,
         ),
-        OfLikelihood("log_likelihood", (log_losses,), probability.log_likelihood, optional=("k",), low=-_INF, high=0.0),
-        OfLikelihood("aic", (log_losses,), probability.aic, **_CRITERION),
-        OfLikelihood("bic", (log_losses,), probability.bic, **_CRITERION),
+        OfLikelihood("log_likelihood", probability.log_likelihood, optional=("k",), low=-_INF, high=0.0),
+        OfLikelihood("aic", probability.aic, **_CRITERION),
+        OfLikelihood("bic", probability.bic, **_CRITERION),
     )
 }

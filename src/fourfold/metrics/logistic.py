@@ -92,6 +92,11 @@ def _inverse(information: Floats) -> Floats:
     """The inverse of each group's information matrix."""
     if len(information) == 1:
         return 1 / (information + 1e-280)
+    if len(information) == 2:
+        (first, both), (_, second) = information
+        ratio = both / (first := first * (1 + _RIDGE) + 1e-280)
+        last = 1 / (second * (1 + _RIDGE) + 1e-280 - ratio * both)
+        return np.array([[1 / first + ratio * ratio * last, both := -ratio * last], [both, last]])
     scale = np.sqrt(information.diagonal() + 1e-280)
     scales = scale[:, :, None] * scale[:, None]
     unit = information.T / scales

@@ -10,7 +10,7 @@ from fourfold.core.arrays import summed
 from fourfold.metrics.metric import Measurement, Metric
 from fourfold.metrics.partitions import Partition
 from fourfold.metrics.predictions import Predictions
-from fourfold.metrics.probability import OfMeans, ProbabilityMetric, certain_and_wrong, flipped_sums
+from fourfold.metrics.probability import OfMeans, ProbabilityMetric, certain_and_wrong, measure_means, term_sums
 from fourfold.metrics.ranking import RankingMetric
 from fourfold.metrics.sweep import join_sweep, sweep_part
 from fourfold.metrics.tables import TableMetric, measure_tables
@@ -23,9 +23,8 @@ def measure_metrics(
 
     With `marks`, the pass over the ranked rows of a single group also makes the model's `sweep`.
     """
-    found: dict[str, Measurement] = {}
-    shares: dict[Any, Any] = {}
-    on_partitions: dict[Any, Callable[[Partition], Any]] = {
+    shares: dict[str, Any] = {}
+    on_partitions: dict[str, Callable[[Partition], Any]] = {
         it.name: partial(it.share, row_weights=model.row_weights) for it in metrics if isinstance(it, RankingMetric)
     }
     if marks is not None:
@@ -34,20 +33,25 @@ def measure_metrics(
         shares |= _scan(model.ranked.scan, on_partitions | {"distinct": Partition.distinct_scores})
         model.distinct_scores = summed(shares["distinct"])
         model.sweep = None if marks is None else join_sweep(shares["sweep"])
-    if of_rows := [it for it in metrics if isinstance(it, ProbabilityMetric)]:
-        prepared = [] if model.row_weights is None else [it for it in of_rows if isinstance(it, OfMeans)]
-        terms = {term: partial(flipped_sums, term) for it in prepared for term in it.terms}
-        on_blocks: dict[Any, Any] = {**{it.name: it.share for it in of_rows}, **terms, "certain": certain_and_wrong}
-        shares |= _scan(model.dataset.scan, on_blocks, model=model.number)
+    of_means = {it.name: it for it in metrics if isinstance(it, OfMeans)}
+    terms = list({term: 0 for it in of_means.values() for term in it.terms})
+    on_blocks: dict[str, Any] = {it.name: it.share for it in metrics if isinstance(it, ProbabilityMetric)}
+    if terms:
+        on_blocks["terms"] = partial(term_sums, terms, model.row_weights is not None)
+    if on_blocks:
+        shares |= _scan(model.dataset.scan, on_blocks | {"certain": certain_and_wrong}, model=model.number)
         model.certain_and_wrong = summed(shares["certain"])
-        model.flipped = {term: summed(shares[term]) for term in terms}
     with np.errstate(all="ignore"):  # A group may lack a class, and then gets a reason.
+        found = {it.name: it.measure(shares[it.name], model) for it in metrics if it.name in shares}
         if of_tables := {it.name: it for it in metrics if isinstance(it, TableMetric)}:
             found.update(zip(of_tables, measure_tables([*of_tables.values()], model), strict=True))
-        return found | {it.name: it.measure(shares[it.name], model) for it in metrics if it.name in shares}
+        if of_means:
+            measured = measure_means([*of_means.values()], terms, summed(shares["terms"]), model)
+            found.update(zip(of_means, measured, strict=True))
+    return found
 
 
-def _scan(scan: Callable[..., list[Any]], works: Mapping[Any, Callable[..., Any]], **given: Any) -> dict[Any, Any]:
+def _scan(scan: Callable[..., list[Any]], works: Mapping[str, Callable[..., Any]], **given: Any) -> dict[str, Any]:
     """For each of these works, what it gives for every partition or block, in a single pass."""
     return dict(zip(works, zip(*scan(partial(_each, [*works.values()], given)), strict=True), strict=True))
 

@@ -7,12 +7,13 @@ Several groups make a single partition, whose sums start again in each group.
 """
 
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from fourfold.core.arrays import Array, Floats, Index, Mask
+from fourfold.core.cached import cached_property
 from fourfold.data.dataset import Dataset, Ranking
 from fourfold.data.rows import ClassRows, Rows
 
@@ -84,7 +85,7 @@ class Partition:
         self._untied = self._levels == len(self.score)
 
     def side(self, which: int) -> ClassRows:
-        return self.rows.side(which == POSITIVE)
+        return self.rows.negatives if which else self.rows.positives
 
     def spread(self, at: int, values: Array) -> Array:
         """From one value for each group, an array that broadcasts against the rows of the class `at`."""
@@ -251,7 +252,7 @@ def _class_edges(_: int, rows: Rows) -> Edges:
         return float((total_weight[part] * positive).sum()), float((total_weight[part] * ~positive).sum())
 
     if rows.offsets is not None:
-        return Edges(None, None, (rows.side(True).total(), rows.side(False).total()), (0.0, 0.0), (0.0, 0.0))
+        return Edges(None, None, (rows.positives.total(), rows.negatives.total()), (0.0, 0.0), (0.0, 0.0))
     (head, tail), (positives, negatives) = _tied_ends(score), np.array(masses(slice(None)))[:, None]
     return Edges(score[0], score[-1], (positives, negatives), masses(slice(head)), masses(slice(tail, None)))
 

@@ -1,11 +1,11 @@
 """One model's predictions on a dataset, and what the passes over them have found."""
 
-from functools import cached_property, partial
-from typing import Any
+from functools import partial
 
 import numpy as np
 
 from fourfold.core.arrays import Floats, Index, summed
+from fourfold.core.cached import cached_property
 from fourfold.data.dataset import Dataset
 from fourfold.data.rows import Rows
 from fourfold.metrics.partitions import NEGATIVE, POSITIVE, Pair, Partition, Ranked, in_partitions
@@ -37,8 +37,6 @@ class Predictions:
         self.distinct_scores: Index | None = None
         self.certain_and_wrong = np.zeros(dataset.groups)
         """In each group, how many rows were given the probability 0 for their true class."""
-        self.flipped: dict[Any, Floats] = {}
-        """For each term of the probabilities, its `flipped_sums`."""
 
     @cached_property
     def ranked(self) -> Ranked:

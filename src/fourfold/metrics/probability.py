@@ -1,9 +1,10 @@
 """Metrics of probabilities. Most are a function of the weighted means of one or two terms that each row has."""
 
 import functools
+import itertools
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Any, Self
@@ -23,7 +24,6 @@ Term = Callable[[ByClass], ByClass]
 
 _NEAREST_TO_CERTAIN = 1e-6
 """An imagined row of the other class gets a probability at least this far from 0 and 1, so its loss is finite."""
-_STEPS = 1j * np.eye(8)[..., None]
 
 
 def log_losses(probability: ByClass, clip: float | None = None) -> ByClass:
@@ -92,53 +92,27 @@ class ProbabilityMetric(Metric):
 
 
 @dataclass(frozen=True)
-class OfMeans(ProbabilityMetric):
+class OfMeans(Metric):
     """A formula of the weighted means of some terms. Its influence follows from the formula's gradient."""
 
     terms: tuple[Term, ...]
     formula: Callable[..., Any] = mean
+    _: KW_ONLY
+    family: Family = "probability"
 
-    def share(self, rows: Rows, model: int) -> Floats:
-        """For each class, the weighted sum of each term and last the total weight."""
-        return np.array([*(_sum_of(rows, model, term) for term in self.terms), rows.by_class.total()])
-
-    def measure(self, shares: list[Any], model: Predictions) -> Measurement:
-        sums, totals = sums_and_totals(shares)
-        weight = totals[0] + totals[1]
-        means = sums / weight
-        value = self._of_means(means)
-        why = reasons(~np.isfinite(value), _reason, *totals, np.add.reduce(means), model.certain_and_wrong)
-        for group in why.nonzero()[0]:
-            # Only a row that is certain and wrong makes the value infinite.
-            value[group] = value[group] if why[group].code == "reasons.certain-and-wrong" else math.nan
-        if model.row_weights is None:
-            return Measurement(value, why)
-        # The formula's derivative by each mean comes from a complex step.
-        step = 1e-30 * np.maximum(abs(means) + (means == 0), 1e-200)
-        slopes = self._of_means(means[:, None] + _STEPS[: len(means), : len(means)] * step).imag / step
-        # Where one class is next to nothing, the moments would overflow.
-        slopes = np.where(np.isfinite(value) & (np.add.reduce(abs(slopes)) < 1e50), slopes, np.nan)
-        influence = partial(_influence, self.terms, model.number, means, slopes / weight)
-        flipped = np.array([model.flipped[term] for term in self.terms]) / totals
-        target = value + np.add.reduce(slopes[:, None] * (flipped[:, ::-1] - means[:, None]))
-        optimism = None
-        if self.low == -math.inf:
-            # A skill score has no floor, and a negative that stands for many rows costs far more than a positive can.
-            certain = np.array([term((np.ones(1), np.ones(1)))[1] for term in self.terms])
-            heavier = np.maximum(model.row_weights[1] - model.row_weights[0], 0)
-            optimism = np.add.reduce(slopes * (means - certain)) * heavier / weight
-        return Measurement(value, why, influence, lookalike=Lookalike(target, np.ones(target.shape), optimism))
+    reads = "rows"
 
     def trivial(self, prevalence: float) -> float | None:
         """The value of always predicting the prevalence."""
         if self.better == "neither":
             return None
-        terms = (term((np.array(prevalence), np.array(prevalence))) for term in self.terms)
-        value = float(self._of_means([prevalence * each[0] + (1 - prevalence) * each[1] for each in terms]))
+        terms = {term: term((np.array(prevalence), np.array(prevalence))) for term in self.terms}
+        means = {term: prevalence * each[0] + (1 - prevalence) * each[1] for term, each in terms.items()}
+        value = float(self.of_means(means))
         return 0.0 if self.low < 0 and abs(value) < 1e-12 else value  # A skill score of 0, but for rounding.
 
-    def _of_means(self, means: Any) -> Any:
-        return self.formula(*means, **dict(self.arguments)).value
+    def of_means(self, means: Mapping[Term, Any]) -> Any:
+        return self.formula(*map(means.get, self.terms), **dict(self.arguments)).value
 
 
 @dataclass(frozen=True)
@@ -150,9 +124,10 @@ class LogLoss(OfMeans):
 
 
 @dataclass(frozen=True)
-class OfLikelihood(OfMeans):
+class OfLikelihood(ProbabilityMetric):
     """A formula of the log loss, the number of rows and the number of fitted parameters. Weights are frequencies."""
 
+    formula: Callable[..., Floats]
     _: KW_ONLY
     option: str | None = "k"
     smooth: bool = False
@@ -160,38 +135,62 @@ class OfLikelihood(OfMeans):
 
     describes_fit = True
 
+    def share(self, rows: Rows, model: int) -> Any:
+        return term_sums([log_losses], False, rows, model).sum(axis=1)
+
     def measure(self, shares: list[Any], model: Predictions) -> Measurement:
-        (loss,), totals = sums_and_totals(shares)
-        weight = totals[0] + totals[1]
+        weight, loss = summed(shares)
         value = self.formula(loss / weight, weight * model.weight_unit, **dict(self.arguments))
         return Measurement(value, reasons(model.certain_and_wrong > 0, certainty_reason, model.certain_and_wrong))
 
-    def trivial(self, prevalence: float) -> None:
-        return None
-
-
-def sums_and_totals(shares: list[Any]) -> tuple[Floats, Floats]:
-    """From the shares of an `OfMeans`, the sum of each term and the total weight of each class."""
-    sums = summed(shares)
-    groups = sums.shape[-1] // 2
-    return sums[:-1, ..., :groups] + sums[:-1, ..., groups:], np.array([sums[-1, ..., :groups], sums[-1, ..., groups:]])
-
-
-def terms_of(rows: Rows, model: int, term: Term) -> Floats:
-    """A term of a model's probabilities, which it gets as 64-bit floats. Several metrics may share it."""
-    return rows.known((term, model), lambda: np.concatenate(term(rows.split(np.asarray(rows.scores(model), float)))))
-
 
 @np.errstate(invalid="ignore")  # A resample gives no weight to some rows whose loss is infinite.
-def _sum_of(rows: Rows, model: int, term: Term) -> Floats:
-    return rows.by_class.sum(terms_of(rows, model, term))
+def term_sums(terms: Sequence[Term], flipped: bool, rows: Rows, model: int) -> Floats:
+    """By class: the total weight, the weighted sum of each term, and if asked, each sum were the class the other."""
+    classes = rows.by_class
+    sums = [classes.total(), *(classes.sum(_terms_of(rows, model, term)) for term in terms)]
+    if flipped:
+        near = np.asarray(rows.scores(model), float).clip(_NEAREST_TO_CERTAIN, 1 - _NEAREST_TO_CERTAIN)
+        sums += [classes.sum(np.concatenate(term(rows.split(near)[::-1])[::-1])) for term in terms]
+    return np.array(sums).reshape(len(sums), *sums[0].shape[:-1], 2, -1).swapaxes(1, -2)
 
 
-def flipped_sums(term: Term, rows: Rows, model: int) -> Floats:
-    """A term's weighted sum over each class were it the other, with shape (2, groups)."""
-    near = _NEAREST_TO_CERTAIN
-    clipped = rows.known(("clipped", model), lambda: np.asarray(rows.scores(model), float).clip(near, 1 - near))
-    return rows.by_class.sum(np.concatenate(term(rows.split(clipped)[::-1])[::-1])).reshape(2, -1)
+def measure_means(metrics: Sequence[OfMeans], terms: list[Term], sums: Floats, model: Predictions) -> list[Measurement]:
+    """All the metrics of means at once, from the `term_sums` of all their terms."""
+    totals, own, flipped = sums[0], sums[1 : 1 + len(terms)], sums[1 + len(terms) :]
+    weight = totals[0] + totals[1]
+    by_term = dict(zip(terms, means := (own[:, 0] + own[:, 1]) / weight, strict=True))
+    values = np.array([metric.of_means(by_term) for metric in metrics])
+    why, certain = np.empty(values.shape, object), model.certain_and_wrong
+    for at, group in np.argwhere(~((values > -np.inf) & (values <= 1e40))).tolist() if values.ndim == 2 else ():
+        found = [by_term[term][group] for term in metrics[at].terms]
+        values[at, group], why[at, group] = _amended(values[at, group], found, totals[:, group], certain[group])
+    if model.row_weights is None:
+        return list(map(Measurement, values, why))
+    # The derivative of each formula by each mean comes from a complex step.
+    means = np.where(means < np.inf, means, 0)
+    step = 1e-30 * np.maximum(abs(means) + (means == 0), 1e-200)
+    moved = dict(zip(terms, means[:, None] + 1j * np.eye(len(terms))[..., None] * step, strict=True))
+    slopes = np.array([metric.of_means(moved) for metric in metrics]).imag / step
+    # Where one class is next to nothing, the moments would overflow.
+    slopes = np.where((np.isfinite(values) & (np.add.reduce(abs(slopes), 1) < 1e50))[:, None], slopes, np.nan)
+    targets = values[:, None] + np.add.reduce(slopes[:, :, None] * ((flipped / totals)[:, ::-1] - means[:, None]), 1)
+    measured, shares = [], np.ones(totals.shape)
+    for metric, value, reason, target, slope in zip(metrics, values, why, targets, slopes / weight, strict=True):
+        parts = [(terms[at], means[at], slope[at]) for at in map(terms.index, metric.terms)]
+        optimism = None
+        if metric.low == -math.inf:
+            # A skill score has no floor, and a negative that stands for many rows costs far more than a positive can.
+            costs = (slope * (mean - term((np.ones(1), np.ones(1)))[1]) for term, mean, slope in parts)
+            optimism = summed(costs) * np.maximum(model.row_weights[1] - model.row_weights[0], 0)
+        influence = partial(_influence, model.number, parts)
+        measured.append(Measurement(value, reason, influence, lookalike=Lookalike(target, shares, optimism)))
+    return measured
+
+
+def _terms_of(rows: Rows, model: int, term: Term) -> Floats:
+    """A term of a model's probabilities, which it gets as 64-bit floats. Several metrics may share it."""
+    return rows.known((term, model), lambda: np.concatenate(term(rows.split(np.asarray(rows.scores(model), float)))))
 
 
 def certain_and_wrong(rows: Rows, model: int) -> Floats:
@@ -206,16 +205,23 @@ def certainty_reason(rows: float) -> Message:
     return Message("reasons.certain-and-wrong", rows=int(rows))
 
 
-def _reason(positives: float, negatives: float, means: float, certain: float) -> Message:
-    if not ((positives and negatives) or math.isinf(means)):
-        return one_class_reason(positives)
-    return certainty_reason(certain) if certain else Message("reasons.out-of-range")
+def _amended(value: float, means: list[float], totals: Floats, certain: float) -> tuple[float, Message | None]:
+    """A value that is huge or not finite as it is to be given, and why it gets no interval."""
+    if value > 0 and 0 < means[-1] < 1:
+        # Where next to no positives are expected, the influences on O/E would overflow.
+        return value, Message("reasons.nothing-expected")
+    if not (totals.all() or math.inf in means):
+        return math.nan, one_class_reason(totals[0])
+    # Only a row that is certain and wrong makes the value infinite.
+    return (value, certainty_reason(certain)) if certain else (math.nan, Message("reasons.out-of-range"))
 
 
-def _influence(terms: tuple[Term, ...], model: int, means: Floats, slopes: Floats, rows: Rows) -> Floats:
+def _influence(model: int, parts: list[tuple[Term, Floats, Floats]], rows: Rows) -> Floats:
+    """`parts` holds each term with its mean, and the derivative of the metric by its sum."""
+
     def through(term: Term, mean: Floats, slope: Floats) -> Floats:
-        found: Floats = terms_of(rows, model, term) - rows.by_class.spread(mean)
+        found: Floats = _terms_of(rows, model, term) - rows.by_class.spread(mean)
         found *= rows.by_class.spread(slope)
         return found
 
-    return functools.reduce(operator.iadd, map(through, terms, means, slopes))
+    return functools.reduce(operator.iadd, itertools.starmap(through, parts))
