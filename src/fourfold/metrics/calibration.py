@@ -4,23 +4,21 @@ The slope is fitted with a free intercept. The intercept is a separate fit with 
 certain and right has an infinite logit and adds nothing to either likelihood, so it drops out.
 """
 
-import functools
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from fourfold.core.arrays import Floats, Mask
+from fourfold.core.arrays import Floats, Mask, summed
 from fourfold.data.dataset import Dataset
 from fourfold.data.rows import Rows
 from fourfold.engines.memory import InMemory
-from fourfold.metrics.logistic import Fit, Regressors, fit_logistic, influence
-from fourfold.metrics.metric import Lookalike, Measurement, one_class_reason, reasons
+from fourfold.metrics.logistic import Fit, Fits, Regressors, fit_logistic, influence
+from fourfold.metrics.metric import Family, Lookalike, Measurement, Metric, one_class_reason, reasons
 from fourfold.metrics.predictions import Predictions
-from fourfold.metrics.probability import ProbabilityMetric, certainty_reason
-from fourfold.metrics.spline import interior, logit
+from fourfold.metrics.probability import certainty_reason
+from fourfold.metrics.spline import interior
 from fourfold.metrics.sweep import Sweep
 from fourfold.wording import Message
 
@@ -29,91 +27,75 @@ _WORTH_A_HEAD_START = 20_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class CalibrationLine(ProbabilityMetric):
+class CalibrationLine(Metric):
     """One coefficient of the calibration line: the slope, or with the slope held at 1 the intercept."""
 
     free_slope: bool
+    family: Family = "probability"
     resampled: bool = False
 
-    def share(self, rows: Rows, model: int) -> "_Span":
-        return _span(model, rows)
+    reads = "rows"
 
-    def measure(self, shares: list[Any], model: Predictions) -> Measurement:
-        span = functools.reduce(_Span.merged, shares)
-        (regressors, fit), (totals, logits) = _fit(model, span, self.free_slope), span.sums
-        value = np.where(fit.converged, fit.coefficients[-1] - (0 if self.free_slope else span.centre), np.nan)
-        why = reasons(~fit.converged, _reason, *totals, model.certain_and_wrong)
-        if model.row_weights is None:
-            return Measurement(value, why)
+
+def span_of(rows: Rows, model: int) -> Floats:
+    """What the fits need to know first, by class and group.
+
+    That is the lowest and the highest logit that is finite, the number of the others and of all, the total
+    weight, and the weighted sum of the finite logits.
+    """
+    classes, (_, logits, inside) = rows.by_class, _logits(model, rows)
+    for_low, for_high = (logits if inside is None else np.where(inside, logits, end) for end in (np.inf, -np.inf))
+    ends = classes.groups.reduce(np.minimum, for_low, np.inf), classes.groups.reduce(np.maximum, for_high, -np.inf)
+    certain = np.zeros(len(classes.groups)) if inside is None else classes.groups.sum(~inside)
+    return np.array([*ends, certain, classes.groups.sizes, classes.total(), classes.sum(logits)]).reshape(6, 2, -1)
+
+
+def measure_lines(metrics: Sequence[CalibrationLine], spans: Sequence[Floats], model: Predictions) -> list[Measurement]:
+    """The slope, the intercept or both, from the `span_of` each block."""
+    (totals, logits), found = summed(spans)[4:], []
+    fits, fit, centre = _fit(model, spans, [metric.free_slope for metric in metrics])
+    weight, responses = totals[0] + totals[1], np.where(fit.converged, fit.covariance, 0.0)
+    for number, (metric, converged) in enumerate(zip(metrics, fit.converged, strict=True)):
+        line, response = fit.coefficients[:, number], responses[int(metric.free_slope), :, number]
+        value = np.where(converged, line[1] if metric.free_slope else line[0] - centre, np.nan)
+        why = reasons(~converged, _reason, *totals, model.certain_and_wrong)
         # A missed row has the other class's mean logit. Many would flatten a slope to 0, and shift an intercept.
-        response, weight = np.where(fit.converged, fit.covariance[-1], 0.0), totals[0] + totals[1]
-        if self.free_slope:
-            moves = response[0] + response[1] * (logits / totals - span.centre)[::-1]
+        if metric.free_slope:
+            moves = response[0] + response[1] * (logits / totals - centre)[::-1]
             lookalike = Lookalike(np.zeros(totals.shape), abs(value / moves) / weight)
         else:
             moves = np.array([[1.0], [-1.0]]) * (response[0] - 1 / totals[::-1])
             lookalike = Lookalike(value + moves * weight, np.ones(totals.shape))
-        return Measurement(value, why, partial(influence, regressors, fit.coefficients, response), lookalike=lookalike)
+        found.append(Measurement(value, why, partial(influence, fits, number, line, response), lookalike=lookalike))
+    return found
 
 
 def fit_line(dataset: Dataset, model: int, free_slope: bool) -> tuple[float, float] | None:
     """The intercept and slope of one group's line. None where there is none, because the classes do not overlap."""
-    span = functools.reduce(_Span.merged, dataset.scan(partial(_span, model)))
-    fit = _fit(Predictions(dataset, model), span, free_slope)[1]
-    at_centre, slope = fit.coefficients[:, 0].tolist() if free_slope else (fit.coefficients.item(), 1.0)
-    return (at_centre - slope * span.centre.item(), slope) if fit.converged[0] else None
+    _, fit, centre = _fit(Predictions(dataset, model), dataset.scan(partial(span_of, model=model)), [free_slope])
+    at_centre, slope = fit.coefficients.ravel().tolist()
+    return (at_centre - slope * centre.item(), slope) if fit.converged.item() else None
 
 
-@dataclass
-class _Span:
-    """By class and group, the lowest and the highest probability strictly between 0 and 1."""
-
-    low: Floats
-    high: Floats
-    certain: Mask
-    """Whether the group has a probability of 0 or 1."""
-    sums: Floats
-    """The total weight, and the weighted sum of the finite logits."""
-    rows: int
-
-    def __post_init__(self) -> None:
-        """Find the centre of each group's logits, and how far they lie from it."""
-        ends = np.array([np.minimum(*self.low), np.maximum(*self.high)])
-        low, high = logit(np.where(ends[0] <= ends[1], ends, 0.5))
-        self.centre = np.maximum((low + high) / 2, -400)
-        self.extent = np.maximum(self.centre - low, high - self.centre)
-
-    def merged(self, other: "_Span") -> "_Span":
-        low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
-        return _Span(low, high, self.certain | other.certain, self.sums + other.sums, self.rows + other.rows)
-
-
-def _span(model: int, rows: Rows) -> _Span:
-    def find() -> _Span:
-        prob, classes, inside = rows.scores(model), rows.by_class, _odds(model, rows)[1]
-        for_low, for_high = (prob, prob) if inside is None else (np.where(inside, prob, end) for end in (1, 0))
-        low, high = classes.groups.reduce(np.minimum, for_low, 1.0), classes.groups.reduce(np.maximum, for_high, 0.0)
-        certain = np.zeros(len(low)) if inside is None else classes.groups.sum(~inside)
-        found = np.array([low, high, certain, classes.total(), classes.sum(_logits(model, rows))]).reshape(5, 2, -1)
-        return _Span(found[0], found[1], found[2].any(axis=0), found[3:], len(rows))
-
-    return rows.known(("span", model), find)
-
-
-def _fit(model: Predictions, span: _Span, free_slope: bool) -> tuple[Callable[[Rows], Regressors], Fit]:
-    """The line turns about the centre of the logits, which keeps its two coefficients nearly independent."""
-    overlap = span.low < span.high[::-1] if free_slope else span.low <= span.high
-    wanted, ones = (model.certain_and_wrong == 0) & overlap[0] & overlap[1], np.ones(len(span.centre))
-    start, extents = np.array([[span.centre, ones], [ones, span.extent]])[:, : 1 + free_slope]
-    of_model = partial(_with_free_slope if free_slope else _with_unit_slope, span.centre)
-    if span.rows > _WORTH_A_HEAD_START and model.sweep:
+@np.errstate(invalid="ignore")
+def _fit(model: Predictions, spans: Sequence[Floats], free_slopes: list[bool]) -> tuple[Fits, Fit, Floats]:
+    """The lines turn about the centre of the logits, which keeps their two coefficients nearly independent."""
+    every, free = np.array(spans), np.array(free_slopes)[:, None]
+    low, high, certain = np.minimum.reduce(every[:, 0]), np.maximum.reduce(every[:, 1]), every[:, 2].any(axis=(0, 1))
+    lowest, highest = np.minimum(*low), np.maximum(*high)
+    centre = np.where(lowest <= highest, np.maximum((lowest + highest) / 2, -400), 0)
+    overlap = np.where(free[:, None], low < high[::-1], low <= high)
+    wanted = (model.certain_and_wrong == 0) & overlap[:, 0] & overlap[:, 1]
+    start, extents = np.ones((2, 2, *wanted.shape))
+    start[0], extents[1] = centre, np.maximum(np.maximum(centre - lowest, highest - centre), 0)
+    of_model = partial(_regressors, free_slopes, centre)
+    if model.sweep and every[:, 3].sum() > _WORTH_A_HEAD_START:
         rough = fit_logistic(_grouped(model.sweep), partial(of_model, 0), start, extents, wanted)
         start = np.where(rough.converged, rough.coefficients, start)
-    regressors = partial(of_model, model.number)
-    fit = fit_logistic(model.dataset, regressors, start, extents, wanted)
-    if free_slope:  # Under a slope of 0 or less, the rows that are certain and right would be impossible.
-        fit = fit._replace(converged=fit.converged & ~(span.certain & (fit.coefficients[1] <= 0)))
-    return regressors, fit
+    fits = partial(of_model, model.number)
+    coefficients, covariance, converged = fit_logistic(model.dataset, fits, start, extents, wanted)
+    # Under a slope of 0 or less, the rows that are certain and right would be impossible.
+    return fits, Fit(coefficients, covariance, converged & ~(certain & (coefficients[1] <= 0))), centre
 
 
 def _reason(positives: float, negatives: float, certain: float) -> Message:
@@ -122,34 +104,31 @@ def _reason(positives: float, negatives: float, certain: float) -> Message:
     return certainty_reason(certain) if certain else Message("reasons.no-overlap")
 
 
-def _odds(model: int, rows: Rows) -> tuple[Floats, Mask | None]:
-    """Each row's odds, with 1 in place of certainty, and if there is any of that, the other rows."""
+def _logits(model: int, rows: Rows) -> tuple[Floats, Floats, Mask | None]:
+    """Each row's odds and logit, with even odds in place of certainty; and if there is any of that, the other rows."""
 
-    def find() -> tuple[Floats, Mask | None]:
+    def find() -> tuple[Floats, Floats, Mask | None]:
         prob = np.asarray(rows.scores(model), float)
         prob, inside = (prob, None) if prob.min() > 0 and prob.max() < 1 else interior(prob)
-        rest = 1 - prob
-        return np.divide(prob, rest, out=rest), inside
+        odds = 1 - prob
+        return odds, np.log(np.divide(prob, odds, out=odds)), inside
 
-    return rows.known(("odds", model), find)
-
-
-def _logits(model: int, rows: Rows) -> Floats:
-    return rows.known(("logits", model), lambda: np.log(_odds(model, rows)[0]))
-
-
-def _with_free_slope(centre: Floats, model: int, rows: Rows) -> Regressors:
-    column, inside = _logits(model, rows) - rows.by_class.spread(centre), _odds(model, rows)[1]
-    return Regressors(column[None], None if inside is None else np.where(inside, 1.0, np.inf))
+    return rows.known(("logits", model), find)
 
 
 @np.errstate(over="ignore", divide="ignore")
-def _with_unit_slope(centre: Floats, model: int, rows: Rows) -> Regressors:
-    odds, inside = _odds(model, rows)
-    odds = odds * rows.by_class.spread(np.exp(-centre))
-    negatives = rows.split(odds)[1]
-    np.reciprocal(negatives, out=negatives)
-    return Regressors(np.empty((0, len(rows))), odds if inside is None else np.where(inside, odds, np.inf))
+def _regressors(free_slopes: list[bool], centre: Floats, model: int, rows: Rows) -> list[Regressors]:
+    """The logit about its centre as a column or, with the slope held at 1, as each row's odds."""
+    (odds, logits, inside), spread = _logits(model, rows), rows.by_class.spread
+
+    def of(free_slope: bool) -> Regressors:
+        if free_slope:
+            return Regressors((logits - spread(centre))[None], None if inside is None else np.where(inside, 1, np.inf))
+        own = odds * spread(np.exp(-centre))
+        np.reciprocal(negatives := rows.split(own)[1], out=negatives)
+        return Regressors(np.empty((0, len(rows))), own if inside is None else np.where(inside, own, np.inf))
+
+    return list(map(of, free_slopes))
 
 
 def _grouped(sweep: Sweep) -> InMemory:

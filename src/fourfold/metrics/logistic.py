@@ -4,9 +4,9 @@ It takes the rows in the order of `Rows.by_class`. Each class of each group is t
 class gives the log odds belongs to the run's coefficients.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,8 +34,12 @@ class Regressors(NamedTuple):
     """The odds of each row's own class where all coefficients are 0. A row with infinite odds takes no part."""
 
 
+Fits = Callable[[Rows], Sequence[Regressors]]
+"""Gives a block's regressors for each of some fits, which share their passes over the rows."""
+
+
 class Fit(NamedTuple):
-    """The constant's coefficient comes first, and groups are the last axis."""
+    """The constant's coefficient comes first. The last two axes are the fits and the groups."""
 
     coefficients: Floats
     covariance: Floats
@@ -46,24 +50,19 @@ class Fit(NamedTuple):
 
 @np.errstate(all="ignore")
 def fit_logistic(
-    dataset: Dataset,
-    regressors: Callable[[Rows], Regressors],
-    start: Floats,
-    extents: Floats | float = 1.0,
-    wanted: Mask | bool = True,
-    least_gain: float = 0.0,
+    dataset: Dataset, fits: Fits, start: Floats, extents: Any = 1.0, wanted: Any = True, least_gain: float = 0.0
 ) -> Fit:
     """The maximum of the likelihood, by Newton's method within a trust region.
 
     Args:
-        start: The coefficients to start from, with shape (coefficients, groups).
+        start: The coefficients to start from, with shape (coefficients, fits, groups).
         extents: For each coefficient, the largest absolute value in its column.
-        wanted: The groups to fit.
+        wanted: Marks the groups in which each fit is wanted.
         least_gain: A fit also ends once a step would raise its log-likelihood by less than this.
     """
 
     def scan(work: Callable[..., Floats], at: Floats) -> tuple[Floats, Floats]:
-        sums = summed(dataset.scan(partial(work, regressors, _signed(at))))
+        sums = summed(dataset.scan(partial(work, fits, _signed(at))))
         return sums[..., :groups], sums[..., groups:]
 
     coefficients, groups, radius = start, start.shape[-1], np.array(4.0)
@@ -89,25 +88,23 @@ def fit_logistic(
 
 
 def _inverse(information: Floats) -> Floats:
-    """The inverse of each group's information matrix."""
-    if len(information) == 1:
-        return 1 / (information + 1e-280)
+    """The inverse of each information matrix. A coefficient that has no column gets a huge variance."""
     if len(information) == 2:
         (first, both), (_, second) = information
         ratio = both / (first := first * (1 + _RIDGE) + 1e-280)
         last = 1 / (second * (1 + _RIDGE) + 1e-280 - ratio * both)
         return np.array([[1 / first + ratio * ratio * last, both := -ratio * last], [both, last]])
-    scale = np.sqrt(information.diagonal() + 1e-280)
-    scales = scale[:, :, None] * scale[:, None]
-    unit = information.T / scales
-    unit.reshape(len(unit), -1)[:, :: len(information) + 1] = 1 + _RIDGE
+    scale = np.sqrt(information.T.diagonal(0, -2, -1) + 1e-280)
+    scales = scale[..., None] * scale[..., None, :]
+    unit = np.where(np.eye(len(information), dtype=bool), 1 + _RIDGE, information.T / scales)
     inverted: Floats = (np.linalg.inv(unit) / scales).T
     return inverted
 
 
-def influence(regressors: Callable[[Rows], Regressors], coefficients: Floats, response: Floats, rows: Rows) -> Floats:
-    """Each row's influence on a coefficient, given that coefficient's row of the covariance."""
-    block = rows.known(regressors, partial(regressors, rows))
+@np.errstate(all="ignore")
+def influence(fits: Fits, number: int, coefficients: Floats, response: Floats, rows: Rows) -> Floats:
+    """Each row's influence on a coefficient of one fit, given that coefficient's row of the covariance."""
+    block = rows.known(fits, partial(fits, rows))[number]
     found = _combined(block, _signed(response), rows)
     found /= _odds_plus_one(block, _signed(coefficients), rows)
     return found
@@ -115,7 +112,7 @@ def influence(regressors: Callable[[Rows], Regressors], coefficients: Floats, re
 
 def _signed(coefficients: Floats) -> Floats:
     """For each run, the coefficients of the log odds of its own class."""
-    return np.concatenate([coefficients, -coefficients], axis=1)
+    return np.concatenate([coefficients, -coefficients], axis=-1)
 
 
 def _combined(block: Regressors, signed: Floats, rows: Rows) -> Floats:
@@ -127,12 +124,11 @@ def _combined(block: Regressors, signed: Floats, rows: Rows) -> Floats:
     return total
 
 
-@np.errstate(over="ignore")
 def _odds_plus_one(block: Regressors, signed: Floats, rows: Rows) -> Floats:
     """One over the chance of the class that each row does not have."""
     # A constant alone needs no exponential for each row.
     odds = _combined(block, signed, rows) if len(block.columns) else signed[0].copy()
-    np.exp(odds if block.odds is None else odds.clip(-700, 700), out=odds)
+    np.exp(odds if block.odds is None else np.minimum(np.maximum(odds, -700), 700), out=odds)
     odds = odds if len(block.columns) else rows.by_class.groups.spread(odds)
     if block.odds is not None:
         odds *= block.odds
@@ -140,25 +136,25 @@ def _odds_plus_one(block: Regressors, signed: Floats, rows: Rows) -> Floats:
     return odds
 
 
-def _derivatives(regressors: Callable[[Rows], Regressors], signed: Floats, rows: Rows) -> Floats:
-    """For each run, the size of the log-likelihood's gradient, and below it the information matrix."""
-    block, classes = rows.known(regressors, partial(regressors, rows)), rows.by_class
-    miss, runs = _odds_plus_one(block, signed, rows), classes.groups
-    curvature = 1 - np.reciprocal(miss, out=miss)
-    curvature *= (miss := classes.weigh(miss))
-    sums = np.empty((len(signed) + 1, *signed.shape))
-    sums[0, 0], sums[1, 0] = runs.sum(miss), runs.sum(curvature)
-    for place, column in enumerate(block.columns, 1):
-        sums[0, place], bent = runs.dot(column, miss), column * curvature
-        sums[1 + place, 0] = runs.sum(bent)
-        sums[1 + place, 1 : place + 1] = runs.dot(block.columns[:place], bent)
-        sums[1 : 1 + place, place] = sums[1 + place, :place]
-    return sums
+@np.errstate(over="ignore")
+def _derivatives(fits: Fits, signed: Floats, rows: Rows) -> Floats:
+    """For each fit and run, the size of the log-likelihood's gradient, and below it the information matrix."""
+    found, classes, runs = np.zeros((len(signed) + 1, *signed.shape)), rows.by_class, rows.by_class.groups
+    for number, block in enumerate(rows.known(fits, partial(fits, rows))):
+        miss, sums = _odds_plus_one(block, signed[:, number], rows), found[:, :, number]
+        curvature = 1 - np.reciprocal(miss, out=miss)
+        curvature *= (miss := classes.weigh(miss))
+        sums[0, 0], sums[1, 0] = runs.sum(miss), runs.sum(curvature)
+        for place, column in enumerate(block.columns, 1):
+            sums[0, place], bent = runs.dot(column, miss), column * curvature
+            sums[1 + place, 0], sums[1 + place, 1 : place + 1] = runs.sum(bent), runs.dot(block.columns[:place], bent)
+            sums[1 : 1 + place, place] = sums[1 + place, :place]
+    return found
 
 
 @np.errstate(divide="ignore")
-def _loss(regressors: Callable[[Rows], Regressors], signed: Floats, rows: Rows) -> Floats:
-    """For each run, minus the log-likelihood."""
-    block = rows.known(regressors, partial(regressors, rows))
-    own = _combined(block, signed, rows) + (0 if block.odds is None else np.log(block.odds))
+def _loss(fits: Fits, signed: Floats, rows: Rows) -> Floats:
+    """For each fit and run, minus the log-likelihood."""
+    blocks = zip(rows.known(fits, partial(fits, rows)), signed.swapaxes(0, 1), strict=True)
+    own = np.array([_combined(it, at, rows) + (0 if it.odds is None else np.log(it.odds)) for it, at in blocks])
     return rows.by_class.sum(np.log1p(np.exp(-abs(own))) - np.minimum(own, 0))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fourfold.core.arrays import summed
+from fourfold.metrics.calibration import CalibrationLine, measure_lines, span_of
 from fourfold.metrics.metric import Measurement, Metric
 from fourfold.metrics.partitions import Partition
 from fourfold.metrics.predictions import Predictions
@@ -33,22 +34,24 @@ def measure_metrics(
         shares |= _scan(model.ranked.scan, on_partitions | {"distinct": Partition.distinct_scores})
         model.distinct_scores = summed(shares["distinct"])
         model.sweep = None if marks is None else join_sweep(shares["sweep"])
-    of_means = {it.name: it for it in metrics if isinstance(it, OfMeans)}
-    terms = list({term: 0 for it in of_means.values() for term in it.terms})
+    of_tables = [it for it in metrics if isinstance(it, TableMetric)]
+    of_means = [it for it in metrics if isinstance(it, OfMeans)]
+    lines = [it for it in metrics if isinstance(it, CalibrationLine)]
     on_blocks: dict[str, Any] = {it.name: it.share for it in metrics if isinstance(it, ProbabilityMetric)}
-    if terms:
+    if terms := list({term: 0 for it in of_means for term in it.terms}):
         on_blocks["terms"] = partial(term_sums, terms, model.row_weights is not None)
+    if lines:
+        on_blocks["span"] = span_of
     if on_blocks:
         shares |= _scan(model.dataset.scan, on_blocks | {"certain": certain_and_wrong}, model=model.number)
         model.certain_and_wrong = summed(shares["certain"])
     with np.errstate(all="ignore"):  # A group may lack a class, and then gets a reason.
-        found = {it.name: it.measure(shares[it.name], model) for it in metrics if it.name in shares}
-        if of_tables := {it.name: it for it in metrics if isinstance(it, TableMetric)}:
-            found.update(zip(of_tables, measure_tables([*of_tables.values()], model), strict=True))
-        if of_means:
-            measured = measure_means([*of_means.values()], terms, summed(shares["terms"]), model)
-            found.update(zip(of_means, measured, strict=True))
-    return found
+        singly = [it for it in metrics if it.name in shares]
+        found = [it.measure(shares[it.name], model) for it in singly]
+        found += measure_tables(of_tables, model) if of_tables else []
+        found += measure_means(of_means, terms, summed(shares["terms"]), model) if of_means else []
+        found += measure_lines(lines, shares["span"], model) if lines else []
+    return {it.name: each for it, each in zip((*singly, *of_tables, *of_means, *lines), found, strict=True)}
 
 
 def _scan(scan: Callable[..., list[Any]], works: Mapping[str, Callable[..., Any]], **given: Any) -> dict[str, Any]:

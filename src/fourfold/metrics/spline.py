@@ -62,19 +62,19 @@ def fit_spline(dataset: Dataset, model: int, knots: Floats | None = None) -> Spl
     if not (total := positives + negatives):
         return None
     knots = _quantile_knots(dataset, model, certain, total) if knots is None else knots
-    start = np.zeros((max(len(knots), 2), 1))
+    start = np.zeros((max(len(knots), 2), 1, 1))
     start[0] = logit(np.clip(positives / total, 1e-15, 1 - 1e-15))
     fit = fit_logistic(dataset, partial(_regressors, model, knots), start, least_gain=1e-15 * total)
-    return Spline(knots, fit.coefficients[:, 0], fit.covariance[..., 0])
+    return Spline(knots, fit.coefficients[:, 0, 0], fit.covariance[..., 0, 0])
 
 
 def logit(prob: Floats) -> Floats:
     return np.log(prob / (1 - prob))
 
 
-def _regressors(model: int, knots: Floats, rows: Rows) -> Regressors:
+def _regressors(model: int, knots: Floats, rows: Rows) -> list[Regressors]:
     prob, inside = interior(rows.scores(model))
-    return Regressors(basis_at(knots, prob)[1:], np.where(inside, 1.0, np.inf))
+    return [Regressors(basis_at(knots, prob)[1:], None if inside.all() else np.where(inside, 1.0, np.inf))]
 
 
 def _totals(model: int, rows: Rows) -> Floats:

@@ -217,9 +217,9 @@ def _departure_p(fit: Recalibrated, inside: Mask, outside: Mask, by_level: bool)
 
     def fitted(*columns: Array) -> Floats:
         """The coefficients of a constant and of these columns."""
-        cells, start = InMemory(Rows(positive == 1, (), weights)), np.zeros((1 + len(columns), 1))
+        cells, start = InMemory(Rows(positive == 1, (), weights)), np.zeros((1 + len(columns), 1, 1))
         regressors = Regressors(np.reshape(columns, (-1, len(z)))[:, cells.rows.by_class.at])
-        return fit_logistic(cells, lambda _: regressors, start, least_gain=1e-10).coefficients[:, 0]
+        return fit_logistic(cells, lambda _: [regressors], start, least_gain=1e-10).coefficients[:, 0, 0]
 
     def score_p(tested: Array, *columns: Array) -> float:
         """The two-sided p-value for adding `tested` to the regression on these columns."""
