@@ -122,7 +122,7 @@ CLAIMS = {
     "verdict.pair.better": lambda facts, model, baseline, metric, **_: facts.ahead(metric, model, baseline),
     "verdict.pair.worse": lambda facts, model, baseline, metric, **_: facts.ahead(metric, baseline, model),
     "findings.few-flagged.none": lambda facts, **_: not facts.flags().any(),
-    "findings.few-flagged.some": lambda facts, flagged, **_: flagged == facts.rows(facts.flags()),
+    "findings.few-flagged.some": lambda facts, rows, **_: rows == facts.rows(facts.flags()),
     "findings.no-better-than-baseline.constant": lambda facts, **_: (
         len(set(facts.draw.data[facts.name][facts.kept])) == 1 or len(set(facts.flags())) == 1
     ),
