@@ -5,30 +5,25 @@ gains knots as the rows grow, so that the bends that it cannot follow stay small
 """
 
 import math
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from fourfold.core.arrays import Floats, Index, summed
-from fourfold.core.groups import pick
-from fourfold.data.dataset import Dataset
+from fourfold.core.arrays import Floats, Index
 from fourfold.data.rows import Rows
 from fourfold.engines.memory import InMemory
 from fourfold.inference import allowances
 from fourfold.inference.cell_sums import CellSums
 from fourfold.inference.distributions import critical_value
-from fourfold.inference.moments import Influence, Influences, Key, influence_moments
+from fourfold.inference.moments import Moments
 from fourfold.inference.variance import design_effect
-from fourfold.metrics.spline import Spline, basis_at, fit_spline, logit, row_weights
+from fourfold.metrics.spline import Spline, basis_at, fit_spline, logit
 from fourfold.metrics.sweep import Sweep
 
 _FEWEST_ROWS = 10
 """With less weight than so many typical rows in a class, a curve with four coefficients shows only noise."""
 _FEWEST_KNOTS, _MOST_KNOTS = 4, 24
-_GRID = 1 << 13
-"""The cells into which the probabilities are cut to look up their stops."""
 _TAIL = 0.01
 """The share of each class that is left off either end of the curve, where a spline is least sure."""
 _PROBES = np.array([0.05, 0.35, 0.65, 0.95])
@@ -73,25 +68,23 @@ def smooth_curve(sweep: Sweep, classes: CellSums, design: CurveDesign | None, le
 
 
 @np.errstate(all="ignore")
-def measure_design(
-    dataset: Dataset, model: int, sweep: Sweep, classes: CellSums, clustered: bool, level: float
-) -> CurveDesign:
-    """One pass over the rows for their weights, and with clusters one more."""
-    weights, squares = summed(dataset.scan(partial(_weights_by_stop, model, sweep)))
-    rows = weights**2 / np.maximum(squares, 1e-300)
-    if not clustered or (curve := _Curve.of(sweep, classes)) is None:
-        df = max(classes.effective_sizes().min().item() - 1, 1)
-        return CurveDesign(rows, np.zeros(1), np.array([critical_value(level, df)]))
+def probe_curve(sweep: Sweep, classes: CellSums, clustered: bool) -> tuple[Floats, Floats]:
+    """The logits at which the effect of clusters is measured, and the influence there of a row by class and stop."""
+    if not clustered or sweep.expected is None or (curve := _Curve.of(sweep, classes)) is None:
+        return np.zeros(1), np.empty(0)
     probes, share = np.quantile(curve.grid(), _PROBES), curve.spline.observed(curve.basis)
     by_stop = np.zeros((len(probes), 2, len(sweep.threshold)))
     by_stop[..., curve.stops] = curve.responses(probes)[:, None] * [1 - share, -share]
-    influences: dict[Key, Influence] = {
-        Key(str(number), model): partial(_influence, model, sweep, each) for number, each in enumerate(by_stop)
-    }
-    moments = pick(influence_moments(dataset, Influences(influences), clustered), 0)
-    effects = [design_effect(each, classes) for each in moments.values()]
-    reach = np.array([critical_value(level, each.df) * np.sqrt(each.factor) for each in effects])
-    return CurveDesign(rows, logit(probes), reach)
+    return logit(probes), by_stop
+
+
+@np.errstate(all="ignore")
+def curve_design(rows: Floats, places: Floats, moments: list[Moments], classes: CellSums, level: float) -> CurveDesign:
+    """From the moments of the influences that `probe_curve` gave, if any."""
+    effects = [design_effect(each, classes) for each in moments]
+    reach = [critical_value(level, each.df) * np.sqrt(each.factor) for each in effects]
+    df = max(classes.effective_sizes().min().item() - 1, 1)
+    return CurveDesign(rows, places, np.array(reach or [critical_value(level, df)]))
 
 
 class _Curve(NamedTuple):
@@ -154,29 +147,3 @@ def _typical(weights: Floats, rows: Floats) -> Floats:
     """The weight of one row of a class at each stop, taken from its neighbours where the stop has none."""
     (seen,) = rows.nonzero()
     return np.interp(np.arange(len(rows)), seen, weights[seen] / rows[seen])
-
-
-def _stops(sweep: Sweep, scores: Floats) -> Index:
-    """Each probability's stop. Most are read from a grid, which is several times as quick as a search."""
-    rising = sweep.threshold[::-1]
-    reached = rising.searchsorted(np.arange(_GRID + 2) / _GRID, "right")
-    found: Index = np.where(np.diff(reached), -1, reached[:-1])[(scores * np.float64(_GRID)).astype(np.intp)]
-    unsure = (found < 0).nonzero()[0]
-    found[unsure] = rising.searchsorted(scores[unsure], "right")
-    return len(rising) - found
-
-
-def _codes(model: int, sweep: Sweep, rows: Rows) -> Index:
-    """Each row's place in an array of shape (classes, stops)."""
-    return _stops(sweep, rows.predictions[model]) + len(sweep.threshold) * ~rows.positive
-
-
-def _weights_by_stop(model: int, sweep: Sweep, rows: Rows) -> Floats:
-    """The total weight, and the total squared weight, that each stop adds to each class."""
-    codes, stops, weight = _codes(model, sweep, rows), len(sweep.threshold), row_weights(rows)
-    terms = weight, weight * (1.0 if rows.weight is None else rows.weight)
-    return np.reshape([np.bincount(codes, each, 2 * stops) for each in terms], (2, 2, stops))
-
-
-def _influence(model: int, sweep: Sweep, by_stop: Floats, rows: Rows) -> Floats:
-    return by_stop.take(rows.known(("stops", model), lambda: _codes(model, sweep, rows).take(rows.by_class.at)))
