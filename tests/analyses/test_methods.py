@@ -40,8 +40,6 @@ def strings(node, scope, module):
             }
         case ast.BinOp(op=ast.Mult(), left=ast.Constant(str(text))):
             return {"", text}
-        case ast.BinOp(op=ast.Mult()):
-            return strings(node.left, scope, module) | {""}
         case ast.Call(func=ast.Attribute(attr="where") | ast.Name("where"), args=[_, *choices]):
             return {text for choice in choices for text in strings(choice, scope, module)}
         case ast.Name(name):

@@ -18,9 +18,9 @@ from scipy import special
 
 from fourfold.core.arrays import Floats, Mask
 from fourfold.core.estimate import Estimate
-from fourfold.core.groups import concatenated, map_arrays, pick
+from fourfold.core.groups import concatenated, map_arrays
 from fourfold.inference.cell_sums import CellSums
-from fourfold.inference.distributions import critical_value
+from fourfold.inference.distributions import binomial_floor, critical_value
 from fourfold.inference.estimates import Estimates
 from fourfold.inference.intervals import infer
 from fourfold.inference.method import Method
@@ -121,11 +121,11 @@ def _gap(
         chosen = chosen[_contenders(values[chosen], abs(bounds - values)[:, chosen])]
     else:
         covariance = covariance[np.ix_(chosen, chosen)]
-    units, df, clusters = pick(_sizes(statistics, classes), chosen)
+    df, clusters = _degrees_of_freedom(statistics, classes)[chosen], np.maximum(classes.effective_size()[chosen], 2)
     # Two segments are compared at the level of their own intervals, which then need no extension into the tails.
-    exact = metric.low > -math.inf and (count > 2 or np.isinf(units).all())
+    exact = metric.low > -math.inf and (count > 2 or (metric.proportion and metric.reads == "table"))
     z = float(critical_value(level))
-    pairs = _Pairs(metric, z, values[chosen], bounds[:, chosen], units if exact else None, df, clusters, covariance)
+    pairs = _Pairs(metric, z, values[chosen], bounds[:, chosen], exact, df, clusters, covariance)
     lows, high = pairs.bounds(-1, tukey_z(count, level)), min(float(pairs.bounds(1, z).max()), metric.high - metric.low)
     low, (first, second) = float(lows.max()), chosen[[*divmod(lows.argmax(), len(chosen))]].tolist()
     p_value = tukey_p(count, _root(lambda z: pairs.bounds(-1, z).max()))
@@ -149,22 +149,15 @@ def _contenders(values: Floats, margins: Floats) -> Mask:
     return contends
 
 
-def _sizes(statistics: Sequence[Statistic], classes: CellSums) -> tuple[Floats, Floats, Floats]:
-    """Each segment's `units`, `df` and `clusters`."""
-    metric, plain = statistics[0].metric, statistics[0].design.plain
-    clusters, smaller_class = classes.effective_size(), classes.effective_sizes().min(axis=0)
-    df = (clusters if plain else np.where(smaller_class > 0, smaller_class, clusters)) - 1
-    # The given intervals allow for missed clusters already, so the step that makes them exact is one row's.
-    if metric.proportion and metric.reads == "table":
-        units = np.full(len(df), np.inf)
-        df = units if plain else df
-    elif metric.family == "probability":
-        units = classes.total_weight.sum(axis=0) ** 2 / np.maximum(classes.row_square.sum(axis=0), 1e-300)
-    else:
-        # A row of the smaller class that looks like one of the other class costs about half its share.
-        units = 2 * (classes.total_weight**2 / np.maximum(classes.row_square, 1e-300)).min(axis=0)
+def _degrees_of_freedom(statistics: Sequence[Statistic], classes: CellSums) -> Any:
+    """Of each segment's variance. A proportion of plain rows has exact bounds, and so needs none."""
+    metric, units, smaller_class = statistics[0].metric, classes.effective_size(), classes.effective_sizes().min(axis=0)
+    if not statistics[0].design.plain:
+        units = np.where(smaller_class > 0, smaller_class, units)
+    elif metric.proportion and metric.reads == "table":
+        units = np.full(len(units), np.inf)
     folds = min((len(each.folds.values) for each in statistics if each.folds), default=math.inf)
-    return units, np.maximum(np.minimum(df, folds - 1), 1), np.maximum(clusters, 2)
+    return np.maximum(np.minimum(units, folds) - 1, 1)
 
 
 def tukey_p(segments: int, z: float) -> float:
@@ -204,8 +197,7 @@ class _Pairs(NamedTuple):
     values: Floats
     given: Floats
     """Those intervals, with shape (2, segments)."""
-    units: Floats | None
-    """One more row moves an estimate by a share 1/(units + 1) of the way to its own value, if that is allowed for."""
+    exact: bool
     df: Floats
     clusters: Floats
     """Kish's effective number of them."""
@@ -232,21 +224,16 @@ class _Pairs(NamedTuple):
         """The distance from each value to the lower end (-1) or the upper end (1) of its interval."""
         given = abs(self.given[int(end > 0)] - self.values)
         room = abs((self.metric.high if end > 0 else self.metric.low) - self.values)
-        found = given * z / self.z if self.units is None else abs(self._exact(end, z, self.units) - self.values)
+        found = abs(self._exact(end, z) - self.values) if self.exact else given * z / self.z
         return np.where(given < room, np.fmin(found, room), room)
 
-    def _exact(self, end: int, z: Floats, units: Floats) -> Any:
+    def _exact(self, end: int, z: Floats) -> Any:
         """Clopper and Pearson's bound for the number of trials at which Wilson's bound would be the given one."""
         low, width, given = self.metric.low, self.metric.high - self.metric.low, self.given[int(end > 0)]
         # A ratio is the odds of a share.
         share, bound = ((it - low) / (width if width < math.inf else 1 + it - low) for it in (self.values, given))
-        if end > 0:
-            share, bound = 1 - share, 1 - bound
         trials = self.z**2 * bound * (1 - bound) / (share - bound) ** 2
-        step = share / (np.minimum(units, trials) + 1)
-        mean = share - step
-        size = np.minimum(trials, mean * (1 - mean) / step**2) + 1
-        found = special.betaincinv(mean * size, (1 - mean) * size, special.ndtr(-z))
+        found = binomial_floor((1 - share if end > 0 else share) * trials, trials, special.ndtr(-z))
         found = 1 - found if end > 0 else found
         return low + found * (width if width < math.inf else 1 / (1 - found))
 

@@ -23,6 +23,7 @@ Condition = Callable[[Statistic, Method], Any]
 Procedure = Callable[[Statistic, Method], Bounds]
 
 _SAME = Bounds(p_value=1.0, why=Message("reasons.models-agree"), same=True)
+_LACKING: Any = Message("reasons.no-variation"), Message("reasons.unbounded")
 
 
 @np.errstate(all="ignore")
@@ -39,7 +40,7 @@ def infer(statistic: Statistic, method: Method) -> Estimates:
         kept = ((high - low > 1e-14 * abs(value)) & (high - low < np.inf)) | one_sided
     name, why = bounds.method, statistic.why
     if anywhere(np.logical_not(kept)):
-        lacking = np.where(high - low < np.inf, *map(_reason, ("no-variation", "unbounded")))
+        lacking = np.where(high - low < np.inf, *_LACKING)
         lacking = np.where(np.asarray(bounds.why, bool), bounds.why, lacking)
         why = np.where((bounds.same | np.isfinite(value)) & ~kept, lacking, why)
         value, name = np.where(bounds.same, 0.0, value), np.where(kept, name, None)
@@ -88,16 +89,8 @@ def _group_by_group(procedure: Procedure) -> Procedure:
     return looped
 
 
-def _with_missed_units(procedure: Procedure) -> Procedure:
-    return lambda statistic, method: missed.widened(statistic, procedure(statistic, method), method)
-
-
-def _reason(code: str) -> Any:
-    return Message(f"reasons.{code}")
-
-
 def _without_bounds(code: str) -> Procedure:
-    return lambda *_: Bounds(why=_reason(code))
+    return lambda *_: Bounds(why=Message(f"reasons.{code}"))
 
 
 def _are_one_model(statistic: Statistic, method: Method) -> Any:
@@ -133,8 +126,8 @@ def _has_one_unit(statistic: Statistic, method: Method) -> Any:
 
 def _by_resampling(statistic: Statistic, method: Method) -> Bounds:
     """For a gate, and for a value that is too high in every resample too, percentiles only widen the usual bounds."""
-    if statistic.terms and percentiles.agree(statistic) and not method.conservative:
-        return _SAME
+    if statistic.terms and paired.agree(statistic):
+        return _of_difference(statistic, method)
     found = percentiles.bounds(statistic, method.level)
     if not (method.conservative or any(map(missed.optimism, statistic.terms or [statistic]))):
         return missed.widened(statistic, found, method)
@@ -164,7 +157,9 @@ def _of_difference(difference: Statistic, method: Method) -> Bounds:
     return found._replace(same=same, p_value=where(same, 1.0, found.p_value))
 
 
-_of_influences = _with_missed_units(linearized.bounds)
+def _of_one_model(statistic: Statistic, method: Method) -> Bounds:
+    module = proportions if statistic.metric.reads == "table" else linearized if statistic.point is None else points
+    return missed.widened(statistic, module.bounds(statistic, method), method)
 
 
 def _of_maximum(statistic: Statistic, method: Method) -> Bounds:
@@ -175,7 +170,7 @@ def _of_maximum(statistic: Statistic, method: Method) -> Bounds:
     risk = 1 - method.level
     below = two_sided_p(math.sqrt(-2 * math.log(risk / 2))) / 2
     lower, upper = (method._replace(level=1 - 2 * tail) for tail in (below, min(risk - below, 0.49)))
-    return Bounds(_of_influences(statistic, lower).low, _of_influences(statistic, upper).high, "kolmogorov")
+    return Bounds(_of_one_model(statistic, lower).low, _of_one_model(statistic, upper).high, "kolmogorov")
 
 
 _METHODS: tuple[tuple[Condition, Procedure], ...] = (
@@ -192,8 +187,6 @@ _METHODS: tuple[tuple[Condition, Procedure], ...] = (
     (lambda it, _: it.metric.absolute, absolute.bounds),
     (lambda it, _: it.terms is not None and np.isinf(it.value), _of_each_model),
     (lambda it, _: it.terms is not None, _of_difference),
-    (lambda it, _: it.metric.reads == "table", _with_missed_units(proportions.bounds)),
-    (lambda it, _: it.point is not None, _with_missed_units(points.bounds)),
     (lambda it, _: it.metric.maximum, _of_maximum),
-    (lambda *_: True, _of_influences),
+    (lambda *_: True, _of_one_model),
 )
