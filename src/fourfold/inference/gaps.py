@@ -225,7 +225,7 @@ class _Pairs(NamedTuple):
         given = abs(self.given[int(end > 0)] - self.values)
         room = abs((self.metric.high if end > 0 else self.metric.low) - self.values)
         found = abs(self._exact(end, z) - self.values) if self.exact else given * z / self.z
-        return np.where(given < room, np.fmin(found, room), room)
+        return np.where(given < room, np.where(given > 0, np.fmin(found, room), 0), room)
 
     def _exact(self, end: int, z: Floats) -> Any:
         """Clopper and Pearson's bound for the number of trials at which Wilson's bound would be the given one."""

@@ -1,6 +1,7 @@
 """Bootstrap intervals (Efron 1979), from the values that the resamples of one group gave."""
 
 import math
+from typing import Any
 
 import numpy as np
 from scipy import special
