@@ -149,7 +149,8 @@ def _refuse_large(file: File, allowance: int) -> None:
         if sum(sizes.values()) > MAX_UNPACKED:
             raise refusal("files.large-workbook", file=file.name, limit=MAX_UNPACKED // 10**6)
         shared = [name for name in sizes if "sharedstrings" in name.lower()]
-        check(held := sum(map(sizes.__getitem__, shared)))
+        held = sum(sizes[name] for name in shared)
+        check(2 * held)
         ends = (end.end() for name in shared for end in re.finditer(rb"</(?:\w+:)?si>", archive.read(name)))
         lengths = [end - start for start, end in itertools.pairwise([0, *ends, held])]
         # Pictures and the like are not loaded.
@@ -157,7 +158,7 @@ def _refuse_large(file: File, allowance: int) -> None:
             needed = held + _BYTES_PER_VALUE * len(lengths) + sizes[name]
             check(needed := needed * (_BINARY_EXPANSION if name.endswith(".bin") else 1))
             rows, letters = 0, set()
-            for is_shared, column, row, text in map(re.Match.groups, _FILLED_CELL.finditer(archive.read(name))):
+            for is_shared, column, row, text in _filled_cells(archive, name):
                 needed += _BYTES_PER_VALUE + (lengths[min(int(text), len(lengths) - 1)] if is_shared and text else 0)
                 rows = max(rows, int(row))
                 letters.add(column)
@@ -165,6 +166,14 @@ def _refuse_large(file: File, allowance: int) -> None:
             if rows * columns > MAX_CELLS:
                 raise refusal("files.large-sheet", file=file.name, rows=rows, columns=columns, limit=MAX_CELLS)
             check(needed + _BYTES_PER_PLACE * rows * columns)
+
+
+def _filled_cells(archive: zipfile.ZipFile, name: str) -> Iterator[tuple[bytes, ...]]:
+    rest = b""
+    with archive.open(name) as stream:
+        while piece := stream.read(1 << 20):
+            xml, closing, rest = (rest + piece).rpartition(b"</")
+            yield from _FILLED_CELL.findall(xml + closing)
 
 
 def _merged_in_ods(file: File) -> Iterator[tuple[str, list[_Merged]]]:
