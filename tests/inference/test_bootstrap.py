@@ -7,10 +7,9 @@ from support.blocks import blocks_of
 
 import fourfold as ff
 from fourfold.data.rows import Rows
-from fourfold.inference.bootstrap import coarse_ranks, resample
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
-from fourfold.inference.resampling import Resampler
+from fourfold.inference.resampling import Resampler, coarse_ranks, resample
 from fourfold.metrics.names import find_metric
 
 RNG = np.random.default_rng(0)

@@ -61,8 +61,6 @@ def cpu_quota(root: Path = Path("/")) -> int | None:
 def blocks(length: int, size: int = 0) -> list[slice]:
     """Slices that cover `length` rows in order."""
     size = size or BLOCK_ROWS
-    if 0 < length <= size:
-        return [slice(0, length)]
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
 
 

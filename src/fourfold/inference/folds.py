@@ -43,7 +43,8 @@ def measure_folds(task: Task, dataset: Dataset) -> SufficientStatistics:
     keys = [Key(name, number) for number, spec in enumerate(task.specs) for name in spec.names]
     keys += [key._replace(baseline=baseline) for key in keys if baseline not in (None, key.model)]
     shared = Spanning.of(keys, whole.classes, design)
-    numbers, by_fold, batches = _by_fold(fixed._replace(spanning=shared), dataset, layout)
+    unused = {it.name for spec in task.specs for it in spec.metrics if it.pools_folds and not spanning}
+    numbers, by_fold, batches = _by_fold(fixed._replace(spanning=shared, values_only=unused), dataset, layout)
     counts = next(iter(by_fold.values())).classes.rows.T.astype(int).tolist()
     seen = FoldsSeen(tuple(layout.names[number] for number in numbers), repeats, tuple(map(tuple, counts)), checked)
     by_repeat, overlaps = _by_repeat(fixed, dataset, layout), _overlaps(batches, whole.classes.units)

@@ -1,6 +1,6 @@
 """The passes over a dataset that the statistics need. They are the same for every engine and analysis."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -11,11 +11,11 @@ from fourfold.core.errors import refusal
 from fourfold.data.dataset import Dataset
 from fourfold.data.rows import Rows
 from fourfold.engines.memory import each_group
-from fourfold.inference.bootstrap import resample
 from fourfold.inference.cell_sums import gradient, tabulate
 from fourfold.inference.method import Method
 from fourfold.inference.missed import weight_ratio
 from fourfold.inference.moments import Influence, Influences, Key, Moments, as_moments, influence_moments, powers
+from fourfold.inference.resampling import resample
 from fourfold.inference.spanning import Spanning, cluster_influences
 from fourfold.inference.statistic import Design, Statistic
 from fourfold.inference.study import ModelSpec, ModelSums, SufficientStatistics
@@ -40,6 +40,8 @@ class Task(NamedTuple):
     """Prepare for that policy too, whatever the method."""
     spanning: Spanning | None = None
     """For groups that may share clusters with others."""
+    values_only: Collection[str] = ()
+    """The metrics whose influences are not wanted."""
 
     def run(self, dataset: Dataset) -> SufficientStatistics:
         """The statistics in each group of the dataset, for fixed models and rows that all have their truth."""
@@ -126,12 +128,15 @@ class Passes:
                 table = self._table((Cut(number, tuple(point.threshold if point else 0 for point in each.point)),))
             rest: Any = {"lookalike": each.lookalike, "point": each.point, "pieces": each.pieces, "weight_ratio": ratio}
             found.statistics[key] = Statistic(metric, each.value, each.why, design, found.classes, table, **rest)
-            if each.influence and variances:
+            if not variances or metric.name in self.task.values_only:
+                continue
+            if each.influence:
                 self._influences[key] = each.influence
             elif each.ranked_influence:
                 ranked[key] = each.ranked_influence
         own_table = tables[spec.threshold] if spec.has_table else None
-        found.models.append(ModelSums(own_table, model.sweep, model.distinct_scores, model.certain_and_wrong))
+        sweep = None if marks is None else model.sweep
+        found.models.append(ModelSums(own_table, sweep, model.distinct_scores, model.certain_and_wrong))
         if ranked and annotate:
             self.dataset = model.ranked.annotate(partial(_each, ranked))
             self._influences |= {key: partial(_from_column, at) for at, key in enumerate(ranked, self._columns)}

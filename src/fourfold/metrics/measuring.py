@@ -28,6 +28,9 @@ def measure_metrics(
     on_partitions: dict[str, Callable[[Partition], Any]] = {
         it.name: partial(it.share, row_weights=model.row_weights) for it in metrics if isinstance(it, RankingMetric)
     }
+    lines = [it for it in metrics if isinstance(it, CalibrationLine)]
+    if marks is None and lines and on_partitions and len(model.ranked.prefixes) > 1:
+        marks, probabilities = (), True  # A sweep costs less than the passes that it saves the fits.
     if marks is not None:
         on_partitions["sweep"] = partial(sweep_part, marks=marks, probabilities=probabilities)
     if on_partitions:
@@ -36,7 +39,6 @@ def measure_metrics(
         model.sweep = None if marks is None else join_sweep(shares["sweep"])
     of_tables = [it for it in metrics if isinstance(it, TableMetric)]
     of_means = [it for it in metrics if isinstance(it, OfMeans)]
-    lines = [it for it in metrics if isinstance(it, CalibrationLine)]
     on_blocks: dict[str, Any] = {it.name: it.share for it in metrics if isinstance(it, ProbabilityMetric)}
     if terms := list({term: 0 for it in of_means for term in it.terms}):
         on_blocks["terms"] = partial(term_sums, terms, model.row_weights is not None)

@@ -4,7 +4,7 @@ Rows that tie at the cut are flagged in proportion, which is the straight line o
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, Self
@@ -83,15 +83,23 @@ class Point(NamedTuple):
     """The observed score that comes nearest to the point when used as a threshold."""
     nearest: Cells
     """The table at that threshold."""
-    tied: bool
-    """The point lies between two real thresholds, so some rows are flagged in proportion."""
+    score: Any
+    fraction: float
+    """The point itself flags the rows above this score, and this share of those that have it."""
     rates: tuple[float, float, float]
     """The axis's three proportions at the point itself."""
     shares: Floats
     readings: Floats
     """The other two proportions at each of these `shares` of the axis."""
-    slopes: Floats
+    slopes: Floats = np.zeros(3)
     """How the metric moves with each of the three, the first by moving the threshold along the curve."""
+    by_cell: Floats = np.zeros(4)
+    """The influence of a row in each cell."""
+
+    @property
+    def tied(self) -> bool:
+        """Whether the point lies between two real thresholds, so that some rows are flagged in proportion."""
+        return 0 < self.fraction < 1
 
     def rate(self, name: str) -> float:
         """The "recall", "fpr" or "precision" at the nearest threshold."""
@@ -113,23 +121,6 @@ class _Reading(NamedTuple):
     """How far each target lies from the first of them to the second."""
     score: Any
     """The second threshold and, if the partition holds it, the first."""
-
-
-class _Slide(NamedTuple):
-    """What gives the rows of one group their influences."""
-
-    threshold: Any = 0
-    fraction: float = 0.0
-    """The share of the rows at the threshold that is flagged."""
-    by_cell: Floats = np.zeros(4)
-    """The influence of a row in each cell."""
-
-
-class _InGroup(NamedTuple):
-    value: float
-    why: Message | None = None
-    point: Point | None = None
-    slide: _Slide = _Slide()
 
 
 @dataclass(frozen=True)
@@ -174,9 +165,8 @@ class OperatingPoint(RankingMetric):
         """Each group's curve around the point, and its lowest scores."""
         if partition.totals[POSITIVE].ndim > 1:
             return _of_resamples(self.axis, partition, self._targets(partition.totals, None)[0, :, 0])
-        each = partition.each_group()
-        targets = (self._targets(*_of_group(partition.totals, row_weights, group)) for group in range(len(each)))
-        return [(_read_curve(self.axis, own, at), own.lowest_scores()) for own, at in zip(each, targets, strict=True)]
+        each = zip(partition.each_group(), _each_group(partition.totals, row_weights), strict=True)
+        return [(_read_curve(self.axis, own, self._targets(*sizes)), own.lowest_scores()) for own, sizes in each]
 
     def measure(self, shares: list[Any], model: Predictions) -> Measurement:
         positives, negatives = model.totals
@@ -185,34 +175,36 @@ class OperatingPoint(RankingMetric):
             tp, fp = shares[0][..., None]
             values = self.base.of_table(Cells(tp, fp, positives - tp, negatives - fp))
             return Measurement(np.where(self.axis.along(positives, negatives) > 0, values, np.nan), why)
-        values, slides = np.empty(len(why)), []
-        for group, own in enumerate(zip(*shares, strict=True)):
-            found = self._in_group(own, *_of_group(model.totals, model.row_weights, group))
-            values[group], why[group], points[group] = found.value, found.why, found.point
-            slides.append(found.slide)
-        influence = None if model.row_weights is None else partial(_influence, model.number, slides)
-        return Measurement(values, why, influence, point=points)
+        values = np.empty(len(why))
+        for group, sizes in enumerate(_each_group(model.totals, model.row_weights)):
+            values[group], why[group], points[group] = self._in_group([each[group] for each in shares], *sizes)
+        return Measurement(values, why, partial(_influence, model.number, points), point=points)
 
-    def _in_group(self, shares: Sequence[Any], totals: Pair, row_weights: Pair | None) -> _InGroup:
+    def _in_group(self, shares: Sequence[Any], totals: Pair, row_weights: Any) -> tuple[float, Any, Point | None]:
+        """The value, the reason if it is not finite, and the point."""
         (positives, negatives), total = totals, self.axis.along(*totals)
         if not total:
-            return _InGroup(math.nan, one_class_reason(positives))
+            return math.nan, one_class_reason(positives), None
         if self.counts_rows and self.target > total:
-            return _InGroup(math.nan, Message("points.too-few-rows", top=self.target, rows=int(total)))
+            return math.nan, Message("points.too-few-rows", top=self.target, rows=int(total)), None
         found = _joined([reading for reading, _ in shares])
         tp, fp = found.before + found.fraction * (found.after - found.before)
         curve, middle = Cells(tp, fp, np.maximum(positives - tp, 0), np.maximum(negatives - fp, 0)), len(tp) // 2
         table = Cells(*(float(cell[middle]) for cell in curve))
-        value = float(self.base.of_table(table))
-        if not math.isfinite(value):
-            return _InGroup(value, self.base.reason(value, *table))
+        if not math.isfinite(value := float(self.base.of_table(table))):
+            return value, self.base.reason(value, *table), None
         if not (positives and negatives):
-            return _InGroup(value)
-        cut = _Reading(*(each[..., middle] for each in found))
-        point = self._located(cut, curve, [score for _, scores in shares for score in scores], totals, row_weights)
-        if row_weights is None:
-            return _InGroup(value, None, point)
-        return _InGroup(value, None, *self._with_influence(point, table, cut, totals, row_weights))
+            return value, None, None
+        _, before, after, fraction, (score, *others) = (each[..., middle] for each in found)
+        higher = [each for each in (*(each for _, lowest in shares for each in lowest), *others) if each > score]
+        (tp, fp), threshold = (before, min(higher)) if higher and fraction < 0.5 else (after, score)
+        nearest = Cells(float(tp), float(fp), max(positives - tp, 0.0), max(negatives - fp, 0.0))
+        targets, readings = self._targets(totals, row_weights) / total, np.array(self.axis.rates(curve)[1:])
+        # Where nothing is flagged, or everything, one of the proportions is 0/0. It keeps its value at the point.
+        readings = np.where(np.isnan(readings), np.nan_to_num(readings[:, middle, None]), readings)
+        rates = float(targets[middle]), float(readings[0, middle]), float(readings[1, middle])
+        point = Point(self.axis, threshold.item(), nearest, score, float(fraction), rates, targets, readings)
+        return value, None, point if row_weights is None else self._sliding(point, table, totals, row_weights)
 
     def _targets(self, totals: Pair, row_weights: Pair | None) -> Floats:
         """Where to read the curve, in weights along the axis."""
@@ -230,24 +222,7 @@ class OperatingPoint(RankingMetric):
         per_row = self.axis.along(*np.multiply(totals, row_weights) / total) / total
         return math.sqrt(max(share * (1 - share), per_row) * per_row)
 
-    def _located(self, cut: _Reading, curve: Cells, scores: list[Any], totals: Pair, row_weights: Pair | None) -> Point:
-        (positives, negatives), middle = totals, len(curve.tp) // 2
-        higher = [score for score in (*scores, *cut.score[1:]) if score > cut.score[0]]
-        take_higher = bool(higher) and cut.fraction < 0.5
-        (tp, fp), threshold = (cut.before, min(higher)) if take_higher else (cut.after, cut.score[0])
-        nearest = Cells(float(tp), float(fp), max(positives - tp, 0.0), max(negatives - fp, 0.0))
-        shares = self._targets(totals, row_weights) / self.axis.along(*totals)
-        readings = np.array(self.axis.rates(curve)[1:])
-        # Where nothing is flagged, or everything, one of the proportions is 0/0. It keeps its value at the point.
-        readings = np.where(np.isnan(readings), np.nan_to_num(readings[:, middle, None]), readings)
-        rates = float(shares[middle]), float(readings[0, middle]), float(readings[1, middle])
-        return Point(
-            self.axis, threshold.item(), nearest, bool(0 < cut.fraction < 1), rates, shares, readings, np.zeros(3)
-        )
-
-    def _with_influence(
-        self, point: Point, table: Cells, cut: _Reading, totals: Pair, row_weights: Pair
-    ) -> tuple[Point, _Slide]:
+    def _sliding(self, point: Point, table: Cells, totals: Pair, row_weights: Pair) -> Point:
         """A row moves the rates at a fixed threshold. The threshold then slides back to restore the axis's own rate."""
         share, step = point.rates[0], 1e-30j
         ends = np.clip(share + _SLOPE_OVER * self._error(totals, row_weights), 0, 1)
@@ -256,16 +231,18 @@ class OperatingPoint(RankingMetric):
         slopes = np.nan_to_num([-others @ along, *others], posinf=0, neginf=0)
         moved = self.axis.rates(Cells(*np.array(table)[:, None] + step * table.total * np.eye(4)))
         by_cell = slopes @ np.nan_to_num(np.array(moved).imag / (step.imag * table.total), posinf=0, neginf=0)
-        return point._replace(slopes=slopes), _Slide(cut.score[0], float(cut.fraction), by_cell)
+        return point._replace(slopes=slopes, by_cell=by_cell)
 
 
-def _of_group(totals: Pair, row_weights: Floats | None, group: int) -> tuple[Pair, Pair | None]:
-    own = totals[POSITIVE].item(group), totals[NEGATIVE].item(group)
-    return own, None if row_weights is None else (row_weights.item(POSITIVE, group), row_weights.item(NEGATIVE, group))
+def _each_group(totals: Pair, row_weights: Floats | None) -> list[tuple[Any, Any]]:
+    """Each group's totals, and its typical weights if they are given."""
+    weights = [None] * len(totals[POSITIVE]) if row_weights is None else row_weights.T.tolist()
+    return list(zip(np.transpose(totals).tolist(), weights, strict=True))
 
 
-def _influence(model: int, slides: list[_Slide], rows: Rows) -> Floats:
-    (thresholds, fractions, by_cell), score, classes = zip(*slides, strict=True), rows.scores(model), rows.by_class
+def _influence(model: int, points: Iterable[Point | None], rows: Rows) -> Floats:
+    cuts = [(point.score, point.fraction, point.by_cell) if point else (0, 0.0, np.zeros(4)) for point in points]
+    (thresholds, fractions, by_cell), score, classes = zip(*cuts, strict=True), rows.scores(model), rows.by_class
     threshold = classes.spread(np.array(thresholds, score.dtype))
     flag, clear = classes.groups.spread(np.array(by_cell).T.reshape(2, -1))
     flagged = np.where(score == threshold, classes.spread(np.array(fractions)), score > threshold)

@@ -36,7 +36,7 @@ class RankingMetric(Metric):
         raise NotImplementedError
 
     def with_influence(self, measured: Measurement, shares: list[Any], model: Predictions) -> Measurement:
-        return measured
+        raise NotImplementedError
 
     def measure(self, shares: list[Any], model: Predictions) -> Measurement:
         value = self.value(shares, model.totals)
@@ -225,13 +225,8 @@ class MeanOverPositives(RankingMetric):
         on_top = partition.spread(POSITIVE, row_weights[NEGATIVE])
         outranked = self.terms(tp, fp + on_top, (totals[POSITIVE], totals[NEGATIVE] + on_top))
         flagged, cleared = self.slopes(tp, fp, partition)
-        return (
-            sums,
-            positives.sum(outranked),
-            partition.edges(flagged),
-            cleared,
-            positives.groups.dot(flagged[NEGATIVE], tp),
-        )
+        among_positives = positives.groups.dot(flagged[NEGATIVE], tp)
+        return sums, positives.sum(outranked), partition.edges(flagged), cleared, among_positives
 
     def value(self, shares: list[Any], totals: Pair) -> Any:
         return Ratio(*map(sum, zip(*(share[0] for share in shares), strict=True))).value

@@ -80,7 +80,7 @@ class TableMetric(Metric):
         """The best of flagging everyone, nobody, or half of the rows at random."""
         if self.better == "neither":
             return None
-        values = map(float, map(self.of_table, _blind_tables(prevalence)))
+        values = (float(self.of_table(blind_table(share, prevalence))) for share in (0.0, 0.5, 1.0))
         return (max if self.better == "higher" else min)(filter(math.isfinite, values), default=math.nan)
 
 
@@ -137,11 +137,6 @@ def _share(hits: list[float], trials: list[float], cells: Any) -> Ratio:
 def blind_table(share: Any, prevalence: float) -> Cells:
     """The table of a model that flags this share of the rows at random."""
     return Cells(share * prevalence, share * (1 - prevalence), (1 - share) * prevalence, (1 - share) * (1 - prevalence))
-
-
-@functools.lru_cache(maxsize=1)
-def _blind_tables(prevalence: float) -> list[Cells]:
-    return [blind_table(share, prevalence) for share in (0.0, 0.5, 1.0)]
 
 
 class Cut(NamedTuple):
