@@ -88,6 +88,12 @@ def test_folders_add_columns_but_a_column_of_the_file_wins(tmp_path, suffix):
     assert result["models"]["p"]["confusion"]["tp"] == 0
 
 
+@pytest.mark.parametrize("suffix", [".parquet", ".csv", ".json"])
+def test_a_file_gives_its_rows_even_if_only_its_folders_are_asked_for(tmp_path, suffix):
+    part(tmp_path / "truth=1" / "risk=0.5" / f"part-0{suffix}", 0.1, 0.2)
+    assert read(tmp_path, truth="truth", score="risk") == ([True, True], [0.5, 0.5])
+
+
 def test_an_empty_part_is_passed_over(tmp_path):
     part(tmp_path / "part-0.csv", 1)
     saved(tmp_path, "", "part-1.csv")

@@ -51,6 +51,11 @@ def test_a_subtotal_is_found_in_the_column_of_its_group(tmp_path, delimiter):
     assert "line 502 of" in refused(saved(tmp_path, text.replace(",", delimiter)))
 
 
+@pytest.mark.parametrize("word", ["Sum", "MEAN", "Overall", "Ｔｏｔａｌ", "平 均", "総数", "全体", "Sub-total *"])
+def test_every_word_for_a_total_is_found_whatever_the_spaces_around_it(tmp_path, word):
+    assert f'"{word}"' in refused(table(tmp_path, "csv", [*cases("Kobe"), [f"\u3000{word}{' ' * 300}", 1, 0.5]]))
+
+
 def test_a_total_is_found_beside_the_index_of_pandas(tmp_path):
     assert '"Total"' in refused(saved(tmp_path, ",site,y,p\n0,Kobe,1,0.9\n1,Nara,0,0.1\n2,Total,1,0.5\n"))
 

@@ -36,12 +36,6 @@ class Database:
     def new_file(self) -> Path:
         return self.folder / self.new_name()
 
-    def bind(self, value: object) -> str:
-        """SQL that stands for a value. Unlike a plain parameter, it may be used in a view."""
-        name = self.new_name()
-        self.connection.execute(f"SET VARIABLE {name} = ?", [value])
-        return f"getvariable('{name}')"
-
     def first(self, query: str) -> tuple[Any, ...]:
         """The first row of a result; empty if there is none."""
         return next(iter(self.connection.execute(query).fetchall()), ())

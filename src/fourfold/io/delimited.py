@@ -5,7 +5,6 @@ import csv
 import itertools
 import re
 import shutil
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -16,21 +15,11 @@ from fourfold.core.errors import InputError, refusal
 from fourfold.core.progress import announce
 from fourfold.data.roles import Notation
 from fourfold.engines.database import Database
-from fourfold.io.layout import (
-    TOTAL,
-    TOTAL_STEMS,
-    Head,
-    Place,
-    Record,
-    find_header,
-    is_blank,
-    named_width,
-    open_rows,
-    without_totals,
-)
+from fourfold.io.layout import Head, Place, Record, find_header, is_blank, named_width, open_rows
 from fourfold.io.names import Reference, usable_names
-from fourfold.io.nested import in_text, literal
+from fourfold.io.nested import in_text
 from fourfold.io.raw import HEAD_ROWS, Body, OpenFile, Stored, query_batches, scan
+from fourfold.io.totals import may_be_total, mentions_total, without_totals
 from fourfold.io.unpack import MAX_ROW_BYTES, File, read_lines
 from fourfold.wording import Message
 
@@ -79,7 +68,7 @@ def copy_rows(
         writer = csv.writer(out, quoting=csv.QUOTE_ALL)
         writer.writerow(["line", *positions])
         writer.writerows([line, *map(cells.__getitem__, positions)] for line, cells in rows)
-    source = _read_csv(database, path, len(positions) + 1, "delim = ',', header = true, parallel = false")
+    source = _read_csv(path, len(positions) + 1, "delim = ',', header = true, parallel = false")
     cells = [in_text(f"k{at}", reference.steps) for at, reference in enumerate(references, 1)]
     return Body(
         dict.fromkeys(references, Stored(declared=Notation(semicolons=semicolons))),
@@ -88,21 +77,22 @@ def copy_rows(
     )
 
 
-def _read_csv(database: Database, path: Path, width: int, options: str) -> str:
+def _read_csv(path: Path, width: int, options: str) -> str:
     """Cells as text. Left to itself DuckDB guesses types from the first rows, and rounds what does not fit."""
     types = ", ".join(f"k{at}: 'VARCHAR'" for at in range(width))
     options += f", columns = {{{types}}}, auto_detect = false, strict_mode = true, compression = 'none'"
     options += f""", quote = '"', escape = '"', max_line_size = {_MAX_LINE}, buffer_size = {4 * _MAX_LINE}"""
-    return scan(database, "read_csv", path, options)
+    return scan("read_csv", path, options)
 
 
 def _find_delimiter(file: File, lines: list[str], names: Sequence[str], has_header: bool) -> tuple[str, Head]:
     """The one that splits a line into the asked names, or else most lines into as many cells as the header."""
     declared = _SEP_LINE.fullmatch(lines[0])
     lines = ["\n", *lines[1:]] if declared else lines
-    ranked = []
-    for delimiter in declared[1] if declared else _DELIMITERS:
-        for quoting in _quotings(delimiter)[: None if any('"' in line for line in lines) else 1]:
+    ranked, text = [], "".join(lines)
+    # A tab is always tried, since it leaves a single column whole.
+    for delimiter in declared[1] if declared else (it for it in _DELIMITERS if it in text or it == "\t"):
+        for quoting in _quotings(delimiter)[: None if '"' in text else 1]:
             rows = _split(file, lines, delimiter, quoting)
             head = find_header([(line, cells) for line, cells, _ in rows], names, has_header)
             fitting = sum(1 < len(head.cells) <= len(cells) <= len(head.cells) + 1 for _, cells in head.rows[head.at :])
@@ -149,12 +139,13 @@ class _Rows:
     def in_place(self, first_rows: Sequence[Record]) -> Body:
         """The rows as DuckDB reads them. Its scan fails at any row that only Python can judge."""
         path, cells = self.file.path, [f"k{at}" for at in range(self.width)]
+        start = len("".join(self.above).encode()) + 3 * self.file.start().startswith(codecs.BOM_UTF8)
+        doubts = [may_be_total(cells, first_rows) if mentions_total(path, start) else "false"]
         if len(self.above) > 1:
             # DuckDB's own way of skipping lines counts quotes and blank lines differently.
             with self.file.path.open("rb") as stream, (path := self.database.new_file()).open("wb") as out:
-                stream.seek(len("".join(self.above).encode()) + 3 * self.file.start().startswith(codecs.BOM_UTF8))
+                stream.seek(start)
                 shutil.copyfileobj(stream, out)
-        doubts = _may_be_total(cells, first_rows) if _mentions_total(path, len(self.above) == 1) else ["false"]
         # In a TSV, a quote that encloses a tab or a line break may be a stray one.
         doubts += [rf"regexp_matches(concat({', '.join(cells)}), '[\t\r\n]')"] * (self.delimiter == "\t")
         # Rows of empty cells are skipped. The other cells are looked at only where the truth may be empty.
@@ -164,7 +155,7 @@ class _Rows:
             f"WHEN trim({truth}) > '!' THEN true ELSE regexp_matches(concat({', '.join(cells)}), '{_NOT_SPACE}') END"
         )
         options = f"delim = '{self.delimiter}', header = {len(self.above) == 1}"
-        source = f"{_read_csv(self.database, path, self.width, options)} WHERE {is_row}"
+        source = f"{_read_csv(path, self.width, options)} WHERE {is_row}"
         asked = [in_text(cells[reference.position], reference.steps) for reference in self.references]
         columns = dict.fromkeys(self.references, Stored(declared=Notation(semicolons=self.delimiter == ";")))
         return Body(columns, partial(query_batches, self.database, asked, source), self._locate, self.copied)
@@ -210,25 +201,6 @@ class _Rows:
                 expected, place = least - self.has_row_names, self.file.line(line)
                 raise refusal("files.wide-line", place=place, cells=named_width(cells), expected=expected)
             yield line, cells
-
-
-def _mentions_total(path: Path, has_header: bool) -> bool:
-    """A search of the bytes, which spares most files a slower look at each row. That for one byte is the quickest."""
-    with path.open("rb") as stream:
-        stream.read(len(re.split(b"[\r\n]", stream.peek())[0]) * has_header)
-        while piece := (stream.read(1 << 18) + stream.readline(_MAX_LINE)).lower():
-            if any(all(byte in piece for byte in word) and word in piece for word in map(str.encode, TOTAL_STEMS)):
-                return True
-    return False
-
-
-def _may_be_total(cells: list[str], first_rows: Sequence[Record]) -> list[str]:
-    """SQL for the two cells that may be a row's title. Few titles that recur near the top are those of totals."""
-    times = Counter(cell for _, row in first_rows for cell in row[:2])
-    values = [cell for cell in times if times[cell] > 1 and (it := TOTAL.fullmatch(cell)) and not it["sure"]]
-    titles = [cells[0], f"coalesce({', '.join([*cells[1:], 'NULL'])})"]
-    known = ", ".join(map(literal, ["", *values]))
-    return [f"(regexp_full_match({it}, {literal(TOTAL.pattern)}) AND {it} NOT IN ({known}))" for it in titles]
 
 
 def _quotings(delimiter: str) -> list[Quoting]:

@@ -4,7 +4,7 @@ import itertools
 import json
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -14,7 +14,7 @@ import duckdb
 from fourfold.core.errors import InputError, refusal
 from fourfold.engines.database import Database
 from fourfold.io.names import Reference, find_references, fold, readings
-from fourfold.io.nested import ABSENT, MAX_DEPTH, in_text, json_text, leaves, reach, refuse_unless_single
+from fourfold.io.nested import ABSENT, MAX_DEPTH, in_text, json_text, leaves, literal, reach, refuse_unless_single
 from fourfold.io.raw import HEAD_ROWS, Body, OpenFile, Stored, query_batches, scan
 from fourfold.io.unpack import MAX_ROW_BYTES, File, read_lines, refusing_damage
 from fourfold.wording import Message
@@ -37,35 +37,46 @@ def open_json(database: Database, file: File, names: Sequence[str]) -> OpenFile:
         _mended(database, file, [])
         raise refusal("files.empty", file=file.name)
 
-    def read(references: Sequence[Reference], own: File = file) -> Body:
-        keys = sorted({header[reference.position] for reference in references}) or header[:1]
-        types = ", ".join('"' + key.replace('"', '""') + "\": 'JSON'" for key in keys)
-        table = scan(database, "read_json", own.path, f"{_options(file)}, records = true, columns = {{{types}}}")
-        source, cells = f"{table} AS part({', '.join(f'k{at}' for at in range(len(keys)))})", []
-        for reference in references:
-            _, at, steps, is_id = reference
-            # The id 7.0 is the id 7, which pandas made a float because another row has none.
-            cells.append(in_text(json_text(f"k{keys.index(header[at])}", not (is_id or steps)), steps))
-            values = [record.get(header[at], {}) for record in head]
+    def read(references: Sequence[Reference]) -> Body:
+        keys = {reference: header[reference.position] for reference in references}
+        for reference, key in keys.items():
+            values, ((cell,), source) = [record.get(key, {}) for record in head], _query(file, {reference: key})
             # A field may first appear in a later record. A faulty line on the way is found when the rows are read.
             with suppress(duckdb.InvalidInputException):
-                found = f"SELECT 1 FROM {source} WHERE {cells[-1]} NOT NULL LIMIT 1"
-                if any(reach(it, steps) is not ABSENT for it in values) or not database.first(found):
+                is_in_head = any(reach(value, reference.steps) is not ABSENT for value in values)
+                if is_in_head or not database.first(f"SELECT 1 FROM {source} WHERE {cell} NOT NULL LIMIT 1"):
                     refuse_unless_single(reference, values)
-        columns, batches = dict.fromkeys(references, Stored()), partial(query_batches, database, cells, source)
-        return Body(columns, batches, partial(_place, file), lambda: read(references, _mended(database, file, keys)))
+        return _body(database, file, keys, file)
 
     return OpenFile(file, header, read, lambda: ([record.get(key) for key in header] for record in head))
+
+
+def _body(database: Database, file: File, keys: Mapping[Reference, str], source: File) -> Body:
+    def mend() -> Body:
+        return _body(database, file, keys, _mended(database, file, keys.values()))
+
+    batches = partial(query_batches, database, *_query(source, keys))
+    return Body(dict.fromkeys(keys, Stored()), batches, partial(_place, file), mend)
+
+
+def _query(file: File, keys: Mapping[Reference, str]) -> tuple[list[str], str]:
+    """SQL for the asked cells as text, given the key of each, and for the table that has them."""
+    aliases = {key: f"k{at}" for at, key in enumerate(dict.fromkeys(keys.values()) or ["any"])}
+    types = ", ".join('"' + key.replace('"', '""') + "\": 'JSON'" for key in aliases)
+    table = scan("read_json", file.path, f"{_options(file)}, records = true, columns = {{{types}}}")
+    # The id 7.0 is the id 7, which pandas made a float because another row has none.
+    cells = [in_text(json_text(aliases[key], not (it.is_id or it.steps)), it.steps) for it, key in keys.items()]
+    return cells, f"{table} AS part({', '.join(aliases.values())})"
 
 
 def _options(file: File) -> str:
     return f"format = '{'array' if file.format == 'JSON' else 'newline_delimited'}', compression = 'uncompressed'"
 
 
-def _objects(database: Database, file: File, skips_faults: bool = False) -> str:
+def _objects(file: File, skips_faults: bool = False) -> str:
     """SQL for the records as the column k0. With `skips_faults`, a line that is no JSON gives NULL."""
     options = f"{_options(file)}, ignore_errors = {skips_faults}"
-    return f"{scan(database, 'read_json_objects', file.path, options)} AS part(k0)"
+    return f"{scan('read_json_objects', file.path, options)} AS part(k0)"
 
 
 def _read_head(database: Database, file: File, names: Sequence[str]) -> tuple[list[str], list[dict[str, Any]]]:
@@ -75,7 +86,7 @@ def _read_head(database: Database, file: File, names: Sequence[str]) -> tuple[li
         with refusing_damage(file):
             return [text for (text,) in database.connection.execute(query).fetchall()]
 
-    objects = f"{_objects(database, file)} WHERE starts_with(ltrim(k0), '{{')"
+    objects = f"{_objects(file)} WHERE starts_with(ltrim(k0), '{{')"
     try:
         head = [json.loads(it, parse_int=str) for it in select(f"SELECT json(k0) FROM {objects} LIMIT {HEAD_ROWS}")]
         # Walking the records refuses those that are nested too deep.
@@ -89,13 +100,13 @@ def _read_head(database: Database, file: File, names: Sequence[str]) -> tuple[li
     return list(dict.fromkeys(keys)), head
 
 
-def _mended(database: Database, file: File, keys: list[str]) -> File:
+def _mended(database: Database, file: File, keys: Iterable[str]) -> File:
     """A copy without half characters and CRs, which DuckDB rejects. Other faults are refused, as is a key twice."""
     copy = file._replace(path=database.new_file())
     with copy.path.open("w", encoding="utf-8") as out:
         out.writelines(_ESCAPES.sub(r"\1", line).replace("\r", "\n") for line in read_lines(file))
-    asked = f"list_filter(json_keys(k0), lambda key: list_contains({database.bind(keys)}::VARCHAR[], key))"
-    objects = _objects(database, copy, skips_faults=file.format != "JSON")
+    asked = f"list_filter(json_keys(k0), lambda key: list_contains([{', '.join(map(literal, keys))}], key))"
+    objects = _objects(copy, skips_faults=file.format != "JSON")
     rows = f"SELECT row_number() OVER () - 1 AS n, json_type(k0) AS kind, {asked} AS asked FROM {objects}"
     is_faulty = "kind IS DISTINCT FROM 'OBJECT' OR list_unique(asked) < len(asked)"
     with refusing_damage(copy):

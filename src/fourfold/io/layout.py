@@ -1,10 +1,9 @@
-"""The layout of a sheet or delimited file: which row is its header, and which rows are titles or totals."""
+"""The layout of a sheet or delimited file: which row is its header, and which rows above it are titles."""
 
-import itertools
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 from fourfold.core.errors import InputError, refusal
 from fourfold.data.cells import BOOLEANS, NO_VALUE, as_limit, as_number
@@ -18,24 +17,10 @@ Record = tuple[int, list[str]]
 """The line on which a row starts, counted from 1, and its cells."""
 Place = Callable[[int], Message]
 """Where the user finds a line."""
-Row = TypeVar("Row", bound=tuple[Any, ...])
-"""A `Record`, perhaps with more items."""
 
 MISSING_CELLS = {"", *NO_VALUE}
 _FRACTION = re.compile(r" *-?[0-9]*[.,][0-9]*[1-9][0-9]*([eE][-+]?[0-9]+)? *")
 _COLUMNS_COMPARED = 100
-_SURE_TOTAL = "grand totals?|総 合 計|[合総小集] 計"
-"""Words that name no group of cases."""
-_LIKELY_TOTAL = "(?:sub-? )?totals?|ｔｏｔａｌ|sum|mean|average|overall|計|平 均|総 数|全 体"
-"""Words that may also be values, as "total" is a kind of surgery."""
-_REMARK = r" (?:cases|patients|samples|rows)? (?:[(（\[:：].*|[nｎ] [=＝].*|[*＊]*)"
-TOTAL = re.compile(
-    f"(?is) (?:(?:(?P<sure>{_SURE_TOTAL})|{_LIKELY_TOTAL}){_REMARK}"
-    f"|(?P<group>.{{1,60}}?) (?:{_SURE_TOTAL}|{_LIKELY_TOTAL})) ".replace(" ", "[\\s\xa0\u3000]*")
-)
-"""A title that may be that of a total. A space in these patterns stands for any number of spaces of any kind."""
-TOTAL_STEMS = ("total", "sum", "mean", "average", "overall", "計", "均", "数", "体", "ｔ", "Ｔ")
-"""Each such title has one of these, once its ASCII letters are in lower case."""
 
 
 class Head(NamedTuple):
@@ -80,7 +65,10 @@ def is_number(cell: str) -> bool:
 
 def named_width(cells: Sequence[str]) -> int:
     """The number of cells without the empty ones at the end."""
-    return next((at for at in range(len(cells), 0, -1) if cells[at - 1].strip()), 0)
+    width = len(cells)
+    while width and not cells[width - 1].strip():
+        width -= 1
+    return width
 
 
 def find_header(records: Iterable[Record], names: Sequence[str], has_header: bool = True) -> Head:
@@ -139,38 +127,6 @@ def open_rows(
         return any(cell.lstrip().startswith(("[", "{", "(")) for cell in head.column(position))
 
     return OpenFile(file, head.names, read_below, lambda: [cells for _, cells in head.below], may_nest, header_place)
-
-
-def without_totals(rows: Iterable[Row], place: Place) -> Iterator[Row]:
-    """Pass on the rows of a table, and refuse a total, which would count as a case if its truth were a valid label."""
-    above: dict[int, str] = {}
-    times: Counter[str] = Counter()
-    widths: Counter[int] = Counter()
-    last_lines, suspects = {}, []
-    for row, below in itertools.pairwise(itertools.chain[Any](rows, [(0, [])])):
-        line, cells = row[:2]
-        filled = {at: cell for at, cell in enumerate(cells) if cell.strip()}
-        # A row's number may stand before its title.
-        titles = [(at, title) for at in itertools.islice(filled, 2) if (title := TOTAL.fullmatch(cells[at]))]
-        if titles and is_blank([it for it in cells[: titles[0][0]] if not is_number(it)]):
-            at, title = titles[0]
-            if title["sure"]:
-                raise refusal("files.total-row", place=place(line), word=shorten(title[0].strip()))
-            times[fold(title[0])] += 1
-            is_beside_group = fold(title["group"]) in map(fold, [above.get(at, ""), *below[1][at : at + 1]])
-            if times[fold(title[0])] == 1 and (is_beside_group or not title["group"]):
-                suspects.append((line, title[0], bool(title["group"]) or not widths))
-        else:
-            above |= filled
-        widths[len(filled)] += 1
-        last_lines[len(filled)] = line
-        yield row
-    # Notes below the table have fewer cells than most of its rows.
-    usual = max(widths, key=widths.__getitem__, default=0)
-    for line, word, is_placed in suspects:
-        is_last = all(line >= last for width, last in last_lines.items() if width >= usual)
-        if times[fold(word)] == 1 and (is_placed or is_last):
-            raise refusal("files.total-row", place=place(line), word=shorten(word.strip()))
 
 
 def _top_of_table(rows: Sequence[Record]) -> int:

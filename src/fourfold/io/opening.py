@@ -71,7 +71,7 @@ class Files:
         return RawTable(parts, list(self.paths.values()), files)
 
     def _open(self, path: str) -> OpenFile:
-        """PyArrow, calamine and pyreadstat take time to import, so each is imported when a file needs it."""
+        """The other formats' libraries take time to import, so each is imported when a file needs it."""
         database, options, file = self.database, self.options, self._unpack(path)
         if file.format == "CSV":
             return open_delimited(database, file, self.hints, options.header)

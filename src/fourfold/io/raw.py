@@ -20,6 +20,7 @@ from fourfold.data.cells import EXACT, NO_VALUE
 from fourfold.data.roles import Notation
 from fourfold.engines.database import Database
 from fourfold.io.names import Reference, fold
+from fourfold.io.nested import literal
 from fourfold.io.paths import readable
 from fourfold.io.unpack import MAX_ROW_BYTES, File, refusing_damage
 from fourfold.wording import Message
@@ -73,9 +74,9 @@ class OpenFile(NamedTuple):
         return [*self.header, *(key for key in self.file.folders if fold(key) not in own)]
 
 
-def scan(database: Database, function: str, path: Path, options: str) -> str:
+def scan(function: str, path: Path, options: str) -> str:
     """The call of a function by which DuckDB reads a file. It would let a folder p=0.5 replace the file's column p."""
-    return f"{function}({database.bind(glob.escape(readable(str(path))))}, {options}, hive_partitioning = false)"
+    return f"{function}({literal(glob.escape(readable(str(path))))}, {options}, hive_partitioning = false)"
 
 
 def query_batches(database: Database, cells: Iterable[str], source: str) -> Iterator[Sequence[pa.Array]]:

@@ -15,9 +15,10 @@ import python_calamine as calamine
 from fourfold.core.errors import refusal
 from fourfold.engines.database import Database
 from fourfold.io.delimited import copy_rows
-from fourfold.io.layout import Head, Record, find_header, is_blank, open_rows, without_totals
+from fourfold.io.layout import Head, Record, find_header, is_blank, open_rows
 from fourfold.io.names import Reference, fold, listing
 from fourfold.io.raw import HEAD_ROWS, Body, OpenFile
+from fourfold.io.totals import without_totals
 from fourfold.io.unpack import File, refusing_damage
 from fourfold.wording import Message, Option
 
