@@ -16,7 +16,17 @@ import pyarrow.compute as pc
 from fourfold.core.arrays import Array, Floats, Mask
 from fourfold.core.errors import refusal
 from fourfold.data import cells
-from fourfold.data.arrow import ArrowLabels, as_text, contains, encoded, folded_text, matches, to_arrow, to_numpy
+from fourfold.data.arrow import (
+    ArrowLabels,
+    as_text,
+    characters,
+    contains,
+    encoded,
+    folded_text,
+    matches,
+    to_arrow,
+    to_numpy,
+)
 from fourfold.data.cells import EXACT, NO_VALUE, ORDERS, Limit, as_number, date_readings, folded
 from fourfold.data.columns import as_labels, as_stored_numbers, missing_rows, take, union
 from fourfold.data.cuts import Period, Ranges
@@ -46,7 +56,7 @@ def survey(field: Field, column: Column) -> set[str]:
     assert isinstance(column, Labels)
     if isinstance(column.values, ArrowLabels) and pa.types.is_temporal(column.values.array.type):
         return {"date"}
-    text, blank, side, point, comma = _readings(field, column.values)
+    text, blank, side, point, comma = _readings(field, _with_days_for_times(field, as_text(column.values)))
     values = np.fmax(point, comma)
     is_number = ~np.isnan(values)
     is_date, unfit = _survey_dates(text, ~blank & ~(is_number & contains(text, ".")), field)
@@ -199,6 +209,14 @@ def _exactly(field: Field, text: pa.Array, numbers: Numbers, marks: str) -> Numb
     if len({it for it, is_whole in zip(exact, digits, strict=True) if is_whole}) > len(set(values[large][digits])):
         raise refusal("input.merged-numbers", column=field.name)
     return numbers
+
+
+def _with_days_for_times(field: Field, text: pa.Array) -> ArrowLabels:
+    """An ISO time shows the same traits as its day, and there are far fewer days."""
+    if b":" in characters(text) and not field.missing:
+        is_time = to_arrow(matches(text, f"(?i:{_ISO_TIME})"))
+        text = pc.if_else(is_time, pc.utf8_slice_codeunits(text, 0, 10), text).unique()
+    return ArrowLabels(text)
 
 
 def _without_times(labels: Sequence[Hashable]) -> pa.Array:

@@ -35,7 +35,8 @@ class Disk:
         self.partition_rows = max(limit // (4 * columns * BYTES_PER_CELL), 2 * threads.BLOCK_ROWS)
 
     def partitions(self, rows: int) -> int:
-        return -(-rows // self.partition_rows)
+        """Even under a generous limit, the copies made of one partition stay small beside all the rows."""
+        return max(-(-rows // self.partition_rows), min(16, rows // (2 * threads.BLOCK_ROWS)))
 
     def holds(self, rows: int) -> bool:
         return rows * self.columns * BYTES_PER_CELL <= self.limit

@@ -59,8 +59,8 @@ def first_rows(store: Store[Any]) -> dict[int, int]:
 
 
 def positions_of(values: Array) -> Iterator[tuple[int, Index]]:
-    """Each value that is not negative, and the positions that have it."""
+    """Each value but -1, and the positions that have it."""
     order = np.argsort(values.astype(np.min_scalar_type(-1 - int(values.max(initial=1)))), kind="stable")
-    for at in np.split(order, np.flatnonzero(np.diff(values[order])) + 1):
-        if len(at) and values[at[0]] >= 0:
-            yield int(values[at[0]]), at
+    present = np.flatnonzero(sizes := np.bincount(values + 1))
+    parts = np.split(order, sizes[present].cumsum())
+    return ((value - 1, at) for value, at in zip(present.tolist(), parts, strict=False) if value)

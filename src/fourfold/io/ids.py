@@ -112,21 +112,21 @@ def id_keys(field: Field, column: Column) -> Numbers:
 def digests(text: pa.Array) -> Array:
     """A `KEY` for each text: two sums of its scrambled 64-bit words, with odd weights that depend on its length."""
     offsets = np.frombuffer(text.buffers()[1], np.int64, len(text) + 1, 8 * text.offset)
-    content, found = characters(text) + bytes(8), np.empty((len(text), 2), np.uint64)
+    content, found = characters(text) + bytes(8), np.empty(len(text), KEY)
 
     def digest(part: slice) -> None:
         starts = offsets[part]
         for length, at in positions_of(offsets[1:][part] - starts):
-            size = length // 8 + 1
-            # A window that starts at each byte gives a text's words in one step. The last is cut at the text's end.
+            size, end = length // 8 + 1, 1 << 8 * (length % 8)
+            # A window that starts at each byte gives a text's words in one step. One bit marks the text's end.
             windows = np.ndarray(len(content) - 8 * size + 1, f"V{8 * size}", content, strides=1)
             words = windows[starts[at]].view("<u8").reshape(-1, size)
-            words[:, -1] &= (1 << 8 * (length % 8)) - 1
-            weights = mixed(np.arange(3 * size, dtype=np.uint64) + (length + 1 << 32)).reshape(-1, 3) | 1
-            found[part][at] = mixed(words ^ weights[:, 2]) @ weights[:, :2]
+            words[:, -1] = (words[:, -1] & (end - 1)) | end
+            weights = mixed(np.arange(2 * size) + ((length + 1) << 32)).reshape(-1, 2) | 1
+            found[part].put(at, (mixed(words) @ weights).view(KEY))
 
     in_parallel(digest, blocks(len(text)))
-    return found.view(KEY).ravel()
+    return found
 
 
 def _text(field: Field, column: Column) -> pa.Array:
