@@ -26,7 +26,7 @@ SCORES = {
 def test_partitions_hold_every_row_in_order_and_are_of_about_equal_length(case, length, tmp_path):
     score, names = SCORES[case], itertools.count()
     rows = Rows(np.arange(ROWS) % 3 == 0, (-score, score), weight=np.arange(float(ROWS)))
-    disk = Disk(lambda: tmp_path / str(next(names)), 10**6, 2, spills=True)
+    disk = Disk(lambda: tmp_path / str(next(names)), 10**6, 2, room=-1)
     disk.partition_rows, disk.block_rows = ROWS // PARTITIONS, ROWS
     with blocks_of(1000):
         dataset = Partitioned(disk, disk.store(rows[at : at + length] for at in range(0, ROWS, length)), ROWS)

@@ -130,3 +130,19 @@ def test_similar_clusters_are_found_in_a_frame_that_is_joined_to_a_file(tmp_path
     more = {"id": [4, 3, 2, 1], "p": [0.9, 0.2, 0.4, 0.6], "ward": ["a", "A", "b", "c"]}
     found = ff.evaluate(path, join={"more": more}, id="id", prob="p", cluster="ward", engine=engine, **QUICK)
     assert any(it.code == "similar-ids" and "row 3 and row 4" in it.message for it in found.findings)
+
+
+@pytest.mark.parametrize("engine", ["auto", "duckdb"])
+def test_segments_of_the_table_of_the_truth_hold_the_unmatched_rows_as_its_rules_do(tmp_path, engine):
+    frauds = WIDE[WIDE.y == 1]
+    options = {"join": as_file(frauds[[*KEY, "y", "site"]], tmp_path / "frauds"), "id": KEY, "unmatched": "0"}
+    options |= {"prob": "new", "truth": "y", "metrics": ["recall"], "engine": engine}
+    found = ff.evaluate(WIDE[[*KEY, "new"]], by=["site", "y"], **options)
+    sizes = {by: {name: it["data"]["n"] for name, it in own.items()} for by, own in found.to_dict()["segments"].items()}
+    assert sizes["site"] == {**frauds.site.value_counts(), "(missing)": 30 - len(frauds)}
+    assert sizes["y"] == {"0": 30 - len(frauds), "1": len(frauds)}
+    assert found.metric("recall", segment=("site", "a")).value == (frauds.new[frauds.site == "a"] >= 0.5).mean()
+    for by, name in ("site", "(missing)"), ("y", "0"):
+        assert (
+            ff.evaluate(WIDE[[*KEY, "new"]], where=f"{by}={name}", **options).to_dict()["data"]["n"] == sizes[by][name]
+        )

@@ -17,21 +17,20 @@ BYTES_PER_CELL = 40
 """The most that the in-memory engine needs for each row of each column, with the copies made to read and sort it."""
 _BYTES_PER_CELL_IN_A_PASS = 100
 _FEWEST_BLOCK_ROWS = 1 << 13
-_COPIES = 8
+COPIES = 8
 """Typing and joining make several copies of what was read."""
 
 
 class Disk:
-    """An `Engine` within a limit of so many bytes. Unless it `spills` from the start, small input stays in memory."""
+    """An `Engine` within a limit of so many bytes. Blocks stay in memory until more than `room` have been read."""
 
-    def __init__(self, new_file: Callable[[], Path], limit: int, columns: int, spills: bool) -> None:
+    def __init__(self, new_file: Callable[[], Path], limit: int, columns: int, room: int) -> None:
         self.new_file, self.limit, self.columns = new_file, limit, columns
-        self.room = -1 if spills else limit // _COPIES
-        """The bytes that may yet be read before blocks become files."""
+        self.room = min(room, limit // COPIES)
         # Each thread works on one block at a time, and all together take a quarter of the limit.
         rows = limit // (4 * thread_count() * columns * _BYTES_PER_CELL_IN_A_PASS)
         self.block_rows = min(max(rows, _FEWEST_BLOCK_ROWS), threads.BLOCK_ROWS)
-        self.block_bytes = max(limit // (4 * thread_count() * _COPIES), 10**6)
+        self.block_bytes = max(limit // (4 * thread_count() * COPIES), 10**6)
         self.partition_rows = max(limit // (4 * columns * BYTES_PER_CELL), 2 * threads.BLOCK_ROWS)
 
     def partitions(self, rows: int) -> int:

@@ -1,36 +1,17 @@
 """Tables are read once, into a store of Arrow batches that hold the cells as they are stored."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from fourfold.core.arrays import Index
 from fourfold.core.threads import blocks
-from fourfold.data.arrow import from_arrow, to_arrow, to_numpy
-from fourfold.data.columns import take, with_label
-from fourfold.data.roles import Column, Field
+from fourfold.data.arrow import to_arrow
 from fourfold.engines.store import Store, first_rows
 
 Batches = Store[pa.RecordBatch]
-
-
-class Reader(NamedTuple):
-    """Gets the column of one field out of a batch."""
-
-    field: Field
-    key: str | int
-    """Its name or position there."""
-    in_memory: Column | None = None
-    """The column of a data frame, for which the batch has only the numbers of the rows."""
-
-    def __call__(self, batch: pa.RecordBatch) -> Column:
-        array = batch.column(self.key)
-        if self.in_memory is None:
-            return from_arrow(self.field, array)
-        column = take(self.in_memory, to_numpy(array))
-        return with_label(column, to_numpy(array.is_null()), None) if array.null_count else column
 
 
 def batch_of(columns: Mapping[str, Any]) -> pa.RecordBatch:

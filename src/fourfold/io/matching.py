@@ -24,7 +24,6 @@ from fourfold.engines.memory import first_equal
 from fourfold.engines.store import Engine, Store, first_rows, positions_of
 from fourfold.io.batches import Batches, batch_of, columns_of
 from fourfold.io.ids import Found, repeats, similar
-from fourfold.io.names import fold
 from fourfold.io.staging import Plan, least
 
 MOST_ROWS = 2**48
@@ -142,11 +141,9 @@ def _joined(plan: Plan, batches: Sequence[pa.RecordBatch], paired: Sequence[Inde
 def _outcome_if_lone(plan: Plan, number: int, position: int) -> int:
     """What a rule about a joined table says of an id that it lacks, whose truth may be `unmatched`."""
     table, rule = plan.tables[number], plan.rules[position]
-    at, truth = table.rules[position], table.supplies.get(0)
-    if plan.unmatched is None or truth is None or fold(table.columns[at]) != fold(table.columns[truth]):
+    if (label := plan.label_if_lone(table, at := table.rules[position])) is None:
         return rule.outcome_if_missing
-    label = Labels(np.arange(1), [table.fields[at].notation.code_of(plan.unmatched)])
-    return YES if outcomes(rule, table.fields[at], label)[0] == YES else NO
+    return YES if outcomes(rule, table.fields[at], Labels(np.arange(1), [label]))[0] == YES else NO
 
 
 def _with_partners(_: int, parts: list[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

@@ -18,14 +18,14 @@ from fourfold.data.rules import check
 from fourfold.data.schema import Loaded
 from fourfold.data.where import Rule
 from fourfold.engines.database import Database
-from fourfold.engines.disk import Disk, OnDisk
+from fourfold.engines.disk import COPIES, Disk, OnDisk
 from fourfold.engines.partitioned import from_blocks
 from fourfold.engines.store import Engine, Store, first_rows
 from fourfold.io.access import Access, OpenSource
 from fourfold.io.arrays import in_memory, stored_columns
-from fourfold.io.batches import Batches, Reader, batch_of, rebatched
+from fourfold.io.batches import Batches, batch_of, rebatched
 from fourfold.io.frames import frame_columns
-from fourfold.io.ids import may_be_similar
+from fourfold.io.ids import id_text, may_be_similar
 from fourfold.io.joined import InputTable, KeyColumns, is_spark_frame
 from fourfold.io.matching import match, total
 from fourfold.io.raw import TEXT, RawTable
@@ -34,6 +34,8 @@ from fourfold.io.staging import Plan, staged, survey_table
 
 T = TypeVar("T")
 
+_ROOM_TO_SELECT = 32 * 10**6
+"""Rules and joins make several copies of the rows, so beyond these bytes they are made in the temporary folder."""
 _BATCHES_OF_A_FRAME = 16
 """At most, since each batch looks through all the labels of a frame's column."""
 
@@ -62,7 +64,9 @@ def open_tables(
     roles = [field.role for field in request.fields]
     columns = len(roles) + 2 * sum(role in KINDS for role in roles) * ("cluster" in roles)
     raws = [it.files.read(it.fields, it.columns) if it.files else None for it in tables]
-    disk = Disk(database.new_file, database.allot(access.memory_limit), columns, access.engine != "auto")
+    limit = database.allot(access.memory_limit)
+    room = -1 if access.engine != "auto" else _ROOM_TO_SELECT if rules or access.id else limit
+    disk = Disk(database.new_file, limit, columns, room)
     engine: Engine = disk
     if session:
         from fourfold.engines.spark.cluster import Cluster
@@ -86,16 +90,17 @@ def open_tables(
         return access.engine == "auto" and (disk.holds(rows) or not any(raws))
 
     kept = selected.kept if selected else stores[0]
-    if "feature" in roles and disk.room >= 0 and kept.lengths and fits(sum(kept.lengths.values())):
+    size = sum(kept.scan(lambda _, batch: batch.nbytes)) if "feature" in roles else 0
+    if 0 < size * COPIES <= limit and fits(sum(kept.lengths.values())):
         # Slices are searched in all the rows only if those are one block.
         kept = disk.store([pa.concat_batches(list(kept.scan(lambda _, batch: batch)))])
     selection = selected.account if selected else Selection()
-    for position in (at for at, role in enumerate(roles) if role == "cluster"):
-        # A cluster that is also the id is reported once.
-        if fields[position].name not in (known.column for known in selection.similar):
-            similar = _similar_clusters(engine, plan.reader(position), kept, selected)
-            selection = selection._replace(similar=(*selection.similar, *similar))
-    source = _Stored(kept.changed(plan.typed), selected.locate if selected else lambda row, _: tables[0].place(row))
+    # A cluster that is also the id is reported once.
+    if "cluster" in roles and fields[roles.index("cluster")].name not in (it.column for it in selection.similar):
+        similar = _similar_clusters(engine, plan, roles.index("cluster"), kept, selected)
+        selection = selection._replace(similar=(*selection.similar, *similar))
+    typed = kept.changed(lambda _, batch: [plan.typed(range(len(fields)), batch)])
+    source = _Stored(typed, selected.locate if selected else lambda row, _: tables[0].place(row))
     announce("engines.checking")
     schema = check(source, request._replace(fields=tuple(fields)), selected.scan_lone_rows if selected else None)
     paths = tuple(path for raw in raws if raw for path in raw.files)
@@ -154,14 +159,16 @@ def _read_files(disk: Disk, raw: RawTable, table: InputTable, rules: Sequence[Ru
     return raw.read(lambda batches: disk.store(counted(batches)), numeric)
 
 
-def _similar_clusters(engine: Engine, reader: Reader, kept: Batches, selected: Selected | None) -> list[Similar]:
+def _similar_clusters(engine: Engine, plan: Plan, at: int, kept: Batches, selected: Selected | None) -> list[Similar]:
     """They are matched like the ids of a table that has no other column."""
-    (field, key, in_frame), starts = reader, first_rows(kept)
+    field, starts = plan.fields[at], first_rows(kept)
     if not may_be_similar(field.notation.traits):
         return []
-    table = InputTable("", None, fields=[field], keys=KeyColumns([0]), block=(in_frame,) if in_frame else None)
-    own = Plan([table], [], [], [], None)
-    ids = kept.changed(lambda number, batch: staged(own, 0, starts, number, batch.select([key])))
-    times, rows = total(match(engine, own, [ids]).scan(lambda _, bucket: bucket.tally))["similar"]
+    own = Plan([InputTable("", None, fields=[field], keys=KeyColumns([0]))], [], [], [], None)
+
+    def as_ids(number: int, batch: pa.RecordBatch) -> list[pa.RecordBatch]:
+        return staged(own, 0, starts, number, batch_of({"id": id_text([field], [plan.column(batch, at)])}))
+
+    times, rows = total(match(engine, own, [kept.changed(as_ids)]).scan(lambda _, bucket: bucket.tally))["similar"]
     rows = tuple(row for row, _ in selected.origins(rows)) if selected else rows
     return [Similar(field.name, times, rows)] if times else []

@@ -15,11 +15,10 @@ from fourfold.data.labels import is_missing, shorten, spell
 from fourfold.data.roles import Block
 from fourfold.data.where import ABSENT, NO, UNCLEAR, YES, refuse_misleading
 from fourfold.engines.store import Engine, first_rows
-from fourfold.io.arrays import keyed
 from fourfold.io.batches import Batches, picked
 from fourfold.io.ids import SEPARATOR, Found
 from fourfold.io.matching import MOST_ROWS, Tally, among, match, total, with_partners
-from fourfold.io.staging import Plan, own_reader, own_text, staged
+from fourfold.io.staging import Plan, staged, stored, text_of
 from fourfold.wording import Message, Option
 
 T = TypeVar("T")
@@ -66,8 +65,8 @@ class Selected:
         number, *others = set(map(self.plan.owner, positions))
         if others or not self._buckets or not self.found["lone", number].times:
             return ()
-        readers = list(map(self.plan.reader, positions))
-        return self._buckets.scan(lambda _, it: work(tuple(keyed(get.field, get(it.lone[number])) for get in readers)))
+        plan = self.plan
+        return self._buckets.scan(lambda _, bucket: work(plan.typed(positions, bucket.lone[number])))
 
     def locate(self, row: int, position: int) -> Message:
         """Where the user finds a field of a kept row."""
@@ -93,12 +92,11 @@ class Selected:
         table = self.tables[number]
         if not table.keys.id:
             return [None] * len(rows)
-        batch = picked(self.stores[number], rows)
-        texts = own_text(table, table.keys.id, lambda at: own_reader(table, at)(batch)).to_pylist()
+        texts = text_of(table, table.keys.id, picked(self.stores[number], rows)).to_pylist()
         return [text and text.replace(SEPARATOR, ", ") for text in texts]
 
     def _cells(self, number: int, at: int, rows: Sequence[int]) -> list[Any]:
-        column = own_reader(self.tables[number], at)(picked(self.stores[number], rows))
+        column = stored(self.tables[number], at, picked(self.stores[number], rows)[at])
         return [cell(column, row) for row in range(len(rows))]
 
     def _first_id(self, number: int, found: Found) -> str:

@@ -8,7 +8,7 @@ A staged batch of table t has these columns.
 - `has_id`, and what `_keys` describes. Names that start with an underscore serve only for matching.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cache, reduce
 from typing import Any, NamedTuple
 
@@ -17,18 +17,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fourfold.core.arrays import Array, Index
-from fourfold.data.arrow import to_arrow, to_numpy
+from fourfold.data.arrow import from_arrow, to_arrow, to_numpy
 from fourfold.data.coercion import needs_survey, settled, survey_block
-from fourfold.data.columns import as_labels, as_stored_numbers, with_label
+from fourfold.data.columns import as_labels, as_stored_numbers, take, with_label
 from fourfold.data.ids import mixed, words_of
 from fourfold.data.labels import is_missing, spell
 from fourfold.data.roles import Block, Column, Field
 from fourfold.data.where import YES, Rule, outcomes
 from fourfold.engines.memory import first_equal
 from fourfold.io.arrays import keyed
-from fourfold.io.batches import Batches, Reader, batch_of
+from fourfold.io.batches import Batches, batch_of
 from fourfold.io.ids import SEPARATOR, digests, folded_ids, id_text, may_be_similar, survey_ids
 from fourfold.io.joined import InputTable
+from fourfold.io.names import fold
 
 
 class Plan(NamedTuple):
@@ -54,41 +55,50 @@ class Plan(NamedTuple):
         """The number of the table that has a field."""
         return next((number for number, table in enumerate(self.tables) if position in table.supplies), 0)
 
-    def reader(self, position: int) -> Reader:
-        """For a field in the rows that are kept. Without rules and ids, those are the first table's own batches."""
+    def label_if_lone(self, table: InputTable, at: int) -> Hashable:
+        """What a column of a table holds for an id that the table lacks. The truth's may hold `unmatched`."""
+        is_truth = 0 in table.supplies and fold(table.columns[at]) == fold(table.columns[table.supplies[0]])
+        return table.fields[at].notation.code_of(self.unmatched) if is_truth and self.unmatched is not None else None
+
+    def column(self, batch: pa.RecordBatch, position: int) -> Column:
+        """A field of the kept rows as it is stored. Without rules and ids, those are the first table's own batches."""
         table = self.tables[self.owner(position)]
         if (at := table.supplies.get(position)) is None:
-            return Reader(self.fields[position], f"c{position}")
-        return own_reader(table, at)._replace(field=self.fields[position], key=f"c{position}" if self.selects else at)
+            return from_arrow(self.fields[position], batch[f"c{position}"])
+        column = stored(table, at, batch[f"c{position}" if self.selects else at])
+        if "is_unmatched" not in batch.schema.names or (label := self.label_if_lone(table, at)) is None:
+            return column
+        return with_label(column, to_numpy(batch["is_unmatched"]), label)
 
-    def typed(self, _: int, batch: pa.RecordBatch) -> list[Block]:
-        truth, *others = (self.reader(position)(batch) for position in range(len(self.fields)))
-        if self.unmatched is not None:
-            truth = with_label(truth, to_numpy(batch["is_unmatched"]), self.fields[0].notation.code_of(self.unmatched))
-        return [tuple(map(keyed, self.fields, (truth, *others)))]
-
-
-def own_reader(table: InputTable, at: int) -> Reader:
-    """For a column in the batches that were read from a table."""
-    return Reader(table.fields[at], at, table.block[at] if table.block else None)
+    def typed(self, positions: Iterable[int], batch: pa.RecordBatch) -> Block:
+        return tuple(keyed(self.fields[position], self.column(batch, position)) for position in positions)
 
 
-def own_text(table: InputTable, columns: Sequence[int], column: Callable[[int], Column]) -> pa.Array:
-    return id_text([table.fields[at] for at in columns], list(map(column, columns)))
+def stored(table: InputTable, at: int, array: pa.Array) -> Column:
+    """The cells of a table's column, from its array in a batch."""
+    if table.block is None:
+        return from_arrow(table.fields[at], array)
+    column = take(table.block[at], to_numpy(array))
+    return with_label(column, to_numpy(array.is_null()), None) if array.null_count else column
+
+
+def text_of(table: InputTable, columns: Sequence[int], batch: pa.RecordBatch) -> pa.Array:
+    """The id that some columns make in each row of one of the table's own batches."""
+    return id_text([table.fields[at] for at in columns], [stored(table, at, batch[at]) for at in columns])
 
 
 def survey_table(table: InputTable, store: Batches, is_text: Sequence[bool]) -> None:
     """Settle how the table's cells are written, by all its rows."""
     traits: list[set[str]] = [set() for _ in table.fields]
     asked = [at for at, it in enumerate(table.fields) if needs_survey(it, is_text[at]) or (it.is_id and is_text[at])]
-    readers = [own_reader(table, at) for at in asked]
-    for found in store.scan(lambda _, batch: [_traits(read.field, read(batch)) for read in readers]) if asked else ():
+    for found in store.scan(lambda _, batch: [_traits(table, at, batch[at]) for at in asked]) if asked else ():
         for at, more in zip(asked, found, strict=True):
             traits[at] |= more
     table.fields = settled(table.fields, traits)
 
 
-def _traits(field: Field, column: Column) -> set[str]:
+def _traits(table: InputTable, at: int, array: pa.Array) -> set[str]:
+    field, column = table.fields[at], stored(table, at, array)
     return survey_ids(field, column) if field.is_id and not field.cut else survey_block([field], (column,))[0]
 
 
@@ -96,7 +106,7 @@ def staged(
     plan: Plan, table_number: int, starts: Mapping[int, int], number: int, batch: pa.RecordBatch
 ) -> list[pa.RecordBatch]:
     table, rows = plan.tables[table_number], starts[number] + np.arange(len(batch))
-    column = cache(lambda at: own_reader(table, at)(batch))
+    column = cache(lambda at: stored(table, at, batch[at]))
     found: dict[str, Any] = {}
     for position, at in table.rules.items():
         cells = as_stored_numbers(column(at)) or column(at)
@@ -105,11 +115,11 @@ def staged(
     # The models of a long table share their column, which is named for the first of them.
     found |= {f"c{it}": batch.column(at) for it, at in table.supplies.items() if not plan.fields[it].model}
     if table.keys.id:
-        found |= _keys(plan, table_number, column, rows, found["outcome"])
+        found |= _keys(plan, table_number, batch, rows, found["outcome"])
     return [batch_of(found)]
 
 
-def _keys(plan: Plan, number: int, column: Callable[[int], Column], rows: Index, outcome: Array) -> dict[str, Any]:
+def _keys(plan: Plan, number: int, batch: pa.RecordBatch, rows: Index, outcome: Array) -> dict[str, Any]:
     """Digests of the `_id`, of the id with the folds (`_case`), and of the id without its notation (`_folded`).
 
     A long table adds the number of the `_model`, and a digest `_{i}` of each field in which a case's rows must agree.
@@ -117,7 +127,7 @@ def _keys(plan: Plan, number: int, column: Callable[[int], Column], rows: Index,
     an id with very many rows is no burden. The others share the partners of the first, which is their `leader`.
     """
     table = plan.tables[number]
-    text = own_text(table, table.keys.id, column)
+    text = text_of(table, table.keys.id, batch)
     found = {"has_id": text.is_valid()}
     found |= {f"c{at}": text for at, field in enumerate(plan.fields) if field.role == "id" and not number}
     if text.null_count:
@@ -128,17 +138,17 @@ def _keys(plan: Plan, number: int, column: Callable[[int], Column], rows: Index,
     if plan.has_similar_ids:
         found["_folded"] = digests(folded_ids(text))
     if table.keys.fold:
-        found["_case"] = case = _varied(case, words_of(digests(own_text(table, table.keys.fold, column)))[0])
+        found["_case"] = case = _varied(case, words_of(digests(text_of(table, table.keys.fold, batch)))[0])
     kinds = _varied(case, outcome)
     if table.keys.model is not None:
-        codes, labels, _ = as_labels(column(table.keys.model))
+        codes, labels, _ = as_labels(stored(table, table.keys.model, batch[table.keys.model]))
         value_labels = table.fields[table.keys.model].notation.value_labels
         names = (None if is_missing(it) else spell(value_labels.get(it, it)) for it in labels)
         found["_model"] = np.array([plan.models.index(it) if it in plan.models else -1 for it in names])[codes]
         kinds = _varied(kinds, (YES + 1) * (found["_model"] + 1))
         for position, at in table.supplies.items():
             if plan.fields[position].model is None and not plan.fields[position].as_stored:
-                found[f"_{position}"] = digests(folded_ids(own_text(table, [at], column)))
+                found[f"_{position}"] = digests(folded_ids(text_of(table, [at], batch)))
     first, last = first_equal(kinds), np.empty_like(rows)
     last[first] = rows
     found["_sent"] = (rows == rows[first]) | (rows == last[first])

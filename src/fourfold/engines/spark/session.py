@@ -84,9 +84,9 @@ def own_settings(master: str, folder: Path, theirs: Mapping[str, str]) -> dict[s
 def _start(stack: ExitStack, master: str, folder: Path, log: Path, theirs: Mapping[str, str]) -> SparkSession:
     settings = own_settings(master, folder, theirs)
     if "spark.driver.host" in settings:
-        stack.enter_context(_unless_set(SPARK_LOCAL_IP=_LOOPBACK))
+        _set_default(stack, "SPARK_LOCAL_IP", _LOOPBACK)
     if _ON_THIS_MACHINE.fullmatch(master) or "spark.pyspark.python" in theirs:
-        stack.enter_context(_unless_set(PYSPARK_PYTHON=theirs.get("spark.pyspark.python", sys.executable)))
+        _set_default(stack, "PYSPARK_PYTHON", theirs.get("spark.pyspark.python", sys.executable))
     conf = SparkConf(loadDefaults=False).setAll(list(settings.items()))
     gateway = SparkContext._gateway or stack.enter_context(_quiet_java(conf, log))
     handler = signal.getsignal(signal.SIGINT)
@@ -120,12 +120,7 @@ def _quiet_java(conf: SparkConf, log: Path) -> Iterator[Any]:
             gateway.proc.wait()
 
 
-@contextmanager
-def _unless_set(**variables: str) -> Iterator[None]:
-    added = {name: value for name, value in variables.items() if name not in os.environ}
-    os.environ.update(added)
-    try:
-        yield
-    finally:
-        for name in added:
-            del os.environ[name]
+def _set_default(stack: ExitStack, variable: str, value: str) -> None:
+    if variable not in os.environ:
+        os.environ[variable] = value
+        stack.callback(os.environ.pop, variable, None)
