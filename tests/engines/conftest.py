@@ -87,6 +87,11 @@ def engine(request):
     return request.param
 
 
+def pytest_collection_modifyitems(items):
+    """Spark and the disk share their dataset, and Spark is slow. So a test or case may be marked as `disk_only`."""
+    items[:] = [it for it in items if not (it.get_closest_marker("disk_only") and it.get_closest_marker("spark"))]
+
+
 @pytest.fixture
 def on_files(engine):
     """Run an analysis on the engine."""

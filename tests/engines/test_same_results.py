@@ -45,9 +45,15 @@ REPORTS = {
     "a partial truth": {"truth": "gappy truth", "prob": "q", "partial_truth": True, "metrics": ["roc_auc", "recall"]},
     "odd names": {"truth": "診断", "pos_label": "疾病あり", "score": "a.b", "count": "n", "interval": "none"},
 }
+ALSO_ON_SPARK = ["full report", "decimals", "a giant cluster", "large and small segments", "clusters within segments"]
+ALSO_ON_SPARK += ["nulls and NaN", "folds", "odd names"]
 
 
-@pytest.mark.parametrize("case", REPORTS)
+def on_disk(*values):
+    return pytest.param(*values, marks=pytest.mark.disk_only)
+
+
+@pytest.mark.parametrize("case", [case if case in ALSO_ON_SPARK else on_disk(case) for case in REPORTS])
 def test_a_report_equals_the_one_from_memory(on_table, table, case):
     options = {"truth": "y", **REPORTS[case]}
     assert differences(on_table(ff.evaluate, **options).to_dict(), ff.evaluate(table, **options).to_dict()) == []
@@ -76,8 +82,8 @@ def test_a_comparison_equals_the_one_from_memory(on_table, table, options):
 @pytest.mark.parametrize(
     "options",
     [
-        {"score": "huge", "maximize": "f1"},
-        {"score": "extremes", "cost_fp": 1, "cost_fn": 4, "count": "n"},
+        on_disk({"score": "huge", "maximize": "f1"}),
+        on_disk({"score": "extremes", "cost_fp": 1, "cost_fn": 4, "count": "n"}),
         {"prob": "p", "require": "recall>=0.6", "sample_weight": "w", "cluster": "patient name"},
     ],
     ids=["best F1", "costs", "a floor"],
@@ -89,6 +95,7 @@ def test_the_chosen_threshold_is_the_one_from_memory(on_table, table, options):
     assert differences(on_table(ff.choose_threshold, **options).to_dict(), expected) == []
 
 
+@pytest.mark.disk_only
 def test_a_threshold_comes_without_its_out_of_bag_estimate_and_says_why(on_table):
     found = on_table(ff.choose_threshold, truth="y", score="q", maximize="f1", sample_weight="w").to_dict()
     assert not found["expected"]
@@ -96,6 +103,7 @@ def test_a_threshold_comes_without_its_out_of_bag_estimate_and_says_why(on_table
     assert "memory" in why
 
 
+@pytest.mark.disk_only
 def test_ranking_metrics_equal_scikit_learns(on_table, table):
     result = on_table(ff.evaluate, truth="y", score="q", sample_weight="w", interval="none")
     truth, score, weight = (table[name].to_numpy() for name in "yqw")
@@ -108,12 +116,12 @@ def test_ranking_metrics_equal_scikit_learns(on_table, table):
     [
         ({"score": "gappy"}, "282 rows.*position 240"),
         ({"score": "p", "cluster": "gappy patient"}, "position 801"),
-        ({"prob": "late fault"}, "position 730"),
-        ({"score": "p", "sample_weight": "late fault"}, "position 730"),
-        ({"score": "p", "count": "w"}, "whole"),
+        on_disk({"prob": "late fault"}, "position 730"),
+        on_disk({"score": "p", "sample_weight": "late fault"}, "position 730"),
+        on_disk({"score": "p", "count": "w"}, "whole"),
         ({"truth": "three", "pos_label": "yes", "score": "p"}, "position 777"),
-        ({"truth": "診断", "score": "p"}, "pos_label"),
-        ({"score": "nothing", "drop_missing": True}, "900"),
+        on_disk({"truth": "診断", "score": "p"}, "pos_label"),
+        on_disk({"score": "nothing", "drop_missing": True}, "900"),
     ],
 )
 def test_bad_input_gets_the_error_that_memory_gives(on_table, table, options, words):
@@ -175,7 +183,7 @@ def _bad_files(folder, parquet):
     ("name", "words"),
     [
         ("late.csv", "line 602"),
-        ("text.csv", "line 302"),
+        on_disk("text.csv", "line 302"),
         ("close.parquet", "tell apart"),
         ("gaps.parquet", "row 241"),
         ("empty.parquet", "no rows"),

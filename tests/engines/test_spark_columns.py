@@ -1,13 +1,16 @@
 """Nested columns of a Spark DataFrame, and Parquet that Spark itself reads."""
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from support.cells import COLUMNS
 
 import fourfold as ff
 from fourfold.data.roles import Field, Request
 from fourfold.io.access import Access
-from fourfold.io.load import open_source
+from fourfold.io.load import load, open_source
 
 pytestmark = pytest.mark.spark
 
@@ -79,3 +82,37 @@ def test_a_rule_keeps_its_offset(spark):
         "SELECT id % 2 AS y, id AS p, timestamp_seconds(1740787200 + 3600 * id) AS t FROM range(0, 6, 1, 1)"
     )
     assert sizes(rows, "t:year", where="t<2025-03-01T11:00+09:00") == {"2025": 2}
+
+
+def segments(data, by, where=()):
+    """For each `by`, the numbers of the rows in each segment, which the score holds."""
+    fields = (Field("y", "truth"), Field("row", "score"), *(Field(name, "by", group=name) for name in by))
+    with load(data, Request(fields), ["y", "row", *by], Access(where=where, engine="spark")) as loaded:
+        blocks = loaded.dataset.scan(lambda rows: (rows.predictions[0], *rows.roles["by"]))
+    rows, *columns = map(np.concatenate, zip(*blocks, strict=True))
+    return {
+        grouping.name: {name: set(rows[numbers == at]) for at, name in enumerate(grouping.names.values())}
+        for grouping, numbers in zip(loaded.schema.groupings, columns, strict=True)
+    }
+
+
+@pytest.mark.parametrize(("form", "loads"), [("frame", 5), ("parquet", 1)])
+def test_a_segment_and_the_rule_of_its_name_hold_the_same_rows(spark, tmp_path, form, loads):
+    """Loads are slow on Spark, so each keeps a segment of one column and leaves out a segment of another."""
+    random, rows = np.random.default_rng(loads), np.arange(300)
+    kinds = random.permutation([kind for kind in COLUMNS if kind != "halves"]).tolist()[: 2 * loads]
+    values = (pa.array(pd.Series(COLUMNS[kind][0])) for kind in kinds)
+    cells = [
+        it.take(pa.array(random.integers(len(it), size=len(rows)), mask=random.random(len(rows)) < 0.1))
+        for it in values
+    ]
+    table = pa.table([rows % 2, rows, *cells], ["y", "row", *kinds])
+    pq.write_table(table, tmp_path / "rows.parquet")
+    data = spark.createDataFrame(table) if form == "frame" else tmp_path / "rows.parquet"
+    by = [kind + random.choice(COLUMNS[kind][1]) for kind in kinds]
+    found = segments(data, by)
+    for one, other in zip(by[::2], by[1::2], strict=True):
+        kept, left_out = random.choice(list(found[one])), random.choice(list(found[other])[:-1])
+        rules = [f"{one.partition(':')[0]}={kept}", f"{other.partition(':')[0]}!={left_out}"]
+        expected = found[one][kept] - found[other][left_out] - found[other]["(missing)"]
+        assert segments(data, [one], rules) == {one: {kept: expected}}

@@ -4,6 +4,7 @@ from support.engines import differences
 import fourfold as ff
 
 
+@pytest.mark.disk_only
 @pytest.mark.parametrize(
     "options",
     [
