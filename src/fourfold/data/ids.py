@@ -5,7 +5,7 @@ import numpy as np
 from fourfold.core.arrays import Array, Mask
 
 KEY = np.dtype("S16")
-"""The digest of an id's text. Among ten billion ids, the chance that two digests are equal is below 1e-18."""
+"""The digest of an id's text. Among ten billion ids, the chance that two digests are equal is below 1e-16."""
 
 
 def words_of(keys: Array) -> list[Array]:
