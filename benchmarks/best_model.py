@@ -10,6 +10,7 @@ import re
 
 import numpy as np
 from scipy.special import ndtr, ndtri
+from simulation.tables import print_table
 
 import fourfold as ff
 
@@ -46,11 +47,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--studies", type=int, default=400)
     studies = parser.parse_args().studies
-    print(
-        "| Models | Rows | Correlation | Lead in AUC | Metric | Own interval covers | The sentence's covers | Width |"
-    )
-    print("|--:|--:|--:|--:|---|--:|--:|--:|")
+    rows = []
     for seed, line in enumerate(LINES):
         random = np.random.default_rng(seed)
         own, said = np.mean([study(*line, random) for _ in range(studies)], axis=0)
-        print("|", *(f"{it} |" for it in (*line, f"{own[0]:.1%}", f"{said[0]:.1%}", f"{said[1] / own[1]:.2f}")))
+        rows.append([*line, f"{own[0]:.1%}", f"{said[0]:.1%}", f"{said[1] / own[1]:.2f}"])
+    print_table(["Models", "Rows", "Correlation", "Lead", "Metric", "Own covers", "Sentence's covers", "Width"], rows)

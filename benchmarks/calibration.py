@@ -16,6 +16,7 @@ import numpy as np
 from scipy.special import expit, logit, ndtr, ndtri
 from simulation.measuring import REPORT, intervals
 from simulation.populations import Study
+from simulation.tables import print_table
 
 import fourfold as ff
 from fourfold.inference.moments import Key
@@ -87,12 +88,6 @@ NOISY = [
 ]
 
 
-def table(heads, rows):
-    print("| " + " | ".join(heads) + " |\n|" + "---|" * len(heads))
-    for row in rows:
-        print("| " + " | ".join(row) + " |", flush=True)
-
-
 def judged(value, low, high, true):
     """The coverage and the width, over the first axis. NaN marks a study without an interval."""
     covered = np.nanmean(np.where(np.isnan(low), np.nan, (low <= true) & (true <= high)), axis=0)
@@ -117,7 +112,7 @@ def bands(studies):
 
     heads = [*(f"Calibration at the {100 * q:g}% quantile" for q in QUANTILES), *(f"ROC at {f:.0%}" for f in RATES)]
     cases = [(design, "curved") for design in DESIGNS] + [(design, "calibrated") for design in NOISY]
-    table(["Design", "Model", *heads], (row(*case) for case in [*cases, (DESIGNS[1], "bent")]))
+    print_table(["Design", "Model", *heads], (row(*case) for case in [*cases, (DESIGNS[1], "bent")]))
 
 
 def errors(studies):
@@ -142,7 +137,9 @@ def errors(studies):
 
     heads = ["True", "Mean", "Width", "Coverage", "False passes", "Coverage of a difference"]
     models, designs = ("calibrated", "too high", "overconfident"), [*DESIGNS, NOISY[0]]
-    table(["Design", "Model", "Metric", *heads], (row(*case) for case in product(designs, models, ("ici", "ece"))))
+    print_table(
+        ["Design", "Model", "Metric", *heads], (row(*case) for case in product(designs, models, ("ici", "ece")))
+    )
 
 
 def auto(studies):
@@ -167,7 +164,7 @@ def auto(studies):
     cases += [(design, model) for model in ("too high", "overconfident") for design in DESIGNS[:2]]
     cases += [(Design("200 rows", 200), model) for model in ("calibrated", "slope 0.5", "overconfident")]
     cases += [(DESIGNS[1], "bent"), (Design("10,000 rows", 10_000), "bent")]
-    table(["Design", "Model", *methods, "Log loss on new rows covered"], (row(*case) for case in cases))
+    print_table(["Design", "Model", *methods, "Log loss on new rows covered"], (row(*case) for case in cases))
 
 
 if __name__ == "__main__":

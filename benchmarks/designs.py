@@ -1,6 +1,6 @@
 """How often the intervals and tests of cross-validation and of a partial truth are right, on simulated studies.
 
-    python benchmarks/designs.py {folds,partial,partial-tuning} [--studies 500] [--seed 1]
+    python benchmarks/designs.py {folds,partial} [--studies 500] [--seed 1]
 
 Each prints a Markdown table. The rows go straight to `measure` and `infer`, so that one pass gives both the usual and
 the gate's bounds. The width is the median interval's, over the range of the middle 95% of the estimates.
@@ -8,11 +8,11 @@ the gate's bounds. The width is the median interval's, over the range of the mid
 
 import argparse
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
+from simulation.tables import print_table
 from sklearn.tree import DecisionTreeClassifier
 
 import fourfold as ff
@@ -34,12 +34,6 @@ USUAL, GATE = Method(), Method("conservative")
 def specs(models, names, threshold=0.5):
     metrics = [find_metric(name) for name in names]
     return [ModelSpec(str(number), "prob", threshold).wanting(metrics) for number in range(models)]
-
-
-def show(header, rows):
-    for row in (header, ["---"] * len(header), *rows):
-        print("| " + " | ".join(row) + " |", flush=True)
-    print()
 
 
 def percent(happened):
@@ -122,7 +116,7 @@ def folds_table(studies, rng):
         for name in OF_FOLDS:
             own, pairs = ([each[key] for each in found] for key in (Key(name, 0), Key(name, 1, 0)))
             rows.append([title, str(cases), f"{repeats} × {folds}", name, *judged(own, true[name], pairs)])
-    show(["Learner", "Cases", "Repeats × folds", "Metric", *OUTCOMES], rows)
+    print_table(["Learner", "Cases", "Repeats × folds", "Metric", *OUTCOMES], rows)
 
 
 def on_new_cases(rng, learner, cases, width):
@@ -168,15 +162,7 @@ def by_score(chance):
     return lambda prob, flag, place: chance(prob)
 
 
-TUNING = [
-    Verified("Random within flags, 100 labels", 5000, -3, 2.5, 0.5, by_flag(0.09, 0.011)),
-    Verified("Random within flags, 800 labels", 6000, -2.5, 1.8, 0.3, by_flag(0.4, 0.1)),
-    Verified("2% positive, 600 labels", 10_000, -6, 2.3, 0.1, by_flag(0.6, 0.032)),
-    Verified("Two sites", 6000, -2.5, 1.8, 0.3, by_site(0.4, 0.1, 3.3), sites=2),
-    Verified("Chance linear in the score", 6000, -2.5, 1.8, 0.3, by_score(lambda p: 0.02 + 0.5 * p)),
-    Verified("Two models", 3000, -1.5, 1.8, 0.4, by_flag(0.15, 0.08), models=2),
-]
-HELD_OUT = [
+PARTIAL_TRUTHS = [
     Verified("Random, 100 labels", 2000, -1.8, 1.3, 0.3, by_flag(0.05, 0.05)),
     Verified("Nearly perfect, 150 labels", 3000, 0, 6, 0.5, by_flag(0.05, 0.05)),
     Verified("Random within flags, five like sites", 8000, -2, 1.5, 0.25, by_flag(0.3, 0.06), sites=5),
@@ -206,9 +192,9 @@ def partly_labelled(rng, setting, models):
     return measure(dataset, models, design, USUAL, baseline=0).statistics
 
 
-def partial_table(settings, studies, rng):
+def partial_table(studies, rng):
     names, rows = (*OF_TABLE, *OF_SCORES), []
-    for setting in settings:
+    for setting in PARTIAL_TRUTHS:
         truth, (prob, *_), *_ = setting.draw(rng, 2_000_000)
         true = {name: ff.metric(name, truth, prob >= setting.threshold if name in OF_TABLE else prob) for name in names}
         models = specs(setting.models, names, setting.threshold)
@@ -217,14 +203,13 @@ def partial_table(settings, studies, rng):
             own = [each[Key(name, 0)] for each in found]
             pairs = [each[Key(name, 1, 0)] for each in found if setting.models > 1]
             rows.append([setting.name, percent(1 - len(found) / studies), name, *judged(own, true[name], pairs)])
-    show(["Study", "Refused", "Metric", *OUTCOMES], rows)
+    print_table(["Study", "Refused", "Metric", *OUTCOMES], rows)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("part", choices=["folds", "partial", "partial-tuning"])
+    parser.add_argument("part", choices=["folds", "partial"])
     parser.add_argument("--studies", type=int, default=500)
     parser.add_argument("--seed", type=int, default=1)
     given = parser.parse_args()
-    parts = {"folds": folds_table, "partial": partial(partial_table, HELD_OUT)}
-    parts.get(given.part, partial(partial_table, TUNING))(given.studies, np.random.default_rng(given.seed))
+    {"folds": folds_table, "partial": partial_table}[given.part](given.studies, np.random.default_rng(given.seed))
