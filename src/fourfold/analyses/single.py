@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.core.arrays import Array, Mask
 from fourfold.core.errors import refusal
-from fourfold.core.threads import BLOCK_ROWS
+from fourfold.core.threads import BLOCK_ROWS, blocks, in_parallel
 from fourfold.data.roles import Field, Kind, Request
 from fourfold.data.rows import Rows
 from fourfold.engines.memory import InMemory
@@ -59,19 +58,21 @@ def _clean_rows(kind: Kind, truth: Any, other: Any, most: float = math.inf) -> R
     """The rows of two arrays that no input rule would change or refuse, if there are at most so many."""
     if not (type(truth) is type(other) is np.ndarray and truth.ndim == 1 and truth.shape == other.shape):
         return None
-    if len(truth) > most or (positive := _ones(truth)) is None:
+    of_its_kind = other.dtype.kind in ("biuf" if kind == "pred" else "f") and other.dtype.isnative
+    if len(truth) > most or truth.dtype.kind not in "biuf" or not of_its_kind:
         return None
-    if kind == "pred":
-        return None if (flags := _ones(other)) is None else Rows(positive, (flags,))
-    if other.dtype.kind != "f" or not other.dtype.isnative:
-        return None
-    clean = other.min() >= 0 and other.max() <= 1 if kind == "prob" else np.isfinite(other).all()
-    return Rows(positive, (other,)) if clean else None
+    labels = [(each, np.empty(len(each), np.bool_)) for each in ((truth, other) if kind == "pred" else (truth,))]
 
+    def is_clean(part: slice) -> Any:
+        """Labels are zeros and ones, which are marked on the way. Probabilities are within range, and scores finite."""
+        for given, ones in labels:
+            if np.count_nonzero(np.equal(given[part], 1, out=ones[part])) != np.count_nonzero(given[part]):
+                return False
+        if kind == "prob":
+            return other[part].min() >= 0 and other[part].max() <= 1
+        return kind == "pred" or np.isfinite(other[part]).all()
 
-def _ones(labels: Array) -> Mask | None:
-    """Where the ones are, if there are both ones and zeros and nothing else."""
-    if labels.dtype.kind not in "biuf":
-        return None
-    ones: Mask = labels == 1
-    return ones if 0 < np.count_nonzero(ones) == np.count_nonzero(labels) < len(labels) else None
+    clean = all(in_parallel(is_clean, blocks(len(truth))))
+    if clean and all(0 < np.count_nonzero(ones) < len(ones) for _, ones in labels):
+        return Rows(labels[0][1], (labels[-1][1] if kind == "pred" else other,))
+    return None
