@@ -110,3 +110,10 @@ def test_picking_groups_undoes_concatenating_them():
     one, other = ({"name": "a", "sums": (np.full((4, size), size), None)} for size in (2, 3))
     picked = pick(concatenated([one, other]), slice(2, None))
     assert (picked["name"], picked["sums"][0].tolist(), picked["sums"][1]) == ("a", other["sums"][0].tolist(), None)
+
+
+def test_a_block_without_rows_has_no_influences():
+    """A share of the clusters may leave a block empty."""
+    rows = awkward_groups(12, weighted=True).each_group()[3]
+    found = measured(rows, [each for each in METRICS if not each.absolute])[0]
+    assert {len(each.influence(rows[:0])) for each in found.values() if each.influence} == {0}

@@ -77,12 +77,13 @@ class SufficientStatistics:
         """One group's, without the axis."""
         if self.classes.rows.ndim == 1:
             return self
+        tables = [each.table for each in self.models]
+        classes, tables, statistics = pick((self.classes, tables, self.statistics), group)
         models = [
-            ModelSums(pick(table, group), sweep, None if distinct is None else int(distinct[group]), int(wrong[group]))
-            for table, sweep, distinct, wrong in self.models
+            ModelSums(table, sweep, None if distinct is None else int(distinct[group]), int(wrong[group]))
+            for table, (_, sweep, distinct, wrong) in zip(tables, self.models, strict=True)
         ]
-        classes = pick(self.classes, group)._replace(units=round(self.classes.units[group]))
-        return replace(self, classes=classes, models=models, statistics=pick(self.statistics, group))
+        return replace(self, classes=classes._replace(units=round(classes.units)), models=models, statistics=statistics)
 
     @property
     def sizes(self) -> list[int]:

@@ -109,7 +109,7 @@ def _logits(model: int, rows: Rows) -> tuple[Floats, Floats, Mask | None]:
 
     def find() -> tuple[Floats, Floats, Mask | None]:
         prob = np.asarray(rows.scores(model), float)
-        prob, inside = (prob, None) if prob.min() > 0 and prob.max() < 1 else interior(prob)
+        prob, inside = (prob, None) if prob.min(initial=1) > 0 and prob.max(initial=0) < 1 else interior(prob)
         odds = 1 - prob
         return odds, np.log(np.divide(prob, odds, out=odds)), inside
 

@@ -4,7 +4,7 @@ Each kind of metric is a subclass, beside its formulas: `TableMetric`, `RankingM
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
 
@@ -203,7 +203,7 @@ class Metric:
 
     def given(self, parameters: Parameters) -> Self:
         """This metric with the options that it takes bound."""
-        taken = {name: value for name, value in parameters.items() if self.takes(name)}
+        taken = parameters and {name: value for name, value in parameters.items() if self.takes(name)}
         return self.bound(**taken) if taken else self
 
     def with_keywords(self, **keywords: Any) -> Self:
@@ -261,3 +261,8 @@ def reasons(lacking: Mask, reason: Callable[..., Message | None], *columns: Arra
     for group in lacking.nonzero()[0].tolist() if lacking.ndim == 1 else ():
         why[group] = reason(*(column.item(group) for column in columns))
     return why
+
+
+def places_of(lacking: Mask) -> Iterable[tuple[int, int]]:
+    """Each metric and group that is marked, and so needs a reason. Resamples get none."""
+    return zip(*lacking.nonzero(), strict=True) if lacking.ndim == 2 else ()

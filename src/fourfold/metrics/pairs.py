@@ -14,12 +14,13 @@ def share_in_order(score: Array, positive: Mask) -> float:
     with np.errstate(over="ignore", under="ignore"):
         bits = np.add(score, 0, dtype=np.float32).view(np.int32)  # Adding 0 turns -0.0 into 0.0.
     # The bits of a negative float rise as it falls. The last bit makes room for the label.
-    keys = (bits if bits.min() >= 0 else bits ^ ((bits >> 31) & 0x7FFFFFFF)) & ~1
+    keys = bits if bits.min() >= 0 else bits ^ ((bits >> 31) & 0x7FFFFFFF)
+    keys &= ~1
     pairs, mixed = _count_by_keys(keys, positive)
     if len(mixed):
         suspect = np.zeros(1 << 16, np.bool_)
         suspect[mixed & 0xFFFE] = True
-        at = suspect.take(keys & 0xFFFE, mode="clip").nonzero()[0]
+        at = suspect.take(keys.astype(np.uint16)).nonzero()[0]
         pairs += _count_exactly(score[at], positive[at]) - _count_by_keys(keys[at], positive[at])[0]
     positives = int(np.count_nonzero(positive))
     return pairs / (positives * (len(positive) - positives))
@@ -30,7 +31,7 @@ def _count_by_keys(keys: Array, positive: Mask) -> tuple[float, Array]:
     packed = positive.astype(np.int32)
     packed |= keys
     packed.sort()
-    at = (packed & 1).astype(np.bool_).nonzero()[0]
+    at = (packed.astype(np.uint8) & 1).view(np.bool_).nonzero()[0]
     return float(at.sum() - len(at) * (len(at) - 1) // 2), packed[1:][packed[1:] ^ packed[:-1] == 1]
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from fourfold.core.arrays import Array, Floats, summed
 from fourfold.data.rows import Rows
-from fourfold.metrics.metric import Family, Lookalike, Measurement, Metric, one_class_reason, reasons
+from fourfold.metrics.metric import Family, Lookalike, Measurement, Metric, one_class_reason, places_of, reasons
 from fourfold.metrics.predictions import Predictions
 from fourfold.metrics.threshold import Ratio
 from fourfold.wording import Message
@@ -162,7 +162,7 @@ def measure_means(metrics: Sequence[OfMeans], terms: list[Term], sums: Floats, m
     by_term = dict(zip(terms, means := (own[:, 0] + own[:, 1]) / weight, strict=True))
     values = np.array([metric.of_means(by_term) for metric in metrics])
     why, certain = np.empty(values.shape, object), model.certain_and_wrong
-    for at, group in np.argwhere(~((values > -np.inf) & (values <= 1e40))).tolist() if values.ndim == 2 else ():
+    for at, group in places_of(~((values > -np.inf) & (values <= 1e40))):
         found = [by_term[term][group] for term in metrics[at].terms]
         values[at, group], why[at, group] = _amended(values[at, group], found, totals[:, group], certain[group])
     if model.row_weights is None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from fourfold.core.arrays import Array, Floats, summed
 from fourfold.data.rows import Rows, flagged
-from fourfold.metrics.metric import Family, Measurement, Metric
+from fourfold.metrics.metric import Family, Measurement, Metric, places_of
 from fourfold.metrics.predictions import Predictions
 from fourfold.metrics.threshold import Cells, Ratio
 from fourfold.wording import Message
@@ -106,7 +106,7 @@ def measure_tables(metrics: Sequence[TableMetric], model: Predictions) -> list[M
         lost[[metric.proportion for metric in metrics]] = False
         values[lost] = np.nan
     why = np.empty(values.shape, object)
-    for at, group in np.argwhere(~np.isfinite(values)).tolist() if values.ndim == 2 else ():  # Resamples get no reason.
+    for at, group in places_of(~np.isfinite(values)):
         why[at, group] = metrics[at].reason(values[at, group], *tables[at][:, group].tolist())
     return list(map(Measurement, values, why))
 
