@@ -60,7 +60,7 @@ def stored(data, column):
 def test_each_format_is_told_by_its_bytes_and_gives_the_same_rows(tmp_path, monkeypatch, suffix):
     monkeypatch.setattr(typed, "_READSTAT_CELLS", 4)
     monkeypatch.setattr(typed, "ROWS_AT_ONCE", 2)
-    monkeypatch.setattr(typed, "_NUMBERS_AT_ONCE", 2)
+    monkeypatch.setattr(typed, "ROWS_OF_LONG_TEXT", 2)
     path = written(tmp_path, suffix).rename(tmp_path / "no-suffix")
     assert read(path, truth="Y", score="@3") == ROWS
     assert stored(path, "site")[0] == list(FRAME.site)

@@ -22,36 +22,31 @@ _BYTES_PER_THREAD = 128 * 10**6
 
 
 class Database:
-    """A connection and its temporary folder."""
+    """A connection, which is held to its share of the memory limit, and its temporary folder."""
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection, folder: Path) -> None:
-        self.connection = connection
-        self.folder = folder
+    def __init__(self, connection: duckdb.DuckDBPyConnection, folder: Path, memory_limit: str | int | None) -> None:
+        self.connection, self.folder = connection, folder
         self._numbers = itertools.count()
-
-    def new_name(self) -> str:
-        """An unused name for a table, view, type or temporary file."""
-        return f"fourfold_{next(self._numbers)}"
+        # DuckDB starts at four fifths of the memory, and knows about containers.
+        (most,) = self.first("SELECT current_setting('memory_limit')")
+        self.limit = in_bytes(memory_limit or in_bytes(most) * 5 // 8)
+        """In bytes. It is half of the machine's memory unless one is given."""
+        share = max(self.limit // 2, _BYTES_PER_THREAD)
+        workers = min(thread_count(), share // _BYTES_PER_THREAD)
+        connection.execute(f"SET memory_limit = '{share}B'; SET threads = {workers}")
+        # DuckDB's threads wait whenever this much has been read but not yet taken.
+        connection.execute(f"SET streaming_buffer_size = '{min(share // 32, 32 * 10**6)}B'")
 
     def new_file(self) -> Path:
-        return self.folder / self.new_name()
+        return self.folder / f"fourfold_{next(self._numbers)}"
 
     def first(self, query: str) -> tuple[Any, ...]:
         """The first row of a result; empty if there is none."""
         return next(iter(self.connection.execute(query).fetchall()), ())
 
-    def allot(self, memory_limit: str | int | None) -> int:
-        """Hold DuckDB to its share of the limit. That is half of the machine's memory unless one is given."""
-        # DuckDB starts at four fifths of the memory, and knows about containers.
-        limit = in_bytes(memory_limit or in_bytes(self.first("SELECT current_setting('memory_limit')")[0]) * 5 // 8)
-        share = max(limit // 2, _BYTES_PER_THREAD)
-        workers = min(thread_count(), share // _BYTES_PER_THREAD)
-        self.connection.execute(f"SET memory_limit = '{share}B'; SET threads = {workers}")
-        return limit
-
 
 @contextmanager
-def connect() -> Iterator[Database]:
+def connect(memory_limit: str | int | None = None) -> Iterator[Database]:
     """A database in memory. Running out of memory or disk inside the context becomes an `InputError`."""
     config: dict[str, Any] = {
         "autoinstall_known_extensions": False,
@@ -68,7 +63,7 @@ def connect() -> Iterator[Database]:
             connection.execute("SET Calendar = 'gregorian'")
             connection.execute("SET enable_progress_bar = false; SET arrow_large_buffer_size = true")
             try:
-                yield Database(connection, Path(folder))
+                yield Database(connection, Path(folder), memory_limit)
             except (InputError, KeyboardInterrupt) as error:
                 # The traceback keeps a reader that stopped halfway alive, and Windows cannot remove its open file.
                 traceback.clear_frames(error.__traceback__)

@@ -72,7 +72,7 @@ def copy_rows(
     cells = [in_text(f"k{at}", reference.steps) for at, reference in enumerate(references, 1)]
     return Body(
         dict.fromkeys(references, Stored(declared=Notation(semicolons=semicolons))),
-        partial(query_batches, database, cells, source),
+        partial(query_batches, database, path, cells, source),
         lambda row: place(database.first(f"SELECT k0::BIGINT FROM {source} LIMIT 1 OFFSET {row}")[0]),
     )
 
@@ -158,7 +158,7 @@ class _Rows:
         source = f"{_read_csv(path, self.width, options)} WHERE {is_row}"
         asked = [in_text(cells[reference.position], reference.steps) for reference in self.references]
         columns = dict.fromkeys(self.references, Stored(declared=Notation(semicolons=self.delimiter == ";")))
-        return Body(columns, partial(query_batches, self.database, asked, source), self._locate, self.copied)
+        return Body(columns, partial(query_batches, self.database, path, asked, source), self._locate, self.copied)
 
     def copied(self) -> Body:
         """The rows as Python reads them, in the first way of quoting that fits the whole file."""

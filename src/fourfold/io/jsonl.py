@@ -55,7 +55,7 @@ def _body(database: Database, file: File, keys: Mapping[Reference, str], source:
     def mend() -> Body:
         return _body(database, file, keys, _mended(database, file, keys.values()))
 
-    batches = partial(query_batches, database, *_query(source, keys))
+    batches = partial(query_batches, database, source.path, *_query(source, keys))
     return Body(dict.fromkeys(keys, Stored()), batches, partial(_place, file), mend)
 
 

@@ -88,7 +88,7 @@ def _open(
         from fourfold.io.spark.reading import open_session
 
         session = open_session(stack, tables, access.master)
-    database, ruled = stack.enter_context(connect()), [rule.column for rule in rules]
+    database, ruled = stack.enter_context(connect(access.memory_limit)), [rule.column for rule in rules]
     wanted = [*columns, *parts, *ruled, *access.id, *access.fold, access.model_column]
     names = [str(column) for column in wanted if isinstance(column, str | int)]
     named = [(t.name, t.data if _is_file(t.data) else None, [t.own_name(it) or it for it in names]) for t in tables]

@@ -11,7 +11,7 @@ from typing import Any
 from fourfold.core.errors import refusal
 from fourfold.core.progress import announce
 from fourfold.data.roles import Field
-from fourfold.engines.database import Database, blames_input, in_bytes
+from fourfold.engines.database import Database, blames_input
 from fourfold.io.access import Access
 from fourfold.io.delimited import open_delimited
 from fourfold.io.jsonl import open_json
@@ -25,6 +25,7 @@ _STATISTICAL = ("SPSS", "Stata", "SAS", "SAS XPORT")
 _TAKEN_BY = {"encoding": (*MAX_ROW_BYTES, *_STATISTICAL), "sheet": ("Excel",), "header": ("CSV", "Excel")}
 """The formats to which each option applies."""
 _LEAST_ALLOWANCE = 32 * 10**6
+"""Bytes of memory for what can only be loaded whole."""
 
 
 @dataclass
@@ -73,6 +74,7 @@ class Files:
     def _open(self, path: str) -> OpenFile:
         """The other formats' libraries take time to import, so each is imported when a file needs it."""
         database, options, file = self.database, self.options, self._unpack(path)
+        allowance = max(database.limit, _LEAST_ALLOWANCE)
         if file.format == "CSV":
             return open_delimited(database, file, self.hints, options.header)
         if file.format in MAX_ROW_BYTES:
@@ -80,7 +82,7 @@ class Files:
         if file.format == "Excel":
             from fourfold.io.workbook import open_workbook
 
-            return open_workbook(database, file, self.hints, options.sheet, options.header, self._allowance())
+            return open_workbook(database, file, self.hints, options.sheet, options.header, allowance)
         if file.format == "npy":
             stems = {re.sub(r"\W|^(?=\d)", "_", Path(it).stem): readable(it) for it in self.paths}
             arrays = ", ".join(f"{stem}=numpy.load({it!r})" for stem, it in stems.items())
@@ -90,7 +92,7 @@ class Files:
         if file.format in _STATISTICAL:
             return typed.open_statistical(database, file, options.encoding)
         if file.format == "NumPy":
-            return typed.open_numpy(database, file, self._allowance())
+            return typed.open_numpy(database, file, allowance)
         return (typed.open_arrow if file.format == "Arrow" else typed.open_parquet)(database, file)
 
     def _unpack(self, path: str) -> File:
@@ -110,11 +112,6 @@ class Files:
         if is_other and len(self.paths) > 1 and is_text and is_utf8(file):
             raise refusal("files.mixed-encodings", given=file.encoding_option(encoding), file=file.name)
         return in_utf8(self.database, file, encoding) if is_text and encoding is not None else file
-
-    def _allowance(self) -> int:
-        """The bytes of memory for what can only be loaded whole. DuckDB's own limit follows the machine's memory."""
-        limit = self.options.memory_limit or self.database.first("SELECT current_setting('memory_limit')")[0]
-        return max(in_bytes(limit), _LEAST_ALLOWANCE)
 
 
 def open_files(

@@ -40,7 +40,7 @@ class Preview(NamedTuple):
 
 def preview(tables: Sequence[tuple[str, Any]], options: Access) -> list[tuple[list[Preview], int]]:
     """For each table, given its name and its paths: the columns of its first file, and how many rows were seen."""
-    with connect() as database:
+    with connect(options.memory_limit) as database:
         opened = open_files(database, [(name, paths, ()) for name, paths in tables], options)
         return [_columns(files) for files in opened if files]
 

@@ -64,7 +64,7 @@ def open_tables(
     roles = [field.role for field in request.fields]
     columns = len(roles) + 2 * sum(role in KINDS for role in roles) * ("cluster" in roles)
     raws = [it.files.read(it.fields, it.columns) if it.files else None for it in tables]
-    limit = database.allot(access.memory_limit)
+    limit = database.limit
     room = -1 if access.engine != "auto" else _ROOM_TO_SELECT if rules or access.id else limit
     disk = Disk(database.new_file, limit, columns, room)
     engine: Engine = disk

@@ -30,8 +30,8 @@ T = TypeVar("T")
 TEXT = pa.large_string()
 HEAD_ROWS = 200
 """So many rows are looked at before a file is read. A header must be among them."""
-ROWS_AT_ONCE = 4096
-"""The rows of a batch, which must fit in memory however long their text is."""
+ROWS_AT_ONCE, ROWS_OF_LONG_TEXT = 1 << 16, 1 << 12
+"""The rows of a batch, which are fewer if its text might fill the memory."""
 
 
 class Stored(NamedTuple):
@@ -79,9 +79,11 @@ def scan(function: str, path: Path, options: str) -> str:
     return f"{function}({literal(glob.escape(readable(str(path))))}, {options}, hive_partitioning = false)"
 
 
-def query_batches(database: Database, cells: Iterable[str], source: str) -> Iterator[Sequence[pa.Array]]:
+def query_batches(database: Database, path: Path, cells: Iterable[str], source: str) -> Iterator[Sequence[pa.Array]]:
+    """Some cells of each row of a source that reads this file."""
+    rows = ROWS_AT_ONCE if path.stat().st_size < database.limit // 8 else ROWS_OF_LONG_TEXT
     query = database.connection.sql(f"SELECT {', '.join([*cells, 'false'])} FROM {source}")
-    return (batch.columns for batch in query.to_arrow_reader(ROWS_AT_ONCE))
+    return (batch.columns for batch in query.to_arrow_reader(rows))
 
 
 @dataclass

@@ -20,13 +20,12 @@ from fourfold.data.roles import Notation
 from fourfold.engines.database import Database
 from fourfold.io.names import Reference
 from fourfold.io.nested import TEXT_TYPES, follow, in_text, literal, storage
-from fourfold.io.raw import HEAD_ROWS, ROWS_AT_ONCE, TEXT, Body, OpenFile, Stored
+from fourfold.io.raw import HEAD_ROWS, ROWS_AT_ONCE, ROWS_OF_LONG_TEXT, TEXT, Body, OpenFile, Stored
 from fourfold.io.unpack import File, refusing_damage, wrong_encoding
 from fourfold.wording import Message
 
 _Batches = Iterator[Sequence[pa.Array]]
 
-_NUMBERS_AT_ONCE = 1 << 16
 _READSTAT_CELLS = 2_000_000
 """pyreadstat makes a Python object of each cell, and passes over all earlier rows to get to a batch."""
 _TYPES_AS_TEXT = ("hugeint", "uhugeint", "bignum", "bit")
@@ -229,7 +228,7 @@ def _open(
             yield arrays[0]
 
         def rows() -> _Batches:
-            return (list(converted(it)) for it in batches(positions, ROWS_AT_ONCE if has_text else _NUMBERS_AT_ONCE))
+            return (list(converted(it)) for it in batches(positions, ROWS_OF_LONG_TEXT if has_text else ROWS_AT_ONCE))
 
         return Body({reference: stored for reference, (_, stored) in described.items()}, rows, place)
 
