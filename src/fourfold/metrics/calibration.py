@@ -83,11 +83,11 @@ def _fit(model: Predictions, spans: Sequence[Floats], free_slopes: list[bool]) -
     every, free = np.array(spans), np.array(free_slopes)[:, None]
     low, high, certain = np.minimum.reduce(every[:, 0]), np.maximum.reduce(every[:, 1]), every[:, 2].any(axis=(0, 1))
     lowest, highest = np.minimum(*low), np.maximum(*high)
-    centre = np.where(lowest <= highest, np.maximum((lowest + highest) / 2, -400), 0)
+    centre = np.where(lowest <= highest, (lowest + highest) / 2, 0)
     overlap = np.where(free[:, None], low < high[::-1], low <= high)
     wanted = (model.certain_and_wrong == 0) & overlap[:, 0] & overlap[:, 1]
     start, extents = np.ones((2, 2, *wanted.shape))
-    start[0], extents[1] = centre, np.maximum(np.maximum(centre - lowest, highest - centre), 0)
+    start[0], extents[1] = centre, np.maximum(highest - centre, 0)
     of_model = partial(_regressors, free_slopes, centre)
     if model.sweep and every[:, 3].sum() > _WORTH_A_HEAD_START:
         rough = fit_logistic(_grouped(model.sweep), partial(of_model, 0), start, extents, wanted)
@@ -124,7 +124,8 @@ def _regressors(free_slopes: list[bool], centre: Floats, model: int, rows: Rows)
     def of(free_slope: bool) -> Regressors:
         if free_slope:
             return Regressors((logits - spread(centre))[None], None if inside is None else np.where(inside, 1, np.inf))
-        own = odds * spread(np.exp(-centre))
+        own = odds * (root := spread(np.exp(-centre / 2)))  # The whole factor could overflow.
+        own *= root
         np.reciprocal(negatives := rows.split(own)[1], out=negatives)
         return Regressors(np.empty((0, len(rows))), own if inside is None else np.where(inside, own, np.inf))
 

@@ -279,9 +279,9 @@ class MeanOverPositives(RankingMetric):
         tp, fp = partition.through(POSITIVE, at=POSITIVE), partition.through(NEGATIVE, at=POSITIVE)
         (flagged, _), prefix = self.slopes(tp, fp, partition), prefixes[partition.number]
         above, classes = [partition.terms_above(flagged[at], at, prefix) for at in (0, 1)], partition.rows.by_class
-        above[POSITIVE] -= self.terms(tp, fp, partition.totals_at(POSITIVE)) - partition.spread(POSITIVE, value)
         found: Floats = classes.groups.spread(np.concatenate(sums))
         found -= np.concatenate(above)
+        found[: len(tp)] += self.terms(tp, fp, partition.totals_at(POSITIVE)) - partition.spread(POSITIVE, value)
         found /= classes.spread(partition.totals[POSITIVE])
         return found
 
