@@ -33,7 +33,7 @@ FIGURES = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument(
-        "--cells", nargs="+", default=["tuning", "fresh", "unseen"], help=f"patterns, or the sets {', '.join(SETS)}"
+        "--cells", nargs="+", default=["tuning", "fresh"], help=f"patterns, or the sets {', '.join(SETS)}"
     )
     parser.add_argument("--metrics", nargs="+", default=["*"], help="patterns; '*@*' gives the operating points")
     parser.add_argument("--claims", nargs="+", default=["*"], help=f"patterns for {', '.join(CLAIMS)} and gap")

@@ -163,7 +163,10 @@ def test_tiny_awkward_samples_give_values_in_range_and_an_interval_with_width_or
         for name, estimate in model["metrics"].items():
             within_range(name, estimate)
     for row in result["comparisons"]:
-        assert row["reason"] if row["low"] is None else row["low"] <= row["value"] <= row["high"] != row["low"]
+        if row["status"] == "infinite":
+            assert row["reason"] and None in (row["low"], row["high"])
+        else:
+            assert row["reason"] if row["low"] is None else row["low"] <= row["value"] <= row["high"] != row["low"]
 
 
 @pytest.mark.parametrize("name", [name for name, metric in METRICS.items() if metric.proportion])

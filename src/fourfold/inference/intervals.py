@@ -126,12 +126,13 @@ def _has_one_unit(statistic: Statistic, method: Method) -> Any:
 
 def _by_resampling(statistic: Statistic, method: Method) -> Bounds:
     """For a gate, and for a value that is too high in every resample too, percentiles only widen the usual bounds."""
+    without_resamples = statistic.enlarged(1)
     if statistic.terms and paired.agree(statistic):
-        return _of_difference(statistic, method)
+        return _bounds(without_resamples, method)
     found = percentiles.bounds(statistic, method.level)
     if not (method.conservative or any(map(missed.optimism, statistic.terms or [statistic]))):
         return missed.widened(statistic, found, method)
-    usual = _bounds(statistic.enlarged(1), method)  # That leaves the resamples out.
+    usual = _bounds(without_resamples, method)
     wider = found.low < usual.low or found.high > usual.high
     low, high = np.fmin(usual.low, found.low), np.fmax(usual.high, found.high)
     return usual._replace(low=low, high=high, method=found.method) if wider else usual

@@ -155,7 +155,7 @@ def unseen_variance(difference: Statistic) -> Any:
     """That of one more row of each kind on which two rankings or losses disagree, and of half the rankings' bias."""
     assert difference.terms is not None
     if difference.metric.reads == "rows":
-        return 0 if difference.design.clustered else np.nansum(_moves_of_a_loss(difference) ** 2, axis=0)
+        return np.nansum(_moves_of_a_loss(difference) ** 2, axis=0)
     variance = (sum(map(optimism, difference.terms)) / 2) ** 2
     for term in difference.terms:
         table = term.table or term.classes
@@ -166,7 +166,8 @@ def unseen_variance(difference: Statistic) -> Any:
 def _moves_of_a_loss(difference: Statistic) -> Floats:
     """Both models meet a missed heavy row, and their losses differ on it, either way, as on the others of its class."""
     squares = np.array([difference.influences.of_positives, difference.influences.of_negatives])
-    moves = _beyond_a_row(difference, unit_weights(difference)) * np.sqrt(squares / difference.classes.row_square)
+    weights = _beyond_a_row(difference, difference.classes.missed_row_weights(difference.weight_ratio))
+    moves = weights * np.sqrt(squares / difference.classes.row_square)
     return np.concatenate([moves, -moves])
 
 
