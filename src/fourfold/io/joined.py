@@ -53,7 +53,8 @@ class InputTable:
 
     def __getstate__(self) -> dict[str, Any]:
         """Spark's workers get a table without what only the driver can use."""
-        return vars(self) | {"data": None, "files": None, "columns": list(map(str, self.columns)), "locate": None}
+        names = [column if isinstance(column, str | int) else None for column in self.columns]
+        return vars(self) | {"data": None, "files": None, "columns": names, "locate": None}
 
     @cached_property
     def header(self) -> list[Any]:

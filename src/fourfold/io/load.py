@@ -155,5 +155,5 @@ def _engine(tables: Sequence[InputTable], access: Access) -> str:
 
 
 def _is_file(data: Any) -> bool:
-    """Whether DuckDB reads this."""
+    """Whether this is opened by the readers of files."""
     return is_paths(data) or type(data).__name__ == "DuckDBPyRelation"

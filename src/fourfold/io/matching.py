@@ -32,6 +32,7 @@ _BYTES_PER_CELL = 16
 """A bucket may take so many bytes for each cell of a partition."""
 
 Tally = dict[Hashable, Found]
+"""What was found in some rows, by its name, which for a table or a rule comes with that one's number."""
 
 
 class Bucket(NamedTuple):

@@ -37,9 +37,8 @@ class Selected:
             for position, at in table.rules.items():
                 refuse_misleading(plan.rules[position], table.fields[at])
             if not store.lengths:
-                raise (
-                    refusal("selection.empty-table", name=table.name) if stores[0].lengths else refusal("input.no-rows")
-                )
+                code = "selection.empty-table" if stores[0].lengths else "input.no-rows"
+                raise refusal(code, name=table.name)
         tables = [store.changed(partial(staged, plan, at, first_rows(store))) for at, store in enumerate(stores)]
         tallies = [it for at, table in enumerate(tables) for it in table.scan(partial(_tally_own, plan, at))]
         every, self._buckets = tables[0], match(engine, plan, tables) if self.tables[0].keys.id else None
@@ -48,7 +47,7 @@ class Selected:
             tallies += self._buckets.scan(lambda _, bucket: bucket.tally)
         del tables
         self.found = found = total([*tallies, *every.scan(partial(_tally_joined, plan))])
-        self._refuse_repeats()
+        self._refuse_faults()
         matches = tuple(self._match(number, drop_missing) for number in range(1, len(self.tables)))
         if not found["kept"].times:
             self._refuse_empty()
@@ -107,8 +106,8 @@ class Selected:
         first, second = map(self.tables[number].place, found.rows)
         return {"id": self._first_id(number, found), "first": first, "second": second}
 
-    def _refuse_repeats(self) -> None:
-        """Rules are looked at in between, because only kept rows of the first table may not repeat."""
+    def _refuse_faults(self) -> None:
+        """The first table's repeats come last, because they count only among the rows that the rules keep."""
         first, long = self.tables[0], self.plan.owner(1)
         if (found := self.found["repeated prediction"]).times:
             raise refusal("selection.repeated-prediction", column=first.id_name, **self._pair(long, found))
@@ -133,10 +132,7 @@ class Selected:
         rows = matched + lone
         hardly_any = with_partner < _HARDLY_ANY * found["read"].times and matched < _HARDLY_ANY * rows
         if hardly_any and (not matched or (without_partner and not drop_missing)):
-            one, other = (
-                self._first_id(0, found["lacks", number]),
-                self._first_id(number, found["lone id", number]),
-            )
+            one, other = self._first_id(0, found["lacks", number]), self._first_id(number, found["lone id", number])
             values = {"name": name, "one": one, "other": other, "column": self.tables[0].id_name, "rows": rows}
             raise refusal("selection.few-match" if matched else "selection.no-match", matched=matched, **values)
         unmatched = spell(label) if label is not None and number == self.plan.owner(0) else None

@@ -57,8 +57,11 @@ class Plan(NamedTuple):
 
     def label_if_lone(self, table: InputTable, at: int) -> Hashable:
         """What a column of a table holds for an id that the table lacks. The truth's may hold `unmatched`."""
-        is_truth = 0 in table.supplies and fold(table.columns[at]) == fold(table.columns[table.supplies[0]])
-        return table.fields[at].notation.code_of(self.unmatched) if is_truth and self.unmatched is not None else None
+        if self.unmatched is None or (truth := table.supplies.get(0)) is None:
+            return None
+        names = table.columns[at], table.columns[truth]
+        is_truth = at == truth or (all(isinstance(it, str | int) for it in names) and len(set(map(fold, names))) == 1)
+        return table.fields[at].notation.code_of(self.unmatched) if is_truth else None
 
     def column(self, batch: pa.RecordBatch, position: int) -> Column:
         """A field of the kept rows as it is stored. Without rules and ids, those are the first table's own batches."""
