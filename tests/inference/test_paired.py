@@ -107,14 +107,19 @@ def test_two_models_without_an_error_agree_but_may_differ_by_what_the_sample_mis
     assert (row["low"], row["high"]) == approx((-z * z / 41, z * z / 41), rel=0.01)
 
 
-def test_a_difference_of_nearly_perfect_aucs_keeps_delongs_test_and_reaches_further_from_zero():
+def test_a_difference_of_nearly_perfect_aucs_keeps_delongs_test_and_interval():
     random, truth = np.random.default_rng(1), np.arange(400) < 60
     old, new = random.normal([[2.6], [4.5]] * truth)
     of_positives, of_negatives = map(np.subtract, placements(truth, new), placements(truth, old))
     sampling = stats.norm(of_positives.mean(), np.sqrt(delong_variance(of_positives, of_negatives)))
     row = compared("roc_auc", truth=truth, score={"old": old, "new": new})
-    assert (row["low"], row["p_value"]) == approx((sampling.ppf(0.025), 2 * sampling.cdf(0)))
-    assert row["low"] > 0 and row["high"] > sampling.ppf(0.975)
+    assert (row["low"], row["high"], row["p_value"]) == approx((*sampling.interval(0.95), 2 * sampling.cdf(0)))
+
+
+def test_two_perfect_aucs_differ_by_at_most_what_missed_rows_of_the_smaller_class_would_cost():
+    row = compared("roc_auc", truth=[0] * 200 + [1] * 50, score={"old": np.arange(250), "new": np.arange(250) ** 2})
+    reach = stats.norm.ppf(0.975) ** 2 * 0.5 / 51
+    assert row["verdict"] == "same" and (row["low"], row["high"]) == approx((-reach, reach))
 
 
 def test_a_lead_that_a_few_unseen_clusters_would_undo_is_not_significant():

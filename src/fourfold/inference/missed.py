@@ -120,6 +120,8 @@ def of_difference(difference: Statistic, bounds: Bounds, method: Method) -> Boun
     terms, value, count = difference.terms, difference.value, _count(method)
     # Where a unit may fall at any rank, each model's own score tells what it would weigh.
     by_rank = difference.metric.reads == "ranking" and terms[0].point is None
+    # DeLong's interval of a difference stays as other programs give it, wherever it has any width.
+    published = difference.metric.pairwise & (bounds.high > bounds.low)
     whole = [unit_weights(term if by_rank else replace(term, weight_ratio=difference.weight_ratio)) for term in terms]
     further = list(map(_beyond_a_row, terms, whole))
     ordinary = [(unit - more) * _doubt(term) for term, unit, more in zip(terms, whole, further, strict=True)]
@@ -142,7 +144,7 @@ def of_difference(difference: Statistic, bounds: Bounds, method: Method) -> Boun
     bounds = _holding(bounds, value - count * falls, value + count * rises)
     if not by_rank:
         return bounds
-    falls, rises = np.where(_is_published(terms[0]) & _is_published(terms[1]), 0, _extremes(alone(ordinary)))
+    falls, rises = np.where(published, 0, _extremes(alone(ordinary)))
     return as_tested(bounds, value - count * falls, value + count * rises)
 
 
