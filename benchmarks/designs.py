@@ -184,7 +184,7 @@ def partly_labelled(rng, setting, models):
     truth, probs, site, place = setting.draw(rng, setting.rows)
     labelled = rng.random(setting.rows) < setting.chance(probs[0], probs[0] >= setting.threshold, place)
     dataset = InMemory(Rows(truth & labelled, tuple(probs), roles={"by": (site,)}, labelled=labelled))
-    sites = Grouping("site", "by", (), {(number,): str(number) for number in range(setting.sites)}, None)
+    sites = Grouping("site", "by", (), {(number,): str(number) for number in range(setting.sites)}, None, {})
     try:
         design = Design(partial_truth=True, covariates=covariates_of(dataset, models, [sites]))
     except ff.InputError:
