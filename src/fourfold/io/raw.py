@@ -30,7 +30,7 @@ T = TypeVar("T")
 TEXT = pa.large_string()
 HEAD_ROWS = 200
 """So many rows are looked at before a file is read. A header must be among them."""
-ROWS_AT_ONCE, ROWS_OF_LONG_TEXT = 1 << 16, 1 << 12
+ROWS_AT_ONCE, ROWS_OF_LONG_TEXT = 1 << 16, 1 << 11
 """The rows of a batch, which are fewer if its text might fill the memory."""
 
 

@@ -26,6 +26,7 @@ from fourfold.wording import Message
 
 _Batches = Iterator[Sequence[pa.Array]]
 
+_BYTES_AT_ONCE = 4 * 10**6
 _READSTAT_CELLS = 2_000_000
 """pyreadstat makes a Python object of each cell, and passes over all earlier rows to get to a batch."""
 _TYPES_AS_TEXT = ("hugeint", "uhugeint", "bignum", "bit")
@@ -40,13 +41,15 @@ def open_parquet(database: Database, file: File) -> OpenFile:
         copy = (metadata.metadata or {}).get(b"ARROW:schema")
         written = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(copy))) if copy else pa.schema([])
     schema = written if (has_zones := written.names == plain.names) else plain
-    chunks = map(metadata.row_group(0).column, range(metadata.num_columns)) if metadata.num_row_groups else ()
+    chunks = list(map(metadata.row_group(0).column, range(metadata.num_columns))) if metadata.num_row_groups else []
+    lengths = {chunk.path_in_schema: chunk.total_uncompressed_size // max(1, chunk.num_values) for chunk in chunks}
     # Only a dictionary page keeps the order of categories.
     unpaged = {chunk.path_in_schema for chunk in chunks if not chunk.has_dictionary_page}
     types = [it.type.value_type if it.name in unpaged and pa.types.is_dictionary(it.type) else it.type for it in schema]
 
     def batches(positions: list[int], rows: int) -> _Batches:
         names = [plain.names[at] for at in positions]
+        rows = min(rows, 1 + _BYTES_AT_ONCE // (1 + sum(lengths.get(name, 0) for name in names)))
         with pq.ParquetFile(
             file.path, buffer_size=1 << 20, pre_buffer=False, coerce_int96_timestamp_unit="us"
         ) as parts:
