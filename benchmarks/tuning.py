@@ -1,4 +1,4 @@
-"""Measure what each trick for speed gains, in CPU time on one thread.
+"""Measure what the main tricks for speed gain, in CPU time on one thread.
 
     python benchmarks/tuning.py
 
@@ -20,13 +20,11 @@ ONE_THREAD = {"FOURFOLD_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 TRICKS = [
     ("The array freed at import, which makes glibc reuse memory", "malloc", "evaluate", 100_000),
     ("Starting the calibration fits from a fit to the sweep", "head start", "evaluate", 1_000_000),
-    ("Long sums of products through BLAS", "blas", "evaluate", 1_000_000),
     ("Clean arrays skip the input rules", "rules", "log_loss", 1000),
     ("Counting pairs on 32-bit keys", "pairs", "roc_auc", 10_000),
 ]
 TURNED_OFF = {
     "head start": ("fourfold.metrics.calibration._WORTH_A_HEAD_START", math.inf),
-    "blas": ("fourfold.core.groups._LONGEST_FOR_BLAS", math.inf),
     "rules": ("fourfold.analyses.single._clean_rows", lambda *_: None),
     "pairs": ("fourfold.analyses.single.BLOCK_ROWS", 0),
 }
@@ -42,7 +40,7 @@ def in_child(without, function, rows):
         truth[start : start + 1000] = random.random(1000) < prob[start : start + 1000]
     if without in TURNED_OFF:
         mock.patch(*TURNED_OFF[without]).start()
-    work = partial(getattr(fourfold, function), truth, prob)
+    work = partial(fourfold.metric, function, truth, prob)
     if function == "evaluate":
         work = partial(fourfold.evaluate, truth=truth, prob=prob)
     print(min(timeit.repeat(work, timer=time.process_time, number=1, repeat=10 + 2_000_000 // rows)))

@@ -20,6 +20,9 @@ Ends = tuple[Any, Any]
 
 def critical_value(level: float, df: Any = math.inf) -> Any:
     """How many standard errors a two-sided interval reaches: Student's t, or with an infinite `df` the normal."""
+    if isinstance(df, np.ndarray) and df.ndim == 1:  # The quantile is slow, and many groups have the same size.
+        distinct, places = np.unique(df, return_inverse=True)
+        return -special.stdtrit(distinct, (1 - level) / 2)[places]
     return -(_quantile if isinstance(df, float) else special.stdtrit)(df, (1 - level) / 2)
 
 

@@ -1,9 +1,6 @@
 """Metrics of probabilities. Most are a function of the weighted means of one or two terms that each row has."""
 
-import functools
-import itertools
 import math
-import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
@@ -12,15 +9,15 @@ from typing import Any, Self
 import numpy as np
 
 from fourfold.core.arrays import Array, Floats, summed
-from fourfold.data.rows import Rows
+from fourfold.data.rows import ClassRows, Rows
 from fourfold.metrics.metric import Family, Lookalike, Measurement, Metric, one_class_reason, places_of, reasons
 from fourfold.metrics.predictions import Predictions
 from fourfold.metrics.threshold import Ratio
 from fourfold.wording import Message
 
-ByClass = tuple[Array, Array]
+ByClass = tuple[Any, Any]
 Term = Callable[[ByClass], ByClass]
-"""From the probabilities of the positive rows and of the negative rows to a number for each row."""
+"""From the probabilities of the positive rows and of the negative rows to a number for each row, or each class."""
 
 _NEAREST_TO_CERTAIN = 1e-6
 """An imagined row of the other class gets a probability at least this far from 0 and 1, so its loss is finite."""
@@ -46,7 +43,7 @@ def squared_errors(probability: ByClass) -> ByClass:
 
 def outcomes(probability: ByClass) -> ByClass:
     """The truth itself, as 1 or 0. Its mean is the prevalence."""
-    return np.ones(probability[0].shape), np.zeros(probability[1].shape)
+    return 1.0, 0.0
 
 
 def probabilities(probability: ByClass) -> ByClass:
@@ -147,12 +144,16 @@ class OfLikelihood(ProbabilityMetric):
 @np.errstate(invalid="ignore")  # A resample gives no weight to some rows whose loss is infinite.
 def term_sums(terms: Sequence[Term], flipped: bool, rows: Rows, model: int) -> Floats:
     """By class: the total weight, the weighted sum of each term, and if asked, each sum were the class the other."""
-    classes = rows.by_class
-    sums = [classes.total(), *(classes.sum(_terms_of(rows, model, term)) for term in terms)]
+    sides, found = (rows.positives, rows.negatives), [_terms_of(rows, model, term) for term in terms]
+    sums = [[side.total() for side in sides], *(list(map(_weighted_sum, sides, each)) for each in found)]
     if flipped:
-        near = np.asarray(rows.scores(model), float).clip(_NEAREST_TO_CERTAIN, 1 - _NEAREST_TO_CERTAIN)
-        sums += [classes.sum(np.concatenate(term(rows.split(near)[::-1])[::-1])) for term in terms]
-    return np.array(sums).reshape(len(sums), *sums[0].shape[:-1], 2, -1).swapaxes(1, -2)
+        near = rows.split(np.asarray(rows.scores(model), float).clip(_NEAREST_TO_CERTAIN, 1 - _NEAREST_TO_CERTAIN))
+        sums += [list(map(_weighted_sum, sides, term(near[::-1])[::-1])) for term in terms]
+    return np.array(sums)
+
+
+def _weighted_sum(side: ClassRows, values: Array | float) -> Floats:
+    return side.total() * values if isinstance(values, float) else side.sum(values)
 
 
 def measure_means(metrics: Sequence[OfMeans], terms: list[Term], sums: Floats, model: Predictions) -> list[Measurement]:
@@ -188,9 +189,9 @@ def measure_means(metrics: Sequence[OfMeans], terms: list[Term], sums: Floats, m
     return measured
 
 
-def _terms_of(rows: Rows, model: int, term: Term) -> Floats:
+def _terms_of(rows: Rows, model: int, term: Term) -> ByClass:
     """A term of a model's probabilities, which it gets as 64-bit floats. Several metrics may share it."""
-    return rows.known((term, model), lambda: np.concatenate(term(rows.split(np.asarray(rows.scores(model), float)))))
+    return rows.known((term, model), lambda: term(rows.split(np.asarray(rows.scores(model), float))))
 
 
 def certain_and_wrong(rows: Rows, model: int) -> Floats:
@@ -219,9 +220,14 @@ def _amended(value: float, means: list[float], totals: Floats, certain: float) -
 def _influence(model: int, parts: list[tuple[Term, Floats, Floats]], rows: Rows) -> Floats:
     """`parts` holds each term with its mean, and the derivative of the metric by its sum."""
 
-    def through(term: Term, mean: Floats, slope: Floats) -> Floats:
-        found: Floats = _terms_of(rows, model, term) - rows.by_class.spread(mean)
-        found *= rows.by_class.spread(slope)
-        return found
+    def through(place: int, term: Term, mean: Floats, slope: Floats) -> Floats:
+        values, spread = _terms_of(rows, model, term)[place], (rows.positives, rows.negatives)[place].groups.spread
+        if isinstance(values, float):
+            return spread((values - mean) * slope)
+        found: Floats = values - spread(mean)
+        return np.multiply(found, spread(slope), out=found)
 
-    return functools.reduce(operator.iadd, itertools.starmap(through, parts))
+    found = np.empty(len(rows))
+    for place, own in enumerate(rows.split(found)):
+        own[:] = summed(through(place, *part) for part in parts)
+    return found
