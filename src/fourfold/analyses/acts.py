@@ -47,12 +47,12 @@ def on_requirements(_: str, call: Call) -> bool:
 
 
 def on_memory(_: str, call: Call) -> bool:
-    """Whether DuckDB runs, or a search for slices sizes its sample. Frames need DuckDB only for a join or a rule."""
+    """Whether the disk may be used, or a search for slices sizes its sample. Frames use it for a join or a rule."""
     from fourfold.io.paths import is_paths
 
     selects = call.options["id"] is not None or call.options["where"] is not None
-    in_duckdb = is_paths(call.data) or hasattr(call.data, "sql_query") or call.options["engine"] == "duckdb"
-    return selects or in_duckdb or call.function == "find_slices"
+    on_disk = is_paths(call.data) or hasattr(call.data, "sql_query") or call.options["engine"] == "duckdb"
+    return selects or on_disk or call.function == "find_slices"
 
 
 def _metrics(call: Call) -> list["Metric"]:

@@ -64,9 +64,9 @@ def blocks(length: int, size: int = 0) -> list[slice]:
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
 
 
-def in_parallel(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+def in_parallel(work: Callable[[T], R], items: Sequence[T], most_threads: int = 0) -> list[R]:
     """`work` done on every item, with the results in the items' order."""
-    threads = min(thread_count(), len(items)) if len(items) > 1 else 1
+    threads = min(thread_count(), len(items), most_threads or len(items)) if len(items) > 1 else 1
     if threads == 1:
         return list(map(work, items))
     # A pool's start-up and futures cost more than a block's work, and would leave the calling thread idle.

@@ -1,1 +1,1 @@
-"""From a user's files, frames and arrays to checked rows, on any of three engines."""
+"""What cells mean, the input rules, and checked rows."""

@@ -73,7 +73,9 @@ def _from_decimals(field: Field, array: pa.Array) -> Column:
 def as_text(labels: Sequence[Hashable]) -> pa.Array:
     """The labels as they are spelt. Times are written as DuckDB writes them, such as 2025-03-01 08:00:00+09."""
     if not isinstance(labels, ArrowLabels):
-        return pa.array([None if is_missing(label) else spell(label) for label in labels], pa.large_string())
+        # A file's name may hold characters that UTF-8 cannot.
+        spelt = [None if is_missing(label) else spell(label).encode(errors="backslashreplace") for label in labels]
+        return pa.array(spelt, pa.large_string())
     text = labels.array.cast(pa.large_string())
     if pa.types.is_timestamp(labels.array.type):
         text = pc.replace_substring_regex(pc.replace_substring(text, "Z", "+0000"), r"(\.\d*[1-9])0*|\.0+", r"\1")

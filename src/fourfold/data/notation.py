@@ -244,8 +244,9 @@ def _survey_stored(field: Field, column: Numbers) -> set[str]:
     """Stored numbers such as 20250301 may be dates."""
     missing = missing_rows(column, field.missing)
     values = column.values if missing is None else column.values[~missing]
-    if not len(values):
-        return set()
-    if values.itemsize >= 4 and ((values > 10**7) & (values < 3 * 10**7) & (values == np.floor(values))).all():
-        return survey(field, Labels(np.arange(0), list(map(spell, np.unique(values).tolist()))))
-    return {"number"}
+    if values.itemsize < 4:
+        return {"number"}
+    days = values[(values > 10**7) & (values < 3 * 10**7)]
+    days = days[(days == np.floor(days)) & (days % 10_000 <= 1231) & (days % 100 <= 31)]
+    traits = survey(field, Labels(np.arange(0), list(map(spell, np.unique(days).tolist())))) if len(days) else set()
+    return traits | {"number"} if len(days) < len(values) else traits

@@ -1,7 +1,7 @@
 """Checked rows: what every metric is computed from, whichever engine holds them."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
@@ -176,18 +176,6 @@ class Rows:
 
 def joined(blocks: Sequence[Rows]) -> Rows:
     return blocks[0].with_columns(map(np.concatenate, zip(*map(Rows.columns, blocks), strict=True)))
-
-
-def filled(length: int, blocks: Iterable[Rows]) -> Iterator[Rows]:
-    """The same rows, with neighbouring blocks joined up to this length."""
-    waiting: list[Rows] = []
-    for rows in filter(len, blocks):
-        if waiting and sum(map(len, waiting)) + len(rows) > length:
-            yield joined(waiting)
-            waiting = []
-        waiting.append(rows)
-    if waiting:
-        yield joined(waiting)
 
 
 def flagged(prediction: Array, threshold: float | None) -> Mask:

@@ -1,1 +1,1 @@
-"""The engines, which join, filter, hold and sort rows: in memory, on disk or on Spark. They know no formula."""
+"""Where blocks of rows are kept, shuffled and sorted: in memory, on disk or on Spark."""

@@ -17,20 +17,24 @@ BYTES_PER_CELL = 40
 """The most that the in-memory engine needs for each row of each column, with the copies made to read and sort it."""
 _BYTES_PER_CELL_IN_A_PASS = 100
 _FEWEST_BLOCK_ROWS = 1 << 13
+_MOST_BLOCK_BYTES = 16 * 10**6
 COPIES = 8
 """Typing and joining make several copies of what was read."""
 
 
 class Disk:
-    """An `Engine` within a limit of so many bytes. Blocks stay in memory until more than `room` have been read."""
+    """An `Engine` within a limit of so many bytes."""
 
     def __init__(self, new_file: Callable[[], Path], limit: int, columns: int, room: int) -> None:
         self.new_file, self.limit, self.columns = new_file, limit, columns
         self.room = min(room, limit // COPIES)
-        # Each thread works on one block at a time, and all together take a quarter of the limit.
-        rows = limit // (4 * thread_count() * columns * _BYTES_PER_CELL_IN_A_PASS)
-        self.block_rows = min(max(rows, _FEWEST_BLOCK_ROWS), threads.BLOCK_ROWS)
-        self.block_bytes = max(limit // (4 * thread_count() * COPIES), 10**6)
+        """The bytes that may still stay in memory. The reader lowers it, and below zero new blocks go to files."""
+        # The blocks in work take a quarter of the limit. They are sized for two threads, whatever the machine has, so
+        # that results do not depend on it. More threads work where the limit has room for their blocks.
+        rows = limit // (4 * columns * _BYTES_PER_CELL_IN_A_PASS)
+        self.block_rows = min(max(rows // 2, _FEWEST_BLOCK_ROWS), threads.BLOCK_ROWS)
+        self.block_bytes = min(max(limit // (4 * 2 * COPIES), 10**6), _MOST_BLOCK_BYTES)
+        self.threads = max(2, min(rows // self.block_rows, limit // (4 * COPIES * self.block_bytes)))
         self.partition_rows = max(limit // (4 * columns * BYTES_PER_CELL), 2 * threads.BLOCK_ROWS)
 
     def partitions(self, rows: int) -> int:
@@ -92,7 +96,8 @@ class OnDisk(Generic[B]):
             yield from (work(number, self.piles.pop(0).read()) for number in self.lengths)
         # A result may list thousands of labels, so only a few results exist at a time.
         for part in blocks(len(self.piles), 4 * thread_count()):
-            yield from in_parallel(lambda at: work(at, self.piles[at].read()[0]), range(part.start, part.stop))
+            numbers = range(part.start, part.stop)
+            yield from in_parallel(lambda at: work(at, self.piles[at].read()[0]), numbers, self.disk.threads)
 
     def changed(self, change: Callable[[int, B], Iterable[T]]) -> "OnDisk[T]":
         made = self.scan(lambda number, block: [Pile(self.disk, each) for each in change(number, block)])

@@ -28,7 +28,7 @@ _SAMPLES_PER_PARTITION = 100
 
 @dataclass
 class Partitioned:
-    """A `Dataset` of `length` rows in a store. The functions that it hands to the store must not refer to it."""
+    """A `Dataset` of `length` rows in a store. The functions for the store avoid `self`, which Spark cannot pickle."""
 
     engine: Engine
     store: Store[Rows]
@@ -77,11 +77,11 @@ class Partitioned:
         return self._sorted(_with_cluster_first, 0, lambda rows: replace(rows, predictions=rows.predictions[1:]))
 
     def _sorted(
-        self, keep: Callable[[Rows], Rows], model: int, finish: Callable[[Rows], Rows] = replace
+        self, keep: Callable[[Rows], Rows], model: int, finish: Callable[[Rows], Rows] = lambda rows: rows
     ) -> "Partitioned":
         """A sample sort of what `keep` makes of the blocks, by one of its predictions from high to low.
 
-        The partitions are of about equal length, however many scores tie.
+        The partitions are of about equal length, however many scores tie. `finish` changes each sorted partition.
         """
         count, block_rows = self.engine.partitions(self.length), self.engine.block_rows
         rate = _SAMPLES_PER_PARTITION * count / self.length
@@ -170,5 +170,5 @@ def _in_groups(column: ColumnKey, numbers: Index, rows: Rows) -> Rows:
 
 
 def _with_cluster_first(rows: Rows) -> Rows:
-    """The cluster as a score to sort by. Of a digest that is 64 bits, which even a billion clusters hardly share."""
+    """Put the first 64 bits of the cluster's key before the scores, so that sorting brings each cluster together."""
     return replace(rows, predictions=(np.ascontiguousarray(words_of(clusters_of(rows))[0]), *rows.predictions))

@@ -46,10 +46,11 @@ def id_text(fields: Sequence[Field], columns: Sequence[Column]) -> pa.Array:
 def folded_ids(text: pa.Array) -> pa.Array:
     """Ids without their letter case, their full-width forms and the zeros that pad a number."""
     text = pc.ascii_lower(text) if characters(text).isascii() else pc.utf8_lower(pc.utf8_normalize(text, "NFKC"))
-    # The end of one part is the start of the next, which a second pass reaches.
-    for _ in range(2 if SEPARATOR.encode() in characters(text) else int(_may_be_padded(text))):
-        text = pc.replace_substring_regex(text, _PADDED_NUMBER, r"\1\2\3\4")
-    return text
+    if SEPARATOR.encode() not in characters(text) and not _may_be_padded(text):
+        return text
+    # A match uses up the separators on both sides of its part, so each part gets its own.
+    text = pc.replace_substring(text, SEPARATOR, 2 * SEPARATOR)
+    return pc.replace_substring_regex(text, _PADDED_NUMBER, r"\1\2\3\4")
 
 
 def _may_be_padded(text: pa.Array) -> bool:

@@ -4,6 +4,7 @@ import importlib.util
 import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 
 from fourfold.core.errors import refusal
@@ -52,7 +53,8 @@ def open_source(
 
 def model_names(data: Any, access: Access, missing: tuple[Hashable, ...], drop_missing: bool) -> list[str]:
     """The values of a long table's column of models, in the rows that meet that table's rules."""
-    if any(STDIN in listed(it.data) for it in name_tables(data, access.join) if is_paths(it.data)):
+    paths = (path for it in name_tables(data, access.join) if is_paths(it.data) for path in listed(it.data))
+    if any(path == STDIN or Path(path).is_fifo() for path in paths):
         raise refusal("selection.long-from-input")
     request = Request((Field(str(access.model_column), "model", missing),), drop_missing=drop_missing)
     with ExitStack() as stack:

@@ -93,14 +93,16 @@ def with_partners(engine: Engine, first: Batches, buckets: Store[Bucket]) -> Bat
 
 def _matched(plan: Plan, batches: list[pa.RecordBatch]) -> Bucket:
     tally, lone = Tally(), {}
-    folded = next((number for number, table in enumerate(plan.tables) if table.keys.fold), None)
+    with_folds = next((number for number, table in enumerate(plan.tables) if table.keys.fold), None)
     ids = _numbered([to_numpy(batch["_id"]) for batch in batches])
     names = ("_case" if table.keys.fold else "_id" for table in plan.tables)
-    cases = ids if folded is None else _numbered([to_numpy(it[name]) for it, name in zip(batches, names, strict=True)])
+    cases = (
+        ids if with_folds is None else _numbered([to_numpy(it[name]) for it, name in zip(batches, names, strict=True)])
+    )
     if plan.has_similar_ids:
         places = [to_numpy(batch[f"r{at}"]) + at * MOST_ROWS for at, batch in enumerate(batches)]
-        folds = [to_numpy(batch["_folded"]) for batch in batches]
-        tally["similar"] = similar(*map(np.concatenate, (ids, folds, places)))
+        folded = [to_numpy(batch["_folded"]) for batch in batches]
+        tally["similar"] = similar(*map(np.concatenate, (ids, folded, places)))
     for number, table in enumerate(plan.tables):
         if table.keys.model is not None:
             batches[number], rows = _widened(plan, number, batches[number], cases[number], tally)
@@ -110,8 +112,8 @@ def _matched(plan: Plan, batches: list[pa.RecordBatch]) -> Bucket:
     # and later ones are matched on its folds.
     paired = [np.arange(len(batches[0]))]
     for number, batch in enumerate(batches[1:], 1):
-        if folded is not None and number > folded and plan.tables[number].keys.fold:
-            left, right = pairs(np.append(cases[folded], 0)[paired[folded]], cases[number])
+        if with_folds is not None and number > with_folds and plan.tables[number].keys.fold:
+            left, right = pairs(np.append(cases[with_folds], 0)[paired[with_folds]], cases[number])
         else:
             left, right = pairs(ids[0][paired[0]], ids[number])
         paired = [*(rows[left] for rows in paired), right]
@@ -164,7 +166,7 @@ def _widened(plan: Plan, number: int, long: pa.RecordBatch, cases: Index, tally:
     is_kept = (outcome == YES) & (models >= 0)
     predictions = first_equal(cases[is_kept] * len(plan.models) + models[is_kept])
     tally["repeated prediction"] = repeats(predictions, rows[is_kept])
-    # A row that leaves a rule undecided speaks for its case, so that it is refused. Otherwise a kept row does.
+    # One row speaks for each case: one that leaves a rule undecided, so that it is refused, or else a kept one.
     order = np.argsort(np.select([outcome == UNCLEAR, is_kept, outcome == YES], [0, 1, 2], 3), kind="stable")
     speakers = np.empty_like(order)
     speakers[order] = order[first_equal(cases[order])]

@@ -65,6 +65,7 @@ def open_tables(
     columns = len(roles) + 2 * sum(role in KINDS for role in roles) * ("cluster" in roles)
     raws = [it.files.read(it.fields, it.columns) if it.files else None for it in tables]
     limit = database.limit
+    # An engine that the user named keeps nothing in memory.
     room = -1 if access.engine != "auto" else _ROOM_TO_SELECT if rules or access.id else limit
     disk = Disk(database.new_file, limit, columns, room)
     engine: Engine = disk
@@ -152,6 +153,7 @@ def _read_files(disk: Disk, raw: RawTable, table: InputTable, rules: Sequence[Ru
     numeric = [at for at, it in enumerate(table.fields) if it.is_numeric or (it.role == "rule" and at not in others)]
 
     def counted(batches: Iterable[pa.RecordBatch], room: int = disk.room) -> Iterator[pa.RecordBatch]:
+        """The default holds the room at the start, so that a second attempt at reading counts afresh."""
         for batch in rebatched(batches, disk.block_rows, disk.block_bytes):
             disk.room = room = room - batch.nbytes
             yield batch

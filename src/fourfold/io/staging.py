@@ -148,6 +148,7 @@ def _keys(plan: Plan, number: int, batch: pa.RecordBatch, rows: Index, outcome: 
         value_labels = table.fields[table.keys.model].notation.value_labels
         names = (None if is_missing(it) else spell(value_labels.get(it, it)) for it in labels)
         found["_model"] = np.array([plan.models.index(it) if it in plan.models else -1 for it in names])[codes]
+        # The outcome was mixed in alike, so the model takes numbers that no outcome has.
         kinds = _varied(kinds, (YES + 1) * (found["_model"] + 1))
         for position, at in table.supplies.items():
             if plan.fields[position].model is None and not plan.fields[position].as_stored:

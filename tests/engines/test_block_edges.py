@@ -1,0 +1,51 @@
+"""What a cell means, and every result, is the same wherever the blocks end and however many threads work on them."""
+
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fourfold as ff
+
+QUICK = {"truth": "y", "pred": "y", "metrics": ["accuracy"], "interval": "none"}
+
+
+@pytest.mark.parametrize("rows", [1000, 300_000])
+def test_stored_numbers_that_are_dates_stay_dates_beside_a_zero_in_any_block(tmp_path, rows):
+    days = np.append(np.resize([20250301, 20250401, 20250402], rows - 1), 0)
+    frame = pd.DataFrame({"y": np.arange(rows) % 2, "day": days})
+    frame.to_parquet(tmp_path / "days.parquet")
+    frame.to_csv(tmp_path / "days.csv", index=False)
+    for data in frame, tmp_path / "days.parquet", tmp_path / "days.csv":
+        assert ff.evaluate(data, where="day=2025-03", **QUICK).to_dict()["data"]["n"] == (days == 20250301).sum()
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "csv"])
+def test_a_file_under_a_memory_limit_gives_the_same_bits_on_any_threads(tmp_path, monkeypatch, suffix):
+    rng, path = np.random.default_rng(0), tmp_path / f"rows.{suffix}"
+    p, w = rng.random((2, 120_000))
+    frame = pd.DataFrame({"y": rng.random(len(p)) < p, "p": p, "w": w})
+    frame.to_parquet(path) if suffix == "parquet" else frame.to_csv(path, index=False)
+    found = []
+    for threads in "1", "5":
+        monkeypatch.setenv("FOURFOLD_THREADS", threads)
+        found.append(ff.evaluate(path, truth="y", prob="p", sample_weight="w", memory_limit="30MB").to_dict())
+    assert found[0] == found[1]
+
+
+def test_padding_in_the_second_part_of_an_id_is_noticed():
+    data = {"y": [1, 0, 1, 0], "site": ["1", "1", "2", "2"], "case": ["02", "2", "3", "4"]}
+    assert "similar-ids" in [finding.code for finding in ff.evaluate(data, id=["site", "case"], **QUICK).findings]
+
+
+def test_clusters_may_be_names_of_files_that_are_not_utf8():
+    names = [b"\x83a.png".decode(errors="surrogateescape"), b"\x84a.png".decode(errors="surrogateescape"), "a.png"]
+    assert ff.evaluate({"y": [1, 0] * 3, "c": names * 2}, cluster="c", **QUICK).to_dict()["data"]["clusters"] == 3
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_long_table_from_a_pipe_is_refused_before_it_is_opened(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(ff.InputError, match="Save it as a file"):
+        ff.evaluate(tmp_path / "pipe", truth="y", prob="p", id="id", model_column="model")
