@@ -117,3 +117,11 @@ def test_a_file_gives_the_report_of_its_columns_as_arrays(tmp_path):
     options["pos_label"] = "a"
     from_file, from_arrays = (ff.evaluate(each, **options).to_dict() for each in (path, data))
     assert from_file == from_arrays
+
+
+@pytest.mark.parametrize("header", ['y\tp\t"n', 'y\tp\t5" disk\t"n'])
+@pytest.mark.parametrize("note", ["b", 'b"'])
+def test_a_stray_quote_in_the_header_of_a_tsv_takes_no_rows(tmp_path, header, note):
+    more = "\tx" * (header.count("\t") - 2)
+    text = f"{header}\n1\t0.9{more}\ta\n0\t0.2{more}\t{note}\n" + f"1\t0.7{more}\ta\n0\t0.4{more}\tb\n" * 2
+    assert read(saved(tmp_path, text)) == read(saved(tmp_path, text.replace('"', ""), "clean.tsv"))

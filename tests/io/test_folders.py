@@ -104,3 +104,13 @@ def test_a_float32_score_stays_equal_to_a_threshold_when_stacked_on_float64(tmp_
     for kind in (np.float32, np.float64):
         part(tmp_path / f"{kind.__name__}.parquet", 0.7, 0.1, 1e-7, 3, kind=kind)
     assert read(tmp_path)[1] == [0.7, 0.1, 1e-7, 3] * 2
+
+
+@pytest.mark.parametrize("name", ["_temporary/b.csv", "_metadata/b.csv", "_committed_loans.csv"])
+def test_a_named_file_is_read_whatever_its_folder_is_called(tmp_path, name):
+    assert read([part(tmp_path / "a.csv", 1), part(tmp_path / name, 2)])[1] == [1, 2]
+
+
+def test_an_unfinished_part_is_refused_beside_finished_ones_and_read_alone(runs):
+    assert "temporary folder of Spark" in refused(sorted(runs.glob("b.parquet/**/*.parquet")))
+    assert read(sorted(runs.glob("b.parquet/_temporary/0/*")))[1] == [9]

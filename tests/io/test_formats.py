@@ -130,3 +130,10 @@ def test_a_fault_in_a_relation_is_given_by_position():
     with duckdb.connect() as connection:
         assert "position 1" in refused(connection.sql("FROM (VALUES (1, 0.5), (0, NULL)) t(y, p)"))
         assert "could not be run" in refused(connection.sql("SELECT 1 AS y, 'x'::DOUBLE AS p"))
+
+
+@pytest.mark.parametrize(("key", "name"), [("Y", "Y"), ("", "@2")])
+@pytest.mark.parametrize("form", ["{}\n{}\n", "[{}, {}]"])
+def test_json_keys_may_be_empty_or_differ_only_in_case(tmp_path, key, name, form):
+    text = form.format(f'{{"y": 1, "{key}": 0.5}}', f'{{"y": 0, "{key}": 0.25}}')
+    assert read(saved(tmp_path, text, "rows.json"), score=name) == ROWS

@@ -74,3 +74,13 @@ def test_a_total_is_found_beside_the_index_of_pandas(tmp_path):
 )
 def test_a_case_that_is_named_like_a_total_is_read(tmp_path, titles):
     assert read(table(tmp_path, "csv", [[title, 1, 0.5] for title in titles]))[1] == [0.5] * len(titles)
+
+
+@pytest.mark.parametrize("kind", ["csv", "xlsx"])
+@pytest.mark.parametrize("title", ["Grand total", "Total"])
+@pytest.mark.parametrize("before", [["", 6], ["", " "], [6, 6], ["<0.1", "inf"], ["1e3", "５"]], ids=str)
+def test_the_title_is_the_first_cell_that_is_neither_empty_nor_a_number(tmp_path, kind, title, before):
+    # Behind a word, "Total" is no title, and so does not excuse the last row.
+    lines = [["a", "n", "g", "y", "p"], *[["Kobe", "Total", "k", 0, 0.25]] * 3, [*before, title, 1, 0.5]]
+    text = "".join(",".join(map(str, line)) + "\n" for line in lines)
+    assert f'"{title}"' in refused(workbook(tmp_path, Data=lines) if kind == "xlsx" else saved(tmp_path, text))

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from decimal import Decimal
 
 import duckdb
 import numpy as np
@@ -226,3 +227,24 @@ def test_sparks_instants_take_the_machines_zone_but_not_the_calendar_of_its_loca
     command = [sys.executable, "-m", "fourfold", "report", tmp_path / "a", "--truth=y", "--prob=p", "--by=t:month"]
     env = os.environ | {"TZ": "Asia/Tokyo", "LC_ALL": "th_TH.UTF-8"}
     assert b'"2025-02"' in subprocess.run([*command, "--json"], env=env, capture_output=True, check=True).stdout
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [
+        (["12345678900", "-20000000000", "1152921504606846976", "12345678900.5", "0"], pa.float64()),
+        (["12345678900", "1.5", "0"], pa.decimal128(30, 10)),
+    ],
+)
+def test_stored_numbers_are_the_same_ids_in_a_stack_of_other_types(tmp_path, cells, kind):
+    numbers = pa.array(map(Decimal if pa.types.is_decimal(kind) else float, cells), kind)
+    for name, column in ("a", cells), ("b", numbers):
+        pq.write_table(pa.table({"c": column}), tmp_path / f"{name}.parquet")
+    assert stored(str(tmp_path / "*.parquet"), "c")[0] == cells * 2
+
+
+@pytest.mark.parametrize("suffix", ["sav", "dta"])
+def test_long_ids_match_where_the_first_rows_have_none(tmp_path, suffix):
+    ids = [12345678900, 12345678901]
+    path = written(tmp_path, suffix, pd.DataFrame({"c": [np.nan] * 200 + ids, "p": [0] * 200 + [0.5, 0.25]}))
+    assert read({"c": ids, "y": [1, 0]}, join={"scores": path}, id=("c",)) == ([True, False], [0.5, 0.25])

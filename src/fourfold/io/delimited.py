@@ -27,7 +27,6 @@ Quoting = Literal["standard", "backslash", "none"]
 """A quote inside a cell is doubled, or follows a backslash as in Spark and R, or has no meaning as in a plain TSV."""
 
 MAX_COLUMNS = 50_000
-_MAX_LINE = MAX_ROW_BYTES["CSV"]
 _DELIMITERS = "\t;|, "
 """Of those that split the lines equally well, the first is taken, as it is the rarest inside a cell."""
 _SEP_LINE = re.compile(r'"?sep=([^\w\r\n"\'])"?[,;\t]*\s*', re.IGNORECASE)
@@ -36,12 +35,12 @@ _NOT_SPACE = r"[^\pZ\t-\r\x1c-\x1f\x85]"
 
 
 def open_delimited(database: Database, file: File, names: Sequence[str], has_header: bool) -> OpenFile:
-    lines, size = [], 0
+    lines, size, most = [], 0, MAX_ROW_BYTES["CSV"]
     for line in itertools.islice(read_lines(file), HEAD_ROWS):
         lines.append(line)
-        if (size := size + len(line)) > _MAX_LINE:
+        if (size := size + len(line)) > most:
             break
-    is_long = len(lines) == HEAD_ROWS or size > _MAX_LINE
+    is_long = len(lines) == HEAD_ROWS or size > most
     if is_blank(lines) and not is_long:
         raise refusal("files.empty", file=file.name)
     delimiter, head = _find_delimiter(file, lines, names, has_header)
@@ -79,9 +78,9 @@ def copy_rows(
 
 def _read_csv(path: Path, width: int, options: str) -> str:
     """Cells as text. Left to itself DuckDB guesses types from the first rows, and rounds what does not fit."""
-    types = ", ".join(f"k{at}: 'VARCHAR'" for at in range(width))
+    types, most = ", ".join(f"k{at}: 'VARCHAR'" for at in range(width)), MAX_ROW_BYTES["CSV"]
     options += f", columns = {{{types}}}, auto_detect = false, strict_mode = true, compression = 'none'"
-    options += f""", quote = '"', escape = '"', max_line_size = {_MAX_LINE}, buffer_size = {4 * _MAX_LINE}"""
+    options += f""", quote = '"', escape = '"', max_line_size = {most}, buffer_size = {4 * most}"""
     return scan("read_csv", path, options)
 
 
@@ -141,7 +140,10 @@ class _Rows:
         path, cells = self.file.path, [f"k{at}" for at in range(self.width)]
         start = len("".join(self.above).encode()) + 3 * self.file.start().startswith(codecs.BOM_UTF8)
         doubts = [may_be_total(cells, first_rows) if mentions_total(path, start) else "false"]
-        if len(self.above) > 1:
+        cell = f'(?:(?:"[^"]*")+|[^"{re.escape(self.delimiter)}]*)'
+        is_plain = re.fullmatch(rf"{cell}(?:{re.escape(self.delimiter)}{cell})*", "".join(self.above).rstrip("\r\n"))
+        skips_header = len(self.above) == 1 and bool(is_plain)
+        if self.above and not skips_header:
             # DuckDB's own way of skipping lines counts quotes and blank lines differently.
             with self.file.path.open("rb") as stream, (path := self.database.new_file()).open("wb") as out:
                 stream.seek(start)
@@ -154,7 +156,7 @@ class _Rows:
             f"CASE WHEN {' OR '.join(doubts)} THEN error('doubtful') WHEN {truth} BETWEEN '!' AND '~' THEN true "
             f"WHEN trim({truth}) > '!' THEN true ELSE regexp_matches(concat({', '.join(cells)}), '{_NOT_SPACE}') END"
         )
-        options = f"delim = '{self.delimiter}', header = {len(self.above) == 1}"
+        options = f"delim = '{self.delimiter}', header = {skips_header}"
         source = f"{_read_csv(path, self.width, options)} WHERE {is_row}"
         asked = [in_text(cells[reference.position], reference.steps) for reference in self.references]
         columns = dict.fromkeys(self.references, Stored(declared=Notation(semicolons=self.delimiter == ";")))
@@ -226,7 +228,7 @@ def _split(
 
     quotes: Literal[0, 3] = csv.QUOTE_NONE if quoting == "none" else csv.QUOTE_MINIMAL
     # The limit on a cell's length belongs to the whole process, so it is given back.
-    limit = csv.field_size_limit(max(csv.field_size_limit(), _MAX_LINE))
+    limit = csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES["CSV"]))
     try:
         for cells in csv.reader(feed(), delimiter=delimiter, quoting=quotes, skipinitialspace=True, strict=strict):
             if quoting == "none" and '"' in taken[0]:

@@ -46,7 +46,7 @@ def open_json(database: Database, file: File, names: Sequence[str]) -> OpenFile:
                 is_in_head = any(reach(value, reference.steps) is not ABSENT for value in values)
                 if is_in_head or not database.first(f"SELECT 1 FROM {source} WHERE {cell} NOT NULL LIMIT 1"):
                     refuse_unless_single(reference, values)
-        return _body(database, file, keys, file)
+        return _body(database, file, keys, file if _are_columns(keys) else _mended(database, file, keys.values()))
 
     return OpenFile(file, header, read, lambda: ([record.get(key) for key in header] for record in head))
 
@@ -64,9 +64,17 @@ def _query(file: File, keys: Mapping[Reference, str]) -> tuple[list[str], str]:
     aliases = {key: f"k{at}" for at, key in enumerate(dict.fromkeys(keys.values()) or ["any"])}
     types = ", ".join('"' + key.replace('"', '""') + "\": 'JSON'" for key in aliases)
     table = scan("read_json", file.path, f"{_options(file)}, records = true, columns = {{{types}}}")
+    if not _are_columns(keys):
+        pointers = (literal("/" + key.replace("~", "~0").replace("/", "~1")) for key in aliases)
+        table = f"(SELECT {', '.join(f'json_extract(k0, {it})' for it in pointers)} FROM {_objects(file)})"
     # The id 7.0 is the id 7, which pandas made a float because another row has none.
     cells = [in_text(json_text(aliases[key], not (it.is_id or it.steps)), it.steps) for it, key in keys.items()]
     return cells, f"{table} AS part({', '.join(aliases.values())})"
+
+
+def _are_columns(keys: Mapping[Reference, str]) -> bool:
+    """Whether DuckDB takes these keys as names of columns, which must differ in more than case and not be empty."""
+    return len({key.lower() for key in keys.values() if key}) == len(set(keys.values()))
 
 
 def _options(file: File) -> str:

@@ -16,8 +16,10 @@ VERSIONED_TABLES = {"Delta": "_delta_log", "Hudi": ".hoodie", "Iceberg": "metada
 
 COMPRESSED = re.compile(r"\.(gz|bz2|xz|zst|zstd|zip)$", re.IGNORECASE)
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
-_BOOKKEEPING = re.compile(r"_(temporary|SUCCESS|(common_|spark_)?metadata|delta_log|(started|committed)_.*)")
-NO_VALUE = ("__HIVE_DEFAULT_PARTITION__", "NULL")
+_BOOKKEEPING = re.compile(r"_(temporary|SUCCESS|(common_|spark_)?metadata|delta_log|(started|committed)_[a-z]*\d+)")
+_UNFINISHED = re.compile(r"(^|/)_temporary/\d+/")
+"""Where Spark keeps the parts that it is still writing."""
+_FOLDERS_OF_MISSING = ("__HIVE_DEFAULT_PARTITION__", "NULL")
 
 
 def is_paths(data: Any) -> bool:
@@ -39,7 +41,10 @@ def find_files(data: Any) -> dict[str, Path]:
     """The files in the order given, each glob's and folder's in order of name, and the stacked table of each."""
     items = [os.fsdecode(item) for item in listed(data)]
     # A shell may have expanded a pattern already.
-    items = [item for item in items if not _is_bookkeeping(Path(item).parts)] or items
+    items = [item for item in items if not _is_bookkeeping([Path(item).name])] or items
+    unfinished = [item for item in items if _UNFINISHED.search(Path(item).as_posix())]
+    if 0 < len(unfinished) < len(items):
+        raise refusal("files.unfinished", file=readable(unfinished[0]))
     names = [name for item in items for name in _expand(item)]
     seen = set()
     for name in names:
@@ -78,7 +83,7 @@ def folder_values(folders: Iterable[str]) -> dict[str, str | None]:
     {'site': 'Kobe/East', 'arm': None}
     """
     pairs = (readable(folder).split("=") for folder in folders if folder.count("=") == 1)
-    return {unquote(key): None if value in NO_VALUE else unquote(value) for key, value in pairs if key}
+    return {unquote(key): None if value in _FOLDERS_OF_MISSING else unquote(value) for key, value in pairs if key}
 
 
 def _expand(name: str) -> list[str]:

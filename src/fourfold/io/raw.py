@@ -6,6 +6,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property, reduce
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -17,6 +18,7 @@ from fourfold.core.errors import InputError, refusal
 from fourfold.core.progress import announce
 from fourfold.data.arrow import matches, to_arrow, to_numpy
 from fourfold.data.cells import EXACT, NO_VALUE
+from fourfold.data.labels import spell
 from fourfold.data.roles import Notation
 from fourfold.engines.database import Database
 from fourfold.io.names import Reference, fold
@@ -40,7 +42,7 @@ class Stored(NamedTuple):
     type: pa.DataType = TEXT
     declared: Notation = Notation()
     is_plain: bool = False
-    """Whether a cast makes these cells of the file's own column."""
+    """Whether the file's column needs no more than a cast to `type`, so that Spark's workers can read it themselves."""
 
 
 class Body(NamedTuple):
@@ -48,7 +50,7 @@ class Body(NamedTuple):
 
     columns: Mapping[Reference, Stored]
     batches: Callable[[], Iterable[Sequence[pa.Array]]]
-    """Each has these columns in this order. One more may follow, which only tells the number of rows."""
+    """A batch has one array for each of `columns`. A spare one may follow, to give a length if there are no columns."""
     place: Callable[[int], Message]
     """Where the user finds a row, counted from 0."""
     mend: "Callable[[], Body] | None" = None
@@ -112,7 +114,7 @@ class Part:
             for arrays in self.body.batches():
                 own, length = dict(zip(self.body.columns, arrays, strict=False)), len(arrays[0])
                 columns = (
-                    _cast(own[it], kind) if it in own else pa.repeat(self.file.folders[title], length).cast(kind)
+                    cast(own[it] if it in own else pa.repeat(self.file.folders[title], length), kind)
                     for it, title, kind in zip(self.references, self.titles, schema.types, strict=True)
                 )
                 yield pa.record_batch(list(columns), schema=schema)
@@ -212,8 +214,15 @@ def _with_numbers(batch: pa.RecordBatch, at: int) -> pa.RecordBatch:
     return batch.set_column(at, f"c{at}", numbers)
 
 
-def _cast(array: pa.Array, kind: pa.DataType) -> pa.Array:
-    """A float32 that becomes text has its shortest digits, so its 0.7 equals the 0.7 of a float64 file."""
-    if kind == TEXT and pa.types.is_decimal(array.type):
-        return pc.replace_substring_regex(array.cast(kind), r"\.0+$", "")
-    return array if array.type == kind else array.cast(kind)
+def cast(array: pa.Array, kind: pa.DataType) -> pa.Array:
+    """A number that becomes text is spelt as an id is: 12345678900, where Arrow writes 1.23456789e+10.
+
+    A float32 has its shortest digits, so its 0.7 equals the 0.7 of a float64 file.
+    """
+    found, is_decimal = array if array.type == kind else array.cast(kind), pa.types.is_decimal(array.type)
+    if kind != TEXT or not (is_decimal or pa.types.is_floating(array.type)):
+        return found
+    found = pc.replace_substring_regex(found, r"\.0+$|(\.\d*[1-9])0+$", r"\1") if is_decimal else found
+    is_odd = to_arrow(matches(found, r".*(e\+|E).*|-0"))
+    spelt = [spell(Decimal(it) if is_decimal else float(it)) for it in found.filter(is_odd).to_pylist()]
+    return pc.replace_with_mask(found, is_odd, pa.array(spelt, TEXT)) if spelt else found

@@ -27,6 +27,7 @@ _TITLE = re.compile(_TITLES.replace(" ", _SPACE + "{0,9}"))
 """A title that may be that of a total. A space in the patterns stands for a few spaces of any kind, or none."""
 _STEMS = ("total", "sum", "mean", "average", "overall", "計", "均", "数", "体", "ｔ", "Ｔ")
 """Each such title has one of these, once its ASCII letters are in lower case."""
+_STEM = re.compile("|".join(_STEMS))
 
 
 def without_totals(rows: Iterable[Row], place: Place) -> Iterator[Row]:
@@ -38,10 +39,8 @@ def without_totals(rows: Iterable[Row], place: Place) -> Iterator[Row]:
     for row, below in itertools.pairwise(itertools.chain[Any](rows, [(0, [])])):
         line, cells = row[:2]
         filled = {at: cell for at, cell in enumerate(cells) if cell.strip()}
-        # A row's number may stand before its title.
-        titles = ((at, _TITLE.fullmatch(cell.strip())) for at, cell in itertools.islice(filled.items(), 2))
-        at, title = next((it for it in titles if it[1]), (0, None))
-        if title and all(is_number(filled[before]) for before in filled if before < at):
+        at, title = _title(cells)
+        if title:
             if title["sure"]:
                 raise refusal("files.total-row", place=place(line), word=shorten(title[0]))
             times[fold(title[0])] += 1
@@ -61,13 +60,23 @@ def without_totals(rows: Iterable[Row], place: Place) -> Iterator[Row]:
             raise refusal("files.total-row", place=place(line), word=shorten(word))
 
 
+def _title(cells: Sequence[str]) -> tuple[int, re.Match[str] | None]:
+    """The position of the first cell that is neither empty nor a number, and its match if it may name a total."""
+    for at, cell in enumerate(cells if _STEM.search("".join(cells).lower()) else ()):
+        if cell.strip() and not is_number(cell):
+            return at, _TITLE.fullmatch(cell.strip())
+    return 0, None
+
+
 def may_be_total(cells: list[str], first_rows: Sequence[Record]) -> str:
     """SQL for whether a row with these cells needs a closer look. A title that recurs near the top does not."""
-    times = Counter(cell for _, row in first_rows for cell in row[:2])
-    values = [cell for cell in times if times[cell] > 1 and (it := _TITLE.fullmatch(cell.strip())) and not it["sure"]]
-    titles = [cells[0], f"coalesce({', '.join([*cells[1:], 'NULL'])})"]
-    pattern, known = literal(f"{_SPACE}*(?:{_TITLE.pattern}){_SPACE}*"), ", ".join(map(literal, ["", *values]))
-    return " OR ".join(f"(regexp_full_match({it}, {pattern}) AND {it} NOT IN ({known}))" for it in titles)
+    times = Counter(row[at] for _, row in first_rows for at, title in [_title(row)] if title and not title["sure"])
+    known = ", ".join(literal(f"\x1f{cell}") for cell in ["", *(it for it in times if times[it] > 1)])
+    # No number starts with one of these letters or has a stem, so the first cell that does is the only possible title.
+    word = literal(f"(?i)\x1f(?:[a-hj-zぁ-龥]|[^\x1f]*(?:{_STEM.pattern}))[^\x1f]*")
+    cell = f"regexp_extract(concat_ws(chr(31), '', {', '.join(cells)}), {word})"
+    pattern = literal(f"\x1f{_SPACE}*(?:{_TITLE.pattern}){_SPACE}*")
+    return f"(regexp_full_match({cell}, {pattern}) AND {cell} NOT IN ({known}))"
 
 
 def mentions_total(path: Path, start: int) -> bool:

@@ -20,7 +20,7 @@ from fourfold.data.roles import Notation
 from fourfold.engines.database import Database
 from fourfold.io.names import Reference
 from fourfold.io.nested import TEXT_TYPES, follow, in_text, literal, storage
-from fourfold.io.raw import HEAD_ROWS, ROWS_AT_ONCE, ROWS_OF_LONG_TEXT, TEXT, Body, OpenFile, Stored
+from fourfold.io.raw import HEAD_ROWS, ROWS_AT_ONCE, ROWS_OF_LONG_TEXT, TEXT, Body, OpenFile, Stored, cast
 from fourfold.io.unpack import File, refusing_damage, wrong_encoding
 from fourfold.wording import Message
 
@@ -183,7 +183,7 @@ def open_statistical(database: Database, file: File, encoding: str | None) -> Op
 
     def first_rows() -> Iterator[Sequence[object]]:
         cells, _ = load(row_limit=HEAD_ROWS)
-        texts = {name: pa.array(cells[name]).cast(TEXT).to_pylist() for name in header}
+        texts = {name: cast(pa.array(cells[name]), TEXT).to_pylist() for name in header}
         return zip(*(map(labels.get(name, {}).get, cells[name], texts[name]) for name in header), strict=True)
 
     return _open(database, file, header, type_of, batches, declared)._replace(first_rows=first_rows)
@@ -263,7 +263,7 @@ def _casts_to_text(kind: pa.DataType) -> bool:
 def _as_text(database: Database, array: pa.Array, kind: pa.DataType) -> pa.Array:
     """An instant is written as its writer saw it, such as 2025-03-01 08:00:00+09."""
     if _casts_to_text(kind) or pa.types.is_integer(kind):
-        return array.cast(storage(array.type)).cast(TEXT)
+        return cast(array.cast(storage(array.type)), TEXT)
     if not pa.types.is_timestamp(kind):
         return _in_duckdb(database, array, "c::VARCHAR")
     if offset := re.fullmatch(r"([+-])([0-9]{2}):?([0-9]{2})", kind.tz or ""):
