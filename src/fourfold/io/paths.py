@@ -19,7 +19,7 @@ _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 _BOOKKEEPING = re.compile(r"_(temporary|SUCCESS|(common_|spark_)?metadata|delta_log|(started|committed)_[a-z]*\d+)")
 _UNFINISHED = re.compile(r"(^|/)_temporary/\d+/")
 """Where Spark keeps the parts that it is still writing."""
-_FOLDERS_OF_MISSING = ("__HIVE_DEFAULT_PARTITION__", "NULL")
+NULL_PARTITIONS = ("__HIVE_DEFAULT_PARTITION__", "NULL")
 
 
 def is_paths(data: Any) -> bool:
@@ -83,7 +83,7 @@ def folder_values(folders: Iterable[str]) -> dict[str, str | None]:
     {'site': 'Kobe/East', 'arm': None}
     """
     pairs = (readable(folder).split("=") for folder in folders if folder.count("=") == 1)
-    return {unquote(key): None if value in _FOLDERS_OF_MISSING else unquote(value) for key, value in pairs if key}
+    return {unquote(key): None if value in NULL_PARTITIONS else unquote(value) for key, value in pairs if key}
 
 
 def _expand(name: str) -> list[str]:

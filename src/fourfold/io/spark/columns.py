@@ -12,7 +12,7 @@ from pyspark.sql import Column, DataFrame, SparkSession, functions, types
 from fourfold.core.errors import refusal
 from fourfold.io.names import Reference, find_references, fold, listing
 from fourfold.io.nested import VECTOR, follow
-from fourfold.io.paths import NO_VALUE, VERSIONED_TABLES, folder_values
+from fourfold.io.paths import NULL_PARTITIONS, VERSIONED_TABLES, folder_values
 from fourfold.wording import Message
 
 _PLAIN = (types.BooleanType, types.NumericType, types.StringType, types.BinaryType, types.DateType)
@@ -44,7 +44,7 @@ def read_parquet(session: SparkSession, urls: Sequence[str]) -> DataFrame:
     path = _unquoted(functions.col("_metadata.file_path"))
     for key in (key for key in keys if fold(key) not in own):
         value = functions.regexp_extract(path, f".*/{re.escape(key)}=([^/]*)/", 1)
-        frame = frame.withColumn(key, functions.when(~value.isin(*NO_VALUE), _unquoted(value)))
+        frame = frame.withColumn(key, functions.when(~value.isin(*NULL_PARTITIONS), _unquoted(value)))
     return frame
 
 
