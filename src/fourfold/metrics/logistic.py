@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fourfold.core.arrays import Floats, Mask, summed
+from fourfold.core.groups import Groups
 from fourfold.data.dataset import Dataset
-from fourfold.data.rows import Rows
+from fourfold.data.rows import ClassRows, Rows
 
 _SAFE_STEP = 1.5
 """A Newton step that moves no log odds further than this is sure to raise the likelihood, so that need not be checked.
@@ -66,8 +67,9 @@ def fit_logistic(
         return sums[..., :groups], sums[..., groups:]
 
     coefficients, groups, radius = start, start.shape[-1], np.array(4.0)
+    moving, known = np.ones(start.shape[1:], np.bool_), np.zeros(())
     for _ in range(_MOST_STEPS):
-        positives, negatives = scan(_derivatives, coefficients)
+        positives, negatives = known = np.where(moving, scan(partial(_derivatives, moving), coefficients), known)
         gradient, covariance = positives[0] - negatives[0], _inverse(positives[1:] + negatives[1:])
         step = np.add.reduce(covariance * gradient, 1)
         size = np.add.reduce(abs(step) * extents)
@@ -105,8 +107,8 @@ def _inverse(information: Floats) -> Floats:
 def influence(fits: Fits, number: int, coefficients: Floats, response: Floats, rows: Rows) -> Floats:
     """Each row's influence on a coefficient of one fit, given that coefficient's row of the covariance."""
     block = rows.known(fits, partial(fits, rows))[number]
-    found = _combined(block, _signed(response), rows)
-    found /= _odds_plus_one(block, _signed(coefficients), rows)
+    found = _combined(block, _signed(response), rows.by_class.groups)
+    found /= _odds_plus_one(block, _signed(coefficients), rows.by_class.groups)
     return found
 
 
@@ -115,21 +117,20 @@ def _signed(coefficients: Floats) -> Floats:
     return np.concatenate([coefficients, -coefficients], axis=-1)
 
 
-def _combined(block: Regressors, signed: Floats, rows: Rows) -> Floats:
-    spread = rows.by_class.groups.spread
-    total = spread(signed[0])
+def _combined(block: Regressors, signed: Floats, runs: Groups) -> Floats:
+    total = runs.spread(signed[0])
     for place, column in enumerate(block.columns, 1):
-        term = spread(signed[place])
+        term = runs.spread(signed[place])
         total += np.multiply(term, column, out=term)
     return total
 
 
-def _odds_plus_one(block: Regressors, signed: Floats, rows: Rows) -> Floats:
+def _odds_plus_one(block: Regressors, signed: Floats, runs: Groups) -> Floats:
     """One over the chance of the class that each row does not have."""
     # A constant alone needs no exponential for each row.
-    odds = _combined(block, signed, rows) if len(block.columns) else signed[0].copy()
+    odds = _combined(block, signed, runs) if len(block.columns) else signed[0].copy()
     np.exp(odds if block.odds is None else np.minimum(np.maximum(odds, -700), 700), out=odds)
-    odds = odds if len(block.columns) else rows.by_class.groups.spread(odds)
+    odds = odds if len(block.columns) else runs.spread(odds)
     if block.odds is not None:
         odds *= block.odds
     odds += 1
@@ -137,11 +138,14 @@ def _odds_plus_one(block: Regressors, signed: Floats, rows: Rows) -> Floats:
 
 
 @np.errstate(over="ignore")
-def _derivatives(fits: Fits, signed: Floats, rows: Rows) -> Floats:
-    """For each fit and run, the size of the log-likelihood's gradient, and below it the information matrix."""
-    found, classes, runs = np.zeros((len(signed) + 1, *signed.shape)), rows.by_class, rows.by_class.groups
+def _derivatives(moved: Mask, fits: Fits, signed: Floats, rows: Rows) -> Floats:
+    """For each fit and run that has moved, the size of the log-likelihood's gradient, and below it the information."""
+    found = np.zeros((len(signed) + 1, *signed.shape))
     for number, block in enumerate(rows.known(fits, partial(fits, rows))):
-        miss, sums = _odds_plus_one(block, signed[:, number], rows), found[:, :, number]
+        if not (share := np.count_nonzero(moved[number]) / moved.shape[1]):
+            continue
+        block, classes = (block, rows.by_class) if share > 0.25 else _within(moved[number], block, rows.by_class)
+        miss, sums = _odds_plus_one(block, signed[:, number], runs := classes.groups), found[:, :, number]
         curvature = 1 - np.reciprocal(miss, out=miss)
         curvature *= (miss := classes.weigh(miss))
         sums[0, 0], sums[1, 0] = runs.sum(miss), runs.sum(curvature)
@@ -152,9 +156,16 @@ def _derivatives(fits: Fits, signed: Floats, rows: Rows) -> Floats:
     return found
 
 
+def _within(groups: Mask, block: Regressors, classes: ClassRows) -> tuple[Regressors, ClassRows]:
+    """The rows of these groups alone. The other groups are left empty."""
+    at = classes.spread(groups).nonzero()[0]
+    odds, weights = (each if each is None else each[at] for each in (block.odds, classes.total_weight))
+    return Regressors(block.columns[:, at], odds), ClassRows(classes.at[at], weights, classes.groups.among(at))
+
+
 @np.errstate(divide="ignore")
 def _loss(fits: Fits, signed: Floats, rows: Rows) -> Floats:
     """For each fit and run, minus the log-likelihood."""
-    blocks = zip(rows.known(fits, partial(fits, rows)), signed.swapaxes(0, 1), strict=True)
-    own = np.array([_combined(it, at, rows) + (0 if it.odds is None else np.log(it.odds)) for it, at in blocks])
+    blocks, runs = zip(rows.known(fits, partial(fits, rows)), signed.swapaxes(0, 1), strict=True), rows.by_class.groups
+    own = np.array([_combined(it, at, runs) + (0 if it.odds is None else np.log(it.odds)) for it, at in blocks])
     return rows.by_class.sum(np.log1p(np.exp(-abs(own))) - np.minimum(own, 0))
