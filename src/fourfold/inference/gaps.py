@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from fourfold.core.arrays import Floats, Mask
+from fourfold.core.arrays import Floats, Index, Mask
 from fourfold.core.estimate import Estimate
 from fourfold.core.groups import concatenated, map_arrays
 from fourfold.inference.cell_sums import CellSums
@@ -119,16 +119,14 @@ def _gap(
     bounds = np.where(np.isnan(estimates.low), [[metric.low], [metric.high]], [estimates.low, estimates.high])
     if covariance is None:
         chosen = chosen[_contenders(values[chosen], abs(bounds - values)[:, chosen])]
-    else:
-        covariance = covariance[np.ix_(chosen, chosen)]
-    df, clusters = _degrees_of_freedom(statistics, classes)[chosen], np.maximum(classes.effective_size()[chosen], 2)
+    df, clusters = _degrees_of_freedom(statistics, classes), np.maximum(classes.effective_size(), 2)
     # Two segments are compared at the level of their own intervals, which then need no extension into the tails.
     exact = metric.low > -math.inf and (count > 2 or (metric.proportion and metric.reads == "table"))
     z = float(critical_value(level))
-    pairs = _Pairs(metric, z, values[chosen], bounds[:, chosen], exact, df, clusters, covariance)
+    pairs = _Pairs(metric, z, values, bounds, exact, df, clusters, covariance).among(chosen)
     lows, high = pairs.bounds(-1, tukey_z(count, level)), min(float(pairs.bounds(1, z).max()), metric.high - metric.low)
     low, (first, second) = float(lows.max()), chosen[[*divmod(lows.argmax(), len(chosen))]].tolist()
-    p_value = tukey_p(count, _root(lambda z: pairs.bounds(-1, z).max()))
+    p_value = tukey_p(count, pairs.largest_z())
     found = Estimate(value, max(low, 0.0), high, METHOD, None if high < math.inf else Message("gaps.unbounded"))
     return Range(found, (highest, lowest), p_value, (first, second) if low > 0 else None, left_out)
 
@@ -176,14 +174,14 @@ def tukey_z(segments: int, level: float) -> float:
 
 
 def _root(falling: Callable[[float], float]) -> float:
-    """The z at which a falling function reaches zero, by the Illinois method. SciPy's solvers are slow to import."""
+    """The z at which a falling function reaches zero, by the Pegasus method. SciPy's solvers are slow to import."""
     if (start := falling(0.0)) <= 1e-12:
         return 0.0
     # A bound may fall without limit, which would stall the steps.
     kept, at_kept, z, at_z = 0.0, start, _LARGEST_Z, max(falling(_LARGEST_Z), -10 * start)
     while at_z * at_kept < 0 and abs(step := (kept - z) * at_z / (at_z - at_kept)) > 1e-12:
         new, at_new = z + step, max(falling(z + step), -10 * start)
-        kept, at_kept = (z, at_z) if (at_new > 0) != (at_z > 0) else (kept, at_kept / 2)
+        kept, at_kept = (z, at_z) if (at_new > 0) != (at_z > 0) else (kept, at_kept * at_z / (at_z + at_new))
         z, at_z = new, at_new
     return float(z)
 
@@ -202,6 +200,23 @@ class _Pairs(NamedTuple):
     clusters: Floats
     """Kish's effective number of them."""
     covariance: Floats | None
+
+    def among(self, chosen: Index) -> "_Pairs":
+        own = {name: getattr(self, name)[..., chosen] for name in ("values", "given", "df", "clusters")}
+        return self._replace(**own, covariance=None if self.covariance is None else self.covariance[chosen][:, chosen])
+
+    def largest_z(self) -> float:
+        """The z at which the largest lower bound reaches zero."""
+        pairs = self
+
+        def largest(z: float) -> float:
+            nonlocal pairs
+            # The bounds fall as z rises, so only the pairs that are still above zero can be the last.
+            if (above := (lows := pairs.bounds(-1, z)) > 0).any():
+                pairs = pairs.among(np.flatnonzero(above.any(axis=0) | above.any(axis=1)))
+            return float(lows.max())
+
+        return _root(largest)
 
     @np.errstate(all="ignore")
     def bounds(self, end: int, z: float) -> Floats:
