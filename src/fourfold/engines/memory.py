@@ -1,5 +1,6 @@
 """The engine for rows that fit in memory."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -75,7 +76,7 @@ class InMemory(NamedTuple):
             return present[batch], work(renumbered(replace(rows, offsets=own - own[0] if len(own) > 2 else None)))
 
         # A large group shares its own blocks among the threads.
-        every = batches(sizes, threads.BLOCK_ROWS)
+        every = batches(sizes, min(_even_share(len(order)) + int(sizes.max()), threads.BLOCK_ROWS))
         large = [batch for batch in every if sizes[batch.start] > threads.BLOCK_ROWS]
         found = [*map(on, large), *in_parallel(on, [batch for batch in every if batch not in large])]
         return sorted(found, key=lambda each: each[0][0])
@@ -180,10 +181,15 @@ def first_equal(keys: Array, offsets: Index | None = None) -> Index:
 
 
 def _blocks(rows: Rows) -> list[slice]:
-    return blocks(len(rows)) if rows.offsets is None else [slice(0, len(rows))]
+    return blocks(len(rows), _even_share(len(rows))) if rows.offsets is None else [slice(0, len(rows))]
+
+
+def _even_share(rows: int) -> int:
+    """The length of the fewest blocks that hold so many rows. Equal blocks keep the threads busy to the end."""
+    return math.ceil(rows / max(math.ceil(rows / threads.BLOCK_ROWS), 1))
 
 
 def _scan(rows: Rows, work: Callable[[int, Rows], T]) -> list[T]:
-    if len(parts := _blocks(rows)) <= 1:
+    if len(rows) <= threads.BLOCK_ROWS or len(parts := _blocks(rows)) == 1:
         return [work(0, rows)]
     return in_parallel(lambda number: work(number, rows[parts[number]]), range(len(parts)))

@@ -112,14 +112,14 @@ def sort_by_top_bits(keys: Callable[[slice], Array], length: int, offsets: Index
     return packed.view(np.intp), same
 
 
-def sort_numbers(numbers: Array) -> tuple[Array, Index]:
+def sort_numbers(numbers: Array) -> tuple[Array, Array]:
     """Numbers from 0 in rising order, and where each came from. Equal ones keep their order."""
     bits = len(numbers).bit_length()
-    packed: Array = numbers.astype(np.uint32 if bits + int(numbers.max()).bit_length() <= 32 else np.uint64)
+    packed: Array = numbers.astype(np.uint32 if bits + int(numbers.max()).bit_length() <= 32 else np.int64)
     packed <<= bits
     packed |= np.arange(len(numbers), dtype=packed.dtype)
     _sort(packed, None, thread_count())
-    return (packed >> bits).astype(numbers.dtype), np.bitwise_and(packed, (1 << bits) - 1, out=packed).astype(np.intp)
+    return (packed >> bits).astype(numbers.dtype), np.bitwise_and(packed, (1 << bits) - 1, out=packed)
 
 
 def taken(column: Array, order: Index) -> Array:
