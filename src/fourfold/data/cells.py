@@ -65,7 +65,7 @@ def as_number(label: Hashable, marks: str = ".,") -> float | Decimal | None:
     (True, 1.234, Decimal('1234'))
     """
     if not isinstance(label, str):
-        return label if isinstance(label, int | float | Decimal) else None
+        return label if isinstance(label, (int, float, Decimal)) else None
     text = folded(label)
     # On its own, 1,234 is read with the mark that it shows.
     for mark in sorted(marks, key=lambda mark: mark not in text):

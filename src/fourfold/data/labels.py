@@ -91,8 +91,8 @@ def count_values(
     value_counts: ValueCounts = {}
     for label, rows in sorted(counts.items(), key=lambda item: (-item[1], str(item[0]))):
         key = key_of(label, from_file)
-        earlier = value_counts.get(key, Seen(label.strip() if from_file and isinstance(label, str) else label, 0))
-        value_counts[key] = Seen(earlier.label, earlier.rows + rows)
+        usual, earlier = value_counts.get(key, (label.strip() if from_file and isinstance(label, str) else label, 0))
+        value_counts[key] = Seen(usual, earlier + rows)
     return dict(sorted(value_counts.items(), key=lambda item: -item[1].rows))
 
 

@@ -5,7 +5,7 @@ give the variance of every threshold metric without another look at the rows. Ce
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,7 +77,6 @@ class CellSums(NamedTuple):
         total, square = (np.array([it[::2].sum(axis=0), it[1::2].sum(axis=0)]) for it in sums)
         return self.by_class(np.where(total > 0, square, square[::-1]) / np.where(total > 0, total, total[::-1]))
 
-    @np.errstate(all="ignore")
     def missed_row_weights(self, weight_ratio: Any) -> Floats:
         """What a row that the sample missed would weigh in each cell.
 
@@ -86,9 +85,10 @@ class CellSums(NamedTuple):
         """
         if weight_ratio is None:
             return np.ones(self.rows.shape)
-        typical = np.where(self.total_weight > 0, self.row_square / self.total_weight, self.row_weights())
-        ratios = np.array([weight_ratio, 1 / weight_ratio])
-        weights: Floats = typical[np.arange(len(typical)) ^ 1] * self.by_class(ratios)
+        with np.errstate(all="ignore"):
+            typical = np.where(self.total_weight > 0, self.row_square / self.total_weight, self.row_weights())
+            ratios = np.array([weight_ratio, 1 / weight_ratio])
+            weights: Floats = typical[np.arange(len(typical)) ^ 1] * self.by_class(ratios)
         return weights
 
     def padded(self, rows: Any, weights: Floats) -> "CellSums":
@@ -134,7 +134,7 @@ def gradient(formula: Formula, cells: Floats) -> Floats:
     """The derivative by each cell, exact to rounding, from a complex step (Squire and Trapp 1998)."""
     step = 1e-30 * cells.sum(axis=0)
     # One table for each cell, in which that cell alone has taken the step. The tables are the second axis.
-    slopes: Floats = formula(cells[:, None] + _identity(cells) * (1j * step)).imag / step
+    slopes: Floats = formula(cells[:, None] + _identity(len(cells), cells.ndim) * (1j * step)).imag / step
     return slopes
 
 
@@ -143,12 +143,13 @@ def for_cells(marks: Floats, cells: Floats) -> Floats:
     return marks.reshape(-1, *[1] * (cells.ndim - 1))
 
 
-def _identity(cells: Floats) -> Floats:
-    return np.eye(len(cells)).reshape(len(cells), -1, *[1] * (cells.ndim - 1))
+@cache
+def _identity(cells: int, axes: int) -> Floats:
+    return np.eye(cells).reshape(cells, cells, *[1] * (axes - 1))
 
 
 def _diagonal(values: Floats) -> Floats:
-    return _identity(values) * values
+    return _identity(len(values), values.ndim) * values
 
 
 def _kish(total_weight: Any, square: Any) -> Any:

@@ -45,7 +45,7 @@ class Estimates(NamedTuple):
         return gathered(ends[-1], [*map(slice, ends, ends[1:])], batches)
 
     def estimate(self, group: int = 0) -> Estimate:
-        value, low, high, method, why = (_entry(column, group) for column in self[:5])
+        value, low, high, method, why = [_entry(column, group) for column in self[:5]]
         return Estimate(value, low, high, method, why) if low == low else Estimate(value, _why=why)
 
     def test(self, group: int = 0) -> tuple[float | None, bool]:

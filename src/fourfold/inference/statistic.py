@@ -143,7 +143,7 @@ class Statistic:
 
     @property
     def resampled(self) -> bool:
-        return all(each.draws is not None for each in self.terms or (self,))
+        return all(each.resampled for each in self.terms) if self.terms else self.draws is not None
 
     def enlarged(self, times: float) -> "Statistic":
         """The statistic as it would be with so many times the units, all like those seen. It has no resamples."""
