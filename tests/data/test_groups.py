@@ -86,7 +86,8 @@ def test_dates_are_taken_as_written_whatever_their_zone():
     late = pd.Series(pd.to_datetime(["2025-03-01 00:30", "2025-03-31 23:30", None]))
     for zone in ("Asia/Tokyo", "America/Los_Angeles"):
         zoned = late.dt.tz_localize(zone)
-        for time in (zoned, pl.from_pandas(zoned), pa.array(zoned), zoned.convert_dtypes(dtype_backend="pyarrow")):
+        backed_by_arrow = pd.Series(pd.arrays.ArrowExtensionArray(pa.array(zoned)))
+        for time in (zoned, pl.from_pandas(zoned), pa.array(zoned), backed_by_arrow):
             assert sizes({"time": time}, "time:month") == [("2025-03", 2), ("(missing)", 1)]
 
 

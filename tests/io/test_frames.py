@@ -120,3 +120,14 @@ def test_names_and_values_may_be_mixed_if_their_indexes_agree():
 )
 def test_what_cannot_be_columns_is_refused(data, options, word):
     assert word in refused(data, **options)
+
+
+@pytest.mark.parametrize("kind", ["jsonl", "parquet", "frame"])
+def test_a_key_with_a_dot_is_reached_by_the_name_that_the_refusal_lists(tmp_path, kind):
+    data = pl.DataFrame({"y": [1, 0], "scores": [{"gpt-4.1": 0.9, "b": 0.1}, {"gpt-4.1": 0.2, "b": 0.3}]})
+    if kind != "frame":
+        (data.write_ndjson if kind == "jsonl" else data.write_parquet)(tmp_path / f"rows.{kind}")
+        data = tmp_path / f"rows.{kind}"
+    with pytest.raises(ff.InputError, match=r'has: scores\["gpt-4\.1"\], scores\.b'):
+        ff.evaluate(data, truth="y", prob="scores.gpt-4.1")
+    assert ff.evaluate(data, truth="y", prob='scores["gpt-4.1"]').metric("brier").value == pytest.approx(0.025)

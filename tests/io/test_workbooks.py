@@ -147,3 +147,14 @@ def test_a_date_in_a_format_of_japanese_excel_is_a_date(tmp_path):
     path = edited(tmp_path, [["y", "p", "day"], [1, 0.5, 45717], [0, 0.2, 45748]], in_japanese)
     days = ff.evaluate(path, truth="y", score="p", by="day").to_dict()["segments"]["day"]
     assert list(days) == ["2025-03-01", "2025-04-01"]
+
+
+def test_in_a_join_the_sheet_is_named_for_the_workbook_that_has_several(tmp_path):
+    (tmp_path / "scores").mkdir()
+    truth = workbook(tmp_path, Data=[["id", "y"], [1, 1], [2, 0]])
+    scores = workbook(tmp_path / "scores", Old=[["id", "p"], [1, 0.2], [2, 0.7]], New=[["id", "p"], [1, 0.9], [2, 0.1]])
+    options = {"join": {"scores": scores}, "id": "id", "truth": "y", "prob": "p"}
+    found = [ff.evaluate(truth, sheet=sheet, **options).metric("roc_auc").value for sheet in ("Old", "New")]
+    assert found == [0, 1]
+    with pytest.raises(ff.InputError, match="no sheet named"):
+        ff.evaluate(truth, sheet="Newer", **options)

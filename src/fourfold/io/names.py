@@ -15,7 +15,7 @@ Steps = tuple[str | int, ...]
 
 _LISTED = 30
 _POSITION = re.compile(r"@([0-9]{1,9})")
-_STEP = re.compile(r"\.([^.\[\]\0]+)|\[([0-9]{1,9})\]")
+_STEP = re.compile(r'\.([^.\[\]\0]+)|\["([^"\0]+)"\]|\[([0-9]{1,9})\]')
 
 
 class Reference(NamedTuple):
@@ -62,7 +62,7 @@ def readings(name: object) -> Iterator[tuple[object, Steps]]:
         for step in reversed(list(_STEP.finditer(name, 1))):
             if step.end() != end:
                 return
-            steps, end = (step[1] or int(step[2]), *steps), step.start()
+            steps, end = (step[1] or step[2] or int(step[3]), *steps), step.start()
             yield name[:end], steps
 
 

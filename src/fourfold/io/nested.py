@@ -41,7 +41,7 @@ def leaves(name: str, value: Any, depth: int = 0) -> Iterator[tuple[str, Any]]:
         raise refusal("files.too-deep", where=shorten(name), limit=MAX_DEPTH)
     if isinstance(value := _dense(value), Mapping):
         for key, item in value.items():
-            yield from leaves(f"{name}.{key}", item, depth + 1)
+            yield from leaves(name + _spelt((str(key),)), item, depth + 1)
     elif isinstance(value, list | tuple | np.ndarray):
         for at, item in enumerate(value[:_ITEMS_SHOWN]):
             yield from leaves(f"{name}[{at}]", item, depth + 1)
@@ -99,7 +99,7 @@ def _names_in(name: str, kind: Any) -> list[str]:
         return [found for at in (0, 1) for found in _names_in(f"{name}[{at}]", kind.value_type)]
     if [field.name for field in fields] == VECTOR:
         return [f"{name}[0]", f"{name}[1]"]
-    return [found for field in fields for found in _names_in(f"{name}.{field.name}", field.type)] or [name]
+    return [found for field in fields for found in _names_in(name + _spelt((field.name,)), field.type)] or [name]
 
 
 def storage(kind: Any) -> Any:
@@ -151,7 +151,11 @@ def _dense(value: Any) -> Any:
 
 
 def _spelt(steps: Steps) -> str:
-    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
+    """A key that has a dot or a bracket of its own is quoted."""
+    return "".join(
+        f"[{step}]" if isinstance(step, int) else f'["{step}"]' if set(step) & set(".[]") else f".{step}"
+        for step in steps
+    )
 
 
 def literal(text: str) -> str:

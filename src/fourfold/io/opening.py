@@ -82,7 +82,7 @@ class Files:
         if file.format == "Excel":
             from fourfold.io.workbook import open_workbook
 
-            return open_workbook(database, file, self.hints, options.sheet, options.header, allowance)
+            return open_workbook(database, file, self.hints, options, allowance)
         if file.format == "npy":
             stems = {re.sub(r"\W|^(?=\d)", "_", Path(it).stem): readable(it) for it in self.paths}
             arrays = ", ".join(f"{stem}=numpy.load({it!r})" for stem, it in stems.items())

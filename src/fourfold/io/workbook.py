@@ -14,6 +14,7 @@ import python_calamine as calamine
 
 from fourfold.core.errors import refusal
 from fourfold.engines.database import Database
+from fourfold.io.access import Access
 from fourfold.io.delimited import copy_rows
 from fourfold.io.layout import Head, Record, find_header, is_blank, open_rows
 from fourfold.io.names import Reference, fold, listing
@@ -48,9 +49,7 @@ class _Merged(NamedTuple):
     columns: range
 
 
-def open_workbook(
-    database: Database, file: File, names: Sequence[str], asked: str | int | None, has_header: bool, allowance: int
-) -> OpenFile:
+def open_workbook(database: Database, file: File, names: Sequence[str], options: Access, allowance: int) -> OpenFile:
     """The named sheet, or else the visible one with the most of the names. One sheet at a time is in memory."""
 
     def load(title: str) -> tuple[calamine.CalamineSheet, list[_Merged], Head]:
@@ -60,12 +59,12 @@ def open_workbook(
         merged += in_ods.get(title, [])
         # A header of two rows has names that are merged downwards. A title that is merged sideways stays one cell.
         rows = _rows(sheet, [it._replace(columns=it.columns[:1]) for it in merged])
-        return sheet, merged, find_header(itertools.islice(rows, HEAD_ROWS), names, has_header)
+        return sheet, merged, find_header(itertools.islice(rows, HEAD_ROWS), names, options.header)
 
     with _refusing_damage(file), file.path.open("rb") as stream:
         _refuse_large(file, allowance)
         in_ods, book = dict(_merged_in_ods(file)), calamine.CalamineWorkbook.from_filelike(stream)
-        titles, most = _titles(file, book, asked), 0
+        titles, most = _titles(file, book, options), 0
         if len(titles) > 1:
             found = {title: head.names_found for title in titles if (head := load(title)[2]).cells}
             most = max(found.values(), default=0)
@@ -77,7 +76,7 @@ def open_workbook(
             raise refusal("files.empty", file=file.name)
         sheet, merged, head = load(titles[0])
     if sheet.end is None:
-        raise refusal("files.empty", file=file.name if asked is None else f"{file.name} [{asked}]")
+        raise refusal("files.empty", file=file.name if options.sheet is None else f"{file.name} [{titles[0]}]")
 
     def place(line: int) -> Message:
         return Message("files.sheet-row", file=file.name, sheet=titles[0], row=line)
@@ -95,9 +94,10 @@ def open_workbook(
     return open_rows(file, head, names, place, sheet.end[0] >= HEAD_ROWS, read)
 
 
-def _titles(file: File, book: calamine.CalamineWorkbook, asked: str | int | None) -> list[str]:
+def _titles(file: File, book: calamine.CalamineWorkbook, options: Access) -> list[str]:
+    """In a join, the name of a sheet is meant for the workbooks that have several."""
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
-    if asked is None:
+    if (asked := options.sheet) is None or (options.join is not None and len(sheets) == 1):
         return [sheet.name for sheet in sheets if sheet.visible == calamine.SheetVisibleEnum.Visible]
     every = [sheet.name for sheet in sheets]
     if titles := [str(asked)] if str(asked) in every else [title for title in every if fold(title) == fold(asked)]:
