@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.feather as feather
 import pyarrow.parquet as pq
 import pyreadstat
 import pytest
@@ -248,3 +250,44 @@ def test_long_ids_match_where_the_first_rows_have_none(tmp_path, suffix):
     ids = [12345678900, 12345678901]
     path = written(tmp_path, suffix, pd.DataFrame({"c": [np.nan] * 200 + ids, "p": [0] * 200 + [0.5, 0.25]}))
     assert read({"c": ids, "y": [1, 0]}, join={"scores": path}, id=("c",)) == ([True, False], [0.5, 0.25])
+
+
+CODES = pa.array([0, 0, 1, 1, 2, 2], pa.int8())
+RARE_TYPES = {
+    "decimal32": pa.array([Decimal(it) / 2 for it in CODES.to_pylist()], pa.decimal32(5, 1)),
+    "decimal64": pa.array([Decimal(it) for it in CODES.to_pylist()], pa.decimal64(12, 0)),
+    "runs": pc.run_end_encode(CODES.cast(pa.string())),
+    "string views": pa.DictionaryArray.from_arrays(CODES, pa.array(["a", "b", "c"], pa.string_view())),
+    "binary views": pa.DictionaryArray.from_arrays(CODES, pa.array([b"a", b"b", b"c"], pa.binary_view())),
+}
+
+
+@pytest.mark.parametrize("kind", RARE_TYPES)
+def test_rare_arrow_types_give_the_clusters_that_plain_numbers_give(tmp_path, kind):
+    def clusters(data):
+        return ff.evaluate(data, truth="y", prob="p", cluster="c").to_dict()["data"]["clusters"]
+
+    plain = pa.table({"y": [1, 0] * 3, "p": [0.9, 0.2, 0.4, 0.6, 0.7, 0.1], "c": CODES})
+    feather.write_feather(table := plain.set_column(2, "c", RARE_TYPES[kind]), tmp_path / "rows.arrow")
+    assert clusters(table) == clusters(tmp_path / "rows.arrow") == clusters(plain) == 3
+
+
+def test_an_interval_of_parquet_is_read_as_it_is_written(tmp_path):
+    spans = ["1 month 2 days 00:00:03", None]
+    duckdb.sql("SELECT unnest(?)::INTERVAL AS c", params=[spans]).to_parquet(str(tmp_path / "rows.parquet"))
+    assert stored(tmp_path / "rows.parquet", "c")[0] == spans
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "feather"])
+def test_long_cells_far_down_come_in_small_batches_and_no_row_is_lost(tmp_path, suffix):
+    cells = [*map(str, range(10_000)), *["x" * 50_000] * 400, "last"]
+    frame, path = pd.DataFrame({"c": pd.Categorical(cells)}), tmp_path / f"rows.{suffix}"
+    {
+        "csv": frame.to_csv,
+        "parquet": lambda path: pq.write_table(pa.table({"c": cells}), path, row_group_size=6000),
+        "feather": frame.to_feather,
+    }[suffix](path)
+    with connect("100MB") as database:
+        batches = Files(database, path, Access()).read([Field("c", "by")], ["c"]).read(list, [])
+    assert max(batch.nbytes for batch in batches) < 5 * 10**6
+    assert pa.concat_batches(batches)[0].to_pylist() == cells

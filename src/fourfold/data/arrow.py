@@ -45,6 +45,9 @@ class ArrowLabels(Sequence[Hashable]):
 def from_arrow(field: Field, array: pa.Array) -> Column:
     """The cells as they are stored: numbers as `Numbers`, and anything else as `Labels`."""
     kind = array.type
+    if pa.types.is_decimal32(kind) or pa.types.is_decimal64(kind):
+        # Arrow cannot find the distinct values of these.
+        array = array.cast(pa.decimal128(kind.precision, kind.scale))
     if pa.types.is_decimal(kind) and (field.is_numeric or field.as_stored):
         return _from_decimals(field, array)
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):

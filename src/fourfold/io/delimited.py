@@ -157,10 +157,11 @@ class _Rows:
             f"WHEN trim({truth}) > '!' THEN true ELSE regexp_matches(concat({', '.join(cells)}), '{_NOT_SPACE}') END"
         )
         options = f"delim = '{self.delimiter}', header = {skips_header}"
-        source = f"{_read_csv(path, self.width, options)} WHERE {is_row}"
+        source = _read_csv(path, self.width, options)
         asked = [in_text(cells[reference.position], reference.steps) for reference in self.references]
         columns = dict.fromkeys(self.references, Stored(declared=Notation(semicolons=self.delimiter == ";")))
-        return Body(columns, partial(query_batches, self.database, path, asked, source), self._locate, self.copied)
+        batches = partial(query_batches, self.database, path, asked, source, is_row)
+        return Body(columns, batches, self._locate, self.copied)
 
     def copied(self) -> Body:
         """The rows as Python reads them, in the first way of quoting that fits the whole file."""

@@ -103,8 +103,9 @@ def _names_in(name: str, kind: Any) -> list[str]:
 
 
 def storage(kind: Any) -> Any:
-    """The type that a dictionary or an extension type of Arrow holds."""
-    return kind.value_type if hasattr(kind, "index_type") else getattr(kind, "storage_type", kind)
+    """The type that a dictionary, a run-end encoding or an extension type of Arrow holds."""
+    is_encoded = hasattr(kind, "index_type") or hasattr(kind, "run_end_type")
+    return kind.value_type if is_encoded else getattr(kind, "storage_type", kind)
 
 
 def _no_field(name: str, known: Sequence[str]) -> InputError:

@@ -11,6 +11,7 @@ from functools import cached_property, reduce
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -34,6 +35,7 @@ HEAD_ROWS = 200
 """So many rows are looked at before a file is read. A header must be among them."""
 ROWS_AT_ONCE, ROWS_OF_LONG_TEXT = 1 << 16, 1 << 11
 """The rows of a batch, which are fewer if its text might fill the memory."""
+_LONG_CELL = "a long cell"
 
 
 class Stored(NamedTuple):
@@ -81,11 +83,45 @@ def scan(function: str, path: Path, options: str) -> str:
     return f"{function}({literal(glob.escape(readable(str(path))))}, {options}, hive_partitioning = false)"
 
 
-def query_batches(database: Database, path: Path, cells: Iterable[str], source: str) -> Iterator[Sequence[pa.Array]]:
-    """Some cells of each row of a source that reads this file."""
-    rows = ROWS_AT_ONCE if path.stat().st_size < database.limit // 8 else ROWS_OF_LONG_TEXT
-    query = database.connection.sql(f"SELECT {', '.join([*cells, 'false'])} FROM {source}")
-    return (batch.columns for batch in query.to_arrow_reader(rows))
+def bytes_at_once(database: Database) -> int:
+    """The most text that a batch should hold."""
+    return max(4 * 10**6, database.limit // 64)
+
+
+def query_batches(
+    database: Database, path: Path, cells: Sequence[str], source: str, is_row: str = "true"
+) -> Iterator[Sequence[pa.Array]]:
+    """Some cells of each row of a source that reads this file.
+
+    DuckDB makes batches of a fixed number of rows. If a large file turns out to have long cells, it is read again with
+    empty rows after each long one, which fill the batch and are dropped here. That is too slow to do for every file.
+    """
+
+    def batches(query: str, rows: int = ROWS_OF_LONG_TEXT) -> Iterator[pa.RecordBatch]:
+        # A WHERE would gather thousands of rows before it passed them on, however long they were.
+        for batch in database.connection.sql(query).to_arrow_reader(rows):
+            yield batch.filter(batch[-1]) if batch[-1].true_count < len(batch) else batch
+
+    names, done = [f"c{at}" for at in range(len(cells))], 0
+    table = f"(SELECT {', '.join([*cells, is_row])} FROM {source}) AS cells({', '.join([*names, 'is_row'])})"
+    if not names or path.stat().st_size < database.limit // 8:
+        yield from (batch.columns for batch in batches(f"FROM {table}", ROWS_AT_ONCE))
+        return
+    most, listed = 1 + bytes_at_once(database) // ROWS_OF_LONG_TEXT // len(names), ", ".join(names)
+    is_long = " OR ".join(f"strlen({it}) > {most}" for it in names)
+    try:
+        for batch in batches(f"SELECT {listed}, if({is_long}, error('{_LONG_CELL}'), is_row) FROM {table}"):
+            yield batch.columns
+            done += len(batch)
+        return
+    except (duckdb.Error, OSError, pa.ArrowException) as error:
+        if not str(error).rstrip().endswith(_LONG_CELL):
+            raise
+    copies = f"SELECT *, unnest(range(1 + strlen(concat({listed})) // {most * len(names)})) AS n FROM {table}"
+    firsts = ", ".join(f"if(n = 0, {it}, NULL)" for it in names)
+    for batch in batches(f"SELECT {firsts}, n = 0 AND is_row FROM ({copies})"):
+        yield batch[done:].columns
+        done = max(0, done - len(batch))
 
 
 @dataclass

@@ -45,12 +45,13 @@ def from_series(field: Field, given: Any) -> Column | Any:
         return np.fromiter(series.to_list(), object, len(series))
     array = native if isinstance(native, pa.ChunkedArray) else series.to_arrow()
     chunks = array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
-    if isinstance(chunks.type, pa.BaseExtensionType):
+    kind = chunks.type.value_type if pa.types.is_dictionary(chunks.type) else chunks.type
+    if isinstance(kind, pa.BaseExtensionType) or kind.num_fields or kind == pa.binary_view():
         return np.fromiter(series.to_list(), object, len(series))
     if pa.types.is_dictionary(chunks.type):
         if chunks.type.ordered and field.role in ("score", "by") and not field.grades:
             return _ordered(field, chunks)
-        plain = _plain(chunks.type.value_type)
+        plain = _plain(kind)
         chunks = chunks.cast(pa.dictionary(chunks.type.index_type, plain)).cast(plain)
     chunks = chunks.cast(_plain(chunks.type))
     # Combining would copy even a single chunk.

@@ -4,6 +4,7 @@ import base64
 import itertools
 import json
 import re
+import struct
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -20,15 +21,27 @@ from fourfold.data.roles import Notation
 from fourfold.engines.database import Database
 from fourfold.io.names import Reference
 from fourfold.io.nested import TEXT_TYPES, follow, in_text, literal, storage
-from fourfold.io.raw import HEAD_ROWS, ROWS_AT_ONCE, ROWS_OF_LONG_TEXT, TEXT, Body, OpenFile, Stored, cast
+from fourfold.io.raw import (
+    HEAD_ROWS,
+    ROWS_AT_ONCE,
+    ROWS_OF_LONG_TEXT,
+    TEXT,
+    Body,
+    OpenFile,
+    Stored,
+    bytes_at_once,
+    cast,
+)
 from fourfold.io.unpack import File, refusing_damage, wrong_encoding
 from fourfold.wording import Message
 
 _Batches = Iterator[Sequence[pa.Array]]
 
-_BYTES_AT_ONCE = 4 * 10**6
 _READSTAT_CELLS = 2_000_000
-"""pyreadstat makes a Python object of each cell, and passes over all earlier rows to get to a batch."""
+"""pyreadstat makes a Python object of each cell, and passes over all earlier rows to get to a batch.
+
+Each 64 bytes of a wide text column count as one more cell.
+"""
 _TYPES_AS_TEXT = ("hugeint", "uhugeint", "bignum", "bit")
 """DuckDB's types that Arrow lacks."""
 
@@ -42,26 +55,60 @@ def open_parquet(database: Database, file: File) -> OpenFile:
         written = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(copy))) if copy else pa.schema([])
     schema = written if (has_zones := written.names == plain.names) else plain
     chunks = list(map(metadata.row_group(0).column, range(metadata.num_columns))) if metadata.num_row_groups else []
-    lengths = {chunk.path_in_schema: chunk.total_uncompressed_size // max(1, chunk.num_values) for chunk in chunks}
+    intervals = {column.path for column in metadata.schema if column.converted_type == "INTERVAL"}
     # Only a dictionary page keeps the order of categories.
     unpaged = {chunk.path_in_schema for chunk in chunks if not chunk.has_dictionary_page}
     types = [it.type.value_type if it.name in unpaged and pa.types.is_dictionary(it.type) else it.type for it in schema]
 
+    def column(batch: pa.RecordBatch, at: int) -> pa.Array:
+        # Several columns may have one name.
+        name = plain.names[at]
+        array = batch[batch.schema.get_all_field_indices(name)[plain.get_all_field_indices(name).index(at)]]
+        if name not in intervals:
+            return array
+        # Arrow hands these over as their bytes: months, days and milliseconds.
+        spans = (it and struct.unpack("<3I", it) for it in array.to_pylist())
+        return pa.array([it and (*it[:2], it[2] * 10**6) for it in spans], pa.month_day_nano_interval())
+
     def batches(positions: list[int], rows: int) -> _Batches:
         names = [plain.names[at] for at in positions]
-        rows = min(rows, 1 + _BYTES_AT_ONCE // (1 + sum(lengths.get(name, 0) for name in names)))
+        room = bytes_at_once(database)
+        sizes = (min(rows, 1 + room // _row_bytes(file, metadata, at, names)) for at in range(metadata.num_row_groups))
         with pq.ParquetFile(
             file.path, buffer_size=1 << 20, pre_buffer=False, coerce_int96_timestamp_unit="us"
         ) as parts:
-            for batch in parts.iter_batches(rows, columns=list(dict.fromkeys(names))):
-                # Several columns may have one name.
-                twins = (plain.get_all_field_indices(name).index(at) for name, at in zip(names, positions, strict=True))
-                yield [batch[batch.schema.get_all_field_indices(it)[n]] for it, n in zip(names, twins, strict=True)]
+            for size, groups in itertools.groupby(enumerate(sizes), lambda it: it[1]):
+                for batch in parts.iter_batches(size, [at for at, _ in groups], list(dict.fromkeys(names))):
+                    yield [column(batch, at) for at in positions]
 
     zone = (
         None if has_zones else database.connection.cursor().sql("SELECT current_setting('TimeZone')").fetchall()[0][0]
     )
     return _open(database, file, plain.names, types.__getitem__, batches, zone=zone)
+
+
+def _row_bytes(file: File, metadata: pq.FileMetaData, at: int, names: Sequence[str]) -> int:
+    """The size of a row of these columns in a row group. Any row may repeat the longest text of a dictionary."""
+    group = metadata.row_group(at)
+    chunks = map(group.column, range(group.num_columns))
+    own = [it for it in chunks if f"{it.path_in_schema}.".startswith(tuple(f"{name}." for name in names))]
+    size = 1 + sum(it.total_uncompressed_size for it in own) // max(1, group.num_rows)
+    paths = [it.path_in_schema for it in own if it.physical_type == "BYTE_ARRAY" and it.has_dictionary_page]
+    if not paths:
+        return int(size)
+    with pq.ParquetFile(
+        file.path, metadata=metadata, read_dictionary=paths, buffer_size=1 << 20, pre_buffer=False
+    ) as it:
+        return int(size + sum(map(_longest_entry, next(it.iter_batches(1, [at], paths), ()))))
+
+
+def _longest_entry(array: pa.Array) -> int:
+    """The bytes of the longest text in each dictionary of an array, added up."""
+    if pa.types.is_dictionary(array.type):
+        has_text = re.fullmatch("(large_)?(string|binary)", str(array.type.value_type))
+        return int(to_numpy(pc.binary_length(array.dictionary)).max(initial=0)) if has_text else 0
+    inner = array.flatten() if pa.types.is_struct(array.type) else [array.values] if hasattr(array, "values") else []
+    return sum(map(_longest_entry, inner))
 
 
 def open_arrow(database: Database, file: File) -> OpenFile:
@@ -75,9 +122,18 @@ def open_arrow(database: Database, file: File) -> OpenFile:
             reader = opener(stream, options=pa.ipc.IpcReadOptions(included_fields=positions))
             is_stream = opener is pa.ipc.open_stream
             for batch in reader if is_stream else map(reader.get_batch, range(reader.num_record_batches)):
-                yield batch.columns
+                arrays = list(map(_castable, batch.columns))
+                rows = 1 + bytes_at_once(database) // (1 + sum(map(_longest_entry, arrays)))
+                yield from ([it[start : start + rows] for it in arrays] for start in range(0, len(batch) or 1, rows))
 
     return _open(database, file, schema.names, lambda at: schema[at].type, batches)
+
+
+def _castable(array: pa.Array) -> pa.Array:
+    """Without the encodings that Arrow cannot cast. Polars writes its categories as a dictionary of string views."""
+    if pa.types.is_dictionary(array.type) and array.type.value_type == pa.string_view():
+        return array.cast(pa.dictionary(array.type.index_type, TEXT))
+    return pc.run_end_decode(array) if pa.types.is_run_end_encoded(array.type) else array
 
 
 def open_relation(database: Database, relation: duckdb.DuckDBPyRelation) -> OpenFile:
@@ -174,7 +230,8 @@ def open_statistical(database: Database, file: File, encoding: str | None) -> Op
         return pa.float32() if facts.readstat_variable_types[name] == "float" and kind == pa.float64() else kind
 
     def batches(positions: list[int], rows: int) -> _Batches:
-        names, rows = [header[at] for at in positions], _READSTAT_CELLS // len(positions)
+        names = [header[at] for at in positions]
+        rows = _READSTAT_CELLS // sum(1 + facts.variable_storage_width[name] // 64 for name in names)
         for start in itertools.count(0, rows):
             cells, _ = load(usecols=names, row_offset=start, row_limit=rows)
             yield [pa.array(cells[name]) for name in names]
