@@ -89,8 +89,8 @@ def _repeats(dataset: Dataset, layout: FoldLayout) -> tuple[float, Floats, bool]
     """In how many folds a case of these rows is, the same for each class, and whether ids say so."""
     if layout.checked and (by_id := repeats_by_id(dataset)) is not None:
         return by_id[0], by_id[1:], True
-    present = np.unique(np.concatenate(dataset.scan(lambda rows: np.unique(FOLD.of(rows)))))
-    repeats = len({layout.repeat_of[fold] for fold in present})
+    sizes = summed(dataset.scan(lambda rows: np.bincount(FOLD.of(rows), minlength=len(layout.names))))
+    repeats = len({layout.repeat_of[fold] for fold in sizes.nonzero()[0]})
     return repeats, np.full(2, repeats), False
 
 

@@ -220,14 +220,16 @@ def _amended(value: float, means: list[float], totals: Floats, certain: float) -
 def _influence(model: int, parts: list[tuple[Term, Floats, Floats]], rows: Rows) -> Floats:
     """`parts` holds each term with its mean, and the derivative of the metric by its sum."""
 
-    def through(place: int, term: Term, mean: Floats, slope: Floats) -> Floats:
+    def through(place: int, term: Term, mean: Floats, slope: Floats, out: Floats | None = None) -> Floats:
         values, spread = _terms_of(rows, model, term)[place], (rows.positives, rows.negatives)[place].groups.spread
         if isinstance(values, float):
             return spread((values - mean) * slope)
-        found: Floats = values - spread(mean)
+        found: Floats = np.subtract(values, spread(mean), out=out)
         return np.multiply(found, spread(slope), out=found)
 
     found = np.empty(len(rows))
     for place, own in enumerate(rows.split(found)):
-        own[:] = summed(through(place, *part) for part in parts)
+        own[:] = through(place, *parts[0], out=own)
+        for part in parts[1:]:
+            own += through(place, *part)
     return found
