@@ -89,3 +89,10 @@ def test_the_suggested_command_keeps_the_encodings_of_a_config_file(tables, tmp_
     saved(tmp_path, f'encoding = {entry}\njoin = "lab.csv"\nid = "id"\n', "study.toml")
     (command,) = re.findall(r"fourfold (report .*)", run("report", "ward.csv", "--config", "study.toml").err)
     assert json.loads(run(*shlex.split(command), "--json").out)["data"]["n"] == 2
+
+
+def test_one_damaged_line_is_named_and_no_other_encoding_is_advised(tmp_path):
+    lines = "神戸,1,0.5\n".encode("cp932") * 100
+    message = refused(saved(tmp_path, b"site,y,p\n" + lines + b"\x81,0,0.2\n" + lines), encoding="cp932")
+    assert "line 102 of" in message
+    assert "cp1252" not in message

@@ -15,7 +15,10 @@ def cases(site, count=2):
     return [[site, at % 2, at / count] for at in range(count)]
 
 
-@pytest.mark.parametrize("title", ["Total (n=100)", "TOTAL:", "合　計", "合計（9例）", "Kobe Total", "Kobe 計"])
+@pytest.mark.parametrize(
+    "title",
+    ["Total (n=100)", "TOTAL:", "合　計", "合計（9例）", "Kobe Total", "Kobe 計", "【合計】", "全施設合計", "平均値"],
+)
 @pytest.mark.parametrize("below", [[], [[], ["Exported", "2025-03-01", ""], ["* by site"]]], ids=["last", "footnote"])
 def test_a_total_below_the_cases_is_refused(tmp_path, title, below):
     message = refused(table(tmp_path, "csv", [*cases("Kobe", 4), [title, 1, 0.5], *below]), drop_missing=True)
@@ -37,8 +40,22 @@ def test_a_total_below_the_cases_is_refused(tmp_path, title, below):
         ([*cases("Kobe"), *cases("", 500), ["KOBE average", 1, 0.5], *cases("Nara", 500)], 504),
         ([*cases("Kobe", 500), ["小計", 1, 0.5], *cases("Nara", 500)], 502),
         ([*cases("Nara"), *cases("Kobe"), ["Nara Total", 1, 0.5], ["Kobe Total", 1, 0.5]], 7),
+        ([*cases("Kobe"), ["Subtotal", 1, 0.5], *cases("Nara"), ["Subtotal", 1, 0.5]], 7),
     ],
-    ids=["top", "between", "repeated", "far down", "end", "middle", "above", "year", "pivot", "小計", "together"],
+    ids=[
+        "top",
+        "between",
+        "repeated",
+        "far down",
+        "end",
+        "middle",
+        "above",
+        "year",
+        "pivot",
+        "小計",
+        "together",
+        "each",
+    ],
 )
 def test_a_total_is_found_at_either_end_and_between_groups(tmp_path, kind, place, lines, number):
     assert f"{place} {number} of" in refused(table(tmp_path, kind, lines), drop_missing=True)
@@ -68,6 +85,8 @@ def test_a_total_is_found_beside_the_index_of_pandas(tmp_path):
         ["Albumin", "Sodium", "Bilirubin total"],
         ["Hip", "Hip", "Total knee arthroplasty"],
         ["体温計", "時計", "設計"],
+        ["体温計", "全自動血圧計"],
+        ["distal", "distal", "subtotal"] * 2,
         ["Bilirubin", "Bilirubin total"] * 2,
         [*["partial"] * 300, "total", "Good overall", "partial"],
     ],
@@ -84,3 +103,7 @@ def test_the_title_is_the_first_cell_that_is_neither_empty_nor_a_number(tmp_path
     lines = [["a", "n", "g", "y", "p"], *[["Kobe", "Total", "k", 0, 0.25]] * 3, [*before, title, 1, 0.5]]
     text = "".join(",".join(map(str, line)) + "\n" for line in lines)
     assert f'"{title}"' in refused(workbook(tmp_path, Data=lines) if kind == "xlsx" else saved(tmp_path, text))
+
+
+def test_a_sure_word_is_a_total_in_any_cell(tmp_path):
+    assert "line 3 of" in refused(saved(tmp_path, "site,patient,y,p\nA,P1,1,0.9\nA,小計,1,0.9\nB,P2,0,0.1\n"))

@@ -7,7 +7,7 @@ import shutil
 import sys
 import zipfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
@@ -119,11 +119,25 @@ def in_utf8(database: Database, file: File, encoding: str) -> File:
         with file.path.open(encoding=encoding, newline="") as text, path.open("w", encoding="utf-8", newline="") as out:
             shutil.copyfileobj(text, out)
     except UnicodeError as error:
-        raise wrong_encoding(file, encoding, file.name) from error
+        raise _undecodable(file, encoding) from error
     except (LookupError, TypeError, ValueError) as error:
         raise refusal("files.unknown-encoding", given=file.encoding_option(encoding)) from error
     copy = file._replace(path=path)
     return _with_format(copy, copy.start())
+
+
+def _undecodable(file: File, encoding: str) -> InputError:
+    """If nearly all the lines beyond ASCII can be read, the encoding is right and the others are damaged."""
+    first, faulty, sound = 0, 0, 0
+    with suppress(UnicodeError), file.path.open(encoding=encoding, errors="replace") as text:
+        for number, line in enumerate(text, 1):
+            if "\ufffd" in line:
+                first, faulty = first or number, faulty + 1
+            else:
+                sound += not line.isascii()
+    if 0 < 100 * faulty <= sound:
+        return refusal("files.stray-bytes", place=file.line(first), encoding=encoding)
+    return wrong_encoding(file, encoding, file.line(first) if first else file.name)
 
 
 def is_utf8(file: File) -> bool:
