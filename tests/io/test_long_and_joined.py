@@ -87,6 +87,51 @@ def test_rows_that_the_table_of_the_truth_does_not_list_get_the_given_label(tmp_
     assert f"{(WIDE.y == 0).sum()} rows, whose truth was taken to be 0" in " ".join(it.message for it in found.findings)
 
 
+@pytest.mark.parametrize("scores", ["wide", "long"])
+@pytest.mark.parametrize(
+    "options",
+    [{"where": "eye=L"}, {"by": "eye"}, {"by": "eye+site"}, {"cluster": "patient"}, {"fold": "k", "where": "k!=0"}],
+    ids=str,
+)
+def test_the_keys_of_unlisted_rows_are_known_when_the_list_comes_first(tmp_path, scores, options):
+    whole, models = (WIDE, {"prob": "new"}) if scores == "wide" else (LONG, {"prob": "p", "model_column": "run"})
+    whole, options = whole.assign(k=whole.patient % 3), {"id": KEY, **QUICK, **models, **options}
+    listed = as_file(whole.loc[whole.y == 1, [*KEY, "k", "y"]].drop_duplicates(), tmp_path / "listed")
+    found = ff.evaluate(listed, join=as_file(whole.drop(columns="y"), tmp_path / "scores"), unmatched="0", **options)
+    assert found.to_metrics() == pytest.approx(ff.evaluate(whole, **options).to_metrics(), nan_ok=True)
+
+
+def test_a_rule_about_a_key_chooses_among_the_models_of_a_joined_long_table():
+    runs = LONG.loc[(LONG.run == "new") | (LONG.eye == "R"), [*KEY, "run", "p"]]
+    found = ff.evaluate(WIDE[[*KEY, "y"]], join={"runs": runs}, where="eye=L", **BY_RUN)
+    assert list(found.to_dict()["models"]) == ["new"]
+
+
+@pytest.mark.parametrize(
+    ("written", "digits", "positives"),
+    [("1e+05", 100000, 2), ("1.2e+07", 12000000, 2), ("1.23457e+06", 1234570, 1), ("1.23457E+15", 123457 * 10**10, 1)],
+)
+def test_a_whole_number_as_r_writes_it_is_the_same_id(tmp_path, written, digits, positives):
+    scores = as_file(pd.DataFrame({"id": ["7", written, "8"], "p": [0.9, 0.8, 0.1]}), tmp_path / "scores")
+    options = {"join": {"listed": {"id": [7, digits], "y": [1, 1]}}, "id": "id", "unmatched": 0}
+    assert ff.evaluate(scores, truth="y", prob="p", **options).metric("precision").value == positives / 2
+
+
+def test_a_table_that_cannot_repeat_an_id_in_any_place_is_not_told_to_come_first():
+    twice, options = {"id": [3, 3], "y": [1, 1]}, {"id": "id", "prob": "p", "cluster": "id", **QUICK}
+    for ids, unmatched in ([2, 3], 0), ([3, 3], None):
+        with pytest.raises(ff.InputError, match="merge the rows of each id"):
+            ff.evaluate(twice, join={"new": {"id": ids, "p": [0.1, 0.9]}}, unmatched=unmatched, **options)
+
+
+@pytest.mark.parametrize(("moved", "words"), [(1, "with the same fold"), (30, "in other folds")])
+def test_an_id_in_another_fold_is_not_said_to_be_absent(moved, words):
+    first = WIDE[[*KEY, "y", "old"]].assign(k=WIDE.patient % 3)
+    other = WIDE[[*KEY, "new"]].assign(k=first.k + (WIDE.index < moved))
+    with pytest.raises(ff.InputError, match=words):
+        ff.evaluate(first, join={"other": other}, id=KEY, fold="k", prob=["old", "new"], **QUICK)
+
+
 @pytest.mark.parametrize(("rule", "kept"), [("y!=pending", 4), ("y=ok", 3), ("y!=", 5), ("y=fraud", 1)])
 def test_a_rule_about_the_truth_sees_the_label_of_unmatched_rows(rule, kept):
     scores = {"id": [1, 2, 3, 4, 5, None], "p": [0.9, 0.5, 0.1, 0.2, 0.3, 0.4]}

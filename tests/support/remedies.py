@@ -84,6 +84,7 @@ def write_files(folder):
     long = pd.concat([rows[["case", "y", "half"]].assign(model=name, p=rows[name]) for name in ("p", "q")])
     long.assign(twice=long.case // 2).to_csv(folder / "long.csv", index=False)
     long[["case", "model"]].drop_duplicates("case").to_csv(folder / "names.csv", index=False)
+    rows[["twice", "half", "y"]][rows.y == 1].to_csv(folder / "eyes.csv", index=False)
     rows[["case", "y"]][rows.y == 1].to_csv(folder / "frauds.csv", index=False)
     rows[["case", "y"]].assign(病棟="東").to_csv(folder / "ward.csv", index=False, encoding="cp932")
     rows[["case", "p"]].assign(性別="女性").to_csv(folder / "lab.csv", index=False)
@@ -425,9 +426,19 @@ REMEDIES = [
     ("selection.repeated-id", "report P --id twice", "^id {cluster}"),
     ("selection.repeated-id", "report folds.csv --truth y --prob p --id case", "--fold repeat --fold part"),
     (
-        "selection.repeated-partner",
+        "selection.make-first",
         "report labels.csv --join folds.csv --id case --truth labels.y --prob p",
         "report folds.csv --join labels.csv --id case --cluster case --truth folds.y --prob p",
+    ),
+    (
+        "selection.repeated-partner",
+        "report labels.csv --join folds.csv --id case --truth labels.y --prob p",
+        "--fold repeat --fold part",
+    ),
+    (
+        "selection.one-row-each",
+        "report eyes.csv --join rows.csv --id twice --truth eyes.y --prob p --unmatched 0",
+        "^id --id twice --id half",
     ),
     ("selection.few-match", "report rows.csv --join few.csv --id case --truth y --prob few.p", "--drop-missing"),
 ]

@@ -27,6 +27,7 @@ from fourfold.engines.store import positions_of
 SEPARATOR = "\x1f"
 """Stands between the parts of an id of several columns."""
 _TIME = r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d)(:\d\d)?(\.\d+)?(Z|[+-]\d\d(?::?\d\d)?)?"
+_R_NUMBER = r"-?[1-9](\.\d*[1-9])?e\+(0[5-9]|1[0-5])"
 _PADDED_NUMBER = rf"(^|{SEPARATOR})0*([0-9]+)(?:\.0*|(\.[0-9]*?)0*)?($|{SEPARATOR})"
 
 
@@ -138,15 +139,21 @@ def _text(field: Field, column: Column) -> pa.Array:
     if not seen.isascii() or any(space in seen for space in b" \t\r\n"):
         text = pc.utf8_trim_whitespace(text)
     missing = to_numpy(pc.binary_length(text)) == 0
-    if b":" in seen and (is_time := matches(text, _TIME)).any():
-        times = pa.array(list(map(_time_text, text.filter(to_arrow(is_time)).to_pylist())), text.type)
-        text = pc.replace_with_mask(text, to_arrow(is_time), times)
+    for sign, pattern, respell in (b":", _TIME, _time_text), (b"+", _R_NUMBER, _digits):
+        if sign in seen and (found := matches(text, pattern)).any():
+            spelt = pa.array(list(map(respell, text.filter(to_arrow(found)).to_pylist())), text.type)
+            text = pc.replace_with_mask(text, to_arrow(found), spelt)
     if field.missing:
         words = "|".join(re.escape(spell(word).lower()) for word in field.missing)
         # pandas writes the code -999 as -999.0 if the column has a gap.
         missing = missing | matches(pc.utf8_lower(text), rf"(?:{words})(?:\.0+)?")
     is_as_read = not missing.any() and np.array_equal(codes, np.arange(len(text)))
     return text if is_as_read else text.take(to_arrow(codes, missing[codes]))
+
+
+def _digits(text: str) -> str:
+    """R writes 100000 as 1e+05, but only where that is shorter. So 1.23457e+06 is another program's rounded number."""
+    return max(text, f"{float(text):.0f}", key=len)
 
 
 def _time_text(text: str) -> str:

@@ -140,10 +140,17 @@ def column_names(tables: Sequence[InputTable]) -> list[str]:
 
 
 def assign(
-    tables: Sequence[InputTable], asked: Sequence[tuple[Field, Any]], ruled: Sequence[str], keys: KeyColumns
-) -> None:
-    """Ask the column of each field, of each rule and of the keys of the table that has it."""
-    missing = asked[0][0].missing
+    tables: Sequence[InputTable],
+    asked: Sequence[tuple[Field, Any]],
+    ruled: Sequence[str],
+    keys: KeyColumns,
+    unmatched: Any,
+) -> list[InputTable]:
+    """Ask the column of each field, of each rule and of the keys of the table that has it.
+
+    The table that decides which rows there are is returned first. It gives the key columns, as it has them in each row.
+    """
+    missing, leading = asked[0][0].missing, tables[0]
     # A code such as 9 for "unknown" must not take away the case with that id.
     words = tuple(word for word in missing if as_number(word) is None)
 
@@ -153,14 +160,23 @@ def assign(
     def owner(column: Any) -> tuple[InputTable, Any]:
         if len(tables) == 1 or not isinstance(column, str | int):
             return tables[0], column
-        keyed = (it for it in tables for at in (*it.keys.id, *it.keys.fold) if fold(it.columns[at]) == fold(column))
-        return (table, column) if (table := next(keyed, None)) else find_table(tables, column)
+        for it in (leading, *tables):
+            if any(fold(it.columns[at]) == fold(column) for at in (*it.keys.id, *it.keys.fold)):
+                return it, column
+        return find_table(tables, column)
 
     for table in tables if keys.id else ():
         for column in keys.id if len(tables) > 1 and table.name else ():
             find_references([column], table.header, Message("selection.table", name=table.name))
         folds = keys.fold if len(tables) == 1 or all(map(table.has, keys.fold)) else ()
         table.keys = KeyColumns([add_key(table, it) for it in keys.id], [add_key(table, it) for it in folds])
+    if asked[0][0].role == "model":
+        leading = owner(asked[0][1])[0]
+    elif unmatched is not None:
+        truth, model = (owner(column)[0] for _, column in asked[:2])
+        if truth is model:
+            raise refusal("selection.unmatched-same-table")
+        leading = model if truth is leading else leading
     if keys.model is not None:
         table, own = owner(keys.model)
         table.keys = table.keys._replace(model=table.add(Field(str(keys.model), "model"), own))
@@ -180,6 +196,9 @@ def assign(
         if ("rule", column) not in shared:
             shared["rule", column] = table.add(Field(column, "rule", missing), own)
         table.rules[position] = shared["rule", column]
+    if leading is not tables[0]:
+        tables[0].name = tables[0].name or "data"
+    return sorted(tables, key=lambda table: table is not leading)
 
 
 def find_table(tables: Sequence[InputTable], column: str | int) -> tuple[InputTable, Any]:

@@ -98,14 +98,12 @@ def _open(
         table.files = files
     request, columns = all_fields()
     keys = KeyColumns(access.id, access.fold, access.model_column)
-    assign(tables, list(zip(request.fields, columns, strict=True)), ruled, keys)
+    tables = assign(tables, list(zip(request.fields, columns, strict=True)), ruled, keys, access.unmatched)
     if request.fields[0].role == "model":
         # To list the models, their table is read alone.
         (table,) = tables = [table for table in tables if table.supplies]
         rules = [rules[position] for position in table.rules]
         table.rules, table.keys = dict(enumerate(table.rules.values())), KeyColumns()
-    if access.unmatched is not None:
-        _put_predictions_first(tables)
     return open_tables(stack, database, session, tables, request, rules, access)
 
 
@@ -123,16 +121,6 @@ def _refuse_unmet_needs(data: Any, tables: Sequence[InputTable], access: Access)
     for name in () if has_files else ("sheet", "encoding", "header"):
         if (value := getattr(access, name)) is not Access._field_defaults[name]:
             raise refusal(f"files.{name}-unused", given=Option(name, value), where=Message("files.data"))
-
-
-def _put_predictions_first(tables: list[InputTable]) -> None:
-    """With `unmatched`, the table of the first model decides which rows there are, if the truth is in the first."""
-    truth, model = (next(at for at, it in enumerate(tables) if position in it.supplies) for position in (0, 1))
-    if truth == model:
-        raise refusal("selection.unmatched-same-table")
-    if truth == 0:
-        tables[0].name = tables[0].name or "data"
-        tables.insert(0, tables.pop(model))
 
 
 def _engine(tables: Sequence[InputTable], access: Access) -> str:

@@ -114,6 +114,9 @@ def _matched(plan: Plan, batches: list[pa.RecordBatch]) -> Bucket:
     for number, batch in enumerate(batches[1:], 1):
         if with_folds is not None and number > with_folds and plan.tables[number].keys.fold:
             left, right = pairs(np.append(cases[with_folds], 0)[paired[with_folds]], cases[number])
+            lacking = paired[0][left[right < 0]]
+            elsewhere = lacking[np.isin(ids[0][lacking], ids[number])]
+            tally["other fold", number] = among(to_numpy(batches[0]["r0"])[elsewhere])
         else:
             left, right = pairs(ids[0][paired[0]], ids[number])
         paired = [*(rows[left] for rows in paired), right]

@@ -79,7 +79,8 @@ class Selected:
             return Message("selection.without-model", place=place, id=shorten(key or ""), name=field.name)
         if key is None:
             return Message("selection.without-id", place=place, name=name)
-        return Message("selection.without-partner", place=place, id=shorten(key), name=name)
+        code = "selection.without-fold" if self.found["other fold", number].times else "selection.without-partner"
+        return Message(code, place=place, id=shorten(key), name=name)
 
     def origins(self, rows: Sequence[int]) -> list[tuple[int, str | None]]:
         """For some kept rows, their numbers in the first table, counted from 0, and their ids."""
@@ -118,7 +119,11 @@ class Selected:
                 raise refusal("selection.long-disagrees", **values, **self._pair(long, found))
         for number, table in enumerate(self.tables[1:], 1):
             if (found := self.found["repeated", number]).times:
-                raise refusal("selection.repeated-partner", name=table.name, **self._pair(number, found))
+                # Only the first table may repeat an id, and a list of one class never stays first.
+                is_list = self.plan.unmatched is not None and number == self.plan.owner(0)
+                is_alone = sum(self.found["repeated", at].times for at in range(len(self.tables))) == found.times
+                remedy = Message("selection.make-first" if is_alone and not is_list else "selection.one-row-each")
+                raise refusal("selection.repeated-partner", name=table.name, remedy=remedy, **self._pair(number, found))
         self._refuse_unclear()
         if (found := self.found["repeated", 0]).times and not any(it.role == "cluster" for it in self.plan.fields):
             cluster = Option("cluster", first.fields[first.keys.id[0]].name)
@@ -132,6 +137,8 @@ class Selected:
         rows = matched + lone
         hardly_any = with_partner < _HARDLY_ANY * found["read"].times and matched < _HARDLY_ANY * rows
         if hardly_any and (not matched or (without_partner and not drop_missing)):
+            if 2 * (elsewhere := found["other fold", number]).times > found["lacks", number].times:
+                raise refusal("selection.other-folds", name=name, id=self._first_id(0, elsewhere))
             one, other = self._first_id(0, found["lacks", number]), self._first_id(number, found["lone id", number])
             values = {"name": name, "one": one, "other": other, "column": self.tables[0].id_name, "rows": rows}
             raise refusal("selection.few-match" if matched else "selection.no-match", matched=matched, **values)
