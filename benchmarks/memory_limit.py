@@ -72,6 +72,14 @@ def cases(rows):
             },
             "--join b.parquet --id id",
         ),
+        "everything": Case(
+            "A join of CSV and compressed JSON Lines, with two models, clusters, segments and a rule",
+            {
+                "a.csv": f"SELECT i AS id, (hash(i, 1) % 3 = 0)::INT AS y, 'u' || i // 9 AS c, i % 7 AS v {every}",
+                "b.jsonl.gz": f"SELECT i AS id, hash(i) / 2 ** 64 AS p, hash(i, 2) / 2 ** 64 AS q {every}",
+            },
+            "--join b.jsonl.gz --id id --prob q --cluster c --by v --where v>0",
+        ),
     }
 
 

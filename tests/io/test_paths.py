@@ -77,6 +77,14 @@ def test_a_memory_limit_takes_the_usual_units(text, count):
     assert in_bytes(text) == count
 
 
+def test_folders_and_respelt_ids_do_not_cost_the_memory_of_pandas(tmp_path):
+    (tmp_path / "site=Kobe").mkdir()
+    saved(tmp_path / "site=Kobe", "id,y,p\n1e+05,1,0.9\n2025-01-01T09:00,0,0.2\n", "rows.csv")
+    program = "import sys; from fourfold.cli import main; sys.exit(main() or 'pandas' in sys.modules)"
+    arguments = ["report", tmp_path, "--truth", "y", "--prob", "p", "--id", "id", "--id", "site"]
+    subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True, check=True)
+
+
 def test_japanese_names_work_in_an_ascii_locale_without_importing_a_frame_library(tmp_path):
     path = saved(tmp_path, "診断;確率\nあり;0,9\nなし;0,2\n", "結果.csv")
     program = (

@@ -76,15 +76,21 @@ def _from_decimals(field: Field, array: pa.Array) -> Column:
 def as_text(labels: Sequence[Hashable]) -> pa.Array:
     """The labels as they are spelt. Times are written as DuckDB writes them, such as 2025-03-01 08:00:00+09."""
     if not isinstance(labels, ArrowLabels):
-        # A file's name may hold characters that UTF-8 cannot.
-        spelt = [None if is_missing(label) else spell(label).encode(errors="backslashreplace") for label in labels]
-        return pa.array(spelt, pa.large_string())
+        return text_array([None if is_missing(label) else spell(label) for label in labels])
     text = labels.array.cast(pa.large_string())
     if pa.types.is_timestamp(labels.array.type):
         text = pc.replace_substring_regex(pc.replace_substring(text, "Z", "+0000"), r"(\.\d*[1-9])0*|\.0+", r"\1")
         text = pc.replace_substring_regex(text, r"([+-]\d\d)00$", r"\1")
         text = pc.replace_substring_regex(text, r"([+-]\d\d)(\d\d)$", r"\1:\2")
     return text
+
+
+def text_array(texts: Sequence[str | None]) -> pa.Array:
+    # A file's name may hold characters that UTF-8 cannot.
+    parts = [(text or "").encode(errors="backslashreplace") for text in texts]
+    missing = np.array([text is None for text in texts], bool)
+    buffers = to_arrow(np.cumsum([0, *map(len, parts)]), np.append(missing, False)).buffers()
+    return pa.Array.from_buffers(pa.large_string(), len(parts), [*buffers, pa.py_buffer(b"".join(parts))])
 
 
 def folded_text(text: pa.Array) -> pa.Array:

@@ -40,6 +40,10 @@ class Database:
     def new_file(self) -> Path:
         return self.folder / f"fourfold_{next(self._numbers)}"
 
+    def release_memory(self) -> None:
+        """DuckDB keeps the memory that it has freed, where nothing else can use it, until some database is closed."""
+        duckdb.connect(config={"threads": 1}).close()
+
     def first(self, query: str) -> tuple[Any, ...]:
         """The first row of a result; empty if there is none."""
         return next(iter(self.connection.execute(query).fetchall()), ())

@@ -35,7 +35,7 @@ class Disk:
         self.block_rows = min(max(rows // 2, _FEWEST_BLOCK_ROWS), threads.BLOCK_ROWS)
         self.block_bytes = min(max(limit // (4 * 2 * COPIES), 10**6), _MOST_BLOCK_BYTES)
         self.threads = max(2, min(rows // self.block_rows, limit // (4 * COPIES * self.block_bytes)))
-        self.partition_rows = max(limit // (4 * columns * BYTES_PER_CELL), 2 * threads.BLOCK_ROWS)
+        self.partition_rows = max(limit // (4 * columns * BYTES_PER_CELL), threads.BLOCK_ROWS // 2)
 
     def partitions(self, rows: int) -> int:
         """Even under a generous limit, the copies made of one partition stay small beside all the rows."""

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from fourfold.core.arrays import Array, Index
 from fourfold.core.threads import blocks, in_parallel
 from fourfold.data.account import Similar
-from fourfold.data.arrow import ArrowLabels, as_text, characters, matches, to_arrow, to_numpy
+from fourfold.data.arrow import ArrowLabels, as_text, characters, matches, text_array, to_arrow, to_numpy
 from fourfold.data.cells import NO_VALUE, SPREADSHEET_ERRORS
 from fourfold.data.columns import as_labels, as_stored_numbers
 from fourfold.data.ids import KEY, mixed
@@ -41,7 +41,7 @@ class Found(NamedTuple):
 def id_text(fields: Sequence[Field], columns: Sequence[Column]) -> pa.Array:
     """The id that these columns make in each row. It is null if one of them is missing."""
     first, *others = map(_text, fields, columns)
-    return pc.binary_join_element_wise(first, *others, pa.scalar(SEPARATOR, first.type)) if others else first
+    return pc.binary_join_element_wise(first, *others, text_array([SEPARATOR])[0]) if others else first
 
 
 def folded_ids(text: pa.Array) -> pa.Array:
@@ -141,7 +141,7 @@ def _text(field: Field, column: Column) -> pa.Array:
     missing = to_numpy(pc.binary_length(text)) == 0
     for sign, pattern, respell in (b":", _TIME, _time_text), (b"+", _R_NUMBER, _digits):
         if sign in seen and (found := matches(text, pattern)).any():
-            spelt = pa.array(list(map(respell, text.filter(to_arrow(found)).to_pylist())), text.type)
+            spelt = text_array(list(map(respell, text.filter(to_arrow(found)).to_pylist())))
             text = pc.replace_with_mask(text, to_arrow(found), spelt)
     if field.missing:
         words = "|".join(re.escape(spell(word).lower()) for word in field.missing)

@@ -75,6 +75,8 @@ def open_tables(
         engine = Cluster(stack, session.sparkContext, columns)
     from_file = any(table.from_address for table in tables) or any(raw and raw.stacks for raw in raws)
     stores = [_read(engine, disk, table, raw, rules, from_file) for table, raw in zip(tables, raws, strict=True)]
+    if disk.room < 0:
+        database.release_memory()
     fields = list(request.fields)
     for table in tables:
         for position, at in table.supplies.items():

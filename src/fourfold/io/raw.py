@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 
 from fourfold.core.errors import InputError, refusal
 from fourfold.core.progress import announce
-from fourfold.data.arrow import matches, to_arrow, to_numpy
+from fourfold.data.arrow import matches, text_array, to_arrow, to_numpy
 from fourfold.data.cells import EXACT, NO_VALUE
 from fourfold.data.labels import spell
 from fourfold.data.roles import Notation
@@ -150,7 +150,7 @@ class Part:
             for arrays in self.body.batches():
                 own, length = dict(zip(self.body.columns, arrays, strict=False)), len(arrays[0])
                 columns = (
-                    cast(own[it] if it in own else pa.repeat(self.file.folders[title], length), kind)
+                    cast(own[it] if it in own else pa.repeat(text_array([self.file.folders[title]])[0], length), kind)
                     for it, title, kind in zip(self.references, self.titles, schema.types, strict=True)
                 )
                 yield pa.record_batch(list(columns), schema=schema)
@@ -261,4 +261,4 @@ def cast(array: pa.Array, kind: pa.DataType) -> pa.Array:
     found = pc.replace_substring_regex(found, r"\.0+$|(\.\d*[1-9])0+$", r"\1") if is_decimal else found
     is_odd = to_arrow(matches(found, r".*(e\+|E).*|-0"))
     spelt = [spell(Decimal(it) if is_decimal else float(it)) for it in found.filter(is_odd).to_pylist()]
-    return pc.replace_with_mask(found, is_odd, pa.array(spelt, TEXT)) if spelt else found
+    return pc.replace_with_mask(found, is_odd, text_array(spelt)) if spelt else found
