@@ -69,10 +69,10 @@ class Groups:
     def sum(self, values: Array) -> Floats:
         return self.reduce(np.add, values, 0.0)
 
-    def dot(self, one: Floats, other: Floats) -> Floats:
-        """The sums of the products. Leading axes broadcast."""
+    def dot(self, one: Floats, other: Floats, spare: Floats | None = None) -> Floats:
+        """The sums of the products. Leading axes broadcast. The products may be written into a `spare` array."""
         if len(self.sizes) > 2 or one.shape[-1] < _LONGEST_FOR_BLAS:
-            return self.sum(one * other)
+            return self.sum(np.multiply(one, other, out=spare))
         return np.stack([_long_dot(one[..., part], other[..., part]) for part in self.slices()], axis=-1)
 
     def tally(self, codes: Array, kinds: int, weights: Floats | None = None) -> Floats:

@@ -90,7 +90,7 @@ def powers(rows: Rows, influence: Floats) -> tuple[Floats, Floats]:
     square = weighted * weighted
     if rows.count is not None:
         square *= rows.count.take(at)
-    return runs.sum(square), runs.dot(square, weighted)
+    return runs.sum(square), runs.dot(square, weighted, spare=square)
 
 
 def as_moments(keys: Sequence[Key], of_rows: Floats, of_clusters: Floats | None = None) -> dict[Key, Moments]:
