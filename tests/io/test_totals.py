@@ -68,7 +68,9 @@ def test_a_subtotal_is_found_in_the_column_of_its_group(tmp_path, delimiter):
     assert "line 502 of" in refused(saved(tmp_path, text.replace(",", delimiter)))
 
 
-@pytest.mark.parametrize("word", ["Sum", "MEAN", "Overall", "Ｔｏｔａｌ", "平 均", "総数", "全体", "Sub-total *"])
+@pytest.mark.parametrize(
+    "word", ["Sum", "MEAN", "Overall", "Ｔｏｔａｌ", "平 均", "総数", "集計", "全体", "Sub-total *"]
+)
 def test_every_word_for_a_total_is_found_whatever_the_spaces_around_it(tmp_path, word):
     assert f'"{word}"' in refused(table(tmp_path, "csv", [*cases("Kobe"), [f"\u3000{word}{' ' * 300}", 1, 0.5]]))
 
@@ -86,6 +88,7 @@ def test_a_total_is_found_beside_the_index_of_pandas(tmp_path):
         ["Hip", "Hip", "Total knee arthroplasty"],
         ["体温計", "時計", "設計"],
         ["体温計", "全自動血圧計"],
+        ["検索", "集計", "翻訳", "集計", "集計"],
         ["distal", "distal", "subtotal"] * 2,
         ["Bilirubin", "Bilirubin total"] * 2,
         [*["partial"] * 300, "total", "Good overall", "partial"],

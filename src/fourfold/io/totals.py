@@ -16,10 +16,11 @@ from fourfold.io.nested import literal
 Row = TypeVar("Row", bound=tuple[Any, ...])
 """A `Record`, perhaps with more items."""
 
-_SURE = "grand totals?|総 合 計|[合総小集] 計"
+_SURE = "grand totals?|総 合 計|[合総小] 計"
 """Words that name no group of cases."""
 _LIKELY = (
-    "(?:sub-? )?totals?|ｔｏｔａｌ|sum|mean|average|overall|計|(?:平 均|合計)値?|総 数|全 体|全.{1,9}(?:[合総]計|平均)"
+    "(?:sub-? )?totals?|ｔｏｔａｌ|sum|mean|average|overall"
+    "|計|集 計|(?:平 均|合計)値?|総 数|全 体|全.{1,9}(?:[合総]計|平均)"
 )
 """Words that may also be values, as "total" is a kind of surgery."""
 _REMARK = r" (?:cases|patients|samples|rows)? (?:[(（\[:：].*|[nｎ] [=＝].*|[*＊]*)"
