@@ -8,7 +8,7 @@ import itertools
 import operator
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -111,9 +111,8 @@ def pick(measured: T, groups: int | slice | Array) -> T:
         if type(tree) is np.ndarray:
             return tree[groups] if tree.ndim == 1 else tree[..., groups]
         if (found := done.get(id(tree))) is None:
-            form = _form(tree.__class__)
-            found = form.rebuilt(tree, [it if it is None else walk(it) for it in form.parts(tree)]) if form else tree
-            done[id(tree)] = found
+            parts, rebuilt = _form(tree.__class__)
+            found = done[id(tree)] = rebuilt(tree, [it if it is None else walk(it) for it in parts(tree)])
         return found
 
     picked: T = walk(measured)
@@ -124,9 +123,8 @@ def map_arrays(change: Callable[..., Any], *trees: Any) -> Any:
     """`change` applied to the arrays that lie at the same place in some nested values of the same form."""
     if isinstance(trees[0], np.ndarray):
         return change(*trees)
-    if (form := _form(trees[0].__class__)) is None:
-        return trees[0]
-    return form.rebuilt(trees[0], [map_arrays(change, *each) for each in zip(*map(form.parts, trees), strict=False)])
+    parts, rebuilt = _form(trees[0].__class__)
+    return rebuilt(trees[0], [map_arrays(change, *each) for each in zip(*map(parts, trees), strict=False)])
 
 
 def concatenated(parts: Sequence[T]) -> T:
@@ -134,21 +132,16 @@ def concatenated(parts: Sequence[T]) -> T:
     return parts[0] if len(parts) == 1 else map_arrays(lambda *arrays: np.concatenate(arrays, axis=-1), *parts)
 
 
-class _Form(NamedTuple):
-    """What reads the parts of a value, and what makes a value like it from other parts."""
-
-    parts: Callable[[Any], Any]
-    rebuilt: Callable[[Any, list[Any]], Any]
-
-
 @cache
-def _form(kind: Any) -> _Form | None:
-    """None for a type that is the same for all groups, as a number or a frozen dataclass such as a metric is."""
+def _form(kind: Any) -> tuple[Callable[[Any], Any], Callable[[Any, list[Any]], Any]]:
+    """What reads the parts of a value of this type, and what makes a value like it from other parts.
+
+    Anything else is the same for all groups. So is a frozen dataclass, such as a metric.
+    """
     if issubclass(kind, tuple | list):
-        make = getattr(kind, "_make", kind)
-        return _Form(iter, lambda _, parts: make(parts))
+        return iter, lambda _, parts: getattr(kind, "_make", kind)(parts)
     if kind is dict:
-        return _Form(dict.values, lambda like, parts: dict(zip(like, parts, strict=True)))
+        return dict.values, lambda like, parts: dict(zip(like, parts, strict=True))
     if hasattr(kind, "__dataclass_params__") and not kind.__dataclass_params__.frozen:
-        return _Form(operator.attrgetter(*(it.name for it in dataclasses.fields(kind))), lambda _, parts: kind(*parts))
-    return None
+        return operator.attrgetter(*(it.name for it in dataclasses.fields(kind))), lambda _, parts: kind(*parts)
+    return lambda _: (), lambda same, _: same

@@ -18,10 +18,6 @@ def anywhere(condition: Any) -> bool:
     return bool(condition.any() if isinstance(condition, np.ndarray) else condition)
 
 
-def everywhere(condition: Any) -> bool:
-    return bool(condition.all() if isinstance(condition, np.ndarray) else condition)
-
-
 def fmin(one: Any, other: Any) -> Any:
     """The smaller of the two. A NaN is passed over."""
     if isinstance(one, np.ndarray) or isinstance(other, np.ndarray):

@@ -13,7 +13,7 @@ import numpy as np
 from fourfold.core.estimate import Estimate
 from fourfold.inference import absolute, allowances, folds, linearized, missed, paired, percentiles, points, proportions
 from fourfold.inference.distributions import two_sided_p
-from fourfold.inference.elementwise import anywhere, everywhere, fmin, where
+from fourfold.inference.elementwise import anywhere, fmin, where
 from fourfold.inference.estimates import Bounds, Estimates, gathered
 from fourfold.inference.method import Method
 from fourfold.inference.statistic import Statistic
@@ -39,7 +39,7 @@ def infer(statistic: Statistic, method: Method) -> Estimates:
         one_sided = ((value == np.inf) & (low > lowest)) | ((value == -np.inf) & (high < highest))
         kept = ((high - low > 1e-14 * abs(value)) & (high - low < np.inf)) | one_sided
     name, why = bounds.method, statistic.why
-    if not everywhere(kept):
+    if anywhere(np.logical_not(kept)):
         lacking = np.where(high - low < np.inf, *_LACKING)
         lacking = np.where(np.asarray(bounds.why, bool), bounds.why, lacking)
         why = np.where((bounds.same | np.isfinite(value)) & ~kept, lacking, why)

@@ -16,7 +16,7 @@ import numpy as np
 from fourfold.core.arrays import Floats
 from fourfold.inference import allowances
 from fourfold.inference.distributions import Ends, critical_value, two_sided_p
-from fourfold.inference.elementwise import anywhere, everywhere, fmax, fmin, where
+from fourfold.inference.elementwise import anywhere, fmax, fmin, where
 from fourfold.inference.estimates import Bounds
 from fourfold.inference.method import Method
 from fourfold.inference.statistic import Statistic
@@ -83,7 +83,7 @@ def widened(statistic: Statistic, bounds: Bounds, method: Method) -> Bounds:
     if statistic.terms is not None:
         return of_difference(statistic, bounds, method)
     published = statistic.metric.reads == "table" or (not method.conservative and _is_published(statistic))
-    if statistic.design.plain and everywhere(published):
+    if statistic.design.plain and not anywhere(where(published, False, True)):
         return bounds
     weights, count = unit_weights(statistic), _count(method)
     if statistic.metric.pairwise:
