@@ -22,10 +22,13 @@ class Totals(NamedTuple):
 
 def by_cluster(parts: Sequence[Totals]) -> Totals:
     """One total for each distinct key."""
-    keys, sums = (np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
+    keys = np.concatenate([part.keys for part in parts])
     order = np.lexsort(words_of(keys))
     starts = _starts(keys[order]).nonzero()[0]
-    return Totals(keys[order[starts]], np.add.reduceat(sums[:, order], starts, axis=1))
+    # Copying one column at a time takes far less memory.
+    columns = zip(*(part.sums for part in parts), strict=True)
+    sums = [np.add.reduceat(np.concatenate(column)[order], starts) for column in columns]
+    return Totals(keys[order[starts]], np.reshape(sums, (len(sums), len(starts))))
 
 
 def scan_run(totals: ClusterTotals, work: Callable[[Floats, Groups], Floats], rows: Rows) -> tuple[Any, ...]:
