@@ -52,8 +52,8 @@ def cluster_influences(dataset: Dataset, influences: Influences, share: float) -
     by_group = zip(*dataset.scan(partial(_totals, influences, share)), strict=True)
     totals = [parts[0] if len(parts) == 1 else by_cluster(parts) for parts in by_group]
     keys, sums = (np.concatenate(each, axis=-1) for each in zip(*totals, strict=True))
-    by_key = dict(zip(influences.keys, sums / np.sqrt(share), strict=True))
-    return ClusterInfluences(keys, by_key, [len(each.keys) for each in totals])
+    sums /= np.sqrt(share)
+    return ClusterInfluences(keys, dict(zip(influences.keys, sums, strict=True)), [len(each.keys) for each in totals])
 
 
 def hashed_share(keys: Array, share: float) -> Index:
