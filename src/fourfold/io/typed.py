@@ -72,8 +72,13 @@ def open_parquet(database: Database, file: File) -> OpenFile:
 
     def batches(positions: list[int], rows: int) -> _Batches:
         names = [plain.names[at] for at in positions]
-        room = bytes_at_once(database)
-        sizes = (min(rows, 1 + room // _row_bytes(file, metadata, at, names)) for at in range(metadata.num_row_groups))
+        most = bytes_at_once(database)
+        fitting = (most // _row_bytes(file, metadata, at, names) for at in range(metadata.num_row_groups))
+        # Long texts may lie together, which does no harm if their whole row group fits.
+        sizes = (
+            ROWS_AT_ONCE if room >= metadata.row_group(at).num_rows else min(rows, 1 + room)
+            for at, room in enumerate(fitting)
+        )
         with pq.ParquetFile(
             file.path, buffer_size=1 << 20, pre_buffer=False, coerce_int96_timestamp_unit="us"
         ) as parts:
