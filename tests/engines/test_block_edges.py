@@ -49,3 +49,15 @@ def test_a_long_table_from_a_pipe_is_refused_before_it_is_opened(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(ff.InputError, match="Save it as a file"):
         ff.evaluate(tmp_path / "pipe", truth="y", prob="p", id="id", model_column="model")
+
+
+@pytest.mark.parametrize("last", [2**53, 2**53 + 2])
+def test_whole_numbers_that_floats_would_merge_are_refused_however_far_apart(tmp_path, last):
+    (path := tmp_path / "far.csv").write_text(f"y,s\n1,{2**53 + 1}\n" + "0,0.5\n1,0.6\n" * 150_000 + f"0,{last}\n")
+    if last == 2**53:
+        with pytest.raises(ff.InputError, match="tell apart"):
+            ff.evaluate(path, truth="y", score="s")
+    else:
+        # Only the last row, a negative, outranks the positives.
+        auc = ff.evaluate(path, truth="y", score="s").metric("roc_auc").value
+        assert auc == pytest.approx(1 - 1 / 150_001, abs=1e-14)

@@ -7,6 +7,7 @@ import re
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from datetime import date
+from decimal import Decimal
 from typing import NamedTuple
 
 import numpy as np
@@ -77,7 +78,10 @@ def survey(field: Field, column: Column) -> set[str]:
         "not-int64": is_inexact | (np.abs(values) >= 2**63),
         "not-uint64": is_inexact | (values < 0) | (values > 2**64),
     }
-    return {trait for trait, labels in shown.items() if labels.any()} | unfit
+    # Beside fractions these are read as floats, which may merge them with a number in another block.
+    large = _in_digits(text, shown["large"]) if field.is_numeric and is_inexact.any() else set()
+    rounded = {f"rounded {number}" for number in large if float(number) != number}
+    return {trait for trait, labels in shown.items() if labels.any()} | unfit | rounded
 
 
 def as_numbers(field: Field, column: Column, guess: str = "") -> Numbers:
@@ -205,10 +209,17 @@ def _exactly(field: Field, text: pa.Array, numbers: Numbers, marks: str) -> Numb
             whole = np.where(missing | (np.abs(values) >= EXACT), 0, values).astype(name)
             whole[large] = exact
             return Numbers(whole, missing)
-    digits = matches(text, r"[+-]?[0-9]+(?:\.0*)?")[large]
-    if len({it for it, is_whole in zip(exact, digits, strict=True) if is_whole}) > len(set(values[large][digits])):
+    written = _in_digits(text, np.isfinite(values) & (np.abs(values) >= EXACT))
+    written |= {int(it.split()[1]) for it in field.notation.traits if it.startswith("rounded ")}
+    if len(set(map(float, written))) < len(written):
         raise refusal("input.merged-numbers", column=field.name)
     return numbers
+
+
+def _in_digits(text: pa.Array, chosen: Mask) -> set[int]:
+    """The whole numbers among the chosen texts that are written out in full."""
+    text = text.filter(to_arrow(chosen))
+    return {int(Decimal(it)) for it in text.filter(to_arrow(matches(text, r"[+-]?[0-9]+(?:\.0*)?"))).to_pylist()}
 
 
 def _with_days_for_times(field: Field, text: pa.Array) -> ArrowLabels:
