@@ -1,6 +1,7 @@
 """The 2×2 table."""
 
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral, Real
 
@@ -33,3 +34,8 @@ class Confusion:
                 raise refusal("input.bad-cell", cell=cell, value=value)
             # NumPy integers would overflow in the caller's own arithmetic.
             object.__setattr__(self, cell, int(value) if isinstance(value, Integral) else float(value))
+
+
+def confusion_of(cells: Iterable[float]) -> Confusion:
+    """From the four cells in the order of `CELLS`."""
+    return Confusion(**dict(zip(CELLS, cells, strict=True)))

@@ -202,14 +202,14 @@ def _is_any(text: pa.Array, words: Sequence[Hashable]) -> Mask:
 def _exactly(field: Field, text: pa.Array, numbers: Numbers, marks: str) -> Numbers:
     """64-bit integers where the column allows it, because floats would merge whole numbers this large."""
     values, missing = numbers.values, np.isnan(numbers.values)
-    large = np.flatnonzero(np.isfinite(values) & (np.abs(values) >= EXACT))
-    exact = [int(as_number(it, marks) or as_number(it) or 0) for it in text.take(to_arrow(large)).to_pylist()]
+    large = np.isfinite(values) & (np.abs(values) >= EXACT)
+    exact = [int(as_number(it, marks) or as_number(it) or 0) for it in text.filter(to_arrow(large)).to_pylist()]
     for name in ("int64", "uint64"):
         if f"not-{name}" not in field.notation.traits and max(exact, default=0) < 2**64:
             whole = np.where(missing | (np.abs(values) >= EXACT), 0, values).astype(name)
             whole[large] = exact
             return Numbers(whole, missing)
-    written = _in_digits(text, np.isfinite(values) & (np.abs(values) >= EXACT))
+    written = _in_digits(text, large)
     written |= {int(it.split()[1]) for it in field.notation.traits if it.startswith("rounded ")}
     if len(set(map(float, written))) < len(written):
         raise refusal("input.merged-numbers", column=field.name)

@@ -136,10 +136,10 @@ def _contenders(values: Floats, margins: Floats) -> Mask:
 
     They are those that at most one other beats both in value and in margin.
     """
-    contends, (below, above) = np.full(len(values), len(values) <= _FEW_SEGMENTS), margins
-    for value, gain in (
-        () if contends.all() else ((values, -below), (-values, -above), (values, above), (-values, below))
-    ):
+    if len(values) <= _FEW_SEGMENTS:
+        return np.ones(len(values), np.bool_)
+    contends, (below, above) = np.zeros(len(values), np.bool_), margins
+    for value, gain in (values, -below), (-values, -above), (values, above), (-values, below):
         left = np.lexsort((-gain, -value))
         for _ in range(2):
             leads = gain[left] > np.append(-np.inf, np.maximum.accumulate(gain[left]))[:-1]

@@ -68,7 +68,9 @@ class Influences:
         """In the order of `keys`, and one at a time, so that each is used while it is in the cache."""
         kept = {}
         for key, influence in self._own.items():
-            kept[key if self._pairs else None] = found = influence(rows)
+            found = influence(rows)
+            if self._pairs:
+                kept[key] = found
             yield found
         for pair in self._pairs:
             yield kept[pair.terms[0]] - kept[pair.terms[1]]

@@ -40,7 +40,8 @@ class Selected:
                 code = "selection.empty-table" if stores[0].lengths else "input.no-rows"
                 raise refusal(code, name=table.name)
         tables = [store.changed(partial(staged, plan, at, first_rows(store))) for at, store in enumerate(stores)]
-        tallies = [it for at, table in enumerate(tables) for it in table.scan(partial(_tally_own, plan, at))]
+        ruled = [at for at, table in enumerate(self.tables) if table.rules]
+        tallies = [it for at in ruled for it in tables[at].scan(partial(_tally_own, plan, at))]
         every, self._buckets = tables[0], match(engine, plan, tables) if self.tables[0].keys.id else None
         if self._buckets:
             every = with_partners(engine, every, self._buckets)

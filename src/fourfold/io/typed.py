@@ -72,18 +72,17 @@ def open_parquet(database: Database, file: File) -> OpenFile:
 
     def batches(positions: list[int], rows: int) -> _Batches:
         names = [plain.names[at] for at in positions]
-        most = bytes_at_once(database)
-        fitting = (most // _row_bytes(file, metadata, at, names) for at in range(metadata.num_row_groups))
-        # Long texts may lie together, which does no harm if their whole row group fits.
-        sizes = (
-            ROWS_AT_ONCE if room >= metadata.row_group(at).num_rows else min(rows, 1 + room)
-            for at, room in enumerate(fitting)
-        )
+
+        def batch_rows(group: int) -> int:
+            fitting = bytes_at_once(database) // _row_bytes(file, metadata, group, names)
+            # Long texts may lie together, which does no harm if their whole row group fits.
+            return ROWS_AT_ONCE if fitting >= metadata.row_group(group).num_rows else min(rows, 1 + fitting)
+
         with pq.ParquetFile(
             file.path, buffer_size=1 << 20, pre_buffer=False, coerce_int96_timestamp_unit="us"
         ) as parts:
-            for size, groups in itertools.groupby(enumerate(sizes), lambda it: it[1]):
-                for batch in parts.iter_batches(size, [at for at, _ in groups], list(dict.fromkeys(names))):
+            for size, groups in itertools.groupby(range(metadata.num_row_groups), batch_rows):
+                for batch in parts.iter_batches(size, list(groups), list(dict.fromkeys(names))):
                     yield [column(batch, at) for at in positions]
 
     zone = (

@@ -12,8 +12,7 @@ from fourfold.analyses.inputs import Cohort, Setup
 from fourfold.analyses.models import as_named, chosen_metrics, judged_by, model_number, narrowed, specs_of
 from fourfold.analyses.report.differences import comparable, gap_keys, judge
 from fourfold.analyses.report.result import Comparison, Evaluation
-from fourfold.core.arrays import Floats
-from fourfold.core.confusion import CELLS, Confusion
+from fourfold.core.confusion import confusion_of
 from fourfold.core.errors import refusal
 from fourfold.core.groups import concatenated
 from fourfold.data.schema import Schema
@@ -160,7 +159,7 @@ def _models_in(
     whole_numbers = not (study.design.weighted or study.strata or (study.folds and study.folds.repeats != 1))
     for number, (spec, sums) in enumerate(zip(shown, study.models, strict=True)):
         evidence = {name: each.estimate(at) for name, each in _of_model(estimates, number).items()}
-        rows, names = sums.table and _confusion(sums.table.rows.round().astype(int)), in_order(spec.names)
+        rows, names = sums.table and confusion_of(sums.table.rows.round().astype(int)), in_order(spec.names)
         yield Model(
             name=spec.name,
             kind=spec.kind,
@@ -169,7 +168,7 @@ def _models_in(
             labels=schema.classes.get(1 + number),
             scale=schema.scale(number),
             parameters=spec.parameters,
-            confusion=_confusion(sums.table.total_weight * unit) if sums.table and not whole_numbers else rows,
+            confusion=confusion_of(sums.table.total_weight * unit) if sums.table and not whole_numbers else rows,
             rows=rows,
             metrics={name: evidence[name] for name in names},
             evidence=evidence,
@@ -179,7 +178,3 @@ def _models_in(
             distinct_scores=sums.distinct_scores,
             certain_and_wrong=sums.certain_and_wrong,
         )
-
-
-def _confusion(cells: Floats) -> Confusion:
-    return Confusion(**dict(zip(CELLS, cells.tolist(), strict=True)))

@@ -15,8 +15,7 @@ from fourfold.analyses.threshold.objective import ROUNDING, Objective, common_li
 from fourfold.analyses.threshold.optimism import OptimismCorrected, correct_for_optimism
 from fourfold.analyses.threshold.result import ThresholdChoice
 from fourfold.analyses.threshold.search import Search, Selection
-from fourfold.core.arrays import Array
-from fourfold.core.confusion import CELLS, Confusion
+from fourfold.core.confusion import confusion_of
 from fourfold.core.errors import refusal
 from fourfold.core.groups import pick
 from fourfold.core.progress import announce
@@ -61,13 +60,13 @@ def choose_threshold(setup: Setup) -> ThresholdChoice:
             own = _obstacles(search, objective, schema.scale(0))
         else:
             table = search.tabulate(selection.threshold)
-            counts = _confusion(table.rows.astype(int))
+            counts = confusion_of(table.rows.astype(int))
             corrected, lacking = _corrected(search, objective, selection, options["resamples"], options["seed"])
             choice = replace(
                 choice,
                 _cut=selection.threshold,
                 _bounds=[band.at(selection.table).item() for band in selection.bands],
-                _confusion=_confusion(table.total_weight * schema.weight_unit) if setup.design.weighted else counts,
+                _confusion=confusion_of(table.total_weight * schema.weight_unit) if setup.design.weighted else counts,
                 _counts=counts,
                 _apparent=objective.values(selection.table._replace(total_weight=table.total_weight[:, None])),
                 _corrected=corrected,
@@ -92,10 +91,6 @@ def _corrected(
             return corrected, []
         why = Message("threshold.uncorrected.too-small")
     return None, [Finding("no-expected-performance", "info", why)]
-
-
-def _confusion(cells: Array) -> Confusion:
-    return Confusion(**dict(zip(CELLS, cells.tolist(), strict=True)))
 
 
 def _model_findings(cohort: Cohort, spec: ModelSpec, objective: Objective) -> list[Finding]:
