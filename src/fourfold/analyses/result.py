@@ -9,6 +9,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
@@ -33,6 +34,14 @@ NamedEstimates: TypeAlias = Iterable[tuple[str, Estimate | None]]
 _KEY_WORDS = {"@": "_at_", ">=": "_ge_", "<=": "_le_", ">": "_gt_", "<": "_lt_"}
 
 
+class Status(IntEnum):
+    """The exit status of the command that gave a result. Bad input, which gives none, has 2."""
+
+    OK = 0
+    FAILED = 1
+    INCONCLUSIVE = 3
+
+
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Result(ABC):
     """An analysis adds what it found as fields, and supplies the abstract methods, from which every format is made.
@@ -45,6 +54,10 @@ class Result(ABC):
     """What deserves attention, warnings first."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     """The options that shaped the numbers."""
+
+    @property
+    def _status(self) -> Status:
+        return Status.OK
 
     def _summary(self) -> Sequence[Message]:
         """The answer in a few sentences. An analysis whose document can be long gives it without building that."""

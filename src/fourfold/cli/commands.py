@@ -23,7 +23,6 @@ _FILES = click.Argument(["data"], metavar="FILE...", nargs=-1, required=True, ty
 _PILOT = click.Argument(["data"], metavar="[FILE...]", nargs=-1, type=_FILES.type)
 _CELLS = [Flag(Number("N", name=cell, required=True)) for cell in CELLS]
 _AS_OBSERVED = Flag(Switch(name="as_observed", words="threshold.cli"))
-_VERDICT_STATUS = {"pass": 0, "fail": 1, "inconclusive": 3}
 
 
 class _Analyse(Command):
@@ -58,9 +57,7 @@ class _Analyse(Command):
             result = function(data, **options)._noted([*console.unused, *unused_outputs(given)])
             text = publish(console, given, result)
         console.print(text)
-        if self.name == "gate":
-            return _VERDICT_STATUS[result.verdict]
-        return int(self.name == "threshold" and result.threshold is None)
+        return int(result._status)
 
 
 class _Advise(Command):

@@ -9,7 +9,7 @@ from typing import Literal, get_args
 from fourfold.advice.phrases import noun, segment_name, some_of
 from fourfold.advice.summary import caveat
 from fourfold.analyses.requirements import Requirement
-from fourfold.analyses.result import FlatMetrics, NamedEstimates, Result, metric_key
+from fourfold.analyses.result import FlatMetrics, NamedEstimates, Result, Status, metric_key
 from fourfold.core.estimate import Estimate, why
 from fourfold.render import document as doc
 from fourfold.render import phrasing
@@ -65,6 +65,10 @@ class GateResult(Result):
 
     def __bool__(self) -> bool:
         return self.verdict == "pass"
+
+    @property
+    def _status(self) -> Status:
+        return {"pass": Status.OK, "fail": Status.FAILED, "inconclusive": Status.INCONCLUSIVE}[self.verdict]
 
     def _body(self, locale: Locale) -> Plain:
         return {"verdict": self.verdict, "checks": self._rows(locale)}

@@ -8,7 +8,7 @@ from typing import cast
 
 from fourfold.advice.phrases import noun, sides, worded
 from fourfold.advice.summary import caveat
-from fourfold.analyses.result import FlatMetrics, NamedEstimates, Result
+from fourfold.analyses.result import FlatMetrics, NamedEstimates, Result, Status
 from fourfold.analyses.threshold.objective import COST, Objective
 from fourfold.analyses.threshold.optimism import OptimismCorrected
 from fourfold.core.confusion import Confusion
@@ -47,6 +47,10 @@ class ThresholdChoice(Result):
     def threshold(self) -> float | None:
         """The observed score (or grade) that is the last to be flagged, or None if no threshold qualifies."""
         return cast(float | None, self._scale.value(self._cut))
+
+    @property
+    def _status(self) -> Status:
+        return Status.FAILED if self._cut is None else Status.OK
 
     @property
     def _expected(self) -> dict[str, float]:
