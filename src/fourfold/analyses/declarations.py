@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar, cast, get_a
 
 from fourfold.core import options as checks
 from fourfold.core.errors import InputError, refusal
-from fourfold.wording import Message, Option, entry, flag
+from fourfold.wording import Message, Option, entry
 
 if TYPE_CHECKING:
     from fourfold.core.estimate import Estimate
@@ -114,6 +114,25 @@ class Declaration:
         """The value of the text after a flag. It is `checked` later."""
         return text
 
+    def from_typed(self, typed: Sequence[str]) -> Any:
+        """What Python would be given for the texts after each use of the flag, or in the app's field."""
+        if self.repeatable:
+            return [self.parsed(text) for text in typed]
+        values: dict[str, Any] = {}
+        for text in typed:
+            # A name may contain "=", but a number cannot. A value without a name is kept under "".
+            name, equals, rest = text.rpartition("=") if self.by_name else ("", "", text)
+            value = self.parsed(rest)
+            # `not in`, unlike `!=`, finds a NaN equal to itself, which leaves it to the option's own check.
+            if values.setdefault(name + equals, value) not in [value] or ("" in values and len(values) > 1):
+                code = "cli.errors.by-name" if self.by_name else "cli.errors.repeated"
+                kind = "NUMBER" if isinstance(self, Number) else self.metavar
+                raise refusal(code, flag=Option(self.name, ...), values=list(dict.fromkeys(typed)), metavar=kind)
+        if "" not in values:
+            return {name.removesuffix("="): value for name, value in values.items()}
+        # The command's own flags pass through no function that would check a choice.
+        return self.checked(values[""]) if isinstance(self, Choice) else values[""]
+
     def setting(self, value: Any, has_data: bool) -> Any:
         """A checked value as JSON's `settings` holds it."""
         return _plain(checks.as_list(value) if self.repeatable and not isinstance(value, Mapping) else value)
@@ -131,7 +150,7 @@ class Number(Declaration):
         try:
             value = float(text)
         except ValueError:
-            raise refusal("cli.errors.not-a-number", flag=flag(self.name), value=text) from None
+            raise refusal("cli.errors.not-a-number", flag=Option(self.name, ...), value=text) from None
         # Whole numbers stay integers, since a float would round those beyond 2**53.
         with contextlib.suppress(ValueError):
             return int(text) if math.isfinite(value) else value
@@ -181,6 +200,9 @@ class Switch(Declaration):
 
     def is_set(self, value: Any) -> bool:
         return value is not self.default
+
+    def from_typed(self, typed: Sequence[str]) -> Any:
+        return not self.default
 
 
 @dataclass(frozen=True)

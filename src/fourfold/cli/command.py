@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, cast, get_args
 import click
 from click.shell_completion import CompletionItem
 
-from fourfold.analyses.declarations import Choice, Declaration, FilePath, Number, Section, Switch
+from fourfold.analyses.declarations import Choice, Declaration, FilePath, Section, Switch
 from fourfold.cli.console import Console
 from fourfold.core.errors import refusal
 from fourfold.core.version import VERSION
@@ -56,27 +56,7 @@ class Flag(click.Option):
 
     def _value(self, _context: click.Context, _param: click.Parameter, typed: Any) -> Any:
         """What was typed, as the value that Python would be given. None if the flag is absent."""
-        declaration = self.declaration
-        if not typed:
-            return None
-        if isinstance(declaration, Switch):
-            return not declaration.default
-        if declaration.repeatable:
-            return [declaration.parsed(text) for text in typed]
-        values: dict[str, Any] = {}
-        for text in typed:
-            # A name may contain "=", but a number cannot. A value without a name is kept under "".
-            name, equals, rest = text.rpartition("=") if declaration.by_name else ("", "", text)
-            value = declaration.parsed(rest)
-            # `not in`, unlike `!=`, finds a NaN equal to itself, which leaves it to the option's own check.
-            if values.setdefault(name + equals, value) not in [value] or ("" in values and len(values) > 1):
-                code = "cli.errors.by-name" if declaration.by_name else "cli.errors.repeated"
-                kind = "NUMBER" if isinstance(declaration, Number) else declaration.metavar
-                raise refusal(code, flag=self.opts[0], values=list(dict.fromkeys(typed)), metavar=kind)
-        if "" not in values:
-            return {name.removesuffix("="): value for name, value in values.items()}
-        # The command's own flags pass through no function that would check a choice.
-        return declaration.checked(values[""]) if isinstance(declaration, Choice) else values[""]
+        return self.declaration.from_typed(typed) if typed else None
 
 
 def completions(declaration: Declaration, start: str) -> list[CompletionItem]:

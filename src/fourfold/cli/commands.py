@@ -8,38 +8,36 @@ from typing import Any
 import click
 
 import fourfold
-from fourfold.analyses.declarations import MetricName, Number, Switch, declared, options_of
-from fourfold.analyses.options import ProbabilityOptions, RowOptions
+from fourfold.analyses.declarations import MetricName, declared
 from fourfold.cli.command import Command, Flag, Given, completions
 from fourfold.cli.config import CONFIG
 from fourfold.cli.console import Console
 from fourfold.cli.saving import FIGURES, JSON, OUTPUT, as_json, check_outputs, publish, unused_outputs
-from fourfold.core.confusion import CELLS, Confusion
 from fourfold.core.errors import refusal
+from fourfold.menu import ANALYSES, Analysis
 from fourfold.render.screen import INDENT
 from fourfold.wording import Message
 
-_FILES = click.Argument(["data"], metavar="FILE...", nargs=-1, required=True, type=click.Path(readable=False))
-_PILOT = click.Argument(["data"], metavar="[FILE...]", nargs=-1, type=_FILES.type)
-_CELLS = [Flag(Number("N", name=cell, required=True)) for cell in CELLS]
-_AS_OBSERVED = Flag(Switch(name="as_observed", words="threshold.cli"))
+_PATH = click.Path(readable=False)
+_FILES = {
+    "needed": [click.Argument(["data"], metavar="FILE...", nargs=-1, required=True, type=_PATH)],
+    "optional": [click.Argument(["data"], metavar="[FILE...]", nargs=-1, type=_PATH)],
+    "none": [],
+}
 
 
 class _Analyse(Command):
-    """`more` is what it takes beside the function's options and the outputs."""
-
-    def __init__(self, name: str, function: str, words: str, *more: click.Parameter) -> None:
-        super().__init__(name, words)
-        self._function, self._more = function, more
+    def __init__(self, analysis: Analysis) -> None:
+        super().__init__(analysis.name, analysis.words)
+        self._analysis = analysis
 
     def own_params(self) -> Sequence[click.Parameter]:
-        without = RowOptions.__annotations__ | ProbabilityOptions.__annotations__ if self.name == "table" else {}
-        options = options_of(getattr(fourfold, self._function))
-        flags = {name: Flag(option) for name, option in options.items() if name not in without}
+        analysis = self._analysis
+        flags = {name: Flag(option) for name, option in analysis.options().items()}
         if self.name in ("report", "plan"):
             # Without a truth, a report lists the columns, and a plan starts from expected values.
             flags["truth"].required = False
-        return [*flags.values(), *OUTPUT, *self._more, CONFIG]
+        return [*flags.values(), *OUTPUT, *_FILES[analysis.files], *FIGURES * analysis.figures, CONFIG]
 
     def run(self, console: Console, given: Given) -> int:
         if self.name == "report" and not given.keys() & {"truth", "prob", "score", "pred"}:
@@ -47,14 +45,9 @@ class _Analyse(Command):
 
             list_columns(console, given)
             return 2
-        function, files = getattr(fourfold, self._function), list(given.get("data", ()))
-        check_outputs(given, files)
-        if "as_observed" in given and given.setdefault("confidence", None) is not None:
-            raise refusal("threshold.refused.two-confidences")
-        data = Confusion(**{cell: given[cell] for cell in CELLS}) if self.name == "table" else files or None
-        options = {name: value for name, value in given.items() if name in options_of(function)}
+        check_outputs(given, given.get("data", ()))
         with console.progress():
-            result = function(data, **options)._noted([*console.unused, *unused_outputs(given)])
+            result = self._analysis.run(given)._noted([*console.unused, *unused_outputs(given)])
             text = publish(console, given, result)
         console.print(text)
         return int(result._status)
@@ -122,14 +115,7 @@ def _ask(console: Console, question: str, answers: dict[str, str]) -> str:
 
 
 COMMANDS = [
-    _Analyse("report", "evaluate", "cli.report", _FILES, *FIGURES),
-    _Analyse("table", "evaluate", "cli.table", *_CELLS, *FIGURES),
-    _Analyse("compare", "compare", "cli.compare", _FILES),
-    _Analyse("threshold", "choose_threshold", "threshold.cli", _FILES, _AS_OBSERVED),
-    _Analyse("slices", "find_slices", "slices.cli", _FILES),
-    _Analyse("calibrate", "calibrate", "calibrate.cli", _FILES),
-    _Analyse("gate", "gate", "gate.cli", _FILES),
-    _Analyse("plan", "plan", "plan.cli", _PILOT),
+    *map(_Analyse, ANALYSES),
     _Advise("advise", "cli.advise"),
     _Explain("explain", "cli.explain"),
 ]
