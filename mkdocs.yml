@@ -51,6 +51,7 @@ nav:
       - python.md
       - metrics.md
       - methods.md
+      - analysis-methods.md
       - switching.md
   - The project:
       - evidence.md

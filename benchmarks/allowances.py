@@ -2,7 +2,23 @@
 
     python benchmarks/allowances.py [NAME ...] [--studies 200]
 
-The other allowances are tried by `coverage.py --without NAME`.
+The other allowances are tried by `coverage.py --without NAME`. These show what each buys:
+
+    NAME                       --cells              --claims         --metrics
+    MISSED_UNITS               neighbours-7         difference       log_loss
+    HEAVY_UNITS                strata-20:1          report           roc_auc
+    PADDING_ROWS               videos-40-two-fail   report           recall
+    PADDING_OF_A_DIFFERENCE    case-control-1%      difference       average_precision
+    NEAR_CHANCE                plain-350            gate             ks
+    OPTIMISM                   case-control-1%      gate             average_precision
+    SHARED_ERRORS              videos-40-one-fails  gate-difference  recall
+    OPTIMISM_OF_A_SKILL_SCORE  case-control         gate             scaled_brier
+    SKEW_OF_A_LINE             case-control         report           calibration_slope
+    AMPLE_ERRORS               auc-0.999-spread     gate-difference  roc_auc
+    GATE_UNITS                 lognormal-1.5        gate             npv
+
+`verdicts.py` measures ROWS_NEAR_PERFECTION. DOUBT_OF_THE_MIDDLE, ENOUGH_TRIALS and MISSES_OF_A_PAIR act outside these
+cells, and tests in tests/inference hold their cases.
 """
 
 import argparse

@@ -1,7 +1,6 @@
 """Every allowance in an interval that no derivation gives.
 
-The manual's evidence page shows how far coverage falls without each. `benchmarks/coverage.py --without NAME` and
-`benchmarks/allowances.py` repeat the trials.
+`benchmarks/allowances.py` and `benchmarks/coverage.py --without NAME` show how far coverage falls without each.
 """
 
 PADDING_ROWS = 0.5
