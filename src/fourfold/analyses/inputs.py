@@ -202,9 +202,10 @@ def declare(data: Any, options: Mapping[str, Any]) -> Setup:
     for asked, column in wanted:
         if isinstance(column, str) and not has_data:
             raise refusal("options.name-without-data", option=Option(asked.role, column))
+    sides: dict[str, Any] = {side: options[side] and as_side(options[side]) for side in _SIDES}
     request = Request(
         tuple(_with_missing(asked, as_list(options["missing"])) for asked, _ in wanted),
-        **{side: options[side] and as_side(options[side]) for side in _SIDES},
+        **sides,
         drop_missing=options["drop_missing"],
         partial_truth=options["partial_truth"],
     )

@@ -45,7 +45,9 @@ def series(items: Sequence[Message | str]) -> Message | str:
 
 
 def _rows(data: Data, settings: Mapping[str, Any], inferred: bool) -> Iterator[Message]:
-    if data.labelled is None:
+    if data.description:
+        yield data.description
+    elif data.labelled is None:
         yield Message("paper.rows", n=data.n, positives=data.positives, share=numbers.percent(data.positives / data.n))
     else:
         yield Message("designs.partial.paper-rows", n=data.n, labelled=data.labelled, positives=data.positives)
@@ -80,7 +82,7 @@ def _rows(data: Data, settings: Mapping[str, Any], inferred: bool) -> Iterator[M
         code = "designs.folds.paper-once" if data.folds.repeats == 1 else "designs.folds.paper"
         yield Message(code, folds=len(data.folds.names), repeats=data.folds.repeats)
         yield from [Message("designs.folds.paper-intervals")] * inferred
-    if data.labelled is not None:
+    if settings.get("partial_truth"):
         yield Message("designs.partial.paper")
 
 

@@ -13,6 +13,8 @@ from fourfold.metrics.names import find_metric
 from fourfold.wording import Option
 
 MAX_REQUIREMENTS = 100
+PSI = Metric("psi", family="ranking", better="lower", high=math.inf)
+"""The population stability index. It compares two sets of rows and needs no truth, so it is not in the catalogue."""
 
 _SIGNS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
 _SPELLINGS = str.maketrans({"≥": ">=", "≧": ">=", "⩾": ">=", "≤": "<=", "≦": "<=", "⩽": "<=", "−": "-"})
@@ -22,7 +24,7 @@ _FORM = re.compile(
     rf"""(?P<name>[^<>=@]+ (?:@[^<>=]*(?:=[^<>=]+)?)?) (?P<sign>[<>]=?) \s*
     (?: (?P<percent>[+-]?{_DIGITS}) \s* %
       | (?P<number>[+-]?{_NUMBER})
-      | (?P<baseline>baseline|ベースライン) \s* (?P<margin>[+-]\s*{_NUMBER})? )""",
+      | (?P<baseline>baseline|ベースライン|(?P<reference>reference|参照)) \s* (?P<margin>[+-]\s*{_NUMBER})? )""",
     re.VERBOSE | re.IGNORECASE,
 )
 _GAP = re.compile(r"(?:gap|格差|差)\s*\((?P<name>.*)\)(?P<rest>[^()]*)", re.IGNORECASE)
@@ -49,17 +51,20 @@ class Requirement(NamedTuple):
         return _SIGNS[self.sign](value, self.bound)
 
 
-def parse_requirements(require: Any, *, gaps: bool = False) -> tuple[Requirement, ...]:
-    """The option `require`: None, one string or several. Only an analysis that says so takes `gaps`."""
+def parse_requirements(require: Any, *, gaps: bool = False, monitored: bool = False) -> tuple[Requirement, ...]:
+    """The option `require`: None, one string or several. Only an analysis that says so takes `gaps`.
+
+    A `monitored` model has a reference in place of a baseline, and has the metric `psi`.
+    """
     if len(texts := as_list(require)) > MAX_REQUIREMENTS:
         raise refusal("requirements.too-many", limit=MAX_REQUIREMENTS, n=len(texts))
-    requirements = tuple(map(_parse, texts))
+    requirements = tuple(_parse(text, monitored) for text in texts)
     if not gaps and (gap := next((each for each in requirements if each.gap), None)):
         raise refusal("gaps.refused.only-gate", text=gap.text)
     return requirements
 
 
-def _parse(text: object) -> Requirement:
+def _parse(text: object, monitored: bool) -> Requirement:
     if not isinstance(text, str):
         raise refusal("requirements.form", text=text)
     plain = unicodedata.normalize("NFKC", text).translate(_SPELLINGS).strip()
@@ -71,15 +76,22 @@ def _parse(text: object) -> Requirement:
     if not found:
         if re.search(r"[<>]|^[^@]*=|=.*=", plain) or not plain:
             raise refusal("requirements.form", text=text)
-        metric = find_metric(plain)
+        metric = _metric(plain, monitored)
         example = metric.name + ("<=0.2" if metric.better == "lower" else ">=0.8" if metric.high > 0 else ">=-100")
         raise refusal("requirements.no-bound", text=text, example=Option("require", example))
-    metric, sign = find_metric(found["name"].strip()), found["sign"]
+    if found["baseline"] and bool(found["reference"]) != monitored:
+        meant = plain.replace(found["baseline"], "reference" if monitored else "baseline")
+        raise refusal("requirements.against", text=text, example=Option("require", meant))
+    metric, sign = _metric(found["name"].strip(), monitored), found["sign"]
     # An exponent, unlike a division by 100, gives exactly the number that the decimal would.
     digits = f"{found['percent']}e-2" if found["percent"] else found["number"] or found["margin"] or "0"
     requirement = Requirement(text, metric, sign, float("".join(digits.split())), bool(found["baseline"]), bool(gap))
     _check_bound(requirement)
     return requirement
+
+
+def _metric(name: str, monitored: bool) -> Metric:
+    return PSI if monitored and name.casefold() == PSI.name else find_metric(name)
 
 
 def _check_bound(requirement: Requirement) -> None:

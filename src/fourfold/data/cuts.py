@@ -42,14 +42,18 @@ class Quantiles(NamedTuple):
 
 class Period(NamedTuple):
     unit: str
+    since: datetime.date = datetime.date.min
+    """All earlier days make one period, which starts on the first day of the year 1."""
 
     @property
     def needs_day(self) -> bool:
-        return self.unit in ("day", "week")
+        return self.unit in ("day", "week") or self.since.day > 1
 
     def start(self, day: datetime.date) -> datetime.date:
         """The first day of the period that holds this one. Weeks start on Monday."""
-        if self.needs_day:
+        if day < self.since:
+            return datetime.date.min
+        if self.unit in ("day", "week"):
             return day - datetime.timedelta(day.weekday() * (self.unit == "week"))
         months = {"month": 1, "quarter": 3, "year": 12}[self.unit]
         return datetime.date(day.year, day.month - (day.month - 1) % months, 1)

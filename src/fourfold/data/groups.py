@@ -165,6 +165,8 @@ def rows_by_group(request: Request, kept: Grouping, counts: Mapping[Any, int], o
 def too_many_groups(fields: Sequence[Field], combinations: Iterable[Any]) -> InputError:
     """The refusal of a grouping with more than `MAX_SEGMENTS` groups. One of its labels shows what form would help."""
     first, example = fields[0], next((labels[0] for labels in combinations if labels[0]), None)
+    if first.role == "time":
+        return refusal("grouping.too-many-periods", column=first.name, limit=MAX_SEGMENTS)
     if first.role != "by":
         return refusal("grouping.too-many-folds", columns=[it.name for it in fields], limit=MAX_SEGMENTS)
     if len(fields) > 1 or first.cut:

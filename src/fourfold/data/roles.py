@@ -14,9 +14,9 @@ from fourfold.wording import Message
 T = TypeVar("T")
 
 Kind: TypeAlias = Literal["pred", "score", "prob"]
-Grouper: TypeAlias = Literal["cluster", "id", "by", "fold", "model"]
+Grouper: TypeAlias = Literal["cluster", "id", "by", "fold", "model", "time"]
 Role: TypeAlias = Literal[
-    Kind, Grouper, "truth", "prob_of", "sample_weight", "count", "cost_fp", "cost_fn", "feature", "rule"
+    Kind, Grouper, "truth", "no_truth", "prob_of", "sample_weight", "count", "cost_fp", "cost_fn", "feature", "rule"
 ]
 COST_ROLES: tuple[Role, Role] = ("cost_fp", "cost_fn")
 KINDS: tuple[Kind, ...] = ("pred", "score", "prob")
@@ -63,6 +63,9 @@ ROLES: dict[Role, Treatment] = {
     "cost_fn": Treatment("floats", ("bad-cost",), for_metrics=True),
     "fold": Treatment("groups"),
     "model": Treatment("groups"),
+    "time": Treatment("groups"),
+    # Where there is no truth, any column stands in its place at the front of the request.
+    "no_truth": Treatment("as-stored", may_be_missing=True, in_rows=False),
     "rule": Treatment("as-stored", may_be_missing=True, in_rows=False),
     "prob_of": Treatment("classes", in_rows=False),
     "feature": Treatment("as-stored", may_be_missing=True, in_rows=False),
@@ -130,7 +133,7 @@ class Field(NamedTuple):
     group: str = ""
     """For `by`, the option's text. Fields that share it make one set of segments."""
     cut: Cut | None = None
-    """For `by` and `cluster`, how numbers or dates become groups."""
+    """For `by`, `cluster` and `time`, how numbers or dates become groups."""
     notation: Notation = Notation()
 
     @property
@@ -185,6 +188,8 @@ class Request(NamedTuple):
     """Whether rows without a truth stay, marked in `Rows.labelled`."""
     neg_label: Hashable = None
     pred_neg_label: Hashable = None
+    may_lack_truth: bool = False
+    """With `partial_truth`, whether it is allowed that no row at all has a truth."""
 
 
 class Labels(NamedTuple):

@@ -218,13 +218,13 @@ def _classes(
     found = label_keys((label for at in predicted for label in seen.counted["labels", at]), from_file)
     is_needed = not found.isdisjoint(label_keys(pred.labels, from_file))
     for position, asked in enumerate(request.fields):
-        if asked.treatment.coding != "classes":
+        if position and asked.treatment.coding != "classes":
             continue
         spellings = {label: rows for label, rows in seen.counted["labels", position].items() if label is not None}
         value_counts = count_values(spellings, from_file)
-        if not value_counts:
+        if not value_counts and not request.may_lack_truth:
             raise refusal("input.no-truth", column=asked.name)
-        if asked.role == "truth":
+        if not position:
             classes[position] = truth_classes(asked, value_counts, truth)
         else:
             sides = pred.unless_flags(value_counts, is_needed)

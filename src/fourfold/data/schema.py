@@ -73,8 +73,10 @@ def encode(schema: Schema, given: Block) -> Rows:
             columns.append(coded(schema, block, position)[kept])
     for grouping in schema.groupings:
         by_role.setdefault(grouping.role, []).append(grouping.numbers_of(block.columns)[kept])
-    (positive,), labelled = by_role.pop("truth"), None
-    if request.partial_truth:
+    positive, labelled = by_role.pop("truth", [None])[0], None
+    if positive is None:
+        positive = labelled = np.zeros(len(predictions[0]), np.bool_)
+    elif request.partial_truth:
         labelled = ~block.missing.get(0, np.zeros(block.length, np.bool_))[kept]
     design: tuple[Role, ...] = ("sample_weight", "count", "cluster")
     weight, count, cluster = (by_role.pop(role)[0] if role in by_role else None for role in design)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.core.arrays import Floats, summed
+from fourfold.core.arrays import Array, Floats, summed
 from fourfold.core.groups import Groups
 from fourfold.data.dataset import Dataset
 from fourfold.data.rows import Rows
@@ -123,10 +123,15 @@ class JointFormulas(NamedTuple):
 
 
 def tabulate(dataset: Dataset, cuts: tuple[Cut, ...], clustered: bool) -> CellSums:
+    return tabulate_by(dataset, partial(cell_numbers, cuts=cuts), 2 << len(cuts), clustered)
+
+
+def tabulate_by(dataset: Dataset, cell_of: Callable[[Rows], Array], cells: int, clustered: bool) -> CellSums:
+    """The sums of any table, given the number of each row's cell."""
     if not clustered:
-        rows, total_weight, square = summed(dataset.scan(partial(_row_sums, cuts)))
+        rows, total_weight, square = summed(dataset.scan(partial(_row_sums, cell_of, cells)))
         return CellSums(rows, total_weight, square, _diagonal(square), rows.sum(axis=0))
-    (rows, total_weight, square), sums = dataset.scan_clusters(partial(_sums_and_totals, cuts), _cluster_sums)
+    (rows, total_weight, square), sums = dataset.scan_clusters(partial(_sums_and_totals, cell_of, cells), _cluster_sums)
     return CellSums(rows, total_weight, square, sums[1:], sums[0, 0])
 
 
@@ -157,20 +162,20 @@ def _kish(total_weight: Any, square: Any) -> Any:
     return np.where(square > 1e-300, total_weight * (total_weight / np.maximum(square, 1e-300)), total_weight > 0)[()]
 
 
-def _row_sums(cuts: tuple[Cut, ...], rows: Rows) -> Floats:
-    totals = partial(rows.groups.tally, cell_numbers(rows, cuts), 2 << len(cuts))
+def _row_sums(cell_of: Callable[[Rows], Array], cells: int, rows: Rows) -> Floats:
+    totals = partial(rows.groups.tally, cell_of(rows), cells)
     counts, total_weight = totals(rows.count), rows.total_weight()
     if rows.weight is None or total_weight is None:
         return counts[None].repeat(3, axis=0)
     return np.array([counts, totals(total_weight), totals(total_weight * rows.weight)])
 
 
-def _sums_and_totals(cuts: tuple[Cut, ...], rows: Rows) -> tuple[Floats, Floats]:
-    numbers, cells = clusters_of(rows), 2 << len(cuts)
+def _sums_and_totals(cell_of: Callable[[Rows], Array], cells: int, rows: Rows) -> tuple[Floats, Floats]:
+    numbers = clusters_of(rows)
     clusters = int(numbers.max()) + 1
-    places = cell_numbers(rows, cuts).astype(np.intp) * clusters + numbers
+    places = cell_of(rows).astype(np.intp) * clusters + numbers
     totals = np.bincount(places, rows.total_weight(), cells * clusters).astype(np.float64, copy=False)
-    return _row_sums(cuts, rows), totals.reshape(cells, clusters)
+    return _row_sums(cell_of, cells, rows), totals.reshape(cells, clusters)
 
 
 def _cluster_sums(totals: Floats, groups: Groups) -> Floats:

@@ -31,6 +31,8 @@ class Access(NamedTuple):
     """The models of a long table whose low scores mean positive."""
     revise: Callable[[Any], tuple[Request, Sequence[Any]]] | None = None
     """Gives the request and its columns anew, from the `InputTable`s, once their headers can be seen."""
+    narrow: Callable[[Any, "Access"], tuple[Any, "Access"]] | None = None
+    """Before that, leaves out the joined tables and the rules that do not apply to the first table."""
 
 
 class InStore(NamedTuple):

@@ -76,6 +76,9 @@ def _open(stack: ExitStack, data: Any, request: Request, columns: Sequence[Any],
     named = [(t.name, t.data if _is_file(t.data) else None, [t.own_name(it) or it for it in names]) for t in tables]
     for table, files in zip(tables, open_files(database, named, access), strict=True):
         table.files = files
+    if access.narrow:
+        tables, access = access.narrow(tables, access)
+        rules = parse_rules(access.where)
     request, columns = all_fields()
     plan = make_plan(tables, list(zip(request.fields, columns, strict=True)), rules, access)
     return open_tables(stack, database, session, tables, plan, request, access)

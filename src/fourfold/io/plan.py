@@ -171,6 +171,7 @@ def make_plan(
     def add(field: Field, table: InputTable, own: Any) -> InputColumn:
         number, is_truth = tables.index(table), field is truth or _same_name(own, truth_name)
         column = InputColumn(field, number, f"column {len(table.wanted)} of table {number}", field.is_numeric)
+        column.is_numeric |= field.role == "no_truth"  # Its cells are never looked at, and numbers are read quickest.
         column.if_unlisted = access.unmatched if is_truth and table is with_truth else None
         plans[table].columns.append(column)
         table.wanted.append(own)

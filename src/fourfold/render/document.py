@@ -149,6 +149,8 @@ class Chart(NamedTuple):
     """The segments to draw, each with the number of its row or period."""
     level: float | None = None
     """Of the segments' intervals."""
+    numbers: Any = None
+    """For a figure that is not drawn from models, what its drawing takes."""
 
 
 class Topic(NamedTuple):

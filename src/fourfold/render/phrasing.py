@@ -69,6 +69,9 @@ def account_of_rows(document: Document) -> Iterator[Message]:
         return
     if steps := list(_flow(data)):
         yield joined(steps)
+    if data.description:
+        yield data.description
+        return
     counts = {"n": data.n, "positives": data.positives, "share": numbers.percent(data.positives / data.n)}
     if data.truth is None:
         yield Message("text.cases", **counts)

@@ -62,6 +62,8 @@ class Data(NamedTuple):
     """The `by` options that are an axis of time, each with its unit."""
     uneven_labels: tuple[str, ...] = ()
     """With a partial truth, the `by` columns and scores along which the share of labels differs."""
+    description: Message | None = None
+    """What the rows are, from an analysis for which the usual sentences about them would be wrong."""
 
     @property
     def negatives(self) -> int:

@@ -47,7 +47,7 @@ def draw(
     canvas = Canvas(chart, ax, locale, _FONT_SIZE if alone else matplotlib.rcParams["font.size"], colour, label)
     drawing, width, height = _DRAWINGS[chart.kind]
     drawing(canvas)
-    if not chart.segments and (chart.data.folds or chart.data.labelled is not None):
+    if chart.series and not chart.segments and (chart.data.folds or chart.data.labelled is not None):
         canvas.key(None, Message("designs.folds.figure" if chart.data.folds else "designs.partial.figure").text(locale))
     canvas.finish(legend_below=alone or chart.kind in ("confusion", "segments"))
     if isinstance(place, Figure):
