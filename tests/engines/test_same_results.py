@@ -207,3 +207,12 @@ def test_a_parquet_file_that_is_damaged_inside_is_named(on_files, tmp_path):
     path.write_bytes(content[:10] + b"\xff" * 500 + content[510:])
     with pytest.raises(ff.InputError, match=r"damaged\.parquet"):
         on_files(ff.evaluate, path, truth="y", score="s")
+
+
+def test_the_stops_of_a_page_are_those_of_memory(on_table, table):
+    options = {"truth": "y", "prob": "p", "by": "site", "metrics": "roc_auc", "interval": "none", "drop_missing": True}
+    found, expected = (
+        [part.models[0].stops for part in (it._outcome, *it._outcome.segments["site"].values())]
+        for it in (on_table(ff.evaluate, **options), ff.evaluate(table, **options))
+    )
+    assert [[each.tolist() for each in stops] for stops in found] == [[it.tolist() for it in at] for at in expected]

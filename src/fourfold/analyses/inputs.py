@@ -31,6 +31,7 @@ from fourfold.inference.study import ModelSpec, SufficientStatistics
 from fourfold.inference.verification import MOST_MODELS, covariates_of
 from fourfold.io.access import Access, OpenSource
 from fourfold.io.load import load, open_source
+from fourfold.metrics.stops import for_segments
 from fourfold.results.report import Data
 from fourfold.wording import Message, Option
 
@@ -155,6 +156,8 @@ class Cohort(NamedTuple):
         how |= {"baseline": baseline, "conservative": conservative}
         whole, segments = measure(self.dataset, sweeps=sweeps, **how), {}
         spanning = Spanning.of(gaps, whole, method.interval)
+        if sweeps and (count := sum(len(by.names) for by in self.loaded.schema.groups("by"))):
+            how["sweeps"] = for_segments([model.sweep for model in whole.models], count)
         work = partial(measure_batch, spanning=spanning, **how)
         for column, by in enumerate(self.loaded.schema.groups("by")):
             announce("options.measuring-segments", column=by.name)

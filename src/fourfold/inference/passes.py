@@ -1,12 +1,12 @@
 """The passes over a dataset that the statistics need. They are the same for every engine and analysis."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.core.arrays import Floats, summed
+from fourfold.core.arrays import Array, Floats, summed
 from fourfold.core.errors import refusal
 from fourfold.data.dataset import Dataset
 from fourfold.data.rows import Rows
@@ -35,7 +35,8 @@ class Task(NamedTuple):
     design: Design
     method: Method
     baseline: int | None = None
-    sweeps: bool = False
+    sweeps: bool | Mapping[int, Array] = False
+    """Whether to sweep the thresholds. Segments get their tables only at these, by the number of the model."""
     conservative: bool = False
     """Prepare for that policy too, whatever the method."""
     spanning: Spanning | None = None
@@ -115,10 +116,12 @@ class Passes:
         cuts = {each.name: each.cut(spec.threshold) for each in spec.metrics if isinstance(each, TableMetric)}
         tables = {cut: self._table((Cut(number, cut),)) for cut in {*cuts.values(), *[spec.threshold] * spec.has_table}}
         model.tables = {cut: table.total_weight for cut, table in tables.items()}
-        marks = None
-        if self.task.sweeps and any(metric.family != "threshold" for metric in spec.metrics):
+        marks = stops = None
+        if isinstance(self.task.sweeps, Mapping):
+            stops = self.task.sweeps.get(number)
+        elif self.task.sweeps and any(metric.family != "threshold" for metric in spec.metrics):
             marks = RISKS.tolist() * (spec.kind == "prob") + ([] if spec.threshold is None else [spec.threshold])
-        measured = measure_metrics(model, spec.metrics, marks=marks, probabilities=spec.kind == "prob")
+        measured = measure_metrics(model, spec.metrics, marks=marks, probabilities=spec.kind == "prob", stops=stops)
         ratio = weight_ratio(model.weights_by_band(spec.kind == "pred")) if design.weighted and variances else None
         ranked: RankedInfluences = {}
         for metric in spec.metrics:
@@ -138,7 +141,7 @@ class Passes:
                 ranked[key] = each.ranked_influence
         own_table = tables[spec.threshold] if spec.has_table else None
         sweep = None if marks is None else model.sweep
-        found.models.append(ModelSums(own_table, sweep, model.distinct_scores, model.certain_and_wrong))
+        found.models.append(ModelSums(own_table, sweep, model.distinct_scores, model.certain_and_wrong, model.stops))
         if ranked and annotate:
             self.dataset = model.ranked.annotate(partial(_each, ranked))
             self._influences |= {key: partial(_from_column, at) for at, key in enumerate(ranked, self._columns)}

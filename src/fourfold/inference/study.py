@@ -15,6 +15,7 @@ from fourfold.inference.moments import Key
 from fourfold.inference.statistic import Design, Statistic
 from fourfold.inference.strata import Strata
 from fourfold.metrics.metric import NO_PARAMETERS, Metric, Parameters
+from fourfold.metrics.stops import Stops
 from fourfold.metrics.sweep import Sweep
 from fourfold.wording import Message
 
@@ -52,6 +53,7 @@ class ModelSums(NamedTuple):
     sweep: Sweep | None
     distinct_scores: Any
     certain_and_wrong: Any
+    stops: Stops | None = None
 
 
 @dataclass
@@ -80,8 +82,8 @@ class SufficientStatistics:
         tables = [each.table for each in self.models]
         classes, tables, statistics = pick((self.classes, tables, self.statistics), group)
         models = [
-            ModelSums(table, sweep, None if distinct is None else int(distinct[group]), int(wrong[group]))
-            for table, (_, sweep, distinct, wrong) in zip(tables, self.models, strict=True)
+            ModelSums(table, sweep, None if n is None else int(n[group]), int(wrong[group]), at and at.of_group(group))
+            for table, (_, sweep, n, wrong, at) in zip(tables, self.models, strict=True)
         ]
         return replace(self, classes=classes._replace(units=round(classes.units)), models=models, statistics=statistics)
 

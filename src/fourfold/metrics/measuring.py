@@ -6,23 +6,30 @@ from typing import Any
 
 import numpy as np
 
-from fourfold.core.arrays import summed
+from fourfold.core.arrays import Array, summed
 from fourfold.metrics.calibration import CalibrationLine, measure_lines, span_of
 from fourfold.metrics.metric import Measurement, Metric
 from fourfold.metrics.partitions import Partition, on_its_rows
 from fourfold.metrics.predictions import Predictions
 from fourfold.metrics.probability import OfMeans, ProbabilityMetric, certain_and_wrong, measure_means, term_sums
 from fourfold.metrics.ranking import RankingMetric
+from fourfold.metrics.stops import join_stops, stops_part
 from fourfold.metrics.sweep import join_sweep, sweep_part
 from fourfold.metrics.tables import TableMetric, measure_tables
 
 
 def measure_metrics(
-    model: Predictions, metrics: Sequence[Metric], *, marks: Sequence[float] | None = None, probabilities: bool = False
+    model: Predictions,
+    metrics: Sequence[Metric],
+    *,
+    marks: Sequence[float] | None = None,
+    probabilities: bool = False,
+    stops: Array | None = None,
 ) -> dict[str, Measurement]:
     """Each metric by its name. All the metrics that read the rows in the same order share one pass.
 
-    With `marks`, the pass over the ranked rows of a single group also makes the model's `sweep`.
+    With `marks`, the pass over the ranked rows of a single group also makes the model's `sweep`, and its `stops`
+    at round numbers. With `stops`, it makes those in each group, if some metric ranks the rows anyway.
     """
     of_tables = [it for it in metrics if isinstance(it, TableMetric)]
     of_means = [it for it in metrics if isinstance(it, OfMeans)]
@@ -30,6 +37,8 @@ def measure_metrics(
     on_partitions: dict[str, Callable[[Partition], Any]] = {
         it.name: partial(it.share, row_weights=model.row_weights) for it in metrics if isinstance(it, RankingMetric)
     }
+    if marks is not None or (stops is not None and on_partitions):
+        on_partitions["stops"] = partial(stops_part, thresholds=stops)
     if marks is None and lines and on_partitions and len(model.ranked.prefixes) > 1:
         marks, probabilities = (), True  # A sweep costs less than the passes that it saves the fits.
     if marks is not None:
@@ -49,6 +58,7 @@ def measure_metrics(
         shares |= _scan(model.ranked.scan, on_partitions | {"distinct": Partition.distinct_scores})
         model.distinct_scores = summed(shares["distinct"])
         model.sweep = None if marks is None else join_sweep(shares["sweep"])
+        model.stops = join_stops(shares["stops"]) if "stops" in shares else None
     if on_blocks:
         shares |= {} if "certain" in shares else _scan(model.dataset.scan, on_blocks, model=model.number)
         model.certain_and_wrong = summed(shares["certain"])

@@ -14,6 +14,7 @@ import numpy as np
 
 from fourfold.core.arrays import Array, Floats, Index, Mask
 from fourfold.core.cached import cached_property
+from fourfold.core.groups import Groups
 from fourfold.data.dataset import Dataset, Ranking
 from fourfold.data.rows import ClassRows, Rows
 
@@ -144,6 +145,21 @@ class Partition:
         is_end[chosen + 1 if self._untied else (ends := self._tied_runs[0])[ends.searchsorted(chosen, "right")]] = True
         rows = is_end.nonzero()[0]
         return self._cuts(self.score[rows - 1], rows, self.side(POSITIVE).at.searchsorted(rows))
+
+    def flagged_at(self, thresholds: Array) -> Floats:
+        """This partition's own mass of each class, and its cases, at or above each threshold in each group."""
+        groups, count = self.rows.groups, self.rows.count
+        ends = np.array([part.stop - self.score[part][::-1].searchsorted(thresholds) for part in groups.slices()]).T
+        positives = self.side(POSITIVE).at.searchsorted(ends)
+
+        def up_to(rows: Index, among: Groups, running: Floats | None) -> Array:
+            return rows - among.offsets[:-1] if running is None else running[rows + np.arange(len(among))]
+
+        masses = [
+            up_to(rows, self.side(of).groups, None if self.side(of).total_weight is None else self._running(of))
+            for of, rows in enumerate((positives, ends - positives))
+        ]
+        return np.array([*masses, up_to(ends, groups, None if count is None else groups.running(count))], np.float64)
 
     def first_reaching(self, of: int, masses: Floats) -> Index:
         """For each of these masses that the class `of` reaches here, the row at which it does. Of one group."""

@@ -9,6 +9,7 @@ from fourfold.core.cached import cached_property
 from fourfold.data.dataset import Dataset
 from fourfold.data.rows import Rows
 from fourfold.metrics.partitions import NEGATIVE, POSITIVE, Pair, Partition, Ranked, in_partitions
+from fourfold.metrics.stops import Stops
 from fourfold.metrics.sweep import Sweep
 
 BANDS = 20
@@ -36,6 +37,7 @@ class Predictions:
         self.tables: dict[float | None, Floats] = {}
         """By threshold. A caller that has tabulated the rows already may put its tables here."""
         self.sweep: Sweep | None = None
+        self.stops: Stops | None = None
         self.distinct_scores: Index | None = None
         self.certain_and_wrong = np.zeros(dataset.groups)
         """In each group, how many rows were given the probability 0 for their true class."""

@@ -22,6 +22,7 @@ from fourfold.inference.statistic import Statistic
 from fourfold.metrics.metric import Metric, Parameters
 from fourfold.metrics.names import find_metric, in_order
 from fourfold.metrics.points import Point
+from fourfold.metrics.stops import Stops
 from fourfold.metrics.sweep import Sweep
 from fourfold.wording import Message
 
@@ -105,6 +106,8 @@ class Model:
     distinct_scores: int | None
     certain_and_wrong: int
     """Rows given the probability 0 for their true class."""
+    stops: Stops | None = None
+    """The tables that a page offers beside those of the sweep. Segments have them too."""
 
     @cached_property
     def curves(self) -> Curves:

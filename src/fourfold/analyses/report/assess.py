@@ -180,4 +180,5 @@ def _models_in(
             bands=Bands(study.classes, level=None),
             distinct_scores=sums.distinct_scores,
             certain_and_wrong=sums.certain_and_wrong,
+            stops=sums.stops and sums.stops.scaled(unit),
         )
