@@ -69,7 +69,7 @@ def test_a_gate_with_many_segments_shows_what_failed_and_folds_the_rest():
 
 @pytest.mark.parametrize("address", ["ann@example.org", "a.b+c@_x.co.jp", "mailto:ann@example.org", "担当@example.jp"])
 def test_an_address_does_not_become_a_link(address):
-    document = Document(address, blocks=[Topic(address, [Table(address, [Column(address, [address])])], folded=True)])
+    document = Document(address, blocks=[Topic(address, [Table(address, [Column(address, [address])])])])
     text = write_markdown(document, Locale())
     # GitHub looks for addresses after it has removed the backslashes.
     assert not re.search(r"@[\w-]+\.", text.replace("\\", ""))

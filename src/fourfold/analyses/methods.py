@@ -22,10 +22,10 @@ _MAY_BE_ZERO = ("neg_label", "pred_pos_label", "pred_neg_label", "k")
 """The options for which 0 or False is a value like any other, and does not switch them off."""
 
 
-def methods_paragraph(document: Document, settings: Mapping[str, Any], with_folded: bool = True) -> Message:
-    """It names the methods of the estimates that the reader sees, which in Word are not those of folded topics."""
-    estimates = list(values(document.blocks, with_folded))
-    figures = [block for block in walk(document.blocks, with_folded) if isinstance(block, Chart)]
+def methods_paragraph(document: Document, settings: Mapping[str, Any]) -> Message:
+    """It names the methods of the estimates and figures that the document holds."""
+    estimates = list(values(document.blocks))
+    figures = [block for block in walk(document.blocks) if isinstance(block, Chart)]
     others = [option for option in entry("paper.settings") if document.data is None or option not in _OF_THE_SAMPLE]
     sentences = [
         *(() if document.data is None else _rows(document.data, settings, inferred=document.level is not None)),

@@ -23,12 +23,19 @@ from fourfold.analyses.declarations import (
 from fourfold.core.errors import refusal
 from fourfold.core.options import as_list, fraction, number, positive, up_to_half, whole
 from fourfold.inference.method import IntervalKind, Method
-from fourfold.wording import Option
+from fourfold.wording import Option, Terms
 
 MAX_RESAMPLES = 100_000
 _USUAL = Method()
 _WITH_DESIGNS = ("evaluate", "compare", "gate")
 """The analyses that have a method for folds and for a partial truth."""
+DOCUMENT_OPTIONS = (
+    Switch(name="all", section="output", words="output.flags", common=True),
+    Declaration("TEXT", "output", name="title", words="output.flags"),
+    Choice("TERMS", "output", name="terms", words="output.flags", among=Terms, default="ml"),
+    Switch(name="show_files", section="output", words="output.flags"),
+)
+"""What shapes a result's text and files, and not its numbers. `terms` reaches the writers as part of the locale."""
 
 EngineName = Literal["auto", "duckdb", "spark"]
 _Labels = Hashable | Iterable[Hashable]

@@ -81,19 +81,21 @@ class Result(ABC):
 
     @abstractmethod
     def _contents(self, full: bool) -> Document:
-        """What to tell a reader. A page and a Word file are `full`: they have room for figures and for detail."""
+        """What to tell a reader. A page and a Word file are `full`: they have room for wide tables."""
 
-    def _document(self, full: bool, title: str | None = None, show_files: bool = False) -> Document:
+    def _document(self, full: bool, title: str | None = None, show_files: bool = False, all: bool = False) -> Document:
         """The contents with what every result has, and with the user's own title."""
         contents, models = self._contents(full), [name for kind in KINDS for name in self.settings.get(kind, ())]
-        return contents._replace(
+        folded = set(contents.folded_findings)
+        document = contents._replace(
             title=contents.title if title is None else str(title),
-            findings=self.findings,
+            findings=[finding for finding in self.findings if finding not in folded],
             data=self._data,
             level=None if self.settings["interval"] == "none" else self.settings["level"],
             several_models=len(models) > 1 or "model_column" in self.settings,
             files=list(dict.fromkeys(Path(path).name for path in input_files(self))) if show_files else [],
         )
+        return document.unfolded() if all else document
 
     def _markdown(self, document: Document, locale: Locale) -> str:
         return write_markdown(document, locale)
@@ -143,9 +145,10 @@ class Result(ABC):
         title: str | None = None,
         terms: Terms | None = None,
         show_files: bool = False,
+        all: bool = False,
     ) -> str:
         """The result in GitHub's Markdown, as for a pull request. The options are those of `to_html`."""
-        return as_file(self, "markdown", locale_of(lang, terms), title, show_files).decode()
+        return as_file(self, "markdown", locale_of(lang, terms), title, show_files, all).decode()
 
     def to_html(
         self,
@@ -155,6 +158,7 @@ class Result(ABC):
         title: str | None = None,
         terms: Terms | None = None,
         show_files: bool = False,
+        all: bool = False,
     ) -> None:
         """Write the result as one page that works offline.
 
@@ -163,8 +167,9 @@ class Result(ABC):
             title: The heading.
             terms: "clinical" speaks of sensitivity, PPV and cut-off, and gives proportions as percentages with counts.
             show_files: Name the input files, without their folders.
+            all: Show every metric, comparison, finding and figure, and not only the key ones.
         """
-        write_whole(path, as_file(self, "html", locale_of(lang, terms), title, show_files), input_files(self))
+        write_whole(path, as_file(self, "html", locale_of(lang, terms), title, show_files, all), input_files(self))
 
     def to_docx(
         self,
@@ -174,9 +179,10 @@ class Result(ABC):
         title: str | None = None,
         terms: Terms | None = None,
         show_files: bool = False,
+        all: bool = False,
     ) -> None:
         """Write a Word file with tables, figures and a methods paragraph. The options are those of `to_html`."""
-        write_whole(path, as_file(self, "docx", locale_of(lang, terms), title, show_files), input_files(self))
+        write_whole(path, as_file(self, "docx", locale_of(lang, terms), title, show_files, all), input_files(self))
 
     def __repr__(self) -> str:
         return as_text(self)
@@ -201,20 +207,31 @@ def input_files(result: Result) -> tuple[str, ...]:
 
 
 def as_text(
-    result: Result, locale: Locale = PYTHON, title: str | None = None, show_files: bool = False, styled: bool = False
+    result: Result,
+    locale: Locale = PYTHON,
+    title: str | None = None,
+    show_files: bool = False,
+    all: bool = False,
+    styled: bool = False,
 ) -> str:
-    return write_text(result._document(False, title, show_files), locale, styled, titled=title is not None)
+    return write_text(result._document(False, title, show_files, all), locale, styled, titled=title is not None)
 
 
 def as_file(
-    result: Result, format: str, locale: Locale = PYTHON, title: str | None = None, show_files: bool = False
+    result: Result,
+    format: str,
+    locale: Locale = PYTHON,
+    title: str | None = None,
+    show_files: bool = False,
+    all: bool = False,
 ) -> bytes:
     if format == "csv":
         return csv_bytes(result._rows(locale._replace(flags=False, terms="ml")))
-    document = result._document(format != "markdown", title, show_files)
+    document = result._document(format != "markdown", title, show_files, all)
     if format == "markdown":
         return result._markdown(document, locale).encode()
-    methods = Paragraph(methods_paragraph(document, result.settings, with_folded=format == "html"))
+    document = document.abridged() if format == "docx" else document
+    methods = Paragraph(methods_paragraph(document, result.settings), quotable=True)
     document = document._replace(blocks=[*document.blocks, Section(Message("page.heading.methods"), [methods])])
     # These writers are imported on demand, since they load Matplotlib and python-docx or Jinja.
     if format == "docx":

@@ -6,25 +6,23 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from fourfold.analyses.declarations import Choice, Declaration, FilePath, Switch
+from fourfold.analyses.declarations import Choice, FilePath, Switch
+from fourfold.analyses.options import DOCUMENT_OPTIONS
 from fourfold.cli.command import Flag, Given
 from fourfold.cli.console import Console
 from fourfold.core.errors import refusal
 from fourfold.core.progress import announce
 from fourfold.render.output import check_target, refusing_failure, resolved, write_whole
-from fourfold.wording import Message, Option, Terms, flag
+from fourfold.wording import Message, Option, flag
 
 _FORMATS = ("html", "markdown", "docx", "csv")
 """The formats in which every result can be saved. Each has a flag of its name."""
-_WORDS = "output.flags"
 
 JSON = Flag(Switch(name="json", section="output"))
 OUTPUT = (
     JSON,
-    *(Flag(FilePath(name=format, section="output", words=_WORDS)) for format in _FORMATS),
-    Flag(Declaration("TEXT", "output", name="title", words=_WORDS)),
-    Flag(Choice("TERMS", "output", name="terms", words=_WORDS, among=Terms, default="ml")),
-    Flag(Switch(name="show_files", section="output", words=_WORDS)),
+    *(Flag(FilePath(name=format, section="output", words="output.flags")) for format in _FORMATS),
+    *map(Flag, DOCUMENT_OPTIONS),
 )
 """The flags of every command that analyses data."""
 FIGURES = (
@@ -70,7 +68,7 @@ def _check_place(option: str, path: str, target: Path, inputs: Sequence[str], am
 def unused_outputs(given: Given) -> Iterator[Message]:
     """Notes on the flags that shape what people read, if nothing is made for them. Figures follow only the terms."""
     if "json" in given and not given.keys() & {"html", "markdown", "docx"}:
-        for name in ("title", "terms", "show_files"):
+        for name in (option.name for option in DOCUMENT_OPTIONS):
             if name in given and not (name == "terms" and "figures" in given):
                 yield Message("cli.only-numbers", option=Option(name, ...))
 
@@ -80,7 +78,7 @@ def publish(console: Console, given: Given, result: Any) -> str:
     from fourfold.analyses.result import as_file, as_text, input_files
 
     locale = console.locale._replace(terms=given.get("terms", "ml"))
-    style, contents = (locale, given.get("title"), "show_files" in given), {}
+    style, contents = (locale, given.get("title"), "show_files" in given, "all" in given), {}
     # Every content is made before any is written, so that a failure leaves no new file beside old ones.
     for format, path in _paths(given, *_FORMATS).items():
         announce("cli.writing", path=path)

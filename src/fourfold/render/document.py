@@ -2,13 +2,16 @@
 
 An analysis builds one `Document`, and each format has one writer. The blocks hold estimates and messages rather than
 finished text, so that every writer rounds, escapes and footnotes them in the same way.
+
+A block, a row or a finding is either key or folded. A page and a notebook fold what is folded, and the other formats
+leave it out: see `abridged`. For a reader who asks for all, `unfolded` makes everything key.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import zip_longest
+from dataclasses import dataclass, replace
+from itertools import takewhile, zip_longest
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 from fourfold.wording import Message
@@ -17,7 +20,7 @@ if TYPE_CHECKING:  # The command's help uses this module too, and must not wait 
     from fourfold.core.confusion import Confusion
     from fourfold.core.estimate import Estimate
     from fourfold.data.labels import Classes
-    from fourfold.results.report import Data, Finding, Model, Segment
+    from fourfold.results.report import Data, Finding, Model, Segment, Segments
 
 UNFOLDED, _MOST_UNFOLDED = 10, 20
 Style: TypeAlias = Literal["bold", "dim", "good", "bad", "warning"]
@@ -56,6 +59,8 @@ TableCell: TypeAlias = Words | Styled | Value
 class Paragraph(NamedTuple):
     words: Words
     style: Style | None = None
+    quotable: bool = False
+    """It is meant to be pasted elsewhere, so a page offers to copy it."""
 
 
 class Items(NamedTuple):
@@ -89,7 +94,7 @@ class Table:
     groups: Sequence[Words] = ()
     """If the table has subheadings, that of each row."""
     unfolded: Sequence[int] | None = None
-    """Of a long table without subheadings, the rows that matter most. HTML and Markdown fold the others away."""
+    """Of a long table without subheadings, the key rows. The others are folded, except in Word."""
 
     def __post_init__(self) -> None:
         self.columns = [self.columns[0], *(column for column in self.columns[1:] if any(column.cells))]
@@ -135,7 +140,7 @@ class Series:
 
 
 class Chart(NamedTuple):
-    """A figure before it is drawn. Only a page and a Word file show it, captioned by the wording `page.figure.KIND`."""
+    """A figure before it is drawn. Text and Markdown skip it. Its caption is the wording `page.figure.KIND`."""
 
     kind: str
     data: Data
@@ -159,11 +164,11 @@ class Topic(NamedTuple):
     heading: Words
     blocks: Sequence[Element]
     folded: bool = False
-    """Detail that HTML and Markdown show on request. Word leaves it out, and so does a page that grows too large."""
+    """It is detail, and its heading says to the reader what there is to ask for."""
 
 
 class Section(NamedTuple):
-    """A main part, listed in a page's contents. Terminal text and Markdown show its blocks without the heading."""
+    """A main part, listed in a page's contents. Text and Markdown drop the heading, and a notebook folds it."""
 
     heading: Words
     blocks: Sequence[Element]
@@ -175,13 +180,14 @@ class Explorer(NamedTuple):
     data: Data
     models: Sequence[Model]
     blocks: Sequence[Element]
+    segments: Mapping[str, Segments] = {}
 
 
 Element: TypeAlias = Paragraph | Items | Code | Table | Matrix | Chart | Topic | Section | Explorer
 
 
 class Document(NamedTuple):
-    """It opens with the summary, the findings and the account of the rows. The blocks follow."""
+    """It reads: the summary, the `lead`, the findings, the account of the rows, and the `rest` of the blocks."""
 
     title: Words
     summary: Sequence[Message] = ()
@@ -191,9 +197,12 @@ class Document(NamedTuple):
     """What this analysis alone adds to the methods paragraph."""
     tone: Style = "bold"
     """Of the first sentence: "good", "bad" or "warning" where it passes a judgement."""
+    folded_findings: Sequence[Finding] = ()
+    """Those of the result's findings that have no bearing on the answer."""
 
     # A result fills in the rest, alike for every analysis.
     findings: Sequence[Finding] = ()
+    """The key ones."""
     data: Data | None = None
     level: float | None = None
     """The confidence level of the intervals; None if there are none."""
@@ -201,19 +210,65 @@ class Document(NamedTuple):
     """Findings must say which model they are about."""
     files: Sequence[str] = ()
     """The names of the input files, if the user asked to show them."""
+    all: bool = False
+    """The reader asked for everything, so nothing is folded."""
+
+    @property
+    def lead(self) -> list[Element]:
+        """The numbers behind the summary: the blocks before the first section."""
+        return list(takewhile(lambda block: not isinstance(block, Section), self.blocks))
+
+    @property
+    def rest(self) -> Sequence[Element]:
+        return self.blocks[len(self.lead) :]
+
+    def abridged(self) -> Document:
+        """Without its folded topics, for a format that cannot fold."""
+        return self._replace(blocks=list(_key_blocks(self.blocks)))
+
+    def unfolded(self) -> Document:
+        blocks, findings = list(_unfolded(self.blocks)), [*self.findings, *self.folded_findings]
+        return self._replace(blocks=blocks, findings=findings, folded_findings=(), all=True)
+
+
+def _key_blocks(blocks: Iterable[Element]) -> Iterator[Element]:
+    for block in blocks:
+        if not isinstance(block, Section | Topic):
+            yield block
+        elif not is_folded(block) and (inside := list(_key_blocks(block.blocks))):
+            yield block._replace(blocks=inside)
+
+
+def _unfolded(blocks: Iterable[Element]) -> Iterator[Element]:
+    for block in blocks:
+        match block:
+            case Topic(_, [Table() | Chart() | Topic(), *_] as titled, folded=True):
+                yield from _unfolded(titled)  # They have titles of their own, so the heading would only repeat them.
+            case Topic(heading, inside):
+                yield Topic(heading, list(_unfolded(inside)))
+            case Section(heading, inside):
+                yield Section(heading, list(_unfolded(inside)))
+            case Table():
+                yield replace(block, unfolded=None)
+            case _:
+                yield block
+
+
+def is_folded(block: Element) -> bool:
+    return isinstance(block, Topic) and block.folded
 
 
 def walk(blocks: Iterable[Element], with_folded: bool = True) -> Iterator[Element]:
     """Every block, each followed by those inside it."""
     for block in blocks:
         yield block
-        if isinstance(block, Section | Explorer) or (isinstance(block, Topic) and (with_folded or not block.folded)):
+        if isinstance(block, Section | Explorer | Topic) and (with_folded or not is_folded(block)):
             yield from walk(block.blocks, with_folded)
 
 
-def values(blocks: Iterable[Element], with_folded: bool = True) -> Iterator[Value]:
+def values(blocks: Iterable[Element]) -> Iterator[Value]:
     """Every estimate in the tables."""
-    for block in walk(blocks, with_folded):
+    for block in walk(blocks):
         if isinstance(block, Table):
             yield from (cell for row in block.rows for cell in row if isinstance(cell, Value))
 

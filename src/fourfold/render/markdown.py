@@ -1,6 +1,5 @@
-"""A document as GitHub's Markdown, fit for a comment on a pull request."""
+"""A document as GitHub's Markdown, fit for a comment on a pull request. It folds rows and findings."""
 
-import html
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -25,11 +24,16 @@ def write_markdown(document: Document, locale: Locale) -> str:
     text, parts = writer.text, [f"## {writer.text(document.title)}"]
     for number, sentence in enumerate(map(text, document.summary)):
         parts.append(sentence if number else f"{_SIGNS.get(document.tone, '')}**{sentence}**")
-    parts += (f"> **{text(mark.words)}** {text(finding)}" for mark, finding in phrasing.findings(document, locale))
+    parts += writer.blocks(document.lead)
+    parts += writer.findings(document)
+    if others := list(writer.findings(document, folded=True)):
+        parts += writer.folded(Message("text.other-findings", n=len(others)), others)
     parts.append(" ".join(map(text, phrasing.account_of_rows(document))))
-    parts += writer.blocks(document.blocks)
+    parts += writer.blocks(document.rest)
     parts += (f"\\{mark} {text(reason)}" for mark, reason in writer.footnotes)
-    parts += writer.blocks(list_of_methods(document))
+    for methods in list_of_methods(document.abridged()):
+        parts += writer.folded(methods.heading, writer.blocks(methods.blocks))
+    parts += map(text, phrasing.left_out(document.blocks, locale, with_rows=False))
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
@@ -54,16 +58,18 @@ class _Writer(NamedTuple):
                     yield from self._table(block)
                 case doc.Matrix():
                     yield from self._table(phrasing.matrix_table(block))
-                case doc.Topic(folded=True):
-                    yield from self._folded(block.heading, self.blocks(block.blocks))
-                case doc.Topic():
+                case doc.Topic(folded=False):
                     yield f"### {self.text(block.heading)}"
                     yield from self.blocks(block.blocks)
                 case doc.Section() | doc.Explorer():
                     yield from self.blocks(block.blocks)
 
-    def _folded(self, heading: Words, paragraphs: Iterable[str]) -> Iterator[str]:
-        yield f"<details><summary>{html.escape(_unlinked(spoken(heading, self.locale)), quote=False)}</summary>"
+    def findings(self, document: Document, folded: bool = False) -> Iterator[str]:
+        for mark, finding in phrasing.findings(document, self.locale, folded):
+            yield f"> **{self.text(mark.words)}** {self.text(finding)}"
+
+    def folded(self, heading: Words, paragraphs: Iterable[str]) -> Iterator[str]:
+        yield f"<details><summary>{self.text(heading)}</summary>"
         yield from paragraphs
         yield "</details>"
 
@@ -72,7 +78,7 @@ class _Writer(NamedTuple):
         yield f"### {self.text(table.title)}"
         yield self._grid(table, first)
         if rest:
-            yield from self._folded(Message("text.other-rows", rows=len(rest)), [self._grid(table, rest)])
+            yield from self.folded(Message("text.other-rows", rows=len(rest)), [self._grid(table, rest)])
         yield " ".join(map(self.text, table.notes))
 
     def _grid(self, table: Table, rows: Sequence[Sequence[TableCell]]) -> str:

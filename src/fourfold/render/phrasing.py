@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from fourfold.advice.phrases import is_percentage
+from fourfold.advice.phrases import is_percentage, some_of
 from fourfold.core.confusion import Confusion
 from fourfold.core.estimate import Estimate, status, why
 from fourfold.data.labels import Classes, spell
@@ -112,10 +112,11 @@ def _flow(data: Data) -> Iterator[Message]:
     yield Message("account.flow.dropped" if data.dropped else "account.flow.analysed", rows=data.dropped, n=data.rows)
 
 
-def findings(document: Document, locale: Locale) -> Iterator[tuple[Styled, Message]]:
+def findings(document: Document, locale: Locale, folded: bool = False) -> Iterator[tuple[Styled, Message]]:
     """Each finding after its severity, warnings first. What holds for several models in the same words is said once."""
     alike: dict[str, list[Finding]] = {}
-    for finding in sorted(document.findings, key=lambda finding: finding.severity != "warning"):
+    chosen = document.folded_findings if folded else document.findings
+    for finding in sorted(chosen, key=lambda finding: finding.severity != "warning"):
         alike.setdefault(finding._words.text(locale), []).append(finding)
     for group in alike.values():
         message, severity = group[0]._words, group[0].severity
@@ -123,6 +124,24 @@ def findings(document: Document, locale: Locale) -> Iterator[tuple[Styled, Messa
         if document.several_models and models:
             message = Message("text.about", models=models, finding=message)
         yield Styled(Message(f"text.{severity}"), "warning" if severity == "warning" else "dim"), message
+
+
+def folded_findings(document: Document, locale: Locale) -> list[doc.Topic]:
+    items = list(findings(document, locale, folded=True))
+    return [doc.Topic(Message("text.other-findings", n=len(items)), [doc.Items(items)], folded=True)] * bool(items)
+
+
+def left_out(blocks: Iterable[doc.Element], locale: Locale, with_rows: bool) -> Iterator[Message]:
+    """For text and Markdown, which topics of these blocks they lack, and how to get them. Neither has figures."""
+    names: list[Words] = []
+    for block in doc.walk(blocks, with_folded=False):
+        if isinstance(block, doc.Topic) and block.folded:
+            worded = any(not isinstance(each, doc.Chart | doc.Topic) for each in doc.walk(block.blocks))
+            names += [block.heading] * worded
+        elif with_rows and isinstance(block, Table) and block.split()[1]:
+            names.append(Message("text.folded-rows"))
+    if names:
+        yield Message(f"text.left-out.{'flag' if locale.flags else 'python'}", topics=some_of([*dict.fromkeys(names)]))
 
 
 def cell_counts(table: Confusion) -> dict[str, str]:
@@ -272,4 +291,5 @@ def list_of_methods(document: Document) -> list[doc.Topic]:
             items.append(("-", Message(code, method=Message(f"methods.{method}"), metrics=listed)))
     if not items or document.level is None:
         return []
-    return [doc.Topic(Message("text.methods", level=numbers.level(document.level)), [doc.Items(items)], folded=True)]
+    heading = Message("text.methods", level=numbers.level(document.level))
+    return [doc.Topic(heading, [doc.Items(items)], folded=not document.all)]

@@ -10,7 +10,7 @@ from fourfold.render.document import Document, Element, Styled, Table, Value, Wo
 from fourfold.render.phrasing import Footnotes, Reading, list_of_methods
 from fourfold.render.screen import INDENT, Screen
 from fourfold.render.typeset import pad, width
-from fourfold.wording import PYTHON, Locale
+from fourfold.wording import PYTHON, Locale, Message
 
 
 def write_text(document: Document, locale: Locale = PYTHON, styled: bool = False, titled: bool = False) -> str:
@@ -21,17 +21,23 @@ def write_text(document: Document, locale: Locale = PYTHON, styled: bool = False
         screen.gap()
     for number, sentence in enumerate(document.summary):
         screen.say(sentence, None if number else document.tone)
+    _write(screen, footnotes, document.lead)
     screen.gap()
     for severity, finding in phrasing.findings(document, locale):
         screen.item(severity, finding)
     screen.gap()
     for sentence in phrasing.account_of_rows(document):
         screen.say(sentence, "dim")
-    _write(screen, footnotes, document.blocks)
+    _write(screen, footnotes, document.rest)
     screen.gap()
     for mark, reason in footnotes:
         screen.item(mark, reason)
-    _write(screen, footnotes, list_of_methods(document))
+    _write(screen, footnotes, [it._replace(folded=False) for it in list_of_methods(document.abridged())])
+    screen.gap()
+    for sentence in phrasing.left_out(
+        [*document.blocks, *phrasing.folded_findings(document, locale)], locale, with_rows=True
+    ):
+        screen.say(sentence, "dim")
     return str(screen)
 
 
@@ -53,7 +59,7 @@ def _write(screen: Screen, footnotes: Footnotes, blocks: Iterable[Element], inde
             case doc.Matrix():
                 screen.heading(block.title)
                 _write_table(screen, footnotes, replace(phrasing.matrix_table(block), title=""))
-            case doc.Topic():
+            case doc.Topic(folded=False):
                 screen.heading(block.heading)
                 _write(screen, footnotes, block.blocks, INDENT)
             case doc.Section() | doc.Explorer():
@@ -63,7 +69,8 @@ def _write(screen: Screen, footnotes: Footnotes, blocks: Iterable[Element], inde
 
 def _write_table(screen: Screen, footnotes: Footnotes, table: Table) -> None:
     """The values of a column line up, whatever follows them."""
-    cells = [[footnotes.read(cell) if isinstance(cell, Value) else cell for cell in row] for row in table.rows]
+    key_rows, others = table.split()
+    cells = [[footnotes.read(cell) if isinstance(cell, Value) else cell for cell in row] for row in key_rows]
     sizes = [
         max((width(cell.value) for cell in column if isinstance(cell, Reading)), default=0)
         for column in zip_longest(*cells)
@@ -71,7 +78,7 @@ def _write_table(screen: Screen, footnotes: Footnotes, table: Table) -> None:
     rows = [list(map(_aligned, row, sizes)) for row in cells]
     header = [table.title, *(column.header for column in table.columns[1:])]
     screen.table(header, rows, "".join(column.align for column in table.columns))
-    for note in table.notes:
+    for note in [*[Message("text.and-other-rows", rows=len(others))] * bool(others), *table.notes]:
         screen.say(note, "dim", INDENT)
 
 

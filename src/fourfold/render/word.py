@@ -30,11 +30,12 @@ def write_word(document: Document, locale: Locale) -> bytes:
     writer.paragraph(document.title, "Title")
     for number, sentence in enumerate(document.summary):
         writer.paragraph(sentence, bold=not number)
+    writer.write(document.lead)
     for severity, finding in phrasing.findings(document, locale):
         writer.paragraph(severity.words, bold=True).add_run(f" {writer.text(finding)}")
     if account := list(phrasing.account_of_rows(document)):
         writer.paragraph(" ".join(map(writer.text, account)))
-    writer.write(document.blocks)
+    writer.write(document.rest)
     writer.file.save(content)
     return content.getvalue()
 
@@ -80,7 +81,7 @@ class _Writer:
                     self._table(phrasing.matrix_table(block))
                 case doc.Chart():
                     self._figure(block)
-                case doc.Topic(folded=False) | doc.Section():
+                case doc.Topic() | doc.Section():
                     self.paragraph(block.heading, "Heading 1" if isinstance(block, doc.Section) else "Heading 2")
                     self.write(block.blocks)
                 case doc.Explorer():

@@ -89,7 +89,12 @@ class Plan(Result):
             summary.append(Message("plan.small", few=_FEW_ROWS))
         methods = [Message(f"plan.method.{kind}")]
         methods += [Message("plan.method.expected-power")] if pilot and kind == "power" else []
-        blocks = [Section(title, [_table(self), Topic(Message("plan.for-the-protocol"), [Paragraph(_protocol(self))])])]
+        blocks = [
+            Section(
+                title,
+                [_table(self), Topic(Message("plan.for-the-protocol"), [Paragraph(_protocol(self), quotable=True)])],
+            )
+        ]
         return Document(title, summary, blocks, methods)
 
 

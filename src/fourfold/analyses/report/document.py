@@ -27,7 +27,7 @@ def report_document(report: Report, full: bool) -> Document:
         title = Message("page.title.models", models=names)
     else:
         title = Message("page.title.many", count=len(names))
-    blocks = list(_in_full(report) if full else _in_brief(report))
+    blocks = list(_in_full(report)) if full else _sections(metrics=list(_in_brief(report)))
     return Document(title, report.verdict, blocks, list(_methods(report)))
 
 
@@ -86,7 +86,9 @@ def _in_full(report: Report) -> Iterator[Element]:
     if report.data.folds and any(model.sweep is not None for model in models):
         curves.insert(0, Paragraph(Message("designs.folds.pooled"), "dim"))
     yield from _sections(
-        threshold=[Explorer(report.data, explored, list(metric_tables.matrices(report))), *curves] if explored else [],
+        threshold=[Explorer(report.data, explored, list(metric_tables.matrices(report)), report.segments), *curves]
+        if explored
+        else [],
         metrics=[*metrics, *metric_tables.nearest_thresholds(report), *metric_tables.fold_table(report, full=True)],
         comparisons=comparisons,
         segments=[

@@ -50,7 +50,7 @@ def write_page(document: Document, locale: Locale) -> bytes:
         left_out = {id(topic) for topic in folded[kept:]}
         page = _fill("page.html", document, locale, most_rows=most_rows, left_out=left_out, **parts)
         content = page.encode(errors="backslashreplace")
-        if len(content) <= _MOST_BYTES or (most_rows == 1 and not kept):
+        if document.all or len(content) <= _MOST_BYTES or (most_rows == 1 and not kept):
             return content
         if kept:
             kept //= 2
@@ -65,7 +65,8 @@ def _size(topic: Topic) -> int:
 
 def write_fragment(document: Document, locale: Locale) -> str:
     """For a notebook: no script, no figure, and styles that stay within the fragment."""
-    document = document._replace(blocks=[*document.blocks, *list_of_methods(document)])
+    methods = doc.Section(Message("page.heading.methods"), list_of_methods(document))
+    document = document._replace(blocks=[*document.blocks, *[methods] * bool(methods.blocks)])
     parts = {"style": _asset("tables.css"), "most_rows": _MOST_ROWS_IN_A_NOTEBOOK, "left_out": ()}
     return _fill("notebook.html", document, locale, svgs={}, panels={}, **parts)
 
@@ -73,6 +74,7 @@ def write_fragment(document: Document, locale: Locale) -> str:
 def _fill(template: str, document: Document, locale: Locale, **parts: Any) -> str:
     parts["footnotes"] = functools.partial(Footnotes, locale, document.level is not None)
     opening = {"account": phrasing.account_of_rows(document), "findings": list(phrasing.findings(document, locale))}
+    opening["folded_findings"] = list(phrasing.findings(document, locale, folded=True))
     return _environment(locale).get_template(template).render(document=document, **opening, **parts)
 
 
