@@ -15,7 +15,7 @@ from fourfold.core.groups import Groups
 from fourfold.data.dataset import Dataset
 from fourfold.data.rows import ClassRows, Rows
 
-_SAFE_STEP = 1.5
+SAFE_STEP = 1.5
 """A Newton step that moves no log odds further than this is sure to raise the likelihood, so that need not be checked.
 
 Over a distance s the curvature grows at most by the factor exp(s), which keeps the promise up to s = 1.79 (Bach 2010).
@@ -79,7 +79,7 @@ def fit_logistic(
         # A group that has ended stays where it is, so that its digits do not depend on how long the others take.
         if not np.count_nonzero(moving := wanted & ~ended):
             break
-        if np.count_nonzero(long := moving & (size > _SAFE_STEP)):
+        if np.count_nonzero(long := moving & (size > SAFE_STEP)):
             step, size = step * np.where(long, np.minimum(radius / size, 1), 1), np.minimum(size, radius)
             before, after = (summed(scan(_loss, at)) for at in (coefficients, coefficients + step))
             moving = moving & (~long | (after <= before * (1 + 1e-12)))

@@ -1,0 +1,108 @@
+"""Random effects: the groups' true values are normal around a typical value, with the standard deviation τ.
+
+Given τ, the typical value is normal around a weighted mean. Few groups say little about τ, so that is averaged out over
+its posterior under the reference prior (Bodnar and others 2017). The one integral gives the typical value, its
+interval, and the interval for a new group.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import optimize, special
+
+from fourfold.core.arrays import Floats
+from fourfold.metrics.logistic import SAFE_STEP
+
+_NODES = 200
+_NEGLIGIBLE = 20.0
+"""Values of τ whose log density lies further than this below the highest are left out of the integral."""
+_MOST_STEPS, _TOLERANCE = 100, 1e-7
+
+Observations = Callable[[Floats], tuple[Floats, Floats, Any]]
+"""For a column of τ: the groups' values and variances, and what their log-likelihoods have beyond the normal one."""
+
+
+class Posterior(NamedTuple):
+    """A mixture of normal distributions of the typical value, one for each τ on a grid."""
+
+    tau: Floats
+    shares: Floats
+    means: Floats
+    variances: Floats
+
+    @property
+    def median_tau(self) -> float:
+        return float(np.interp(0.5, self.shares.cumsum() - self.shares / 2, self.tau))
+
+    @property
+    def p_value(self) -> float:
+        """The level at which the interval of the typical value reaches zero."""
+        scores = self.means / np.sqrt(self.variances)
+        return float(2 * min(self.shares @ special.ndtr(scores), self.shares @ special.ndtr(-scores), 0.5))
+
+    def of_a_new_group(self) -> "Posterior":
+        return self._replace(variances=self.variances + self.tau**2)
+
+    def quantile(self, share: float) -> float:
+        errors = np.sqrt(self.variances)
+        own = self.means + special.ndtri(share) * errors
+
+        def excess(value: float) -> Any:
+            return self.shares @ special.ndtr((value - self.means) / errors) - share
+
+        return float(optimize.brentq(excess, (own - errors).min(), (own + errors).max(), xtol=1e-9 * errors.min()))
+
+    def interval(self, level: float) -> tuple[float, float]:
+        return self.quantile((1 - level) / 2), self.quantile((1 + level) / 2)
+
+
+def of_estimates(values: Floats, variances: Floats) -> Posterior:
+    """For estimates that are normal around their groups' true values. It takes three groups."""
+    errors = np.sqrt(variances)
+    return _posterior(lambda _: (values, variances, 0.0), errors.min(), values.std() + errors.max())
+
+
+def of_proportions(hits: Floats, trials: Floats) -> Posterior:
+    """The same for the logits of proportions, with the binomial likelihood, so that a count may be zero.
+
+    This is our own adaptation: for each τ, Laplace's method makes the likelihood normal around the likeliest logits.
+    It takes three groups that have both hits and misses.
+    """
+
+    def observations(tau: Floats) -> tuple[Floats, Floats, Floats]:
+        logits = np.log((hits + 0.5) / (trials - hits + 0.5)) + 0 * tau
+        for _ in range(_MOST_STEPS):
+            variances = 1 / (trials * special.expit(logits) * special.expit(-logits))
+            values = logits + (hits - trials * special.expit(logits)) * variances
+            weights = 1 / (variances + tau**2)
+            mean = np.average(values, axis=1, weights=weights, keepdims=True)
+            step = mean + tau**2 * weights * (values - mean) - logits
+            if abs(step).max() < _TOLERANCE:
+                break
+            logits += step.clip(-SAFE_STEP, SAFE_STEP)
+        binomial = hits * logits - trials * np.logaddexp(0, logits)
+        return values, variances, binomial + ((values - logits) ** 2 / variances + np.log(variances)) / 2
+
+    return _posterior(observations, 1 / np.sqrt(trials.max()), 1.0)
+
+
+def _posterior(observations: Observations, least: float, most: float) -> Posterior:
+    """A first grid reaches far beyond these two scales of the data, and finds where the second must lie."""
+    tau = np.geomspace(least / 1e3, most * 1e4, _NODES)
+    densities = _given(observations, tau)[0]
+    inside = np.flatnonzero(densities > densities.max() - _NEGLIGIBLE)
+    tau = np.geomspace(*tau.take([inside[0] - 1, inside[-1] + 1], mode="clip"), _NODES)
+    densities, means, variances = _given(observations, tau)
+    return Posterior(tau, special.softmax(densities), means, variances)
+
+
+def _given(observations: Observations, tau: Floats) -> tuple[Floats, Floats, Floats]:
+    """For each τ: the log density of log τ, and the mean and variance of the typical value."""
+    values, variances, beyond = observations(tau[:, None])
+    weights = 1 / (variances + tau[:, None] ** 2)
+    total = weights.sum(axis=1)
+    means = (weights * values).sum(axis=1) / total
+    likelihood = (beyond + (np.log(weights) - weights * (values - means[:, None]) ** 2) / 2).sum(axis=1)
+    prior = np.log(tau**2 * np.sqrt((weights**2).sum(axis=1)))
+    return prior + likelihood - np.log(total) / 2, means, 1 / total
