@@ -25,6 +25,7 @@ def review(report: Report) -> Report:
         *(_goal_unavailable(it, goal_metric) for it in report.models if goal_metric and goal_metric not in it.metrics),
         *(replace(found, model=audit.model.name) for audit in audits for found in _model_findings(audit, columns)),
         *rows.row_findings(report.data, needed),
+        *(finding for column in columns for finding in column.clustering(report.data)),
         *(finding for column in columns for audit in audits for finding in column.uneven(audit, report.gaps)),
         *(finding for column in columns for finding in column.small(needed)),
         *(finding for column in columns for finding in column.unequal(metrics)),

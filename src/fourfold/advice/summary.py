@@ -28,6 +28,7 @@ _BIASED = ("uneven-missing", "unlabelled-left-out")
 """Warnings which mean that the rows behind the numbers were not chosen by chance."""
 _RESERVATIONS = (
     *_BIASED,
+    "shared-clusters",
     "one-class-fold",
     "labels-as-scores",
     "small-sample",
@@ -212,7 +213,10 @@ def _several_models(report: Report, audits: Sequence[Audit]) -> list[Message | N
     answer, evidence = _contest(report, ranked)
     faulty = [finding.model for finding in report.findings if finding.severity == "warning" and finding.model]
     warned = Message("verdict.but.models", names=some_of(list(dict.fromkeys(faulty)))) if faulty else None
-    reservation = next(iter(caveat(report.findings)), warned) or _reservation(_warnings(report.findings))
+    warnings = _warnings(report.findings)
+    # That the readers are taken as fixed bears on the verdict itself, and so comes before the models' own warnings.
+    warned = None if "shared-clusters" in warnings else warned
+    reservation = next(iter(caveat(report.findings)), warned) or _reservation(warnings)
     nobody = _counts(ranked[0], ranked[0].model.name) if ranked[0].finds_almost_nobody else None
     worse = _worse_segments(report, ranked)
     # The evidence also stands in the tables, so it gives way when the rest already takes three sentences.

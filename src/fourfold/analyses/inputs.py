@@ -21,6 +21,7 @@ from fourfold.data.roles import COST_ROLES, KINDS, Field, Kind, Request
 from fourfold.data.rows import ColumnKey
 from fourfold.data.scale import AS_GIVEN
 from fourfold.data.schema import Loaded
+from fourfold.engines.clusters import without_clusters
 from fourfold.inference.fold_layout import layout_of
 from fourfold.inference.measure import measure, measure_batch
 from fourfold.inference.method import Method
@@ -161,7 +162,12 @@ class Cohort(NamedTuple):
         work = partial(measure_batch, spanning=spanning, **how)
         for column, by in enumerate(self.loaded.schema.groups("by")):
             announce("options.measuring-segments", column=by.name)
-            found = split(self.dataset, ColumnKey("by", column), len(by.names), work, spanning)
+            groups = ColumnKey("by", column), len(by.names)
+            found = split(self.dataset, *groups, work, spanning)
+            if whole.design.clustered and whole.classes.units > 1 and found.has_one_cluster_each:
+                # Each segment is a cluster, as a centre is. Its own value then varies only with its rows.
+                plain = partial(work, design=whole.design._replace(clustered=False), spanning=None)
+                found = split(self.dataset.derived(without_clusters), *groups, plain, None)
             segments[by.name] = tuple(by.names.values()), found
         return whole, segments
 

@@ -49,6 +49,10 @@ def clusters_of(rows: Rows) -> Array:
     return rows.cluster
 
 
+def without_clusters(rows: Rows) -> Rows:
+    return replace(rows, cluster=None)
+
+
 def _starts(keys: Array) -> Array:
     """Marks where each run of equal keys starts."""
     return np.append(True, keys[1:] != keys[:-1])[: len(keys)]

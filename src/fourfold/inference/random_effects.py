@@ -39,7 +39,7 @@ class Posterior(NamedTuple):
     def p_value(self) -> float:
         """The level at which the interval of the typical value reaches zero."""
         scores = self.means / np.sqrt(self.variances)
-        return float(2 * min(self.shares @ special.ndtr(scores), self.shares @ special.ndtr(-scores), 0.5))
+        return min(2 * float((special.ndtr([scores, -scores]) @ self.shares).min()), 1.0)
 
     def of_a_new_group(self) -> "Posterior":
         return self._replace(variances=self.variances + self.tau**2)
@@ -92,7 +92,8 @@ def _posterior(observations: Observations, least: float, most: float) -> Posteri
     tau = np.geomspace(least / 1e3, most * 1e4, _NODES)
     densities = _given(observations, tau)[0]
     inside = np.flatnonzero(densities > densities.max() - _NEGLIGIBLE)
-    tau = np.geomspace(*tau.take([inside[0] - 1, inside[-1] + 1], mode="clip"), _NODES)
+    first, last = tau.take([inside[0] - 1, inside[-1] + 1], mode="clip")
+    tau = np.geomspace(first, last, _NODES)
     densities, means, variances = _given(observations, tau)
     return Posterior(tau, special.softmax(densities), means, variances)
 

@@ -75,6 +75,10 @@ class Split(NamedTuple):
     covariances: Iterator[Floats]
     """A matrix for each key that `spanning` asked for, worked out when it is read. The dataset must still be open."""
 
+    @property
+    def has_one_cluster_each(self) -> bool:
+        return all(np.all(batch.classes.units == 1) for batch in self.batches)
+
 
 def split(
     dataset: Dataset, column: ColumnKey, count: int, work: Callable[[Dataset], Batches], spanning: Spanning | None

@@ -25,6 +25,8 @@ class Access(NamedTuple):
     where: Sequence[str] = ()
     fold: Sequence[Any] = ()
     """The columns in which two rows of one id may differ."""
+    ids_recur: bool = False
+    """Whether they may differ in the columns of `by` too, as where several readers read one case."""
     unmatched: Hashable = None
     model_column: Any = None
     lower: Sequence[str] = ()

@@ -80,6 +80,9 @@ def _open(stack: ExitStack, data: Any, request: Request, columns: Sequence[Any],
         tables, access = access.narrow(tables, access)
         rules = parse_rules(access.where)
     request, columns = all_fields()
+    if access.ids_recur:
+        by = [column for field, column in zip(request.fields, columns, strict=True) if field.role == "by"]
+        access = access._replace(fold=by)
     plan = make_plan(tables, list(zip(request.fields, columns, strict=True)), rules, access)
     return open_tables(stack, database, session, tables, plan, request, access)
 

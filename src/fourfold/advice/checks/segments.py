@@ -11,12 +11,14 @@ from fourfold.advice.sizes import is_small, scarce_classes
 from fourfold.inference.distributions import critical_value
 from fourfold.metrics.names import find_metric
 from fourfold.results.numbers import number
-from fourfold.results.report import Finding, Gap, Segments
+from fourfold.results.report import Data, Finding, Gap, Segments
 from fourfold.wording import Message
 
 _WIDE_GAP = 0.05
 _UNEQUAL = 1.25
 """Segments differ in size if the largest has more than this many times the rows of the smallest."""
+_SHARED = 0.75
+"""Segments share their clusters if each has this share of them on average. Readers may have skipped some cases."""
 _BY_CLASS = ("roc_auc", "partial_auc", "ks", "recall", "specificity", "fpr", "fnr", "balanced_accuracy", "youden")
 
 
@@ -41,6 +43,18 @@ class Segmentation:
         counted = [noun(name) for name in metrics if find_metric(name).counts_rows]
         if counted and max(sizes := [data.n for data in self._segments.data]) > _UNEQUAL * min(sizes):
             yield info("count-in-segments", metric=counted[0], column=self._column, least=min(sizes), most=max(sizes))
+
+    def clustering(self, whole: Data) -> Iterator[Finding]:
+        """Segments that are the clusters themselves, or that all hold the same ones, are not taken as a sample."""
+        data = self._segments.data
+        if whole.clusters is None or len(data) < 2:
+            return
+        if data[0].clusters is None:
+            yield info("segments-are-clusters", column=self._column)
+        elif sum(each.clusters or 0 for each in data) >= _SHARED * len(data) * whole.clusters:
+            # Readers have one row for each case, or at least the same rows. Weeks that share their customers have not.
+            alike = all(each.n == each.clusters for each in data) or len({each[:2] for each in data}) == 1
+            yield (warning if alike else info)("shared-clusters", column=self._column, count=len(data))
 
     def miscalibrated(self, audit: Audit) -> Iterator[Finding]:
         """Probabilities that are too high in one segment and too low in another can look right over all the rows."""

@@ -22,6 +22,7 @@ from fourfold.inference.gaps import gaps_between
 from fourfold.inference.intervals import infer
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
+from fourfold.inference.spanning import Split
 from fourfold.inference.study import ModelSpec, SufficientStatistics
 from fourfold.metrics.names import in_order
 from fourfold.results.report import Finding, Gap, Model, Report, Segments
@@ -88,15 +89,32 @@ def assess(
     with_gaps: bool = False,
 ) -> Report:
     """The numbers of a report. `specs` have all their metrics, and `shown` those that the user wants."""
-    # The other threshold metrics cost nothing more, and the findings need them.
-    measured = [
-        some.wanting([*(metric for metric in every.metrics if metric.family == "threshold"), *some.metrics])
-        for every, some in zip(specs, shown, strict=True)
-    ]
-    asked, names = as_named(cohort.setup.options.get("metrics")), [spec.name for spec in specs]
+    asked, measured = as_named(cohort.setup.options.get("metrics")), with_table_metrics(specs, shown)
     compared = [] if baseline is None else comparable(shown, baseline, bool(asked))
     gap_metrics = gap_keys(shown, bool(asked)) if with_gaps else []
     whole, split = cohort.measure(measured, method, baseline if compared else None, gap_metrics, sweeps=True)
+    return report_of(cohort, whole, split, shown, method, compared, gap_metrics)
+
+
+def with_table_metrics(specs: Sequence[ModelSpec], shown: Sequence[ModelSpec]) -> list[ModelSpec]:
+    """What to measure. The other threshold metrics cost nothing more, and the findings need them."""
+    return [
+        some.wanting([*(metric for metric in every.metrics if metric.family == "threshold"), *some.metrics])
+        for every, some in zip(specs, shown, strict=True)
+    ]
+
+
+def report_of(
+    cohort: Cohort,
+    whole: SufficientStatistics,
+    split: Mapping[str, tuple[tuple[str, ...], Split]],
+    shown: Sequence[ModelSpec],
+    method: Method,
+    compared: list[Key],
+    gap_metrics: Sequence[Key] = (),
+) -> Report:
+    """The estimates that follow from what `Cohort.measure` found, with these differences and gaps."""
+    asked, names = as_named(cohort.setup.options.get("metrics")), [spec.name for spec in shown]
     models_in = partial(_models_in, cohort.loaded.schema, cohort.setup.defaulted, cohort.scaled(shown))
 
     own = [key for key in whole.statistics if key.baseline is None]
