@@ -57,9 +57,8 @@ class Bivariate:
         limit = self._least + special.chdtri(df, 1 - level) * (1 + 2 / self.groups)
         deviance = lru_cache(1)(lambda *parameters: self._deviance(np.array(parameters)))
         room: Any = {"type": "ineq", "fun": lambda at: limit - deviance(*at)[0], "jac": lambda at: -deviance(*at)[1]}
-        found = optimize.minimize(
-            lambda at: -function(at[:2]), self._best + _SPREAD, method="SLSQP", bounds=_LIMITS, constraints=room
-        )
+        start, loss = self._best + _SPREAD, lambda at: -function(at[:2])
+        found = optimize.minimize(loss, start, method="SLSQP", bounds=_LIMITS, constraints=room)
         logits: Floats = found.x[:2]
         return logits
 
