@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from fourfold.api.functions import *  # noqa: F403
     from fourfold.api.scorer import scorer as scorer
     from fourfold.core.confusion import Confusion as Confusion
+    from fourfold.core.confusion import Rates as Rates
     from fourfold.core.errors import InputError as InputError
     from fourfold.core.errors import UndefinedMetricWarning as UndefinedMetricWarning
     from fourfold.core.estimate import Estimate as Estimate
@@ -55,6 +56,7 @@ _HOMES = {
     "InputError": "core.errors",
     "SliceResult": "analyses.slices.result",
     "Plan": "analyses.plan.result",
+    "Rates": "core.confusion",
     "ThresholdChoice": "analyses.threshold.result",
     "UndefinedMetricWarning": "core.errors",
     "advise": "api.advice",

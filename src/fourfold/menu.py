@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 import fourfold
-from fourfold.analyses.declarations import Declaration, Number, Switch, options_of
+from fourfold.analyses.declarations import Declaration, Number, Share, Switch, options_of
 from fourfold.analyses.options import ProbabilityOptions, RowOptions
-from fourfold.core.confusion import CELLS, Confusion
+from fourfold.core.confusion import CELLS, Confusion, Rates
 from fourfold.core.errors import refusal
+from fourfold.core.options import share
+from fourfold.wording import Option
 
 
 class Analysis(NamedTuple):
@@ -26,7 +28,8 @@ class Analysis(NamedTuple):
     """Whether its figures can be saved as files."""
 
     def options(self) -> dict[str, Declaration]:
-        without = RowOptions.__annotations__ | ProbabilityOptions.__annotations__ if self.files == "none" else {}
+        of_rows = {*RowOptions.__annotations__, *ProbabilityOptions.__annotations__, "zones"}
+        without = of_rows if self.files == "none" else ()
         options = options_of(getattr(fourfold, self.function))
         return {it.name: it for it in (*options.values(), *self.more) if it in self.more or it.name not in without}
 
@@ -37,16 +40,30 @@ class Analysis(NamedTuple):
         if "as_observed" in given and options.setdefault("confidence", None) is not None:
             raise refusal("threshold.refused.two-confidences")
         if self.files == "none":
-            return function(Confusion(**{cell: given[cell] for cell in CELLS}), **options)
+            return function(_typed_in(given), **options)
         return function(list(given.get("data", ())) or None, **options)
 
 
-_CELLS = tuple(Number("N", name=cell, required=True) for cell in CELLS)
+def _typed_in(given: Mapping[str, Any]) -> Confusion | Rates:
+    """The four cells, or else the two rates."""
+    cells, rates = ([it.name for it in group if it.name in given] for group in (_CELLS, _RATES))
+    if cells and rates:
+        raise refusal("rates.refused.both", cell=Option(cells[0], ...), rate=Option(rates[0], ...))
+    values = {name: share(name, given[name]) if rates else given[name] for name in cells + rates}
+    if "sensitivity" in values and values.setdefault("recall", values["sensitivity"]) != values.pop("sensitivity"):
+        raise refusal("rates.refused.two-recalls")
+    if missing := [name for name in (("recall", "specificity") if rates else CELLS) if name not in values]:
+        raise refusal("rates.refused.incomplete", missing=Option(missing[0], ...))
+    return Rates(**values) if rates else Confusion(**values)
+
+
+_CELLS = tuple(Number("N", name=cell) for cell in CELLS)
+_RATES = tuple(Share("X", name=name, words="rates.flags") for name in ("recall", "sensitivity", "specificity"))
 _AS_OBSERVED = (Switch(name="as_observed", words="threshold.cli"),)
 
 ANALYSES = (
     Analysis("report", "evaluate", "cli.report", first=("threshold", "by", "prevalence"), figures=True),
-    Analysis("table", "evaluate", "cli.table", "none", _CELLS, figures=True),
+    Analysis("table", "evaluate", "cli.table", "none", (*_CELLS, *_RATES), figures=True),
     Analysis("compare", "compare", "cli.compare", first=("baseline", "threshold")),
     Analysis("threshold", "choose_threshold", "threshold.cli", more=_AS_OBSERVED, one_model=True),
     Analysis("slices", "find_slices", "slices.cli", one_model=True),

@@ -91,6 +91,7 @@ EXAMPLES = {
     "interval": Example("exact"),
     "resamples": Example(60),
     "metrics": Example(["recall"], {"threshold": 0.5}),
+    "zones": Example("q3"),
     "goal": Example("few-misses"),
     "baseline": Example("q"),
     "require": Example("specificity>=0.3"),

@@ -89,7 +89,7 @@ def python_promises():
         yield f"name {name}"
         if inspect.isclass(thing):
             yield from members(name, thing)
-        if inspect.isfunction(thing) or name in ("Confusion", "Accumulator"):
+        if inspect.isfunction(thing) or name in ("Confusion", "Rates", "Accumulator"):
             yield from signature(name, thing)
     yield from (f"metric {name}" for name in CATALOGUE)
     yield f"InputError is a {ff.InputError.__base__.__name__}"

@@ -6,14 +6,15 @@ An option's declaration names one of these functions as its `acts`. The others a
 from typing import TYPE_CHECKING
 
 from fourfold.analyses.declarations import Call
+from fourfold.core.confusion import Rates
 
 if TYPE_CHECKING:
     from fourfold.metrics.metric import Metric
 
 
 def on_a_metric(name: str, call: Call) -> bool:
-    """Whether a metric takes it. A plan from expected values uses the prevalence whatever its metrics."""
-    expected = name == "prevalence" and call.options.get("expect") is not None
+    """Whether a metric takes it. Expected values and `Rates` use the prevalence whatever their metrics."""
+    expected = name == "prevalence" and (call.options.get("expect") is not None or isinstance(call.data, Rates))
     return expected or any(metric.takes(name) for metric in _metrics(call))
 
 
@@ -25,11 +26,13 @@ def on_flags(_: str, call: Call) -> bool:
 
 
 def on_intervals(_: str, call: Call) -> bool:
-    return call.options.get("interval") != "none"
+    return call.options.get("interval") != "none" and not isinstance(call.data, Rates)
 
 
 def on_the_method(name: str, call: Call) -> bool:
     """Only some metrics have exact intervals, and the gate's bounds are always the conservative ones."""
+    if isinstance(call.data, Rates):
+        return False
     if call.function == "gate":
         return call.options[name] not in ("exact", "conservative")
     methods = [estimate.method or "" for _, estimate in call.estimates if estimate]
@@ -39,7 +42,7 @@ def on_the_method(name: str, call: Call) -> bool:
 def on_resamples(name: str, call: Call) -> bool:
     """An analysis without `interval` draws resamples or folds anyway, and a search for slices splits the rows."""
     drawn = call.options.get("interval", "bootstrap") == "bootstrap" and call.options.get("resamples") != 0
-    return drawn or (name, call.function) == ("seed", "find_slices")
+    return (drawn and not isinstance(call.data, Rates)) or (name, call.function) == ("seed", "find_slices")
 
 
 def on_requirements(_: str, call: Call) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 
 from fourfold.analyses.declarations import column_title, named_columns
 from fourfold.analyses.options import given_row_options
-from fourfold.core.confusion import CELLS, Confusion
+from fourfold.core.confusion import CELLS, Confusion, Rates
 from fourfold.core.errors import refusal
 from fourfold.core.options import as_list
 from fourfold.core.progress import announce
@@ -176,6 +176,8 @@ def declare(data: Any, options: Mapping[str, Any]) -> Setup:
     """Check the options about rows against each other. Each is there, and has passed its own check."""
     if isinstance(data, Confusion):
         return _typed_table(data, options)
+    if isinstance(data, Rates):
+        raise refusal("rates.refused.needs-counts")
     if options["truth"] is None:
         raise refusal("options.no-truth")
     has_data = data is not None

@@ -87,7 +87,7 @@ def publish(console: Console, given: Given, result: Any) -> str:
         announce("cli.writing", path=given["figures"])
         from fourfold.render.figures.drawing import figure_files
 
-        figures = figure_files(result._outcome, given.get("figure_format", "svg"), locale)
+        figures = figure_files(result._charts(), given.get("figure_format", "svg"), locale)
         contents |= {str(Path(given["figures"], name)): content for name, content in figures.items()}
         with refusing_failure(given["figures"]):
             resolved(given["figures"]).mkdir(parents=True, exist_ok=True)

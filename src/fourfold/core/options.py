@@ -26,6 +26,10 @@ def fraction(option: str, value: Any) -> float:
     return float(number(option, value, "away-from-ends", lambda given: 1e-12 <= given <= 1 - 1e-12))
 
 
+def share(option: str, value: Any) -> float:
+    return float(number(option, value, "share", lambda given: 0 <= given <= 1))
+
+
 def positive(option: str, value: Any) -> float:
     number(option, value, "positive", lambda given: 0 < given < math.inf)
     return number(option, value, "moderate", lambda given: 1e-100 < given < 1e100)

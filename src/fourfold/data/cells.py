@@ -82,7 +82,9 @@ def typed_number(text: str) -> int | float | None:
     number, with_point = as_number(text), as_number(text, ".")
     if number is None or with_point not in (None, number):
         return None
-    return int(number) if isinstance(number, Decimal) else number
+    if isinstance(number, Decimal):
+        return int(number) if number.is_finite() else float(number)
+    return number
 
 
 def refuse_bare_number(text: str, option: Option) -> None:

@@ -4,7 +4,7 @@ import datetime
 import itertools
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from decimal import ROUND_FLOOR, Context, Decimal
 from functools import partial, reduce
 from typing import Any, NamedTuple, TypeAlias
@@ -30,8 +30,11 @@ class Ranges(NamedTuple):
     """The edges as the user typed them."""
 
     def names(self) -> list[str]:
-        edges = [spell(edge) if abs(edge) < 1e16 else str(edge) for edge in self.edges]
-        return [f"<{edges[0]}", *(f"[{low},{high})" for low, high in itertools.pairwise(edges)), f">={edges[-1]}"]
+        return range_names([spell(edge) if abs(edge) < 1e16 else str(edge) for edge in self.edges])
+
+
+def range_names(edges: Sequence[str]) -> list[str]:
+    return [f"<{edges[0]}", *(f"[{low},{high})" for low, high in itertools.pairwise(edges)), f">={edges[-1]}"]
 
 
 class Quantiles(NamedTuple):

@@ -65,6 +65,17 @@ class Cells(NamedTuple):
         return Cells(tp * factor, fp * factor, fn * factor, tn * factor)
 
 
+def table_of_rates(recall: float, specificity: float, prevalence: Any) -> Cells:
+    """The share of a population that is in each cell."""
+    positives, negatives = prevalence, 1 - prevalence
+    return Cells(recall * positives, (1 - specificity) * negatives, (1 - recall) * positives, specificity * negatives)
+
+
+def chances_after(table: Cells) -> tuple[Any, Any]:
+    """The chance of being positive for a row that is flagged, and for one that is not."""
+    return Ratio(table.tp, table.flagged).value, Ratio(table.fn, table.cleared).value
+
+
 def lift(table: Cells) -> Ratio:
     """Precision over prevalence."""
     table = table.rescaled()

@@ -76,6 +76,16 @@ class Data(NamedTuple):
         return sum(map(sum, self.folds.classes)) if self.folds else self.n
 
 
+class Zone(NamedTuple):
+    """A range of one model's scores. `n` and `positives` are as in `Data`."""
+
+    name: str
+    n: int
+    positives: int
+    estimates: dict[str, Estimate]
+    """Its `risk` and `likelihood_ratio` and, if a prevalence was given, its `risk_at_prevalence`."""
+
+
 @dataclass(frozen=True)
 class Model:
     """Everything about one model on one set of rows."""
@@ -108,6 +118,7 @@ class Model:
     """Rows given the probability 0 for their true class."""
     stops: Stops | None = None
     """The tables that a page offers beside those of the sweep. Segments have them too."""
+    zones: tuple[Zone, ...] = ()
 
     @cached_property
     def curves(self) -> Curves:

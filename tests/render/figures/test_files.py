@@ -16,31 +16,31 @@ TRUTH, PROB, _ = sample(130)
 
 
 def test_every_figure_that_applies_is_made():
-    files = figure_files(ff.evaluate(truth=TRUTH, prob=PROB)._outcome, "svg", Locale("ja"))
+    files = figure_files(ff.evaluate(truth=TRUTH, prob=PROB)._charts(), "svg", Locale("ja"))
     kinds = "roc precision-recall reliability decision-curve gains lift confusion scores thresholds log-loss"
     assert list(files) == [f"{kind}.svg" for kind in kinds.split()]
 
 
 @pytest.mark.parametrize(("format", "start"), [("svg", b"<?xml"), ("png", b"\x89PNG"), ("pdf", b"%PDF")])
 def test_a_file_does_not_depend_on_the_date_or_the_users_settings(monkeypatch, format, start):
-    report = awkward("table")._outcome
-    (first,) = figure_files(report, format, Locale("ja")).values()
+    drawn = awkward("table")._charts()
+    (first,) = figure_files(drawn, format, Locale("ja")).values()
     monkeypatch.setenv("SOURCE_DATE_EPOCH", "86400")
     with mpl.rc_context({"font.size": 20}):
-        (second,) = figure_files(report, format, Locale("ja")).values()
+        (second,) = figure_files(drawn, format, Locale("ja")).values()
     assert first.startswith(start) and first == second
 
 
 def test_any_model_name_gives_its_own_well_formed_file_inside_the_folder():
     names = ["../up", "UP", "a--\x00b", "長" * 200]
-    files = figure_files(ff.evaluate(truth=TRUTH, pred=dict.fromkeys(names, PROB > 0.5))._outcome, "svg", Locale())
+    files = figure_files(ff.evaluate(truth=TRUTH, pred=dict.fromkeys(names, PROB > 0.5))._charts(), "svg", Locale())
     assert list(files) == [f"confusion-{name}.svg" for name in ("up", "UP-2", "a-b", "長" * 50)]
     assert all(ElementTree.fromstring(content).tag.endswith("svg") for content in files.values())
 
 
 def test_a_long_forest_plot_goes_on_in_a_second_file():
-    report = ff.evaluate(truth=TRUTH, pred=PROB > 0.5, by=np.arange(130) // 2, metrics=["accuracy"])._outcome
-    _, first, second = figure_files(report, "svg", Locale()).values()
+    drawn = ff.evaluate(truth=TRUTH, pred=PROB > 0.5, by=np.arange(130) // 2, metrics=["accuracy"])._charts()
+    _, first, second = figure_files(drawn, "svg", Locale()).values()
     assert (first.count(b"(n = 2)"), second.count(b"(n = 2)")) == (60, 5)
 
 

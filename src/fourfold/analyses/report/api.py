@@ -1,14 +1,23 @@
 """`evaluate` and `compare` with their options. They import the computing when called, so that help is quick."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 from fourfold.advice import Goal
 from fourfold.analyses.declarations import Choice, Declaration, MetricName, analysis
 from fourfold.analyses.options import IntervalOptions, MetricOptions, ProbabilityOptions, RowOptions, method_of
+from fourfold.core.confusion import Rates
+from fourfold.core.options import as_list
 
 if TYPE_CHECKING:
     from fourfold.analyses.report.result import Comparison, Evaluation
+
+_Zones = str | Iterable[float | str]
+
+
+def _zones(_: str, value: Any) -> Any:
+    """What the edges mean is known only when the column has been read."""
+    return value if isinstance(value, str) else as_list(value)
 
 
 class ReportOptions(RowOptions, MetricOptions, ProbabilityOptions, IntervalOptions, total=False):
@@ -17,6 +26,7 @@ class ReportOptions(RowOptions, MetricOptions, ProbabilityOptions, IntervalOptio
 
 class EvaluateOptions(ReportOptions, total=False):
     goal: Annotated[Goal | None, Choice("GOAL", "metrics", among=Goal, common=True)]
+    zones: Annotated[_Zones | Mapping[str, _Zones] | None, Declaration("EDGES", "metrics", by_name=True, check=_zones)]
 
 
 class CompareOptions(ReportOptions, total=False):
@@ -33,8 +43,10 @@ def evaluate(data: Any = None, **options: Unpack[EvaluateOptions]) -> "Evaluatio
     (0.667, 0.208, 0.939, 'wilson')
     """
     from fourfold.analyses.inputs import declare
-    from fourfold.analyses.report import assess
+    from fourfold.analyses.report import assess, rates
 
+    if isinstance(data, Rates):
+        return rates.evaluate_rates(data, options)
     with declare(data, options).ready() as setup:
         return assess.evaluate(setup, method_of(options))
 

@@ -12,6 +12,7 @@ from fourfold.analyses.inputs import Cohort, Setup
 from fourfold.analyses.models import as_named, chosen_metrics, judged_by, model_number, narrowed, specs_of
 from fourfold.analyses.report.differences import comparable, gap_keys, judge
 from fourfold.analyses.report.result import Comparison, Evaluation
+from fourfold.analyses.report.zones import asked_zones, with_zones
 from fourfold.core.confusion import confusion_of
 from fourfold.core.errors import refusal
 from fourfold.core.groups import concatenated
@@ -34,8 +35,9 @@ _SKILL_OF_A_TABLE = ("balanced_accuracy", "diagnostic_odds_ratio")
 def evaluate(setup: Setup, method: Method) -> Evaluation:
     specs, goal, metrics = specs_of(setup), setup.options["goal"], setup.options["metrics"]
     shown = specs if metrics is None else narrowed(specs, chosen_metrics(metrics))
+    zones = asked_zones(setup)
     with setup.open() as cohort:
-        report = assess(cohort, specs, shown, method, baseline=0, with_gaps=True)
+        report = with_zones(assess(cohort, specs, shown, method, baseline=0, with_gaps=True), cohort, zones)
     report = review(replace(report, advice=goal and advise(goal, report.data.prevalence, setup.options["beta"])))
     return Evaluation(_outcome=report, _data=report.data, findings=report.findings)
 

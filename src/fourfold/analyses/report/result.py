@@ -6,15 +6,16 @@ from dataclasses import asdict, dataclass
 from fourfold.advice.sizes import classes_needed, size_findings
 from fourfold.analyses.models import model_number
 from fourfold.analyses.report.document import comparison_document, report_document
+from fourfold.analyses.report.zones import ZONE_METRICS, with_zone_tables
 from fourfold.analyses.result import FlatMetrics, NamedEstimates, Result, metric_key
 from fourfold.core.errors import refusal
 from fourfold.core.estimate import Estimate
 from fourfold.inference.curves import Columns
 from fourfold.metrics.names import find_metric
-from fourfold.render.charts import CurveName, curve
-from fourfold.render.document import Document
+from fourfold.render.charts import CurveName, curve, every_chart
+from fourfold.render.document import Chart, Document
 from fourfold.render.plain import Plain, data_dict, estimate_dict, finding_dicts, finite
-from fourfold.results.report import Difference, Gap, Model, Report, Segment
+from fourfold.results.report import Difference, Gap, Model, Report, Segment, Zone
 from fourfold.wording import Locale, Message, Option
 
 
@@ -94,26 +95,39 @@ class Evaluation(_OfReport):
 
     def _rows(self, locale: Locale) -> list[Plain]:
         return [
-            {"model": model.name, "metric": name, **estimate_dict(estimate, locale), "value": estimate.value, **where}
-            for where, part in self._parts()
-            for model in part.models
-            for name, estimate in model.metrics.items()
+            {"model": model, "metric": name, **estimate_dict(estimate, locale), "value": estimate.value, **where}
+            for model, where, estimates in self._places()
+            for name, estimate in estimates.items()
         ]
 
-    def _metrics(self) -> FlatMetrics:
+    def _places(self) -> Iterator[tuple[str, Plain, dict[str, Estimate]]]:
+        """Each model's estimates in all the rows, in each segment and in each of its zones."""
         for where, part in self._parts():
-            for model in part.models:
-                for name, estimate in model.metrics.items():
-                    yield metric_key(model.name, name, where["by"], where["segment"]), estimate
+            yield from ((model.name, where, model.metrics) for model in part.models)
+        for model in self._outcome.models:
+            for zone in model.zones:
+                yield model.name, {"n": zone.n, "by": None, "segment": None, "zone": zone.name}, zone.estimates
+
+    def _metrics(self) -> FlatMetrics:
+        for model, where, estimates in self._places():
+            zone = ("zone", where["zone"]) if "zone" in where else ()
+            for name, estimate in estimates.items():
+                yield (*zone, *metric_key(model, name, where["by"], where["segment"])), estimate
         for gap in self._outcome.gaps:
             yield metric_key(gap.model, gap.metric, gap.by), gap.estimate
         yield from super()._metrics()
 
     def _estimates(self) -> NamedEstimates:
-        return [each for model in self._outcome.models for each in model.metrics.items()]
+        models = self._outcome.models
+        of_zones = [each for model in models for zone in model.zones for each in zone.estimates.items()]
+        return [*(each for it in models for each in it.metrics.items()), *((ZONE_METRICS[k], v) for k, v in of_zones)]
+
+    def _charts(self) -> Sequence[Chart]:
+        """The figures to save as files."""
+        return list(every_chart(self._outcome))
 
     def _contents(self, full: bool) -> Document:
-        return report_document(self._outcome, full)
+        return with_zone_tables(report_document(self._outcome, full), self._outcome)
 
 
 class Comparison(_OfReport):
@@ -158,6 +172,7 @@ def _models(models: Iterable[Model], locale: Locale) -> Plain:
             "confusion": model.confusion and asdict(model.confusion),
             "metrics": {name: estimate_dict(estimate, locale) for name, estimate in model.metrics.items()},
             **({"points": _points(model)} if model.points else {}),
+            **({"zones": [_zone(zone, locale) for zone in model.zones]} if model.zones else {}),
         }
         for model in models
     }
@@ -169,6 +184,11 @@ def _points(model: Model) -> Plain:
         | {rate: finite(point.rate(rate)) for rate in ("recall", "fpr", "precision")}
         for name, point in model.points.items()
     }
+
+
+def _zone(zone: Zone, locale: Locale) -> Plain:
+    estimates = {name: estimate_dict(estimate, locale) for name, estimate in zone.estimates.items()}
+    return {"zone": zone.name, "n": zone.n, "positives": zone.positives} | estimates
 
 
 def _gap(gap: Gap, locale: Locale) -> Plain:

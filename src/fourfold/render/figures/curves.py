@@ -8,10 +8,12 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import StepPatch
 
 from fourfold.core.arrays import Array
+from fourfold.metrics.threshold import chances_after, table_of_rates
 from fourfold.render.charts import PLANES, VERY_RARE, banded
 from fourfold.render.document import Series
 from fourfold.render.figures.canvas import GREY, INK, REFERENCE, Canvas
 from fourfold.results import numbers
+from fourfold.wording import Message
 
 _UNIT = (-0.02, 1.02)
 _STRIP = 0.14
@@ -95,6 +97,27 @@ def draw_decision_curve(canvas: Canvas) -> None:
     canvas.frame(canvas.say("threshold-probability"), canvas.say("net-benefit"))
     if "prevalence" in first.parameters:
         canvas.subject = canvas.say("at-prevalence", prevalence=numbers.percent(share))
+
+
+def draw_chances(canvas: Canvas) -> None:
+    """The chance of being positive after each result of a test, against the chance before it."""
+    ax, rates, given = canvas.ax, canvas.chart.rates, canvas.data.prevalence
+    assert rates is not None
+    # A rare condition is the usual case, so the axis is logarithmic unless the given prevalence is high.
+    start = None if given >= 0.2 else 10.0 ** math.floor(math.log10(np.fmin(given / 2, 1e-3)))
+    x = np.geomspace(start, 1 - 1e-9, 200) if start else np.linspace(1e-9, 1 - 1e-9, 200)
+    lines, marks = (chances_after(table_of_rates(rates.recall, rates.specificity, at)) for at in (x, given))
+    for style, side in enumerate(("positive", "negative")):
+        canvas.key(ax.plot(x, lines[style], **canvas.line(style))[0], Message(f"rates.if-{side}").text(canvas.locale))
+    canvas.key(ax.plot(x, x, **REFERENCE)[0], Message("rates.no-test").text(canvas.locale))
+    if not math.isnan(given):
+        positive, negative = map(numbers.percent, marks)
+        said = Message("rates.given", prevalence=numbers.level(given), positive=positive, negative=negative)
+        canvas.key(ax.plot([given] * 2, marks, **canvas.point(0, color=INK))[0], said.text(canvas.locale))
+    ax.set(xscale="log" if start else "linear", xlim=(start or 0, 1), ylim=_UNIT)
+    for axis in ax.xaxis, ax.yaxis:
+        axis.set_major_formatter(lambda value, _: f"{100 * value:.3g}%")
+    canvas.frame(*(Message(f"rates.{name}").text(canvas.locale) for name in ("prevalence", "chance")))
 
 
 def draw_reliability(canvas: Canvas) -> None:

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import count
 from typing import Any
 
@@ -11,11 +11,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.typing import ColorType
 
-from fourfold.render.charts import every_chart
 from fourfold.render.document import Chart
 from fourfold.render.figures import curves, segments, single
 from fourfold.render.figures.canvas import Canvas
-from fourfold.results.report import Report
 from fourfold.wording import Locale, Message
 
 _DRAWINGS: dict[str, tuple[Callable[[Canvas], None], float, float | None]] = {
@@ -30,6 +28,7 @@ _DRAWINGS: dict[str, tuple[Callable[[Canvas], None], float, float | None]] = {
     "reliability": (curves.draw_reliability, 3.5, 3.6),
     "log-loss": (single.draw_log_loss, 3.5, 2.9),
     "decision-curve": (curves.draw_decision_curve, 3.5, 2.9),
+    "predictive-values": (curves.draw_chances, 3.5, 2.9),
     "segments": (segments.draw_forest, 4.2, None),
     "trend": (segments.draw_trend, 4.2, 2.8),
 }
@@ -72,11 +71,12 @@ def picture(chart: Chart, format: str, locale: Locale, settings: dict[str, Any] 
     return content.getvalue(), ax
 
 
-def figure_files(report: Report, format: str, locale: Locale) -> dict[str, bytes]:
-    """Every figure that a report can give. The names are safe on any system, and differ by more than case."""
+def figure_files(charts: Sequence[Chart], format: str, locale: Locale) -> dict[str, bytes]:
+    """Each chart under a name. The names are safe on any system, and differ by more than case."""
     files: dict[str, bytes] = {}
-    for chart in every_chart(report):
-        words = re.findall(r"\w+", chart.subject or "") if chart.segments or len(report.models) > 1 else []
+    several = len({one.model.name for chart in charts for one in chart.series}) > 1
+    for chart in charts:
+        words = re.findall(r"\w+", chart.subject or "") if chart.segments or several else []
         stem, taken = "-".join([chart.kind, *words])[:60], set(map(str.casefold, files))
         names = (f"{stem}-{copy}.{format}" if copy > 1 else f"{stem}.{format}" for copy in count(1))
         files[next(name for name in names if name.casefold() not in taken)] = picture(chart, format, locale)[0]
