@@ -153,7 +153,8 @@ def test_every_extreme_table_gets_a_whole_verdict(tp):
 def test_any_metric_can_lead_the_opening(metric):
     truth, prob = TRUTH[:200], PROB[:200]
     for models in ({"a": prob}, {"a": prob, "b": prob**2}, {"a": prob**2, "b": prob, "c": prob.round(1)}):
-        assert_reads_whole(ff.evaluate(truth=truth, prob=models, metrics=[metric], k=2, beta=2, prevalence=0.1))
+        options = {"k": 2, "beta": 2, "prevalence": 0.1, "cost_fp": 1, "cost_fn": 4}
+        assert_reads_whole(ff.evaluate(truth=truth, prob=models, metrics=[metric], **options))
 
 
 @pytest.mark.parametrize("goal", [None, *GOALS])

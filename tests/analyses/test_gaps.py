@@ -41,7 +41,9 @@ def test_the_usual_metrics_have_gaps_where_they_exist():
 @pytest.mark.parametrize("design", [{}, {"cluster": np.arange(600) // 4, "sample_weight": np.arange(600) % 3 + 1}])
 def test_every_metric_has_the_gap_of_its_extreme_segments_within_its_interval(design):
     names = [name for name, metric in METRICS.items() if not (metric.describes_fit or "top" in name)]
-    report = ff.evaluate(cases(600), **YP, by="site", metrics=names, beta=2, prevalence=0.1, **design)
+    report = ff.evaluate(
+        cases(600), **YP, by="site", metrics=names, beta=2, prevalence=0.1, cost_fp=1, cost_fn=4, **design
+    )
     found = json.loads(json.dumps(report.to_dict(), allow_nan=False))["gaps"]
     assert len(found) == len(names)
     for gap in found:

@@ -159,6 +159,8 @@ def effect(function, call, name, example):
         # The same refusal without the option is one of its companions, so it is tried without them.
         return effect(function, call, name, Example(example.value)) if after == before and beside else "refused"
     if any(re.match(rf"{name}\b", note) for note in after[0]):
+        if isinstance(before, str):  # Its companions are refused without it, as one of the two costs is.
+            before = outcome(function, {key: value for key, value in without.items() if key not in beside})
         # The summary repeats warnings, which may follow an option that no metric takes.
         return "noted" if before[2] == after[2] else "noted, and yet it acts"
     return "acts" if isinstance(before, str) or before[1:] != after[1:] else "ignored"

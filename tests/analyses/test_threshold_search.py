@@ -104,7 +104,7 @@ def selected(objective, truth, score, weight=None):
 
 
 def objective_of(require, maximize):
-    return objective_from(ModelSpec("model", "score", None, ()), maximize, None, None, require, 0.9)
+    return objective_from(ModelSpec("model", "score", None, ()), maximize, require, 0.9)
 
 
 @pytest.mark.parametrize("weighted", [False, True])

@@ -24,6 +24,8 @@ SCORABLE = {name: each for name, each in METRICS.items() if each.better != "neit
 
 def scorer_for(metric, **more):
     needs_option = metric.option and metric.name != "log_likelihood"
+    if metric.name == "cost":
+        return ff.scorer("cost", cost_fp=1, cost_fn=2, **more)
     return ff.scorer(metric.name, **({metric.option: OPTIONS[metric.option]} if needs_option else {}), **more)
 
 

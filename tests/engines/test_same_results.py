@@ -20,6 +20,15 @@ REPORTS = {
     "integers beyond 2**53": {"score": "huge", "threshold": 2**62 + 21},
     "float32": {"score": "single", "threshold": 0.7},
     "decimals": {"score": "decimal", "threshold": 0.3, **AUC},
+    "costs": {
+        "score": ["q", "p"],
+        "threshold": 0.5,
+        "cost_fp": 2,
+        "cost_fn": "w",
+        "cluster": "patient",
+        "by": "site",
+        "metrics": ["cost", "auc"],
+    },
     "booleans": {"pred": "flag"},
     "weights and counts": {"score": "q", "threshold": 0.5, "sample_weight": "w", "count": "n"},
     "a giant cluster": {"score": "q", "threshold": 0.5, "sample_weight": "w", "cluster": "patient"},
@@ -50,7 +59,7 @@ REPORTS = {
     "zones over folds": {"score": "q", "zones": "q3", "fold": "flag", **AUC},
     "odd names": {"truth": "診断", "pos_label": "疾病あり", "score": "a.b", "count": "n", "interval": "none"},
 }
-ALSO_ON_SPARK = ["full report", "decimals", "a giant cluster", "large and small segments"]
+ALSO_ON_SPARK = ["full report", "costs", "decimals", "a giant cluster", "large and small segments"]
 ALSO_ON_SPARK += ["clusters across large and small segments", "nulls and NaN", "folds", "odd names", "zones"]
 
 

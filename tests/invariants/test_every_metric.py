@@ -18,6 +18,7 @@ PROB = np.clip(RNG.random(N).round(2), 0.01, 0.99)
 TRUTH = RNG.random(N) < PROB
 OTHER = np.clip(PROB + RNG.normal(0, 0.2, N), 0.02, 0.98)
 WEIGHT, COUNT, CLUSTER = RNG.lognormal(size=N), RNG.integers(0, 4, N), RNG.integers(40, size=N)
+AMOUNT = RNG.lognormal(2, 1, N).round()
 DESIGNS = {
     "plain": {},
     "weights": {"sample_weight": WEIGHT},
@@ -39,9 +40,10 @@ def numbers(rows=slice(None), interval="auto", truth=TRUTH, models=(PROB, OTHER)
     result = ff.evaluate(
         truth=truth[rows],
         **{kind: {"a": models[0][rows], "b": models[1][rows]}},
-        **{name: column[rows] for name, column in columns.items()},
+        **{name: column[rows] for name, column in ({"cost_fn": AMOUNT} | columns).items()},
         **{"threshold": 0.505, "beta": 2, "prevalence": 0.1, "metrics": names} | dict(options),
         k=2 if fitted else None,
+        cost_fp=3,
         interval=interval,
         resamples=60,
     ).to_dict()
@@ -141,7 +143,9 @@ def within_range(name, estimate):
 def test_every_small_table_gives_values_in_range_and_an_interval_with_width_or_a_reason():
     for cells in itertools.product([0, 1, 7], repeat=4):
         if any(cells):
-            result = ff.evaluate(ff.Confusion(**dict(zip(CELLS, cells, strict=True))), beta=2, prevalence=0.1)
+            result = ff.evaluate(
+                ff.Confusion(**dict(zip(CELLS, cells, strict=True))), beta=2, prevalence=0.1, cost_fp=1, cost_fn=4
+            )
             for name, estimate in result.to_dict()["models"]["model"]["metrics"].items():
                 within_range(name, estimate)
 
@@ -157,7 +161,9 @@ def test_tiny_awkward_samples_give_values_in_range_and_an_interval_with_width_or
         cluster=rng.integers(3, size=n) if seed % 3 == 0 else None,
         interval="bootstrap" if seed % 5 == 0 else "auto",
         resamples=50,
-        metrics=[name for name, each in METRICS.items() if not each.option],
+        metrics=["cost", *(name for name, each in METRICS.items() if not each.option)],
+        cost_fp=1,
+        cost_fn=rng.choice([0, 1e-9, 3, 1e30], n),
     ).to_dict()
     for model in result["models"].values():
         for name, estimate in model["metrics"].items():
@@ -179,21 +185,21 @@ def test_a_proportion_is_its_marked_cells(name):
 @pytest.mark.parametrize("name", [name for name, metric in METRICS.items() if metric.better != "neither"])
 def test_the_declared_direction_favours_an_informed_model_over_a_blind_one(name):
     models = {"informed": PROB, "blind": PROB[::-1]}
-    result = ff.evaluate(truth=TRUTH, prob=models, metrics=[name], beta=2, prevalence=0.1, k=2)
+    result = ff.evaluate(truth=TRUTH, prob=models, metrics=[name], beta=2, prevalence=0.1, k=2, cost_fp=1, cost_fn=9)
     informed, blind = (result.metric(name, model).value for model in models)
     assert (informed > blind) == (METRICS[name].better == "higher")
 
 
 @pytest.fixture(scope="module")
 def counted():
-    return numbers(count=COUNT)
+    return numbers(count=COUNT, cost_fn=np.full(N, 8))
 
 
 @pytest.mark.parametrize("name", METRICS)
 def test_a_plain_function_agrees_with_the_report(name, counted):
     metric = METRICS[name]
     options = {"threshold": 0.505} if metric.family == "threshold" else {}
-    for option, value in {"beta": 2, "k": 2, "prevalence": 0.1}.items():
+    for option, value in {"beta": 2, "k": 2, "prevalence": 0.1, "cost_fp": 3, "cost_fn": 8}.items():
         if option in (metric.option, *metric.optional) and name != "log_likelihood":
             options[option] = value
     value = ff.metric(name, TRUTH, PROB, sample_weight=COUNT, **options)

@@ -54,7 +54,7 @@ def test_every_metric_of_a_segment_is_that_of_its_rows_alone(design):
     fits = design in ("plain", "counts", "clusters")
     names = [name for name, metric in METRICS.items() if fits or not metric.describes_fit]
     options = {"truth": "y", "prob": ["old", "new"], "metrics": names, "beta": 2, "prevalence": 0.1, **DESIGNS[design]}
-    options |= {"k": 3} if fits else {}
+    options |= {"cost_fp": 0.3, "cost_fn": "old"} | ({"k": 3} if fits else {})
     segments = ff.evaluate(ROWS, by="site", **options).to_dict()["segments"]["site"]
     assert len(segments) == 4
     for name, segment in segments.items():

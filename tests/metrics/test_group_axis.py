@@ -18,7 +18,7 @@ METRICS = [
     *(each.at(each.parameter.example) if each.parameter else each for each in CATALOGUE.values()),
     *map(find_metric, POINTS),
 ]
-METRICS = [each.given({"beta": 2.0, "prevalence": 0.1, "k": 3}) for each in METRICS]
+METRICS = [each.given({"beta": 2.0, "prevalence": 0.1, "k": 3, "cost_fp": 1, "cost_fn": 4}) for each in METRICS]
 SIZES = [1, 40, 2, 300, 30, 30, 30, 25, 1]
 
 

@@ -35,6 +35,7 @@ ON_PAPER = {
     "diagnostic_odds_ratio": 5,
     "precision_at_prevalence": (0.1 * 10 / 14) / (0.1 * 10 / 14 + 0.9 * 2 / 6),
     "npv_at_prevalence": (0.9 * 4 / 6) / (0.9 * 4 / 6 + 0.1 * 4 / 14),
+    "cost": 0.1 * 50 * 4 / 14 + 0.9 * 3 * 2 / 6,
     "flag_rate": 12 / 20,
     "lift": (10 / 12) / (14 / 20),
     "prevalence": 14 / 20,
@@ -66,7 +67,7 @@ def test_every_metric_is_worked_out_on_paper():
 
 @pytest.mark.parametrize("name", ON_PAPER)
 def test_every_metric_has_the_value_worked_out_on_paper(name):
-    value = ff.evaluate(**ROWS, metrics=[name], beta=2, prevalence=0.1, k=3).metric(name).value
+    value = ff.evaluate(**ROWS, metrics=[name], beta=2, prevalence=0.1, k=3, cost_fp=3, cost_fn=50).metric(name).value
     assert value == approx(ON_PAPER[name], rel=1e-10, abs=1e-12)
 
 

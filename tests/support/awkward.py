@@ -58,6 +58,9 @@ class Draw:
         self.models(models, "prob", "prob", "score", "pred")
         self.design("fold", "fold", "partial_truth")
         self.maybe(0.4, by=["site"])
+        if self.n in (8, 90):
+            self.data["amount"] = np.exp(self.logit / 2)
+            self.options |= {"cost_fp": 1, "cost_fn": "amount" if self.truth[0] else 20}
         self.maybe(0.2, interval=["none", "exact", "conservative"], level=[0.8, 0.95, 0.999])
         if self.options.keys() & {"prob", "score"}:
             self.maybe(0.6, threshold=[0.5, 0.1, 0, 1])

@@ -280,6 +280,8 @@ REMEDIES = [
     ("threshold.refused.labels", "threshold L QUICK", "^pred --score p"),
     ("threshold.refused.no-model", "threshold Y QUICK", "--prob p"),
     ("threshold.refused.threshold", "threshold P --threshold 0.3", "report P --threshold 0.3"),
+    ("threshold.refused.cost", "threshold P --maximize cost QUICK", "^maximize --cost-fp 1 --cost-fn 2"),
+    ("options.needs.cost_fp", "report P --metrics cost", "--cost-fp 1 --cost-fn 2"),
     ("threshold.refused.by", "threshold P --by site QUICK", "^by"),
     ("threshold.refused.intervals", "threshold P --require recall>=0.5 --level 0.8 QUICK", "^level --confidence 0.8"),
     ("threshold.refused.own-threshold", "threshold P --maximize recall@fpr=0.1 QUICK", "^maximize {example}"),
@@ -295,7 +297,7 @@ REMEDIES = [
         "threshold P --maximize f1 --cost-fp 1 --cost-fn 2 QUICK",
         "^maximize --require f1>=0.5",
     ),
-    ("threshold.refused.one-cost", "threshold P --cost-fp 1 QUICK", "--cost-fn 2"),
+    ("options.one-cost", "threshold P --cost-fp 1 QUICK", "--cost-fn 2"),
     (
         "threshold.refused.two-confidences",
         "threshold P --require recall>=0.5 --confidence 0.8 --as-observed QUICK",

@@ -120,7 +120,7 @@ def is_untuned(report: Report) -> bool:
 def _usual(report: Report) -> list[str]:
     models, prevalence = report.models, report.data.prevalence
     ranked = all(model.kind != "pred" for model in models)
-    names = ["roc_auc"]
+    names = ["cost", "roc_auc"]
     if ranked and (prevalence < RARE or all(model.confusion is None for model in models)):
         names.append("average_precision")
     names += ["aic", "bic"]

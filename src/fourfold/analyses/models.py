@@ -1,12 +1,15 @@
 """Which metrics each model gets, decided before any data is read."""
 
 from collections.abc import Mapping, Sequence
+from numbers import Number
 from typing import Any
 
+from fourfold.analyses.declarations import column_title
 from fourfold.analyses.inputs import Setup, for_each_model
 from fourfold.analyses.requirements import Requirement
 from fourfold.core.errors import refusal
 from fourfold.core.options import as_list
+from fourfold.data.roles import COST_ROLES
 from fourfold.inference.moments import Key
 from fourfold.inference.study import ModelSpec
 from fourfold.metrics.catalogue import CATALOGUE
@@ -19,8 +22,10 @@ _PARAMETERS = {name for metric in CATALOGUE.values() for name in (metric.option,
 
 
 def parameters_of(options: Mapping[str, Any]) -> Parameters:
-    """The options that were given and that some metric takes."""
-    return {name: value for name, value in options.items() if value is not None and name in _PARAMETERS}
+    """The options that were given and that some metric takes. A column is among the rows, so only its name is kept."""
+    given = {name: value for name, value in options.items() if value is not None and name in _PARAMETERS}
+    columns = [name for name in COST_ROLES if not isinstance(given.get(name, 0), Number)]
+    return given | {name: column_title(given[name], name) for name in columns}
 
 
 def specs_of(setup: Setup) -> list[ModelSpec]:

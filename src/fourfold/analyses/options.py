@@ -5,7 +5,9 @@ The help of an option is `flags.NAME` in `wording/cli.toml`, and the help lists 
 
 import math
 from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
 from functools import partial
+from numbers import Number as AnyNumber
 from typing import Annotated, Any, Literal, TypedDict
 
 from fourfold.analyses import acts
@@ -18,6 +20,7 @@ from fourfold.analyses.declarations import (
     NumberOrText,
     Share,
     Switch,
+    column_title,
     declared,
 )
 from fourfold.core.errors import refusal
@@ -65,6 +68,18 @@ def _number_or_grade(name: str, value: Any) -> Any:
     return value if isinstance(value, str) else number(name, value)
 
 
+@dataclass(frozen=True)
+class _Cost(NumberOrText):
+    """A number above 0, or a column with each row's cost."""
+
+    def checked(self, value: Any) -> Any:
+        return positive(self.name, value) if isinstance(value, AnyNumber) else value
+
+    def setting(self, value: Any, has_data: bool) -> Any:
+        return value if isinstance(value, AnyNumber) else column_title(value, self.name)
+
+
+_COST = _Cost("X|COLUMN", "metrics", acts=acts.on_a_metric, only=(*_WITH_DESIGNS, "choose_threshold", "monitor"))
 _side = partial(Declaration, "LABEL", check=_labels, repeatable=True, usually_one=True)
 
 
@@ -119,6 +134,8 @@ class MetricOptions(TypedDict, total=False):
 
     beta: Annotated[float | None, Number("X", "metrics", check=positive, acts=acts.on_a_metric)]
     prevalence: Annotated[float | None, Share("X", "metrics", check=fraction, acts=acts.on_a_metric)]
+    cost_fp: Annotated[Any, _COST]
+    cost_fn: Annotated[Any, _COST]
 
 
 class ProbabilityOptions(TypedDict, total=False):

@@ -33,6 +33,8 @@ def metric(
     pred_pos_label: Hashable = None,
     beta: float | None = None,
     prevalence: float | None = None,
+    cost_fp: float | None = None,
+    cost_fn: float | None = None,
     k: int | None = None,
     max_fpr: float | None = None,
     standardize: bool = False,
@@ -49,9 +51,8 @@ def metric(
     for keyword, value in (("threshold", threshold), ("pred_pos_label", pred_pos_label)):
         if value is not None and found.family != "threshold":
             raise refusal("objects.unused-option", name=found.name, given=Option(keyword, value))
-    found = found.with_keywords(
-        beta=beta, prevalence=prevalence, k=k, max_fpr=max_fpr, standardize=standardize or None, clip=clip
-    )
+    keywords = {"beta": beta, "prevalence": prevalence, "cost_fp": cost_fp, "cost_fn": cost_fn, "k": k, "clip": clip}
+    found = found.with_keywords(**keywords, max_fpr=max_fpr, standardize=standardize or None)
     return _value(found, y_true, y_other, pos_label, sample_weight, threshold, pred_pos_label)
 
 

@@ -19,7 +19,7 @@ from fourfold.metrics.metric import Metric
 from fourfold.metrics.names import find_metric
 from fourfold.wording import Option
 
-_OPTIONS = ("threshold", "beta", "prevalence", "k", "max_fpr", "standardize", "clip")
+_OPTIONS = ("threshold", "beta", "prevalence", "cost_fp", "cost_fn", "k", "max_fpr", "standardize", "clip")
 
 
 def scorer(name: str, *, pos_label: Hashable = None, **options: Any) -> "Scorer":
@@ -34,7 +34,7 @@ def scorer(name: str, *, pos_label: Hashable = None, **options: Any) -> "Scorer"
     Args:
         name: A metric, by any of its names.
         pos_label: The positive class. It is inferred only for booleans, {0, 1} and {-1, 1}.
-        options: Those that the metric takes: `threshold`, `beta`, `prevalence`, `k`, `max_fpr`, `standardize`, `clip`.
+        options: Those of `fourfold.metric` that the metric takes, such as `threshold`, `beta`, `cost_fp` and `cost_fn`.
 
     >>> from sklearn.linear_model import LogisticRegression
     >>> from sklearn.model_selection import cross_val_score

@@ -121,7 +121,8 @@ def _gap(
     bounds = np.where(np.isnan(estimates.low), [[metric.low], [metric.high]], [estimates.low, estimates.high])
     df, clusters = _degrees_of_freedom(statistics, classes), np.maximum(classes.effective_size(), 2)
     # Two segments are compared at the level of their own intervals, which then need no extension into the tails.
-    exact = metric.low > -math.inf and (count > 2 or (metric.proportion and metric.reads == "table"))
+    exact = count > 2 or (metric.proportion and metric.reads == "table")
+    exact &= metric.low > -math.inf and not metric.of_amounts  # Binomial tails would depend on the amounts' unit.
     numbers, z = np.arange(len(values)), float(critical_value(level))
     pairs = _Pairs(metric, z, numbers, values, bounds, exact, df, clusters, covariance).among(known)
     lower = pairs.contenders(-1)

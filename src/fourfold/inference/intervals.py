@@ -12,7 +12,18 @@ import numpy as np
 from scipy import special
 
 from fourfold.core.estimate import Estimate
-from fourfold.inference import absolute, allowances, folds, linearized, missed, paired, percentiles, points, proportions
+from fourfold.inference import (
+    absolute,
+    allowances,
+    amounts,
+    folds,
+    linearized,
+    missed,
+    paired,
+    percentiles,
+    points,
+    proportions,
+)
 from fourfold.inference.distributions import critical_value, two_sided_p
 from fourfold.inference.elementwise import anywhere, fmin, where
 from fourfold.inference.estimates import Bounds, Estimates, gathered
@@ -99,7 +110,7 @@ def _are_one_model(statistic: Statistic, method: Method) -> Any:
     if statistic.terms is None or statistic.metric.describes_fit:
         return False
     own, agree = statistic.terms[0], paired.agree(statistic)
-    if anywhere(agree) and own.metric.reads != "rows":
+    if anywhere(agree) and (own.metric.reads != "rows" or own.metric.needs_threshold):
         agree = agree & (missed.errors_seen(own) >= allowances.SHARED_ERRORS)
     return agree | (statistic.identical & ~np.isnan(own.value))
 
@@ -126,12 +137,13 @@ def _has_one_unit(statistic: Statistic, method: Method) -> Any:
 
 
 def _by_resampling(statistic: Statistic, method: Method) -> Bounds:
-    """For a gate, and for a value that is too high in every resample too, percentiles only widen the usual bounds."""
+    """For a gate, and where every resample lacks what the sample does, percentiles only widen the usual bounds."""
     without_resamples = statistic.enlarged(1)
     if statistic.terms and paired.agree(statistic):
         return _bounds(without_resamples, method)
     found = percentiles.bounds(statistic, method.level)
-    if not (method.conservative or any(map(missed.optimism, statistic.terms or [statistic]))):
+    biased = statistic.metric.of_amounts or any(map(missed.optimism, statistic.terms or [statistic]))
+    if not (method.conservative or biased):
         return missed.widened(statistic, found, method)
     usual = _bounds(without_resamples, method)
     wider = found.low < usual.low or found.high > usual.high
@@ -192,6 +204,7 @@ _METHODS: tuple[tuple[Condition, Procedure], ...] = (
     (lambda it, _: it.metric.reads == "ranking" and it.classes.rows[0] == 0, _without_bounds("no-positives")),
     (lambda it, _: it.metric.reads == "ranking" and it.classes.rows[1] == 0, _without_bounds("no-negatives")),
     (_has_one_unit, _without_bounds("one-unit")),
+    (lambda it, _: it.metric.of_amounts, amounts.bounds),
     (lambda it, _: it.metric.absolute, absolute.bounds),
     (lambda it, _: it.terms is not None and np.isinf(it.value), _of_each_model),
     (lambda it, _: it.terms is not None, _of_difference),

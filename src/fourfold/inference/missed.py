@@ -249,6 +249,8 @@ def errors_seen(statistic: Statistic) -> Any:
     metric = statistic.metric
     if isinstance(metric, OperatingPoint):  # Its influences cancel where the curves are flat, with no error in common.
         return 0
+    if metric.of_amounts:
+        return _erring_units(statistic)
     if statistic.table is None:
         return (metric.high - statistic.value) / _extremes(_moves(statistic, unit_weights(statistic)))[0]
     return (statistic.table.total_weight / unit_weights(statistic))[1:3].sum(axis=0)

@@ -129,7 +129,8 @@ class Passes:
             table = tables[cuts[metric.name]] if metric.name in cuts else None
             if each.point is not None and variances:
                 table = self._table((Cut(number, tuple(point.threshold if point else 0 for point in each.point)),))
-            rest: Any = {"lookalike": each.lookalike, "point": each.point, "pieces": each.pieces, "weight_ratio": ratio}
+            rest: Any = {"lookalike": each.lookalike, "point": each.point, "pieces": each.pieces, "stakes": each.stakes}
+            rest["weight_ratio"] = ratio
             found.statistics[key] = Statistic(metric, each.value, each.why, design, found.classes, table, **rest)
             if not variances or metric.name in self.task.values_only:
                 continue

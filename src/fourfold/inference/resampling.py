@@ -86,7 +86,10 @@ class Resampler:
     """
 
     def __init__(self, rows: Rows) -> None:
-        rows, starts = _by_content(Rows(rows.positive, rows.predictions, rows.weight, rows.count, rows.cluster))
+        amounts = rows.only(0).roles
+        rows, starts = _by_content(
+            Rows(rows.positive, rows.predictions, rows.weight, rows.count, rows.cluster, amounts)
+        )
         count = np.ones(len(rows)) if rows.count is None else rows.count
         if rows.cluster is None:
             if not starts.all():
@@ -142,9 +145,10 @@ class _Urn:
 
 
 def _by_content(rows: Rows) -> tuple[Rows, Mask]:
-    """The rows by falling scores, then class and weight; and which differ from the row before."""
+    """The rows by falling scores, then class, weight and amounts; and which differ from the row before."""
     rows = by_falling_score(rows, 0)
-    content = [*([] if rows.weight is None else [rows.weight]), rows.positive, *rows.predictions[::-1]]
+    amounts = (column for columns in rows.roles.values() for column in columns)
+    content = [*amounts, *([] if rows.weight is None else [rows.weight]), rows.positive, *rows.predictions[::-1]]
     tied = content[-1][1:] == content[-1][:-1]
     at = (np.append(tied, False) | np.append(False, tied)).nonzero()[0]
     order = at[np.lexsort([column[at] for column in content])[::-1]]

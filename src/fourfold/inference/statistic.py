@@ -13,7 +13,7 @@ from fourfold.inference import allowances, variance
 from fourfold.inference.cell_sums import DISCORDANT, CellSums, Formula, JointFormulas, for_cells, gradient
 from fourfold.inference.moments import Moments
 from fourfold.inference.strata import Covariate
-from fourfold.metrics.metric import Lookalike, Metric, Pieces
+from fourfold.metrics.metric import Lookalike, Metric, Pieces, Stakes
 from fourfold.metrics.threshold import Cells
 
 
@@ -82,6 +82,8 @@ class Statistic:
     """For an operating point, each group's `Point`. `table` is then the one at its nearest threshold."""
     pieces: Pieces | None = None
     """For a sum of absolute gaps, those gaps."""
+    stakes: Stakes | None = None
+    """For a mean of amounts, what missed rows would do to it."""
     draws: Floats | None = None
     """The value in each bootstrap resample."""
     terms: tuple["Statistic", "Statistic"] | None = None

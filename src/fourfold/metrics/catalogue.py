@@ -8,6 +8,7 @@ from typing import Any
 from fourfold.metrics import probability, threshold
 from fourfold.metrics.calibration import CalibrationLine
 from fourfold.metrics.calibration_error import ExpectedCalibrationError, IntegratedCalibrationIndex
+from fourfold.metrics.cost import Cost
 from fourfold.metrics.metric import Metric, Parameter
 from fourfold.metrics.probability import (
     LogLoss,
@@ -71,6 +72,7 @@ CATALOGUE: dict[str, Metric] = {
             through=_LR_PLUS,
         ),
         _table(threshold.npv_at_prevalence, "tn", "fn tn", option="prevalence", limits="misses", through=_LR_MINUS),
+        Cost("cost", better="lower", high=_INF),
         _proportion("flag_rate", "tp fp", _ALL, better="neither", limits="false-alarms", reported=False),
         _table(threshold.lift, "tp", "tp fp", high=_INF, limits="false-alarms", reported=False),
         _proportion("prevalence", "tp fn", _ALL, needs_threshold=False, better="neither", reported=False),

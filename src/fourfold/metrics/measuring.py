@@ -8,6 +8,7 @@ import numpy as np
 
 from fourfold.core.arrays import Array, summed
 from fourfold.metrics.calibration import CalibrationLine, measure_lines, span_of
+from fourfold.metrics.cost import Cost
 from fourfold.metrics.metric import Measurement, Metric
 from fourfold.metrics.partitions import Partition, on_its_rows
 from fourfold.metrics.predictions import Predictions
@@ -33,6 +34,7 @@ def measure_metrics(
     """
     of_tables = [it for it in metrics if isinstance(it, TableMetric)]
     of_means = [it for it in metrics if isinstance(it, OfMeans)]
+    costs = [it for it in metrics if isinstance(it, Cost)]
     lines = [it for it in metrics if isinstance(it, CalibrationLine)]
     on_partitions: dict[str, Callable[[Partition], Any]] = {
         it.name: partial(it.share, row_weights=model.row_weights) for it in metrics if isinstance(it, RankingMetric)
@@ -68,7 +70,8 @@ def measure_metrics(
         found += measure_tables(of_tables, model) if of_tables else []
         found += measure_means(of_means, terms, summed(shares["terms"]), model) if of_means else []
         found += measure_lines(lines, shares["span"], model) if lines else []
-    return {it.name: each for it, each in zip((*singly, *of_tables, *of_means, *lines), found, strict=True)}
+        found += [it.measure_rows(model) for it in costs]
+    return {it.name: each for it, each in zip((*singly, *of_tables, *of_means, *lines, *costs), found, strict=True)}
 
 
 def _scan(scan: Callable[..., list[Any]], works: Mapping[str, Callable[..., Any]], **given: Any) -> dict[str, Any]:

@@ -28,6 +28,8 @@ NO_PARAMETERS: Parameters = {}
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "beta": options.positive,
     "prevalence": options.fraction,
+    "cost_fp": options.positive,
+    "cost_fn": options.positive,
     "k": options.whole,
     "clip": options.up_to_half,
     "standardize": lambda name, value: bool(value),
@@ -75,6 +77,20 @@ class Lookalike(NamedTuple):
     """About how much too high the value is, because a sample tends to lack the rare negatives that rank first."""
 
 
+class Stakes(NamedTuple):
+    """What rows that the sample missed would do to a mean of amounts. Each field has shape (classes, groups).
+
+    A weight t of them moves the value by t/(`weight` + t) times one of the first three.
+    """
+
+    right: Floats
+    """If the model gets them right."""
+    typical: Floats
+    large: Floats
+    """If it gets them wrong, and each has the amount Σa²/Σa of its class, or Σa³/Σa²."""
+    weight: Floats
+
+
 class Pieces(NamedTuple):
     """The terms of a sum of absolute gaps, each with shape (pieces, groups)."""
 
@@ -101,6 +117,7 @@ class Measurement(NamedTuple):
     """For an operating point, each group's `Point` or None."""
     lookalike: Lookalike | None = None
     pieces: Pieces | None = None
+    stakes: Stakes | None = None
 
 
 @dataclass(frozen=True)
@@ -157,6 +174,8 @@ class Metric:
     """It is a sum of absolute gaps, to which chance only adds. It gives its `Pieces` and an influence."""
     maximum: ClassVar[bool] = False
     """It is the largest gap between the two classes' distribution functions, and so too high in a sample."""
+    of_amounts: ClassVar[bool] = False
+    """It is a mean of amounts in the user's own unit, which may have a heavy tail. It gives its `Stakes`."""
 
     @property
     def title(self) -> Message:

@@ -66,7 +66,8 @@ def _meanings(name: str) -> tuple[Metric, ...]:
 
 
 def _with_parameter(metric: Metric, text: str, whole_name: str) -> Metric:
-    allowed = list(POINTS) if metric.needs_threshold else [metric.parameter] if metric.parameter else []
+    of_table = isinstance(metric, TableMetric) and metric.needs_threshold
+    allowed = list(POINTS) if of_table else [metric.parameter] if metric.parameter else []
     if not allowed:
         raise refusal("points.no-parameter", text=whole_name, name=metric.name)
     parts = _PARAMETER.fullmatch(text)
@@ -81,7 +82,7 @@ def _with_parameter(metric: Metric, text: str, whole_name: str) -> Metric:
     if value is None or (parts["percent"] and isinstance(value, int)):
         example = parameter.key(metric.name, parameter.example)
         raise refusal("points.value", text=whole_name, expected=parameter.expected, example=example)
-    if isinstance(metric, TableMetric) and metric.needs_threshold:
+    if isinstance(metric, TableMetric) and of_table:
         return OperatingPoint.of(metric, parameter, value)
     return metric.at(value)
 

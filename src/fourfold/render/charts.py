@@ -181,7 +181,7 @@ def _metrics_for(kind: str, names: Names, model: Model) -> list[str]:
     """The keys of these metrics, which must come from the model's 2×2 table."""
     metrics = list(map(find_metric, _listed(names) or (_THRESHOLD_METRICS if kind == "thresholds" else ())))
     for metric in metrics:
-        if metric.family != "threshold":
+        if metric.family != "threshold" or metric.reads != "table":
             raise refusal("figures.not-of-table", metric=metric.title)
         if metric.option and metric.option not in model.parameters:
             raise refusal("figures.needs.option", metric=metric.title, option=metric.option)

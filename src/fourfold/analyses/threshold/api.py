@@ -1,16 +1,14 @@
 """`choose_threshold` with its options. It imports the computing when called, so that help is quick."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from numbers import Number as AnyNumber
 from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 from fourfold.analyses import acts
-from fourfold.analyses.declarations import Declaration, MetricName, Number, NumberOrText, Share, analysis, column_title
+from fourfold.analyses.declarations import Declaration, MetricName, Number, Share, analysis
 from fourfold.analyses.options import MAX_RESAMPLES, MetricOptions, RowOptions, SeedOptions
 from fourfold.core.confusion import Confusion
 from fourfold.core.errors import refusal
-from fourfold.core.options import fraction, positive, whole
+from fourfold.core.options import fraction, whole
 from fourfold.wording import Option
 
 if TYPE_CHECKING:
@@ -23,21 +21,8 @@ def _resamples(name: str, value: Any) -> int:
     return int(value)
 
 
-@dataclass(frozen=True)
-class _Cost(NumberOrText):
-    """A number above 0, or a column with each row's cost."""
-
-    def checked(self, value: Any) -> Any:
-        return positive(self.name, value) if isinstance(value, AnyNumber) else value
-
-    def setting(self, value: Any, has_data: bool) -> Any:
-        return value if isinstance(value, AnyNumber) else column_title(value, self.name)
-
-
 class ThresholdOptions(RowOptions, MetricOptions, SeedOptions, total=False):
     maximize: Annotated[str | None, MetricName()]
-    cost_fp: Annotated[Any, _Cost("X|COLUMN")]
-    cost_fn: Annotated[Any, _Cost("X|COLUMN")]
     require: Annotated[str | Iterable[str] | None, Declaration("RULE", repeatable=True)]
     confidence: Annotated[
         float | None, Share("X", check=fraction, default=0.9, keeps_none=True, acts=acts.on_requirements)

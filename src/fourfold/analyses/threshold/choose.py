@@ -19,7 +19,6 @@ from fourfold.core.confusion import confusion_of
 from fourfold.core.errors import refusal
 from fourfold.core.groups import pick
 from fourfold.core.progress import announce
-from fourfold.data.roles import COST_ROLES
 from fourfold.data.scale import Scale
 from fourfold.inference.cell_sums import tabulate
 from fourfold.inference.simultaneous import Tables
@@ -44,9 +43,7 @@ def choose_threshold(setup: Setup) -> ThresholdChoice:
     if len(setup.models) > 1:
         raise refusal("threshold.refused.several-models", names=[model.name for model in setup.models])
     (spec,), options = specs_of(setup), setup.options
-    columns = {field.role: field.name for field in setup.request.fields}
-    cost_fp, cost_fn = (columns.get(role, options[role]) for role in COST_ROLES)
-    objective = objective_from(spec, options["maximize"], cost_fp, cost_fn, options["require"], options["confidence"])
+    objective = objective_from(spec, options["maximize"], options["require"], options["confidence"])
     judged_by(spec._replace(threshold=0.0), objective.metrics)
     with setup.open() as cohort:
         schema, classes = cohort.loaded.schema, pick(tabulate(cohort.dataset, (), setup.design.clustered), 0)
@@ -121,7 +118,7 @@ def _selection_findings(
     objective: Objective, selection: Selection, corrected: OptimismCorrected | None
 ) -> Iterator[Finding]:
     """Where the objective or the requirements may not give what the user has in mind."""
-    if side := common_limit(objective.metrics) if objective.costs is None else None:
+    if side := common_limit(objective.metrics):
         example = Option("require", "specificity>=0.8" if side == "misses" else "recall>=0.8")
         said = Message("threshold.one-sided", metric=noun(objective.name), example=example)
         yield Finding("one-sided-objective", "warning", said)
@@ -130,7 +127,7 @@ def _selection_findings(
         yield Finding("as-observed", "warning", Message("threshold.as-observed"))
     if objective.requirements and corrected and (share := corrected.offered / corrected.resamples) < _STEADY:
         yield Finding("barely-met", "info", Message("threshold.barely-met", share=percent(share)))
-    uses_prevalence = objective.costs or any(metric.option == "prevalence" for metric in objective.metrics)
+    uses_prevalence = any(metric.takes("prevalence") for metric in objective.metrics)
     if "prevalence" in objective.parameters and not uses_prevalence:
         yield Finding("prevalence-unused", "info", Message("threshold.prevalence-unused"))
 
@@ -140,7 +137,7 @@ def _nobody_is_better(objective: Objective, table: Tables) -> Iterator[Finding]:
     nobody = table.map(lambda cells: np.concatenate([np.zeros((2, 1)), cells[:2] + cells[2:]]))
     if objective.met_as_observed(nobody) and objective.gain(nobody) > objective.gain(table) + ROUNDING:
         chosen, instead = (number(objective.value(objective.name, cells).item()) for cells in (table, nobody))
-        if objective.costs:
+        if objective.cost:
             said = Message("threshold.nobody.cost", chosen=chosen, instead=instead)
         else:
             said = Message("threshold.nobody.metric", metric=noun(objective.name), chosen=chosen, instead=instead)

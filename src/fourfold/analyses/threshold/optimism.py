@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.analyses.threshold.objective import COST, Objective
+from fourfold.analyses.threshold.objective import Objective
 from fourfold.analyses.threshold.search import Search, Selection, best_of_each, row_terms, tables_of, worth_trying
 from fourfold.core.arrays import Floats, Index
 from fourfold.core.groups import concatenated
@@ -47,18 +47,15 @@ def correct_for_optimism(
     if (rows := search.dataset.in_memory()) is None:
         return None, Message("threshold.uncorrected.too-large")
     announce("threshold.resampling")
-    costs, scores = objective.row_costs(rows), 0
-    if costs is not None:
-        # As a second prediction, the costs keep rows apart when equal ones are merged.
-        rows = replace(rows, predictions=(rows.predictions[0], costs))
-    elif rows.weight is None and rows.cluster is None:
+    scores = 0
+    if rows.weight is None and rows.cluster is None and selection.table.cost is None:
         rows, scores = _grouped(search, selection)
     resampler = Resampler(rows)
     rows, score = resampler.rows, resampler.rows.predictions[0]
     # Large data gets fewer resamples: each costs more, and there is less optimism to find.
     resamples = resamples or min(max(10_000_000 // max(len(rows), scores), 10), _RESAMPLES)
     # Counts are left out here, because each resample has its own.
-    terms = row_terms(replace(rows, count=None), None if costs is None else rows.predictions[1])
+    terms = row_terms(replace(rows, count=None), objective)
     terms["total_weight"] = np.array([rows.positive, ~rows.positive]) * (1.0 if rows.weight is None else rows.weight)
 
     def tables_at(last_flagged: Index, counts: Floats) -> Tables:
@@ -105,9 +102,7 @@ def _corrected(
     rates = np.array([[recall], [1 - specificity], [1 - recall], [specificity]])
     expected = objective.values(apparent._replace(total_weight=rates * np.tile(cells[:2] + cells[2:], (2, 1))))
     for name in expected:
-        if name == COST:
-            expected[name] = corrected(name, 0, math.inf)
-        elif (metric := find_metric(name)).high < math.inf:
+        if (metric := find_metric(name)).high < math.inf or metric.of_amounts:
             expected[name] = corrected(name, metric.low, metric.high)
     return expected
 

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from itertools import zip_longest
 from typing import cast
 
 from fourfold.advice.phrases import noun, sides, worded
 from fourfold.advice.summary import caveat
 from fourfold.analyses.result import FlatMetrics, NamedEstimates, Result, Status
-from fourfold.analyses.threshold.objective import COST, Objective
+from fourfold.analyses.threshold.objective import Objective
 from fourfold.analyses.threshold.optimism import OptimismCorrected
 from fourfold.core.confusion import Confusion
 from fourfold.core.estimate import Estimate
@@ -85,7 +86,7 @@ class ThresholdChoice(Result):
 
     def _estimates(self) -> NamedEstimates:
         names = [*(metric.name for metric in self._objective.metrics), *self._apparent]
-        return [(name, None) for name in names if name != COST]
+        return [(name, None) for name in names]
 
     def _contents(self, full: bool) -> Document:
         blocks: list[Element] = []
@@ -99,9 +100,10 @@ class ThresholdChoice(Result):
 
 def _goal(choice: ThresholdChoice, wording: str) -> Message:
     """A sentence that says what was sought. `{among}` in its code stands for how requirements had to hold."""
-    name, requirements, confidence, costs, _ = choice._objective
-    if costs:
-        fp, fn = (Message("threshold.text.by-row", column=it) if isinstance(it, str) else f"{it:,.12g}" for it in costs)
+    name, requirements, confidence, _ = choice._objective
+    if cost := choice._objective.cost:
+        by_row = partial(Message, "threshold.text.by-row")
+        fn, fp = (by_row(column=it) if isinstance(it, str) else f"{it:,.12g}" for it in cost.prices)
         best = Message("threshold.text.cheapest", fp=fp, fn=fn)
     else:
         best = Message("threshold.text.highest", metric=noun(name))
@@ -124,18 +126,18 @@ def _answer(choice: ThresholdChoice) -> Iterator[Message]:
     if choice._corrected:
         rates = {name: numbers.percent(choice._expected[name]) for name in ("recall", "fpr")}
         yield Message("threshold.text.to-expect", **sides(choice._data), **rates)
-    if "maximize" not in choice.settings and not choice._objective.costs:
+    if "maximize" not in choice.settings and not choice._objective.cost:
         yield Message("threshold.text.default-objective")
 
 
 def _performance(choice: ThresholdChoice, table: Confusion) -> Table:
     objective, corrected, scale = choice._objective, choice._corrected, choice._scale
-    wanted = dict.fromkeys([objective.name, *(each.name for each in objective.metrics), *_ALWAYS])
-    labels = {name: _label(name, choice) for name in wanted if name in choice._apparent}
+    wanted = dict.fromkeys([*(each.name for each in objective.metrics), *_ALWAYS])
+    labels = {name: phrasing.label(name, objective.parameters) for name in wanted if name in choice._apparent}
     share = (table.tp + table.fn) / (table.tp + table.fp + table.fn + table.tn)
 
     def column(header: Message, found: dict[str, float], counts: Confusion | None = None) -> Column:
-        values = [Value(labels[it] if it == COST else it, Estimate(found[it]), counts=counts) for it in labels]
+        values = [Value(it, Estimate(found[it]), counts=counts) for it in labels]
         return Column(header, [*values, numbers.percent(share * found["recall"] + (1 - share) * found["fpr"])], ">")
 
     names = Column(Message("text.metric"), [*labels.values(), Message("threshold.text.flagged")])
@@ -160,13 +162,6 @@ def _bounds(name: str, choice: ThresholdChoice) -> Words:
         if each.metric.name == name
     ]
     return Message("text.names", names=found)
-
-
-def _label(name: str, choice: ThresholdChoice) -> Message:
-    if name != COST:
-        return phrasing.label(name, choice._objective.parameters)
-    cost, prevalence = Message("threshold.text.cost"), choice._objective.parameters.get("prevalence")
-    return Message("text.with-prevalence", metric=cost, value=prevalence) if prevalence else cost
 
 
 def _methods(choice: ThresholdChoice) -> Iterator[Message]:

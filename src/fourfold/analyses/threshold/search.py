@@ -43,7 +43,7 @@ class Search:
         model = Predictions(dataset)
         self.dataset, self.clustered, self.classes, self.ranked = dataset, design.clustered, classes, model.ranked
         self.weight_ratio = weight_ratio(model.weights_by_band()).item() if design.weighted else None
-        has_terms = design.weighted or objective.costs_by_row
+        has_terms = design.weighted or (objective.cost and objective.cost.by_row)
         totals = model.ranked.ranking.scan(partial(_totals, objective)) if has_terms else [{}]
         self.before = {name: np.cumsum([np.zeros((2, 1)), *(it[name] for it in totals)], axis=0) for name in totals[0]}
         """For each of the `row_terms`, its sums by class before each partition and, last, in all."""
@@ -110,7 +110,7 @@ def _best_in_partition(
     if not len(at := worth_trying(objective, cuts.tp, cuts.fp)):
         return None
     sums = {"total_weight": (np.array([cuts.tp[at], cuts.fp[at]]), np.reshape(partition.totals, (2, 1)))}
-    for name, terms in row_terms(partition.rows, objective.row_costs(partition.rows)).items():
+    for name, terms in row_terms(partition.rows, objective).items():
         flagged = terms.cumsum(axis=1).take(cuts.rows[at] - 1, axis=1)
         sums[name] = flagged + before[name][partition.number], before[name][-1]
     if not len(best := best_of_each(objective, bands, tables := tables_of(sums))):
@@ -120,9 +120,10 @@ def _best_in_partition(
     return Selection(float(score) + 0.0 if score.dtype.kind == "f" else int(score), tables.take(best), bands)
 
 
-def row_terms(rows: Rows, costs: Floats | None) -> dict[str, Floats]:
+def row_terms(rows: Rows, objective: Objective) -> dict[str, Floats]:
     """Each row's part in the tables of squared weights and of costs, under its class, where these are needed."""
-    total_weight = rows.total_weight()
+    total_weight, cost = rows.total_weight(), objective.cost
+    costs = cost.at_stake(rows) if cost and cost.by_row else None
     return {
         name: np.array([rows.positive, ~rows.positive]) * (factor if total_weight is None else factor * total_weight)
         for name, factor in (("square", rows.weight), ("cost", costs))
@@ -131,7 +132,7 @@ def row_terms(rows: Rows, costs: Floats | None) -> dict[str, Floats]:
 
 
 def _totals(objective: Objective, _: int, rows: Rows) -> dict[str, Floats]:
-    return {name: it.sum(axis=1, keepdims=True) for name, it in row_terms(rows, objective.row_costs(rows)).items()}
+    return {name: it.sum(axis=1, keepdims=True) for name, it in row_terms(rows, objective).items()}
 
 
 def tables_of(sums: dict[str, tuple[Floats, Floats]]) -> Tables:

@@ -94,7 +94,7 @@ def panels(models: Sequence[Model], figures: Sequence[Svg], locale: Locale) -> l
 
 def _panel(model: Model, figures: Sequence[Svg], most: int, locale: Locale) -> Panel:
     # It shows the few metrics that were asked for, or else the usual ones and those that an option added.
-    own = [name for name in model.metrics if find_metric(name).family == "threshold"]
+    own = [name for name in model.metrics if (it := find_metric(name)).needs_threshold and it.reads == "table"]
     metrics = own if 0 < len(own) <= len(_USUAL) else [*_USUAL, *(name for name in own if find_metric(name).option)]
     thresholds, columns, start = model.curves.slider(model.threshold, most, [*metrics, "fpr", "recall", "precision"])
     # A threshold keeps every digit, since a rounded one would give other counts.

@@ -1,0 +1,75 @@
+"""Intervals and tests of a mean of amounts, such as the cost, which a few large errors can decide.
+
+A sample that lacks those errors has a low mean and a low variance together, so a t interval falls far short. The bounds
+are quantiles of a gamma distribution, and the far one reckons with one more large error (Fay and Feuer 1997). Their
+error is the largest there could be. Ours is sized by the amounts of its whole class, whether the model got them right
+or wrong. That choice is our own, and so is the use of their idea for a difference.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import special
+
+from fourfold.inference import allowances, missed, paired
+from fourfold.inference.distributions import critical_value
+from fourfold.inference.estimates import Bounds
+from fourfold.inference.method import Method
+from fourfold.inference.statistic import Statistic
+
+_LEAST_SKEW = 1e-3
+"""A gamma distribution with this skewness stands for the normal."""
+
+
+class _Gamma(NamedTuple):
+    """A gamma distribution that is shifted to have this mean, standard deviation and skewness (Pearson's type III)."""
+
+    mean: Any
+    deviation: Any
+    skew: Any
+
+    @property
+    def shape(self) -> Any:
+        return 4 / np.fmax(self.skew, _LEAST_SKEW) ** 2
+
+    def quantile(self, share: Any) -> Any:
+        return self.mean + self.deviation * (special.gammaincinv(self.shape, share) - self.shape) / np.sqrt(self.shape)
+
+    def above_zero(self) -> Any:
+        """The chance of a value above 0."""
+        return special.gammaincc(self.shape, np.fmax(self.shape - self.mean / self.deviation * np.sqrt(self.shape), 0))
+
+
+def bounds(statistic: Statistic, method: Method) -> Bounds:
+    """For one model, or for a difference, whose p-value is the level at which its bounds reach 0."""
+    value, (error, df), moments = statistic.value, statistic.standard_error(), statistic.influences
+    skew, share = np.nan_to_num(moments.cube / moments.square**1.5).clip(-1, 1), (1 + method.level) / 2
+    # Student's t in place of z allows for the noise that few or unequal units add to the variance.
+    df, z = statistic.design_effect.df if statistic.design.plain else df, critical_value(method.level)
+    stretch = critical_value(method.level, df) / z
+    units = 1 + allowances.GATE_UNITS * method.conservative
+    if statistic.terms is None:
+        right, _, large = _moves(statistic)
+        high = _with_one_more(value, error * stretch, skew, units * large.max(axis=0)).quantile(share)
+        low = np.where(value > 0, _Gamma(value, error * stretch, 2 * error * stretch / value).quantile(1 - share), 0)
+        # A model that got every row wrong shows no variance, and yet may get some right.
+        return Bounds(np.fmin(low, value + z**2 * right.min(axis=0)), high, "gamma")
+    # A row on which the models differ is one that the other model gets right.
+    typical = np.max([(moves := _moves(term))[1] - moves[0] for term in statistic.terms], axis=(0, 1))
+    up, down = (_with_one_more(sign * value, error * stretch, sign * skew, units * typical) for sign in (1, -1))
+    same = not method.conservative and paired.agree(statistic)
+    p_value = np.where(same, 1, np.minimum(2 * np.minimum(up.above_zero(), down.above_zero()), 1))
+    return Bounds(-down.quantile(share), up.quantile(share), "gamma", p_value, same=same)
+
+
+def _moves(statistic: Statistic) -> Any:
+    """How far one missed unit of each class would move the value: if right, and if wrong at each of the two sizes."""
+    assert statistic.stakes is not None
+    weights = missed.unit_weights(statistic)
+    return np.array(statistic.stakes[:3]) * weights / (statistic.stakes.weight * statistic.growth + weights)
+
+
+def _with_one_more(value: Any, error: Any, skew: Any, move: Any) -> _Gamma:
+    """The sum of the units' influences and of one more, each times an exponential weight, whose third cumulant is 2."""
+    deviation = np.hypot(error, move)
+    return _Gamma(value + move, deviation, 2 * (skew * (error / deviation) ** 3 + (move / deviation) ** 3))
