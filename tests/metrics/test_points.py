@@ -183,3 +183,21 @@ def test_the_first_operating_point_named_leads(analysis):
     names = {"recall@fpr=10%": "recall at FPR 10%", "precision@top=50": "precision in the top 50"}
     for order in (list(names), list(names)[::-1]):
         assert names[order[0]] in analysis(truth=truth, score=scores, metrics=order).to_dict()["summary"][0]
+
+
+@pytest.mark.parametrize(("specificity", "fpr"), [("0.9", "0.1"), ("0.73", "0.27"), ("0", "1")])
+def test_a_partial_auc_by_specificity_is_the_one_by_fpr_under_its_own_key(specificity, fpr):
+    random = np.random.default_rng(0)
+    score, names = random.random(300), [f"partial_auc@specificity={specificity}", f"partial_auc@fpr={fpr}"]
+    found = ff.evaluate(truth=random.random(300) < score, score=score, metrics=names).to_dict()["models"]["model"]
+    assert found["metrics"][names[0]] == found["metrics"][names[1]]
+
+
+@pytest.mark.parametrize("more", [{}, {"interval": "bootstrap", "resamples": 50}, {"fold": np.arange(200) % 2}])
+def test_a_yes_or_no_test_has_a_net_benefit_at_every_risk(more):
+    truth, flags = np.repeat([1, 0, 1, 0], [40, 20, 10, 130]), np.arange(200) < 60
+    names = ["net_benefit@risk=0.2", "net_benefit@risk=0.75"]
+    found = ff.evaluate(truth=truth, pred={"test": flags}, prob={"same": flags * 1.0}, metrics=names, **more)
+    assert [found.metric(name, "test").value for name in names] == approx([(40 - 20 / 4) / 200, (40 - 20 * 3) / 200])
+    assert found.metric(names[0], "test") == found.metric(names[0], "same")
+    assert "Net benefit at risk 20%" in found.to_markdown()

@@ -27,7 +27,7 @@ _FORM = re.compile(
       | (?P<baseline>baseline|ベースライン|(?P<reference>reference|参照)) \s* (?P<margin>[+-]\s*{_NUMBER})? )""",
     re.VERBOSE | re.IGNORECASE,
 )
-_GAP = re.compile(r"(?:gap|格差|差)\s*\((?P<name>.*)\)(?P<rest>[^()]*)", re.IGNORECASE)
+_GAP = re.compile(r"(?:gap|格差|差|(?P<ratio>ratio|比))\s*\((?P<name>.*)\)(?P<rest>[^()]*)", re.IGNORECASE)
 
 
 class Requirement(NamedTuple):
@@ -40,11 +40,21 @@ class Requirement(NamedTuple):
     """For a relative requirement, a bound on the model's value minus the baseline's."""
     relative: bool = False
     gap: bool = False
-    """The bound is on the metric's highest value in a segment minus its lowest."""
+    """The bound is on the metric's highest value in a segment minus its lowest. A floor is on their `ratio`."""
 
     @property
     def is_floor(self) -> bool:
         return self.sign.startswith(">")
+
+    @property
+    def ratio(self) -> bool:
+        """The bound is on the metric's lowest value in a segment over its highest."""
+        return self.gap and self.is_floor
+
+    @property
+    def wording(self) -> str:
+        """For a gap or a ratio, the table of the wording that describes it."""
+        return "gaps.ratio" if self.ratio else "gaps"
 
     def met_by(self, value: Any) -> Any:
         """Whether a number, or each one in an array, meets it. NaN never does."""
@@ -71,7 +81,9 @@ def _parse(text: object, monitored: bool) -> Requirement:
     if gap := _GAP.fullmatch(plain):
         plain = gap["name"].strip() + gap["rest"]
     found = _FORM.fullmatch(plain)
-    if gap and not (found and found["sign"].startswith("<") and not found["baseline"]):
+    if gap and not (found and found["sign"].startswith(">" if gap["ratio"] else "<") and not found["baseline"]):
+        if gap["ratio"]:
+            raise refusal("gaps.ratio.form", text=text, example=Option("require", "ratio(flag_rate)>=0.8"))
         raise refusal("gaps.refused.form", text=text, example=Option("require", "gap(fpr)<=0.05"))
     if not found:
         if re.search(r"[<>]|^[^@]*=|=.*=", plain) or not plain:
@@ -98,7 +110,12 @@ def _check_bound(requirement: Requirement) -> None:
     text, metric, sign, bound, relative, gap = requirement
     if not math.isfinite(bound):
         raise refusal("requirements.form", text=text)
-    if gap:
+    if requirement.ratio:
+        if metric.low < 0:
+            raise refusal("gaps.ratio.signed", name=metric.name, example=Option("require", f"gap({metric.name})<=0.05"))
+        if not 0 < bound < 1:
+            raise refusal("gaps.ratio.form", text=text, example=Option("require", f"ratio({metric.name})>=0.8"))
+    elif gap:
         if not 0 < bound < metric.high - metric.low:
             raise refusal("gaps.refused.range", text=text, example=Option("require", f"gap({metric.name})<=0.05"))
     elif relative:

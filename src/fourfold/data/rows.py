@@ -179,8 +179,8 @@ def joined(blocks: Sequence[Rows]) -> Rows:
 
 
 def flagged(prediction: Array, threshold: float | None) -> Mask:
-    """Whether each row is called positive: `score >= threshold`, in the scores' own type."""
-    if threshold is None:
+    """Whether each row is called positive: `score >= threshold`, in the scores' own type. Labels stay as they are."""
+    if threshold is None or prediction.dtype == np.bool_:
         return prediction
     if prediction.dtype == np.float64:
         return prediction >= float(threshold)

@@ -68,9 +68,13 @@ def mover(value: Any, moved: Sequence[Ends]) -> Ends:
     return value - falls**0.5, value + rises**0.5
 
 
-def mover_ratio(top: Any, top_low: Any, bottom: Any, bottom_high: Any) -> Any:
-    """The lower bound of top / bottom, from the bounds of the two independent estimates (Donner and Zou 2012)."""
-    of_top, of_bottom, product = top_low * (2 * top - top_low), bottom_high * (2 * bottom - bottom_high), top * bottom
+def mover_ratio(top: Any, top_low: Any, bottom: Any, bottom_high: Any, shared: Any = 0) -> Any:
+    """The lower bound of top / bottom, from the bounds of the two estimates (Donner and Zou 2012).
+
+    `shared` is their correlation times the product of the two margins.
+    """
+    of_top, of_bottom = top_low * (2 * top - top_low), bottom_high * (2 * bottom - bottom_high)
+    product = top * bottom - shared
     bound = of_top / (product + np.sqrt(np.maximum(product**2 - of_top * of_bottom, 0)))
     # The formula needs a finite top above zero. Otherwise both estimates simply go to their bounds.
     return np.where(bound > 0, bound, top_low / bottom_high)

@@ -5,6 +5,9 @@ Each pair of segments gets bounds from the two segments' own intervals, by squar
 which that bound reaches zero. The upper bound is the largest of the pairs' upper bounds, at a critical value that is
 lowered because the largest of many differences is biased upward.
 
+The ratio of the lowest value to the highest is one minus their relative gap. It has the same critical values, and each
+pair gets MOVER's bounds for a ratio (Donner and Zou 2012).
+
 Only the segments' estimates are used, so gaps exist for every metric, design and engine that has intervals.
 """
 
@@ -21,7 +24,7 @@ from fourfold.core.estimate import Estimate
 from fourfold.core.groups import concatenated, map_arrays
 from fourfold.inference import allowances
 from fourfold.inference.cell_sums import CellSums
-from fourfold.inference.distributions import binomial_floor, critical_value
+from fourfold.inference.distributions import binomial_floor, critical_value, mover_ratio
 from fourfold.inference.estimates import Estimates
 from fourfold.inference.intervals import infer
 from fourfold.inference.method import Method
@@ -61,12 +64,13 @@ def gaps_between(
     times: float = 1,
     inferred: Mapping[Key, Estimates] | None = None,
     left_out: Mask | bool = False,
+    ratio: bool = False,
 ) -> dict[Key, Range]:
     """The gap in each of these metrics. Segments that may share clusters need a matrix of `covariances` for each.
 
     With `times`, it is the gap that so many times the units would give if they were all like those seen. `inferred`
     holds the segments' intervals by this method, if the caller has them already. The segments that are `left_out` count
-    as undefined.
+    as undefined. With `ratio`, each estimate is of the lowest value over the highest.
     """
     by_group = [it if it.rows.ndim > 1 else _with_axis(it) for it in (batch.classes for batch in batches)]
     classes, found = concatenated(by_group), {}
@@ -81,7 +85,7 @@ def gaps_between(
         estimates = estimates._replace(value=np.where(left_out, np.nan, estimates.value))
         matrix = next(matrices, np.zeros((0, 0)))
         covariance = matrix * shrunk if np.count_nonzero(matrix) > np.count_nonzero(matrix.diagonal()) else None
-        found[key] = _gap(statistics, estimates, classes.enlarged(times), method, covariance)
+        found[key] = _gap(statistics, estimates, classes.enlarged(times), method, covariance, ratio)
     return found
 
 
@@ -104,7 +108,12 @@ def _starting_intervals(statistics: Sequence[Statistic], method: Method, usual: 
 
 
 def _gap(
-    statistics: Sequence[Statistic], estimates: Estimates, classes: CellSums, method: Method, covariance: Floats | None
+    statistics: Sequence[Statistic],
+    estimates: Estimates,
+    classes: CellSums,
+    method: Method,
+    covariance: Floats | None,
+    ratio: bool,
 ) -> Range:
     """A segment without an interval could be anywhere in its range. Shared clusters give a `covariance`."""
     metric, values = statistics[0].metric, estimates.value
@@ -113,9 +122,12 @@ def _gap(
     if len(known) < 2:
         return Range(Estimate(math.nan, _why=Message("gaps.one-segment")), left_out=left_out)
     highest, lowest = known[[values[known].argmax(), -1 - values[known][::-1].argmin()]].tolist()
-    value = float(values[highest]) - float(values[lowest])
-    if not math.isfinite(value) or np.isnan(estimates.low[known]).all():
-        reason = estimates.why[lowest if math.isinf(values[lowest]) else highest]
+    top, bottom = float(values[highest]), float(values[lowest])
+    if ratio and not top:
+        return Range(Estimate(math.nan, _why=Message("gaps.ratio.all-zero")), left_out=left_out)
+    value = bottom / top if ratio else top - bottom
+    if not math.isfinite(top - bottom) or np.isnan(estimates.low[known]).all():
+        reason = estimates.why[lowest if math.isinf(bottom) else highest]
         return Range(Estimate(value, _why=reason), (highest, lowest), left_out=left_out)
     count, level = len(known), method.level
     bounds = np.where(np.isnan(estimates.low), [[metric.low], [metric.high]], [estimates.low, estimates.high])
@@ -124,12 +136,16 @@ def _gap(
     exact = count > 2 or (metric.proportion and metric.reads == "table")
     exact &= metric.low > -math.inf and not metric.of_amounts  # Binomial tails would depend on the amounts' unit.
     numbers, z = np.arange(len(values)), float(critical_value(level))
-    pairs = _Pairs(metric, z, numbers, values, bounds, exact, df, clusters, covariance).among(known)
+    pairs = _Pairs(metric, z, numbers, values, bounds, exact, df, clusters, covariance, ratio).among(known)
     lower = pairs.contenders(-1)
     lows = lower.bounds(-1, tukey_z(count, level))
     low, (first, second) = float(lows.max()), lower.numbers[[*divmod(lows.argmax(), len(lows))]].tolist()
-    p_value, high = tukey_p(count, lower.largest_z()), min(_upper_bound(pairs, method), metric.high - metric.low)
-    found = Estimate(value, max(low, 0.0), high, METHOD, None if high < math.inf else Message("gaps.unbounded"))
+    p_value, high = tukey_p(count, lower.largest_z()), _upper_bound(pairs, method)
+    if ratio:
+        found = Estimate(value, 1 - high, 1 - max(low, 0.0), METHOD)
+    else:
+        high = min(high, metric.high - metric.low)
+        found = Estimate(value, max(low, 0.0), high, METHOD, None if high < math.inf else Message("gaps.unbounded"))
     return Range(found, (highest, lowest), p_value, (first, second) if low > 0 else None, left_out)
 
 
@@ -144,7 +160,7 @@ def _upper_bound(pairs: "_Pairs", method: Method) -> float:
         # The geometric mean of a segment's margins is zero if it has made no errors, however wide its interval is.
         margins = np.sort(np.sqrt(abs(pairs.given - pairs.values).prod(axis=0)))[:-2]
         error = margins.mean() / _student(pairs.df.min(), pairs.z)
-        if (unadjusted := upper._replace(exact=False).bounds(1, z).max() / error) < math.inf:
+        if (unadjusted := upper._replace(exact=False, relative=False).bounds(1, z).max() / error) < math.inf:
             z = upper_z(count, unadjusted, tail)
     return float(upper._replace(sharp=count > 2 and not method.exact).bounds(1, z).max())
 
@@ -175,6 +191,8 @@ class _Pairs(NamedTuple):
     clusters: Floats
     """Kish's effective number of them."""
     covariance: Floats | None
+    relative: bool
+    """A difference is taken as a share of the first segment's value."""
     sharp: bool = False
     """Segments with enough hits and misses get Jeffreys's bound, which is half a trial nearer than the exact one."""
 
@@ -217,14 +235,19 @@ class _Pairs(NamedTuple):
         # A variance estimated from few units makes the far tails heavier, as it does those of Student's t.
         far = self.z * _student(self.df, z) / _student(self.df, self.z)
         own, other = self._margins(end, far), self._margins(-end, far)
-        square = np.add.outer(own**2, other**2)
+        shared: Any = 0
         if self.covariance is not None:
             # Only the variation that was seen can cancel, not what an interval adds for errors that were not seen.
             errors = np.sqrt(self.covariance.diagonal()) + 1e-150
             seen = _student(self.clusters - 1, z) * np.sqrt(self.clusters / (self.clusters - 1))
-            shared = np.outer(np.minimum(own / errors, seen), np.minimum(other / errors, seen))
-            square = np.fmax(square - 2 * self.covariance * shared, 0)
-        bounds: Floats = np.subtract.outer(self.values, self.values) + end * np.sqrt(square)
+            shared = self.covariance * np.outer(np.minimum(own / errors, seen), np.minimum(other / errors, seen))
+        first, second, own = self.values[:, None], self.values, own[:, None]
+        if not self.relative:
+            bounds: Floats = first - second + end * np.sqrt(np.fmax(own**2 + other**2 - 2 * shared, 0))
+        elif end > 0:
+            bounds = 1 - np.fmax(mover_ratio(second, second - other, first, first + own, shared), 0)
+        else:
+            bounds = 1 - 1 / np.fmax(mover_ratio(first, first - own, second, second + other, shared), 0)
         np.fill_diagonal(bounds, -np.inf)
         return bounds
 

@@ -119,7 +119,7 @@ class Passes:
         marks = stops = None
         if isinstance(self.task.sweeps, Mapping):
             stops = self.task.sweeps.get(number)
-        elif self.task.sweeps and any(metric.family != "threshold" for metric in spec.metrics):
+        elif self.task.sweeps and spec.kind != "pred" and any(metric.family != "threshold" for metric in spec.metrics):
             marks = RISKS.tolist() * (spec.kind == "prob") + ([] if spec.threshold is None else [spec.threshold])
         measured = measure_metrics(model, spec.metrics, marks=marks, probabilities=spec.kind == "prob", stops=stops)
         ratio = weight_ratio(model.weights_by_band(spec.kind == "pred")) if design.weighted and variances else None

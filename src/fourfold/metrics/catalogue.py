@@ -78,7 +78,11 @@ CATALOGUE: dict[str, Metric] = {
         _proportion("prevalence", "tp fn", _ALL, needs_threshold=False, better="neither", reported=False),
         RocArea("roc_auc"),
         PartialRocArea(
-            "partial_auc", parameter=Parameter("fpr", 0.1, "high"), optional=("standardize",), reported=False
+            "partial_auc",
+            parameter=Parameter("fpr", 0.1, "high"),
+            mirror=Parameter("specificity", 0.9, "low"),
+            optional=("standardize",),
+            reported=False,
         ),
         AveragePrecision("average_precision", proportion_of("tp", "tp fp").formula, pools_folds=True),
         WidestGap("ks", resampled=False, pools_folds=True),

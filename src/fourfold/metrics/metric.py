@@ -41,7 +41,7 @@ class Parameter(NamedTuple):
 
     name: str
     example: float
-    closed: Literal["neither", "high", "both"] = "neither"
+    closed: Literal["neither", "low", "high", "both"] = "neither"
     """Which ends of the range from 0 to 1 it may take."""
     counts: bool = False
     """A whole number from 1 on is allowed too, and counts rows."""
@@ -54,8 +54,8 @@ class Parameter(NamedTuple):
         """The value if it is allowed, with a count as an integer."""
         if self.counts and 1 <= value < 2**53 and value.is_integer():
             return int(value)
-        allowed = 0 < value < 1 or (value == 1 and self.closed != "neither") or (value == 0 and self.closed == "both")
-        return value if allowed else None
+        ends = {"neither": (), "low": (0,), "high": (1,), "both": (0, 1)}[self.closed]
+        return value if 0 < value < 1 or value in ends else None
 
     def key(self, metric: str, value: float) -> str:
         return f"{metric}@{self.name}={np.format_float_positional(value, trim='-')}"
@@ -138,6 +138,8 @@ class Metric:
     """The best value, where neither higher nor lower is better."""
     parameter: Parameter | None = None
     """Its name must carry this number, which the formula gets as a keyword."""
+    mirror: Parameter | None = None
+    """Its name may carry this number instead, which is one minus the `parameter`."""
     at_value: float | None = None
     """That number, once the name has given it."""
     option: str | None = None
@@ -204,7 +206,8 @@ class Metric:
     def _at(self, words: Message) -> Message:
         if self.parameter is None or self.at_value is None:
             return words
-        return Message(f"metrics.{self.stem}.at", metric=words, value=self.parameter.shown(self.at_value))
+        code = "at-mirror" if self.parameter == self.mirror else "at"
+        return Message(f"metrics.{self.stem}.{code}", metric=words, value=self.parameter.shown(self.at_value))
 
     @property
     def unbounded(self) -> bool:

@@ -4,6 +4,7 @@ import functools
 import re
 import unicodedata
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import get_args
 
 from fourfold.core.errors import refusal
@@ -67,7 +68,7 @@ def _meanings(name: str) -> tuple[Metric, ...]:
 
 def _with_parameter(metric: Metric, text: str, whole_name: str) -> Metric:
     of_table = isinstance(metric, TableMetric) and metric.needs_threshold
-    allowed = list(POINTS) if of_table else [metric.parameter] if metric.parameter else []
+    allowed = list(POINTS) if of_table else [each for each in (metric.parameter, metric.mirror) if each]
     if not allowed:
         raise refusal("points.no-parameter", text=whole_name, name=metric.name)
     parts = _PARAMETER.fullmatch(text)
@@ -84,7 +85,7 @@ def _with_parameter(metric: Metric, text: str, whole_name: str) -> Metric:
         raise refusal("points.value", text=whole_name, expected=parameter.expected, example=example)
     if isinstance(metric, TableMetric) and of_table:
         return OperatingPoint.of(metric, parameter, value)
-    return metric.at(value)
+    return replace(metric, parameter=parameter).at(value)
 
 
 @functools.lru_cache(maxsize=1024)

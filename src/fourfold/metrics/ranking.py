@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import partial, reduce
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -85,7 +86,9 @@ class PartialRocArea(RankingMetric):
     """The area under the ROC curve up to a false positive rate."""
 
     def at(self, value: float) -> Self:
-        return replace(super().at(value), high=value)
+        # In decimals, 1 - 0.9 is the very number 0.1.
+        rate = float(1 - Decimal(str(value))) if self.parameter == self.mirror else value
+        return replace(super().at(value), high=rate)
 
     def with_keywords(self, max_fpr: Any = None, **keywords: Any) -> Self:
         """The plain function gives the rate as a keyword."""

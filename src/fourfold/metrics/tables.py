@@ -86,7 +86,10 @@ class TableMetric(Metric):
 
 @dataclass(frozen=True)
 class NetBenefit(TableMetric):
-    """It flags at its own risk, whatever the model's threshold, and so needs probabilities."""
+    """It flags at its own risk, whatever the model's threshold. Labels flag the same rows at every risk."""
+
+    def lacks(self, kind: str, has_table: bool) -> Message | None:
+        return super().lacks("prob" if kind == "pred" else kind, has_table)
 
     def cut(self, threshold: float | None) -> float | None:
         return self.at_value

@@ -105,16 +105,19 @@ class _Judge(NamedTuple):
         """A segment without a value could have any, so the others can fail the check but cannot pass it."""
         lacking = np.array([each is not None for batch in batches for each in self._lacking_classes(batch)])
         lacking |= np.isnan(np.hstack([batch.statistics[self.key].value for batch in batches]))
-        covariances = [shared[self.key]] if shared else []
+        covariances, ratio = [shared[self.key]] if shared else [], self.requirement.ratio
 
         def estimate_at(times: float) -> Estimate:
-            found = gaps_between(batches, [self.key], self.method, covariances, times=times, left_out=lacking)
+            found = gaps_between(
+                batches, [self.key], self.method, covariances, times=times, left_out=lacking, ratio=ratio
+            )
             return found[self.key].estimate
 
         estimate, metric = estimate_at(1), self.requirement.metric
         if left_out := list(map(segment_name, (*compress(names, lacking), *lost))):
-            widest = None if estimate.low is None else metric.high - metric.low
-            estimate = replace(estimate, high=widest, _why=Message("gate.lacking.gap", segments=some_of(left_out)))
+            if estimate.low is not None:
+                estimate = replace(estimate, low=0.0) if ratio else replace(estimate, high=metric.high - metric.low)
+            estimate = replace(estimate, _why=Message("gate.lacking.gap", segments=some_of(left_out)))
         verdict, n = self._verdict(estimate), sum(batch.n for batch in batches)
         needed = self._rows_needed(estimate_at, n) if verdict == "inconclusive" and not left_out else None
         return Check(self.requirement, self.model, estimate, verdict, n, needed)

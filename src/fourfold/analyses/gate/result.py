@@ -86,8 +86,8 @@ class GateResult(Result):
         yield ("passed",), float(bool(self))
         for check in self._checks:
             baseline = self._baseline if check.requirement.relative else None
-            name = check.requirement.metric.name
-            yield metric_key(check.model, name, check.by, check.segment, baseline), check.estimate
+            key = metric_key(check.model, check.requirement.metric.name, check.by, check.segment, baseline)
+            yield ("ratio", *key[1:]) if check.requirement.ratio else key, check.estimate
 
     def _estimates(self) -> NamedEstimates:
         return [(check.requirement.metric.name, check.estimate) for check in self._checks]
@@ -166,7 +166,7 @@ def _table(gate: GateResult, checks: Sequence[Check]) -> Table:
     segmented = any(check.by is not None for check in checks)
     places = [_place(check, segmented, len(models) > 1) for check in checks]
     verdicts = [Styled(Message(f"gate.verdicts.{check.verdict}"), _STYLES[check.verdict]) for check in checks]
-    quantity = Message("gaps.of", metric=noun(metric.name)) if gap else metric.name
+    quantity = Message(f"{checks[0].requirement.wording}.of", metric=noun(metric.name)) if gap else metric.name
     values = [Value(quantity, check.estimate, relative) for check in checks]
     columns = [
         Column(Message("gate.checked" if segmented else "text.model"), places),
@@ -190,8 +190,7 @@ def _place(check: Check, segmented: bool, several_models: bool) -> Words:
 def _legend(gate: GateResult) -> Iterator[Message]:
     bounded = [check for check in gate._checks if check.estimate.low is not None]
     unsettled = [check for check in bounded if check.verdict == "inconclusive"]
-    if any(check.requirement.gap for check in bounded):
-        yield Message("gaps.gate-legend")
+    yield from dict.fromkeys(Message(f"{it.requirement.wording}.gate-legend") for it in bounded if it.requirement.gap)
     if unsettled:
         yield Message("gate.inconclusive-legend")
     if any(check.rows_needed for check in unsettled):
@@ -220,8 +219,7 @@ def _methods(gate: GateResult) -> Iterator[Message]:
         yield Message("paper.paired", baseline=gate._baseline)
     if columns := list(dict.fromkeys(check.by for check in gate._checks if check.segment is not None)):
         yield Message("paper.gate.segments", columns=columns)
-    if any(check.requirement.gap for check in gate._checks):
-        yield Message("gaps.paper")
+    yield from dict.fromkeys(Message(f"{it.requirement.wording}.paper") for it in gate._checks if it.requirement.gap)
     if (given := gate.settings.get("threshold")) is not None:
         each = [f"{model}: {value}" for model, value in given.items()] if isinstance(given, dict) else given
         yield Message("paper.gate.threshold", threshold=each)
