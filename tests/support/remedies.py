@@ -89,6 +89,9 @@ def write_files(folder):
     rows[["case", "y"]][rows.y == 1].to_csv(folder / "frauds.csv", index=False)
     rows[["case", "y"]].assign(病棟="東").to_csv(folder / "ward.csv", index=False, encoding="cp932")
     rows[["case", "p"]].assign(性別="女性").to_csv(folder / "lab.csv", index=False)
+    labels = {"a": rows.y, "b": rows.rare, "p_a": rows.p, "p_b": rows.rare_p, "label": rows.site, "half": rows.half}
+    kinds = {"kind": np.resize(["a", "b"], N), "more": np.resize(["a", "b", "c"], N)}
+    pd.DataFrame(labels | kinds).to_csv(folder / "wide.csv", index=False)
     (folder / "typo.toml").write_text("levl = 0.9")
     (folder / "flags.toml").write_text("level = 0.9")
 
@@ -100,11 +103,23 @@ SHORT = {
     "L": "rows.csv --truth y --pred flag",
     "PQ": "rows.csv --truth y --prob p --prob q",
     "LONG": "long.csv --truth y --prob p --model-column model",
+    "AB": "wide.csv --truth a --truth b",
     "QUICK": "--resamples 0",
     "EXPECT": "--prevalence 0.2 --expect recall=0.8",
 }
 
 REMEDIES = [
+    ("labels.refused.plain-column", "report AB --prob p_a --prob p_b", "^prob {example}"),
+    ("labels.refused.leave-truth", "report AB --truth half --prob p_{}", "^truth --truth a --truth b"),
+    ("labels.refused.leave-class", "report wide.csv --truth more --prob p_{}", "{example}"),
+    ("labels.refused.one-at-a-time", "calibrate AB --prob p_{}", "^truth ^prob --truth a --prob p_a"),
+    (
+        "labels.refused.one-class-at-a-time",
+        "calibrate wide.csv --truth more --prob p_{}",
+        "^prob --prob p_a --positive a --negative b --negative c",
+    ),
+    ("labels.refused.by-label", "report AB --prob p_{} --by label", "^by {example}"),
+    ("labels.refused.no-threshold", "report AB --score p_{} --threshold p_a=0.3", "--threshold p_b=0.1"),
     (
         "findings.uneven-missing.partial-truth",
         "report rows.csv --truth verified --prob p --drop-missing",

@@ -117,7 +117,7 @@ class Declaration:
     def from_typed(self, typed: Sequence[str]) -> Any:
         """What Python would be given for the texts after each use of the flag, or in the app's field."""
         if self.repeatable:
-            return [self.parsed(text) for text in typed]
+            return [self.parsed(text) for text in (dict.fromkeys(typed) if self.usually_one else typed)]
         values: dict[str, Any] = {}
         for text in typed:
             # A name may contain "=", but a number cannot. A value without a name is kept under "".

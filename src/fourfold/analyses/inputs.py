@@ -10,8 +10,10 @@ import numpy as np
 
 from fourfold.analyses.declarations import column_title, named_columns
 from fourfold.analyses.options import given_row_options
+from fourfold.analyses.patterns import truth_of, with_labels
 from fourfold.core.confusion import CELLS, Confusion, Rates
 from fourfold.core.errors import refusal
+from fourfold.core.groups import pick
 from fourfold.core.options import as_list
 from fourfold.core.progress import announce
 from fourfold.data.cells import as_number
@@ -22,8 +24,9 @@ from fourfold.data.rows import ColumnKey
 from fourfold.data.scale import AS_GIVEN
 from fourfold.data.schema import Loaded
 from fourfold.engines.clusters import without_clusters
+from fourfold.inference.cell_sums import tabulate
 from fourfold.inference.fold_layout import layout_of
-from fourfold.inference.measure import measure, measure_batch
+from fourfold.inference.measure import measure_batch
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
 from fourfold.inference.spanning import Spanning, Split, split
@@ -59,15 +62,32 @@ class Setup(NamedTuple):
     design: Design = Design()
     typed_table: bool = False
     opened: OpenSource | None = None
-    """A long table, which has been read already."""
+    """A long table or several labels, which have been read already."""
+    labels: Mapping[str, "Setup"] = {}
+    """Each of several labels, as an analysis of it alone would have it. Its models are named by their patterns."""
+    among: int = 1
+    """For one of those, the number of labels."""
+
+    @property
+    def absent_classes(self) -> tuple[str, ...]:
+        return self.opened.absent_classes if self.opened else ()
+
+    def describe_labels(self, labels: Mapping[str, Data]) -> Data:
+        """The rows that have any label, given those of each."""
+        with self.open() as shared:
+            classes = pick(tabulate(shared.dataset, (), self.design.clustered), 0)
+            return shared.describe(SufficientStatistics(self.design, classes)).over_labels(labels)
 
     @contextmanager
     def ready(self) -> Iterator["Setup"]:
-        """The setup with its models. Those of a long table are named in its rows, so it is read now, and only once."""
-        if self.access.model_column is None:
+        """The setup with its models and labels. The rows may name those, and are then read now, and only once."""
+        if self.access.model_column is None and not (self.request.labels or self.access.by_class):
             yield self
             return
         with open_source(self.data, self.request, self.columns, self.access) as opened:
+            if self.access.model_column is None:
+                yield _with_labels(self._replace(opened=opened))
+                return
             models = [(it.role, it.name) for it in opened.schema.request.fields if it.role in KINDS]
             _falling(self.options, [name for kind, name in models if kind == "score"])
             yield _with_models(self._replace(opened=opened), models)
@@ -151,12 +171,19 @@ class Cohort(NamedTuple):
         gaps: Sequence[Key],
         sweeps: bool = False,
         conservative: bool = False,
+        by_row: bool = False,
     ) -> tuple[SufficientStatistics, dict[str, tuple[tuple[str, ...], Split]]]:
-        """All the rows, and for each `by` its segments' names and batches. They will be compared in the `gaps`."""
+        """All the rows, and for each `by` its segments' names and batches. They will be compared in the `gaps`.
+
+        With `by_row` all the rows keep their axis of groups, and `by_cluster` holds each row's influences instead.
+        """
         how: dict[str, Any] = {"specs": self.scaled(specs), "design": self.setup.design, "method": method}
         how |= {"baseline": baseline, "conservative": conservative}
-        whole, segments = measure(self.dataset, sweeps=sweeps, **how), {}
-        spanning = Spanning.of(gaps, whole, method.interval)
+        keys = tuple(Key(name, number) for number, spec in enumerate(specs) for name in spec.names)
+        of_rows = Spanning(keys, by_row=True) if by_row and method.interval != "none" else None
+        (batch,), segments = measure_batch(self.dataset, sweeps=sweeps, spanning=of_rows, **how), {}
+        whole = batch.of_group(0)
+        spanning = of_rows or Spanning.of(gaps, whole, method.interval)
         if sweeps and (count := sum(len(by.names) for by in self.loaded.schema.groups("by"))):
             how["sweeps"] = for_segments([model.sweep for model in whole.models], count)
         work = partial(measure_batch, spanning=spanning, **how)
@@ -166,14 +193,17 @@ class Cohort(NamedTuple):
             found = split(self.dataset, *groups, work, spanning)
             if whole.design.clustered and whole.classes.units > 1 and found.has_one_cluster_each:
                 # Each segment is a cluster, as a centre is. Its own value then varies only with its rows.
-                plain = partial(work, design=whole.design._replace(clustered=False), spanning=None)
-                found = split(self.dataset.derived(without_clusters), *groups, plain, None)
+                plain = partial(work, design=whole.design._replace(clustered=False), spanning=of_rows)
+                found = split(self.dataset.derived(without_clusters), *groups, plain, of_rows)
             segments[by.name] = tuple(by.names.values()), found
-        return whole, segments
+        return batch if by_row else whole, segments
 
 
-def declare(data: Any, options: Mapping[str, Any]) -> Setup:
-    """Check the options about rows against each other. Each is there, and has passed its own check."""
+def declare(data: Any, options: Mapping[str, Any], *, labels: bool = False) -> Setup:
+    """Check the options about rows against each other. Each is there, and has passed its own check.
+
+    Several labels are refused, unless the analysis takes `labels`.
+    """
     if isinstance(data, Confusion):
         return _typed_table(data, options)
     if isinstance(data, Rates):
@@ -181,6 +211,7 @@ def declare(data: Any, options: Mapping[str, Any]) -> Setup:
     if options["truth"] is None:
         raise refusal("options.no-truth")
     has_data = data is not None
+    options = {**options, "truth": truth_of(options["truth"], has_data)}
     folds, ids = (_several_columns(options[name], name, has_data) for name in ("fold", "id"))
     access = Access(**{name: options[name] for name in Access._fields if name in options})._replace(
         id=[column for _, column in ids],
@@ -220,8 +251,43 @@ def declare(data: Any, options: Mapping[str, Any]) -> Setup:
         drop_missing=options["drop_missing"],
         partial_truth=options["partial_truth"],
     )
-    setup = Setup(data, options, request, tuple(column for _, column in wanted), access)
+    request, columns, access = with_labels(request, [column for _, column in wanted], access, options, labels)
+    setup = Setup(data, options, request, tuple(columns), access)
+    if request.labels or access.by_class:
+        return setup._replace(models=tuple(ModelSpec(name, kind, None) for kind, name, _ in models))
     return setup if access.model_column is not None else _with_models(setup, [model[:2] for model in models])
+
+
+def _with_labels(setup: Setup) -> Setup:
+    """A threshold may be given for a column, for a label or for a model. The first of these that has one counts."""
+    assert setup.opened is not None
+    models, given = [(spec.kind, spec.name) for spec in setup.models], setup.options["threshold"]
+    if not (opened := setup.opened.labels):
+        return _with_models(setup, models)
+    names = {
+        label: {
+            name: (it.schema.request.fields[at].name, label, name)
+            for at, (kind, name) in enumerate(models, 1)
+            if kind != "pred"
+        }
+        for label, it in opened.items()
+    }
+    known = {name: 0 for own in names.values() for each in own.values() for name in each}
+    by_name, labels = _thresholds(setup.options, list(known)), {}
+    for label, own in names.items():
+        found = {model: next((by_name[it] for it in each if it in by_name), None) for model, each in own.items()}
+        options = {**setup.options, "threshold": given if given is None else found}
+        one = setup._replace(
+            options=options, request=opened[label].schema.request, opened=opened[label], among=len(opened)
+        )
+        labels[label] = _with_models(one, models)
+    for at, (_, name) in enumerate(models):
+        lacking = [names[label][name][0] for label, it in labels.items() if not it.models[at].has_table]
+        if 0 < len(lacking) < len(labels):
+            raise refusal(
+                "labels.refused.no-threshold", column=lacking[0], example=Option("threshold", {lacking[0]: "X"})
+            )
+    return next(iter(labels.values()))._replace(options=setup.options, opened=setup.opened, labels=labels)
 
 
 def _with_models(setup: Setup, models: Sequence[tuple[Any, str]]) -> Setup:

@@ -68,6 +68,19 @@ def _number_or_grade(name: str, value: Any) -> Any:
     return value if isinstance(value, str) else number(name, value)
 
 
+def truth_names(given: Any, has_data: bool) -> list[str] | None:
+    """The columns that a list names. A list that holds the truth itself repeats its classes."""
+    if not (has_data and isinstance(given, list | tuple) and given and all(isinstance(it, str) for it in given)):
+        return None
+    return list(given) if len(set(given)) == len(given) else None
+
+
+class _Truth(Column):
+    def setting(self, value: Any, has_data: bool) -> Any:
+        names = list(map(str, value)) if isinstance(value, Mapping) else truth_names(value, has_data)
+        return names or [column_title(value, self.name)]
+
+
 @dataclass(frozen=True)
 class _Cost(NumberOrText):
     """A number above 0, or a column with each row's cost."""
@@ -86,7 +99,7 @@ _side = partial(Declaration, "LABEL", check=_labels, repeatable=True, usually_on
 class RowOptions(TypedDict, total=False):
     """Where the rows are and what they mean. Every analysis of rows has these, and `inputs.declare` reads them."""
 
-    truth: Annotated[Any, Column(section="columns", required=True)]
+    truth: Annotated[Any, _Truth(section="columns", required=True, repeatable=True, usually_one=True)]
     pos_label: Annotated[_Labels, _side("columns")]
     prob: Annotated[Any, Column(section="columns", repeatable=True)]
     score: Annotated[Any, Column(section="columns", repeatable=True)]

@@ -48,6 +48,12 @@ class Dataset(Protocol):
     def sum_by(self, column: ColumnKey, kept: Sequence["Dataset"], work: Callable[[list[Rows]], Floats]) -> Floats:
         """The sum of `work` over partitions of the rows that were `kept`. Equal values of the column lie in one."""
 
+    def plus(self, terms: Sequence["Dataset"]) -> "Dataset":
+        """These rows, with the influences of the derived rows that have their `ROW` added to their own.
+
+        A dataset that has influences already is used up, since they may be added to in place.
+        """
+
     def derived(self, change: Callable[[Rows], Rows]) -> "Dataset":
         """The rows that `change` makes of each block. If they keep their groups, each must have a row."""
 

@@ -13,6 +13,8 @@ MAX_SEGMENTS = 1000
 MAX_SPELLINGS = 10_000
 """A column's labels are counted up to this number, beyond which no role accepts them."""
 MISSING_SEGMENT = "(missing)"
+LABEL = "label"
+"""Where a model gives several yes-or-no answers for each row, the key under which those stand among the segments."""
 _SHOWN = 60
 
 

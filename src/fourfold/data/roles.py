@@ -14,7 +14,7 @@ from fourfold.wording import Message
 T = TypeVar("T")
 
 Kind: TypeAlias = Literal["pred", "score", "prob"]
-Grouper: TypeAlias = Literal["cluster", "id", "by", "fold", "model", "time"]
+Grouper: TypeAlias = Literal["cluster", "id", "row", "by", "fold", "model", "time"]
 Role: TypeAlias = Literal[
     Kind, Grouper, "truth", "no_truth", "prob_of", "sample_weight", "count", "cost_fp", "cost_fn", "feature", "rule"
 ]
@@ -58,6 +58,8 @@ ROLES: dict[Role, Treatment] = {
     "count": Treatment("floats", ("bad-weight", "bad-count"), zero_is_absent=True),
     "cluster": Treatment("ids"),
     "id": Treatment("ids"),
+    # With several labels, the number by which a row is recognized in each label's own dataset.
+    "row": Treatment("ids"),
     "by": Treatment("groups", may_be_missing=True),
     "cost_fp": Treatment("floats", ("bad-cost",), for_metrics=True),
     "cost_fn": Treatment("floats", ("bad-cost",), for_metrics=True),
@@ -135,6 +137,8 @@ class Field(NamedTuple):
     cut: Cut | None = None
     """For `by`, `cluster` and `time`, how numbers or dates become groups."""
     notation: Notation = Notation()
+    label: int | None = None
+    """With several labels, the number of the one that the column belongs to. None if they share it."""
 
     @property
     def treatment(self) -> Treatment:
@@ -190,6 +194,12 @@ class Request(NamedTuple):
     pred_neg_label: Hashable = None
     may_lack_truth: bool = False
     """With `partial_truth`, whether it is allowed that no row at all has a truth."""
+    labels: tuple[str, ...] = ()
+    """The names of several labels. There is then a truth for each, and each model has a column for each."""
+    classes: tuple[Hashable, ...] = ()
+    """If the labels are the classes of a single truth, the `segment_key` of each."""
+    drop_unlabelled: bool = False
+    """Whether rows without a truth are dropped even without `drop_missing`."""
 
 
 class Labels(NamedTuple):

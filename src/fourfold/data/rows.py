@@ -47,6 +47,9 @@ class ColumnKey(NamedTuple):
         return rows.roles[self.role][self.place]
 
 
+ROW = ColumnKey("row")
+
+
 @dataclass
 class Rows:
     """A block of rows. Weights and counts are above zero, and no array is ever written to.

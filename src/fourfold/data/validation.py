@@ -136,9 +136,10 @@ def validate(request: Request, given: Block) -> ValidationSummary:
     seen.kept = seen.rows - (0 if skipped is None else int(np.count_nonzero(skipped)))
     seen.missing.update({at: block.cases(rows, absent) for at, rows in block.missing.items()})
     if not request.drop_missing:
+        excused = union([absent, block.missing.get(0) if request.drop_unlabelled else None])
         for at, rows in block.incomplete.items():
-            seen.note(at, "missing", _without(rows, absent), block.columns[at])
-    elif skipped is not None:
+            seen.note(at, "missing", _without(rows, excused), block.columns[at])
+    if skipped is not None and (request.drop_missing or request.drop_unlabelled):
         seen.dropped = block.cases(skipped, absent)
     for at, (asked, typed, column) in enumerate(zip(request.fields, given, block.columns, strict=True)):
         if isinstance(typed, Numbers) and typed.unread:

@@ -15,7 +15,7 @@ from fourfold.core.threads import blocks, in_parallel
 from fourfold.data.dataset import ClusterTotals, Dataset
 from fourfold.data.ids import differ, hashed
 from fourfold.data.roles import Role
-from fourfold.data.rows import ColumnKey, Rows
+from fourfold.data.rows import ROW, ColumnKey, Rows
 from fourfold.engines.clusters import clusters_of, finish_runs, scan_run
 from fourfold.engines.sorting import sort_by_top_bits, sort_numbers, sort_with_labels, sort_with_order, taken
 
@@ -90,6 +90,9 @@ class InMemory(NamedTuple):
     def sum_by(self, column: ColumnKey, kept: Sequence[Dataset], work: Callable[[list[Rows]], Floats]) -> Floats:
         return work(blocks_of(kept))
 
+    def plus(self, terms: Sequence[Dataset]) -> Dataset:
+        return InMemory(added(self.rows, blocks_of(terms)))
+
     def derived(self, change: Callable[[Rows], Rows]) -> Dataset:
         return renumbered(change(self.rows)) if self.groups > 1 else InMemory(change(self.rows))
 
@@ -141,6 +144,20 @@ def set_apart(found: Sequence[tuple[Index, tuple[T, list[Dataset]]]]) -> tuple[l
 
 def blocks_of(datasets: Sequence[Dataset]) -> list[Rows]:
     return [rows for dataset in datasets for rows in dataset.scan(lambda rows: rows) if len(rows)]
+
+
+@np.errstate(invalid="ignore")
+def added(rows: Rows, terms: Sequence[Rows], columns: int = 0) -> Rows:
+    """As `Dataset.plus`. Without any terms, the number of `columns` must be given."""
+    numbers = ROW.of(rows) - (first := ROW.of(rows).min())
+    places = np.empty(numbers.max() + 1, np.intp)
+    places[numbers] = np.arange(len(rows))
+    totals = rows.influences or tuple(np.zeros((columns or len(terms[0].influences), len(rows))))
+    for part in terms:
+        at = places[ROW.of(part) - first]
+        for total, influence in zip(totals, part.influences, strict=True):
+            np.add.at(total, at, influence)
+    return replace(rows, influences=totals)
 
 
 def each_group(dataset: Dataset) -> list[Dataset]:

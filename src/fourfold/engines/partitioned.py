@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import pairwise
-from typing import NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -15,10 +15,10 @@ from fourfold.core.threads import blocks
 from fourfold.data.dataset import ClusterTotals, Dataset
 from fourfold.data.ids import mixed, words_of
 from fourfold.data.roles import Block
-from fourfold.data.rows import ColumnKey, Rows, joined
+from fourfold.data.rows import ROW, ColumnKey, Rows, joined
 from fourfold.data.schema import Schema, encode
 from fourfold.engines.clusters import clusters_of, finish_runs, scan_run
-from fourfold.engines.memory import InMemory, batches, blocks_of, by_falling_score, renumbered, set_apart
+from fourfold.engines.memory import InMemory, added, batches, blocks_of, by_falling_score, renumbered, set_apart
 from fourfold.engines.store import Engine, Store, first_rows, positions_of
 
 T = TypeVar("T")
@@ -74,6 +74,23 @@ class Partitioned:
         partitions = self.engine.shuffle(count, *((each.store, scatter) for each in own))
         found: Floats = summed(partitions.scan(lambda _, parts: work(parts)))
         return found
+
+    def plus(self, terms: Sequence[Dataset]) -> Dataset:
+        block_rows, count = self.engine.block_rows, self.engine.partitions(2 * self.length)
+        end = 1 + max(self.scan(lambda rows: int(ROW.of(rows).max())))
+        columns = terms[0].scan(lambda rows: len(rows.influences))[0]
+        scatter = partial(_scattered, lambda _, rows: ROW.of(rows) * count // end)
+
+        def in_lists(number: int, run: list[Rows]) -> Iterable[tuple[int, Any]]:
+            """This tells the terms from the rows that they are added to."""
+            return ((home, [part]) for home, part in scatter(number, run))
+
+        def total(_: int, parts: list[Any]) -> list[Rows]:
+            rows = joined([it for it in parts if isinstance(it, Rows)])
+            return _cut(added(rows, [it[0] for it in parts if isinstance(it, list)], columns), block_rows)
+
+        sources = ((each.store, in_lists) for each in cast(Sequence[Partitioned], terms))
+        return _compacted(self.engine, self.engine.shuffle(count, (self.store, scatter), *sources).changed(total))
 
     def derived(self, change: Callable[[Rows], Rows]) -> "Partitioned":
         return _compacted(self.engine, self.store.changed(lambda _, rows: filter(len, [change(rows)])))

@@ -17,6 +17,7 @@ from fourfold.inference import (
     allowances,
     amounts,
     folds,
+    label_means,
     linearized,
     missed,
     paired,
@@ -157,6 +158,16 @@ def _over_folds(statistic: Statistic, method: Method) -> Bounds:
     return _SAME if np.all(whole_sets.same) else folds.bounds(statistic, whole_sets, method.level)
 
 
+def _over_labels(mean: Statistic, method: Method) -> Bounds:
+    assert mean.labels is not None
+    parts, metric = mean.labels.parts, mean.metric
+    if not np.isfinite(mean.value):
+        return Bounds(why=mean.why)
+    grown = infer(parts.enlarged(mean.labels.worth), method)
+    alone = infer(parts.enlarged(1), method) if metric.maximum or metric.absolute else None
+    return _SAME if np.all(grown.same) else label_means.bounds(mean, grown, alone, method.level)
+
+
 def _of_each_model(difference: Statistic, method: Method) -> Bounds:
     """An infinite ratio has no variance to pair, so one model's lower bound meets the other's upper bound."""
     assert difference.terms is not None
@@ -201,6 +212,8 @@ _METHODS: tuple[tuple[Condition, Procedure], ...] = (
     (lambda it, _: it.resampled and np.isfinite(it.value), _group_by_group(_by_resampling)),
     (lambda it, _: it.metric.describes_fit, _without_bounds("describes-the-fit")),
     (lambda it, _: it.folds is not None, _group_by_group(_over_folds)),
+    (lambda it, _: it.labels is not None and it.classes.units >= 2, _over_labels),
+    (lambda it, _: it.labels is not None, _without_bounds("one-unit")),
     (lambda it, _: it.metric.reads == "ranking" and it.classes.rows[0] == 0, _without_bounds("no-positives")),
     (lambda it, _: it.metric.reads == "ranking" and it.classes.rows[1] == 0, _without_bounds("no-negatives")),
     (_has_one_unit, _without_bounds("one-unit")),

@@ -85,6 +85,11 @@ def influence_moments(dataset: Dataset, influences: Influences, clustered: bool)
     return as_moments(influences.keys, summed(dataset.scan(partial(_of_rows, influences))))
 
 
+def from_column(at: int, rows: Rows) -> Floats:
+    """The `Influence` that the rows hold as a column."""
+    return rows.influences[at][rows.by_class.at]
+
+
 def powers(rows: Rows, influence: Floats) -> tuple[Floats, Floats]:
     """In each class of each group, the sum of the squares of the rows' weighted influences, and of their cubes."""
     at, _, runs = rows.by_class

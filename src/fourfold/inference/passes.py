@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fourfold.core.arrays import Array, Floats, summed
+from fourfold.core.arrays import Array, Floats, Index, summed
 from fourfold.core.errors import refusal
 from fourfold.data.dataset import Dataset
 from fourfold.data.rows import Rows
@@ -14,7 +14,16 @@ from fourfold.engines.memory import each_group
 from fourfold.inference.cell_sums import gradient, tabulate
 from fourfold.inference.method import Method
 from fourfold.inference.missed import weight_ratio
-from fourfold.inference.moments import Influence, Influences, Key, Moments, as_moments, influence_moments, powers
+from fourfold.inference.moments import (
+    Influence,
+    Influences,
+    Key,
+    Moments,
+    as_moments,
+    from_column,
+    influence_moments,
+    powers,
+)
 from fourfold.inference.resampling import resample
 from fourfold.inference.spanning import Spanning
 from fourfold.inference.statistic import Design, Statistic
@@ -64,6 +73,7 @@ class Passes:
     def __init__(self, task: Task, dataset: Dataset, by_row: bool = False) -> None:
         self.task, self.dataset, (specs, design, method, baseline) = task, dataset, task[:4]
         self._variances, self._columns = method.interval != "none", 0
+        by_row = by_row or bool(task.spanning and task.spanning.by_row)
         self._influences: dict[Key, Influence] = {}
         self._table = cache(partial(tabulate, dataset, clustered=design.clustered))
         draws = self._resample() if method.interval == "bootstrap" else {}
@@ -145,7 +155,7 @@ class Passes:
         found.models.append(ModelSums(own_table, sweep, model.distinct_scores, model.certain_and_wrong, model.stops))
         if ranked and annotate:
             self.dataset = model.ranked.annotate(partial(_each, ranked))
-            self._influences |= {key: partial(_from_column, at) for at, key in enumerate(ranked, self._columns)}
+            self._influences |= {key: partial(from_column, at) for at, key in enumerate(ranked, self._columns)}
             self._columns += len(ranked)
         elif ranked:
             self._keep(as_moments([*ranked], summed(model.ranked.scan(partial(_of_partition, ranked)))))
@@ -185,8 +195,9 @@ def _each(influences: RankedInfluences, partition: Partition) -> list[Floats]:
 
 def _of_cells(cut: Cut, slopes: Floats, rows: Rows) -> Floats:
     """The influence on a metric of the 2×2 table, whose derivative by each cell in each group is in `slopes`."""
-    return slopes[cell_numbers(rows, (cut,)), rows.groups.numbers].take(rows.by_class.at)
 
+    def places() -> Index:
+        return (4 * rows.groups.numbers + cell_numbers(rows, (cut,))).take(rows.by_class.at)
 
-def _from_column(at: int, rows: Rows) -> Floats:
-    return rows.influences[at][rows.by_class.at]
+    found: Floats = slopes.T.ravel().take(rows.known(("cells", cut), places), mode="clip")
+    return found

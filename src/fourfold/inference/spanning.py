@@ -17,7 +17,7 @@ from fourfold.core.groups import Groups
 from fourfold.core.threads import blocks
 from fourfold.data.dataset import Dataset
 from fourfold.data.ids import hashed_share
-from fourfold.data.rows import ColumnKey, Rows
+from fourfold.data.rows import ROW, ColumnKey, Rows
 from fourfold.engines.clusters import clusters_of
 from fourfold.engines.memory import dense_numbers, first_equal
 from fourfold.inference.moments import Influences, Key
@@ -40,6 +40,8 @@ class Spanning(NamedTuple):
     keys: tuple[Key, ...]
     share: float = 1.0
     """The share of the clusters to use. They are chosen by a hash of their keys, so all groups choose the same."""
+    by_row: bool = False
+    """Asks for each row's own influences instead, with its `ROW`."""
 
     @classmethod
     def of(cls, keys: Sequence[Key], whole: SufficientStatistics, interval: str) -> "Spanning | None":
@@ -50,6 +52,10 @@ class Spanning(NamedTuple):
     @np.errstate(all="ignore")
     def totals(self, influences: Influences, rows: Rows) -> Rows:
         """A row for each cluster in each group of a block. Its influences are scaled up for the clusters left out."""
+        if self.by_row:
+            own, at = dict(zip(influences.keys, influences(rows), strict=True)), rows.by_class.at
+            columns = tuple(own[key] if key in own else np.zeros(len(rows)) for key in self.keys)
+            return Rows(rows.positive[at], (), roles={"row": (ROW.of(rows)[at],)}, influences=columns)
         rows = replace(rows, roles={"cluster": (clusters_of(rows),), **rows.roles})
         if self.share < 1:
             rows = rows[hashed_share(_CLUSTER.of(rows), self.share)]

@@ -56,6 +56,16 @@ class OverFolds:
     test_per_training: float
 
 
+@dataclass(frozen=True)
+class OverLabels:
+    """What stands behind a mean over several labels of one group."""
+
+    parts: "Statistic"
+    """Its groups are the labels."""
+    worth: float
+    """The number of independent labels whose mean would be as precise."""
+
+
 @dataclass
 class Statistic:
     """One metric of one model, or its difference between two models on the same rows, in each of some groups.
@@ -92,6 +102,8 @@ class Statistic:
     """For a difference under the conservative policy: the two models made the very same predictions."""
     folds: OverFolds | None = None
     """With folds, it alone decides the interval."""
+    labels: OverLabels | None = None
+    """And so does this, with several labels."""
     growth: float = 1.0
     """How many times as large it is imagined to be as the study that was seen."""
 

@@ -1,9 +1,11 @@
 """What is asked of the input as a whole, and what opening it gives."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from fourfold.data.roles import Block, Locate, Request, Source
+from fourfold.data.rules import ScanLoneRows, check
 from fourfold.data.schema import Loaded, Schema
 from fourfold.engines.store import Store
 
@@ -31,6 +33,8 @@ class Access(NamedTuple):
     model_column: Any = None
     lower: Sequence[str] = ()
     """The models of a long table whose low scores mean positive."""
+    by_class: bool = False
+    """Whether the classes of the truth are labels. They must be read before the columns of the models are known."""
     revise: Callable[[Any], tuple[Request, Sequence[Any]]] | None = None
     """Gives the request and its columns anew, from the `InputTable`s, once their headers can be seen."""
     narrow: Callable[[Any, "Access"], tuple[Any, "Access"]] | None = None
@@ -46,6 +50,9 @@ class InStore(NamedTuple):
     def scan(self, work: Callable[[Block], T]) -> Iterable[T]:
         return self.store.scan(lambda _, block: work(block))
 
+    def changed(self, change: Callable[[Block], Block]) -> "InStore":
+        return self._replace(store=self.store.changed(lambda _, block: [change(block)]))
+
 
 class OpenSource(NamedTuple):
     """Input that has passed the rules, with its cells still at hand."""
@@ -57,3 +64,29 @@ class OpenSource(NamedTuple):
     """Codes the rows, and holds them on the engine."""
     origins: Callable[[Sequence[int]], list[tuple[int, str | None]]] | None = None
     """For some kept rows, their numbers in the first table and their ids. None if no table was joined or filtered."""
+    labels: Mapping[str, "OpenSource"] = {}
+    """With several labels, each as if it had been opened alone. This one then has only the columns that they share."""
+    absent_classes: tuple[str, ...] = ()
+    """If the labels are classes, those that a model has a column for but that no row has."""
+
+
+class Unchecked(NamedTuple):
+    """Input that has been read and typed. With several labels, each block ends with the numbers of its rows."""
+
+    source: Any
+    """A `Source` that can also be `changed`."""
+    request: Request
+    load: Callable[[Any, Schema], Loaded]
+    origins: Callable[[Sequence[int]], list[tuple[int, str | None]]] | None = None
+    scan_lone_rows: ScanLoneRows | None = None
+    missing: Mapping[str, int] = {}
+    """By column, the rows without a value that the rules will not see."""
+
+    def checked(self, **settled: Any) -> OpenSource:
+        """Apply the input rules. The keywords replace fields of the `Schema`."""
+        schema = check(self.source, self.request, self.scan_lone_rows)
+        account = schema.account._replace(missing={**schema.account.missing, **self.missing})
+        return self.opened(schema._replace(account=account, **settled))
+
+    def opened(self, schema: Schema) -> OpenSource:
+        return OpenSource(self.source, schema, partial(self.load, self.source, schema), self.origins)

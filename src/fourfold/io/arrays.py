@@ -15,10 +15,9 @@ from fourfold.data.coercion import refuse_unused_order, settled, survey_block, t
 from fourfold.data.columns import as_labels, factorize, from_sequence, missing_rows
 from fourfold.data.roles import Block, Column, Field, Labels, Locate, Numbers, Request, Source
 from fourfold.data.rows import joined
-from fourfold.data.rules import check
 from fourfold.data.schema import Loaded, Schema, encode
 from fourfold.engines.memory import InMemory, dense_numbers
-from fourfold.io.access import OpenSource
+from fourfold.io.access import OpenSource, Unchecked
 from fourfold.wording import Message
 
 T = TypeVar("T")
@@ -39,6 +38,9 @@ class Arrays(NamedTuple):
     def scan(self, work: Callable[[Block], T]) -> list[T]:
         return [work(self.block)]
 
+    def changed(self, change: Callable[[Block], Block]) -> "Arrays":
+        return self._replace(block=change(self.block))
+
 
 def from_arrays(fields: Sequence[Field], given: Sequence[Any]) -> Arrays:
     """One array-like for each field, typed for its role but unchecked. Ids stay labels."""
@@ -49,13 +51,20 @@ def from_arrays(fields: Sequence[Field], given: Sequence[Any]) -> Arrays:
 
 def open_arrays(request: Request, given: Sequence[Any]) -> OpenSource:
     """Type and check one array-like for each field."""
+    return read_arrays(request, given).checked()
+
+
+def read_arrays(request: Request, given: Sequence[Any]) -> Unchecked:
     block = stored_columns(request.fields, given)
     fields = settled(request.fields, survey_block(request.fields, block))
     refuse_unused_order(request.fields, fields)
     columns, similar = zip(*map(_keyed_with_similar, fields, block), strict=True)
-    source, selection = Arrays(columns), Selection(similar=tuple(filter(None, similar)))
-    schema = check(source, request._replace(fields=tuple(fields)))
-    return OpenSource(source, schema, lambda: Loaded(in_memory(source, schema), schema, selection=selection))
+    numbers = [Numbers(np.arange(len(block[0][0])))] if request.labels else []
+
+    def load(source: Source, schema: Schema) -> Loaded:
+        return Loaded(in_memory(source, schema), schema, selection=Selection(similar=tuple(filter(None, similar))))
+
+    return Unchecked(Arrays((*columns, *numbers)), request._replace(fields=tuple(fields)), load)
 
 
 def _keyed_with_similar(field: Field, column: Column) -> tuple[Column, Similar | None]:

@@ -4,6 +4,7 @@ import importlib.util
 import re
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import Any
 
 from fourfold.core.errors import refusal
@@ -11,10 +12,11 @@ from fourfold.data.groups import with_cuts
 from fourfold.data.roles import Request
 from fourfold.data.schema import Loaded
 from fourfold.engines.memory import InMemory
-from fourfold.io.access import Access, OpenSource
-from fourfold.io.arrays import open_arrays
+from fourfold.io.access import Access, OpenSource, Unchecked
+from fourfold.io.arrays import read_arrays
 from fourfold.io.frames import frame_columns
 from fourfold.io.joined import InputTable, column_names, is_spark_frame, name_tables
+from fourfold.io.labels import open_labels
 from fourfold.io.paths import is_paths, is_urls
 from fourfold.wording import Message, Option
 
@@ -56,14 +58,17 @@ def _open(stack: ExitStack, data: Any, request: Request, columns: Sequence[Any],
         return with_cuts(*found, column_names(tables)) if parts else found
 
     if access.engine == "auto" and not (access.where or access.id or _is_file(data)):
-        request, columns = all_fields()
-        return open_arrays(request, columns if data is None else frame_columns(data, columns))
+
+        def read_frame(request: Request, columns: Sequence[Any]) -> Unchecked:
+            return read_arrays(request, columns if data is None else frame_columns(data, columns))
+
+        return open_labels(read_frame, *all_fields(), tables, access)
 
     from fourfold.data.where import parse_rules
     from fourfold.engines.database import connect
     from fourfold.io.opening import open_files
     from fourfold.io.plan import make_plan
-    from fourfold.io.query import open_tables
+    from fourfold.io.query import read_tables
 
     rules, session = parse_rules(access.where), None
     if access.engine == "spark":
@@ -83,8 +88,13 @@ def _open(stack: ExitStack, data: Any, request: Request, columns: Sequence[Any],
     if access.ids_recur:
         by = [column for field, column in zip(request.fields, columns, strict=True) if field.role == "by"]
         access = access._replace(fold=by)
-    plan = make_plan(tables, list(zip(request.fields, columns, strict=True)), rules, access)
-    return open_tables(stack, database, session, tables, plan, request, access)
+
+    def read(request: Request, columns: Sequence[Any]) -> Unchecked:
+        own = [replace(table, wanted=[]) for table in tables]
+        plan = make_plan(own, list(zip(request.fields, columns, strict=True)), rules, access)
+        return read_tables(stack, database, session, own, plan, request, access)
+
+    return open_labels(read, request, columns, tables, access)
 
 
 def _refuse_unmet_needs(data: Any, tables: Sequence[InputTable], access: Access) -> None:

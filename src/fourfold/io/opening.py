@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -43,6 +43,8 @@ class Files:
     """In a join, the table's name."""
     sharing: Sequence[str] = ()
     """In a join, the names of all the tables if they were given one encoding together."""
+    _unpacked: dict[str, File] = field(default_factory=dict, init=False)
+    """A pipe can be read only once."""
 
     @cached_property
     def paths(self) -> dict[str, Path]:
@@ -61,7 +63,7 @@ class Files:
         return self.first.columns
 
     def read(self, fields: Sequence[Field], columns: Sequence[Any]) -> RawTable:
-        """One column for each field, which can be asked for once."""
+        """One column for each field. Asking again opens the files anew."""
         for asked, column in zip(fields, columns, strict=True):
             if not isinstance(column, str | int):
                 raise refusal("files.values-beside-file", column=asked.name)
@@ -75,7 +77,9 @@ class Files:
 
     def _open(self, path: str) -> OpenFile:
         """The other formats' libraries take time to import, so each is imported when a file needs it."""
-        database, options, file = self.database, self.options, self._unpack(path)
+        if path not in self._unpacked:
+            self._unpacked[path] = self._unpack(path)
+        database, options, file = self.database, self.options, self._unpacked[path]
         allowance = max(database.limit, _LEAST_ALLOWANCE)
         if file.format == "CSV":
             return open_delimited(database, file, self.hints, options)

@@ -169,10 +169,10 @@ def make_plan(
         return with_key or [find_table(given, column)]
 
     def add(field: Field, table: InputTable, own: Any) -> InputColumn:
-        number, is_truth = tables.index(table), field is truth or _same_name(own, truth_name)
+        number, is_truth = tables.index(table), any(_same_name(own, name) for name in truths)
         column = InputColumn(field, number, f"column {len(table.wanted)} of table {number}", field.is_numeric)
         column.is_numeric |= field.role == "no_truth"  # Its cells are never looked at, and numbers are read quickest.
-        column.if_unlisted = access.unmatched if is_truth and table is with_truth else None
+        column.if_unlisted = access.unmatched if (is_truth or field.role == "truth") and table is with_truth else None
         plans[table].columns.append(column)
         table.wanted.append(own)
         return column
@@ -190,10 +190,12 @@ def make_plan(
         conditions.append(Condition(rule, column, f"outcome of rule {len(conditions)} of table {column.table}"))
         return conditions[-1]
 
-    (with_truth, truth_name), (with_model, _) = owners(truth_column)[0], owners(asked[1][1])[0]
+    truths = [owners(column)[0][1] for field, column in asked if field.role == "truth"]
+    model_column = next((column for field, column in asked if field.role in KINDS), None)
+    with_truth, with_model = owners(truth_column)[0][0], None if model_column is None else owners(model_column)[0][0]
     if access.unmatched is not None and with_truth is with_model:
         raise refusal("selection.unmatched-same-table")
-    if access.unmatched is not None and with_truth is tables[0]:
+    if access.unmatched is not None and with_truth is tables[0] and with_model:
         tables.sort(key=lambda table: table is not with_model)
     for table in tables if access.id else ():
         plans[table].id, plans[table].fold = add_keys(table, access.id), add_keys(table, folds[table])

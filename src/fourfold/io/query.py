@@ -1,4 +1,4 @@
-"""Read tables into an engine's store, select their rows, type them and check them."""
+"""Read tables into an engine's store, select their rows, and type them."""
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,15 +15,14 @@ from fourfold.core.threads import blocks
 from fourfold.data.account import Selection, Similar
 from fourfold.data.coercion import refuse_unused_order
 from fourfold.data.labels import shorten
-from fourfold.data.roles import Labels, Request
-from fourfold.data.rules import check
-from fourfold.data.schema import Loaded
+from fourfold.data.roles import Block, Labels, Numbers, Request
+from fourfold.data.schema import Loaded, Schema
 from fourfold.data.where import UNCLEAR
 from fourfold.engines.database import Database
 from fourfold.engines.disk import COPIES, Disk, OnDisk
 from fourfold.engines.partitioned import from_blocks
-from fourfold.engines.store import Engine
-from fourfold.io.access import Access, InStore, OpenSource
+from fourfold.engines.store import Engine, first_rows
+from fourfold.io.access import Access, InStore, Unchecked
 from fourfold.io.arrays import in_memory, stored_columns
 from fourfold.io.batches import Batches, batch_of, picked, rebatched
 from fourfold.io.frames import frame_columns
@@ -42,7 +41,7 @@ _BATCHES_OF_A_FRAME = 16
 """At most, since each batch looks through all the labels of a frame's column."""
 
 
-def open_tables(
+def read_tables(
     stack: ExitStack,
     database: Database,
     session: Any,
@@ -50,7 +49,7 @@ def open_tables(
     plan: Plan,
     request: Request,
     access: Access,
-) -> OpenSource:
+) -> Unchecked:
     """With a Spark `session`, all is done on its workers."""
     wanted = zip(tables, ([it.field for it in own.columns] for own in plan.tables), strict=True)
     raws = [table.files.read(fields, table.wanted) if table.files else None for table, fields in wanted]
@@ -101,25 +100,30 @@ def open_tables(
         if is_new and (found := similar_clusters(engine, column, kept)).times:
             rows = tuple(row for row, _ in selected.origins(found.rows)) if selected else found.rows
             selection = selection._replace(similar=(*selection.similar, Similar(column.field.name, found.times, rows)))
-    as_block = partial(typed, plan.asked)
+    as_block = partial(_as_block, plan.asked, first_rows(kept) if request.labels else {})
     locate = selected.locate if selected else lambda row, _: tables[0].place(row)
-    source = InStore(kept.changed(lambda _, batch: [as_block(batch)]), locate)
     announce("engines.checking")
-    schema = check(source, request._replace(fields=fields), selected.scan_lone_rows if selected else None)
-    if selected:
-        missing = {**schema.account.missing, **selected.without_model}
-        schema = schema._replace(account=schema.account._replace(missing=missing))
     paths = tuple(path for raw in raws if raw for path in raw.files)
     file_rows = raws[0].rows_by_file() if raws[0] else ()
 
-    def loaded() -> Loaded:
+    def load(source: InStore, schema: Schema) -> Loaded:
         # Arrow keeps the memory that it has freed, where NumPy cannot use it.
         pa.default_memory_pool().release_unused()
         stack.callback(pa.default_memory_pool().release_unused)
-        dataset = in_memory(source, schema) if fits(schema.kept) else from_blocks(engine, source.store, schema)
+        # The rows of several labels meet again, so all must be on one engine.
+        rows = schema.account.rows if request.labels else schema.kept
+        dataset = in_memory(source, schema) if fits(rows) else from_blocks(engine, source.store, schema)
         return Loaded(dataset, schema, paths, selection, file_rows)
 
-    return OpenSource(source, schema, loaded, selected.origins if selected else None)
+    of_selected = (selected.origins, selected.scan_lone_rows, selected.without_model) if selected else ()
+    return Unchecked(InStore(kept.changed(as_block), locate), request._replace(fields=fields), load, *of_selected)
+
+
+def _as_block(
+    columns: Sequence[InputColumn], starts: dict[int, int], number: int, batch: pa.RecordBatch
+) -> list[Block]:
+    numbers = [Numbers(starts[number] + np.arange(len(batch)))] if starts else []
+    return [(*typed(columns, batch), *numbers)]
 
 
 def _read(

@@ -38,6 +38,8 @@ def data_dict(data: Data) -> Plain:
         found["clusters"] = data.clusters
     if data.folds:
         found |= {"folds": len(data.folds.names), "repeats": data.folds.repeats}
+    if data.labels:
+        found["labels"] = list(data.labels)
     if data.labelled is not None:
         found["labelled"] = data.labelled
     if data.account is None:

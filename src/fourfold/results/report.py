@@ -65,6 +65,15 @@ class Data(NamedTuple):
     """With a partial truth, the `by` columns and scores along which the share of labels differs."""
     description: Message | None = None
     """What the rows are, from an analysis for which the usual sentences about them would be wrong."""
+    labels: tuple[str, ...] = ()
+    """The names of several labels. What is said of the positives is then about the label that has the fewest."""
+
+    def over_labels(self, labels: Mapping[str, "Data"]) -> "Data":
+        """These rows, which have any label, given those that each label has."""
+        name, rarest = min(labels.items(), key=lambda each: each[1].positives)
+        own = ("positives", "truth", "classes", "prevalence", "effective_positives", "effective_negatives")
+        said = Message("labels.rows", n=self.n, labels=len(labels), rarest=name, positives=rarest.positives)
+        return self._replace(**{it: getattr(rarest, it) for it in own}, description=said, labels=tuple(labels))
 
     @property
     def negatives(self) -> int:
@@ -119,6 +128,8 @@ class Model:
     stops: Stops | None = None
     """The tables that a page offers beside those of the sweep. Segments have them too."""
     zones: tuple[Zone, ...] = ()
+    prevalences: tuple[float, ...] = ()
+    """If the metrics are means over several labels, each label's share of positives."""
 
     @cached_property
     def curves(self) -> Curves:
@@ -137,9 +148,12 @@ class Model:
 
     def trivial(self, name: str, prevalence: float) -> float | None:
         """The best score of a model that ignores its input, for a metric of this model where that makes sense."""
-        known = name in self.evidence and 0 < prevalence < 1
-        score = find_metric(name).given(self.parameters).trivial(prevalence) if known else None
-        return score if score is not None and math.isfinite(score) else None
+        shares = self.prevalences or (prevalence,)
+        if name not in self.evidence or not all(0 < share < 1 for share in shares):
+            return None
+        scores = list(map(find_metric(name).given(self.parameters).trivial, shares))
+        mean = sum(math.nan if score is None else score for score in scores) / len(scores)
+        return mean if math.isfinite(mean) else None
 
     def lacks(self, metric: Metric) -> Message:
         """What the model needs in order to have a metric that is not among `metrics`."""

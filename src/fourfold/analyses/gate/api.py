@@ -28,8 +28,8 @@ def gate(data: Any = None, **options: Unpack[GateOptions]) -> "GateResult":
     >>> gate(Confusion(tp=17, fp=50, fn=3, tn=500), require="recall>=0.8").verdict
     'inconclusive'
     """
-    from fourfold.analyses.gate import decide
+    from fourfold.analyses.gate import decide, labels
     from fourfold.analyses.inputs import declare
 
-    with declare(data, options).ready() as setup:
-        return decide.gate(setup, method_of(options))
+    with declare(data, options, labels=True).ready() as setup:
+        return (labels.gate if setup.labels else decide.gate)(setup, method_of(options))

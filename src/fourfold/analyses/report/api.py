@@ -43,12 +43,14 @@ def evaluate(data: Any = None, **options: Unpack[EvaluateOptions]) -> "Evaluatio
     (0.667, 0.208, 0.939, 'wilson')
     """
     from fourfold.analyses.inputs import declare
-    from fourfold.analyses.report import assess, rates
+    from fourfold.analyses.report import assess, labels, rates
 
     if isinstance(data, Rates):
         return rates.evaluate_rates(data, options)
-    with declare(data, options).ready() as setup:
-        return assess.evaluate(setup, method_of(options))
+    with declare(data, options, labels=True).ready() as setup:
+        return assess.evaluate(
+            setup, method_of(options), labels.assess_labels if setup.labels else assess.reviewed_report
+        )
 
 
 @analysis("cli.compare")
@@ -63,7 +65,9 @@ def compare(data: Any = None, **options: Unpack[CompareOptions]) -> "Comparison"
     (0.475, 'better')
     """
     from fourfold.analyses.inputs import declare
-    from fourfold.analyses.report import assess
+    from fourfold.analyses.report import assess, labels
 
-    with declare(data, options).ready() as setup:
-        return assess.compare(setup, method_of(options))
+    with declare(data, options, labels=True).ready() as setup:
+        return assess.compare(
+            setup, method_of(options), labels.assess_labels if setup.labels else assess.reviewed_report
+        )

@@ -1,6 +1,6 @@
 """Every metric of every model, with comparisons, segments, findings and a verdict."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -32,17 +32,30 @@ _SKILL_OF_A_TABLE = ("balanced_accuracy", "diagnostic_odds_ratio")
 """What the findings about segments read of a model whose AUC is not shown."""
 
 
-def evaluate(setup: Setup, method: Method) -> Evaluation:
-    specs, goal, metrics = specs_of(setup), setup.options["goal"], setup.options["metrics"]
-    shown = specs if metrics is None else narrowed(specs, chosen_metrics(metrics))
+def reviewed_report(
+    setup: Setup, specs: Sequence[ModelSpec], shown: Sequence[ModelSpec], method: Method, baseline: int, with_gaps: bool
+) -> Report:
+    """The numbers of a report on one label, with the findings and the verdict."""
     zones = asked_zones(setup)
     with setup.open() as cohort:
-        report = with_zones(assess(cohort, specs, shown, method, baseline=0, with_gaps=True), cohort, zones)
-    report = review(replace(report, advice=goal and advise(goal, report.data.prevalence, setup.options["beta"])))
+        report = with_zones(assess(cohort, specs, shown, method, baseline, with_gaps), cohort, zones)
+    return review(with_advice(report, setup))
+
+
+def with_advice(report: Report, setup: Setup) -> Report:
+    goal = setup.options.get("goal")
+    return replace(report, advice=goal and advise(goal, report.data.prevalence, setup.options["beta"]))
+
+
+def evaluate(setup: Setup, method: Method, report_on: Callable[..., Report]) -> Evaluation:
+    """`report_on` is `reviewed_report`, or its like for several labels."""
+    specs, metrics = specs_of(setup), setup.options["metrics"]
+    shown = specs if metrics is None else narrowed(specs, chosen_metrics(metrics))
+    report = report_on(setup, specs, shown, method, baseline=0, with_gaps=True)
     return Evaluation(_outcome=report, _data=report.data, findings=report.findings)
 
 
-def compare(setup: Setup, method: Method) -> Comparison:
+def compare(setup: Setup, method: Method, report_on: Callable[..., Report]) -> Comparison:
     specs, metrics, baseline = specs_of(setup), setup.options["metrics"], setup.options["baseline"]
     if len(specs) < 2:
         raise refusal("options.one-model")
@@ -59,8 +72,7 @@ def compare(setup: Setup, method: Method) -> Comparison:
     shown = narrowed(specs, chosen)
     if unfit := [spec.name for spec in shown if not spec.metrics]:
         raise refusal("options.nothing-in-common", model=unfit[0], baseline=specs[base].name)
-    with setup.open() as cohort:
-        report = review(assess(cohort, specs, shown, method, baseline=base))
+    report = report_on(setup, specs, shown, method, baseline=base, with_gaps=False)
     return Comparison(_outcome=report, _data=report.data, findings=report.findings)
 
 
@@ -138,7 +150,7 @@ def report_of(
         segments[by] = Segments(
             segment_names,
             tuple(data._replace(dropped=n) if n else data for data, n in zip(kept, dropped, strict=True)),
-            {name: _of_model(columns, number) for number, name in enumerate(names)},
+            {name: estimates_of_model(columns, number) for number, name in enumerate(names)},
             judge(columns, names, np.hstack([batch.classes.rows for batch in batches]), method.level),
             partial(models_in, places, columns),
         )
@@ -158,7 +170,7 @@ def _infer_batches(batches: Sequence[SufficientStatistics], key: Key, method: Me
     return Estimates.joined([infer(each, method) for each in stacked])
 
 
-def _of_model(estimates: Mapping[Key, Estimates], number: int) -> dict[str, Estimates]:
+def estimates_of_model(estimates: Mapping[Key, Estimates], number: int) -> dict[str, Estimates]:
     return {key.metric: each for key, each in estimates.items() if key.model == number and key.baseline is None}
 
 
@@ -181,7 +193,7 @@ def _models_in(
     study, unit = batch.of_group(group), schema.weight_unit
     whole_numbers = not (study.design.weighted or study.strata or (study.folds and study.folds.repeats != 1))
     for number, (spec, sums) in enumerate(zip(shown, study.models, strict=True)):
-        evidence = {name: each.estimate(at) for name, each in _of_model(estimates, number).items()}
+        evidence = {name: each.estimate(at) for name, each in estimates_of_model(estimates, number).items()}
         rows, names = sums.table and confusion_of(sums.table.rows.round().astype(int)), in_order(spec.names)
         yield Model(
             name=spec.name,

@@ -29,7 +29,7 @@ ZONE_METRICS = {"risk": "precision", "risk_at_prevalence": "precision_at_prevale
 
 def asked_zones(setup: Setup) -> dict[str, tuple[int | list[Any], Option]]:
     """By model, the number of equal zones or else their edges, and the option to quote in a refusal."""
-    given, asked = setup.options["zones"], dict[str, tuple[int | list[Any], Option]]()
+    given, asked = setup.options.get("zones"), dict[str, tuple[int | list[Any], Option]]()
     for name, value in for_each_model("zones", given, [it.name for it in setup.models if it.kind != "pred"]).items():
         text = value if isinstance(value, str) else ",".join(map(str, as_list(value)))
         option = Option("zones", {name: text} if isinstance(given, Mapping) else text)

@@ -53,11 +53,11 @@ def choose_threshold(data: Any = None, **options: Unpack[ThresholdOptions]) -> "
     3
     """
     from fourfold.analyses.inputs import declare
-    from fourfold.analyses.threshold import choose
+    from fourfold.analyses.threshold import choose, labels
 
     if isinstance(data, Confusion):
         raise refusal("threshold.refused.labels")
     if options["score"] is None and options["prob"] is None:
         raise refusal("threshold.refused.no-model")
-    with declare(data, options).ready() as setup:
-        return choose.choose_threshold(setup)
+    with declare(data, options, labels=True).ready() as setup:
+        return labels.choose_thresholds(setup) if setup.labels else choose.choose_threshold(setup)

@@ -16,7 +16,7 @@ from fourfold.analyses.threshold.optimism import OptimismCorrected, correct_for_
 from fourfold.analyses.threshold.result import ThresholdChoice
 from fourfold.analyses.threshold.search import Search, Selection
 from fourfold.core.confusion import confusion_of
-from fourfold.core.errors import refusal
+from fourfold.core.errors import InputError, refusal
 from fourfold.core.groups import pick
 from fourfold.core.progress import announce
 from fourfold.data.scale import Scale
@@ -44,15 +44,20 @@ def choose_threshold(setup: Setup) -> ThresholdChoice:
         raise refusal("threshold.refused.several-models", names=[model.name for model in setup.models])
     (spec,), options = specs_of(setup), setup.options
     objective = objective_from(spec, options["maximize"], options["require"], options["confidence"])
+    if objective.confidence and setup.among > 1:
+        objective = objective._replace(confidence=1 - (1 - objective.confidence) / setup.among)
     judged_by(spec._replace(threshold=0.0), objective.metrics)
     with setup.open() as cohort:
         schema, classes = cohort.loaded.schema, pick(tabulate(cohort.dataset, (), setup.design.clustered), 0)
         data = cohort.describe(SufficientStatistics(setup.design, classes))
+        choice = ThresholdChoice(_data=data, _model=spec.name, _objective=objective, _scale=schema.scale(0))
         if not classes.total_weight.all():
-            raise refusal("threshold.refused.one-class", positives=data.positives, negatives=data.negatives)
+            said = Message("threshold.refused.one-class", positives=data.positives, negatives=data.negatives)
+            if setup.among == 1:
+                raise InputError(said)
+            return replace(choice, findings=(Finding("small-sample", "warning", said),))
         search = Search(cohort.dataset, setup.design, classes, objective)
         selection = search.best(objective)
-        choice = ThresholdChoice(_data=data, _model=spec.name, _objective=objective, _scale=schema.scale(0))
         if selection is None:
             own = _obstacles(search, objective, schema.scale(0))
         else:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from itertools import zip_longest
-from typing import cast
+from typing import Any, cast
 
 from fourfold.advice.phrases import noun, sides, worded
 from fourfold.advice.summary import caveat
@@ -48,6 +48,11 @@ class ThresholdChoice(Result):
     def threshold(self) -> float | None:
         """The observed score (or grade) that is the last to be flagged, or None if no threshold qualifies."""
         return cast(float | None, self._scale.value(self._cut))
+
+    @property
+    def thresholds(self) -> dict[str, Any]:
+        """What the option `threshold` takes: that of the model, or with several labels that of each column."""
+        return {self._model: self.threshold}
 
     @property
     def _status(self) -> Status:
@@ -98,7 +103,7 @@ class ThresholdChoice(Result):
         return Document(title, summary, blocks, list(_methods(self)), "bold" if blocks else "bad")
 
 
-def _goal(choice: ThresholdChoice, wording: str) -> Message:
+def goal(choice: ThresholdChoice, wording: str) -> Message:
     """A sentence that says what was sought. `{among}` in its code stands for how requirements had to hold."""
     name, requirements, confidence, _ = choice._objective
     if cost := choice._objective.cost:
@@ -114,7 +119,7 @@ def _goal(choice: ThresholdChoice, wording: str) -> Message:
 
 def _answer(choice: ThresholdChoice) -> Iterator[Message]:
     if choice._cut is None:
-        yield _goal(choice, "threshold.text.none-shown" if choice._objective.confidence else "threshold.text.none")
+        yield goal(choice, "threshold.text.none-shown" if choice._objective.confidence else "threshold.text.none")
         return
     code = "threshold.text.answer-lower" if choice._scale.lower else "threshold.text.answer"
     threshold = choice._scale.text(choice._cut)
@@ -122,7 +127,7 @@ def _answer(choice: ThresholdChoice) -> Iterator[Message]:
         code = "threshold.text.answer-limit"
     yield Message(code, model=phrasing.score_name(choice._model, choice._scale), threshold=threshold)
     yield from phrasing.score_legend(choice._model, choice._scale)
-    yield _goal(choice, "threshold.text.best-{among}")
+    yield goal(choice, "threshold.text.best-{among}")
     if choice._corrected:
         rates = {name: numbers.percent(choice._expected[name]) for name in ("recall", "fpr")}
         yield Message("threshold.text.to-expect", **sides(choice._data), **rates)
@@ -165,7 +170,7 @@ def _bounds(name: str, choice: ThresholdChoice) -> Words:
 
 
 def _methods(choice: ThresholdChoice) -> Iterator[Message]:
-    yield _goal(choice, "paper.choice.best-{among}")
+    yield goal(choice, "paper.choice.best-{among}")
     if choice._cut is None:
         yield Message("paper.choice.none")
     elif choice._corrected:
