@@ -105,6 +105,11 @@ IN_PYTHON = {
         {"where": [f"case!={case}" for case in range(5000)]},
         {"join": {"marks": {"case": COLUMNS["case"], "out": COLUMNS["half"]}}, "id": "case", "where": "out=0"},
     ),
+    "labels.refused.figure": (
+        lambda **it: ff.evaluate("wide.csv", truth=["a", "b"], prob="p_{}").curve("gains", **it),
+        {},
+        {"model": "b"},
+    ),
     "options.no-metrics": (lambda **it: report(prob="p", **it), {"metrics": []}, {}),
     "options.needs.metrics": (lambda **it: report(prob="p", **it).metric("lift"), {}, {"metrics": ["lift"]}),
     "output.no-segments": (

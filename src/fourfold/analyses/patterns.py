@@ -7,11 +7,11 @@ import numpy as np
 
 from fourfold.analyses.options import truth_names
 from fourfold.core.errors import refusal
-from fourfold.data.labels import LABEL, MAX_SEGMENTS
+from fourfold.data.labels import LABEL, MAX_SEGMENTS, SLOT
 from fourfold.data.roles import KINDS, Request
 from fourfold.io.access import Access
 from fourfold.io.frames import header_of
-from fourfold.io.labels import SLOT, ByLabel, for_each_label, is_pattern
+from fourfold.io.labels import ByLabel, for_each_label, is_pattern
 from fourfold.wording import Option
 
 _NOT_WITH_LABELS = ("fold", "partial_truth", "model_column", "prob_of", "zones")

@@ -15,6 +15,8 @@ MAX_SPELLINGS = 10_000
 MISSING_SEGMENT = "(missing)"
 LABEL = "label"
 """Where a model gives several yes-or-no answers for each row, the key under which those stand among the segments."""
+SLOT = "{}"
+"""What stands for such a label in the name of a column."""
 _SHOWN = 60
 
 

@@ -16,7 +16,7 @@ from fourfold.core.errors import InputError, refusal
 from fourfold.data.classes import may_mean_missing
 from fourfold.data.columns import as_labels, union
 from fourfold.data.groups import grouping, segment_key
-from fourfold.data.labels import MAX_SEGMENTS, Classes
+from fourfold.data.labels import MAX_SEGMENTS, SLOT, Classes
 from fourfold.data.roles import KINDS, Block, Column, Field, Labels, Request
 from fourfold.data.schema import Schema
 from fourfold.data.validation import Prepared, count_labels
@@ -24,9 +24,6 @@ from fourfold.io.access import Access, OpenSource, Unchecked
 from fourfold.io.joined import InputTable, column_names
 from fourfold.io.names import fold, listing
 from fourfold.wording import Message, Option
-
-SLOT = "{}"
-"""What stands for a label in the name of a column."""
 
 Read = Callable[[Request, Sequence[Any]], Unchecked]
 

@@ -6,13 +6,15 @@ Nothing here needs Matplotlib, which is slow to import. The drawing is in `figur
 import contextlib
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Literal, get_args
 
 from fourfold.advice.guide import best_first
+from fourfold.advice.phrases import some_of
 from fourfold.core import options
 from fourfold.core.errors import InputError, refusal
 from fourfold.data.cuts import period_start
-from fourfold.data.labels import MISSING_SEGMENT
+from fourfold.data.labels import LABEL, MISSING_SEGMENT
 from fourfold.inference.curves import Columns
 from fourfold.metrics.names import find_metric
 from fourfold.render.document import Chart, Series
@@ -53,6 +55,7 @@ _NEEDING = {"positive": (*_WITH_TABLES, "gains", "lift"), "negative": ("roc", "r
 
 def chart(report: Report, kind: str, model: Names = None, metrics: Names = None) -> Chart:
     """`metrics` are the lines of "thresholds", or the one whose cells "confusion" marks."""
+    report, model = _of_labels(report, kind, model)
     models = _models_for(report, kind, model, single=kind in _OF_ONE_MODEL, takes_tables=kind in _WITH_TABLES)
     subject = models[0].name if kind in _OF_ONE_MODEL else None
     return Chart(kind, report.data, _styled(report, models, model), subject, _metrics_for(kind, metrics, models[0]))
@@ -64,7 +67,8 @@ def curve(report: Report, name: str, model: str | None, metrics: Names) -> Colum
     if metrics is not None and name != "thresholds":
         raise refusal("figures.metrics-without-thresholds", name=name)
     kind = name.removesuffix("_groups").replace("_", "-")
-    (one,) = _models_for(report, kind, model, single=True, takes_tables=kind == "decision-curve")
+    report, columns_named = _of_labels(report, "curve", model)
+    (one,) = _models_for(report, kind, columns_named, single=True, takes_tables=kind == "decision-curve")
     columns: Callable[..., Columns] = getattr(one.curves, "gains" if name == "lift" else name)
     return columns(_metrics_for(name, metrics, one)) if name == "thresholds" else columns()
 
@@ -148,6 +152,20 @@ def methods(chart: Chart) -> list[Message]:
     if chart.kind == "reliability" and any(len(one.model.curves.reliability()["prob"]) for one in chart.series):
         return [Message("figures.paper.spline"), *[Message("figures.paper.spline-band")] * has_band]
     return [Message("figures.paper.roc-band")] * (has_band and chart.kind in ("roc", "roc-log"))
+
+
+def _of_labels(report: Report, kind: str, model: Names) -> tuple[Report, Names]:
+    """With several labels, `model` names labels or columns. Only ROC curves go together, by default the weakest."""
+    if not (columns := report.columns):
+        return report, model
+    labels, names = report.segments[LABEL], _listed(model)
+    if unknown := set(names) - {name for label, one in columns for name in (label, one.name)}:
+        raise refusal("options.unknown-model", option=Option("model", min(unknown)), known=some_of(list(labels)))
+    weakest = [(label, one) for label, one in columns if 0 < labels[label].data.positives < labels[label].data.n]
+    chosen = [(label, one) for label, one in columns if {label, one.name} & set(names)] or (weakest or columns)[:STYLES]
+    if kind not in ("roc", "roc-log") and not (names and len(dict(chosen)) == 1):
+        raise refusal("labels.refused.figure", example=Option("model", chosen[0][0]))
+    return replace(report, data=labels[chosen[0][0]].data, models=tuple(one for _, one in chosen)), None
 
 
 def _named(report: Report, model: Names) -> list[Model]:

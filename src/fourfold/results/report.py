@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -10,7 +10,7 @@ from fourfold.core.arrays import Array, Floats
 from fourfold.core.confusion import Confusion
 from fourfold.core.estimate import Estimate
 from fourfold.data.account import Account, Selection
-from fourfold.data.labels import Classes
+from fourfold.data.labels import LABEL, SLOT, Classes
 from fourfold.data.roles import Kind
 from fourfold.data.scale import Scale
 from fourfold.inference.bands import Bands
@@ -304,3 +304,13 @@ class Report:
     def metric_names(self) -> list[str]:
         """The metrics that any model has, in the catalogue's order."""
         return in_order(name for model in self.models for name in model.metrics)
+
+    @property
+    def columns(self) -> list[tuple[str, Model]]:
+        """With several labels, each label with each of its own models, named after its column. Else nothing."""
+
+        def column(model: str, label: str) -> str:
+            return model.replace(SLOT, label) if SLOT in model else f"{model}[{label}]"
+
+        labels = self.segments[LABEL].items() if self.data.labels else ()
+        return [(label, replace(it, name=column(it.name, label))) for label, own in labels for it in own.models]

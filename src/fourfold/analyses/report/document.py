@@ -120,7 +120,7 @@ def _figures(report: Report, models: Sequence[Model]) -> tuple[list[Element], li
 def _thresholds(report: Report) -> Iterator[Message]:
     """Each threshold, and whether it was given or is the default. A report never chooses one."""
     alike: dict[tuple[str, str, bool], list[str]] = {}
-    for model in report.models:
+    for model in [one for _, one in report.columns] or report.models:
         if model.threshold is not None and model.confusion is not None:
             wording: str = "lower" if model.scale.lower else model.kind
             wording = "limit" if model.scale.flags_only_limit(model.threshold) else wording
@@ -135,6 +135,8 @@ def _thresholds(report: Report) -> Iterator[Message]:
 
 
 def _methods(report: Report) -> Iterator[Message]:
+    if report.data.labels:
+        yield Message("labels.paper", n=len(report.data.labels))
     yield from _thresholds(report)
     tested = [each for each in report.comparisons if each.p_value is not None]
     if any(model.points for model in report.models):
