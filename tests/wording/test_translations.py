@@ -107,6 +107,8 @@ def pieces():
         text = path.read_text(encoding="utf-8")
         words.update(re.findall(r'"([\w.-]+)"', text))
         forms.update(start + "{}" for start in re.findall(r'"([\w.-]+)" ~', text))
+    for path in SOURCE.rglob("*.js"):
+        words.update(re.findall(r'"([\w.-]+)"', path.read_text(encoding="utf-8")))
     forms = {form.replace("{}{}", "{}") for form in forms if "{}" in form and re.search("[a-z]", form)}
     return words, [re.compile(re.escape(form).replace(r"\{\}", "(.*?)")) for form in forms]
 

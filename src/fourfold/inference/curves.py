@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -73,25 +72,6 @@ class Curves:
         return np.asarray(
             np.interp(flag_rate, np.append(0, gains["flag_rate"]), np.append(0, gains["recall"])) / flag_rate
         )
-
-    def slider(self, own: float | None, most: int, metrics: Sequence[str]) -> tuple[list[Any], Columns, int]:
-        """About `most` rising thresholds, the cells and metrics at each, and the place of the model's `own` threshold.
-
-        Without one, that is where as many rows are flagged as are positive. A model of labels has a single table.
-        """
-        if (sweep := self.sweep) is None:
-            thresholds, cells, start = [own], self.own_table, 0
-        else:
-            size, balanced = len(sweep.threshold), 1 + np.abs(sweep.cells.flagged - sweep.tp[-1]).argmin()
-            first = balanced if own is None else sweep.reached([own])[0]
-            reached = np.union1d(np.linspace(1, size, min(size, most)).round().astype(np.intp), [first])[::-1]
-            thresholds, cells = list(sweep.threshold[reached - 1]), sweep.cells_after(reached)
-            start = int(np.argmax(reached == first))
-        if self.table is not None:
-            thresholds[start] = own
-            for column, value in zip(cells, self.own_table, strict=True):
-                column[start] = value[0]
-        return thresholds, cells._asdict() | {name: self._along(name, cells) for name in metrics}, start
 
     @property
     def prevalence(self) -> float:

@@ -56,6 +56,12 @@ def spread_like(sweep: Sweep, most: int) -> Array:
     return _first_of_each(candidates, rising.searchsorted(candidates) * most // len(rising))
 
 
+def beyond(sweep: Sweep) -> Array:
+    """The first round number that flags no row, if there is one."""
+    round_numbers = np.sort(_round_numbers(sweep.threshold.dtype))
+    return round_numbers[round_numbers.searchsorted(sweep.threshold[0], "right") :][:1]
+
+
 def for_segments(sweeps: Sequence[Sweep | None], segments: int) -> dict[int, Array]:
     """By the number of a model, the thresholds at which to tabulate each segment. Many segments get few."""
     most = max(_STOPS_IN_ALL_SEGMENTS // (segments * len(sweeps)), _FEWEST_STOPS)

@@ -1,31 +1,20 @@
-"""The page in Chromium, found on PATH or through FOURFOLD_CHROMIUM."""
+"""The page in Chromium."""
 
 import io
-import os
-import shutil
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from PIL import Image
-from playwright.sync_api import sync_playwright
 from support.evaluations import HOSTILE, hostile, sample
 
 import fourfold as ff
+from fourfold.render.document import Code, Column, Document, Paragraph, Styled, Table, Value
+from fourfold.render.page import write_page
+from fourfold.wording import Locale
 
 TRUTH, PROB, NOISY = sample(5000)
 CELLS = ("tp", "fp", "fn", "tn")
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = os.environ.get("FOURFOLD_CHROMIUM") or shutil.which("chromium")
-    if path is None:
-        give_up = pytest.fail if os.environ.get("FOURFOLD_NO_SKIPS") else pytest.skip
-        give_up("Chromium is not on PATH: install it, or set FOURFOLD_CHROMIUM to its executable")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=[*QUIET, "--disable-sync", "--no-first-run"])
 
 
 @pytest.fixture(scope="module")
@@ -34,26 +23,6 @@ def report(tmp_path_factory):
     result = ff.evaluate(truth=TRUTH, prob={"old": NOISY}, score={"new": PROB}, threshold={"old": 0.4}, by=PROB > 0.99)
     result.to_html(path)
     return path
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a file. Every test also fails on a console message, an error or a request for anything else."""
-    trouble, pages = [], []
-
-    def open_page(path, **options):
-        page = browser.new_page(**options)
-        pages.append(page)
-        page.on("console", lambda message: trouble.append(message.text))
-        page.on("pageerror", lambda error: trouble.append(error.message))
-        page.on("request", lambda request: request.url == path.as_uri() or trouble.append(request.url))
-        page.goto(path.as_uri())
-        return page
-
-    yield open_page
-    for page in pages:
-        page.close()
-    assert trouble == []
 
 
 def shown(page):
@@ -83,7 +52,7 @@ def test_the_slider_shows_the_librarys_counts_and_metrics(visit, report, model, 
         assert table(texts) == ff.confusion(TRUTH, score, threshold=threshold)
         assert float(texts["f1"]) == pytest.approx(ff.f1(TRUTH, score, threshold=threshold), abs=5e-4)
         seen.add(threshold)
-    assert len(seen) == 7 and {score.min(), score.max()} <= seen
+    assert len(seen) == 7 and min(seen) == score.min() and max(seen) > score.max()
 
 
 def test_the_slider_starts_at_the_reports_threshold_and_works_by_keyboard(visit, report):
@@ -91,14 +60,13 @@ def test_the_slider_starts_at_the_reports_threshold_and_works_by_keyboard(visit,
     page.get_by_role("radio", name="old").check()
     start = shown(page)
     assert start["threshold"] == "0.4" and table(start) == ff.confusion(TRUTH, NOISY, threshold=0.4)
-    page.keyboard.press("Tab")
-    page.keyboard.press("ArrowRight")
+    page.get_by_role("slider").press("ArrowRight")
     moved = shown(page)
     assert float(moved["threshold"]) > 0.4 and table(moved) != table(start)
     assert page.get_by_role("slider").get_attribute("aria-valuetext") == moved["threshold"]
     assert page.locator(".panel:visible .moved").is_visible()
-    page.keyboard.press("Tab")
-    page.keyboard.press("Enter")
+    assert page.get_by_role("textbox", name="Threshold").input_value() == moved["threshold"]
+    page.get_by_role("button", name="Reset").press("Enter")
     assert shown(page) == start and not page.locator(".panel:visible .moved").is_visible()
 
 
@@ -114,8 +82,9 @@ def test_the_point_on_the_roc_curve_stands_at_the_tables_rates(visit, report):
     assert (bottom - y + up / 2) / height == pytest.approx(cells.tp / (cells.tp + cells.fn), abs=0.005)
 
 
-def test_focus_or_the_pointer_marks_a_metrics_cells(visit, report):
-    page = visit(report)
+@pytest.mark.parametrize("forced", ["none", "active"], ids=["own colours", "forced colours"])
+def test_focus_or_the_pointer_marks_a_metrics_cells(visit, report, forced):
+    page = visit(report, forced_colors=forced)
     plain = marked(page, "backgroundColor")["tp"]
     metric = page.locator(".panel:visible .readings li")
 
@@ -202,26 +171,68 @@ def test_print_unfolds_every_table_even_without_javascript(visit, report):
     assert folded.is_visible()
 
 
-def test_no_table_is_clipped_on_a_phone(visit, report):
-    page = visit(report, viewport={"width": 360, "height": 700})
-    page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
-    assert page.eval_on_selector_all(".scroll", "all => all.filter(e => e.scrollWidth > e.clientWidth).length") == 0
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
-
-
-def test_a_copied_table_is_text_that_a_spreadsheet_will_not_run(visit, tmp_path):
-    result = ff.gate(truth=TRUTH, pred={"=1+1": TRUTH, "<b>x</b>": ~TRUTH}, require="recall>=0.5")
-    result.to_html(tmp_path / "gate.html")
-    page = visit(tmp_path / "gate.html")
+def copied(page, name):
+    """The text and the markup that a Copy button puts on the clipboard."""
     page.evaluate(
-        "addEventListener('copy', e => copied = ['plain', 'html'].map(it => e.clipboardData.getData('text/' + it)))"
+        "addEventListener('copy', e => taken = ['plain', 'html'].map(it => e.clipboardData.getData('text/' + it)))"
     )
-    page.get_by_role("button", name="Copy").press("Enter")
-    text, markup = page.evaluate("window.copied")
-    rows = [line.split("\t") for line in text.split("\n")]
-    assert [row[:2] for row in rows] == [["Model", "Verdict"], ["'=1+1", "pass"], ["<b>x</b>", "fail"]]
-    assert rows[1][2].startswith("1.0000 [0.99")
-    assert "&lt;b&gt;x" in markup and markup.count("mso-number-format") == 9
+    page.get_by_role("button", name=f"Copy: {name}", exact=True).first.press("Enter")
+    return page.evaluate("window.taken")
+
+
+def test_a_copied_table_keeps_its_title_thresholds_and_notes_and_only_names_get_an_apostrophe(visit, tmp_path):
+    values = [Value("recall", ff.Estimate(0.02, -0.01, 0.05), difference=True), Value("recall", ff.Estimate(-0.5))]
+    undefined = ff.evaluate(ff.Confusion(tp=0, fp=0, fn=4, tn=9)).metric("precision")
+    columns = [
+        Column("Model", [Styled("=1+1", aside="A meaning"), "+1+1", "<b>x</b>"]),
+        Column(Styled("new", aside="threshold 0.3"), [*values, Value("precision", undefined)]),
+        Column("SD", ["-0.25", "＠A1", "3/12"]),
+    ]
+    blocks = [Table("-old", columns, ["A note."]), Code("sql", ["SELECT 1", "  - 2"]), Paragraph("A.", quotable=True)]
+    (tmp_path / "page.html").write_bytes(write_page(Document("Copies", blocks=blocks), Locale()))
+    page = visit(tmp_path / "page.html")
+    text, markup = copied(page, "-old")
+    assert [line.split("\t") for line in text.split("\n")] == [
+        ["'-old"],
+        ["Model", "new (threshold 0.3)", "SD"],
+        ["'=1+1", "+0.020 [-0.010, +0.050]", "-0.25"],
+        ["'+1+1", "-0.500", "'＠A1"],
+        ["<b>x</b>", "– *1", "3/12"],
+        ["A note."],
+        [f"*1 {undefined.reason}"],
+    ]
+    assert "&lt;b&gt;x" in markup and markup.count("mso-number-format") == markup.count("<td") == 15
+    for box, expected in zip(page.locator(".quotable button").all(), ("SELECT 1\n  - 2", "A."), strict=True):
+        box.click()
+        assert page.evaluate("window.taken[0]") == expected
+
+
+def test_the_explorer_the_key_metrics_and_the_methods_can_be_copied(visit, report):
+    page = visit(report)
+    page.get_by_role("radio", name="old").check()
+    page.get_by_role("textbox", name="Threshold").fill("0.2")
+    page.get_by_role("combobox", name="Segment").select_option(label="False")
+    rows = [line.split("\t") for line in copied(page, "old")[0].split("\n")]
+    cells = ff.confusion(TRUTH[PROB <= 0.99], NOISY[PROB <= 0.99], threshold=0.2)
+    assert rows[0] == ["old, Threshold 0.2, by: False"] and rows[2][1:] == [f"{cells.tp:,}", f"{cells.fn:,}"]
+    assert rows[4][:2] == ["Recall (sensitivity)", f"{cells.tp / (cells.tp + cells.fn):.3f}"]
+    rows = [line.split("\t") for line in copied(page, "Key metrics")[0].split("\n")]
+    assert rows[1] == ["Metric", "new", "old"] and rows[2][1].startswith(f"{ff.roc_auc(TRUTH, PROB):.3f} [")
+    assert copied(page, "Methods")[0] == page.locator("section").last.locator("p").inner_text()
+
+
+def test_a_forest_plot_is_saved_with_the_rows_that_are_unfolded(visit, crowded):
+    page = visit(crowded)
+    forest = page.locator(".table", has=page.get_by_role("heading", name="Accuracy by ward", exact=True))
+    for segments in (11, 201):
+        with page.expect_download() as saving:
+            forest.get_by_role("button", name="Save (SVG)").click()
+        root = ElementTree.parse(saving.value.path()).getroot()
+        dots, on_page = root.findall("{*}circle"), forest.locator("circle:visible")
+        assert len(dots) == on_page.count() == 4 * segments and "Accuracy by ward" in "".join(root.itertext())
+        shares = on_page.evaluate_all("all => all.map(e => parseFloat(e.getAttribute('cx')))")
+        assert np.corrcoef([float(dot.get("cx")) for dot in dots], shares)[0, 1] == pytest.approx(1)
+        forest.locator("summary").click()
 
 
 @pytest.mark.parametrize("format", ["SVG", "PNG"])
@@ -235,7 +246,9 @@ def test_a_figure_is_saved_without_the_sliders_point(visit, report, format):
         assert root.tag == "{http://www.w3.org/2000/svg}svg" and "AUC" in "".join(root.itertext())
         assert root.find(".//*[@class='cursor']") is None
     else:
-        pixels = np.asarray(Image.open(saving.value.path()))
+        Image.open(saving.value.path()).verify()
+        pixels = np.asarray(image := Image.open(saving.value.path()))
+        assert image.info["dpi"] == pytest.approx((300, 300), abs=0.01)
         assert (
             pixels.shape[1] > 1000
             and (pixels[..., 3] > 250).mean() > 0.99

@@ -1,8 +1,6 @@
 import html
 import json
 import re
-import subprocess
-import sys
 
 import matplotlib as mpl
 import numpy as np
@@ -12,6 +10,7 @@ from support.evaluations import HOSTILE, awkward, hostile, sample
 import fourfold as ff
 from fourfold.analyses.methods import methods_paragraph
 from fourfold.analyses.result import as_file
+from fourfold.render.page import write_fragment
 from fourfold.wording import Locale
 
 TRUTH, PROB, NOISY = sample(200)
@@ -22,7 +21,7 @@ def words(markup):
 
 
 def stops(page):
-    return [json.loads(data)["texts"] for data in re.findall(r'application/json">(.*?)</script>', page)]
+    return [json.loads(data)["whole"] for data in re.findall(r'application/json">(.*?)</script>', page)]
 
 
 def methods(lang="en", **options):
@@ -74,11 +73,11 @@ def test_only_the_metrics_asked_for_are_shown():
     ids=["float32", "huge-integers", "ties-and-infinity", "above-every-score"],
 )
 def test_every_stop_gives_its_counts_when_its_threshold_is_typed_back(score, threshold, parse):
-    (texts,) = stops(report_page(ff.evaluate(truth=TRUTH, score=score, threshold=threshold)))
-    thresholds = [parse(text) for text in texts["threshold"]]
+    ((texts, tp, fp, *_),) = stops(report_page(ff.evaluate(truth=TRUTH, score=score, threshold=threshold)))
+    thresholds = [parse(text) for text in texts]
     assert threshold in thresholds and thresholds == sorted(set(thresholds))
-    assert texts["tp"] == [str((TRUTH & (score >= one)).sum()) for one in thresholds]
-    assert texts["tn"] == [str((~TRUTH & (score < one)).sum()) for one in thresholds]
+    assert tp == [(TRUTH & (score >= one)).sum() for one in thresholds]
+    assert fp == [(~TRUTH & (score >= one)).sum() for one in thresholds]
 
 
 def test_the_same_input_gives_the_same_bytes_whatever_the_users_settings():
@@ -160,12 +159,12 @@ def test_notebook_tables_escape_names_and_hold_no_script(tmp_path):
     assert selectors and all(selector.startswith(".fourfold") for selector in selectors)
 
 
-def test_notebook_tables_do_not_load_matplotlib():
-    code = (
-        "import sys, fourfold as ff; ff.evaluate(truth=[1, 0, 1], prob=[.9, .2, .4], by=[1, 1, 2])._repr_html_();"
-        "sys.exit('matplotlib' in sys.modules)"
-    )
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+def test_a_notebook_shows_the_verdict_the_key_table_and_one_row_of_figures_and_folds_the_rest():
+    result = ff.evaluate(truth=TRUTH, prob=PROB, by=PROB > 0.5)
+    shown, _, folded = write_fragment(result._document(full=True), Locale()).partition("<details>")
+    assert str(result._outcome.verdict[0]) in words(shown) and "Key metrics" in words(shown)
+    assert shown.count('class="table"') == 1 and 2 <= shown.count('<img src="data:image/svg+xml') <= 3
+    assert "Jaccard" in words(folded) and "<img" not in folded and not re.search(r"</summary>\s*</details>", folded)
 
 
 def test_a_verdict_that_holds_for_many_metrics_counts_them():

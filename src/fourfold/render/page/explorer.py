@@ -1,107 +1,153 @@
-"""The figures of a page, as inline SVG, and the stops of the threshold slider that moves a point on them.
+"""What a page needs to answer "what if?": the 2×2 tables at some thresholds, and the formulas of the metrics."""
 
-Everything is formatted here, so that the script only swaps text.
-"""
-
-import re
-import warnings
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
-from xml.etree import ElementTree
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from fourfold.advice.phrases import is_percentage
-from fourfold.core.confusion import CELLS
-from fourfold.inference.curves import Columns
+from fourfold.core.confusion import confusion_of
 from fourfold.metrics.names import find_metric
-from fourfold.render.charts import PLANES
-from fourfold.render.document import Chart
-from fourfold.render.figures.drawing import picture
+from fourfold.metrics.stops import beyond, spread_like
+from fourfold.metrics.sweep import RISKS
+from fourfold.metrics.threshold import Cells
+from fourfold.render.document import Explorer
+from fourfold.render.phrasing import cell_counts
 from fourfold.results import numbers
-from fourfold.results.report import Model
+from fourfold.results.report import Model, Segment
 from fourfold.wording import Locale
 
+FEWEST_CASES = 5
+"""So many cases at least lie between two stops of a segment. Finer steps would list its rows."""
 _USUAL = ("recall", "specificity", "precision", "npv", "accuracy", "balanced_accuracy", "f1", "mcc")
-_STOPS_IN_ALL, _FEWEST_STOPS = 2400, 20
+_STOPS_IN_ALL, _FEWEST_STOPS, _MOST_SEGMENTS_IN_ALL = 4000, 20, 2000
+
+_Stop = tuple[Any, float, float]
+"""A threshold on the inner axis, and the positives and negatives that it flags."""
 
 
-class Svg(NamedTuple):
-    """Its text stays text, and takes the page's font."""
+class Tables(NamedTuple):
+    """One model's 2×2 table in some rows at each stop, from the one that flags most. A model of labels has one stop."""
 
-    kind: str
-    view_box: str
-    markup: str
-    """What goes inside the svg element, already escaped."""
-    locate: Callable[[Columns], list[str | None]] | None
-    """If the slider moves a point on it, gives the coordinates of each stop; None where they are undefined."""
-
-
-def inline(chart: Chart, number: int, locale: Locale) -> Svg:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser draws the text, with its own fonts.
-        content, ax = picture(chart, "svg", locale, {"svg.fonttype": "none", "svg.hashsalt": str(number)})
-    root = ElementTree.fromstring(content)
-    for element in list(root.iter()):
-        _fit_for_html(element)
-    width, height = map(float, root.attrib["viewBox"].split()[2:])
-
-    def locate(columns: Columns) -> list[str | None]:
-        points = np.column_stack([columns[name] for name in PLANES[chart.kind]])
-        shares = (ax.transData + ax.figure.transFigure.inverted()).transform(points)
-        return [f"{x * width:.1f} {(1 - y) * height:.1f}" if np.isfinite(x + y) else None for x, y in shares]
-
-    markup = "".join(ElementTree.tostring(child, encoding="unicode") for child in root)
-    return Svg(chart.kind, root.attrib["viewBox"], markup, locate if chart.kind in PLANES else None)
-
-
-def _fit_for_html(element: ElementTree.Element) -> None:
-    """Leave no namespaces, no ids that repeat, and no styles, which the page's security policy forbids."""
-    element[:] = [child for child in element if not child.tag.endswith(("}metadata", "}style"))]
-    element.tag, element.tail = element.tag.rpartition("}")[2], None
-    element.attrib = {name.rpartition("}")[2]: value for name, value in element.items()}
-    for rule in filter(str.strip, element.attrib.pop("style", "").split(";")):
-        name, _, value = map(str.strip, rule.partition(":"))
-        if name != "font-family":
-            element.set(name, value)
-    if element.tag == "g":
-        element.text = None
-        element.attrib.pop("id", None)
-    if "d" in element.attrib:
-        element.set("d", " ".join(re.sub(r"(\.\d\d)\d+", r"\1", element.attrib["d"]).split()))
+    thresholds: list[str]
+    """With every digit, since a rounded threshold would give other counts."""
+    tp: list[float]
+    fp: list[float]
+    positives: float
+    negatives: float
+    own: int | None
+    """The place of the report's threshold."""
 
 
 class Panel(NamedTuple):
-    """One model's 2×2 table at each stop, by rising threshold. A model without scores has one stop."""
-
     model: Model
     metrics: list[str]
-    start: int
-    texts: dict[str, list[str]]
-    """By `threshold`, cell or metric, what to show at each stop."""
-    points: dict[str, list[str | None]]
-    """By the kind of figure, where each stop lies."""
-
-    @property
-    def opening(self) -> dict[str, str]:
-        return {name: texts[self.start] for name, texts in self.texts.items()}
+    opening: dict[str, str]
+    """By `threshold`, cell or metric, what shows before the script runs."""
+    data: dict[str, Any]
+    """All that the script needs."""
+    has_slider: bool
 
 
-def panels(models: Sequence[Model], figures: Sequence[Svg], locale: Locale) -> list[Panel]:
-    most = max(_STOPS_IN_ALL // max(sum(model.sweep is not None for model in models), 1), _FEWEST_STOPS)
-    return [_panel(model, figures, most, locale) for model in models]
+def panels(explorer: Explorer, locale: Locale) -> Iterator[Panel]:
+    """With very many segments, only the first models have them."""
+    most = max(_STOPS_IN_ALL // max(sum(model.sweep is not None for model in explorer.models), 1), _FEWEST_STOPS)
+    segments = [segment for column in explorer.segments.values() for segment in column.values()]
+    for place, model in enumerate(explorer.models):
+        has_room = not place or (place + 1) * len(segments) <= _MOST_SEGMENTS_IN_ALL
+        yield _panel(model, segments if has_room else [], most, locale)
 
 
-def _panel(model: Model, figures: Sequence[Svg], most: int, locale: Locale) -> Panel:
+def _panel(model: Model, segments: Sequence[Segment], most: int, locale: Locale) -> Panel:
     # It shows the few metrics that were asked for, or else the usual ones and those that an option added.
     own = [name for name in model.metrics if (it := find_metric(name)).needs_threshold and it.reads == "table"]
     metrics = own if 0 < len(own) <= len(_USUAL) else [*_USUAL, *(name for name in own if find_metric(name).option)]
-    thresholds, columns, start = model.curves.slider(model.threshold, most, [*metrics, "fpr", "recall", "precision"])
-    # A threshold keeps every digit, since a rounded one would give other counts.
-    texts = {"threshold": list(map(model.scale.text, thresholds))}
-    texts |= {cell: list(map(numbers.count, columns[cell].tolist())) for cell in CELLS}
-    for name in metrics:
-        texts[name] = list(map(numbers.number, columns[name].tolist()))
-        if locale.terms == "clinical" and is_percentage(name):
-            texts[name] = [numbers.proportion(text).text(locale) for text in texts[name]]
-    return Panel(model, metrics, start, texts, {svg.kind: svg.locate(columns) for svg in figures if svg.locate})
+    formulas = {name: find_metric(name).given(model.parameters).of_table for name in (*metrics, *_USUAL, "fpr")}
+    percentages = [name for name in metrics if locale.terms == "clinical" and is_percentage(name)]
+    # Where every score is a stop, the table is known at any threshold.
+    complete = model.sweep is not None and model.curves.complete and len(model.sweep.threshold) <= most
+    whole = _tables(model, _stops_of_all_rows(model, most, complete))
+    assert whole is not None
+    start = int(np.abs(np.add(whole.tp, whole.fp) - whole.positives).argmin()) if whole.own is None else whole.own
+    tp, fp = whole.tp[start], whole.fp[start]
+    table = model.confusion or confusion_of(np.clip([tp, fp, whole.positives - tp, whole.negatives - fp], 0, None))
+    cells = Cells(*(float(getattr(table, cell)) for cell in Cells._fields)).rescaled()
+    opening = {name: numbers.number(float(formulas[name](cells))) for name in metrics}
+    opening |= {name: numbers.proportion(opening[name]).text(locale) for name in percentages}
+    traced = _TracedCells(*map(_Traced, Cells._fields))
+    data = {
+        "whole": whole,
+        "segments": [_tables(it, _stops_of_segment(it)) for it in (each.model(model.name) for each in segments)],
+        "start": start,
+        "complete": complete,
+        "formulas": {name: formula(traced).tree for name, formula in formulas.items()},
+        "percentages": percentages,
+        "kind": "percent" if "percent" in model.scale.notation.traits else model.kind,
+        "type": model.sweep and model.sweep.threshold.dtype.name,
+        "lower": model.scale.lower,
+        "grades": [model.scale.text(model.scale.position(rank)) for rank in range(len(model.scale.grades))],
+    }
+    opening |= cell_counts(table) | {"threshold": whole.thresholds[start]}
+    return Panel(model, metrics, opening, data, len(whole.thresholds) > 1)
+
+
+def _stops_of_all_rows(model: Model, most: int, complete: bool) -> Iterator[_Stop]:
+    if (sweep := model.sweep) is None or model.stops is None:
+        return
+    known = dict(zip(model.stops.threshold, model.stops.flagged[:2].T.tolist(), strict=True))
+    known |= zip(sweep.threshold, np.transpose([sweep.tp, sweep.fp]).tolist(), strict=True)
+    wanted = [*spread_like(sweep, most), *(sweep.threshold if complete else ())]
+    if model.kind == "prob" and len(sweep.threshold) <= most:
+        wanted += [it for it in RISKS.astype(sweep.threshold.dtype) if sweep.threshold[-1] < it < sweep.threshold[0]]
+    if not (model.scale.grades or model.scale.limits):
+        wanted += list(beyond(sweep))
+    yield from ((threshold, *known[threshold]) for threshold in dict.fromkeys(wanted))
+
+
+def _stops_of_segment(model: Model) -> Iterator[_Stop]:
+    """The stop that flags every row, and then in turn each that is far enough from those before it."""
+    if model.stops is None:
+        return
+    taken = {0, *([] if model.rows is None else [model.rows.tp + model.rows.fp])}
+    for place, (tp, fp, cases) in enumerate(model.stops.flagged.T.tolist()):
+        if not place or taken.isdisjoint(range(round(cases) - FEWEST_CASES + 1, round(cases) + FEWEST_CASES)):
+            taken.add(round(cases))
+            yield model.stops.threshold[place], tp, fp
+
+
+def _tables(model: Model, others: Iterator[_Stop]) -> Tables | None:
+    """These stops and the report's own. None if the model has no table in these rows."""
+    stops, own = sorted(others), None
+    totals = stops[0][1:] if stops else None
+    if (table := model.confusion) is not None:
+        stops = [stop for stop in stops if stop[0] != model.threshold]
+        own, totals = sum(bool(stop[0] < model.threshold) for stop in stops), (table.tp + table.fn, table.fp + table.tn)
+        stops.insert(own, (model.threshold, table.tp, table.fp))
+    if totals is None:
+        return None
+    thresholds, tp, fp = zip(*stops, strict=True)
+    return Tables(list(map(model.scale.text, thresholds)), _short(tp), _short(fp), totals[0], totals[1], own)
+
+
+def _short(sums: Sequence[float]) -> list[float]:
+    return [int(each) if each % 1 == 0 and each < 1e15 else each for each in sums]
+
+
+class _Traced(NDArrayOperatorsMixin):
+    """A stand-in for a number that records the arithmetic done with it, as in ["add", "tp", "fp"].
+
+    The script works out these trees, so that a metric's formula is written only once.
+    """
+
+    def __init__(self, tree: Any) -> None:
+        self.tree = tree
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any) -> "_Traced":
+        return _Traced([ufunc.__name__, *(getattr(each, "tree", each) for each in operands)])
+
+
+class _TracedCells(Cells):
+    def rescaled(self) -> Cells:
+        """The script rescales every table before it uses a formula."""
+        return self
