@@ -22,6 +22,7 @@ validation:
 nav:
   - Home: index.md
   - 日本語: index.ja.md
+  - The app: app.md
   - Tutorials:
       - A diagnostic study: tutorial-study.md
       - 診断精度研究: tutorial-study.ja.md

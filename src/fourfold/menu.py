@@ -58,16 +58,22 @@ def _typed_in(given: Mapping[str, Any]) -> Confusion | Rates:
 
 
 _CELLS = tuple(Number("N", name=cell) for cell in CELLS)
-_RATES = tuple(Share("X", name=name, words="rates.flags") for name in ("recall", "sensitivity", "specificity"))
+_RATES = tuple(
+    Share("X", name=name, words="rates.flags", in_app=name != "sensitivity")
+    for name in ("recall", "sensitivity", "specificity")
+)
+_TYPED_FIRST = (*CELLS, "recall", "specificity", "prevalence")
 _AS_OBSERVED = (Switch(name="as_observed", words="threshold.cli"),)
+_AIMS = ("require", "maximize", "cost_fp", "cost_fn")
 
 ANALYSES = (
     Analysis("report", "evaluate", "cli.report", first=("threshold", "by", "prevalence"), figures=True),
-    Analysis("table", "evaluate", "cli.table", "none", (*_CELLS, *_RATES), figures=True),
+    Analysis("table", "evaluate", "cli.table", "none", (*_CELLS, *_RATES), first=_TYPED_FIRST, figures=True),
     Analysis("compare", "compare", "cli.compare", first=("baseline", "threshold")),
-    Analysis("threshold", "choose_threshold", "threshold.cli", more=_AS_OBSERVED, one_model=True),
+    Analysis("threshold", "choose_threshold", "threshold.cli", more=_AS_OBSERVED, first=_AIMS, one_model=True),
     Analysis("slices", "find_slices", "slices.cli", one_model=True),
     Analysis("calibrate", "calibrate", "calibrate.cli", one_model=True),
     Analysis("gate", "gate", "gate.cli", first=("require", "baseline", "threshold", "by")),
     Analysis("plan", "plan", "plan.cli", "optional", first=("expect", "prevalence", "width", "require")),
 )
+BY_NAME = {analysis.name: analysis for analysis in ANALYSES}

@@ -62,6 +62,10 @@ class Declaration:
     """The help lists the flag first in its section."""
     in_settings: bool = True
     """False for a path, and for an option that cannot change a number."""
+    in_app: bool = True
+    """False if the app must not offer it, as when its text is an address. A `FilePath` takes uploads there."""
+    of_metrics: bool = False
+    """With `by_name`, the names are those of metrics and not of models."""
     only: tuple[str, ...] = ()
     """The functions that take the option, if not all that inherit it. The others refuse it by name."""
     check: Callable[[str, Any], Any] | None = None
@@ -228,6 +232,8 @@ class Column(Declaration):
     """A column's name, or in Python its values. `settings` holds names only."""
 
     metavar: str = "COLUMN"
+    cuts: bool = field(default=False, kw_only=True)
+    """Numbers and dates may be cut into groups, as in `age:q4`."""
 
     def setting(self, value: Any, has_data: bool) -> Any:
         if self.repeatable or self.by_name:

@@ -108,7 +108,7 @@ class RowOptions(TypedDict, total=False):
         float | str | Mapping[str, float | str] | None,
         NumberOrText("X", "columns", check=_number_or_grade, by_name=True, acts=acts.on_flags),
     ]
-    by: Annotated[Any, Column(section="columns", repeatable=True)]
+    by: Annotated[Any, Column(section="columns", repeatable=True, cuts=True)]
 
     where: Annotated[str | Iterable[str] | None, Declaration("RULE", "rows", repeatable=True)]
     join: Annotated[Any, FilePath(section="rows", repeatable=True)]
@@ -125,7 +125,7 @@ class RowOptions(TypedDict, total=False):
     order: Annotated[str | Iterable[Hashable] | None, Declaration("A,B,C", "labels", check=_grades)]
     prob_of: Annotated[Any, Column(section="labels", by_name=True)]
 
-    cluster: Annotated[Any, Column(section="design")]
+    cluster: Annotated[Any, Column(section="design", cuts=True)]
     sample_weight: Annotated[Any, Column(section="design")]
     count: Annotated[Any, Column(section="design")]
     fold: Annotated[Any, Column(section="design", repeatable=True, only=_WITH_DESIGNS)]
@@ -138,8 +138,10 @@ class RowOptions(TypedDict, total=False):
     ]
     sheet: Annotated[str | int | Mapping[str, str] | None, Declaration("SHEET", "files", by_name=True)]
     memory_limit: Annotated[str | int | None, Declaration("SIZE", "files", in_settings=False, acts=acts.on_memory)]
-    engine: Annotated[EngineName | None, Choice("NAME", "files", among=EngineName, default="auto", in_settings=False)]
-    master: Annotated[str | None, Declaration("URL", "files", in_settings=False)]
+    engine: Annotated[
+        EngineName | None, Choice("NAME", "files", among=EngineName, default="auto", in_settings=False, in_app=False)
+    ]
+    master: Annotated[str | None, Declaration("URL", "files", in_settings=False, in_app=False)]
 
 
 class MetricOptions(TypedDict, total=False):

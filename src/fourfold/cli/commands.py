@@ -8,12 +8,13 @@ from typing import Any
 import click
 
 import fourfold
-from fourfold.analyses.declarations import MetricName, declared
+from fourfold.analyses.declarations import MetricName, Number, Switch, declared
 from fourfold.cli.command import Command, Flag, Given, completions
 from fourfold.cli.config import CONFIG
 from fourfold.cli.console import Console
 from fourfold.cli.saving import FIGURES, JSON, OUTPUT, as_json, check_outputs, publish, unused_outputs
 from fourfold.core.errors import refusal
+from fourfold.core.options import whole
 from fourfold.menu import ANALYSES, Analysis
 from fourfold.render.screen import INDENT
 from fourfold.wording import Message
@@ -51,6 +52,18 @@ class _Analyse(Command):
             text = publish(console, given, result)
         console.print(text)
         return int(result._status)
+
+
+class _App(Command):
+    def own_params(self) -> Sequence[click.Parameter]:
+        port, no_browser = Number("N", name="port", words=self.words), Switch(name="no_browser", words=self.words)
+        return [*_FILES["optional"], Flag(port), Flag(no_browser)]
+
+    def run(self, console: Console, given: Given) -> None:
+        from fourfold.app.server import serve
+
+        port, lang = whole("port", given.get("port", 0)), console.locale.lang if console.typed_languages else ""
+        serve(given["data"], port, lang, "no_browser" not in given, lambda it: console.print(it.text(console.locale)))
 
 
 class _Advise(Command):
@@ -115,6 +128,7 @@ def _ask(console: Console, question: str, answers: dict[str, str]) -> str:
 
 
 COMMANDS = [
+    _App("app", "app.cli"),
     *map(_Analyse, ANALYSES),
     _Advise("advise", "cli.advise"),
     _Explain("explain", "cli.explain"),

@@ -26,7 +26,7 @@ class Console:
     def __init__(self, arguments: Sequence[str]) -> None:
         """`--lang` is read ahead of the other flags, so that help and their errors are in that language too."""
         words = [word for argument in arguments for word in argument.split("=", 1)]
-        self._typed = [value for flag, value in pairwise(words) if flag == "--lang" and value in LANGUAGES]
+        self.typed_languages = [value for flag, value in pairwise(words) if flag == "--lang" and value in LANGUAGES]
         self.arguments = arguments
         self.unused: list[Message] = []
         """Notes on the entries of `--config` that this command has no flag for."""
@@ -35,7 +35,7 @@ class Console:
     def prefer(self, lang: Any) -> None:
         """Take this language, such as that of a file of settings, unless `--lang` was typed."""
         if lang in LANGUAGES:
-            self.locale = Locale(self._typed[-1] if self._typed else lang, flags=True)
+            self.locale = Locale(self.typed_languages[-1] if self.typed_languages else lang, flags=True)
 
     @property
     def styled(self) -> bool:

@@ -23,7 +23,7 @@ from fourfold.wording import Message, Option
 
 _STATISTICAL = ("SPSS", "Stata", "SAS", "SAS XPORT")
 _GRIDS = ("CSV", "Excel")
-_TAKEN_BY = {"encoding": (*MAX_ROW_BYTES, *_STATISTICAL), "sheet": ("Excel",), "header": _GRIDS, "totals": _GRIDS}
+TAKEN_BY = {"encoding": (*MAX_ROW_BYTES, *_STATISTICAL), "sheet": ("Excel",), "header": _GRIDS, "totals": _GRIDS}
 """The formats to which each option applies."""
 _WORKBOOK = re.compile(r"(?i)\.(xls[xmb]?|ods)$")
 _LEAST_ALLOWANCE = 32 * 10**6
@@ -130,7 +130,7 @@ def open_files(
     for name, files in by_name.items():
         files.name = name if len(tables) > 1 else ""
         files.sharing = list(by_name) if isinstance(options.encoding, str) and len(by_name) > 1 else ()
-    for option in _TAKEN_BY if by_name else ():
+    for option in TAKEN_BY if by_name else ():
         _share_out(option, getattr(options, option), by_name)
     books = {name: Path(str(it.data)).absolute() for name, it in by_name.items() if _WORKBOOK.search(str(it.data))}
     twins = [name for name, path in books.items() if list(books.values()).count(path) > 1]
@@ -166,7 +166,7 @@ def _refuse_unused(option: str, tables: Sequence[Files]) -> None:
     is_given = value is not Access._field_defaults[option]
     # Only the first file of a table has been opened, which says nothing of others with another ending.
     is_mixed = is_given and any(len(set(map(plain_suffix, files.paths))) > 1 for files in tables)
-    if is_given and not is_mixed and not any(files.first.file.format in _TAKEN_BY[option] for files in tables):
+    if is_given and not is_mixed and not any(files.first.file.format in TAKEN_BY[option] for files in tables):
         raise refusal(f"files.{option}-unused", given=Option(option, value), where=tables[0].first.file.name)
 
 

@@ -108,6 +108,12 @@ def open_workbook(database: Database, file: File, names: Sequence[str], options:
     return open_rows(file, head, names, place, sheet.end[0] >= HEAD_ROWS, read)
 
 
+def visible_sheets(file: File, allowance: int) -> list[str]:
+    with _refusing_damage(file), file.path.open("rb") as stream:
+        _refuse_large(file, allowance)
+        return _titles(file, calamine.CalamineWorkbook.from_filelike(stream), Access())
+
+
 def _loaded(path: Path) -> Iterator[list[pa.Array]]:
     with path.open("rb") as stream:
         while stream.peek():

@@ -4,7 +4,8 @@ A `Message` is a code plus values, and becomes words only at the very end. The c
 `[no-rows]` of `input.toml`, which holds one template for each language. Templates are `str.format` strings with
 three additions:
 
-- `{@pos_label}` names an option as the reader types it: `pos_label` in Python, `--positive` in a terminal;
+- `{@pos_label}` names an option as the reader types it: `pos_label` in Python, `--positive` in a terminal, and
+  the label of its field in the app;
 - `{n:row|rows}` writes a number with the noun that fits it;
 - a value may be another `Message`, an `Option`, or a list, which is joined with commas.
 
@@ -12,6 +13,7 @@ Users' text is only ever a value, never a template.
 """
 
 import functools
+import os
 import pkgutil
 import re
 import shlex
@@ -43,6 +45,8 @@ class Locale(NamedTuple):
     lang: str = "en"
     flags: bool = False
     terms: str = "ml"
+    fields: bool = False
+    """They use the app, where an option is a field and a command is a question."""
 
 
 PYTHON = Locale()
@@ -65,6 +69,8 @@ class Message:
     def text(self, locale: Locale = PYTHON, escape: Callable[[str], str] = str) -> str:
         """`escape` is applied to the values, and not to the templates."""
         template = _clinical(self.code, locale.lang) if locale.terms == "clinical" else entry(self.code)[locale.lang]
+        if locale.fields:
+            template = re.sub(r"fourfold ([a-z]+)", lambda command: _as_question(command, locale), template)
         parts: list[str] = []
         for literal, name, spec, conversion in string.Formatter().parse(template):
             value = "" if name is None else Option(name[1:], ...) if name[0] == "@" else self.values[name]
@@ -73,8 +79,8 @@ class Message:
 
     def options(self) -> list[str]:
         """The names of the options that it mentions, also within its values."""
-        names = re.findall(r"\{@(\w+)\}", entry(self.code)["en"])
-        names += [value.name for value in self.values.values() if isinstance(value, Option)]
+        names = [value.name for value in self.values.values() if isinstance(value, Option)]
+        names += re.findall(r"\{@(\w+)\}", entry(self.code)["en"])
         names += [name for value in self.values.values() if isinstance(value, Message) for name in value.options()]
         return list(dict.fromkeys(names))
 
@@ -107,6 +113,17 @@ def flag(option: str) -> str:
     return "--" + _FLAGS.get(option, option.replace("_", "-"))
 
 
+def label(option: str) -> Message | str:
+    """What the app calls the field of an option. Until the wording has a label, its flag gives one."""
+    return Message(f"app.labels.{option}") if option in entry("app.labels") else flag(option)[2:].replace("-", " ")
+
+
+def command_line(words: Iterable[str]) -> str:
+    """The words as this system's shell takes them. Japanese needs no quotes."""
+    quote = (lambda word: '"{}"'.format(word.replace('"', '""'))) if os.name == "nt" else shlex.quote
+    return " ".join(word if re.fullmatch(r"[\w./-][\w@./-]*|@\d+", word) else quote(word) for word in words)
+
+
 @functools.cache
 def _clinical(code: str, lang: str) -> str:
     """A template in clinicians' words: its own entry in `clinical.toml`, or the usual one after the glossary."""
@@ -128,6 +145,8 @@ def _topic(name: str) -> dict[str, Any]:
 def _worded(value: Any, spec: str, locale: Locale, escape: Callable[[str], str]) -> str:
     if isinstance(value, Message):
         return value.text(locale, escape)
+    if isinstance(value, Option) and locale.fields:
+        return _as_field(*value).text(locale._replace(terms="ml"), escape)
     if isinstance(value, Option):
         argument = value.name if value.value is ... else f"{value.name}={value.value!r}"
         return escape(_as_flags(*value) if locale.flags else argument)
@@ -148,3 +167,18 @@ def _as_flags(name: str, value: object) -> str:
     if isinstance(value, list):
         return " ".join(_as_flags(name, each) for each in value)
     return f"{flag(name)} {value if str(value).isalnum() else shlex.quote(str(value))}"
+
+
+def _as_field(name: str, value: object) -> Message:
+    if (name, value) == ("confidence", None):
+        name, value = "as_observed", ...
+    if value is ... or isinstance(value, bool):
+        return Message("app.field", label=label(name))
+    shown = [f"{key}={each}" for key, each in value.items()] if isinstance(value, Mapping) else value
+    return Message("app.field-with-value", label=label(name), value=shown)
+
+
+def _as_question(command: re.Match[str], locale: Locale) -> str:
+    if command[1] not in entry("app.questions"):
+        return command[0]
+    return Message("app.field", label=Message(f"app.questions.{command[1]}")).text(Locale(locale.lang))

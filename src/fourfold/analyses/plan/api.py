@@ -23,7 +23,7 @@ def _power(name: str, value: Any) -> float:
 
 
 class PlanOptions(RowOptions, MetricOptions, LevelOptions, total=False):
-    expect: Annotated[Mapping[str, float] | None, Share("X", check=number, by_name=True)]
+    expect: Annotated[Mapping[str, float] | None, Share("X", check=number, by_name=True, of_metrics=True)]
     width: Annotated[float | None, Share("X", check=positive)]
     metrics: Annotated[Iterable[str] | None, MetricName(repeatable=True)]
     require: Annotated[str | Iterable[str] | None, Declaration("RULE", repeatable=True)]
