@@ -3,6 +3,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy import stats
 from scipy.special import ndtr
 from scipy.stats import binom
 from support.blocks import blocks_of
@@ -309,3 +310,41 @@ def test_an_option_that_cannot_apply_is_refused_with_the_reason(options, said):
 def test_resamples_that_agree_on_the_threshold_give_no_range():
     choice = ff.choose_threshold(truth=[0, 1] * 40, score=[3, 7] * 40, resamples=20)
     assert "At least four in five of their thresholds are 7." in " ".join(str(choice).split())
+
+
+def marker(seed, n=1500):
+    random = np.random.default_rng(seed)
+    truth = random.random(n) < 0.2
+    return {"truth": truth, "score": random.normal(size=n) + 1.6 * truth}
+
+
+def test_the_gate_passes_on_new_rows_what_the_result_says_and_seldom_what_was_required():
+    verdicts = []
+    for seed in range(20):
+        chosen = ff.choose_threshold(**marker(seed), require="recall>=0.8", resamples=0)
+        gate = ff.gate(**marker(100 + seed), threshold=chosen.threshold, require=[*chosen.passable, "recall>=0.8"])
+        verdicts.append([check["verdict"] == "pass" for check in gate.to_dict()["checks"]])
+    promised, required = np.sum(verdicts, axis=0)
+    assert promised >= 16 and required <= 8
+
+
+def test_a_passable_recall_is_the_exact_bound_of_an_unlucky_new_sample():
+    chosen = ff.choose_threshold(**marker(0), require="recall>=0.8", resamples=0)
+    table = chosen.to_dict()["confusion"]
+    n = table["tp"] + table["fn"]
+    unlucky = stats.betabinom.ppf(0.1, n, table["tp"] + 0.5, table["fn"] + 0.5)
+    (bound,) = (float(text.removeprefix("recall>=")) for text in chosen.to_dict()["passable"])
+    assert -0.015 < bound - stats.binomtest(int(unlucky), n).proportion_ci().low < 0.005
+    assert f"should pass recall>={bound} nine" in " ".join(chosen.to_dict()["summary"])
+    assert "more evidence for recall>=0.8" in " ".join(chosen.to_dict()["summary"])
+
+
+def test_what_is_passable_follows_the_requirements_or_else_the_objective():
+    def aims(rows=None, **options):
+        rows = rows or marker(0)
+        return [text.rpartition("=")[0] for text in ff.choose_threshold(**rows, **options, resamples=0).passable]
+
+    assert aims(require=["recall>=0.6", "sensitivity>0.5", "fpr<=0.3"]) == ["recall>", "fpr<"]
+    assert (aims(maximize="f1"), aims(cost_fp=1, cost_fn=4)) == (["f1>"], ["cost<"])
+    assert aims(require="precision>=0.9999") == []
+    assert aims({"truth": [0, 1, 0, 1], "score": [1, 2, 3, 4]}, require="recall>=0.5", confidence=None) == []

@@ -13,6 +13,7 @@ from fourfold.analyses.report.assess import report_findings
 from fourfold.analyses.requirements import Requirement
 from fourfold.analyses.threshold.objective import ROUNDING, Objective, common_limit, objective_from
 from fourfold.analyses.threshold.optimism import OptimismCorrected, correct_for_optimism
+from fourfold.analyses.threshold.passable import passable
 from fourfold.analyses.threshold.result import ThresholdChoice
 from fourfold.analyses.threshold.search import Search, Selection
 from fourfold.core.confusion import confusion_of
@@ -64,6 +65,7 @@ def choose_threshold(setup: Setup) -> ThresholdChoice:
             table = search.tabulate(selection.threshold)
             counts = confusion_of(table.rows.astype(int))
             corrected, why = correct_for_optimism(search, objective, selection, options["resamples"], options["seed"])
+            expected = corrected.expected if corrected else {}
             choice = replace(
                 choice,
                 _cut=selection.threshold,
@@ -72,6 +74,7 @@ def choose_threshold(setup: Setup) -> ThresholdChoice:
                 _counts=counts,
                 _apparent=objective.values(selection.table._replace(total_weight=table.total_weight[:, None])),
                 _corrected=corrected,
+                _passable=passable(cohort, spec._replace(threshold=selection.threshold), objective, expected),
             )
             own = list(_selection_findings(objective, selection, corrected))
             own += [Finding("no-expected-performance", "info", why)] if why else []

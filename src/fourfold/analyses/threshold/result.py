@@ -9,6 +9,7 @@ from typing import Any, cast
 
 from fourfold.advice.phrases import noun, sides, worded
 from fourfold.advice.summary import caveat
+from fourfold.analyses.requirements import Requirement
 from fourfold.analyses.result import FlatMetrics, NamedEstimates, Result, Status
 from fourfold.analyses.threshold.objective import Objective
 from fourfold.analyses.threshold.optimism import OptimismCorrected
@@ -43,6 +44,7 @@ class ThresholdChoice(Result):
     """The same table without weights."""
     _apparent: dict[str, float] = field(default_factory=dict)
     _corrected: OptimismCorrected | None = None
+    _passable: Sequence[Requirement] = ()
 
     @property
     def threshold(self) -> float | None:
@@ -59,6 +61,11 @@ class ThresholdChoice(Result):
         return Status.FAILED if self._cut is None else Status.OK
 
     @property
+    def passable(self) -> list[str]:
+        """The requirements that the gate should pass at this threshold on as many new rows, nine times in ten."""
+        return [each.text for each in self._passable]
+
+    @property
     def _expected(self) -> dict[str, float]:
         return self._corrected.expected if self._corrected else {}
 
@@ -73,6 +80,7 @@ class ThresholdChoice(Result):
             "expected": {name: finite(value) for name, value in self._expected.items()},
             "confidence": self._objective.confidence,
             "requirements": [{"require": each.text, "bound": finite(bound)} for each, bound in bounds],
+            "passable": self.passable,
         }
 
     def _rows(self, locale: Locale) -> list[Plain]:
@@ -131,8 +139,20 @@ def _answer(choice: ThresholdChoice) -> Iterator[Message]:
     if choice._corrected:
         rates = {name: numbers.percent(choice._expected[name]) for name in ("recall", "fpr")}
         yield Message("threshold.text.to-expect", **sides(choice._data), **rates)
+    yield from for_the_gate(choice)
     if "maximize" not in choice.settings and not choice._objective.cost:
         yield Message("threshold.text.default-objective")
+
+
+def for_the_gate(choice: ThresholdChoice) -> Iterator[Message]:
+    """What the gate should pass, and whether that falls short of a requirement."""
+    if not choice._passable:
+        yield Message("threshold.gate.nothing")
+        return
+    yield Message("threshold.gate.passable", requirements=choice.passable)
+    bounds = {(each.metric, each.is_floor): each.bound for each in choice._passable}
+    if short := [it.text for it in choice._objective.requirements if not it.met_by(bounds[it.metric, it.is_floor])]:
+        yield Message("threshold.gate.short", requirements=short)
 
 
 def _performance(choice: ThresholdChoice, table: Confusion) -> Table:

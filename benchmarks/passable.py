@@ -1,0 +1,70 @@
+"""How often the gate, on as many new rows, passes what `choose_threshold` says it should. The promise is 90%.
+
+    python benchmarks/passable.py [--studies 400] [--cells '*cost*']
+
+It also gives how often the gate passes the requirement for which the threshold was chosen. Studies in which nothing was
+promised are left out. The exit status is 1 if a cell passes in less than 85% of the others.
+"""
+
+import argparse
+import sys
+
+import numpy as np
+from simulation.claims import matches, seeded
+from simulation.tables import print_table
+
+import fourfold as ff
+
+LEAST_PASSED = 0.85
+CELLS = {
+    "recall, 300 rows": (300, {"require": "recall>=0.8"}),
+    "recall, 3,000 rows": (3000, {"require": "recall>=0.8"}),
+    "precision": (2000, {"require": "precision>=0.6"}),
+    "recall and FPR": (1000, {"require": ["recall>=0.6", "fpr<=0.3"]}),
+    "recall, clusters": (1500, {"require": "recall>=0.8", "cluster": "cluster"}),
+    "recall, weights": (1500, {"require": "recall>=0.8", "sample_weight": "weight"}),
+    "highest F1": (500, {"maximize": "f1"}),
+    "lowest cost, lognormal amounts": (2000, {"cost_fp": 0.5, "cost_fn": "amount"}),
+}
+
+
+def draw(random: np.random.Generator, n: int, clustered: bool) -> dict[str, np.ndarray]:
+    """A fifth of the rows are positive, and the AUC is 0.87. In a cluster of ten rows the scores are alike."""
+    truth, noise, cluster = random.random(n) < 0.2, random.normal(size=n), np.arange(n) // 10
+    if clustered:
+        noise = 0.6 * random.normal(size=n)[cluster] + 0.8 * noise
+    more = {"cluster": cluster, "weight": random.lognormal(0, 0.7, n), "amount": random.lognormal(1, 1, n)}
+    return {"y": truth, "s": noise + 1.6 * truth} | more
+
+
+def passes(random: np.random.Generator, n: int, options: dict) -> tuple[bool, bool] | None:
+    """Whether the gate passes what was promised, and what was required."""
+    columns = {"truth": "y", "score": "s"}
+    chosen = ff.choose_threshold(draw(random, n, "cluster" in options), **columns, **options, resamples=50)
+    if not chosen.passable:
+        return None
+    required = np.ravel(options.get("require", [])).tolist()
+    options = options | {"require": chosen.passable + required, "threshold": chosen.threshold}
+    options.pop("maximize", None)
+    checks = ff.gate(draw(random, n, "cluster" in options), **columns, **options).to_dict()["checks"]
+    passed = [check["verdict"] == "pass" for check in checks]
+    return all(passed[: len(chosen.passable)]), all(passed[len(chosen.passable) :])
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--studies", type=int, default=400)
+    parser.add_argument("--cells", nargs="*", default=["*"])
+    given, rows = parser.parse_args(), []
+    for name, (n, options) in CELLS.items():
+        if matches(name, given.cells):
+            random = seeded(name, 0)
+            found = list(filter(None, (passes(random, n, options) for _ in range(given.studies))))
+            promised, required = np.mean(found, axis=0).round(3)
+            rows.append([name, len(found), promised, required if "require" in options else ""])
+    print_table(["Chosen for", "Studies", "Passes what was promised", "Passes what was required"], rows)
+    return int(min(row[2] for row in rows) < LEAST_PASSED)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
