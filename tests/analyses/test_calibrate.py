@@ -149,7 +149,9 @@ def test_a_map_that_reverses_the_order_says_so():
 @pytest.mark.parametrize(
     ("options", "remedy"),
     [
-        ({"prob": None, "score": X}, "Only probabilities"),
+        ({"prob": None, "pred": X > 0}, "Only numbers"),
+        ({"prob": None, "score": np.where(X > 3, np.inf, X)}, "infinite"),
+        ({"prob": None, "score": np.ones(N), "method": "logistic"}, "method='isotonic'"),
         ({"prob": {"a": EXTREME, "b": EXTREME}}, "one of them"),
         ({"by": TRUTH}, "where"),
         ({"prevalence": 0.1}, "sampling weights"),
@@ -196,3 +198,19 @@ def test_a_slope_that_is_clearly_wrong_is_mended_before_the_log_loss_shows_it():
     found = calibrate(expit(2.1 * X), rows=slice(200))
     assert found.to_dict()["tried"]["logistic"]["change"]["high"] > 0 and found.before["calibration_slope"].high < 1
     assert found.method == "logistic" and "where 1 is ideal" in found.to_dict()["summary"][0]
+
+
+@pytest.mark.parametrize(("shift", "factor"), [(0, 1), (1.7e9, 300), (0, 1e-200), (-40, -25)])
+def test_a_raw_score_gets_the_logistic_regression_on_it_in_any_unit(shift, factor):
+    score, lower = shift + factor * X, {"lower": "model"} if factor < 0 else {}
+    found = ff.calibrate(truth=TRUTH, score=score, **lower)
+    expected = LogisticRegression(C=1e12, tol=1e-10).fit(X[:, None], TRUTH).predict_proba(X[:, None])[:, 1]
+    assert found.method == "logistic" and found.apply(score) == approx(expected, abs=1e-6)
+    assert found.before["log_loss"].value == approx(ff.log_loss(TRUTH, np.full(N, TRUTH.mean())))
+    assert found.after["log_loss"].value == approx(ff.log_loss(TRUTH, expected), rel=0.01)
+
+
+def test_a_skewed_score_gets_the_isotonic_map_and_a_useless_one_a_map_with_a_doubt():
+    assert ff.calibrate(truth=TRUTH, score=np.exp(2 * X)).method == "isotonic"
+    useless = ff.calibrate(truth=TRUTH, score=np.arange(N) % 7)
+    assert useless.method == "logistic" and "not clearly better" in useless.to_dict()["summary"][1]

@@ -107,3 +107,13 @@ def test_the_text_names_exactly_the_ends_that_the_map_moves(certain):
     result = ff.calibrate(truth=TRUTH, prob=np.append(certain, TIMID[len(certain) :]), method="logistic")
     for end in (0, 1):
         assert (f"A probability of {end} has no" in str(result)) == (result.apply(end) != end) == (end in certain)
+
+
+@pytest.mark.parametrize("lower", [None, "marker"])
+@pytest.mark.parametrize("method", ["logistic", "isotonic"])
+def test_the_code_of_a_raw_score_takes_it_in_its_own_units(method, lower):
+    marker = (LOGIT * (-30 if lower else 30)).round() - 5
+    result = ff.calibrate({"y": TRUTH, "marker": marker}, truth="y", score="marker", lower=lower, method=method)
+    new = [-1e300, -60.0, -5.5, 0.0, 17.0, 1e9, float("nan"), None]
+    assert_code_agrees(result, {"marker": new}, new)
+    assert (np.diff(result.apply([-60, 60])) < 0) == bool(lower)

@@ -73,10 +73,11 @@ def curve(report: Report, name: str, model: str | None, metrics: Names) -> Colum
     return columns(_metrics_for(name, metrics, one)) if name == "thresholds" else columns()
 
 
-def before_and_after(data: Data, *models: Model) -> Chart:
-    """The reliability of one model's probabilities and, if a map was taken, of the mended ones."""
+def before_and_after(data: Data, models: Sequence[Model], of_score: bool) -> Chart:
+    """The reliability of one model's probabilities, unless it gave scores, and of the mended ones if there are any."""
     labels = Message("figures.before"), Message("figures.after")
-    return Chart("reliability", data, [Series(model, labels[stage], stage) for stage, model in enumerate(models)])
+    series = [Series(model, labels[stage], stage) for stage, model in enumerate(models)]
+    return Chart("reliability", data, series[of_score:])
 
 
 def by_segment(report: Report, model: Names = None, metric: str | None = None, by: str | None = None) -> Chart:

@@ -17,8 +17,9 @@ class CalibrateOptions(RowOptions, LevelOptions, SeedOptions, total=False):
     method: Annotated[MethodName | None, Choice("NAME", among=MethodName, default="auto")]
 
 
-_OF_OTHER_MODELS = ("score", "pred", "lower", "order")
-_REFUSED = dict.fromkeys(_OF_OTHER_MODELS, "calibrate.refused.no-probabilities") | {
+_REFUSED = {
+    "pred": "calibrate.refused.no-numbers",
+    "order": "calibrate.refused.no-numbers",
     "threshold": "calibrate.refused.threshold",
     "by": "calibrate.refused.by",
     "prevalence": "calibrate.refused.prevalence",
@@ -28,9 +29,9 @@ _REFUSED = dict.fromkeys(_OF_OTHER_MODELS, "calibrate.refused.no-probabilities")
 
 @analysis("calibrate.cli", refuses=_REFUSED)
 def calibrate(data: Any = None, **options: Unpack[CalibrateOptions]) -> "Calibration":
-    """Mend one model's probabilities, and judge the mended ones on rows that the map has not seen.
+    """Mend one model's probabilities, or turn its scores into some, and judge them on rows that the map has not seen.
 
-    `method="auto"` takes the simplest map that mends a clear fault, or none.
+    `method="auto"` takes the simplest map that mends a clear fault, or none. A score always gets one.
 
     >>> found = calibrate(truth=[1, 0, 1, 0], prob=[0.9, 0.9, 0.5, 0.5], count=[300, 300, 60, 540])
     >>> found.method
@@ -41,6 +42,6 @@ def calibrate(data: Any = None, **options: Unpack[CalibrateOptions]) -> "Calibra
     from fourfold.analyses.calibrate.mend import mend
     from fourfold.analyses.inputs import declare
 
-    if isinstance(data, Confusion) or options["prob"] is None:
-        raise refusal("calibrate.refused.no-probabilities")
+    if isinstance(data, Confusion) or options["prob"] is options["score"] is None:
+        raise refusal("calibrate.refused.no-numbers")
     return mend(declare(data, options), str(options["method"]), method_of(options))

@@ -1,4 +1,4 @@
-"""Maps from a model's probabilities to better ones, and how each is fitted and cross-fitted."""
+"""Maps from a model's probabilities or scores to better probabilities, and how each is fitted and cross-fitted."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -32,27 +32,47 @@ class LogisticMap(NamedTuple):
         return mapped
 
 
+class PlattMap(NamedTuple):
+    """Log odds that are a straight line in a raw score (Platt 1999), fitted by plain maximum likelihood."""
+
+    intercept: float
+    slope: float
+
+    def __call__(self, score: Floats) -> Floats:
+        mapped: Floats = special.expit(self.intercept + self.slope * score)
+        return mapped
+
+
 class IsotonicMap(NamedTuple):
-    """Straight lines between rising points, and level beyond the first and the last."""
+    """Straight lines between points, and level beyond the first and the last."""
 
     prob: tuple[float, ...]
     mapped: tuple[float, ...]
 
     def __call__(self, prob: Floats) -> Floats:
         # With a single point, np.interp would give a number even for NaN.
-        return np.interp(prob, self.prob, self.mapped) + 0 * prob
+        return np.where(np.isnan(prob), np.nan, np.interp(prob, self.prob, self.mapped))
 
 
-Map = LogisticMap | IsotonicMap
+Map = LogisticMap | PlattMap | IsotonicMap
 UNCHANGED = LogisticMap()
 
 Fitter = Callable[[Rows], Map | None]
 """From the rows of one model, by rising probability, to a map. None if these rows do not determine one."""
 
 
-def fitter(method: str, prob: Floats) -> Fitter:
+def fitter(method: str, prob: Floats, is_score: bool = False) -> Fitter:
     """`prob` holds every row's probability. Only the limits are taken from it, and they do not depend on the truth."""
-    return _isotonic if method == "isotonic" else partial(_logistic, method == "logistic", _limits(prob))
+    if method == "isotonic":
+        return _isotonic
+    return _platt if is_score else partial(_logistic, method == "logistic", _limits(prob))
+
+
+def negated(found: Map) -> Map:
+    """The map of a score, for minus that score."""
+    if isinstance(found, IsotonicMap):
+        return IsotonicMap(tuple(0 - score for score in found.prob[::-1]), found.mapped[::-1])
+    return PlattMap(found.intercept, -found.slope)
 
 
 def _limits(prob: Floats) -> tuple[float, float]:
@@ -69,12 +89,20 @@ def _logistic(free_slope: bool, limits: tuple[float, float], rows: Rows) -> Logi
     return line and LogisticMap(*line, limits)
 
 
+def _platt(rows: Rows) -> PlattMap | None:
+    """The scores are taken for log odds, once they are scaled to where those lose no digits."""
+    score = rows.predictions[0]
+    centre, scale = float(score[len(score) // 2]), float(score[-1] - score[0]) or 1.0
+    line = _logistic(True, (0, 1), replace(rows, predictions=(special.expit((score - centre) / scale),)))
+    return line and PlattMap(line.intercept - line.slope * centre / scale, line.slope / scale)
+
+
 def _isotonic(rows: Rows) -> IsotonicMap | None:
     """The rising function nearest to the truth, by pooling adjacent violators (Ayer and others 1955)."""
     if rows.positive.all() or not rows.positive.any():
         return None
     prob, weight = rows.predictions[0], row_weights(rows)
-    starts = np.flatnonzero(np.diff(prob, prepend=-1))
+    starts = np.flatnonzero(np.diff(prob, prepend=-np.inf))
     sums = np.add.reduceat(weight * [rows.positive, ~rows.positive], starts, axis=1)
     starts, sums = _pooled(starts, sums)
     # An end step with one class only would promise certainty, and one new row could then have an infinite log loss.

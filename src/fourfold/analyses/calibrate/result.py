@@ -65,7 +65,7 @@ class Calibration(Result):
 
     @property
     def before(self) -> dict[str, Estimate]:
-        """The metrics of the probabilities as they were given."""
+        """The metrics of the probabilities as they were given, or for a score of always giving the prevalence."""
         return {name: self._models[0].metrics[name] for name in SHOWN}
 
     @property
@@ -74,12 +74,12 @@ class Calibration(Result):
         return {name: self._models[-1].metrics[name] for name in SHOWN}
 
     def apply(self, prob: Any) -> Floats:
-        """Map probabilities of the positive class: a number, a list, an array or a series. NaN stays NaN."""
+        """Map scores, or probabilities of the positive class: a number, a list, an array or a series. NaN stays NaN."""
         try:
             given = np.asarray(prob, np.float64)
         except (TypeError, ValueError):
             raise refusal("calibrate.refused.not-numbers") from None
-        if len(outside := given[(given < 0) | (given > 1)]):
+        if not self._inputs.is_score and len(outside := given[(given < 0) | (given > 1)]):
             raise refusal("calibrate.refused.outside", value=float(outside[0]))
         return self._map(given)
 
@@ -91,9 +91,10 @@ class Calibration(Result):
 
     def _body(self, locale: Locale) -> Plain:
         if isinstance(self._map, IsotonicMap):
-            found: Plain = {"points": [{"prob": x, "mapped": y} for x, y in zip(*self._map, strict=True)]}
+            given = "score" if self._inputs.is_score else "prob"
+            found: Plain = {"points": [{given: x, "mapped": y} for x, y in zip(*self._map, strict=True)]}
         else:
-            found = self._map._asdict() | {"limits": list(self._map.limits)}
+            found = {name: list(it) if name == "limits" else it for name, it in self._map._asdict().items()}
         curve = self._models[0].curves.reliability()
         points = np.transpose([*curve.values()]).tolist()
         return {
@@ -129,12 +130,13 @@ class Calibration(Result):
         is_auto, unit = self.settings["method"] == "auto", "rows" if self._data.clusters is None else "clusters"
         evidence: list[Element] = [_table(self), *[_trials(self)] * is_auto]
         if full:
-            evidence.append(before_and_after(self._data, *self._models))
+            evidence.append(before_and_after(self._data, self._models, self._inputs.is_score))
         sections = [Section(Message("calibrate.heading.evidence"), evidence)]
-        methods = [Message("calibrate.paper.auto")] * is_auto
+        paper = "calibrate.score.paper" if self._inputs.is_score else "calibrate.paper"
+        methods = [Message(f"{paper}.auto")] * is_auto
         if self._map != UNCHANGED:
             sections.append(Section(Message("calibrate.heading.map"), list(_map(self))))
-            methods.append(Message(f"calibrate.paper.{self.method}"))
+            methods.append(Message(f"{paper}.{self.method}"))
         methods.append(Message(f"calibrate.paper.{unit}", folds=self._folds, seed=self.settings["seed"]))
         title = Message("calibrate.title", model=self._models[0].name)
         return Document(title, [*_answer(self), *caveat(self.findings)], sections, methods)
@@ -152,7 +154,10 @@ def _answer(found: Calibration) -> Iterator[Message]:
         "change": estimated(trial.change, level, signed=True),
         "option": Option("method", trial.method),
     }
-    if is_clear_gain(trial.change):
+    if found._inputs.is_score:
+        yield Message("calibrate.score.mapped", **values)
+        yield Message(f"calibrate.score.{'gain' if is_clear_gain(trial.change) else 'unproven'}", **values)
+    elif is_clear_gain(trial.change):
         yield Message("calibrate.summary.helps", **values)
         yield Message(f"calibrate.summary.{'lower' if math.isfinite(trial.change.value) else 'finite'}", **values)
     elif taken and trial.mends and trial.change.value < 0:
@@ -175,7 +180,7 @@ def _answer(found: Calibration) -> Iterator[Message]:
 
 def _table(found: Calibration) -> Table:
     columns = [Column(Message("text.metric"), [find_metric(name).title for name in SHOWN])]
-    for stage, model in zip(("before", "after"), found._models, strict=False):
+    for stage, model in [*zip(("before", "after"), found._models, strict=False)][found._inputs.is_score :]:
         header = Message(f"calibrate.header.{stage}", level=numbers.level(found.settings["level"]))
         columns.append(Column(header, [Value(name, model.metrics[name]) for name in SHOWN]))
     notes = [Message("calibrate.cross-fitted", folds=found._folds)] * (found._map != UNCHANGED)
@@ -192,7 +197,8 @@ def _trials(found: Calibration) -> Table:
         Column(phrasing.value_header(found.settings["level"], difference=True), changes),
         Column("", [Message("calibrate.taken") if it.method == taken else "" for it in trials]),
     ]
-    return Table(Message("calibrate.tried"), columns, [Message("calibrate.rule")])
+    rule = Message("calibrate.score.rule" if found._inputs.is_score else "calibrate.rule")
+    return Table(Message("calibrate.tried"), columns, [rule])
 
 
 def _map(found: Calibration) -> Iterator[Element]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from fourfold.analyses.calibrate.maps import IsotonicMap, LogisticMap, Map
+from fourfold.analyses.calibrate.maps import IsotonicMap, LogisticMap, Map, PlattMap
 from fourfold.analyses.inputs import Setup
 from fourfold.core.errors import InputError
 from fourfold.data.cells import as_number
@@ -46,6 +46,8 @@ class Inputs(NamedTuple):
     """If `prob` is the probability of the predicted class, the column of that class."""
     spellings: Sequence[Sequence[str]] = ()
     """How that column writes the positive class, and the negative one."""
+    is_score: bool = False
+    """Whether `prob` holds raw scores."""
 
 
 def note_places(setup: Setup, places: list[Place], tables: Sequence[InputTable]) -> tuple[Request, Sequence[Any]]:
@@ -63,7 +65,7 @@ def inputs_of(places: Sequence[Place], schema: Schema) -> Inputs:
         own, truth = schema.classes[at], schema.classes[0]
         sides = (own.positive, truth.positive), (own.negative, truth.negative)
         return Inputs(places[1], places[at], [_spellings(usual if seen is None else seen) for seen, usual in sides])
-    return Inputs(places[1])
+    return Inputs(places[1], is_score=schema.request.fields[1].role == "score")
 
 
 def _place(name: str, tables: Sequence[InputTable]) -> Place:
@@ -102,6 +104,9 @@ def python(found: Map, inputs: Inputs) -> str:
     if isinstance(found, IsotonicMap):
         lists = [f"    [{_filled(numbers)}]," for numbers in (map(repr, found.prob), map(_digits, found.mapped))]
         lines += ["mapped = np.interp(", "    p,", *lists, ")" if len(found.prob) > 1 else ") + 0 * p"]
+    elif isinstance(found, PlattMap):
+        imports.append("from scipy.special import expit")
+        lines.append(f"mapped = expit({found.intercept!r} + {found.slope!r} * p)")
     else:
         imports.append("from scipy.special import expit, logit")
         logit = "logit(p)" if found.limits == (0, 1) else "logit(p.clip({!r}, {!r}))".format(*found.limits)
@@ -110,16 +115,17 @@ def python(found: Map, inputs: Inputs) -> str:
 
 
 def sql(found: Map, inputs: Inputs) -> str:
-    """An expression that is NULL where the probability is NULL, NaN or not from 0 to 1."""
+    """An expression that is NULL where the probability is NULL, NaN or not from 0 to 1, or the score is not finite."""
     p = _in_sql(inputs.prob, UNNAMED[0])
     if not (inputs.predicted or inputs.prob.steps):
-        return _case(_branches(found, p))
+        return _case(_branches(found, p, inputs.is_score))
     p = f"CAST({p} AS DOUBLE PRECISION)"
     if inputs.predicted:
         label = f"LOWER(TRIM(CAST({_in_sql(inputs.predicted, UNNAMED[1])} AS TEXT)))"
         positive, negative = (", ".join(f"LOWER({_literal(it)})" for it in side) for side in inputs.spellings)
         p = _case([f"WHEN {label} IN ({positive}) THEN {p}", f"WHEN {label} IN ({negative}) THEN 1 - {p}"])
-    return f"(SELECT {_case(_branches(found, 'given_prob'))}\nFROM (SELECT {p} AS given_prob) AS given)"
+    mapped = _case(_branches(found, "given_prob", inputs.is_score))
+    return f"(SELECT {mapped}\nFROM (SELECT {p} AS given_prob) AS given)"
 
 
 def _in_python(place: Place) -> str:
@@ -137,15 +143,21 @@ def _in_sql(place: Place, unnamed: str) -> str:
     return f"{' -> '.join(way)} ->> {last}" if way else column
 
 
-def _branches(found: Map, p: str) -> list[str]:
+def _branches(found: Map, p: str, is_score: bool) -> list[str]:
     # NaN sorts above every number, and so does the text for which SQLite takes the name of a column that it lacks.
-    branches = [f"WHEN {p} < 0 OR {p} > 1 THEN NULL"]
+    lowest, highest = ("-1e308", "1e308") if is_score else (0, 1)
+    branches = [f"WHEN {p} < {lowest} OR {p} > {highest} THEN NULL"]
+    if isinstance(found, PlattMap):
+        # With an exponent a number is a float in every database. A decimal times a large score could overflow.
+        line = f"{found.intercept:.15e} + {found.slope:.15e} * {p}"
+        ends = f"WHEN {line} < -{_LARGEST_LOGIT} THEN 0.0", f"WHEN {line} > {_LARGEST_LOGIT} THEN 1.0"
+        return [*branches, *ends, f"ELSE 1 / (1 + EXP(-({line})))"]
     if isinstance(found, IsotonicMap):
         branches.append(f"WHEN {p} <= {found.prob[0]!r} THEN {_digits(found.mapped[0])}")
         for (x0, y0), (x1, y1) in pairwise(zip(*found, strict=True)):
-            rise = f" + {_digits(y1 - y0)} * ({p} - {x0!r}) / {_digits(x1 - x0)}" if y1 > y0 else ""
+            rise = f" + {_digits(y1 - y0)} * ({p} - {x0!r}) / {_digits(x1 - x0)}" if y1 != y0 else ""
             branches.append(f"WHEN {p} <= {x1!r} THEN {_digits(y0)}{rise}")
-        return [*branches, f"WHEN {p} <= 1 THEN {_digits(found.mapped[-1])}"]
+        return [*branches, f"WHEN {p} <= {highest} THEN {_digits(found.mapped[-1])}"]
     (low, high), (least, most) = _safe_range(found), found(np.array(found.limits)).tolist()
     return [
         *branches,
