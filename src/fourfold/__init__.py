@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from fourfold.api.accumulator import Accumulator as Accumulator
     from fourfold.api.advice import advise as advise
     from fourfold.api.advice import explain as explain
+    from fourfold.api.estimators import from_estimator as from_estimator
     from fourfold.api.functions import *  # noqa: F403
     from fourfold.api.scorer import scorer as scorer
     from fourfold.core.confusion import Confusion as Confusion
@@ -66,6 +67,7 @@ _HOMES = {
     "evaluate": "analyses.report.api",
     "explain": "api.advice",
     "find_slices": "analyses.slices.api",
+    "from_estimator": "api.estimators",
     "gate": "analyses.gate.api",
     "plan": "analyses.plan.api",
     "scorer": "api.scorer",

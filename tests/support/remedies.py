@@ -127,7 +127,8 @@ REMEDIES = [
     ),
     ("calibrate.summary.slope-left", "calibrate Y --prob extreme --method intercept", "^method {option}"),
     ("calibrate.summary.reverses", "calibrate Y --prob wrong --method logistic", "--positive 0"),
-    ("calibrate.refused.no-probabilities", "calibrate S", "^score --prob p"),
+    ("calibrate.refused.no-numbers", "calibrate L", "^pred --score logit"),
+    ("calibrate.refused.no-log-odds", "calibrate S --method intercept", "^method {option}"),
     ("calibrate.refused.several", "calibrate PQ", "^prob --prob p"),
     ("calibrate.refused.threshold", "calibrate P --threshold 0.3", "^threshold"),
     ("calibrate.refused.by", "calibrate P --by site", "^by --where site=east"),
@@ -486,6 +487,7 @@ NOT_TYPED = {
         "threshold.uncorrected.too-large",
     ],
     "It needs jq, and tests/io/test_exports.py has it": ["files.json-under-key"],
+    "It needs an estimator, and tests/api/test_estimators.py tries it": ["objects.predict-differs"],
     "It needs a terminal, and tests/cli/test_advice.py tries it": ["cli.errors.no-answer"],
     "They name an option, but there is nothing new to type": [
         "account.flow.excluded",

@@ -3,7 +3,7 @@
 import functools
 import warnings
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -67,12 +67,11 @@ class Scorer:
         metric = find_metric(self._name)
         methods = self._methods(metric)
         method = next((method for method in methods if hasattr(estimator, method)), None)
-        if method is None or not hasattr(estimator, "classes_"):
+        if method is None or not (classes := classes_of(estimator)):
             needed = " / ".join(methods)
             raise refusal("objects.scorer-method", name=metric.name, methods=needed, estimator=type(estimator).__name__)
-        classes = np.asarray(estimator.classes_).tolist()
         positive = self._positive(classes, y_true)
-        output = _for_class(np.asarray(getattr(estimator, method)(X)), method, classes, positive)
+        output = output_of(estimator, method, X, [positive])
         # Both sides become booleans, so that neither can be mistaken for the labels 0 and 1 or False and True.
         truth = np.asarray(y_true) == positive
         value = functions.metric(self._name, truth, output, sample_weight=sample_weight, **self._options)
@@ -118,11 +117,19 @@ class Scorer:
 scorer.__module__ = "fourfold"
 
 
-def _for_class(output: Array, method: str, classes: list[Hashable], positive: Hashable) -> Any:
-    """A model's output as the evidence for the positive class."""
-    is_positive = [label == positive for label in classes]
+def classes_of(estimator: Any) -> list[Hashable]:
+    """Those of a fitted classifier. Anything else has none."""
+    found: list[Hashable] = np.asarray(getattr(estimator, "classes_", ())).tolist()
+    return found
+
+
+def output_of(estimator: Any, method: str, X: Any, positives: Sequence[Hashable]) -> Array:
+    """What one of a classifier's methods gives, as the evidence for the positive class."""
+    output: Array = np.asarray(getattr(estimator, method)(X))
+    is_positive = [label in positives for label in classes_of(estimator)]
     if method == "predict":
-        return output == positive
-    if output.ndim == 2 and output.shape[1] == len(classes):
-        return output[:, is_positive].sum(axis=1)
+        return np.isin(output, np.asarray(estimator.classes_)[is_positive])
+    if output.ndim == 2 and output.shape[1] == len(is_positive):
+        # A sum of probabilities may pass 1 by rounding.
+        return np.asarray(output[:, is_positive].sum(axis=1).clip(max=1 if method == "predict_proba" else np.inf))
     return output if is_positive[-1] else -output
