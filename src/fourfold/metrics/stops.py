@@ -35,7 +35,8 @@ class Stops(NamedTuple):
 
 def stops_part(partition: Partition, thresholds: Array | None) -> Stops:
     """What one partition adds at these thresholds, or else at every round number."""
-    thresholds = _round_numbers(partition.score.dtype) if thresholds is None else thresholds
+    if thresholds is None:
+        thresholds = np.sort(_round_numbers(partition.score.dtype))  # Bisection is quicker for rising values.
     return Stops(thresholds, partition.flagged_at(thresholds))
 
 
@@ -70,10 +71,13 @@ def for_segments(sweeps: Sequence[Sweep | None], segments: int) -> dict[int, Arr
 
 @cache
 def _round_numbers(dtype: np.dtype[Any]) -> Array:
-    """Zero and the numbers of two digits from 0.000001 to 99,000,000, with either sign. The roundest come first."""
+    """Zero and the numbers of two digits from 0.000001 to 99,000,000, with either sign, and the thousandths.
+
+    The roundest come first.
+    """
     digits = [(number, power) for power in range(6, -7, -1) for step in (5, 1) for number in range(step, 100, step)]
     signed = [float(f"{sign}{number}e{power}") for number, power in digits for sign in "+-"]
-    numbers = lowest_flagged(dtype, [0, *signed])
+    numbers = lowest_flagged(dtype, [0, *signed, *(number / 1000 for number in range(100, 1000))])
     return _first_of_each(numbers, numbers)
 
 

@@ -1,22 +1,11 @@
-"""Chromium, found on PATH or through FOURFOLD_CHROMIUM."""
-
-import os
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
-
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+from support.browser import chromium
 
 
 @pytest.fixture(scope="module")
 def browser():
-    path = os.environ.get("FOURFOLD_CHROMIUM") or shutil.which("chromium")
-    if path is None:
-        give_up = pytest.fail if os.environ.get("FOURFOLD_NO_SKIPS") else pytest.skip
-        give_up("Chromium is not on PATH: install it, or set FOURFOLD_CHROMIUM to its executable")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=[*QUIET, "--disable-sync", "--no-first-run"])
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from support.evaluations import sample
+from support.evaluations import AWKWARD, awkward, sample
 
 import fourfold as ff
 from fourfold.metrics.catalogue import CATALOGUE
@@ -170,6 +170,24 @@ def test_the_script_has_every_formula_and_writes_numbers_as_the_library_does(ask
     assert [text for text, _ in written] == list(map(numbers.number, values))
     usual = [(text, abs(x)) for (_, text), x in zip(written, values, strict=True) if 10 <= abs(x) < 1e9]
     assert [text for text, _ in usual] == [numbers.count(x) for _, x in usual]
+
+
+def test_on_awkward_data_the_script_opens_with_the_very_numbers_that_python_wrote(visit, tmp_path):
+    truth = np.where((PROB > 0.5) | (np.arange(5000) % 3 == 0), TRUTH, None)
+    designs = [
+        ff.evaluate(truth=TRUTH[:300], prob=PROB[:300], by=WARD[:300], fold=np.arange(300) % 3, metrics="roc_auc"),
+        ff.evaluate(truth=truth, prob=PROB, by=WARD, partial_truth=True, interval="none"),
+    ]
+    pattern = r'data-shows="(?!cost|bill|caveats|segment)\w+">(.*?)<'
+    for result in [*map(awkward, AWKWARD), *designs]:
+        (tmp_path / "page.html").write_bytes(written := explorer(result))
+        page = visit(tmp_path / "page.html")
+        assert re.findall(pattern, page.content()) == re.findall(pattern, written.decode()) != []
+        if result._outcome.segments:
+            page.select_option("[name=segment]", index=2)
+            table = [*next(iter(result._outcome.segments.values())).values()][1].models[0].confusion
+            assert page.locator("[data-shows=fn]").first.inner_text() == numbers.count(table.fn)
+        page.close()
 
 
 def test_clinical_terms_give_percentages_in_japanese_too(ask):

@@ -97,7 +97,7 @@ def _stops_of_all_rows(model: Model, most: int, complete: bool) -> Iterator[_Sto
         return
     known = dict(zip(model.stops.threshold, model.stops.flagged[:2].T.tolist(), strict=True))
     known |= zip(sweep.threshold, np.transpose([sweep.tp, sweep.fp]).tolist(), strict=True)
-    wanted = [*spread_like(sweep, most), *(sweep.threshold if complete else ())]
+    wanted = [*spread_like(sweep, most), *sweep.threshold[: None if complete else 1]]
     if model.kind == "prob" and len(sweep.threshold) <= most:
         wanted += [it for it in RISKS.astype(sweep.threshold.dtype) if sweep.threshold[-1] < it < sweep.threshold[0]]
     if not (model.scale.grades or model.scale.limits):

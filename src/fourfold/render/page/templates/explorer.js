@@ -210,6 +210,7 @@ function explore(box) {
     // A figure has room for a few curves of all the rows only, so the curve that is being explored is traced over them.
     const traced = panels.length > 1 || asked.segment || asked.prevalence;
     for (const layer of all(".live")) mark(layer, chosen, shown, traced);
+    box.querySelector(".traced").hidden = !(traced && document.querySelector(".live") && chosen.slider);
   }
 
   function want(threshold) {
