@@ -189,6 +189,7 @@ def test_a_copied_table_keeps_its_title_thresholds_and_notes_and_only_names_get_
         Column("SD", ["-0.25", "＠A1", "3/12"]),
     ]
     blocks = [Table("-old", columns, ["A note."]), Code("sql", ["SELECT 1", "  - 2"]), Paragraph("A.", quotable=True)]
+    blocks.append(Code("text", ["--where a=1", "--where b=2"]))
     (tmp_path / "page.html").write_bytes(write_page(Document("Copies", blocks=blocks), Locale()))
     page = visit(tmp_path / "page.html")
     text, markup = copied(page, "-old")
@@ -202,7 +203,8 @@ def test_a_copied_table_keeps_its_title_thresholds_and_notes_and_only_names_get_
         [f"*1 {undefined.reason}"],
     ]
     assert "&lt;b&gt;x" in markup and markup.count("mso-number-format") == markup.count("<td") == 15
-    for box, expected in zip(page.locator(".quotable button").all(), ("SELECT 1\n  - 2", "A."), strict=True):
+    quotes = "SELECT 1\n  - 2", "A.", "--where a=1", "--where b=2"
+    for box, expected in zip(page.locator(".quotable button").all(), quotes, strict=True):
         box.click()
         assert page.evaluate("window.taken[0]") == expected
 
