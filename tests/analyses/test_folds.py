@@ -53,7 +53,7 @@ def test_a_metric_is_the_mean_of_the_folds_own_values(frame, report):
     folds = report.to_dict()["folds"]
     assert [fold["models"]["a"]["roc_auc"] for fold in folds] == approx(list(aucs))
     assert (folds[1]["fold"], folds[1]["n"]) == ("0+1", 50)
-    assert f"{aucs[1]:.3f}" in str(report)
+    assert f"{aucs[1]:.3f}" in report.to_markdown(all=True)
 
 
 def test_every_metric_is_averaged_and_every_smooth_one_has_an_interval(frame):
@@ -198,7 +198,7 @@ def test_counts_take_each_case_once(frame, report):
 def test_every_format_says_what_was_done(report):
     assert "means over 12 cross-validation folds" in " ".join(report.to_dict()["summary"])
     assert "12 フォールドの平均" in "".join(report.to_dict(lang="ja")["summary"])
-    assert "count each case once" in report.to_markdown() and "taken together" in report.to_markdown()
+    assert "count each case once" in report.to_markdown() and "taken together" in report.to_markdown(all=True)
     legend = plot.roc(report, ax=Figure().add_subplot()).get_legend()
     assert "pooled" in legend.get_texts()[-1].get_text()
     assert np.isnan(report.curve("roc")["low"]).all()

@@ -95,7 +95,7 @@ def test_a_threshold_is_said_to_be_given_the_default_or_chosen():
     )
     assert "is the conventional default" in paragraph(ff.evaluate(truth=TRUTH, prob=PROB))
     assert "was chosen on these data" in paragraph(ff.choose_threshold(truth=TRUTH, prob=PROB, resamples=0))
-    assert "threshold" not in paragraph(ff.evaluate(truth=TRUTH, score=PROB, metrics=["roc_auc"]))
+    assert "classified" not in paragraph(ff.evaluate(truth=TRUTH, score=PROB, metrics=["roc_auc"]))
 
 
 def test_a_falling_marker_is_positive_at_or_below_its_threshold():

@@ -23,10 +23,10 @@ def saying(result, verdict=(), findings=()):
     return replace(result, _outcome=replace(result._outcome, verdict=verdict), findings=findings)
 
 
-def text_of(lang="en", metrics=None, interval="auto", **inputs):
+def text_of(lang="en", metrics=None, interval="auto", all=False, **inputs):
     """The report without its verdict and findings, whose words are not made here."""
     report = ff.evaluate(**inputs, interval=interval, metrics=metrics)
-    return as_text(saying(report), Locale(lang, flags=True))
+    return as_text(saying(report), Locale(lang, flags=True), all=all)
 
 
 def line_with(words, text):
@@ -40,6 +40,11 @@ def screening(lang):
 
 def test_a_report_in_english():
     assert screening("en") == dedent("""\
+        Key metrics             Value [95% interval]  Trivial
+          Recall (sensitivity)  0.900 [0.826, 0.945]    1.000
+          Specificity           0.967 [0.953, 0.977]    1.000
+          Trivial: the best score without a model, such as by flagging every row.
+
         1,000 rows, of which 100 (10.0%) positive: truth = sick.
 
         Confusion matrix of risk, positive at or above 0.5 (the default)
@@ -48,17 +53,16 @@ def test_a_report_in_english():
           Actually well          FP  30          TN 870    900
           Total                     120             880  1,000
 
-        Key metrics             Value [95% interval]  Trivial
-          Recall (sensitivity)  0.900 [0.826, 0.945]    1.000
-          Specificity           0.967 [0.953, 0.977]    1.000
-          Trivial: the best score without a model, such as by flagging every row.
-
-        How the 95% intervals were made
-          - Wilson score: Recall (sensitivity), Specificity""")
+        --all adds: How the 95% intervals were made.""")
 
 
 def test_a_report_in_japanese():
     assert screening("ja") == dedent("""\
+        主な指標          値 [95% 信頼区間]     モデルなし
+          再現率（感度）  0.900 [0.826, 0.945]       1.000
+          特異度          0.967 [0.953, 0.977]       1.000
+          「モデルなし」は、すべて陽性と判定するなど、入力を見ずに出せる最良の値です。
+
         全 1,000 行のうち、陽性（truth = sick）は 100 行（10.0%）です。
 
         risk の混同行列: 閾値 0.5（既定値） 以上が陽性
@@ -67,20 +71,14 @@ def test_a_report_in_japanese():
           実際: well      FP  30      TN 870    900
           合計               120         880  1,000
 
-        主な指標          値 [95% 信頼区間]     モデルなし
-          再現率（感度）  0.900 [0.826, 0.945]       1.000
-          特異度          0.967 [0.953, 0.977]       1.000
-          「モデルなし」は、すべて陽性と判定するなど、入力を見ずに出せる最良の値です。
-
-        95% 信頼区間の求め方
-          - Wilson のスコア法: 再現率（感度）、特異度""")
+        --all で追加表示: 95% 信頼区間の求め方""")
 
 
-def test_the_verdict_comes_first_and_a_finding_that_models_share_is_said_once():
+def test_the_verdict_and_its_numbers_come_first_and_a_finding_that_models_share_is_said_once():
     report = ff.evaluate(truth=TRUTH, prob={"a": PROBS[0], "b": PROBS[1]})
     findings = tuple(Finding("x", "warning", Message("text.total"), name) for name in "ab")
     text = as_text(saying(report, verdict=(Message("text.verdict"),), findings=findings))
-    assert text.startswith("Verdict\n\nWarning: a, b: Total\n\n200 rows")
+    assert re.match(r"Verdict\n\nKey metrics.*\n\nb against a.*\n\nWarning: a, b: Total\n\n200 rows", text, re.DOTALL)
 
 
 def test_predictions_keep_their_own_labels():
@@ -94,11 +92,11 @@ def test_a_given_threshold_is_shown_unrounded_and_not_called_the_default():
 
 
 def test_a_reason_is_said_once_for_all_the_metrics_that_it_concerns():
-    text = text_of(data=Confusion(tp=0, fp=0, fn=100, tn=900))
+    text = text_of(data=Confusion(tp=0, fp=0, fn=100, tn=900), all=True)
     assert text.count("flags no row") == 1
     mark = line_with("flags no row", text).split()[0]
     assert line_with("Precision", text).split()[2:4] == ["–", mark]
-    assert line_with("MCC", text).split() == ["MCC", "–", mark]
+    assert line_with("MCC", text).split()[:3] == ["MCC", "–", mark]
 
 
 def test_without_intervals_nothing_speaks_of_them():
@@ -113,15 +111,15 @@ def test_each_value_stands_under_or_beside_its_own_model(models):
     text = text_of(interval="none", metrics=["recall"], truth=TRUTH, pred=dict(list(pred.items())[:models]))
     words = " ".join(text.split())
     beside = "none all Trivial Recall (sensitivity) 0.000 1.000"
-    assert (beside if models == 2 else "none 0.000 all 1.000 right 1.000") in words
+    assert (beside if models == 2 else "all 1.000 right 1.000 none 0.000") in words
 
 
 def test_comparisons_are_in_words_that_mind_the_direction_of_the_metric():
     old = PROBS[0] > 0.5
     pred = {"old": old, "good": TRUTH, "bad": 1 - TRUTH, "close": old ^ (np.arange(200) < 2), "twin": old}
     text = as_text(ff.compare(truth=TRUTH, pred=pred, metrics=["error_rate"]))
-    said = re.findall(r"(\w+) against old\n +Error rate +([a-z ]+?)  ", text)
-    assert said == [("good", "better"), ("bad", "worse"), ("close", "cannot tell"), ("twin", "the same")]
+    said = re.findall(r"(?m)^  (\w+) +([a-z][a-z ]+?)  +[-+0]", text)
+    assert dict(said) == {"good": "better", "bad": "worse", "close": "cannot tell", "twin": "the same"}
     assert "Holm" in text
 
 
@@ -155,10 +153,10 @@ def test_any_report_fits_80_columns_and_holds_no_control_character(models, name,
     inputs |= {"beta": 2, "k": 3, "prevalence": 0.001}
     results = [ff.evaluate(**inputs, goal="positives"), *([ff.compare(**inputs)] if len(models) > 1 else [])]
     for result in results:
-        text = as_text(result, Locale(lang))
+        text = as_text(result, Locale(lang), all=count > 1)
         assert max(map(width, text.split("\n"))) <= 80
         assert text.replace("\n", "").isprintable()
-        assert re.sub(r"\x1b\[[\d;]+m", "", as_text(result, Locale(lang), styled=True)) == text
+        assert re.sub(r"\x1b\[[\d;]+m", "", as_text(result, Locale(lang), all=count > 1, styled=True)) == text
 
 
 def test_a_comparison_by_segment_gives_each_its_own_verdict():

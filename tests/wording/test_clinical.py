@@ -17,12 +17,12 @@ TRUTH, PROB, NOISY = sample(300)
 TABLE = ff.Confusion(tp=26, fp=14, fn=15, tn=58)
 
 
-def text(result, lang="en"):
-    return " ".join(as_text(result, Locale(lang, terms="clinical")).split())
+def text(result, lang="en", **options):
+    return " ".join(as_text(result, Locale(lang, terms="clinical"), **options).split())
 
 
 def test_a_proportion_is_a_percentage_with_its_counts_and_a_ratio_is_not():
-    found = text(ff.evaluate(TABLE, goal="few-misses"))
+    found = text(ff.evaluate(TABLE, goal="few-misses"), all=True)
     assert "Sensitivity 63.4% (26/41; 48.1 to 76.4)" in found
     assert "63.4% (95% CI 48.1% to 76.4%)" in found
     assert re.search(r"LR\+ 3\.261 \(\d\.\d+ to \d\.\d+\)", found)
@@ -41,7 +41,7 @@ def test_counts_are_left_out_where_the_estimate_is_not_their_ratio():
 def test_no_term_of_machine_learning_is_left(lang, banned):
     rows = {"truth": TRUTH, "prob": {"a": PROB, "b": NOISY}, "threshold": 0.4}
     results = ff.evaluate(**rows, by=PROB > 0.3), ff.compare(**rows), ff.gate(**rows, require="sensitivity>=0.9")
-    assert [re.findall(banned, text(result, lang)) for result in results] == [[], [], []]
+    assert [re.findall(banned, text(result, lang, all=True)) for result in results] == [[], [], []]
 
 
 def test_the_users_own_names_and_what_they_must_type_are_kept():
@@ -64,7 +64,7 @@ def test_a_replaced_template_needs_no_value_that_the_usual_one_lacks():
 def test_a_rate_at_an_operating_point_or_a_prevalence_is_a_percentage_without_counts():
     metrics = ["recall@fpr=0.1", "precision_at_prevalence", "partial_auc@fpr=0.1", "net_benefit@risk=0.2"]
     found = text(ff.evaluate(truth=TRUTH, prob=PROB, prevalence=0.01, metrics=metrics))
-    table = found[found.index("Key metrics") :]
+    table = found[found.index("Key metrics") : found.index("Trivial:")]
     assert len(re.findall(r"\d% \([\d.]+ to [\d.]+\)", table)) == 2 and "/" not in table
 
 

@@ -131,5 +131,5 @@ def _usual(report: Report) -> list[str]:
         if not ranked and not any("fbeta" in model.metrics for model in models):
             names.append("f1")
     if report.data.labelled is not None:
-        names.insert(min(5, len(names)), "prevalence")
+        names.insert(min(6, len(names)), "prevalence")
     return [*names, "log_loss", "calibration_slope"]

@@ -1,7 +1,8 @@
 """Findings, and numbers and labels as they stand in a sentence."""
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 
 from fourfold.core.estimate import Estimate
 from fourfold.data.labels import MISSING_SEGMENT, spell
@@ -9,7 +10,7 @@ from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.metrics.names import find_metric
 from fourfold.results import numbers
 from fourfold.results.report import Data, Finding
-from fourfold.wording import Message
+from fourfold.wording import Message, entry
 
 _LISTED = 4
 
@@ -63,6 +64,16 @@ def sides(data: Data) -> dict[str, Message]:
 
 def segment_name(name: str) -> Message | str:
     return Message("text.missing-segment") if name == MISSING_SEGMENT else name
+
+
+def cited(sentences: Iterable[Message]) -> Iterator[tuple[str, object]]:
+    """Every value that these sentences say, however deep within them, after the name that its template gives it."""
+    for sentence in sentences:
+        for name in sentence.values.keys() & re.findall(r"\{(\w+)", entry(sentence.code)["en"]):
+            values = value if isinstance(value := sentence.values[name], list) else [value]
+            yield from ((name, each) for each in values)
+            if name != "metric":  # "Recall at FPR 1%" does not cite recall.
+                yield from cited(each for each in values if isinstance(each, Message))
 
 
 def some_of(items: Sequence[Message | str]) -> list[Message | str]:

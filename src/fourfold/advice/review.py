@@ -6,6 +6,7 @@ from dataclasses import replace
 from fourfold.advice.audit import Audit
 from fourfold.advice.checks import performance, probabilities, rows, segments
 from fourfold.advice.guide import headline
+from fourfold.advice.naming import Naming
 from fourfold.advice.phrases import info, noun, warning
 from fourfold.advice.sizes import classes_needed
 from fourfold.advice.summary import summary
@@ -20,7 +21,7 @@ def review(report: Report) -> Report:
     audits = [Audit(report.data, model, report.method.level, goal_metric) for model in report.models]
     metrics = [name for model in report.models for name in model.metrics]
     needed = classes_needed(metrics)
-    columns = [segments.Segmentation(by, found) for by, found in report.segments.items()]
+    columns = [segments.Segmentation(Naming(report.data, by), found) for by, found in report.segments.items()]
     findings = [
         *(_goal_unavailable(it, goal_metric) for it in report.models if goal_metric and goal_metric not in it.metrics),
         *(replace(found, model=audit.model.name) for audit in audits for found in _model_findings(audit, columns)),

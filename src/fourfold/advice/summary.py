@@ -6,7 +6,8 @@ from itertools import product
 
 from fourfold.advice.audit import Audit
 from fourfold.advice.guide import best_first, is_untuned
-from fourfold.advice.phrases import estimated, noun, segment_name, sides, some_of, worded
+from fourfold.advice.naming import Naming
+from fourfold.advice.phrases import estimated, noun, sides, some_of, worded
 from fourfold.inference.intervals import best_of
 from fourfold.metrics.names import find_metric
 from fourfold.results.numbers import level, number, percent
@@ -75,6 +76,17 @@ def caveat(findings: Sequence[Finding]) -> list[Message]:
     return [Message(f"verdict.but.{code}") for code in _BIASED if code in warnings][:1]
 
 
+def spare_findings(findings: Sequence[Finding], sentences: Sequence[Message]) -> list[Finding]:
+    """What a short text can do without, the most readily first: notes, then a warning that these sentences sum up.
+
+    A warning that the numbers may mislead stays, and so does a note on an option that the user believes to act.
+    """
+    said = {part for sentence in sentences for part in sentence.code.split(".")}.difference(_MISLEADING)
+    repeated = [each for each in findings if each.code in said]
+    notes = [each for each in reversed(findings) if each.severity == "info" and each.code != "option-unused"]
+    return [*sorted(notes, key=lambda note: note not in repeated), *(each for each in repeated if each not in notes)]
+
+
 def _design(report: Report) -> Message | None:
     """What the numbers are, if they are not simply those of the rows."""
     data, prevalence = report.data, report.models[0].metrics.get("prevalence")
@@ -85,7 +97,7 @@ def _design(report: Report) -> Message | None:
     if prevalence is None or report.headline[0] == "prevalence":
         return Message("designs.partial.opening-plain", n=data.n, labelled=data.labelled)
     value = estimated(prevalence, report.method.level, metric="prevalence")
-    return Message("designs.partial.opening", n=data.n, labelled=data.labelled, value=value)
+    return Message("designs.partial.opening", n=data.n, labelled=data.labelled, prevalence=value)
 
 
 def _warnings(findings: Sequence[Finding]) -> dict[str, Finding]:
@@ -198,9 +210,11 @@ def _real_flags(audit: Audit) -> Message | None:
     """Precision, where it is what a good recall or AUC hides."""
     precision, there = audit.value("precision"), audit.value("precision_at_prevalence")
     if there >= 0:
-        return Message("verdict.real-flags-there", prevalence=percent(audit.prevalence), share=percent(there))
+        return Message(
+            "verdict.real-flags-there", share=percent(audit.prevalence), precision_at_prevalence=percent(there)
+        )
     if audit.goal_metric != "precision" and (precision < 0.5 or (audit.goal_metric == "recall" and precision >= 0)):
-        return Message("verdict.real-flags", share=percent(precision))
+        return Message("verdict.real-flags", precision=percent(precision))
     return None
 
 
@@ -318,7 +332,9 @@ def _worse_segments(report: Report, ranked: Sequence[Audit]) -> Message | None:
         ]
         if worse and ((model, metric) not in worse_overall or (metric == lead and len(ranked) == 2)):
             places = [
-                Message("verdict.place", column=column, name=segment_name(name), by=worded(number(by, True), metric))
+                Message(
+                    "verdict.place", place=Naming(report.data, column).place(name), by=worded(number(by, True), metric)
+                )
                 for by, column, name in sorted(worse, key=lambda place: -abs(place[0]))
             ]
             names = {"model": model, "baseline": report.comparisons[0].baseline}

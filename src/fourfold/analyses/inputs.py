@@ -129,6 +129,7 @@ class Cohort(NamedTuple):
     def describe(self, study: SufficientStatistics) -> Data:
         """All the rows."""
         schema = self.loaded.schema
+        made_of = {it.name: tuple(schema.request.fields[at] for at in it.positions) for it in schema.groups("by")}
         return self.describe_segments(study)[0]._replace(
             dropped=schema.account.dropped,
             files=self.loaded.files,
@@ -136,6 +137,7 @@ class Cohort(NamedTuple):
             account=None if self.setup.typed_table else schema.account,
             selection=self.loaded.selection,
             periods={each.name: each.period for each in schema.groups("by") if each.period},
+            cuts={by: fields for by, fields in made_of.items() if len(fields) > 1 or fields[0].cut},
             uneven_labels=study.strata.uneven if study.strata else (),
         )
 

@@ -61,6 +61,8 @@ class Paragraph(NamedTuple):
     style: Style | None = None
     quotable: bool = False
     """It is meant to be pasted elsewhere, so a page offers to copy it."""
+    of_figures: bool = False
+    """It is about the figures beside it, so text and Markdown skip it."""
 
 
 class Items(NamedTuple):
@@ -169,6 +171,11 @@ class Topic(NamedTuple):
     """It is detail, and its heading says to the reader what there is to ask for."""
 
 
+def fold(heading: Words, blocks: Iterable[Element]) -> list[Element]:
+    """These blocks as a folded topic, if there are any."""
+    return [Topic(heading, inside, folded=True)] if (inside := list(blocks)) else []
+
+
 class Section(NamedTuple):
     """A main part, listed in a page's contents. Text and Markdown drop the heading, and a notebook folds it."""
 
@@ -223,6 +230,11 @@ class Document(NamedTuple):
     @property
     def rest(self) -> Sequence[Element]:
         return self.blocks[len(self.lead) :]
+
+    def folding(self, findings: Sequence[Finding]) -> Document:
+        """With these of its findings folded too."""
+        key = [finding for finding in self.findings if finding not in findings]
+        return self._replace(findings=key, folded_findings=[*self.folded_findings, *findings])
 
     def abridged(self) -> Document:
         """Without its folded topics, for a format that cannot fold."""

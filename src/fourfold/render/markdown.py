@@ -44,7 +44,7 @@ class _Writer(NamedTuple):
     def blocks(self, blocks: Iterable[Element]) -> Iterator[str]:
         for block in blocks:
             match block:
-                case doc.Paragraph():
+                case doc.Paragraph(of_figures=False):
                     yield self.text(block.words)
                 case doc.Items(items):
                     yield "\n".join(

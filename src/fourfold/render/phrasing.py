@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from fourfold.advice import sharing
+from fourfold.advice.naming import Naming
 from fourfold.advice.phrases import is_percentage, some_of
 from fourfold.core.confusion import Confusion
 from fourfold.core.estimate import Estimate, status, why
@@ -113,22 +115,22 @@ def _flow(data: Data) -> Iterator[Message]:
 
 
 def findings(document: Document, locale: Locale, folded: bool = False) -> Iterator[tuple[Styled, Message]]:
-    """Each finding after its severity, warnings first. What holds for several models in the same words is said once."""
-    alike: dict[str, list[Finding]] = {}
+    """Each finding after its severity, warnings first. What several models share is said once."""
+    alike: dict[object, list[Finding]] = {}
     chosen = document.folded_findings if folded else document.findings
     for finding in sorted(chosen, key=lambda finding: finding.severity != "warning"):
-        alike.setdefault(finding._words.text(locale), []).append(finding)
+        words = finding._words
+        alike.setdefault(words.text(locale) if finding.model is None else sharing.gist(words), []).append(finding)
     for group in alike.values():
         message, severity = group[0]._words, group[0].severity
-        models = [finding.model for finding in group if finding.model is not None]
-        if document.several_models and models:
-            message = Message("text.about", models=models, finding=message)
+        if document.several_models and (own := {it.model: it._words for it in group if it.model is not None}):
+            message = Message("text.about", models=list(own), finding=sharing.merged(own))
         yield Styled(Message(f"text.{severity}"), "warning" if severity == "warning" else "dim"), message
 
 
-def folded_findings(document: Document, locale: Locale) -> list[doc.Topic]:
+def folded_findings(document: Document, locale: Locale) -> list[doc.Element]:
     items = list(findings(document, locale, folded=True))
-    return [doc.Topic(Message("text.other-findings", n=len(items)), [doc.Items(items)], folded=True)] * bool(items)
+    return doc.fold(Message("text.other-findings", n=len(items)), [doc.Items(items)] * bool(items))
 
 
 def left_out(blocks: Iterable[doc.Element], locale: Locale, with_rows: bool) -> Iterator[Message]:
@@ -141,7 +143,8 @@ def left_out(blocks: Iterable[doc.Element], locale: Locale, with_rows: bool) -> 
         elif with_rows and isinstance(block, Table) and block.split()[1]:
             names.append(Message("text.folded-rows"))
     if names:
-        yield Message(f"text.left-out.{'flag' if locale.flags else 'python'}", topics=some_of([*dict.fromkeys(names)]))
+        topics = joined(some_of([*dict.fromkeys(names)]), "text.left-out.then")
+        yield Message(f"text.left-out.{'flag' if locale.flags or locale.fields else 'python'}", topics=topics)
 
 
 def cell_counts(table: Confusion) -> dict[str, str]:
@@ -181,7 +184,9 @@ def caption(chart: doc.Chart) -> tuple[Message, Message]:
     """A figure's title, and how to read it."""
     name = Message(f"page.figure.{chart.kind}.title")
     if chart.kind == "trend":
-        name = Message("page.figure.trend.of", metric=title(chart.metrics[0]), column=chart.by)
+        name = Message(
+            "page.figure.trend.of", metric=title(chart.metrics[0]), column=Naming(chart.data, chart.by).column
+        )
     elif chart.subject is not None:
         name = Message("text.about", models=chart.subject, finding=name)
     return name, Message(f"page.figure.{chart.kind}.reading")

@@ -85,10 +85,10 @@ class Screen:
                 self.gap()
             self._row(head, part, align, is_header=True)
             for row in body:
-                if len(row) > 1:
-                    self._row(row, part, align)
-                else:
+                if len(row) == 1:
                     self.say(*row[0])
+                elif not number or any(row[column][0] for column in part if column):
+                    self._row(row, part, align)
 
     def _row(
         self, cells: list[tuple[str, Style | None]], sizes: dict[int, int], align: str, is_header: bool = False
@@ -123,14 +123,14 @@ def _parts(head: list[int], body: list[int]) -> Iterator[dict[int, int]]:
             sizes[column], spare = size + extra, spare - extra
         yield {0: min(label, left), **sizes}
         return
-    first = max(min(label, _NARROW_LABEL), min(body[0], _WIDE_LABEL))
+    first, widest = max(min(label, _NARROW_LABEL), min(body[0], _WIDE_LABEL)), min(label, _WIDE_LABEL)
     part: dict[int, int] = {}
     for column, size in sizes.items():
         if part and first + _span(part) + _GAP + size > WIDTH:
-            yield {0: first, **part}
+            yield {0: min(widest, WIDTH - _span(part)), **part}
             part = {}
         part[column] = min(size, WIDTH - first - _GAP)
-    yield {0: first, **part}
+    yield {0: min(widest, WIDTH - _span(part)), **part}
 
 
 def _span(sizes: dict[int, int]) -> int:

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from itertools import zip_longest
 
+from fourfold.advice.summary import spare_findings
 from fourfold.render import document as doc
 from fourfold.render import phrasing
 from fourfold.render.document import Document, Element, Styled, Table, Value, Words
@@ -12,9 +14,28 @@ from fourfold.render.screen import INDENT, Screen
 from fourfold.render.typeset import pad, width
 from fourfold.wording import PYTHON, Locale, Message
 
+SCREEN_LINES = 35
+
 
 def write_text(document: Document, locale: Locale = PYTHON, styled: bool = False, titled: bool = False) -> str:
-    """The answer comes first, so the title is left out unless `titled` asks for it."""
+    """The answer comes first, so the title is left out unless `titled` asks for it.
+
+    If only its findings keep the text from fitting on one screen, as many are folded as need be and can be spared.
+    """
+    write = partial(_text, locale=locale, styled=styled, titled=titled)
+    text, spare = write(document), [] if document.all else spare_findings(document.findings, document.summary)
+    if spare and not _fits(text) and _fits(write(document._replace(findings=()))):
+        while spare and not _fits(text):
+            document = document.folding([spare.pop(0)])
+            text = write(document)
+    return text
+
+
+def _fits(text: str) -> bool:
+    return text.count("\n") < SCREEN_LINES
+
+
+def _text(document: Document, locale: Locale, styled: bool, titled: bool) -> str:
     screen, footnotes = Screen(locale, styled), Footnotes(locale, document.level is not None)
     if titled:
         screen.heading(document.title)
@@ -32,10 +53,10 @@ def write_text(document: Document, locale: Locale = PYTHON, styled: bool = False
     screen.gap()
     for mark, reason in footnotes:
         screen.item(mark, reason)
-    _write(screen, footnotes, [it._replace(folded=False) for it in list_of_methods(document.abridged())])
-    screen.gap()
+    methods = list_of_methods(document.abridged())
+    _write(screen, footnotes, methods)
     for sentence in phrasing.left_out(
-        [*document.blocks, *phrasing.folded_findings(document, locale)], locale, with_rows=True
+        [*phrasing.folded_findings(document, locale), *document.blocks, *methods], locale, with_rows=True
     ):
         screen.say(sentence, "dim")
     return str(screen)
@@ -45,7 +66,7 @@ def _write(screen: Screen, footnotes: Footnotes, blocks: Iterable[Element], inde
     previous = None
     for block in blocks:
         match block:
-            case doc.Paragraph(words, style):
+            case doc.Paragraph(words, style, of_figures=False):
                 if not indent and not isinstance(previous, doc.Paragraph):
                     screen.gap()
                 screen.say(words, style, indent)

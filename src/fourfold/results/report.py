@@ -11,7 +11,7 @@ from fourfold.core.confusion import Confusion
 from fourfold.core.estimate import Estimate
 from fourfold.data.account import Account, Selection
 from fourfold.data.labels import LABEL, SLOT, Classes
-from fourfold.data.roles import Kind
+from fourfold.data.roles import Field, Kind
 from fourfold.data.scale import Scale
 from fourfold.inference.bands import Bands
 from fourfold.inference.curves import Curves
@@ -61,6 +61,8 @@ class Data(NamedTuple):
     """What `join` and `where` did with them before that."""
     periods: Mapping[str, str] = {}
     """The `by` options that are an axis of time, each with its unit."""
+    cuts: Mapping[str, tuple[Field, ...]] = {}
+    """The `by` options that cut or combine columns, each with those columns."""
     uneven_labels: tuple[str, ...] = ()
     """With a partial truth, the `by` columns and scores along which the share of labels differs."""
     description: Message | None = None

@@ -7,7 +7,7 @@ three additions:
 - `{@pos_label}` names an option as the reader types it: `pos_label` in Python, `--positive` in a terminal, and
   the label of its field in the app;
 - `{n:row|rows}` writes a number with the noun that fits it;
-- a value may be another `Message`, an `Option`, or a list, which is joined with commas.
+- a value may be another `Message`, an `Option`, a `Tagged` value, or a list, which is joined with commas.
 
 Users' text is only ever a value, never a template.
 """
@@ -20,7 +20,7 @@ import shlex
 import string
 import tomllib
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
 Language = Literal["en", "ja"]
 LANGUAGES: tuple[str, ...] = get_args(Language)
@@ -57,6 +57,13 @@ class Option(NamedTuple):
 
     name: str
     value: object
+
+
+class Tagged(NamedTuple):
+    """A value with whose it is, as in "0.78 (old)". The template's format applies to the value."""
+
+    value: object
+    owner: str
 
 
 class Message:
@@ -97,9 +104,13 @@ class Message:
         return hash(self.code)
 
 
-def joined(parts: Iterable[Message], code: str = "text.sentences") -> Message:
+_Words = TypeVar("_Words", bound=Message | str)
+
+
+def joined(parts: Iterable[_Words], code: str = "text.sentences") -> _Words | Message:
     """The parts as one message, by a template with `{first}` and `{second}`. A single part stays as it is."""
-    return functools.reduce(lambda first, second: Message(code, first=first, second=second), parts)
+    first, *others = parts
+    return Message(code, first=first, second=joined(others, code)) if others else first
 
 
 def entry(code: str) -> Any:
@@ -145,6 +156,9 @@ def _topic(name: str) -> dict[str, Any]:
 def _worded(value: Any, spec: str, locale: Locale, escape: Callable[[str], str]) -> str:
     if isinstance(value, Message):
         return value.text(locale, escape)
+    if isinstance(value, Tagged):
+        worded = _worded(value.value, spec, locale, escape)
+        return Message("text.tagged", value=worded, owner=escape(value.owner)).text(locale)
     if isinstance(value, Option) and locale.fields:
         return _as_field(*value).text(locale._replace(terms="ml"), escape)
     if isinstance(value, Option):

@@ -113,7 +113,7 @@ def test_a_page_that_would_be_too_large_says_what_it_leaves_out(monkeypatch):
     assert "To keep this file small" not in report_page(report)
     monkeypatch.setattr("fourfold.render.page._MOST_BYTES", 1000)
     text = words(report_page(report))
-    assert "These are 1 of 6 rows" in text and "“Every metric of a by by” is left out" in text
+    assert "These are 1 of 6 rows" in text and "“Every metric” is left out" in text
 
 
 def test_comparisons_mind_each_metrics_direction():
@@ -122,7 +122,7 @@ def test_comparisons_mind_each_metrics_direction():
     text = words(result._repr_html_())
     assert "new is better than old on AUC, log loss." in words(report_page(result))
     assert re.search(r"Log loss better -0\.\d+ \[-0\.\d+, -0\.\d+\] <0\.001", text)
-    assert "Trivial" not in text
+    assert re.search(r"Log loss \d\.\d+ \[[\d., ]+\] \d\.\d+ \[", text)
 
 
 def test_the_methods_of_a_plain_analysis_name_nothing_that_was_not_done():
@@ -168,9 +168,9 @@ def test_a_notebook_shows_the_verdict_the_key_table_and_one_row_of_figures_and_f
 
 
 def test_a_verdict_that_holds_for_many_metrics_counts_them():
-    result = ff.compare(truth=TRUTH, pred={"a": PROB > 0.5, "b": PROB > 0.5})
-    count = len(result.to_dict()["comparisons"])
-    assert f"The two agree on every row for all {count} metrics." in words(report_page(result))
+    metrics = ["accuracy", "recall", "specificity", "precision", "npv", "f1", "mcc"]
+    result = ff.compare(truth=TRUTH, pred={"a": PROB > 0.5, "b": PROB > 0.5}, metrics=metrics)
+    assert "The two agree on every row for all 7 metrics." in words(report_page(result))
 
 
 def test_the_methods_give_the_options_that_metrics_depend_on():

@@ -6,7 +6,8 @@ import numpy as np
 
 from fourfold.advice.audit import Audit
 from fourfold.advice.checks.probabilities import clear_faults
-from fourfold.advice.phrases import info, noun, segment_name, some_of, warning, worded
+from fourfold.advice.naming import Naming
+from fourfold.advice.phrases import info, noun, some_of, warning, worded
 from fourfold.advice.sizes import is_small, scarce_classes
 from fourfold.inference.distributions import critical_value
 from fourfold.metrics.names import find_metric
@@ -25,8 +26,8 @@ _BY_CLASS = ("roc_auc", "partial_auc", "ks", "recall", "specificity", "fpr", "fn
 class Segmentation:
     """The segments of one column. Those that lack rows of either class take no part in the tests."""
 
-    def __init__(self, column: str, segments: Segments) -> None:
-        self._column, self._segments = column, segments
+    def __init__(self, naming: Naming, segments: Segments) -> None:
+        self._naming, self._column, self._segments = naming, naming.column, segments
         self._ample = np.array([not scarce_classes(data) for data in segments.data])
 
     def small(self, needed: set[str]) -> Iterator[Finding]:
@@ -74,7 +75,7 @@ class Segmentation:
             items = [Message("findings.weak-segment.item", name=self._name(at), value=number(weak[at])) for at in weak]
             values = {"metric": noun(audit.skill_metric), "weak": some_of(items), "rest": number(rest)}
             yield warning("weak-segment.all", audit.model.name, column=self._column, **values)
-        own = (gap for gap in gaps if (gap.by, gap.model) == (self._column, audit.model.name))
+        own = (gap for gap in gaps if (gap.by, gap.model) == (self._naming.by, audit.model.name))
         if wide := [gap for gap in own if (gap.estimate.low or 0) >= _WIDE_GAP and _ignores_prevalence(gap.metric)]:
             wide.sort(key=lambda gap: -(gap.estimate.low or 0))
             yield self._describe(wide, [self._segments.names[at] for at in weak])
@@ -103,14 +104,16 @@ class Segmentation:
         if lower in named:
             items = [Message("findings.segment-gap.item", **size) for size in sizes]
             return warning("segment-gap.size", model, column=self._column, sizes=items)
-        values = dict(sizes[0], column=self._column, higher=segment_name(higher), lower=segment_name(lower))
+        values = dict(
+            sizes[0], column=self._column, higher=self._naming.segment(higher), lower=self._naming.segment(lower)
+        )
         for key, name in (("high_value", higher), ("low_value", lower)):
             values[key] = worded(number(self._segments[name].model(model).metrics[metric].value), metric)
         others = Message("findings.segment-gap.others", metrics=[size["metric"] for size in sizes[1:]])
         return warning("segment-gap.first", model, others=others if sizes[1:] else "", **values)
 
     def _name(self, at: int) -> Message | str:
-        return segment_name(self._segments.names[at])
+        return self._naming.segment(self._segments.names[at])
 
     def _could_be_recalibrated(self, audit: Audit, at: int) -> bool:
         segment = self._segments[self._segments.names[at]]

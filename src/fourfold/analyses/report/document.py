@@ -1,44 +1,65 @@
-"""The documents of a report and of a comparison: the answer first, then the evidence."""
+"""The document of a report or of a comparison: the answer, its numbers, and then the evidence."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from fourfold.advice.guide import best_first
+from fourfold.advice.naming import Naming
+from fourfold.advice.phrases import cited
 from fourfold.analyses.methods import series
 from fourfold.analyses.report import metric_tables, segment_tables
 from fourfold.metrics.names import find_metric
 from fourfold.render import charts
-from fourfold.render.document import Document, Element, Explorer, Items, Paragraph, Section, Styled, Topic, Words
+from fourfold.render.document import Document, Element, Explorer, Items, Paragraph, Section, Styled, Topic, Words, fold
 from fourfold.results.report import Advice, Model, Report
 from fourfold.wording import Message
 
 _MOST_NAMED = 4
 _MOST_IN_ONE_FIGURE = 6
 _MOST_WITH_OWN_FIGURES = 10
-_UNFOLDED_MODELS, _UNFOLDED_TABLES = 2, 2
 _MOST_THRESHOLDS = 6
+_KEY_FIGURES = ("reliability", "roc-log")
+"""Those beside the curves on which the slider moves a point."""
 
 
-def report_document(report: Report, full: bool) -> Document:
-    names = [model.name for model in report.models]
-    if report.data.truth is None:
-        title = Message("page.title.table")
-    elif len(names) <= _MOST_NAMED:
-        title = Message("page.title.models", models=names)
-    else:
-        title = Message("page.title.many", count=len(names))
-    blocks = list(_in_full(report)) if full else _sections(metrics=list(_in_brief(report)))
-    return Document(title, report.verdict, blocks, list(_methods(report)))
-
-
-def comparison_document(report: Report, full: bool) -> Document:
-    differences = metric_tables.differences(report, report.comparisons, full)
-    blocks = _sections(
-        comparisons=[*differences, *metric_tables.fold_table(report, full)],
-        segments=[*segment_tables.segment_differences(report, full), *segment_tables.segment_legend(report, not full)],
+def report_document(report: Report, full: bool, comparing: bool = False) -> Document:
+    """A comparison leads with the differences, and gives the models' own values in less detail than a report."""
+    models, names = best_first(report), metric_tables.key_names(report)
+    values = list(metric_tables.key_metrics(report, names, full))
+    differences, other_differences = metric_tables.differences(report, names, full)
+    curves, figures = _figures(report, models)
+    explored = [model for model in models if model.sweep is not None or model.confusion is not None]
+    # The opening sentences of a comparison seldom give counts.
+    counted = not comparing or "tp" in dict(cited(report.verdict))
+    matrices = list(metric_tables.matrices(report)) if counted else []
+    if not (full or curves):  # A notebook's row of figures would be empty.
+        figures += [chart for model in models for chart in charts.possible(report, ["confusion"], model.name)]
+    has_more = full or not set(names).issuperset(report.metric_names)  # A page also gives each metric's meaning.
+    sections = _sections(
+        threshold=[Explorer(report.data, explored, matrices, report.segments), *curves] if explored else [],
+        metrics=[
+            *metric_tables.nearest_thresholds(report),
+            *([advice_topic(report.advice)._replace(folded=True)] if report.advice else []),
+            *fold(Message("page.every-metric-at-all"), metric_tables.every_metric(report, models) if has_more else ()),
+            *fold(Message("designs.folds.each"), metric_tables.fold_table(report)),
+        ],
+        comparisons=fold(Message("page.other-differences"), other_differences),
+        segments=list(segment_tables.segment_blocks(report, names, full, comparing)),
+        figures=figures,
     )
-    title = Message("page.title.comparison", baseline=report.comparisons[0].baseline)
-    return Document(title, report.verdict, blocks, list(_methods(report)))
+    lead: list[Element] = [*differences, *values] if comparing else [*values, *differences]
+    lead += () if comparing else segment_tables.label_blocks(report, names, full)
+    return Document(_title(report, comparing), report.verdict, [*lead, *sections], list(_methods(report)))
+
+
+def _title(report: Report, comparing: bool) -> Message:
+    if comparing:
+        return Message("page.title.comparison", baseline=report.comparisons[0].baseline)
+    if report.data.truth is None:
+        return Message("page.title.table")
+    if len(report.models) > _MOST_NAMED:
+        return Message("page.title.many", count=len(report.models))
+    return Message("page.title.models", models=[model.name for model in report.models])
 
 
 def _sections(**contents: Sequence[Element]) -> list[Section]:
@@ -53,67 +74,21 @@ def advice_topic(advice: Advice, *more: Element) -> Topic:
     return Topic(heading, [Items(items), *more])
 
 
-def _in_brief(report: Report) -> Iterator[Element]:
-    yield from metric_tables.matrices(report)
-    yield metric_tables.key_metrics(report)
-    if report.advice:
-        yield advice_topic(report.advice)
-    yield from metric_tables.differences(report, metric_tables.leading_differences(report), full=False)
-    yield from metric_tables.other_metrics(report)
-    yield from metric_tables.nearest_thresholds(report)
-    yield from metric_tables.fold_table(report, full=False)
-    yield from segment_tables.segment_metrics(report)
-    yield from segment_tables.setbacks(report)
-    yield from segment_tables.segment_legend(report, points_to_more=True)
-    yield from segment_tables.gap_tables(report)
-
-
-def _in_full(report: Report) -> Iterator[Element]:
-    models = best_first(report)
-    curves, figures = _figures(report, models)
-    yield metric_tables.overview(report, models)
-    if report.advice:
-        yield advice_topic(report.advice)
-    explored = [model for model in models if model.sweep is not None or model.confusion is not None]
-    leading = metric_tables.leading_differences(report)
-    comparisons: list[Element] = [*metric_tables.differences(report, leading, full=True)]
-    if len(leading) < len(report.comparisons):
-        every = metric_tables.differences(report, report.comparisons, full=True)
-        comparisons.append(Topic(Message("page.every-difference"), every, folded=True))
-    metrics: list[Element] = list(metric_tables.every_metric(report, models))
-    if others := metrics[_UNFOLDED_TABLES:]:
-        metrics[_UNFOLDED_TABLES:] = [Topic(Message("page.other-models"), others, folded=True)]
-    if report.data.folds and any(model.sweep is not None for model in models):
-        curves.insert(0, Paragraph(Message("designs.folds.pooled"), "dim"))
-    yield from _sections(
-        threshold=[Explorer(report.data, explored, list(metric_tables.matrices(report)), report.segments), *curves]
-        if explored
-        else [],
-        metrics=[*metrics, *metric_tables.nearest_thresholds(report), *metric_tables.fold_table(report, full=True)],
-        comparisons=comparisons,
-        segments=[
-            *segment_tables.segment_differences(report, full=True),
-            *segment_tables.segment_forests(report, models),
-            *segment_tables.segment_legend(report, points_to_more=False),
-            *segment_tables.gap_tables(report),
-        ],
-        figures=figures,
-    )
-
-
 def _figures(report: Report, models: Sequence[Model]) -> tuple[list[Element], list[Element]]:
     """The curves on which the slider moves a point, and the other figures."""
     drawn = sorted(models, key=lambda model: model.sweep is None)[:_MOST_IN_ONE_FIGURE]
-    together = list(charts.together(replace(report, models=tuple(drawn))))
-    curves: list[Element] = [chart for chart in together if chart.kind in charts.PLANES]
+    together = {chart.kind: chart for chart in charts.together(replace(report, models=tuple(drawn)))}
+    curves: list[Element] = [together.pop(kind) for kind in charts.PLANES if kind in together]
+    if curves and report.data.folds:
+        curves.append(Paragraph(Message("designs.folds.pooled"), "dim", of_figures=True))
     if curves and len(drawn) < len(models):
-        curves.append(Paragraph(Message("page.left-out.figures", shown=len(drawn), total=len(models)), "dim"))
-    others: list[Element] = [chart for chart in together if chart.kind not in charts.PLANES]
-    singly = [model.name for model in models if model.sweep is not None][:_MOST_WITH_OWN_FIGURES]
-    for place, name in enumerate(singly):
-        own = list(charts.possible(report, ("scores", "thresholds", "log-loss"), name))
-        folded = place and len(singly) > _UNFOLDED_MODELS
-        others += [Topic(Message("page.figures-of", model=name), own, folded=True)] if folded else own
+        left_out = Message("page.left-out.figures", shown=len(drawn), total=len(models))
+        curves.append(Paragraph(left_out, "dim", of_figures=True))
+    others: list[Element] = [together.pop(kind) for kind in _KEY_FIGURES if kind in together]
+    others += fold(Message("page.more-figures"), together.values())
+    for name in [model.name for model in models if model.sweep is not None][:_MOST_WITH_OWN_FIGURES]:
+        own = charts.possible(report, ("scores", "thresholds", "log-loss"), name)
+        others += fold(Message("page.figures-of", model=name), own)
     return curves, others
 
 
@@ -148,7 +123,7 @@ def _methods(report: Report) -> Iterator[Message]:
     if tested:
         yield Message("paper.significance", alpha=1 - report.method.level)
     if report.segments:
-        yield Message("paper.segments", columns=list(report.segments))
+        yield Message("paper.segments", columns=[Naming(report.data, by).column for by in report.segments])
     if any(gap.p_value is not None for gap in report.gaps):
         yield Message("gaps.paper")
     if report.segments and tested:

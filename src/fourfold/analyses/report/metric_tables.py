@@ -7,12 +7,13 @@ from typing import TypeVar
 import numpy as np
 
 from fourfold.advice.guide import best_first
-from fourfold.advice.phrases import noun, worded
+from fourfold.advice.phrases import cited, noun, worded
 from fourfold.advice.summary import rests_on_few_errors
 from fourfold.core.estimate import Estimate
+from fourfold.inference.intervals import best_of
 from fourfold.metrics.names import find_metric, in_order
 from fourfold.render import phrasing
-from fourfold.render.document import UNFOLDED, Column, Matrix, Style, Styled, Table, TableCell, Value, unfolded_rows
+from fourfold.render.document import Column, Matrix, Style, Styled, Table, TableCell, Value, unfolded_rows
 from fourfold.results import numbers
 from fourfold.results.report import Difference, Model, Report
 from fourfold.wording import Message
@@ -20,8 +21,7 @@ from fourfold.wording import Message
 T = TypeVar("T")
 _SIDE_BY_SIDE, SIDE_BY_SIDE_IN_FULL = 2, 4
 """So many estimates fit beside each other with their intervals, in a terminal and on a page."""
-_FOLD_COLUMNS, _FOLD_COLUMNS_IN_FULL = 4, 8
-_MOST_FOLDS_IN_BRIEF = 30
+_FOLD_COLUMNS = 8
 _MOST_LISTED = 5
 _VERDICTS: dict[str, Style | None] = {"worse": "bad", "better": "good", "cannot-tell": None, "same": None}
 
@@ -34,10 +34,10 @@ def label_of(report: Report, metric: str) -> Message:
     return phrasing.label(metric, report.models[0].parameters)
 
 
-def value_of(model: Model, metric: str, bare: bool = False, reference: float | None = None) -> TableCell:
-    if metric not in model.metrics:
+def value_of(model: Model, metric: str, reference: float | None = None) -> TableCell:
+    if metric not in model.evidence:
         return ""
-    return Value(metric, model.metrics[metric], counts=model.rows, bare=bare, reference=reference)
+    return Value(metric, model.evidence[metric], counts=model.rows, reference=reference)
 
 
 def side_by_side(items: Sequence[T]) -> list[Sequence[T]]:
@@ -86,11 +86,13 @@ def _threshold(model: Model) -> Message | str:
 # The metrics
 
 
-def _by_model(report: Report, models: Sequence[Model], names: Sequence[str], bare: bool = False) -> Iterator[Column]:
-    """These metrics of each model. A lone model's column is headed by what it holds."""
-    for model in models:
-        header = model.name if len(report.models) > 1 else phrasing.value_header(level(report))
-        yield Column(header, [value_of(model, name, bare) for name in names], ">" if bare else "<")
+def key_names(report: Report) -> list[str]:
+    """The headline, the metrics that the user named, and any other that the opening sentences cite."""
+    said, named = list(cited(report.verdict)), [name for name in report.asked if name in report.metric_names]
+    known = in_order(name for model in report.models for name in model.evidence)
+    also = [name for name in known if any(name == key or noun(name) == value for key, value in said)]
+    headline = report.headline[:SIDE_BY_SIDE_IN_FULL] if len(report.models) > _SIDE_BY_SIDE else report.headline
+    return list(dict.fromkeys([*headline, *named, *also]))
 
 
 def _labels(report: Report, names: Iterable[str], style: Style | None = None) -> Column:
@@ -112,29 +114,48 @@ def _with_trivial(table: Table, scores: Sequence[TableCell]) -> Table:
     return replace(table, columns=[*table.columns, column], notes=[*table.notes, legend]) if any(scores) else table
 
 
-def key_metrics(report: Report) -> Table:
-    """The few that matter, beside a trivial model's score. Many models get a row each, under the metric's own."""
-    models, names, title = report.models, report.headline, Message("text.key-metrics")
-    if len(models) > _SIDE_BY_SIDE:
-        rows = [(name, it) for name in names for it in (None, *models) if it is None or name in it.metrics]
-        labels = [f"  {it.name}" if it else Styled(label_of(report, name), "bold") for name, it in rows]
-        values = Column(phrasing.value_header(level(report)), [value_of(it, name) if it else "" for name, it in rows])
-        table = Table(title, [Column(Message("text.metric"), labels), values])
-        return _with_trivial(table, ["" if it else _trivial(report, name) for name, it in rows])
-    if len(models) > 1 and level(report):
+def key_metrics(report: Report, names: Sequence[str], full: bool) -> Iterator[Table]:
+    """A few models stand side by side, which on a page is in tiles. More get a row each."""
+    if len(report.models) > _SIDE_BY_SIDE:
+        yield from (_rows_of_models(report, part) for part in side_by_side(names))
+        return
+    title, columns = Message("text.key-metrics"), [_labels(report, names, "bold")]
+    columns += (Column(_header(report, it), [value_of(it, name) for name in names]) for it in report.models)
+    if full:
+        yield Table(title, columns, _brackets(report), "tiles")
+        return
+    if len(report.models) > 1 and level(report):
         # The models' names head the columns, so the title says what the brackets hold.
         title = Message("text.key-metrics-with", level=numbers.level(report.method.level))
-    table = Table(title, [_labels(report, names, "bold"), *_by_model(report, models, names)])
-    return _with_trivial(table, [_trivial(report, name) for name in names])
+    yield _with_trivial(Table(title, columns), [_trivial(report, name) for name in names])
 
 
-def other_metrics(report: Report) -> Iterator[Table]:
-    """The other metrics by family. Many models get their values alone."""
-    if names := [name for name in report.metric_names if name not in report.headline]:
-        bare = len(report.models) > _SIDE_BY_SIDE
-        columns = [_labels(report, names), *_by_model(report, report.models, names, bare)]
-        notes = [Message("text.values-only")] if bare and level(report) else []
-        yield Table(Message("text.other-metrics"), columns, notes, groups=_families(names))
+def _header(report: Report, model: Model) -> Message | str:
+    """A lone model's column is headed by what it holds."""
+    return model.name if len(report.models) > 1 else phrasing.value_header(level(report))
+
+
+def _rows_of_models(report: Report, names: Sequence[str]) -> Table:
+    """The best first. Below them come the interval that the opening sentence gives the best, and the trivial scores."""
+    models, leading, notes = best_first(report), report.headline[0], []
+    rows: list[list[TableCell]] = [[model.name, *(value_of(model, name) for name in names)] for model in models]
+    if leading in names and any(key == "best" for key, _ in cited(report.verdict)) and level(report):
+        rivals = sum(leading in model.metrics for model in models)
+        if (picked := best_of(rivals, models[0].statistics[leading], report.method)).low is not None:
+            label = Message("text.as-the-best", model=models[0].name)
+            rows.append([label, Value(leading, picked), *[""] * (len(names) - 1)])
+    if any(scores := [_trivial(report, name) for name in names]):
+        rows.append([Message("text.trivial"), *scores])
+    if leading in names:
+        notes += [Message("page.best-first", metric=noun(leading))] * (find_metric(leading).better != "neither")
+        notes += [Message("text.trivial-legend")] * any(scores)
+    headers = [Message("text.model"), *(label_of(report, name) for name in names)]
+    columns = [Column(header, cells) for header, cells in zip(headers, zip(*rows, strict=True), strict=True)]
+    title = Message(
+        "text.key-metrics-with" if level(report) else "text.key-metrics", level=numbers.level(report.method.level)
+    )
+    unfolded = unfolded_rows([(1 if at < len(models) else 0, at) for at in range(len(rows))])
+    return Table(title, columns, notes, unfolded=unfolded and sorted(unfolded))
 
 
 def nearest_thresholds(report: Report) -> Iterator[Table]:
@@ -154,43 +175,27 @@ def nearest_thresholds(report: Report) -> Iterator[Table]:
         yield Table(Message(code, model=phrasing.score_name(model.name, model.scale)), columns, notes)
 
 
-def fold_table(report: Report, full: bool) -> Iterator[Table]:
-    """Each fold's leading metrics, for the best models. Of many folds, a terminal gives only the range."""
+def fold_table(report: Report) -> Iterator[Table]:
+    """Each fold's leading metrics, for the best models."""
     if (folds := report.data.folds) is None:
         return
     chosen = [(name, model) for name in report.headline for model in best_first(report) if name in model.metrics]
-    most, models = _FOLD_COLUMNS_IN_FULL if full else _FOLD_COLUMNS, len(report.models)
-    listed = len(folds.names) if full or len(folds.names) <= _MOST_FOLDS_IN_BRIEF else 0
+    models = len(report.models)
     spread = [Styled(Message(f"designs.folds.{name}"), "bold") for name in ("lowest", "highest", "sd")]
-    sizes = [f"{numbers.count(classes[0])}/{numbers.count(sum(classes))}" for classes in folds.classes[:listed]]
+    sizes = [f"{numbers.count(classes[0])}/{numbers.count(sum(classes))}" for classes in folds.classes]
     columns = [
-        Column(Message("designs.folds.fold"), [*spread, *folds.names[:listed]]),
+        Column(Message("designs.folds.fold"), [*spread, *folds.names]),
         Column(Message("text.segment-size"), [""] * len(spread) + sizes, ">"),
     ]
-    for name, model in chosen[: most // models * models or most]:
+    for name, model in chosen[: _FOLD_COLUMNS // models * models or _FOLD_COLUMNS]:
         own, of_model = model.by_fold[name], Message("designs.folds.column", model=model.name, metric=noun(name))
         with np.errstate(invalid="ignore"):
-            cells = [numbers.number(float(it)) for it in (np.min(own), np.max(own), np.std(own, ddof=1), *own[:listed])]
+            cells = [numbers.number(float(it)) for it in (np.min(own), np.max(own), np.std(own, ddof=1), *own)]
         columns.append(Column(of_model if models > 1 else label_of(report, name), cells, ">"))
     notes = [Message("designs.folds.own-values")]
     if pooled := [noun(name) for name in report.metric_names if find_metric(name).pools_folds]:
         notes.append(Message("designs.folds.together", metrics=pooled))
-    notes += [] if listed else [Message("designs.folds.see-page")]
-    unfolded = range(len(spread)) if listed > UNFOLDED else None
-    yield Table(Message("designs.folds.by-fold"), columns, notes, unfolded=unfolded)
-
-
-def overview(report: Report, models: Sequence[Model]) -> Table:
-    """The key metrics at the top of a page: a tile for each, or for many models a row each."""
-    names, title = report.headline, Message("text.key-metrics")
-    if len(models) <= SIDE_BY_SIDE_IN_FULL:
-        return Table(title, [_labels(report, names), *_by_model(report, models, names)], _brackets(report), "tiles")
-    columns = [Column(Message("text.model"), [model.name for model in models])]
-    for name in names[:SIDE_BY_SIDE_IN_FULL]:
-        columns.append(Column(label_of(report, name), [value_of(model, name) for model in models]))
-    ordered = find_metric(names[0]).better != "neither"
-    notes = _brackets(report) + [Message("page.best-first", metric=noun(names[0]))] * ordered
-    return Table(title, columns, notes, unfolded=unfolded_rows(range(len(models))))
+    yield Table(Message("designs.folds.by-fold"), columns, notes)
 
 
 def every_metric(report: Report, models: Sequence[Model]) -> Iterator[Table]:
@@ -203,19 +208,14 @@ def every_metric(report: Report, models: Sequence[Model]) -> Iterator[Table]:
         columns = [Column(Message("text.metric"), labels)]
         for model in part:
             own = Message("page.own-threshold", threshold=model.scale.text(model.threshold))
-            header = Styled(model.name, aside=None if model.threshold is None else own)
+            header = Styled(_header(report, model), aside=None if model.threshold is None else own)
             columns.append(Column(header, [value_of(model, name) for name in names]))
-        title = Message("page.every-metric-of", models=[model.name for model in part])
-        table = Table(title, columns, _brackets(report), groups=_families(names))
+        notes = _brackets(report) if len(models) > 1 else []
+        table = Table(Message("page.every-metric-at-all"), columns, notes, groups=_families(names))
         yield _with_trivial(table, [_trivial(report, name) for name in names])
 
 
 # The differences
-
-
-def leading_differences(report: Report) -> Sequence[Difference]:
-    found = [each for name in report.headline for each in report.comparisons if each.metric == name]
-    return found or report.comparisons
 
 
 def difference_columns(report: Report, found: Sequence[Difference]) -> list[Column]:
@@ -232,31 +232,34 @@ def against(found: Difference) -> Message:
     return Message("text.against", model=found.model, baseline=found.baseline)
 
 
-def differences(report: Report, shown: Sequence[Difference], full: bool) -> list[Table]:
-    """Each model against the baseline, in words and numbers. The last table carries the legend."""
-    models = dict.fromkeys(each.model for each in shown)
-    pairs = [[each for each in shown if each.model == model] for model in models]
-    if full and len(pairs) > _SIDE_BY_SIDE:
-        tables = [_metric_table(report, metric, shown) for metric in dict.fromkeys(each.metric for each in shown)]
-    elif not full and len(pairs) > 1:
-        rows = [each for pair in pairs for each in pair]
-        tables = [Table(Message("text.comparisons"), _by_metric(report, rows), groups=list(map(against, rows)))]
+def differences(report: Report, names: Sequence[str], full: bool) -> tuple[list[Table], list[Table]]:
+    """The key comparisons and the others. Beyond a pair, only the leading and the named metrics are key."""
+    pairs = len({each.model for each in report.comparisons})
+    compared = list(dict.fromkeys(each.metric for each in report.comparisons))
+    key = [name for name in names if name in compared] or compared
+    if pairs > 1:
+        key = [name for name in key if name == key[0] or name in report.asked]
+    others = [name for name in compared if name not in key]
+    return _difference_tables(report, key, pairs, full), _difference_tables(report, others, pairs, full)
+
+
+def _difference_tables(report: Report, metrics: Sequence[str], pairs: int, full: bool) -> list[Table]:
+    """One table for a pair, and otherwise one for each metric. The last carries the legend."""
+    shown = [each for metric in metrics for each in report.comparisons if each.metric == metric]
+    if pairs > 1 or not shown:
+        tables = [_metric_table(report, metric, shown) for metric in metrics]
     else:
-        in_words = full and level(report) is not None
-        tables = [Table(against(it[0]), _by_metric(report, it), [*_in_words(it)] if in_words else []) for it in pairs]
+        columns = [_labels(report, metrics), *difference_columns(report, shown)]
+        tables = [Table(against(shown[0]), columns, [*_in_words(shown)] if full and level(report) else [])]
     notes = [Message("page.differences")] * full + [Message("page.untested")] * (full and level(report) is None)
     if any(each.verdict == "cannot-tell" and each.p_value is not None for each in shown):
         notes.append(Message("text.cannot-tell-legend"))
     notes += [Message("text.few-errors")] * any(rests_on_few_errors(each, report.method.level) for each in shown)
-    if len(pairs) > 1 and any(each.p_adjusted is not None for each in shown):
+    if pairs > 1 and any(each.p_adjusted is not None for each in shown):
         notes.append(Message("text.holm"))
     if tables:
         tables[-1].notes = [*tables[-1].notes, *notes]
     return tables
-
-
-def _by_metric(report: Report, found: Sequence[Difference]) -> list[Column]:
-    return [_labels(report, (each.metric for each in found)), *difference_columns(report, found)]
 
 
 def _metric_table(report: Report, metric: str, shown: Sequence[Difference]) -> Table:

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 
 from fourfold.advice.sizes import classes_needed, size_findings
 from fourfold.analyses.models import model_number
-from fourfold.analyses.report.document import comparison_document, report_document
+from fourfold.analyses.report.document import report_document
 from fourfold.analyses.report.zones import ZONE_METRICS, with_zone_tables
 from fourfold.analyses.result import FlatMetrics, NamedEstimates, Result, metric_key
 from fourfold.core.errors import refusal
@@ -145,7 +145,7 @@ class Comparison(_OfReport):
         return [(each.metric, each.estimate) for each in self._outcome.comparisons]
 
     def _contents(self, full: bool) -> Document:
-        return comparison_document(self._outcome, full)
+        return report_document(self._outcome, full, comparing=True)
 
 
 def _pick_segment(report: Report, segment: object) -> Segment:

@@ -6,189 +6,232 @@ are folded away do those of most concern come first.
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
+from typing import Any
 
 import numpy as np
 
 from fourfold.advice.guide import best_first
-from fourfold.advice.phrases import noun, segment_name
+from fourfold.advice.naming import Naming
+from fourfold.advice.phrases import cited, noun
 from fourfold.advice.sizes import classes_needed, is_small
 from fourfold.advice.summary import rests_on_few_errors
 from fourfold.analyses.report import metric_tables
 from fourfold.analyses.report.metric_tables import SIDE_BY_SIDE_IN_FULL, label_of, level, side_by_side, value_of
+from fourfold.data.labels import LABEL
 from fourfold.metrics.names import find_metric
 from fourfold.render import charts, phrasing
-from fourfold.render.document import Column, Element, Items, Styled, Table, TableCell, Topic, Value, unfolded_rows
+from fourfold.render.document import (
+    Column,
+    Element,
+    Items,
+    Paragraph,
+    Styled,
+    Table,
+    TableCell,
+    Value,
+    fold,
+    unfolded_rows,
+)
 from fourfold.results import numbers
 from fourfold.results.report import Data, Differences, Gap, Model, Report, Segment
 from fourfold.wording import Message
 
 _MOST_FOR_ONE, _MOST_FOR_SEVERAL = 4, 2
-"""How many metrics are shown by segment, unless the user chose them."""
+"""How many of the headline's metrics are key by segment in a terminal."""
 _MOST_FOLDED_CELLS = 30_000
 _MOST_TABLES = 5
 
 
-def _by_segment(report: Report) -> Sequence[str]:
-    """The few metrics by segment where room is short. Recall alone favours flagging more, so specificity joins it."""
-    if len(report.headline) == len(report.metric_names):
-        return report.headline
-    first = report.headline[: _MOST_FOR_ONE if len(report.models) == 1 else _MOST_FOR_SEVERAL]
-    return [name for name in report.headline if name in first or (name == "specificity" and "recall" in first)]
+def label_blocks(report: Report, key: Sequence[str], full: bool) -> Iterator[Element]:
+    """With several labels, each one's key values, which belong right under their means."""
+    if report.data.labels:
+        yield from _Tables(report, LABEL).key_values(_key_by_segment(report, key), full)
 
 
-def _names(report: Report, by: str, metrics: Iterable[str]) -> list[TableCell]:
-    """Segments that have too few rows for these metrics are marked."""
-    segments, needed = report.segments[by], classes_needed(metrics)
-    return [
-        Styled(Message("text.flagged", segment=name), "warning") if is_small(data, needed) else name
-        for name, data in zip(map(segment_name, segments), segments.data, strict=True)
-    ]
+def segment_blocks(report: Report, key: Sequence[str], full: bool, comparing: bool) -> Iterator[Element]:
+    """For each `by` the differences and the models' own values, then the legend and the gaps."""
+    models, metrics = best_first(report), _key_by_segment(report, key)
+    columns = sum(len(model.metrics) for model in models) + len(report.comparisons)
+    has_room = columns * sum(map(len, report.segments.values())) <= _MOST_FOLDED_CELLS
+    has_more = comparing or len(models) > SIDE_BY_SIDE_IN_FULL or not set(metrics).issuperset(report.metric_names)
+    for by in report.segments:
+        tables = _Tables(report, by)
+        blocks = list(tables.differences(key, metrics if full or comparing else (), has_room))
+        if not (comparing or (report.data.labels and by == LABEL)):
+            blocks += tables.key_values(metrics, full)
+        is_by_label_too = report.data.labels and by.startswith(f"{LABEL}+")
+        yield from fold(Message("text.by", column=tables.naming.column), blocks) if is_by_label_too else blocks
+        for model in models if has_room and has_more else ():
+            heading = Message("page.every-metric", model=model.name, column=tables.naming.column)
+            yield from fold(heading, (tables.of_model(model, part) for part in side_by_side([*model.metrics])))
+    needed = classes_needed(report.metric_names if full else metrics)
+    if any(is_small(data, needed) for segments in report.segments.values() for data in segments.data):
+        yield Items([(Styled("!", "warning"), Message("text.small-segment"))])
+    if not has_room:
+        yield Paragraph(Message("text.too-many-cells"), "dim")
+    yield from _gap_tables(report, metrics)
+
+
+def _key_by_segment(report: Report, key: Sequence[str]) -> list[str]:
+    """The first few, and any that are named or cited. Recall alone favours flagging more, so specificity joins it."""
+    most = 1 if any(model.default_threshold for model in report.models) else _MOST_FOR_SEVERAL
+    wanted = {*report.headline[: _MOST_FOR_ONE if len(report.models) == 1 else most], *report.asked}
+    wanted |= {"specificity"} if "recall" in wanted else set()
+    said = [value for _, value in cited(report.verdict)]
+    return [name for name in key if name in wanted or noun(name) in said]
 
 
 def _size(data: Data) -> str:
     return f"{numbers.count(data.positives if data.labelled is None else data.labelled)}/{numbers.count(data.n)}"
 
 
-def _sizes(report: Report, cells: Sequence[str]) -> Column:
-    code = "text.segment-size" if report.data.labelled is None else "designs.partial.segment-size"
-    return Column(Message(code), cells, ">")
+class _Tables:
+    """The tables of one `by`."""
 
+    def __init__(self, report: Report, by: str) -> None:
+        self._report, self._segments, self.naming = report, report.segments[by], Naming(report.data, by)
+        self._words = list(map(self.naming.segment, self._segments))
 
-def _weakest(report: Report, by: str, metric: str) -> list[int] | None:
-    """Of many segments, those whose whole interval lies furthest on the bad side of all the rows, then the largest."""
-    segments, lead = report.segments[by], np.zeros(len(report.segments[by]))
-    for model in (model for model in report.models if metric in model.metrics):
-        own, overall = segments.estimates[model.name][metric], model.metrics[metric].value
-        with np.errstate(invalid="ignore"):
-            lead = np.fmin(lead, overall - own.low if find_metric(metric).better == "lower" else own.high - overall)
-    return unfolded_rows([(each, -data.n) for each, data in zip(lead, segments.data, strict=True)])
+    def key_values(self, metrics: Sequence[str], full: bool) -> Iterator[Element]:
+        """One model's metrics stand side by side. Several models do, in a table for each metric.
 
+        A page and a Word file draw the leading metric as a forest plot, and have room for the whole headline.
+        """
+        models, leading = best_first(self._report), charts.leading_metric(self._report)
+        drawn = [model for model in models if leading in model.metrics][:SIDE_BY_SIDE_IN_FULL]
+        yield from charts.trends(self._report, self.naming.by, [model.name for model in drawn])
+        if full:
+            yield self._forest(leading, drawn)
+            metrics = [name for name in dict.fromkeys([*self._report.headline, *metrics]) if name != leading]
+        if len(models) == 1:
+            yield from (self.of_model(models[0], part) for part in side_by_side(metrics))
+            return
+        for metric in metrics:
+            having = [model for model in models if metric in model.evidence]
+            columns = [Column(it.name, self._values(it, metric)) for it in having[:SIDE_BY_SIDE_IN_FULL]]
+            yield self._table(self._metric_by(metric), [metric], columns, self._only_the_best(metric))
 
-def _segment_table(report: Report, by: str, models: Sequence[Model], metrics: Sequence[str], of_metric: bool) -> Table:
-    """The models side by side in a table `of_metric`, or else the metrics of one model."""
-    segments = report.segments[by]
-    columns = [Column(by, _names(report, by, metrics)), _sizes(report, list(map(_size, segments.data)))]
-    for model, metric in product(models, metrics):
-        values = [value_of(segment.model(model.name), metric) for segment in segments.values()]
-        columns.append(Column(model.name if of_metric else label_of(report, metric), values))
-    title = _metric_by(report, metrics[0], by) if of_metric else Message("text.by", column=by)
-    return Table(title, columns, unfolded=_weakest(report, by, metrics[0]))
+    def of_model(self, model: Model, metrics: Sequence[str]) -> Table:
+        title = Message("text.by", column=self.naming.column)
+        if len(self._report.models) > 1:
+            title = Message("text.about", models=model.name, finding=title)
+        return self._table(
+            title, metrics, [Column(label_of(self._report, it), self._values(model, it)) for it in metrics]
+        )
 
+    def differences(self, key: Sequence[str], routine: Sequence[str], with_all: bool) -> Iterator[Element]:
+        """The comparisons within each segment, of the best model and the leading metric first.
 
-def _metric_by(report: Report, metric: str, by: str) -> Message:
-    return Message("text.metric-by", column=by, metric=label_of(report, metric))
-
-
-def segment_metrics(report: Report) -> Iterator[Table]:
-    for by in report.segments:
-        yield from _key_metrics_by(report, by, _by_segment(report), report.models)
-
-
-def _key_metrics_by(report: Report, by: str, names: Sequence[str], models: Sequence[Model]) -> Iterator[Table]:
-    """One model's metrics stand side by side. Several models do, in a table for each metric."""
-    if len(report.models) > 1:
-        for name in names:
-            if any(name in model.metrics for model in models):
-                yield _segment_table(report, by, models, [name], of_metric=True)
-    else:
-        yield _segment_table(report, by, models, names, of_metric=False)
-
-
-def segment_forests(report: Report, models: Sequence[Model]) -> Iterator[Element]:
-    """For each `by`, a forest plot of the leading metric, and then the other metrics."""
-    metric = charts.leading_metric(report)
-    drawn = [model for model in models if metric in model.metrics][:SIDE_BY_SIDE_IN_FULL]
-    cells = sum(map(len, report.segments.values())) * sum(len(model.metrics) for model in models)
-    for by in report.segments:
-        yield from charts.trends(report, by, [model.name for model in drawn])
-        yield _forest(report, by, metric, drawn)
-        for others in side_by_side([name for name in report.headline if name != metric]):
-            yield from _key_metrics_by(report, by, others, models[:SIDE_BY_SIDE_IN_FULL])
-        for model in models if cells <= _MOST_FOLDED_CELLS else ():
-            found = [_segment_table(report, by, [model], it, of_metric=False) for it in side_by_side([*model.metrics])]
-            yield Topic(Message("page.every-metric", model=model.name, column=by), found, folded=True)
-
-
-def _forest(report: Report, by: str, metric: str, drawn: Sequence[Model]) -> Table:
-    """All the rows and then each segment, with a line for each model. Only the first of those lines names it."""
-    parts, blank = [Segment(report.data, report.models), *report.segments[by].values()], [""] * (len(drawn) - 1)
-    names = [Styled(Message("gate.all-rows"), "bold"), *_names(report, by, [metric])]
-    lines = [(part.model(model.name), model.metrics[metric].value) for part in parts for model in drawn]
-    columns = [
-        Column(by, [cell for name in names for cell in (name, *blank)]),
-        _sizes(report, [cell for part in parts for cell in (_size(part.data), *blank)]),
-        Column(Message("text.model"), [own.name if len(report.models) > 1 else "" for own, _ in lines]),
-        Column(phrasing.value_header(level(report)), [value_of(own, metric, reference=whole) for own, whole in lines]),
-    ]
-    notes, unfolded = [], _weakest(report, by, metric)
-    if unfolded:
-        notes.append(Message("page.weak-first"))
-        unfolded = [(at + 1) * len(drawn) + line for at in (-1, *unfolded) for line in range(len(drawn))]
-    if sum(metric in model.metrics for model in report.models) > len(drawn):
-        notes.append(Message("page.left-out.models", shown=len(drawn)))
-    return Table(_metric_by(report, metric, by), columns, notes, "forest", unfolded=unfolded)
-
-
-def segment_differences(report: Report, full: bool) -> Iterator[Element]:
-    """The comparisons within each segment, of the best model and the leading metric first.
-
-    Of many such tables, a page shows the first and those in which a segment got clearly worse, and folds the others.
-    """
-    for by, segments in report.segments.items():
-        columns = {(each.model, each.metric): each for each in segments.comparisons}
-        wanted = product((model.name for model in best_first(report)), _by_segment(report))
-        found, folded = [columns[key] for key in wanted if key in columns], list[Element]()
-        for number, each in enumerate(found):
-            table = _segment_difference_table(report, by, each, range(len(segments)))
-            if full and number and len(found) > _MOST_TABLES and "worse" not in each.verdicts:
-                folded.append(table)
+        The `routine` metrics are shown. So are the segments that got clearly worse in a `key` one, unless all rows did.
+        """
+        report, folded = self._report, list[Element]()
+        columns = {(each.model, each.metric): each for each in self._segments.comparisons}
+        metrics = dict.fromkeys([*key, *(report.metric_names if with_all else ())])
+        found = [columns[it] for it in product((model.name for model in best_first(report)), metrics) if it in columns]
+        usual = [each for each in found if each.metric in routine]
+        usual = usual if len(usual) <= _MOST_TABLES else usual[:1]
+        known = {(it.model, it.metric) for it in report.comparisons if it.verdict == "worse" and it.metric != key[0]}
+        for each in found:
+            if any(each is it for it in usual):
+                yield self._difference_table(each)
+            elif each.metric in key and "worse" in each.verdicts and (each.model, each.metric) not in known:
+                yield self._difference_table(each, only_worse=True)
             else:
-                yield table
-        if folded:
-            yield Topic(Message("page.quiet-differences", column=by), folded, folded=True)
+                folded.append(self._difference_table(each))
+        yield from fold(Message("page.quiet-differences", column=self.naming.column), folded)
+
+    def _table(
+        self, title: Message, metrics: Sequence[str], values: Sequence[Column], notes: Sequence[Message] = ()
+    ) -> Table:
+        columns = [Column(self.naming.column, self._names(metrics)), self._sizes(map(_size, self._segments.data))]
+        return Table(title, [*columns, *values], notes, unfolded=self._weakest(metrics[0]))
+
+    def _forest(self, metric: str, drawn: Sequence[Model]) -> Table:
+        """All the rows and then each segment, with a line for each model. Only the first of those lines names it."""
+        report, blank = self._report, [""] * (len(drawn) - 1)
+        parts = [Segment(report.data, report.models), *self._segments.values()]
+        names = [Styled(Message("gate.all-rows"), "bold"), *self._names([metric])]
+        lines = [(part.model(model.name), model.metrics[metric].value) for part in parts for model in drawn]
+        columns = [
+            Column(self.naming.column, [cell for name in names for cell in (name, *blank)]),
+            self._sizes(cell for part in parts for cell in (_size(part.data), *blank)),
+            Column(Message("text.model"), [own.name if len(report.models) > 1 else "" for own, _ in lines]),
+            Column(phrasing.value_header(level(report)), [value_of(own, metric, whole) for own, whole in lines]),
+        ]
+        notes, unfolded = self._only_the_best(metric), self._weakest(metric)
+        if unfolded:
+            notes.append(Message("page.weak-first"))
+            unfolded = [(at + 1) * len(drawn) + line for at in (-1, *unfolded) for line in range(len(drawn))]
+        return Table(self._metric_by(metric), columns, notes, "forest", unfolded=unfolded)
+
+    def _difference_table(self, of: Differences, only_worse: bool = False) -> Table:
+        """One model's differences in one metric."""
+        report, found = self._report, list(map(of.at, range(len(self._segments))))
+        title = Message("text.on", pair=metric_tables.against(found[0]), metric=self._metric_by(of.metric))
+        columns = [
+            Column(self.naming.column, self._names([of.metric])),
+            *metric_tables.difference_columns(report, found),
+        ]
+        worse, better = of.verdicts == "worse", of.verdicts == "better"
+        unfolded = self._first(zip(~worse, ~better, strict=True))
+        if only_worse:
+            unfolded = [at for at in unfolded or range(len(found)) if worse[at]]
+        notes = [Message("text.holm-segments")] if level(report) else []
+        notes += [Message("text.few-errors")] * any(rests_on_few_errors(each, report.method.level) for each in found)
+        if unfolded and level(report):  # The rows that show are the extreme ones, so a tally keeps them in proportion.
+            notes.insert(0, Message("text.tally", total=len(found), worse=worse.sum(), better=better.sum()))
+        return Table(title, columns, notes, "forest", unfolded=unfolded)
+
+    def _values(self, model: Model, metric: str) -> list[TableCell]:
+        return [value_of(segment.model(model.name), metric) for segment in self._segments.values()]
+
+    def _names(self, metrics: Iterable[str]) -> list[TableCell]:
+        """Segments that have too few rows for these metrics are marked."""
+        needed = classes_needed(metrics)
+        return [
+            Styled(Message("text.flagged", segment=name), "warning") if is_small(data, needed) else name
+            for name, data in zip(self._words, self._segments.data, strict=True)
+        ]
+
+    def _sizes(self, cells: Iterable[str]) -> Column:
+        code = "text.segment-size" if self._report.data.labelled is None else "designs.partial.segment-size"
+        return Column(Message(code), list(cells), ">")
+
+    def _metric_by(self, metric: str) -> Message:
+        return Message("text.metric-by", column=self.naming.column, metric=label_of(self._report, metric))
+
+    def _only_the_best(self, metric: str) -> list[Message]:
+        more = sum(metric in model.evidence for model in self._report.models) > SIDE_BY_SIDE_IN_FULL
+        return [Message("page.left-out.models", shown=SIDE_BY_SIDE_IN_FULL)] * more
+
+    def _weakest(self, metric: str) -> list[int] | None:
+        """Of many segments, those whose whole interval lies furthest on the bad side of all the rows."""
+        lead = np.zeros(len(self._segments))
+        if self._report.data.labels and self.naming.by == LABEL:
+            return unfolded_rows(range(len(lead)))  # The weakest labels come first as it is.
+        for model in (it for it in self._report.models if metric in self._segments.estimates[it.name]):
+            own, overall = self._segments.estimates[model.name][metric], model.evidence[metric].value
+            with np.errstate(invalid="ignore"):
+                lead = np.fmin(lead, overall - own.low if find_metric(metric).better == "lower" else own.high - overall)
+        return self._first(lead)
+
+    def _first(self, ranks: Iterable[Any]) -> list[int] | None:
+        """The key rows of a long table: those that the opening sentences name, then by rank, then the largest."""
+        said = [value for key, value in cited(self._report.verdict) if key == "name"]
+        rows = zip(self._words, ranks, self._segments.data, strict=True)
+        return unfolded_rows([(name not in said, rank, -data.n) for name, rank, data in rows])
 
 
-def setbacks(report: Report) -> Iterator[Table]:
-    """For each `by`, the comparisons in the leading metric where a model is clearly worse than the baseline."""
-    for by, segments in report.segments.items():
-        for each in segments.comparisons:
-            if each.metric == report.headline[0] and (worse := (each.verdicts == "worse").nonzero()[0].tolist()):
-                yield _segment_difference_table(report, by, each, worse, Message("text.only-worse"))
-
-
-def _segment_difference_table(report: Report, by: str, of: Differences, shown: Sequence[int], *first: Message) -> Table:
-    """One model's differences in one metric, in the segments whose numbers are `shown`. `first` leads the notes."""
-    names, data, found = _names(report, by, [of.metric]), report.segments[by].data, list(map(of.at, shown))
-    title = Message("text.on", pair=metric_tables.against(found[0]), metric=_metric_by(report, of.metric, by))
-    columns = [Column(by, [names[at] for at in shown]), *metric_tables.difference_columns(report, found)]
-    unfolded = unfolded_rows([(of.verdicts[at] != "worse", of.verdicts[at] != "better", -data[at].n) for at in shown])
-    notes = [Message("text.holm-segments")] if level(report) else []
-    notes += [Message("text.few-errors")] * any(rests_on_few_errors(each, report.method.level) for each in found)
-    if unfolded and level(report):  # The rows that show are the extreme ones, so a tally keeps them in proportion.
-        tally = {verdict: sum(each.verdict == verdict for each in found) for verdict in ("worse", "better")}
-        notes.insert(0, Message("text.tally", total=len(found), **tally))
-    return Table(title, columns, [*first, *notes], "forest", unfolded=unfolded)
-
-
-def segment_legend(report: Report, points_to_more: bool) -> Iterator[Element]:
-    items: list[tuple[str | Styled, Message]] = []
-    needed = classes_needed(_by_segment(report) if points_to_more else report.metric_names)
-    if any(is_small(data, needed) for segments in report.segments.values() for data in segments.data):
-        items.append((Styled("!", "warning"), Message("text.small-segment")))
-    if points_to_more and report.segments and len(_by_segment(report)) < len(report.metric_names):
-        items.append(("-", Message("text.more-by-segment")))
-    if items:
-        yield Items(items)
-
-
-def gap_tables(report: Report) -> Iterator[Table]:
-    """A table for each `by` that has several segments. The last one carries the legend."""
+def _gap_tables(report: Report, key: Sequence[str]) -> Iterator[Table]:
+    """A table for each `by` that has several segments. The gap in a metric that is not `key` shows only if clear."""
     shown = dict.fromkeys(gap.by for gap in report.gaps if len(report.segments[gap.by]) > 1)
     notes = [Message("gaps.legend")] if level(report) else []
     notes += [Message("gaps.left-out")] * any(gap.left_out for gap in report.gaps)
     for number, by in enumerate(shown, 1):
-        columns = _gap_columns(report, [gap for gap in report.gaps if gap.by == by])
-        yield Table(Message("gaps.title", column=by), columns, notes * (number == len(shown)))
+        gaps = [gap for gap in report.gaps if gap.by == by]
+        rows = [at for at, gap in enumerate(gaps) if gap.metric in key or gap.clearest]
+        title = Message("gaps.title", column=Naming(report.data, by).column)
+        yield Table(title, _gap_columns(report, gaps), notes * (number == len(shown)), unfolded=rows or None)
 
 
 def _gap_columns(report: Report, gaps: Sequence[Gap]) -> list[Column]:
@@ -200,7 +243,8 @@ def _gap_columns(report: Report, gaps: Sequence[Gap]) -> list[Column]:
     values = [Value(Message("gaps.of", metric=noun(gap.metric)), gap.estimate, on_scale_of=gap.metric) for gap in gaps]
     if level(report) is None:
         return [Column(Message("text.metric"), names), Column(Message("gaps.gap"), values)]
-    higher, lower = zip(*(map(segment_name, gap.clearest or [numbers.DASH] * 2) for gap in gaps), strict=True)
+    name = Naming(report.data, gaps[0].by).segment
+    higher, lower = zip(*(map(name, it.clearest) if it.clearest else [numbers.DASH] * 2 for it in gaps), strict=True)
     return [
         Column(Message("text.metric"), names),
         Column(Message("gaps.gap-interval", level=numbers.level(report.method.level)), values),

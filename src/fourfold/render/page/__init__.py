@@ -11,7 +11,7 @@ from typing import Any
 
 import jinja2
 
-from fourfold.advice.phrases import segment_name
+from fourfold.advice.naming import Naming
 from fourfold.advice.sizes import scarce_classes
 from fourfold.core.estimate import Estimate
 from fourfold.core.version import VERSION
@@ -107,7 +107,7 @@ def _environment(locale: Locale) -> jinja2.Environment:
         Message=Message,
         phrasing=phrasing,
         metric=find_metric,
-        segment_name=segment_name,
+        Naming=Naming,
         scarce_classes=scarce_classes,
         fewest_cases=FEWEST_CASES,
         axis_of=functools.partial(_ForestAxis, locale),

@@ -1,0 +1,74 @@
+"""Segments as a reader names them. JSON, CSV and `segment=` keep the short forms, such as `age:40,65` and `<40`."""
+
+from typing import NamedTuple
+
+from fourfold.advice.phrases import segment_name
+from fourfold.data.cuts import Period
+from fourfold.data.labels import MISSING_SEGMENT
+from fourfold.data.roles import Field
+from fourfold.results.report import Data
+from fourfold.wording import Message, joined
+
+
+class Naming(NamedTuple):
+    """The words for one `by` and its segments. Only what a cut made is reworded, and never the user's own labels."""
+
+    data: Data
+    """All the rows."""
+    by: str
+
+    @property
+    def column(self) -> Message | str:
+        """For `sex+age:q4`, "sex and age"."""
+        return joined(map(_column, self._made_of), "text.place.and") if self._made_of else self.by
+
+    def segment(self, name: str) -> Message | str:
+        """For `<40`, "under 40"."""
+        parts = [_segment(field, own) for field, own in self._parts(name)]
+        return joined(parts, "text.place.then") if parts else segment_name(name)
+
+    def place(self, name: str) -> Message | str:
+        """A segment with its column: "age under 40", or "site = Osaka"."""
+        whole = Message("text.place.value", column=self.column, name=segment_name(name))
+        parts = [
+            Message(f"text.place.{_kind(field, own)}", column=field.name, name=_segment(field, own))
+            for field, own in self._parts(name)
+        ]
+        return joined(parts or [whole], "text.place.and")
+
+    @property
+    def _made_of(self) -> tuple[Field, ...]:
+        return self.data.cuts.get(self.by, ())
+
+    def _parts(self, name: str) -> list[tuple[Field, str]]:
+        """What each column gives to the name. Nothing if a plus sign within a label leaves that in doubt."""
+        names = name.split("+") if len(self._made_of) > 1 else [name]
+        return list(zip(self._made_of, names, strict=True)) if len(names) == len(self._made_of) else []
+
+
+def range_words(name: str) -> Message:
+    """One of the names that `Ranges` gives.
+
+    >>> [str(range_words(name)) for name in ("<40", "[40,65)", ">=65")]
+    ['under 40', '40 to under 65', '65 or more']
+    """
+    if name.startswith("["):
+        low, high = name[1:-1].split(",")
+        return Message("text.ranges.between", low=low, high=high)
+    return Message("text.ranges.under" if name.startswith("<") else "text.ranges.from", edge=name.lstrip("<>="))
+
+
+def _kind(field: Field, name: str) -> str:
+    if field.cut is None or name == MISSING_SEGMENT:
+        return "value"
+    if isinstance(field.cut, Period):
+        return "week" if field.cut.unit == "week" else "value"
+    return "range"
+
+
+def _column(field: Field) -> Message | str:
+    return Message(f"text.periods.{field.cut.unit}", column=field.name) if isinstance(field.cut, Period) else field.name
+
+
+def _segment(field: Field, name: str) -> Message | str:
+    return range_words(name) if _kind(field, name) == "range" else segment_name(name)
