@@ -132,7 +132,7 @@ def test_it_leads_a_report_that_has_it():
         (lambda: ff.evaluate(ROWS, truth="y", prob="p", cost_fn=3), "Give both"),
         (lambda: ff.gate(ROWS, truth="y", prob="p", require="cost<=1"), "It needs cost_fp and cost_fn"),
         (lambda: ff.evaluate(ROWS, **PRICED, prob="p", metrics="cost@fpr=0.1"), "takes nothing after @"),
-        (lambda: ff.evaluate(ff.Confusion(tp=1, fp=1, fn=1, tn=1), cost_fp=1, cost_fn="amount"), "amount"),
+        (lambda: ff.evaluate(ff.Confusion(tp=1, fp=1, fn=1, tn=1), cost_fp=1, cost_fn=[1, 2, 3, 4]), "no rows"),
         (lambda: ff.choose_threshold(ROWS, truth="y", prob="p", require="cost<=1"), "use the gate"),
         (lambda: ff.find_slices(ROWS, truth="y", prob="p", metric="cost"), "but a report does"),
         (lambda: ff.metric("cost", TRUTH, TRUTH, cost_fp=1), "Give both"),

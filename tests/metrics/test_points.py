@@ -201,3 +201,9 @@ def test_a_yes_or_no_test_has_a_net_benefit_at_every_risk(more):
     assert [found.metric(name, "test").value for name in names] == approx([(40 - 20 / 4) / 200, (40 - 20 * 3) / 200])
     assert found.metric(names[0], "test") == found.metric(names[0], "same")
     assert "Net benefit at risk 20%" in found.to_markdown()
+
+
+def test_slices_of_a_yes_or_no_test_can_be_sought_by_net_benefit():
+    site, truth = np.arange(2000) % 2, np.arange(2000) % 8 < 4
+    rows = {"y": truth, "flag": truth ^ (site == 1), "site": np.array(["a", "b"])[site]}
+    assert ff.find_slices(rows, truth="y", pred="flag", metric="net_benefit@risk=0.2").slices[0].where == ["site=b"]

@@ -199,8 +199,9 @@ def method_of(options: Mapping[str, Any]) -> Method:
 
 
 def given_row_options(options: Mapping[str, Any]) -> list[str]:
-    """The names of the options about rows that are not at their defaults."""
-    return [
+    """The names of the options about rows that are not at their defaults, and of the costs that are columns."""
+    costs = [name for name in ("cost_fp", "cost_fn") if not isinstance(options.get(name), AnyNumber | None)]
+    return costs + [
         name
         for name, option in declared(RowOptions).items()
         if (value := options[name]) is not option.default and not (isinstance(value, str) and value == option.default)

@@ -58,7 +58,7 @@ def find_slices(setup: Setup, method: Method) -> SliceResult:
         cohort = Cohort(setup, opened.loaded())
         study = measure(cohort.dataset, [spec], setup.design, method)
         (reviewed,) = specs_of(setup)
-        if spec.metrics[0].family != "threshold":
+        if spec.metrics[0].family != "threshold" and spec.kind != "pred":
             # The result shows no 2×2 table, so a finding about one would only puzzle.
             reviewed = reviewed.wanting([each for each in reviewed.metrics if each.family != "threshold"])
         findings = report_findings(cohort, [reviewed], [reviewed], method.level)
