@@ -3,7 +3,8 @@
     python benchmarks/passable.py [--studies 400] [--cells '*cost*']
 
 It also gives how often the gate passes the requirement for which the threshold was chosen. Studies in which nothing was
-promised are left out. The exit status is 1 if a cell passes in less than 85% of the others.
+promised are left out. Only the cell marked so was used to choose the method.
+The exit status is 1 if a cell passes in less than 85% of the others.
 """
 
 import argparse
@@ -24,7 +25,9 @@ CELLS = {
     "recall, clusters": (1500, {"require": "recall>=0.8", "cluster": "cluster"}),
     "recall, weights": (1500, {"require": "recall>=0.8", "sample_weight": "weight"}),
     "highest F1": (500, {"maximize": "f1"}),
-    "lowest cost, lognormal amounts": (2000, {"cost_fp": 0.5, "cost_fn": "amount"}),
+    "lowest cost, σ = 1 (tuned)": (2000, {"cost_fp": 0.5, "cost_fn": "amount"}),
+    "lowest cost, σ = 1.5": (4000, {"cost_fp": 2, "cost_fn": "wild"}),
+    "lowest cost, two prices": (1000, {"cost_fp": 1, "cost_fn": 6}),
 }
 
 
@@ -34,7 +37,7 @@ def draw(random: np.random.Generator, n: int, clustered: bool) -> dict[str, np.n
     if clustered:
         noise = 0.6 * random.normal(size=n)[cluster] + 0.8 * noise
     more = {"cluster": cluster, "weight": random.lognormal(0, 0.7, n), "amount": random.lognormal(1, 1, n)}
-    return {"y": truth, "s": noise + 1.6 * truth} | more
+    return {"y": truth, "s": noise + 1.6 * truth} | more | {"wild": more["amount"] ** 1.5}
 
 
 def passes(random: np.random.Generator, n: int, options: dict) -> tuple[bool, bool] | None:

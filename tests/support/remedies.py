@@ -165,6 +165,7 @@ REMEDIES = [
     ("findings.labels-as-scores", "report Y --score flag", "^score --pred flag"),
     ("findings.default-threshold", "report Y --prob tiny", "--threshold 0.1"),
     ("findings.default-threshold", "report Y --prob tiny", "threshold Y --prob tiny QUICK"),
+    ("findings.default-threshold-cost", "report P --cost-fp 1 --cost-fn 9", "--threshold 0.1"),
     ("findings.f1-trap", "report P --threshold 0.95 --goal positives", "threshold P --maximize f1 QUICK"),
     ("findings.prob-of-predicted-class", "report Y --prob sure", "--prob-of flag"),
     (

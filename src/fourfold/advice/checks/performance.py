@@ -54,6 +54,8 @@ def _table_findings(audit: Audit, table: Cells) -> Iterator[Finding]:
     if trap and (not excused or any(miscalibrated(audit))):
         rarer = "positives" if table.positives <= table.negatives else "negatives"
         yield warning(f"accuracy-trap.{rarer}", **_rates(audit, table))
+    if audit.model.default_threshold and audit.shows("cost") and not excused:
+        yield info("default-threshold-cost")
     if excused:
         yield info("default-threshold", **_rates(audit, table))
         return

@@ -13,11 +13,12 @@ from scipy import special
 from fourfold.analyses.inputs import Cohort
 from fourfold.analyses.requirements import Requirement
 from fourfold.analyses.threshold.objective import Objective
-from fourfold.inference.intervals import estimate
+from fourfold.inference.intervals import estimate, infer
 from fourfold.inference.measure import measure
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
 from fourfold.inference.planning import after_a_pilot
+from fourfold.inference.statistic import Statistic
 from fourfold.inference.study import ModelSpec
 from fourfold.metrics.metric import Metric
 
@@ -37,15 +38,22 @@ def passable(
     aims = dict.fromkeys((each.metric, each.is_floor) for each in objective.requirements)
     aims = aims or {(metric := objective.metrics[0], metric.better == "higher"): None}
     study = measure(cohort.dataset, [spec.wanting([metric for metric, _ in aims])], cohort.setup.design, _GATE)
-    errors, found = -special.ndtri((1 - CHANCE) / len(aims) / cohort.setup.among), []
+    risk, found = (1 - CHANCE) / len(aims) / cohort.setup.among, []
     for metric, is_floor in aims:
         seen = study.statistics[Key(metric.name, 0)]
-        unlucky = estimate(after_a_pilot(seen, 1, -errors if is_floor else errors), _GATE)
+        unlucky = estimate(after_a_pilot(seen, 1, _bad_luck(seen, risk) * (-1 if is_floor else 1)), _GATE)
         bound = unlucky.low if is_floor else unlucky.high
         if bound is None or not math.isfinite(margin := bound - float(seen.value)) or not margin:
             return ()
         found.append(_rounded(metric, expected.get(metric.name, seen.value) + margin, margin))
     return tuple(found) if all(each.metric.low < each.bound < each.metric.high for each in found) else ()
+
+
+def _bad_luck(seen: Statistic, risk: float) -> float:
+    """The standard errors that are passed with this chance. A mean of amounts has a long tail, as its bound knows."""
+    if seen.metric.of_amounts and (error := seen.standard_error()[0]) > 0:
+        return float((infer(seen, Method(level=1 - 2 * risk)).high - seen.value) / error)
+    return float(-special.ndtri(risk))
 
 
 def _rounded(metric: Metric, bound: float, margin: float) -> Requirement:

@@ -150,6 +150,8 @@ def for_the_gate(choice: ThresholdChoice) -> Iterator[Message]:
         yield Message("threshold.gate.nothing")
         return
     yield Message("threshold.gate.passable", requirements=choice.passable)
+    if (cost := choice._objective.cost) and cost.by_row and not choice._objective.requirements:
+        yield Message("threshold.gate.amounts")
     bounds = {(each.metric, each.is_floor): each.bound for each in choice._passable}
     if short := [it.text for it in choice._objective.requirements if not it.met_by(bounds[it.metric, it.is_floor])]:
         yield Message("threshold.gate.short", requirements=short)
