@@ -42,6 +42,7 @@ nav:
       - thresholds.md
       - calibration.md
       - gate.md
+      - monitoring.md
       - planning.md
   - Output:
       - output.md

@@ -1,4 +1,4 @@
-"""Write eight weeks of SIMULATED payments, and three models' scores for them, into the current folder.
+"""Write SIMULATED payments into the current folder: eight weeks with three models' scores, and the logs that follow.
 
 The candidate is better than the live model, except on payments from the app in Japan, where a feature is broken. The
 mended model is the candidate without that fault. The odds of both are ten times too high, as after undersampling.
@@ -50,3 +50,19 @@ with duckdb.connect() as database:
     database.sql("SELECT payment, round(live, 6) AS p FROM rows ORDER BY hash(payment)").write_csv("live.csv")
     for model in ("candidate", "mended"):
         database.sql(f"SELECT payment, {model} AS p FROM rows ORDER BY hash(payment)").write_parquet(f"{model}.parquet")
+
+# After the release come twelve weeks of logs. From the eighth, a third of the frauds have learnt to look genuine.
+SERVED = 120_000
+day, customer = np.sort(rng.integers(84, size=SERVED)), rng.integers(CUSTOMERS, size=SERVED)
+fraud = rng.random(SERVED) < PREVALENCE
+signal = 2.6 * (fraud & ((day < 49) | (rng.random(SERVED) > 1 / 3))) + rng.normal(size=SERVED)
+odds = 10 * PREVALENCE / (1 - PREVALENCE) * np.exp(2.6 * (signal - 1.3))
+logs = {"number": PAYMENTS + np.arange(SERVED), "customer": customer, "day": day, "fraud": fraud, "odds": odds}
+with duckdb.connect() as database:
+    database.register("logs", logs)
+    database.sql(
+        """SELECT 'T' || number AS payment, 'C' || customer AS customer, DATE '2025-04-28' + day::INTEGER AS day,
+                  round(odds / (1 + odds), 6) AS p FROM logs"""
+    ).write_csv("served.csv")
+    # An outcome is known after two weeks.
+    database.sql("SELECT 'T' || number AS payment, fraud FROM logs WHERE day < 70").write_csv("outcomes.csv")

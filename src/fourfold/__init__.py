@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from fourfold.analyses.calibrate.result import Calibration as Calibration
     from fourfold.analyses.gate.api import gate as gate
     from fourfold.analyses.gate.result import GateResult as GateResult
+    from fourfold.analyses.monitor.api import monitor as monitor
+    from fourfold.analyses.monitor.result import Monitoring as Monitoring
     from fourfold.analyses.plan.api import plan as plan
     from fourfold.analyses.plan.result import Plan as Plan
     from fourfold.analyses.report.api import compare as compare
@@ -55,6 +57,7 @@ _HOMES = {
     "Finding": "results.report",
     "GateResult": "analyses.gate.result",
     "InputError": "core.errors",
+    "Monitoring": "analyses.monitor.result",
     "SliceResult": "analyses.slices.result",
     "Plan": "analyses.plan.result",
     "Rates": "core.confusion",
@@ -69,6 +72,7 @@ _HOMES = {
     "find_slices": "analyses.slices.api",
     "from_estimator": "api.estimators",
     "gate": "analyses.gate.api",
+    "monitor": "analyses.monitor.api",
     "plan": "analyses.plan.api",
     "scorer": "api.scorer",
 }

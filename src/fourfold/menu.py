@@ -1,6 +1,7 @@
 """The analyses that the command and the app offer. Each has the options of its public function."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 import fourfold
@@ -24,6 +25,7 @@ class Analysis(NamedTuple):
     first: tuple[str, ...] = ()
     """The options that the app's form shows unfolded, in their order. By default, those of the section "own"."""
     one_model: bool = False
+    needs_truth: bool = True
     figures: bool = False
     """Whether its figures can be saved as files."""
 
@@ -31,6 +33,8 @@ class Analysis(NamedTuple):
         of_rows = {*RowOptions.__annotations__, *ProbabilityOptions.__annotations__, "zones"}
         without = of_rows if self.files == "none" else ()
         options = options_of(getattr(fourfold, self.function))
+        if not self.needs_truth:
+            options = options | {"truth": replace(options["truth"], required=False)}
         return {it.name: it for it in (*options.values(), *self.more) if it in self.more or it.name not in without}
 
     def run(self, given: Mapping[str, Any]) -> Any:
@@ -74,6 +78,7 @@ ANALYSES = (
     Analysis("slices", "find_slices", "slices.cli", one_model=True),
     Analysis("calibrate", "calibrate", "calibrate.cli", one_model=True),
     Analysis("gate", "gate", "gate.cli", first=("require", "baseline", "threshold", "by")),
+    Analysis("monitor", "monitor", "monitor.cli", one_model=True, needs_truth=False),
     Analysis("plan", "plan", "plan.cli", "optional", first=("expect", "prevalence", "width", "require")),
 )
 BY_NAME = {analysis.name: analysis for analysis in ANALYSES}

@@ -37,6 +37,8 @@ ROWS = {
     "grade": np.array(["low", "mid", "high"])[(RISK * 3).astype(int)],
     "one": np.full(N, "only"),
     "class": (RISK > 0.3) * 1,
+    "day": np.datetime64("2025-01-01") + np.arange(N) // 2,
+    "gappy day": np.where(np.arange(N) % 7, (np.datetime64("2025-01-01") + np.arange(N) // 2).astype(str), ""),
 }
 
 
@@ -66,7 +68,7 @@ EXAMPLES = {
         0, {"join": {"more": {"case": np.flatnonzero(TRUTH), "late": TRUTH[TRUTH == 1]}}, "id": "case", "truth": "late"}
     ),
     "missing": Example(9, {"truth": "coded", "drop_missing": True}),
-    "drop_missing": Example(True, {"truth": "gappy"}),
+    "drop_missing": Example(True, {"truth": "gappy", "time": "gappy day:month"}),
     "lower": Example("q", _NO_MODEL | {"score": "q"}),
     "order": Example("low,mid,high", _NO_MODEL | {"score": "grade"}),
     "prob_of": Example("class"),
@@ -90,7 +92,7 @@ EXAMPLES = {
     "seed": Example(7),
     "interval": Example("exact"),
     "resamples": Example(60),
-    "metrics": Example(["recall"], {"threshold": 0.5}),
+    "metrics": Example(["recall", "fpr"], {"threshold": 0.5}),
     "zones": Example("q3"),
     "goal": Example("few-misses"),
     "baseline": Example("q"),
@@ -106,6 +108,10 @@ EXAMPLES = {
     "expect": Example({"recall": 0.95}),
     "width": Example(0.3),
     "power": Example(0.9),
+    "time": Example("day:quarter"),
+    "since": Example("2025-02-10"),
+    "reference": Example({"y": TRUTH[:99], "p": RISK[:99]}, {"since": None}),
+    "wait": Example(9, {"truth": "gappy", "require": "recall>=0.5"}),
 }
 NO_TRACE_IN_A_SMALL_RESULT = {
     "header": "tests/io",
@@ -126,6 +132,7 @@ CALLS = {
     ff.choose_threshold: [_ONE | {"resamples": 0}, _ONE | {"require": "recall>=0.5", "resamples": 20}],
     ff.find_slices: [_ONE | {"features": ["site"]}],
     ff.calibrate: [_ONE | {"method": "intercept"}],
+    ff.monitor: [_ONE | {"time": "day:month", "since": "2025-03"}],
     ff.plan: [
         _ONE | {"metrics": ["roc_auc"], "width": 0.1},
         {"prevalence": 0.2, "expect": {"recall": 0.9}, "require": "recall>=0.8"},
@@ -136,9 +143,14 @@ CALLS = {
 
 def outcome(function, options):
     """The refusal; or else the notes on unused options, the summary, and the numbers with the engine that made them."""
-    engines, describe = set(), Cohort.describe
+    engines = set()
+
+    def spy(method):
+        return lambda cohort, *args, **kwargs: engines.add(type(cohort.dataset)) or method(cohort, *args, **kwargs)
+
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Cohort, "describe", lambda it, *a, **k: engines.add(type(it.dataset)) or describe(it, *a, **k))
+        for name in "describe", "scaled":
+            patch.setattr(Cohort, name, spy(getattr(Cohort, name)))
         try:
             found = function(ROWS if "truth" in options else None, **options).to_dict()
         except ff.InputError as error:

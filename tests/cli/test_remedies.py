@@ -95,6 +95,22 @@ IN_PYTHON = {
         {"name": "thresholds"},
     ),
     "gate.refused.no-requirement": (lambda **it: ff.gate(**ARRAYS, **it), {}, {"require": "recall>=0.8"}),
+    "monitor.refused.no-time": (
+        lambda **it: ff.monitor("logs.csv", prob="p", since="2025-02", **it),
+        {},
+        {"time": "day:week"},
+    ),
+    "monitor.refused.other-grades": (
+        lambda **it: ff.monitor(
+            {"s": graded("ab"), "day": ["2025-01"] * 2},
+            score="s",
+            time="day:month",
+            reference={"s": graded("ba")},
+            **it,
+        ),
+        {},
+        {"order": "a,b"},
+    ),
     "input.several-orders": (
         lambda **it: ff.evaluate(truth=[0, 1, 0, 1], score=pa.chunked_array([graded("ab"), graded("ba")]), **it),
         {},

@@ -18,6 +18,7 @@ ANALYSES = {
     "threshold": lambda data: ff.choose_threshold(data, **MODEL),
     "slices": lambda data: ff.find_slices(data, **MODEL, features=["site", "w"]),
     "calibrate": lambda data: ff.calibrate(data, **MODEL),
+    "monitor": lambda data: ff.monitor(data, **MODEL, time="day:month", since="2025-02"),
 }
 
 
@@ -29,6 +30,7 @@ def columns():
         "p": p,
         "q": q,
         "w": w,
+        "day": np.datetime64("2025-01-01") + np.arange(ROWS) % 90,
         "site": np.arange(ROWS) % 3,
         "patient": np.arange(ROWS) // 2,
     }

@@ -38,6 +38,7 @@ COMMANDS = {
     "calibrate by points": "calibrate FILE --truth y --prob new --method isotonic",
     "slices": "slices FILE --truth y --prob new --worst 1",
     "plan": "plan --prevalence 0.1 --expect recall=0.8 --width 0.1",
+    "monitor": "monitor FILE --truth y --prob new --time day:month --since 2025-02",
     "advise": "advise --goal positives",
     "advise without a goal": "advise",
     "explain": "explain recall",
@@ -117,8 +118,8 @@ def command_promises(folder):
         for parameter in command.params:
             yield from (f"flag {name} {flag}: {form(parameter)}" for flag in parameter.opts if flag.startswith("-"))
     path = folder / "rows.csv"
-    columns = zip(TRUTH, PROB[::-1], PROB, ["east", "west"] * 200, strict=True)
-    path.write_text("y,old,new,site\n" + "".join(",".join(map(str, row)) + "\n" for row in columns))
+    columns = zip(TRUTH, PROB[::-1], PROB, ["east", "west"] * 200, ["2025-01"] * 200 + ["2025-02"] * 200, strict=True)
+    path.write_text("y,old,new,site,day\n" + "".join(",".join(map(str, row)) + "\n" for row in columns))
     for name, line in COMMANDS.items():
         with contextlib.redirect_stdout(io.StringIO()) as out, contextlib.redirect_stderr(io.StringIO()):
             status = main([str(path) if word == "FILE" else word for word in line.split()] + ["--json"])

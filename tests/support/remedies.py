@@ -92,6 +92,9 @@ def write_files(folder):
     labels = {"a": rows.y, "b": rows.rare, "p_a": rows.p, "p_b": rows.rare_p, "label": rows.site, "half": rows.half}
     kinds = {"kind": np.resize(["a", "b"], N), "more": np.resize(["a", "b", "c"], N)}
     pd.DataFrame(labels | kinds).to_csv(folder / "wide.csv", index=False)
+    dated = rows.assign(day=np.datetime64("2025-01-01") + _ROW // 3)
+    dated.to_csv(folder / "logs.csv", index=False)
+    pd.concat([dated] * 12).to_csv(folder / "busy.csv", index=False)
     (folder / "typo.toml").write_text("levl = 0.9")
     (folder / "flags.toml").write_text("level = 0.9")
 
@@ -104,6 +107,8 @@ SHORT = {
     "PQ": "rows.csv --truth y --prob p --prob q",
     "LONG": "long.csv --truth y --prob p --model-column model",
     "AB": "wide.csv --truth a --truth b",
+    "LOGS": "logs.csv --prob p --time day:month",
+    "WATCH": "logs.csv --truth y --prob p --time day:month --since 2025-02",
     "QUICK": "--resamples 0",
     "EXPECT": "--prevalence 0.2 --expect recall=0.8",
 }
@@ -186,6 +191,40 @@ REMEDIES = [
     ("gaps.ratio.signed", "gate P --by site --require ratio(mcc)>=0.8", "^require {example}"),
     ("gaps.refused.range", "gate P --by site --require gap(recall)<=5", "^require {example}"),
     ("gaps.refused.no-segments", "gate P --require gap(fpr)<=0.5", "--by site"),
+    ("monitor.refused.by", "monitor WATCH --by site", "^by --where site=east"),
+    ("monitor.refused.long-table", "monitor WATCH --model-column site", "^model-column --where site=east"),
+    ("monitor.refused.intervals", "monitor WATCH --interval exact", "^interval --level 0.9"),
+    ("monitor.refused.period", "monitor logs.csv --prob p --since 2025-02 --time day", "^time {example}"),
+    ("monitor.refused.no-reference", "monitor LOGS", "--since 2025-02"),
+    ("monitor.refused.no-reference", "monitor LOGS", "--reference bare.csv"),
+    ("monitor.refused.two-references", "monitor WATCH --reference bare.csv", "^since --where day>=2025-02"),
+    ("monitor.refused.since", "monitor LOGS --since 03/02/2025", "^since {example}"),
+    ("monitor.refused.empty-reference", "monitor LOGS --since 2024", "^since --reference bare.csv"),
+    ("monitor.refused.no-truth", "monitor LOGS --since 2025-02 --require recall>=0.5", "--truth y"),
+    ("monitor.refused.reference-value", "monitor LOGS --truth y --reference old.csv", "--require roc_auc>=0.7"),
+    ("monitor.refused.psi", "monitor WATCH --require psi>=0.1", "^require {example}"),
+    (
+        "monitor.waiting.few-labels",
+        "monitor LOGS --truth verified --since 2025-02 --require recall>=0.5",
+        "--partial-truth",
+    ),
+    (
+        "monitor.inconclusive",
+        "monitor LOGS --truth verified --since 2025-02 --require recall>=0.5",
+        "--wait 3",
+    ),
+    (
+        "monitor.too-small.longer",
+        "monitor logs.csv --prob p --time day:day --reference busy.csv",
+        "^time {option}",
+    ),
+    (
+        "grouping.too-many-periods",
+        "monitor many.csv --prob p --time time:day --since 2020-02",
+        "^time --time time:month",
+    ),
+    ("findings.inverted-scores.reference", "monitor WATCH --positive 0", "^positive --positive 1"),
+    ("requirements.against", "monitor WATCH --require recall>=baseline-0.1", "^require {example}"),
     ("gate.stricter", "gate P --require recall>=0.5", "report P {option}"),
     (
         "gate.stricter-bootstrap",
@@ -496,6 +535,7 @@ NOT_TYPED = {
         "designs.refused.many-models",
         "figures.needs.class",
         "input.not-negatable",
+        "monitor.ok-so-far",
         "selection.long-disagrees",
         "selection.same-name",
     ],

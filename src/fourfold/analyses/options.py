@@ -129,7 +129,7 @@ class RowOptions(TypedDict, total=False):
     sample_weight: Annotated[Any, Column(section="design")]
     count: Annotated[Any, Column(section="design")]
     fold: Annotated[Any, Column(section="design", repeatable=True, only=_WITH_DESIGNS)]
-    partial_truth: Annotated[bool | None, Switch(section="design", only=_WITH_DESIGNS)]
+    partial_truth: Annotated[bool | None, Switch(section="design", only=(*_WITH_DESIGNS, "monitor"))]
 
     header: Annotated[bool | None, Switch(section="files", default=True)]
     totals: Annotated[bool | None, Switch(section="files", default=True)]

@@ -46,7 +46,7 @@ class Quantiles(NamedTuple):
 class Period(NamedTuple):
     unit: str
     since: datetime.date = datetime.date.min
-    """All earlier days make one period, which starts on the first day of the year 1."""
+    """All earlier days make one period, which is named as the one before that of this day."""
 
     @property
     def needs_day(self) -> bool:
@@ -55,11 +55,16 @@ class Period(NamedTuple):
     def start(self, day: datetime.date) -> datetime.date:
         """The first day of the period that holds this one. Weeks start on Monday."""
         if day < self.since:
-            return datetime.date.min
+            return Period(self.unit).start(self.start(self.since) - datetime.timedelta(1))
         if self.unit in ("day", "week"):
             return day - datetime.timedelta(day.weekday() * (self.unit == "week"))
         months = {"month": 1, "quarter": 3, "year": 12}[self.unit]
         return datetime.date(day.year, day.month - (day.month - 1) % months, 1)
+
+    def after(self, start: datetime.date) -> datetime.date:
+        """The first day of the next period."""
+        longest = {"day": 1, "week": 7, "month": 31, "quarter": 92, "year": 366}[self.unit]
+        return Period(self.unit).start(start + datetime.timedelta(longest))
 
     def name(self, start: datetime.date) -> str:
         """Names sort in the order of time."""

@@ -74,7 +74,7 @@ def check(source: Source, request: Request, scan_lone_rows: ScanLoneRows | None 
     account = _account(source, request, seen)
     classes = _classes(source, request, seen, truth, pred)
     groupings = [grouping(request, at, seen.counted["labels", at[0]], seen.orders) for at in grouped_fields(request)]
-    by = [it for it in groupings if it.role == "by"]
+    by = [it for it in groupings if it.role in ("by", "time")]
     dropped = {it.name: rows_by_group(request, it, seen.counted["dropped", it.positions[0]], seen.orders) for it in by}
     lost = {it.name: _lost_segments(request, seen, it, scan_lone_rows) for it in by}
     heaviest = max((it for at, it in seen.largest.items() if request.fields[at].role == "sample_weight"), default=1)

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.typing import ColorType
 
 from fourfold.render.document import Chart
-from fourfold.render.figures import curves, segments, single
+from fourfold.render.figures import curves, monitoring, segments, single
 from fourfold.render.figures.canvas import Canvas
 from fourfold.wording import Locale, Message
 
@@ -31,6 +31,8 @@ _DRAWINGS: dict[str, tuple[Callable[[Canvas], None], float, float | None]] = {
     "predictive-values": (curves.draw_chances, 3.5, 2.9),
     "segments": (segments.draw_forest, 4.2, None),
     "trend": (segments.draw_trend, 4.2, 2.8),
+    "requirement": (monitoring.draw_requirement, 4.2, 2.6),
+    "shift": (monitoring.draw_shift, 4.2, 2.9),
 }
 """How each kind is drawn, and its width and height in inches without the legend. A journal's column is 3.5 wide."""
 _FONT_SIZE = 8.5

@@ -57,7 +57,7 @@ def draw_forest(canvas: Canvas) -> None:
         labels.append(label_lines(canvas.say("segment", name=name, n=segment.data.n), _NAME_COLUMNS))
     ax.set_yticks(range(len(labels)), labels, **canvas.small)
     ax.locator_params(axis="x", nbins=4)
-    _in_readers_terms(canvas, ax.xaxis, metric)
+    in_readers_terms(canvas, ax.xaxis, metric)
     ax.grid(False, axis="y")
     ax.spines["left"].set_visible(False)
     ax.tick_params(axis="y", length=0)
@@ -96,7 +96,7 @@ def draw_trend(canvas: Canvas) -> None:
         canvas.key(None, canvas.say("undated", rows=undated.data.n))
 
     canvas.frame(short(chart.by), canvas.metric_title(metric))
-    _in_readers_terms(canvas, ax.yaxis, metric)
+    in_readers_terms(canvas, ax.yaxis, metric)
     ticks: dict[int, str] = {}
     for name, place in chart.places.items():
         if not ticks or place - max(ticks) >= (at[-1] - at[0]) / (_TIME_LABELS - 0.5):
@@ -117,6 +117,6 @@ def _explain_hollow(canvas: Canvas) -> None:
     canvas.key(Line2D([], [], markerfacecolor="white", **canvas.point(0, color=GREY)), canvas.say("fragile"))
 
 
-def _in_readers_terms(canvas: Canvas, axis: Axis, metric: str) -> None:
+def in_readers_terms(canvas: Canvas, axis: Axis, metric: str) -> None:
     if canvas.locale.terms == "clinical" and is_percentage(metric):
         axis.set_major_formatter(lambda value, _: f"{round(100 * value, 6):g}%")

@@ -1,0 +1,1 @@
+"""The monitor: whether a released model has got worse."""

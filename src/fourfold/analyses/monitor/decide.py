@@ -1,0 +1,156 @@
+"""Whether each period keeps each requirement: ok, alarm or waiting."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from fourfold.advice.checks.rows import row_findings
+from fourfold.advice.phrases import noun, warning
+from fourfold.analyses.inputs import Setup
+from fourfold.analyses.models import judged_by, require_metric, specs_of
+from fourfold.analyses.monitor.judge import Judge
+from fourfold.analyses.monitor.logs import Logs, open_logs
+from fourfold.analyses.monitor.measure import WITHOUT_TRUTH, Measured, bin_edges, measure_periods
+from fourfold.analyses.monitor.result import Monitoring, Sample
+from fourfold.analyses.requirements import PSI, Requirement, parse_requirements
+from fourfold.core.errors import refusal
+from fourfold.core.estimate import Estimate, why
+from fourfold.core.options import as_list
+from fourfold.core.progress import announce
+from fourfold.data.cells import folded
+from fourfold.data.cuts import PERIODS
+from fourfold.inference.distributions import critical_value
+from fourfold.inference.method import Method
+from fourfold.inference.stability import psi_estimates
+from fourfold.inference.study import ModelSpec
+from fourfold.inference.windows import alarm_critical_value
+from fourfold.metrics.names import find_metric, in_order
+from fourfold.render.phrasing import class_names
+from fourfold.results.numbers import number
+from fourfold.results.report import Data, Finding
+from fourfold.wording import Message, Option, joined
+
+_ALWAYS = ("precision", "recall", "specificity", "balanced_accuracy", "roc_auc", "prevalence", WITHOUT_TRUTH)
+"""The metrics that are measured without being asked for, as far as the model has them."""
+
+
+@np.errstate(all="ignore")
+def monitor(setup: Setup) -> Monitoring:
+    requirements, level = _requirements(setup), setup.options["level"]
+    (spec, named), judged = _with_metrics(setup, requirements), [each.metric.name for each in requirements]
+    with open_logs(setup) as logs:
+        announce("options.measuring")
+        (spec,), edges = logs.source.scaled([spec]), bin_edges(logs.reference)
+        reference = measure_periods(logs.reference, 1, spec, edges, judged)
+        (base,) = _samples([""], reference, None, level)
+        _check_reference(requirements, base, reference)
+        periods = measure_periods(logs.watched, len(logs.periods), spec, edges, judged)
+    samples, z = _samples(logs.periods, periods, reference, level), alarm_critical_value(level, len(requirements))
+    judges = [Judge(each, samples, base, periods, reference, z) for each in requirements]
+    data = _describe(logs, periods, reference)
+    of_rows = (it for it in row_findings(data, set()) if it.code not in ("small-sample", "partial-truth"))
+    findings = [*_inverted(base), *_too_small(setup, judges), *of_rows, *logs.findings]
+    return Monitoring(
+        _data=data,
+        findings=tuple(sorted(findings, key=lambda it: it.severity != "warning")),
+        _model=spec.name,
+        _reference=base,
+        _periods=samples,
+        _checks=[judge.check() for judge in judges],
+        _named=named,
+        _bins=_bin_names(logs, edges),
+    )
+
+
+def _requirements(setup: Setup) -> Sequence[Requirement]:
+    skill = "balanced_accuracy" if setup.models[0].kind == "pred" else "roc_auc"
+    usual = [f"{skill}>=reference-0.05"] * (setup.options["truth"] is not None) + ["psi<=0.25"]
+    requirements = parse_requirements(as_list(setup.options["require"]) or usual, monitored=True)
+    for each in requirements:
+        if each.metric is PSI and (each.is_floor or each.relative):
+            raise refusal("monitor.refused.psi", text=each.text, example=Option("require", usual[-1]))
+        if each.metric.describes_fit:
+            raise refusal("monitor.refused.fit", text=each.text)
+    return list({each.text: each for each in requirements}.values())
+
+
+def _with_metrics(setup: Setup, requirements: Sequence[Requirement]) -> tuple[ModelSpec, list[str]]:
+    """The model with its metrics, and the names of those that an option asked for, as `beta` does for fbeta."""
+    (spec,), has_truth = specs_of(setup), setup.options["truth"] is not None
+    required = [it.metric for it in requirements if it.metric is not PSI]
+    named = [find_metric(it) for it in as_list(setup.options["metrics"]) if str(it).casefold() != PSI.name]
+    for metric in (*required, *named):
+        if not has_truth and metric.name != WITHOUT_TRUTH:
+            raise refusal("monitor.refused.no-truth", needing=metric.name)
+        require_metric(spec, metric)
+    judged_by(spec, required)
+    named += [metric for metric in spec.metrics if metric.option and has_truth]
+    usual = [it for it in map(find_metric, _ALWAYS if has_truth else [WITHOUT_TRUTH]) if not spec.lacks(it)]
+    return spec.wanting([*required, *named, *usual]), [metric.name for metric in named]
+
+
+def _check_reference(requirements: Sequence[Requirement], base: Sample, reference: Measured) -> None:
+    for text, metric, _, _, relative, _ in requirements:
+        if metric is PSI and not reference.histograms.has_variance.all():
+            raise refusal("monitor.refused.reference-value", text=text, why=Message("reasons.one-unit"))
+        if relative and ((estimate := base.metrics[metric.name]).low is None or math.isinf(estimate.value)):
+            raise refusal("monitor.refused.reference-value", text=text, why=why(estimate))
+
+
+def _samples(names: Sequence[str], measured: Measured, reference: Measured | None, level: float) -> list[Sample]:
+    histograms, method = measured.histograms, Method("conservative", level)
+    columns = {name: measured.series[name].estimates(method) for name in in_order(measured.series)}
+    if reference:
+        columns[PSI.name] = psi_estimates(histograms, reference.histograms, critical_value(level))
+    counts = zip(names, histograms.rows.tolist(), measured.labelled.tolist(), histograms.shares.T.tolist(), strict=True)
+    return [
+        Sample(name, round(n), round(labelled), shares, {key: each.estimate(at) for key, each in columns.items()})
+        for at, (name, n, labelled, shares) in enumerate(counts)
+    ]
+
+
+def _describe(logs: Logs, periods: Measured, reference: Measured) -> Data:
+    """The rows of the logs, which with `since` include the reference."""
+    (setup, loaded), options = logs.source, logs.source.setup.options
+    counts = [(it.histograms.rows.sum(), it.labelled.sum(), it.positives.sum()) for it in (periods, reference)]
+    n, labelled, positives = map(round, np.sum(counts[: 1 + (options["since"] is not None)], axis=0).tolist())
+    truth, classes = setup.request.fields[0].name, loaded.schema.classes[0]
+    sentences = [Message("monitor.rows", n=round(counts[0][0]), periods=len(logs.periods), base=round(counts[1][0]))]
+    if labelled:
+        label = class_names(classes)[0]
+        sentences.append(Message("monitor.labels", truth=truth, label=label, labelled=labelled, positives=positives))
+    designs = (field for field in setup.request.fields if field.role in ("sample_weight", "cluster"))
+    sentences += [Message(f"monitor.{field.role}", column=field.name) for field in designs]
+    return Data(
+        *(n, positives, truth if labelled else None, classes, positives / max(labelled, 1), False, None),
+        *(positives, labelled - positives, None, labelled, loaded.schema.account.dropped),
+        files=(*loaded.files, *logs.reference.loaded.files),
+        account=loaded.schema.account,
+        selection=loaded.selection,
+        description=joined(sentences),
+    )
+
+
+def _bin_names(logs: Logs, edges: Sequence[float]) -> list[Message | str]:
+    if logs.source.setup.models[0].kind == "pred":
+        return [Message("monitor.not-flagged"), Message("monitor.flagged")]
+    scale = logs.source.loaded.schema.scale(0)
+    starts = (scale.text(edge) if scale.grades else f"{scale.position(edge):.4g}" for edge in edges)
+    return [Message("monitor.the-rest"), *(f"{scale.operator} {start}" for start in starts)]
+
+
+def _inverted(reference: Sample) -> Iterator[Finding]:
+    """With the classes the wrong way round, a model that got worse would seem to improve."""
+    name = "roc_auc" if "roc_auc" in reference.metrics else "balanced_accuracy"
+    if (skill := reference.metrics.get(name, Estimate(math.nan))).high is not None and skill.high < 0.5:
+        yield warning("inverted-scores.reference", metric=noun(name), value=number(skill.value))
+
+
+def _too_small(setup: Setup, judges: Sequence[Judge]) -> Iterator[Finding]:
+    column, _, unit = setup.options["time"].rpartition(":")
+    longer = [Option("time", f"{column}:{it}") for it in PERIODS[PERIODS.index(folded(unit)) + 1 :]]
+    for judge in judges:
+        remedies = {"periods": "longer" if longer else "wider", "reference": "reference"}
+        if parts := [Message(f"monitor.too-small.{remedies[it]}", option=longer[:1]) for it in judge.too_small()]:
+            yield warning("too-small-to-tell", text=judge.requirement.text, remedy=joined(parts))

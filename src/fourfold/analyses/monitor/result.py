@@ -1,0 +1,248 @@
+"""What `monitor` returns: the verdict, then each period with its evidence."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+from typing import Literal, NamedTuple
+
+from fourfold.advice.phrases import noun, some_of, worded
+from fourfold.analyses.monitor.measure import WITHOUT_TRUTH
+from fourfold.analyses.requirements import PSI, Requirement
+from fourfold.analyses.result import FlatMetrics, NamedEstimates, Result, Status
+from fourfold.core.estimate import Estimate, why
+from fourfold.inference.windows import LENGTHS, YEAR
+from fourfold.metrics.names import title
+from fourfold.render.document import (
+    Chart,
+    Column,
+    Document,
+    Section,
+    Style,
+    Styled,
+    Table,
+    Topic,
+    Value,
+    Words,
+)
+from fourfold.render.plain import Plain, estimate_dict, finite
+from fourfold.results import numbers
+from fourfold.results.report import Data
+from fourfold.wording import Locale, Message
+
+Verdict = Literal["ok", "alarm", "inconclusive"]
+_STYLES: dict[str, Style] = {"ok": "good", "alarm": "bad", "waiting": "warning", "inconclusive": "warning"}
+_NEWEST = 4
+"""So many periods are shown at first, which a chat message has room for."""
+
+
+class Sample(NamedTuple):
+    """One period, or the reference."""
+
+    name: str
+    n: int
+    labelled: int
+    shares: Sequence[float]
+    """Of the predictions in each bin."""
+    metrics: Mapping[str, Estimate]
+
+
+class Breach(NamedTuple):
+    """The shortest window that ends in a period and clearly breaks a requirement."""
+
+    periods: int
+    value: float
+
+
+class Check(NamedTuple):
+    """One requirement over time. Periods are numbered from 0."""
+
+    requirement: Requirement
+    limit: float
+    """In the metric's own units."""
+    judged: Sequence[int]
+    breaches: Mapping[int, Breach]
+
+    @property
+    def alarm(self) -> list[int]:
+        """The periods of the alarm that still lasts, if one does. Those that were not judged do not end it."""
+        return [*takewhile(self.breaches.__contains__, reversed(self.judged))][::-1]
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Monitoring(Result):
+    """The result of `monitor`. Print it to read it. It is true only if the verdict is "ok", so it can be asserted."""
+
+    _data: Data
+    _model: str
+    _reference: Sample
+    _periods: Sequence[Sample]
+    _checks: Sequence[Check]
+    _named: Sequence[str]
+    """The metrics that the option `metrics` asked for."""
+    _bins: Sequence[Words]
+
+    @property
+    def verdict(self) -> Verdict:
+        """One of "alarm", while one lasts, "inconclusive", if more than `wait` newest periods wait, and "ok"."""
+        if any(check.alarm for check in self._checks):
+            return "alarm"
+        return "inconclusive" if len(self._waiting) > self.settings["wait"] else "ok"
+
+    def __bool__(self) -> bool:
+        return self.verdict == "ok"
+
+    @property
+    def _status(self) -> Status:
+        return {"ok": Status.OK, "alarm": Status.FAILED, "inconclusive": Status.INCONCLUSIVE}[self.verdict]
+
+    @cached_property
+    def _verdicts(self) -> list[str]:
+        judged = set.intersection(*(set(check.judged) for check in self._checks))
+        return [
+            "alarm" if self._broken(at) else "ok" if at in judged else "waiting" for at in range(len(self._periods))
+        ]
+
+    def _broken(self, period: int) -> list[str]:
+        return [check.requirement.text for check in self._checks if period in check.breaches]
+
+    @property
+    def _waiting(self) -> list[int]:
+        """The newest periods, as far back as they wait."""
+        return [*takewhile(lambda at: self._verdicts[at] == "waiting", reversed(range(len(self._periods))))][::-1]
+
+    def _head(self, at: int) -> Plain:
+        period = self._periods[at]
+        return {"period": period.name, "n": period.n, "labelled": period.labelled, "verdict": self._verdicts[at]}
+
+    def _body(self, locale: Locale) -> Plain:
+        def metrics(sample: Sample) -> Plain:
+            return {"metrics": {name: estimate_dict(each, locale) for name, each in sample.metrics.items()}}
+
+        return {
+            "verdict": self.verdict,
+            "requirements": [
+                {"require": it.requirement.text, "limit": finite(it.limit)}
+                | {"alarm_since": self._periods[it.alarm[0]].name if it.alarm else None}
+                for it in self._checks
+            ],
+            "reference": {"n": self._reference.n, "labelled": self._reference.labelled} | metrics(self._reference),
+            "periods": [
+                self._head(at) | {"broken": self._broken(at)} | metrics(it) for at, it in enumerate(self._periods)
+            ],
+        }
+
+    def _rows(self, locale: Locale) -> list[Plain]:
+        base = {"period": "reference", "n": self._reference.n, "labelled": self._reference.labelled, "verdict": None}
+        heads = [base, *map(self._head, range(len(self._periods)))]
+        return [
+            head | {"metric": name} | estimate_dict(estimate, locale)
+            for head, sample in zip(heads, (self._reference, *self._periods), strict=True)
+            for name, estimate in sample.metrics.items()
+        ]
+
+    def _metrics(self) -> FlatMetrics:
+        yield ("alarm",), float(self.verdict == "alarm")
+        yield ("waiting",), len(self._waiting)
+        for place, sample in ("reference", self._reference), ("newest", self._periods[-1]):
+            yield from (((self._model, place, name), estimate) for name, estimate in sample.metrics.items())
+
+    def _estimates(self) -> NamedEstimates:
+        return self._reference.metrics.items()
+
+    def _summary(self) -> list[Message]:
+        return [*_alarms(self), *_awaited(self), *_cautions(self)]
+
+    def _contents(self, full: bool) -> Document:
+        required, every = [check.requirement for check in self._checks], range(len(self._periods))
+        key = list(dict.fromkeys([*(it.metric.name for it in required), *self._named, PSI.name, WITHOUT_TRUTH]))
+        tables = [_table(self, "periods", every, key, bare=False)]
+        if others := [name for name in self._reference.metrics if name not in key]:
+            tables.append(_table(self, "others", every, others))
+        detail = Topic(Message("monitor.every-period"), tables, folded=True)
+        section = Section(Message("monitor.over-time"), [*_charts(self), detail])
+        rule = {"requirements": [it.text for it in required], "year": YEAR, "lengths": LENGTHS.tolist()}
+        methods = [Message("monitor.paper", risk=numbers.level(1 - self.settings["level"]), **rule)]
+        blocks = _table(self, "newest", every[-_NEWEST:], key), section
+        heading = Message("monitor.title", model=self._model)
+        return Document(heading, self._summary(), blocks, methods, _STYLES[self.verdict])
+
+
+def _alarms(result: Monitoring) -> Iterator[Message]:
+    """Since when each has lasted and how far the metric has moved, or else the verdict. Then those that have ended."""
+    lasting = sorted((check for check in result._checks if check.alarm), key=lambda check: check.alarm[0])
+    for check in lasting:
+        name, since, last = check.requirement.metric.name, result._periods[check.alarm[0]].name, check.alarm[-1]
+        yield Message("monitor.alarm", model=result._model, text=check.requirement.text, since=since)
+        periods, value = check.breaches[last]
+        when = _span(result, last - periods + 1, last)
+        if name == PSI.name:
+            yield Message("monitor.shifted", when=when, value=numbers.number(value))
+            continue
+        base = result._reference.metrics[name].value
+        values = {"value": value, "base": base, "change": abs(value - base)}
+        said = {key: worded(numbers.number(each), name) for key, each in values.items()}
+        code = "monitor.fell" if value < base else "monitor.rose" if value > base else "monitor.was"
+        yield Message(code, when=when, metric=noun(name), **said)
+    if not lasting:
+        code = "inconclusive" if result.verdict == "inconclusive" else "ok-so-far" if result._waiting else "ok"
+        yield Message(f"monitor.{code}", model=result._model, period=result._periods[-1].name)
+    before = result._verdicts[: lasting[0].alarm[0] if lasting else None]
+    if past := [result._periods[at].name for at, verdict in enumerate(before) if verdict == "alarm"]:
+        yield Message("monitor.earlier", periods=some_of(past))
+
+
+def _awaited(result: Monitoring) -> Iterator[Message]:
+    if waiting := result._waiting:
+        newest, when = result._periods[-1], _span(result, waiting[0], waiting[-1])
+        open_one = next(check.requirement for check in result._checks if waiting[-1] not in check.judged)
+        reason = why(newest.metrics[open_one.metric.name])
+        yield Message("monitor.waits", when=when, text=open_one.text, why=reason)
+
+
+def _cautions(result: Monitoring) -> Iterator[Message]:
+    """What the predictions alone cannot tell."""
+    by_labels = [it for it in result._checks if it.requirement.metric.name not in (PSI.name, WITHOUT_TRUTH)]
+    judged = {it in by_labels for it in result._checks if len(result._periods) - 1 in it.judged}
+    if result.verdict == "alarm" and not any(check.alarm for check in by_labels):
+        yield Message("monitor.no-proof-of-harm")
+    elif result.verdict != "alarm" and judged == {False}:
+        yield Message("monitor.no-proof-of-health")
+
+
+def _span(result: Monitoring, first: int, last: int) -> Message:
+    names = {"first": result._periods[first].name, "last": result._periods[last].name}
+    return Message("monitor.one-period" if first == last else "monitor.several-periods", n=last - first + 1, **names)
+
+
+def _title(name: str) -> Message:
+    return Message("monitor.psi") if name == PSI.name else title(name)
+
+
+def _table(result: Monitoring, heading: str, periods: range, names: Sequence[str], bare: bool = True) -> Table:
+    """The reference, and below it these periods. A column that no row fills is left out."""
+    samples = [result._reference, *(result._periods[at] for at in periods)]
+    verdicts = [Styled(Message(f"monitor.verdicts.{it}"), _STYLES[it]) for it in result._verdicts[periods.start :]]
+    columns = [
+        Column(Message("monitor.period"), [Message("monitor.reference"), *(it.name for it in samples[1:])]),
+        Column(Message("text.verdict"), ["", *verdicts]),
+        Column(Message("monitor.n"), [f"{it.n:,}" for it in samples], ">"),
+    ]
+    if "truth" in result.settings and any(it.labelled < it.n for it in samples):
+        shares = [numbers.percent(it.labelled / it.n) if it.n else "" for it in samples]
+        columns.append(Column(Message("monitor.labelled"), shares, ">"))
+    for name in names:
+        quantity, found = _title(name) if name == PSI.name else name, (it.n and it.metrics.get(name) for it in samples)
+        columns.append(Column(_title(name), [Value(quantity, it, bare=bare) if it else "" for it in found]))
+    return Table(Message(f"monitor.tables.{heading}"), columns)
+
+
+def _charts(result: Monitoring) -> Iterator[Chart]:
+    """Each requirement over time, and the predictions of the newest period that has any."""
+    periods, reference, level = result._periods, result._reference, result.settings["level"]
+    for (text, metric, *_), limit, _judged, breaches in result._checks:
+        estimates, keys = {it.name: it.metrics[metric.name] for it in periods}, [metric.name] * (metric is not PSI)
+        drawn = _title(metric.name), estimates, list(breaches), limit, reference.metrics.get(metric.name)
+        yield Chart("requirement", result._data, [], text, keys, level=level, numbers=drawn)
+    for newest in [period for period in periods if period.n][-1:]:
+        yield Chart("shift", result._data, [], numbers=(result._bins, reference.shares, newest.shares, newest.name))
