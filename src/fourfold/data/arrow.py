@@ -55,7 +55,8 @@ def from_arrow(field: Field, array: pa.Array) -> Column:
         return Numbers(values, to_numpy(array.is_null()) if array.null_count else None)
     is_time = pa.types.is_timestamp(kind) or pa.types.is_date(kind)
     is_text = kind in (pa.string(), pa.large_string())
-    if (is_text or is_time) and (field.is_numeric or field.takes_dates or field.is_id):
+    are_few_days = field.takes_dates and (b":" not in characters(array) if is_text else pa.types.is_date(kind))
+    if (is_text or is_time) and (field.is_numeric or field.takes_dates or field.is_id) and not are_few_days:
         # These are read by Arrow, and finding the distinct ones would take longer than that.
         return Labels(np.arange(len(array)), ArrowLabels(array))
     codes, distinct = encoded(array)

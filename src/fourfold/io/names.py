@@ -27,6 +27,8 @@ class Reference(NamedTuple):
     steps: Steps = ()
     is_id: bool = False
     """Whether the cells name cases or clusters."""
+    only_days: bool = False
+    """Whether the time of day in the cells does not matter."""
 
 
 def fold(name: object) -> str:

@@ -175,7 +175,10 @@ def _read(opened: OpenFile, fields: Sequence[Field], names: Sequence[Any]) -> Pa
     file, columns, width = opened.file, opened.columns, len(opened.header)
     where = opened.header_place or Message("files.file", file=file.name)
     found = find_references(list(map(str, names)), columns, where, lambda at: at < width and opened.may_nest(at))
-    references = [it._replace(is_id=field.is_id) for it, field in zip(found, fields, strict=True)]
+    references = [
+        it._replace(is_id=field.is_id, only_days=field.takes_dates and ":" not in "".join(map(str, field.missing)))
+        for it, field in zip(found, fields, strict=True)
+    ]
     body = opened.read([it for it in dict.fromkeys(references) if it.position < width])
     return Part(file, opened.header, references, [columns[it.position] for it in references], body)
 

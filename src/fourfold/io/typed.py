@@ -302,6 +302,9 @@ def _open(
                 whole.validate(full=True)
                 whole = whole.cast(storage(whole.type)) if reference.steps else whole
                 array = follow(reference, whole, whole.type, ways)[0]
+                if reference.only_days and pa.types.is_timestamp(kind):
+                    # Writing out every instant would take longer than the analysis.
+                    array, kind = pc.local_timestamp(array.cast(kind)).cast(pa.date32(), safe=False), pa.date32()
                 yield _as_text(database, array, kind) if stored.type == TEXT else array.cast(kind).cast(stored.type)
             yield arrays[0]
 

@@ -72,7 +72,7 @@ def _place(name: str, tables: Sequence[InputTable]) -> Place:
     try:
         table, own = find_table(tables, name) if len(tables) > 1 else (tables[0], name)
         header = usable_names(table.header)
-        ((_, at, steps, _),) = find_references([own], header, Message("selection.tables"))
+        ((_, at, steps, *_),) = find_references([own], header, Message("selection.tables"))
     except InputError:  # The reader will refuse the name, or find it in the name of a folder.
         return Place(name)
     column = at if header[at] == f"@{at + 1}" or header.count(header[at]) > 1 else header[at]
