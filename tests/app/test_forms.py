@@ -1,6 +1,8 @@
 """Forms come from the declarations, so these tests run over every analysis and option."""
 
 import re
+import tomllib
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,8 +10,10 @@ import pytest
 
 from fourfold import menu
 from fourfold.analyses.declarations import FilePath, Number
-from fourfold.app import forms
+from fourfold.app import forms, views
 from fourfold.app.study import Study
+from fourfold.io.preview import Preview
+from fourfold.io.proposal import likely_encoding
 from fourfold.wording import LANGUAGES, Locale, Message, Option, entry
 
 analyses = pytest.mark.parametrize("analysis", menu.ANALYSES, ids=lambda it: it.name)
@@ -70,3 +74,31 @@ def test_sentences_name_fields_and_questions():
     refusal = Message("options.resamples", option=Option("resamples", 3), low=39, high=100)
     assert refusal.text(app).startswith("“Resamples: 3” cannot be used")
     assert "that: “Where should the cut-off be?” minimizes" in Message("guide.positives.costs").text(app)
+
+
+def test_several_truths_are_proposed_the_pattern_of_their_predictions(study):
+    flags, shares = Counter(["0", "1"]), Counter(["0.2", "0.7", "0.9"])
+    columns = [Preview(name, shares if "_" in name else flags) for name in ("cat", "dog", "p_cat", "p_dog", "q_cat")]
+    study.choose({"truth": ["cat", "dog"], "model": ["p_cat"], "kind": ["prob"]})
+    assert forms.proposals(study, columns) == {"model": ["p_{}"], "kind": ["prob"], "pos_label": ["1"]}
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("患者ID,判定\n1,陽性\n", "cp932"),
+        ("ID,フェリチン\n", "cp932"),
+        ("Name,Größe\nMüller’s,5 µg – low\n", "cp1252"),
+        ("a,b\n", "utf-16"),
+    ],
+)
+def test_the_encoding_is_proposed(text, encoding, tmp_path):
+    (tmp_path / "rows.csv").write_text(text, encoding)
+    assert likely_encoding(tmp_path / "rows.csv") == encoding
+
+
+def test_a_wheel_holds_the_files_of_every_example():
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())
+    copied = project["tool"]["hatch"]["build"]["targets"]["wheel"]["force-include"]
+    names = {name for example in views.EXAMPLES.values() for files in example.values() for name in files}
+    assert {(f"examples/{name}", f"fourfold/examples/{name}") for name in names} <= copied.items()

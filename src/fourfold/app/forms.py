@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, get_args
 
-from fourfold.analyses.declarations import Choice, Column, Declaration, FilePath, MetricName, Number, Section, Switch
+from fourfold.analyses.declarations import Choice, Column, Declaration, FilePath, MetricName, Section, Switch
 from fourfold.app.study import OF_A_TABLE, Study, key_of
 from fourfold.data.roles import KINDS
 from fourfold.io.preview import MOST_LABELS, Preview
-from fourfold.io.proposal import likely_models, likely_positive, likely_truth
+from fourfold.io.proposal import likely_kind, likely_models, likely_positive, likely_truth, patterns
 from fourfold.menu import Analysis
 from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.wording import Message, entry, label
@@ -70,15 +70,21 @@ class Form:
         self.fields = {it.name: self._field(key, it) for key, it in study.options(analysis).items()}
 
     def sections(self) -> dict[str, list[Field]]:
-        """Those of the question's own screen. The ones that matter come `first`, and the other sections are folded."""
+        """Those of the question's own screen. A refusal's and the ones that matter come `first`. The rest is folded."""
         elsewhere = {*ON_DATA, *ON_COLUMNS} - ({"lower"} if any(self._study["model_column"]) else set())
         rest = {name: it for name, it in self.fields.items() if name not in elsewhere}
         own = [name for name, it in rest.items() if it.option.section == "own"]
-        needed = [name for name, it in rest.items() if it.option.required]
+        needed = [*blamed(self._study, self._analysis), *(name for name, it in rest.items() if it.option.required)]
         first = [rest.pop(name) for name in dict.fromkeys([*needed, *(self._analysis.first or own)]) if name in rest]
-        folded = {name: [it for it in rest.values() if it.option.section == name] for name in get_args(Section)}
+        others = sorted(rest.values(), key=lambda it: not it.option.common)
+        folded = {name: [it for it in others if it.option.section == name] for name in get_args(Section)}
         folded["output"] = folded.pop("output")
         return {"first": first} | {name: fields for name, fields in folded.items() if fields}
+
+    def remedies(self) -> list[Field]:
+        """The fields that a refusal names, for an earlier screen that does not have them."""
+        named = blamed(self._study, self._analysis)
+        return [self.fields[it] for it in named if it in self.fields and it not in (*ON_DATA, *ON_COLUMNS)]
 
     def set_aside(self) -> list[Message | str]:
         """The choices that were made for another question, and that this one refuses."""
@@ -114,8 +120,10 @@ class Form:
                 return "name", metrics
             case Column():
                 return "name", self._groups() if option.cuts else columns
-            case Number(by_name=True) if option.of_metrics or has_several:
-                return "pair", metrics if option.of_metrics else models
+            case Declaration(of_metrics=True):
+                return "pair", metrics
+            case Declaration(by_name=True) if has_several:
+                return "pair", {name: name for name in models if self._study.predictions()[name] != "pred"}
             case Declaration(metavar="COLUMN:PERIOD"):
                 return "name", {it: shown for it, shown in self._groups().items() if it.endswith(_CUTS["dates"])}
             case Declaration(metavar="RULE"):
@@ -164,15 +172,25 @@ def proposals(study: Study, columns: Sequence[Preview]) -> dict[str, list[str]]:
     truth = next((by_name[name] for name in found.get("truth", study["truth"]) if name in by_name), None)
     if is_open("model") and (models := likely_models(columns, truth)):
         found |= {"kind": [kind for kind, _ in models], "model": [column for _, column in models]}
+    several = patterns(columns, [name for name in study["truth"] if name])
+    if several and not any("{}" in name for name in study["model"]):
+        found |= {"kind": [likely_kind(it) for it in several.values()], "model": list(several)}
     is_named = truth is None or study.is_confirmed or any(it in truth.values for it in study["pos_label"])
     if truth and not is_named and len(truth.values) <= MOST_LABELS:
         found["pos_label"] = [it] if (it := likely_positive(truth.values)) else []
     return found
 
 
-def kinds(columns: Sequence[Preview]) -> dict[str, str]:
-    """What each column would most likely be, if it were chosen as a prediction."""
-    return {it.name: {"probabilities": "prob", "two-values": "pred"}.get(it.content, "score") for it in columns}
+def predictions(study: Study, columns: Sequence[Preview]) -> tuple[Choices, dict[str, str]]:
+    """What may be chosen as a prediction, a column or one for each label or class, and the likely kind of each."""
+    truths = [it for it in columns if it.name in study["truth"]]
+    labels = list(truths[0].values) if len(truths) == 1 and len(truths[0].values) > 2 else [it.name for it in truths]
+    several = patterns(columns, labels)
+    words: Choices = {
+        name: Message("app.columns.pattern", pattern=name, example=it.name) for name, it in several.items()
+    }
+    every = several | {it.name: it for it in columns}
+    return words | described(columns), {name: likely_kind(it) for name, it in every.items()}
 
 
 def blamed(study: Study, analysis: Analysis) -> list[str]:
@@ -181,6 +199,8 @@ def blamed(study: Study, analysis: Analysis) -> list[str]:
         return []
     options, column = study.options(analysis).values(), study.problem.values.get("column")
     named = [name for name in study.problem.options() if any(it.name == name for it in options)]
+    if "missing" in named and "drop_missing" not in named:  # The one is of no use without the other.
+        named.insert(named.index("missing") + 1, "drop_missing")
     holding = [it.name for it in options if column in study[key_of(analysis, it)]] + ["prob"] * (
         column in study["model"]
     )

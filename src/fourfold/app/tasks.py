@@ -14,11 +14,12 @@ from fourfold.core.errors import InputError, refusal
 from fourfold.core.progress import announce
 from fourfold.io.access import Access
 from fourfold.io.preview import TablePreview, preview_table, sheets_of
+from fourfold.io.proposal import likely_encoding
 from fourfold.menu import BY_NAME
 from fourfold.wording import Locale, Message, Option, command_line, flag
 
 FIGURE_FORMATS = ("png", "svg", "pdf")
-_LIKELY_ENCODINGS = {"en": ("cp1252", "cp932"), "ja": ("cp932", "cp1252")}
+_SHEETS_TRIED = 6
 
 
 class Reading(NamedTuple):
@@ -70,20 +71,22 @@ def _each_after(word: str, texts: Sequence[str]) -> list[str]:
     return [each for text in texts for each in (word, text)]
 
 
-def read(names: Sequence[str], chosen: Access, other_sheets: Sequence[str], lang: str) -> Reading:
+def read(names: Sequence[str], chosen: Access, other_sheets: Sequence[str]) -> Reading:
     """Where no sheet or encoding has been chosen, the likeliest is taken. The user sees it, and can change it."""
     sheets = sheets_of(names[0])
     if len(sheets) > 1:
         likely = [chosen.sheet] if chosen.sheet in sheets else [it for it in sheets if it not in other_sheets] or sheets
-        readings = [_read(names, chosen._replace(sheet=sheet, encoding=None)) for sheet in likely]
-        return max(readings, key=lambda it: it.preview.rows or 0 if it.preview else -1)._replace(sheets=sheets)
+        readings = (_read(names, chosen._replace(sheet=sheet, encoding=None)) for sheet in likely[:_SHEETS_TRIED])
+        return max(readings, key=_cells)._replace(sheets=sheets)
     chosen = chosen._replace(sheet=None, encoding=None if sheets else chosen.encoding)
     found = _read(names, chosen)
     if found.problem and "encoding" in found.problem.options() and not chosen.encoding:
-        with Path(names[0]).open("rb") as file:
-            encodings = ["utf-16"] if file.read(2) in (b"\xff\xfe", b"\xfe\xff") else _LIKELY_ENCODINGS[lang]
-        return next((it for name in encodings if (it := _read(names, chosen._replace(encoding=name))).preview), found)
+        return _read(names, chosen._replace(encoding=likely_encoding(names[0])))
     return found
+
+
+def _cells(reading: Reading) -> int:
+    return (reading.preview.rows or 0) * len(reading.preview.header) if reading.preview else -1
 
 
 def _read(names: Sequence[str], access: Access) -> Reading:

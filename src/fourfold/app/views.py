@@ -34,7 +34,7 @@ _ENCODINGS = ("utf-8", "cp932", "euc-jp", "cp1252", "gb18030", "cp950", "cp949",
 _PACKAGE = Path(__file__).parents[1]
 # A wheel holds a copy of the examples.
 _EXAMPLE_FOLDER = _PACKAGE / "examples" if (_PACKAGE / "examples").is_dir() else _PACKAGE.parents[1] / "examples"
-_EXAMPLES: dict[str, dict[str, tuple[str, ...]]] = {
+EXAMPLES: dict[str, dict[str, tuple[str, ...]]] = {
     "study": {
         "en": ("study/patients.xlsx", "study/lab.csv", "study/ferritin.toml"),
         "ja": ("study-ja/patients.xlsx", "study-ja/lab.csv", "study-ja/ferritin.toml"),
@@ -94,12 +94,12 @@ def _numbered(items: list[Any], number: int) -> Any:
 
 @screens.get("/")
 def start() -> Answer:
-    return render_template("start.html", examples=_EXAMPLES, studies=workspace().studies)
+    return render_template("start.html", examples=EXAMPLES, studies=workspace().studies)
 
 
 @screens.post("/")
 def begin() -> Answer:
-    example = _EXAMPLES.get(request.form.get("example", ""), {}).get(workspace().lang, ())
+    example = EXAMPLES.get(request.form.get("example", ""), {}).get(workspace().lang, ())
     study = workspace().open([_EXAMPLE_FOLDER / name for name in example])
     g.study = study
     _take_uploads(study)
@@ -153,10 +153,10 @@ def data(study: Study) -> Answer:
     previews = [table.reading.preview.columns for table in tables if table.reading.preview]
     ids = shared_columns(previews) if len(previews) > 1 else []
     shown = study if any(study["id"]) else replace(study, texts=study.texts | {"id": ids[:1]})
-    fields = forms.Form(shown, ANALYSES[0], []).fields
+    form = forms.Form(shown, ANALYSES[0], previews[0] if previews else [])
     is_read = bool(tables) and len(previews) == len(tables)
     choices = {"ids": dict(zip(ids, ids, strict=True)), "encodings": _ENCODINGS}
-    return _screen("data.html", study, tables=tables, is_read=is_read, fields=fields, **choices)
+    return _screen("data.html", study, tables=tables, is_read=is_read, form=form, **choices)
 
 
 @screens.get("/<int:study>/columns")
@@ -164,9 +164,10 @@ def columns(study: Study) -> Answer:
     found = _columns(study)
     proposed = forms.proposals(study, found)
     shown = replace(study, texts=study.texts | proposed)
-    fields = forms.Form(shown, ANALYSES[0], found).fields
-    choices = {"described": forms.described(found), "kinds": forms.kinds(found)}
-    return _screen("columns.html", shown, fields=fields, proposed=proposed, **choices)
+    form = forms.Form(shown, ANALYSES[0], found)
+    offered, kinds = forms.predictions(shown, found)
+    choices = {"described": forms.described(found), "offered": offered, "kinds": kinds}
+    return _screen("columns.html", shown, form=form, proposed=proposed, **choices)
 
 
 @screens.get("/<int:study>/question/<name>")
@@ -246,7 +247,7 @@ def _tables(study: Study, patience: float | None = _PATIENCE) -> list[Table]:
         sheet, encoding = (next((it for key in keys for it in study[f"{name}.{key}"]), "") for name in OF_A_TABLE)
         access = Access(encoding or None, sheet or None, header=not study["header"])
         taken = [it.reading.sheet for it in earlier if it.files == table.files]
-        arguments = [path.name for path in table.files], access, taken, workspace().lang
+        arguments = [path.name for path in table.files], access, taken
         outcome = _finished(Task(tasks.read, arguments, table.files), patience)
         return table._replace(reading=outcome.value or tasks.Reading(problem=outcome.problem))
 

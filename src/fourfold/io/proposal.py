@@ -1,7 +1,8 @@
-"""Guess the roles of columns from their names and values. A guess is only ever shown, for the user to confirm."""
+"""Guess a file's encoding, and the roles of its columns. A guess is only ever shown, for the user to confirm."""
 
 import re
 from collections.abc import Collection, Sequence
+from pathlib import Path
 
 from fourfold.data.classes import evident_positive
 from fourfold.io.joined import InputTable, column_names
@@ -18,6 +19,17 @@ _PREDICTION = re.compile(r"pred|prob|score|risk|judge|model|marker|test|予測|�
 _ID = re.compile(r"(\b|_|[^ -~])(id|no|index)\.?$|^unnamed|番号$")
 _UNDERSTOOD = ({"0", "1"}, {"-1", "1"}, {"0.0", "1.0"}, {"false", "true"})
 """Pairs of labels of which fourfold knows the positive one."""
+
+
+def likely_encoding(path: str) -> str:
+    """Of a file that is not UTF-8. Most Japanese characters start with a byte that Western text has only for signs."""
+    with Path(path).open("rb") as file:
+        start = file.read(1 << 20)
+    if start.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return "utf-16"
+    # Western signs, such as quotes and dashes, seldom stand beside another byte beyond ASCII.
+    japanese, western = re.findall(rb"[\x81-\x9f][\x80-\xfc]|\x83", start), re.findall(rb"[\x80-\xff]+", start)
+    return "cp932" if 3 * len(japanese) >= len(western) else "cp1252"
 
 
 def after_join(tables: Sequence[InputTable], columns: Sequence[list[Preview]], ids: Collection[str]) -> list[Preview]:
@@ -74,6 +86,18 @@ def likely_models(columns: Sequence[Preview], truth: Preview | None) -> list[tup
         pair for pair in candidates if pair[0] == candidates[0][0]
     ]
     return [(kind, column.name) for kind, column in likely[:_MOST_MODELS]]
+
+
+def likely_kind(column: Preview) -> str:
+    """If the column is a prediction."""
+    return {"probabilities": "prob", "two-values": "pred"}.get(column.content, "score")
+
+
+def patterns(columns: Sequence[Preview], labels: Sequence[str]) -> dict[str, Preview]:
+    """Those such as p_{} that name a column for each of several labels, with the column of the first label."""
+    names = {it.name for it in columns}
+    found = {it.name.replace(labels[0], "{}"): it for it in columns if len(labels) > 1 and it.name not in labels}
+    return {it: first for it, first in found.items() if "{}" in it and {it.replace("{}", x) for x in labels} <= names}
 
 
 def _is_named_as_prediction(column: Preview) -> bool:

@@ -82,13 +82,16 @@ class Message:
         for literal, name, spec, conversion in string.Formatter().parse(template):
             value = "" if name is None else Option(name[1:], ...) if name[0] == "@" else self.values[name]
             parts += literal, _worded(repr(value) if conversion else value, spec or "", locale, escape)
-        return "".join(parts)
+        # Japanese sets a flag off with spaces, which the brackets around a field's label do not need.
+        return re.sub(" (?=「)|(?<=」) ", "", "".join(parts)) if locale.fields else "".join(parts)
 
     def options(self) -> list[str]:
-        """The names of the options that it mentions, also within its values."""
-        names = [value.name for value in self.values.values() if isinstance(value, Option)]
-        names += re.findall(r"\{@(\w+)\}", entry(self.code)["en"])
-        names += [name for value in self.values.values() if isinstance(value, Message) for name in value.options()]
+        """The names of the options that it mentions, also within its values, in the order of its sentences."""
+        names = []
+        for _, name, _, _ in string.Formatter().parse(entry(self.code)["en"]):
+            value = Option(name[1:], ...) if name and name[0] == "@" else self.values.get(name or "")
+            for it in value if isinstance(value, list) else [value]:
+                names += [it.name] if isinstance(it, Option) else it.options() if isinstance(it, Message) else []
         return list(dict.fromkeys(names))
 
     def __str__(self) -> str:

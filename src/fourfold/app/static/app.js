@@ -40,10 +40,12 @@ function saveAndRedraw(form, name, value) {
     const response = await fetch(location.href);
     if (response.status !== 200 || response.redirected) return location.reload();
     const page = await parsed(response);
-    const [focused, opened] = [document.activeElement.id, all("details[open]")];
+    const controls = () => all("main :is(a, button, input, select, summary)");
+    const [focused, opened] = [document.activeElement, all("details[open]")];
+    const place = controls().indexOf(focused);
     for (const part of ["header", "main"]) document.querySelector(part).replaceWith(page.querySelector(part));
     for (const { id } of opened) document.getElementById(id)?.setAttribute("open", "");
-    document.getElementById(focused)?.focus();
+    (document.getElementById(focused.id) ?? controls()[place])?.focus();
   });
 }
 
@@ -85,7 +87,7 @@ addEventListener("click", (event) => {
     const [form, control] = [target.form, target.closest(".control")];
     target.closest(".line").remove();
     control.querySelector("[data-add], select, input")?.focus();
-    save(form);
+    (control.querySelector("[data-refresh]") ? saveAndRedraw : save)(form);
   } else if (target?.matches("[data-send]")) {
     saveAndRedraw(target.form, target.dataset.send, target.value);
   } else if (target?.matches("[data-download]")) {
@@ -199,6 +201,4 @@ if (document.querySelector("main .working")) {
     .catch(() => notify(words.gone));
 }
 
-const problem = document.getElementById("problem");
-problem?.focus({ preventScroll: true });
-problem?.scrollIntoView({ block: "center" });
+document.getElementById("problem")?.focus();
