@@ -201,4 +201,5 @@ if (document.querySelector("main .working")) {
     .catch(() => notify(words.gone));
 }
 
+all(".blamed").at(-1)?.scrollIntoView({ block: "nearest" });
 document.getElementById("problem")?.focus();
