@@ -175,6 +175,7 @@ def test_a_workbook_leads_to_a_word_file(page, tmp_path):
     assert printed(tmp_path, page.text_content("#with-config"))["models"] == found["models"]
 
     press(page, "fourfold")
+    expect(page.get_by_role("link", name="our cases.xlsx")).to_be_visible()
     upload(page, tmp_path / "our cases.xlsx", tmp_path / "report.toml")
     for _ in range(3):
         go_on(page)

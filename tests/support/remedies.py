@@ -527,6 +527,7 @@ NOT_TYPED = {
     ],
     "It needs jq, and tests/io/test_exports.py has it": ["files.json-under-key"],
     "It needs an estimator, and tests/api/test_estimators.py tries it": ["objects.predict-differs"],
+    "It starts the app, as tests/app does": ["app.port-refused"],
     "It needs a terminal, and tests/cli/test_advice.py tries it": ["cli.errors.no-answer"],
     "They name an option, but there is nothing new to type": [
         "account.flow.excluded",

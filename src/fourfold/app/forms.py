@@ -187,7 +187,7 @@ def predictions(study: Study, columns: Sequence[Preview]) -> tuple[Choices, dict
     labels = list(truths[0].values) if len(truths) == 1 and len(truths[0].values) > 2 else [it.name for it in truths]
     several = patterns(columns, labels)
     words: Choices = {
-        name: Message("app.columns.pattern", pattern=name, example=it.name) for name, it in several.items()
+        name: Message("app.columns.pattern", pattern=name, column=it.name) for name, it in several.items()
     }
     every = several | {it.name: it for it in columns}
     return words | described(columns), {name: likely_kind(it) for name, it in every.items()}

@@ -94,7 +94,8 @@ def _numbered(items: list[Any], number: int) -> Any:
 
 @screens.get("/")
 def start() -> Answer:
-    return render_template("start.html", examples=EXAMPLES, studies=workspace().studies)
+    begun = [study for study in workspace().studies if study.files.get("data")]
+    return render_template("start.html", examples=EXAMPLES, begun=begun)
 
 
 @screens.post("/")
