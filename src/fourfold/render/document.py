@@ -247,7 +247,7 @@ class Document(NamedTuple):
 
 def _key_blocks(blocks: Iterable[Element]) -> Iterator[Element]:
     for block in blocks:
-        if not isinstance(block, Section | Topic):
+        if not isinstance(block, Section | Topic | Explorer):
             yield block
         elif not is_folded(block) and (inside := list(_key_blocks(block.blocks))):
             yield block._replace(blocks=inside)

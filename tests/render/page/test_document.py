@@ -10,7 +10,6 @@ from support.evaluations import HOSTILE, awkward, hostile, sample
 import fourfold as ff
 from fourfold.analyses.methods import methods_paragraph
 from fourfold.analyses.result import as_file
-from fourfold.render.page import write_fragment
 from fourfold.wording import Locale
 
 TRUTH, PROB, NOISY = sample(200)
@@ -161,7 +160,7 @@ def test_notebook_tables_escape_names_and_hold_no_script(tmp_path):
 
 def test_a_notebook_shows_the_verdict_the_key_table_and_one_row_of_figures_and_folds_the_rest():
     result = ff.evaluate(truth=TRUTH, prob=PROB, by=PROB > 0.5)
-    shown, _, folded = write_fragment(result._document(full=True), Locale()).partition("<details>")
+    shown, _, folded = result._repr_html_().partition("<details>")
     assert str(result._outcome.verdict[0]) in words(shown) and "Key metrics" in words(shown)
     assert shown.count('class="table"') == 1 and 2 <= shown.count('<img src="data:image/svg+xml') <= 3
     assert "Jaccard" in words(folded) and "<img" not in folded and not re.search(r"</summary>\s*</details>", folded)

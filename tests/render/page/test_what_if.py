@@ -11,7 +11,7 @@ import fourfold as ff
 from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.metrics.threshold import Cells
 from fourfold.render import charts
-from fourfold.render.document import Document, Explorer
+from fourfold.render.document import Document, Explorer, walk
 from fourfold.render.page import write_page
 from fourfold.results import numbers
 from fourfold.wording import Locale
@@ -24,8 +24,8 @@ METRICS = ("recall", "specificity", "precision", "npv", "accuracy", "balanced_ac
 
 def explorer(result, locale=None, figures=()):
     """A page without the rest of the report, whose figures take time."""
-    report = result._outcome
-    blocks = [Explorer(report.data, report.models, [], report.segments), *charts.possible(report, figures)]
+    blocks = [block for block in walk(result._document(full=True).blocks) if isinstance(block, Explorer)]
+    blocks += charts.possible(result._outcome, figures)
     return write_page(Document("What if", blocks=blocks), locale or Locale())
 
 
@@ -127,6 +127,14 @@ def test_grades_and_laboratory_limits_are_typed_as_they_are_written(ask):
     assert_shows(answer(threshold="0.1"), counted(PROB >= 0.1))
     assert [answer(threshold="＜0.1")[part] for part in ("threshold", "tn", "reply")] == ["<0.1", "0", ""]
     assert "nearest" in answer(threshold="0.05")["reply"]
+
+
+def test_each_of_several_labels_has_its_own_tables(ask):
+    other = np.roll(TRUTH, 7)
+    answer = ask(truth=np.c_[TRUTH, other], prob=np.c_[PROB, NOISY], by={"ward": WARD})
+    for label, truth, prob in (("[0]", TRUTH, PROB), ("[1]", other, NOISY)):
+        answer.page.get_by_role("radio", name=label).check()
+        assert_shows(answer("b", threshold="0.2"), counted(prob >= 0.2, WARD == "b", truth=truth))
 
 
 def test_what_cannot_be_used_is_named_with_a_remedy_and_changes_nothing(ask):

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from fourfold.advice.guide import best_first
 from fourfold.advice.naming import Naming
 from fourfold.advice.phrases import cited
 from fourfold.analyses.methods import series
 from fourfold.analyses.report import metric_tables, segment_tables
+from fourfold.data.labels import LABEL
 from fourfold.metrics.names import find_metric
 from fourfold.render import charts
 from fourfold.render.document import Document, Element, Explorer, Items, Paragraph, Section, Styled, Topic, Words, fold
@@ -18,6 +20,7 @@ _MOST_NAMED = 4
 _MOST_IN_ONE_FIGURE = 6
 _MOST_WITH_OWN_FIGURES = 10
 _MOST_THRESHOLDS = 6
+_MOST_COLUMNS_EXPLORED = 20
 _KEY_FIGURES = ("reliability", "roc-log")
 """Those beside the curves on which the slider moves a point."""
 
@@ -28,15 +31,18 @@ def report_document(report: Report, full: bool, comparing: bool = False) -> Docu
     values = list(metric_tables.key_metrics(report, names, full))
     differences, other_differences = metric_tables.differences(report, names, full)
     curves, figures = _figures(report, models)
-    explored = [model for model in models if model.sweep is not None or model.confusion is not None]
     # The opening sentences of a comparison seldom give counts.
     counted = not comparing or "tp" in dict(cited(report.verdict))
     matrices = list(metric_tables.matrices(report)) if counted else []
     if not (full or curves):  # A notebook's row of figures would be empty.
         figures += [chart for model in models for chart in charts.possible(report, ["confusion"], model.name)]
     has_more = full or not set(names).issuperset(report.metric_names)  # A page also gives each metric's meaning.
+    explorer = (
+        _explorer_of_labels(report) if report.data.labels else Explorer(report.data, models, matrices, report.segments)
+    )
+    explored = [model for model in explorer.models if model.sweep is not None or model.confusion is not None]
     sections = _sections(
-        threshold=[Explorer(report.data, explored, matrices, report.segments), *curves] if explored else [],
+        threshold=[explorer._replace(models=explored), *curves] if explored else [],
         metrics=[
             *metric_tables.nearest_thresholds(report),
             *([advice_topic(report.advice)._replace(folded=True)] if report.advice else []),
@@ -50,6 +56,20 @@ def report_document(report: Report, full: bool, comparing: bool = False) -> Docu
     lead: list[Element] = [*differences, *values] if comparing else [*values, *differences]
     lead += () if comparing else segment_tables.label_blocks(report, names, full)
     return Document(_title(report, comparing), report.verdict, [*lead, *sections], list(_methods(report)))
+
+
+def _explorer_of_labels(report: Report) -> Explorer:
+    """Means over labels have no 2×2 table, so the columns of the weakest labels stand in as the models."""
+    columns = report.columns[:_MOST_COLUMNS_EXPLORED]
+
+    def models_at(by: str, at: int) -> Iterator[Model]:
+        for place, (label, column) in enumerate(columns):
+            if own := report.segments[f"{LABEL}+{by}"].get(f"{label}+{report.segments[by].names[at]}"):
+                yield replace(own.models[place % len(report.models)], name=column.name)
+
+    crossed = [by for by in report.segments if f"{LABEL}+{by}" in report.segments]
+    segments = {by: replace(report.segments[by], models_at=partial(models_at, by)) for by in crossed}
+    return Explorer(report.data, [column for _, column in columns], [], segments)
 
 
 def _title(report: Report, comparing: bool) -> Message:

@@ -75,10 +75,11 @@ def _panel(model: Model, segments: Sequence[Segment], most: int, locale: Locale)
     cells = Cells(*(float(getattr(table, cell)) for cell in Cells._fields)).rescaled()
     opening = {name: numbers.number(float(formulas[name](cells))) for name in metrics}
     opening |= {name: numbers.proportion(opening[name]).text(locale) for name in percentages}
+    in_segments = (next((it for it in each.models if it.name == model.name), None) for each in segments)
     traced = _TracedCells(*map(_Traced, Cells._fields))
     data = {
         "whole": whole,
-        "segments": [_tables(it, _stops_of_segment(it)) for it in (each.model(model.name) for each in segments)],
+        "segments": [it and _tables(it, _stops_of_segment(it)) for it in in_segments],
         "start": start,
         "complete": complete,
         "formulas": {name: formula(traced).tree for name, formula in formulas.items()},
