@@ -68,6 +68,7 @@ _RATES = tuple(
 )
 _TYPED_FIRST = (*CELLS, "recall", "specificity", "prevalence")
 _AS_OBSERVED = (Switch(name="as_observed", words="threshold.cli"),)
+_WATCHED = ("time", "since", "reference", "require", "threshold")
 _AIMS = ("require", "maximize", "cost_fp", "cost_fn")
 
 ANALYSES = (
@@ -78,7 +79,7 @@ ANALYSES = (
     Analysis("slices", "find_slices", "slices.cli", one_model=True),
     Analysis("calibrate", "calibrate", "calibrate.cli", one_model=True),
     Analysis("gate", "gate", "gate.cli", first=("require", "baseline", "threshold", "by")),
-    Analysis("monitor", "monitor", "monitor.cli", one_model=True, needs_truth=False),
+    Analysis("monitor", "monitor", "monitor.cli", first=_WATCHED, one_model=True, needs_truth=False),
     Analysis("plan", "plan", "plan.cli", "optional", first=("expect", "prevalence", "width", "require")),
 )
 BY_NAME = {analysis.name: analysis for analysis in ANALYSES}

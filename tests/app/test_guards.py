@@ -110,7 +110,8 @@ def test_no_field_names_a_file_an_output_or_an_engine(owner, private):
 
 def test_a_file_of_settings_fills_fields_but_its_paths_are_not_followed(owner, private):
     settings = f"truth = 'y'\nprob = 'hidden'\nid = 'id'\njoin = '{private}'\nhtml = '{private}'\nengine = 'spark'"
-    study, _ = owner.upload(("rows.csv", ROWS), ("settings.toml", settings.encode()))
+    study, screen = owner.upload(("rows.csv", ROWS), ("settings.toml", settings.encode()))
+    assert "were not used: join, html, engine." in screen.text
     owner.post(study, ("confirm", ""))
     assert "There is no column &#34;hidden&#34;" in owner.post(study, ("run", "report")).text
     assert private.read_text().startswith("id,hidden")

@@ -13,6 +13,8 @@ from support.command import FOURFOLD
 from werkzeug.datastructures import FileStorage, MultiDict
 from werkzeug.test import encode_multipart
 
+from fourfold.core.options import as_list
+
 
 class App(NamedTuple):
     process: subprocess.Popen
@@ -70,7 +72,8 @@ class Owner:
 
     def post(self, path, *pairs, **fields):
         """A pair holds a field's name and its text, or a file's name and bytes. `fields` are choices to keep."""
-        pairs += tuple(pair for key, text in fields.items() for pair in (("field", key), (key, text)))
+        for key, texts in fields.items():
+            pairs += (("field", key), *((key, text) for text in as_list(texts)))
         values = [(key, FileStorage(io.BytesIO(it[1]), it[0]) if isinstance(it, tuple) else it) for key, it in pairs]
         boundary, body = encode_multipart(MultiDict(values))
         kind = f'multipart/form-data; boundary="{boundary}"'

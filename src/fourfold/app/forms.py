@@ -16,7 +16,8 @@ from fourfold.wording import Message, entry, label
 ON_DATA = ("join", "header", *OF_A_TABLE)
 ON_COLUMNS = ("truth", "pos_label", "neg_label", *KINDS, "lower")
 """The options that the first two screens set for every question."""
-_CUTS = {"dates": ("month", "week", "year"), "numbers": ("q4",), "whole-numbers": ("q4",), "probabilities": ("q4",)}
+_PERIODS = ("day", "week", "month", "quarter", "year")
+_CUTS = {"dates": _PERIODS, **dict.fromkeys(("numbers", "whole-numbers", "probabilities"), ("q4",))}
 
 Control = Literal["switch", "choice", "name", "labels", "rule", "pair", "file", "text"]
 Choices = dict[str, Message | str]
@@ -125,7 +126,9 @@ class Form:
             case Declaration(by_name=True) if has_several:
                 return "pair", {name: name for name in models if self._study.predictions()[name] != "pred"}
             case Declaration(metavar="COLUMN:PERIOD"):
-                return "name", {it: shown for it, shown in self._groups().items() if it.endswith(_CUTS["dates"])}
+                return "name", {
+                    it: shown for it, shown in self._groups().items() if it.rpartition(":")[2] in _PERIODS and ":" in it
+                }
             case Declaration(metavar="RULE"):
                 return "rule", columns if option.section == "rows" else metrics
             case Declaration(metavar="MODEL"):

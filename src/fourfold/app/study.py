@@ -9,7 +9,7 @@ import shutil
 import tempfile
 import tomllib
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import IO, Any, NamedTuple
@@ -29,17 +29,23 @@ from fourfold.wording import Message, flag
 
 OF_A_TABLE = ("sheet", "encoding")
 """The options that are chosen beside each table, under keys such as `sheet.patients`."""
+_TAKE_FILES = sorted({it.name for each in ANALYSES for it in each.options().values() if isinstance(it, FilePath)})
 _MOST_IN_A_NAME = 80
 """Characters, which in Japanese take three of the 255 bytes that a name may have."""
 _MOST_IN_SETTINGS = 1 << 20
 
 
 class Table(NamedTuple):
-    """The first table, which may be stacked from several files, or a joined one."""
+    """The first table, a joined one, or that of an option such as `reference`. Its files are stacked."""
 
     name: str
+    option: str
     files: list[Path]
     reading: Reading = Reading()
+
+    @property
+    def gives_columns(self) -> bool:
+        return self.option in ("data", "join")
 
 
 def key_of(analysis: Analysis, option: Declaration) -> str:
@@ -65,22 +71,20 @@ class Study:
     def __getitem__(self, key: str) -> list[str]:
         return self.texts.get(key, [])
 
-    def add(self, option: str, uploads: Iterable[tuple[str, IO[bytes]]]) -> None:
+    def add(self, option: str, uploads: Sequence[tuple[str, IO[bytes]]]) -> None:
         """Keep these files, given by their names and contents. A TOML file among them holds choices."""
-        joined = []
-        for name, content in uploads:
-            if name.lower().endswith(".toml"):
-                joined += self._take_settings(name, content.read(_MOST_IN_SETTINGS))
-                continue
+        tables = [(name, content) for name, content in uploads if not name.lower().endswith(".toml")]
+        if option == "replacement" and tables:
+            option, self.files["data"] = "data", []
+        self.is_confirmed &= option not in ("data", "join")
+        for name, content in tables:
             path = Path(tempfile.mkdtemp(dir=self.folder), self._free_name(name))
             with path.open("xb") as file:
                 shutil.copyfileobj(content, file)
             self.files.setdefault(option, []).append(path)
-        if option == "unsorted" and (unsorted := self.files.get(option)):
-            named = [path for name in joined for path in unsorted if path.name == name]
-            # A workbook may be joined to itself.
-            self.files |= {"join": named, option: [path for path in unsorted if path not in named] or unsorted[:1]}
-        self.is_confirmed &= option not in ("data", "join")
+        for name, content in uploads:
+            if (name, content) not in tables:
+                self._take_settings(name, content.read(_MOST_IN_SETTINGS))
 
     def _free_name(self, given: str) -> str:
         """A plain name that is no pattern, flag or device, and that gives its table a name of its own."""
@@ -91,32 +95,44 @@ class Study:
         stems = itertools.chain([stem], (f"{stem}-{copy}" for copy in itertools.count(2)))
         return next(it for it in stems if fold(it) not in taken) + dot + ending
 
-    def _take_settings(self, name: str, content: bytes) -> list[str]:
-        """Fill the fields from a file for `--config`. Its paths only say which of the uploads are to be joined."""
+    def _take_settings(self, name: str, content: bytes) -> None:
+        """Fill the fields from a file for `--config`, and name the entries that fill none."""
         try:
             entries = tomllib.loads(content.decode("utf-8-sig", errors="replace"))
         except tomllib.TOMLDecodeError as error:
             raise refusal("cli.config.not-toml", path=name, cause=str(error)) from error
-        typed = {key: _as_typed(value) for key, value in entries.items() if value is not False}
+        typed, taken = {key: _as_typed(value) for key, value in entries.items() if value is not False}, {"lang"}
         for analysis in ANALYSES:
             for option in (*analysis.options().values(), *DOCUMENT_OPTIONS):
-                self.texts |= {key_of(analysis, option): typed[key] for key in [flag(option.name)[2:]] if key in typed}
+                if (key := flag(option.name)[2:]) in typed and option.in_app and not isinstance(option, FilePath):
+                    self.texts[key_of(analysis, option)] = typed[key]
+                    taken.add(key)
+        taken |= self._sort_uploads({key: typed[key] for key in _TAKE_FILES if key in typed})
         for key in OF_A_TABLE:
             for table, _, value in (text.rpartition("=") for text in self[key]):
                 self.texts[f"{key}.{table or 'first'}"] = [value]
-        if models := [(kind, column) for kind in KINDS for column in self[kind]]:
+        if models := [(kind, column) for kind in KINDS for column in typed.get(kind, ())]:
             self.texts["model"] = [column for _, column in models]
             self.texts["kind"] = ["lower" if column in self["lower"] else kind for kind, column in models]
         self.is_confirmed = False
-        return [PureWindowsPath(path).name for path in self["join"]]
+        if left := [key for key in typed if key not in taken]:
+            raise refusal("app.entries-left", path=name, keys=left)
+
+    def _sort_uploads(self, paths: Mapping[str, list[str]]) -> set[str]:
+        """A path in the settings only says what an upload of that name is for. Returns the options that got theirs."""
+        unsorted = {path.name: path for path in self.files.get("unsorted", ())}
+        names = {option: [PureWindowsPath(path).name for path in each] for option, each in paths.items()}
+        found = {option: [unsorted[it] for it in each] for option, each in names.items() if {*each} <= {*unsorted}}
+        rest = [path for path in unsorted.values() if not any(path in each for each in found.values())]
+        # A workbook may be joined to itself.
+        self.files |= found | {"unsorted": rest or list(unsorted.values())[:1]}
+        return set(found)
 
     def choose(self, chosen: Mapping[str, list[str]]) -> None:
         changed = {key for key, texts in chosen.items() if list(filter(None, texts)) != list(filter(None, self[key]))}
         if "model" in changed:
             self.texts = {key: texts for key, texts in self.texts.items() if not key.endswith(".models")}
-        self.is_confirmed &= not any(
-            key.partition(".")[0] in (*OF_A_TABLE, "header", "truth", "model") for key in changed
-        )
+        self.is_confirmed &= {*OF_A_TABLE, "header", "truth", "model"}.isdisjoint(key.split(".")[0] for key in changed)
         self.texts |= chosen
 
     def input_tables(self) -> list[InputTable]:
@@ -127,8 +143,12 @@ class Study:
         """They have not been read."""
         if not self.files.get("data"):
             return []
-        files = [self.files["data"], *([path] for path in self.files.get("join", ()))]
-        return [Table(it.name or "data", paths) for it, paths in zip(self.input_tables(), files, strict=True)]
+        first, *joined = self.input_tables()
+        return [
+            Table(first.name or "data", "data", self.files["data"]),
+            *(Table(it.name, "join", [path]) for it, path in zip(joined, self.files.get("join", ()), strict=True)),
+            *(Table(it, it, self.files[it]) for it in _TAKE_FILES if it != "join" and self.files.get(it)),
+        ]
 
     def uses_rows(self, analysis: Analysis) -> bool:
         is_set_aside = analysis.files == "none" or bool(self[f"{analysis.name}.without_rows"])
@@ -137,12 +157,8 @@ class Study:
     def options(self, analysis: Analysis) -> dict[str, Declaration]:
         """Those that the forms of an analysis may set, by their keys."""
         without = () if self.uses_rows(analysis) else RowOptions.__annotations__
-        options = [
-            it
-            for it in (*analysis.options().values(), *DOCUMENT_OPTIONS)
-            if it in analysis.more or it.name not in without
-        ]
-        return {key_of(analysis, it): it for it in options if it.in_app and not it.refused}
+        options = (*analysis.options().values(), *DOCUMENT_OPTIONS)
+        return {key_of(analysis, it): it for it in options if it.in_app and not it.refused and it.name not in without}
 
     def predictions(self) -> dict[str, str]:
         """The kind of each, by its column."""
@@ -157,18 +173,17 @@ class Study:
 
     def run(self, analysis: Analysis, tables: Sequence[Table]) -> Run:
         """The analysis with the choices as they are now."""
-        options, files = self.options(analysis), list[Path]()
+        options = self.options(analysis)
         typed = {it.name: [_plain(it, text) for text in self[key] if text.strip()] for key, it in options.items()}
-        for name in [it.name for it in options.values() if isinstance(it, FilePath)] + ["data"] * self.uses_rows(
-            analysis
-        ):
-            files += self.files.get(name, ())
-            typed[name] = [path.name for path in self.files.get(name, ())]
+        uploaded = [name for name in typed if name in _TAKE_FILES] + ["data"] * self.uses_rows(analysis)
+        typed |= {name: [path.name for path in self.files.get(name, ())] for name in uploaded}
         if self.uses_rows(analysis):
             typed |= self._typed_models(analysis, typed)
+            used = [table for table in tables if table.option in uploaded]
             for name in OF_A_TABLE:
-                chosen = {table.name: value for table in tables if (value := getattr(table.reading, name))}
-                typed[name] = [f"{table}={value}" if len(tables) > 1 else value for table, value in chosen.items()]
+                chosen = {table.name: value for table in used if (value := getattr(table.reading, name))}
+                typed[name] = [f"{table}={value}" if len(used) > 1 else value for table, value in chosen.items()]
+        files = [path for name in uploaded for path in self.files.get(name, ())]
         return Run(analysis.name, {name: texts for name, texts in typed.items() if texts}, files)
 
     def _typed_models(self, analysis: Analysis, typed: Mapping[str, list[str]]) -> dict[str, list[str]]:

@@ -4,10 +4,11 @@ import _thread
 import io
 import signal
 import threading
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from flask import Blueprint, Response, abort, current_app, g, redirect, render_template, request, send_file, url_for
 from flask.typing import ResponseReturnValue as Answer
@@ -57,8 +58,17 @@ class Workspace:
         """A new study of files that the server itself names."""
         self.studies.append(study := Study(len(self.studies) + 1, self.folder))
         with ExitStack() as stack:
-            study.add("unsorted", [(path.name, stack.enter_context(path.open("rb"))) for path in paths])
+            _keep(study, "unsorted", [(path.name, stack.enter_context(path.open("rb"))) for path in paths])
         return study
+
+
+def _keep(study: Study, option: str, uploads: Sequence[tuple[str, IO[bytes]]]) -> None:
+    try:
+        study.add(option, uploads)
+    except InputError as error:
+        study.problem = error.args[0]
+    except OSError as error:
+        study.problem = Message("app.disk-failed", cause=error.strerror)
 
 
 def workspace() -> Workspace:
@@ -69,10 +79,7 @@ def workspace() -> Workspace:
 @screens.url_value_preprocessor
 def _find_study(_endpoint: str | None, values: dict[str, Any] | None) -> None:
     if values and "study" in values:
-        g.study = (
-            workspace().studies[number - 1] if 0 < (number := values["study"]) <= len(workspace().studies) else None
-        )
-        values["study"] = g.study
+        values["study"] = g.study = {it.number: it for it in workspace().studies}.get(values["study"])
 
 
 @screens.before_request
@@ -101,10 +108,9 @@ def start() -> Answer:
 @screens.post("/")
 def begin() -> Answer:
     example = EXAMPLES.get(request.form.get("example", ""), {}).get(workspace().lang, ())
-    study = workspace().open([_EXAMPLE_FOLDER / name for name in example])
-    g.study = study
+    study = g.study = workspace().open([_EXAMPLE_FOLDER / name for name in example])
     _take_uploads(study)
-    if study.files or study.problem:
+    if any(study.files.values()) or study.problem:
         return redirect(url_for(".data"), 303)
     return redirect(url_for(".question", name=request.form.get("question", "table")), 303)
 
@@ -138,26 +144,18 @@ def choose(study: Study) -> Answer:
 def _take_uploads(study: Study) -> None:
     for option, uploads in request.files.lists():
         if chosen := [(upload.filename, upload.stream) for upload in uploads if upload.filename]:
-            if option == "replacement":
-                option, study.files["data"] = "data", []
-            try:
-                study.add(option, chosen)
-            except InputError as error:
-                study.problem = error.args[0]
-            except OSError as error:
-                study.problem = Message("app.disk-failed", cause=error.strerror)
+            _keep(study, option, chosen)
 
 
 @screens.get("/<int:study>/data")
 def data(study: Study) -> Answer:
     tables = _tables(study)
-    previews = [table.reading.preview.columns for table in tables if table.reading.preview]
+    previews = _previews(tables)
     ids = shared_columns(previews) if len(previews) > 1 else []
     shown = study if any(study["id"]) else replace(study, texts=study.texts | {"id": ids[:1]})
     form = forms.Form(shown, ANALYSES[0], previews[0] if previews else [])
-    is_read = bool(tables) and len(previews) == len(tables)
     choices = {"ids": dict(zip(ids, ids, strict=True)), "encodings": _ENCODINGS}
-    return _screen("data.html", study, tables=tables, is_read=is_read, form=form, **choices)
+    return _screen("data.html", study, tables=tables, is_read=bool(previews), form=form, **choices)
 
 
 @screens.get("/<int:study>/columns")
@@ -253,7 +251,7 @@ def _tables(study: Study, patience: float | None = _PATIENCE) -> list[Table]:
         return table._replace(reading=outcome.value or tasks.Reading(problem=outcome.problem))
 
     if unsorted := study.files.get("unsorted"):
-        previews = [read(Table("", [path]), [], []).reading.preview for path in unsorted if len(unsorted) > 1]
+        previews = [read(Table("", "data", [path]), [], []).reading.preview for path in unsorted if len(unsorted) > 1]
         headers = [it and sorted(it.header) for it in previews] or [None]
         stacked = [path for path, header in zip(unsorted, headers, strict=True) if header == headers[0]]
         joined = [*study.files.get("join", ()), *(path for path in unsorted if path not in stacked)]
@@ -264,11 +262,14 @@ def _tables(study: Study, patience: float | None = _PATIENCE) -> list[Table]:
     return tables
 
 
+def _previews(tables: list[Table]) -> list[list[Preview]]:
+    """The columns of the first table and of each joined one. None at all unless every one could be read."""
+    found = [table.reading.preview for table in tables if table.gives_columns]
+    return [it.columns for it in found if it] if all(found) else []
+
+
 def _columns(study: Study) -> list[Preview]:
-    tables = _tables(study)
-    previews = [table.reading.preview.columns for table in tables if table.reading.preview]
-    if not tables or len(previews) < len(tables):
-        abort(redirect(url_for(".data")))
+    previews = _previews(_tables(study)) or abort(redirect(url_for(".data")))
     return after_join(study.input_tables(), previews, study["id"])
 
 
