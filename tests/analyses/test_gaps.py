@@ -160,7 +160,7 @@ def test_the_gate_decides_on_the_interval_of_a_gap(false_alarms, negatives, verd
     (check,) = result.to_dict()["checks"]
     assert (result.verdict, check["by"], check["segment"]) == (verdict, "sex", None)
     assert result.to_metrics()["gap/sex/model/fpr"] == approx((false_alarms[1] - false_alarms[0]) / negatives)
-    assert "Across sex" in repr(result)
+    assert "across sex: highest" in repr(result)
 
 
 def test_the_rows_needed_settle_a_gap():

@@ -61,7 +61,7 @@ def test_labels_of_the_positives_alone_settle_nothing_that_needs_negatives():
     rows = sites(**dict.fromkeys("abc", positives_alone)) | {"by": None, "drop_missing": True}
     found = ff.gate(**rows, require=NEED_BOTH_CLASSES + MEANS_OVER_ROWS).to_dict()
     assert {check["verdict"] for check in found["checks"]} == {"inconclusive"}
-    assert found["summary"][2].startswith("No row is known to be negative, so precision, ")
+    assert found["summary"][1].startswith("No row is known to be negative, so precision, ")
 
 
 def test_one_class_settles_its_own_rate():

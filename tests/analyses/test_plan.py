@@ -186,5 +186,5 @@ def test_a_pilot_of_four_clusters_needs_as_many_as_the_t_interval_of_their_value
 
 def test_a_warning_says_which_of_a_pilots_models_it_is_about():
     prob = 1 / (1 + np.exp(1.7 - 1.3 * OLD))
-    planned = ff.plan(truth=TRUTH, prob={"sound": prob, "low": prob / 9}, require="roc_auc>=0.7")
+    planned = ff.plan(truth=TRUTH, prob={"sound": prob, "low": prob / 9}, require="brier<=0.4")
     assert "Warning: low: " in repr(planned)

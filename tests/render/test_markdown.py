@@ -62,9 +62,11 @@ def test_a_gate_with_many_segments_shows_what_failed_and_folds_the_rest():
     ward, truth = np.arange(3000) // 100, np.arange(3000) % 2 == 0
     found = ff.gate(truth=truth, pred=truth & (ward != 27), by={"ward": ward}, require="recall>=0.8")
     shown, folded = found.to_markdown(title="Release 4").split("<details>")[:2]
-    assert shown.startswith("## Release 4\n\n❌ **Fail: 1 of 31 checks failed.**\n\nMissed: recall>=0.8.")
+    assert shown.startswith(
+        "## Release 4\n\n❌ **Fail: 1 of 31 checks failed.**\n\nFor the model (ward = 27), recall is 0.000"
+    )
     assert re.findall(r"(?m)^\| (ward = \d+) \| (\S+)", shown)[0] == ("ward = 27", "❌")
-    assert len(re.findall("ward = ", shown + folded)) == 30 and "21 more rows" in folded
+    assert len(re.findall(r"\| ward = ", shown + folded)) == 30 and "21 more rows" in folded
 
 
 @pytest.mark.parametrize("address", ["ann@example.org", "a.b+c@_x.co.jp", "mailto:ann@example.org", "担当@example.jp"])

@@ -231,6 +231,8 @@ REMEDIES = [
         "gate P --require recall>=0.5 --interval bootstrap --resamples 40",
         "report P {option}",
     ),
+    ("gate.next.threshold", "gate P --require recall>=0.9", "threshold P --require recall>=0.9 QUICK"),
+    ("gate.next.would-pass", "gate P --require recall>=0.72", "plan P --require recall>=0.72"),
     ("gate.default-threshold", "gate P --require recall>=0.5", "--threshold 0.4"),
     ("gate.refused.no-interval", "gate P --require recall>=0.5 --interval none", "^interval --level 0.9"),
     ("gate.refused.no-baseline", "gate PQ --require recall>=baseline", "{example}"),

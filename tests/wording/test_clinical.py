@@ -36,7 +36,10 @@ def test_counts_are_left_out_where_the_estimate_is_not_their_ratio():
 
 @pytest.mark.parametrize(
     ("lang", "banned"),
-    [("en", r"(?i)recall|(?<!average )precision|threshold"), ("ja", "再現率|(?<!平均)適合率|閾値|基準値")],
+    [
+        ("en", r"(?i)recall|(?<!average )precision|(?<!fourfold )threshold"),
+        ("ja", "再現率|(?<!平均)適合率|閾値|基準値"),
+    ],
 )
 def test_no_term_of_machine_learning_is_left(lang, banned):
     rows = {"truth": TRUTH, "prob": {"a": PROB, "b": NOISY}, "threshold": 0.4}

@@ -3,11 +3,16 @@
 from typing import NamedTuple
 
 from fourfold.advice.phrases import segment_name
+from fourfold.data.cells import typed_number
 from fourfold.data.cuts import Period
-from fourfold.data.labels import MISSING_SEGMENT
+from fourfold.data.labels import LABEL, MISSING_SEGMENT
 from fourfold.data.roles import Field
+from fourfold.data.where import Rule
 from fourfold.results.report import Data
 from fourfold.wording import Message, joined
+
+SIGN_NAMES = {">=": "at-least", ">": "above", "<=": "at-most", "<": "below"}
+"""The keys of the wording for each comparison."""
 
 
 class Naming(NamedTuple):
@@ -38,6 +43,9 @@ class Naming(NamedTuple):
 
     @property
     def _made_of(self) -> tuple[Field, ...]:
+        """Nothing for one plain column."""
+        if self.data.labels and (by := self.by.removeprefix(f"{LABEL}+")) != self.by:
+            return Field(LABEL, "by"), *self.data.cuts.get(by, [Field(by, "by")])
         return self.data.cuts.get(self.by, ())
 
     def _parts(self, name: str) -> list[tuple[Field, str]]:
@@ -56,6 +64,16 @@ def range_words(name: str) -> Message:
         low, high = name[1:-1].split(",")
         return Message("text.ranges.between", low=low, high=high)
     return Message("text.ranges.under" if name.startswith("<") else "text.ranges.from", edge=name.lstrip("<>="))
+
+
+def rule_words(rule: Rule) -> Message:
+    """A rule of `where`, such as `age>=65`: "age at least 65"."""
+    if not rule.orders:
+        name = segment_name(rule.value or MISSING_SEGMENT)
+        return Message("text.place.value" if rule.operator == "=" else "text.place.not", column=rule.column, name=name)
+    wording = "text.times" if typed_number(rule.value) is None else "text.limits"
+    limit = Message(f"{wording}.{SIGN_NAMES[rule.operator]}", bound=rule.value)
+    return Message("text.place.range", column=rule.column, name=limit)
 
 
 def _kind(field: Field, name: str) -> str:

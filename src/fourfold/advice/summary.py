@@ -23,7 +23,7 @@ _GRAVE = (
     "no-better-than-baseline",
 )
 """Warnings that take the place of the answer, the gravest first."""
-_MISLEADING = _GRAVE[:3]
+MISLEADING = _GRAVE[:3]
 """Warnings which mean that a model's numbers may not describe the model at all."""
 _BIASED = ("uneven-missing", "unlabelled-left-out")
 """Warnings which mean that the rows behind the numbers were not chosen by chance."""
@@ -69,7 +69,7 @@ def summary(report: Report, audits: Sequence[Audit]) -> tuple[Message, ...]:
 def caveat(findings: Sequence[Finding]) -> list[Message]:
     """The one sentence, if any, that must go with a result whose numbers may mislead, however good they look."""
     warnings = _warnings(findings)
-    for code in _MISLEADING:
+    for code in MISLEADING:
         if code in warnings:
             names = [finding.model for finding in findings if finding.code == code and finding.model]
             return [Message(f"verdict.{code}.caveat", names=some_of(names))]
@@ -81,7 +81,7 @@ def spare_findings(findings: Sequence[Finding], sentences: Sequence[Message]) ->
 
     A warning that the numbers may mislead stays, and so does a note on an option that the user believes to act.
     """
-    said = {part for sentence in sentences for part in sentence.code.split(".")}.difference(_MISLEADING)
+    said = {part for sentence in sentences for part in sentence.code.split(".")}.difference(MISLEADING)
     repeated = [each for each in findings if each.code in said]
     notes = [each for each in reversed(findings) if each.severity == "info" and each.code != "option-unused"]
     return [*sorted(notes, key=lambda note: note not in repeated), *(each for each in repeated if each not in notes)]

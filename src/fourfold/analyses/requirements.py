@@ -6,11 +6,13 @@ import re
 import unicodedata
 from typing import Any, NamedTuple
 
+from fourfold.advice.naming import SIGN_NAMES
+from fourfold.advice.phrases import worded
 from fourfold.core.errors import refusal
 from fourfold.core.options import as_list
 from fourfold.metrics.metric import Metric
 from fourfold.metrics.names import find_metric
-from fourfold.wording import Option
+from fourfold.wording import Message, Option
 
 MAX_REQUIREMENTS = 100
 PSI = Metric("psi", family="ranking", better="lower", high=math.inf)
@@ -55,6 +57,29 @@ class Requirement(NamedTuple):
     def wording(self) -> str:
         """For a gap or a ratio, the table of the wording that describes it."""
         return "gaps.ratio" if self.ratio else "gaps"
+
+    @property
+    def quantity(self) -> Message:
+        """What is bounded, such as "recall" or "the gap in recall"."""
+        return Message(f"{self.wording}.of", metric=self.metric.noun) if self.gap else self.metric.noun
+
+    @property
+    def limit(self) -> Message:
+        """Such as "at least 0.8"."""
+        return Message(f"text.limits.{SIGN_NAMES[self.sign]}", bound=self._number(self.bound))
+
+    def words(self, baseline: Message | str | None = None) -> Message:
+        """Such as "recall of at least 0.8". `baseline` names what a relative requirement is set against."""
+        sign, bound = SIGN_NAMES[self.sign], self._number(abs(self.bound) if self.relative else self.bound)
+        if not self.relative:
+            quantity = Message(f"{self.wording}.a", metric=self.metric.noun) if self.gap else self.metric.noun
+            return Message(f"requirements.words.{sign}", metric=quantity, bound=bound)
+        margin = "plus" if self.bound > 0 else "minus" if self.bound else "none"
+        other = Message(f"requirements.margin-of.{margin}", baseline=baseline, margin=bound)
+        return Message(f"requirements.relative.{sign}", metric=self.metric.noun, other=other)
+
+    def _number(self, value: float) -> Message | str:
+        return worded(f"{value:.12g}", None if self.ratio else self.metric.name)
 
     def met_by(self, value: Any) -> Any:
         """Whether a number, or each one in an array, meets it. NaN never does."""

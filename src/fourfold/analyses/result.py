@@ -13,10 +13,12 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
+from fourfold.advice.relevance import beside_the_point
 from fourfold.analyses.methods import methods_paragraph
 from fourfold.core.estimate import Estimate
 from fourfold.core.version import VERSION
 from fourfold.data.roles import KINDS
+from fourfold.metrics.names import find_metric
 from fourfold.render import plain
 from fourfold.render.document import Document, Paragraph, Section
 from fourfold.render.markdown import write_markdown
@@ -96,6 +98,11 @@ class Result(ABC):
             files=list(dict.fromkeys(Path(path).name for path in input_files(self))) if show_files else [],
         )
         return document.unfolded() if all else document
+
+    def _beside_the_point(self) -> list[Finding]:
+        """The findings that have no bearing on any of `_estimates`."""
+        metrics = [find_metric(name) for name, _ in self._estimates()]
+        return [finding for finding in self.findings if beside_the_point(finding, metrics)]
 
     def _markdown(self, document: Document, locale: Locale) -> str:
         return write_markdown(document, locale)

@@ -71,15 +71,18 @@ class Screen:
             self.item(pad(self.words(term), size + 1), words, INDENT)
 
     def table(self, header: Sequence[_Text], rows: Sequence[Sequence[_Text]], align: str) -> None:
-        """A table whose first header cell is its title, unless a heading is. `align` has `<` or `>` for each column.
+        """A table whose first header cell is its title. `align` has `<` or `>` for each column.
 
         A crowded table wraps its header and first column, and then goes on below with the columns that are left.
-        A row of one cell is a subheading.
+        A long title gets a line of its own, and a row of one cell is a subheading.
         """
         head = [self._resolve(cell, "dim" if column else "bold") for column, cell in enumerate(header)]
         body = [[self._resolve(cell) for cell in row] for row in rows]
         sizes = [max((width(row[c][0]) for row in body if len(row) > 1), default=0) for c in range(len(head))]
         sizes[0] += INDENT
+        if width(head[0][0]) > max(sizes[0], _WIDE_LABEL):
+            self.heading(head[0][0])
+            head[0] = "", None
         for number, part in enumerate(_parts([width(text) for text, _ in head], sizes)):
             if number or head[0][0]:
                 self.gap()

@@ -128,18 +128,16 @@ class Calibration(Result):
 
     def _contents(self, full: bool) -> Document:
         is_auto, unit = self.settings["method"] == "auto", "rows" if self._data.clusters is None else "clusters"
-        evidence: list[Element] = [_table(self), *[_trials(self)] * is_auto]
-        if full:
-            evidence.append(before_and_after(self._data, self._models, self._inputs.is_score))
-        sections = [Section(Message("calibrate.heading.evidence"), evidence)]
+        blocks: list[Element] = [_table(self), _trials(self, is_auto)]
+        blocks.append(before_and_after(self._data, self._models, self._inputs.is_score))
         paper = "calibrate.score.paper" if self._inputs.is_score else "calibrate.paper"
         methods = [Message(f"{paper}.auto")] * is_auto
         if self._map != UNCHANGED:
-            sections.append(Section(Message("calibrate.heading.map"), list(_map(self))))
+            blocks.append(Section(Message("calibrate.heading.map"), list(_map(self))))
             methods.append(Message(f"{paper}.{self.method}"))
         methods.append(Message(f"calibrate.paper.{unit}", folds=self._folds, seed=self.settings["seed"]))
         title = Message("calibrate.title", model=self._models[0].name)
-        return Document(title, [*_answer(self), *caveat(self.findings)], sections, methods)
+        return Document(title, [*_answer(self), *caveat(self.findings)], blocks, methods)
 
 
 def _answer(found: Calibration) -> Iterator[Message]:
@@ -187,7 +185,7 @@ def _table(found: Calibration) -> Table:
     return Table(Message("calibrate.metrics"), columns, notes)
 
 
-def _trials(found: Calibration) -> Table:
+def _trials(found: Calibration, is_auto: bool) -> Table:
     trials, taken = found._trials, found.method
     names = [Styled(Message(f"calibrate.row.{it.method}"), "bold" if it.method == taken else None) for it in trials]
     changes = [Value("log_loss", it.change, difference=True) for it in trials]
@@ -197,8 +195,9 @@ def _trials(found: Calibration) -> Table:
         Column(phrasing.value_header(found.settings["level"], difference=True), changes),
         Column("", [Message("calibrate.taken") if it.method == taken else "" for it in trials]),
     ]
-    rule = Message("calibrate.score.rule" if found._inputs.is_score else "calibrate.rule")
-    return Table(Message("calibrate.tried"), columns, [rule])
+    wording = "calibrate.score" if found._inputs.is_score else "calibrate"
+    notes = [Message(f"{wording}.differences"), *[Message(f"{wording}.rule")] * is_auto]
+    return Table(Message("calibrate.tried"), columns, notes)
 
 
 def _map(found: Calibration) -> Iterator[Element]:

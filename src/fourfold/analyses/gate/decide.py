@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fourfold.advice.phrases import segment_name, some_of
-from fourfold.analyses.gate.result import MOST_GROWTH, Check, GateResult, Lack, Verdict
+from fourfold.advice.naming import Naming
+from fourfold.advice.phrases import some_of
+from fourfold.analyses.gate.result import MOST_GROWTH, Check, GateResult, Lack, Needed, Verdict
 from fourfold.analyses.inputs import Setup
 from fourfold.analyses.models import baseline_for, judged_models
 from fourfold.analyses.report.assess import findings_on
@@ -18,7 +19,7 @@ from fourfold.analyses.requirements import Requirement, parse_requirements
 from fourfold.core.arrays import Floats
 from fourfold.core.errors import refusal
 from fourfold.core.estimate import Estimate
-from fourfold.inference.gaps import gaps_between
+from fourfold.inference.gaps import Range, gaps_between
 from fourfold.inference.intervals import infer
 from fourfold.inference.method import Method
 from fourfold.inference.moments import Key
@@ -60,7 +61,7 @@ def gate(setup: Setup, method: Method) -> GateResult:
         lost = data.account.lost_segments.get(by, ()) if data.account else ()
         columns = [[*judge.checks(batches), *[judge.without_rows()] * len(lost)] for judge in plain]
         checks += [replace(own[at], by=by, segment=name) for at, name in enumerate((*names, *lost)) for own in columns]
-        checks += [replace(it.gap(batches, shared[by], names, lost), by=by) for it in judges if it.requirement.gap]
+        checks += [it.gap(batches, shared[by], Naming(data, by), names, lost) for it in judges if it.requirement.gap]
     baseline = None if base is None else specs[base].name
     return GateResult(_data=data, findings=tuple(findings), _baseline=baseline, _checks=checks)
 
@@ -99,6 +100,7 @@ class _Judge(NamedTuple):
         self,
         batches: Sequence[SufficientStatistics],
         shared: dict[Key, Floats],
+        naming: Naming,
         names: Sequence[str],
         lost: Sequence[str],
     ) -> Check:
@@ -107,20 +109,22 @@ class _Judge(NamedTuple):
         lacking |= np.isnan(np.hstack([batch.statistics[self.key].value for batch in batches]))
         covariances, ratio = [shared[self.key]] if shared else [], self.requirement.ratio
 
-        def estimate_at(times: float) -> Estimate:
+        def found_at(times: float) -> Range:
             found = gaps_between(
                 batches, [self.key], self.method, covariances, times=times, left_out=lacking, ratio=ratio
             )
-            return found[self.key].estimate
+            return found[self.key]
 
-        estimate, metric = estimate_at(1), self.requirement.metric
-        if left_out := list(map(segment_name, (*compress(names, lacking), *lost))):
+        found, metric = found_at(1), self.requirement.metric
+        estimate, ends = found.estimate, found.extremes and (names[found.extremes[0]], names[found.extremes[1]])
+        if left_out := list(map(naming.segment, (*compress(names, lacking), *lost))):
             if estimate.low is not None:
                 estimate = replace(estimate, low=0.0) if ratio else replace(estimate, high=metric.high - metric.low)
             estimate = replace(estimate, _why=Message("gate.lacking.gap", segments=some_of(left_out)))
         verdict, n = self._verdict(estimate), sum(batch.n for batch in batches)
-        needed = self._rows_needed(estimate_at, n) if verdict == "inconclusive" and not left_out else None
-        return Check(self.requirement, self.model, estimate, verdict, n, needed)
+        can_grow = verdict == "inconclusive" and not left_out
+        needed = self._rows_needed(lambda times: found_at(times).estimate, n) if can_grow else None
+        return Check(self.requirement, self.model, estimate, verdict, n, needed, naming.by, ends=ends)
 
     def _lacking_classes(self, batch: SufficientStatistics) -> Iterator[Lack | None]:
         """In each group, a class without rows that the metric needs. Precision is 1 among positives, for any model."""
@@ -147,7 +151,7 @@ class _Judge(NamedTuple):
         met = [self.requirement.met_by(end) for end in ends]
         return "pass" if all(met) else "inconclusive" if any(met) else "fail"
 
-    def _rows_needed(self, estimate_at: Callable[[float], Estimate], n: float) -> int | None:
+    def _rows_needed(self, estimate_at: Callable[[float], Estimate], n: float) -> Needed | None:
         """The size at which these same results would settle the check, to two digits: a plan with a power of 1/2."""
         if self.requirement.metric.counts_rows:
             return None
@@ -155,4 +159,4 @@ class _Judge(NamedTuple):
         if times is None:
             return None
         step = 10 ** max(math.floor(math.log10(times * n)) - 1, 0)
-        return int(math.ceil(times * n / step) * step)
+        return Needed(int(math.ceil(times * n / step) * step), self._verdict(estimate_at(times)))

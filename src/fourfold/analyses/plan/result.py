@@ -10,7 +10,7 @@ from fourfold.analyses.requirements import Requirement
 from fourfold.analyses.result import FlatMetrics, NamedEstimates, Result
 from fourfold.core.estimate import Estimate
 from fourfold.inference.statistic import Statistic
-from fourfold.render.document import Column, Document, Paragraph, Section, Table, Topic, Value, Words
+from fourfold.render.document import Column, Document, Paragraph, Table, Topic, Value, Words
 from fourfold.render.plain import Plain, estimate_dict
 from fourfold.results import numbers
 from fourfold.wording import Locale, Message
@@ -89,13 +89,8 @@ class Plan(Result):
             summary.append(Message("plan.small", few=_FEW_ROWS))
         methods = [Message(f"plan.method.{kind}")]
         methods += [Message("plan.method.expected-power")] if pilot and kind == "power" else []
-        blocks = [
-            Section(
-                title,
-                [_table(self), Topic(Message("plan.for-the-protocol"), [Paragraph(_protocol(self), quotable=True)])],
-            )
-        ]
-        return Document(title, summary, blocks, methods)
+        protocol = Topic(Message("plan.for-the-protocol"), [Paragraph(_protocol(self), quotable=True)])
+        return Document(title, summary, [_table(self), protocol], methods, folded_findings=self._beside_the_point())
 
 
 def _aim(plan: Plan) -> tuple[str, dict[str, object]]:
@@ -103,7 +98,7 @@ def _aim(plan: Plan) -> tuple[str, dict[str, object]]:
     said: dict[str, object] = {"level": numbers.level(plan.settings["level"])}
     if width := plan.settings.get("width"):
         return "width", said | {"metrics": series([target.noun for target in plan._targets]), "width": width}
-    requirements = series(list(dict.fromkeys(plan.settings["require"])))
+    requirements = series([*dict.fromkeys(it.requirement.words(it.baseline) for it in plan._targets if it.requirement)])
     return "power", said | {"power": numbers.level(plan.settings["power"]), "requirements": requirements}
 
 
@@ -120,7 +115,7 @@ def _table(plan: Plan) -> Table:
 
 
 def _name(target: Target, several_models: bool) -> Words:
-    name: Words = target.requirement.text if target.requirement else target.statistic.metric.title
+    name: Words = target.requirement.words(target.baseline) if target.requirement else target.statistic.metric.title
     if target.baseline and not target.requirement:
         return Message("plan.minus", metric=name, model=target.model, baseline=target.baseline)
     return Message("text.about", models=target.model, finding=name) if several_models else name

@@ -136,10 +136,17 @@ class Comparison(_OfReport):
     def _body(self, locale: Locale) -> Plain:
         segments = self._segments(locale, with_models=False)
         comparisons = _comparisons(self._outcome.comparisons, locale)
-        return {"comparisons": comparisons, **({"segments": segments} if segments else {}), **_folds(self._outcome)}
+        found = {"models": _models(self._outcome.models, locale), "comparisons": comparisons}
+        return found | ({"segments": segments} if segments else {}) | _folds(self._outcome)
 
     def _rows(self, locale: Locale) -> list[Plain]:
-        return [row | where for where, part in self._parts() for row in _comparisons(part.comparisons, locale)]
+        rows = []
+        for where, part in self._parts():
+            own = {model.name: model.metrics for model in part.models}
+            for row in _comparisons(part.comparisons, locale):
+                values = {f"{side}_value": own[row[side]][row["metric"]].value for side in ("model", "baseline")}
+                rows.append(row | where | values)
+        return rows
 
     def _estimates(self) -> NamedEstimates:
         return [(each.metric, each.estimate) for each in self._outcome.comparisons]

@@ -1,12 +1,12 @@
 """What `find_slices` returns: the groups that were found, how they were searched for, and the worst rows."""
 
 import copy
-import functools
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from fourfold.advice.naming import rule_words
 from fourfold.advice.phrases import estimated, noun, some_of, worded
 from fourfold.advice.summary import caveat
 from fourfold.analyses.result import FlatMetrics, NamedEstimates, Result
@@ -16,13 +16,14 @@ from fourfold.analyses.slices.worst import WorstRow
 from fourfold.core.estimate import Estimate, why
 from fourfold.data.labels import spell
 from fourfold.data.scale import Scale
+from fourfold.data.where import parse_rules
 from fourfold.metrics.names import find_metric
 from fourfold.render import phrasing
-from fourfold.render.document import Code, Column, Document, Element, Paragraph, Table, Topic, Value, Words
+from fourfold.render.document import Code, Column, Document, Element, Paragraph, Section, Table, Topic, Value, Words
 from fourfold.render.plain import Plain, estimate_dict, finite, plain_label
 from fourfold.results import numbers
 from fourfold.results.report import Data
-from fourfold.wording import Locale, Message, Option
+from fourfold.wording import Locale, Message, Option, joined
 
 _MOST_NAMED = 30
 
@@ -101,12 +102,18 @@ class SliceResult(Result):
 
     def _contents(self, full: bool) -> Document:
         groups = [*_groups(self, "slice", self.slices), *_groups(self, "harder", self.harder)]
+        notes: list[Element] = [*_flags(self), *(Paragraph(each, "dim") for each in _searched(self))]
         return Document(
             Message("slices.title", model=self._model),
             [*_answer(self), *caveat(self.findings)],
-            [*groups, *_flags(self), *_worst(self), *(Paragraph(each, "dim") for each in _searched(self))],
+            [
+                *(groups or _overall(self)),
+                *_worst(self),
+                *[Section(Message("slices.heading.search"), notes)] * bool(notes),
+            ],
             list(_methods(self)) if self._search.features else [],
             "warning" if self.slices else "bold",
+            self._beside_the_point(),
         )
 
 
@@ -144,8 +151,9 @@ def _first_of(result: SliceResult, groups: Sequence[Slice], wording: str) -> Mes
 
 
 def _name(result: SliceResult, group: Slice) -> Words:
-    rules: list[Words] = [*group.where[len(result.settings.get("where", ())) :]]
-    return functools.reduce(lambda first, second: Message("slices.and", first=first, second=second), rules)
+    columns = {alias: name for name, alias in result._aliases.items()}
+    rules = parse_rules(group.where[len(result.settings.get("where", ())) :])
+    return joined((rule_words(it._replace(column=columns.get(it.column, it.column))) for it in rules), "slices.and")
 
 
 def _groups(result: SliceResult, kind: str, groups: Sequence[Slice]) -> Iterator[Table]:
@@ -161,6 +169,15 @@ def _groups(result: SliceResult, kind: str, groups: Sequence[Slice]) -> Iterator
     if groups:
         notes = [Message(f"slices.legend.{kind}"), Message("slices.legend.unseen")]
         yield Table(Message(f"slices.heading.{kind}"), columns, notes, look="forest")
+
+
+def _overall(result: SliceResult) -> list[Table]:
+    """If the search found nothing, the opening sentences give the value of all the rows."""
+    columns = [
+        Column(Message("text.metric"), [find_metric(result._metric).title]),
+        Column(phrasing.value_header(result.settings["level"]), [Value(result._metric, result._overall)]),
+    ]
+    return [Table(Message("gate.all-rows"), columns)] * bool(result._search.features)
 
 
 def _flags(result: SliceResult) -> Iterator[Topic]:
