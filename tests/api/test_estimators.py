@@ -11,6 +11,7 @@ from pytest import approx
 from scipy import sparse
 from sklearn import model_selection as selection
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import StackingClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
 from sklearn.metrics import recall_score, roc_auc_score
 from sklearn.multiclass import OutputCodeClassifier
@@ -79,6 +80,12 @@ def test_clones_are_scored_on_the_splits_of_scikit_learn_and_each_case_counts_on
     assert (data.get("folds"), data["n"]) == (folds, len(np.unique(np.concatenate(scores["indices"]["test"]))))
     assert repeats in (None, data.get("repeats"))
     assert len(found.to_dict()["comparisons"]) == 2
+
+
+def test_a_stack_has_no_predict_until_it_is_fitted_and_is_cross_validated_all_the_same():
+    stack = StackingClassifier([("bayes", GaussianNB())], cv=2)
+    expected = selection.cross_val_score(stack, X, Y, cv=2, scoring="roc_auc").mean()
+    assert ff.from_estimator(stack, X, Y, cv=2, **FEW).metric("roc_auc").value == approx(expected)
 
 
 def test_a_random_splitter_gives_every_estimator_the_same_rows():

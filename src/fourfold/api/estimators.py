@@ -71,7 +71,8 @@ def from_estimator(estimator: Any, X: Any, y: Any, *, cv: Any = None, groups: An
     _check(estimators, y, options, cv is not None)
     # A frame is read only if an option may name its columns. As in scikit-learn, X and y pair up by position.
     data: Any = X if hasattr(X, "columns") and any(name == "where" or _is_column(name) for name in options) else None
-    options["truth"] = y.set_axis(data.index) if hasattr(y, "set_axis") and hasattr(data, "set_axis") else y
+    indexed = hasattr(y, "set_axis") and hasattr(data, "set_axis") and len(y) == len(data)
+    options["truth"] = y.set_axis(data.index) if indexed else y
     positives = _positive_labels(data, options)
     if cv is None:
         return _report(data, {name: _predict(each, X, positives) for name, each in estimators.items()}, options)
@@ -95,7 +96,7 @@ def _check(estimators: Mapping[str, Any], y: Any, options: Mapping[str, Any], ha
         if name in _DECIDED_HERE or (has_cv and name in ("fold", "id", "partial_truth")):
             raise refusal("objects.estimator-option", option=Option(name, ...))
     for each in estimators.values() or [estimators]:
-        if not hasattr(each, "predict"):
+        if not hasattr(each, "fit" if has_cv else "predict"):
             raise refusal("objects.estimator-unfitted", estimator=type(each).__name__)
     if np.ndim(y) != 1:
         raise refusal("objects.estimator-truth")
@@ -138,7 +139,7 @@ def _cross_validate(estimator: Any, X: Any, y: Any, splits: Any, positives: Sequ
 
 
 def _predict(estimator: Any, X: Any, positives: Sequence[Hashable]) -> _Predicted:
-    if not (classes := classes_of(estimator)):
+    if not (classes := classes_of(estimator)) or not hasattr(estimator, "predict"):
         raise refusal("objects.estimator-unfitted", estimator=type(estimator).__name__)
     if not set(positives) & set(classes):
         raise refusal("objects.estimator-classes", classes=list(map(repr, classes)), positive=repr(positives[0]))
