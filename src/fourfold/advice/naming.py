@@ -61,9 +61,11 @@ def range_words(name: str) -> Message:
     ['under 40', '40 to under 65', '65 or more']
     """
     if name.startswith("["):
-        low, high = name[1:-1].split(",")
+        low, _, high = name[1:-1].partition(",")
         return Message("text.ranges.between", low=low, high=high)
-    return Message("text.ranges.under" if name.startswith("<") else "text.ranges.from", edge=name.lstrip("<>="))
+    return Message(
+        "text.ranges.under" if name.startswith("<") else "text.ranges.from", edge=name[1 + (name[0] == ">") :]
+    )
 
 
 def rule_words(rule: Rule) -> Message:

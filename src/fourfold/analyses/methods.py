@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from fourfold.core.version import VERSION
+from fourfold.data.where import Rule, parse_rules
 from fourfold.metrics.names import find_metric, in_order
 from fourfold.render import charts
 from fourfold.render.document import Chart, Document, Value, values, walk
@@ -18,25 +19,28 @@ from fourfold.wording import Message, entry, joined
 
 _OF_THE_SAMPLE = ("neg_label", "where", "id", "model_column", "unmatched", "missing")
 """The options whose sentences `_rows` gives, each at its place in the account of the rows."""
+_SIGNS = {">=": "≥", "<=": "≤", "!=": "≠"}
 _MAY_BE_ZERO = ("neg_label", "pred_pos_label", "pred_neg_label", "k")
 """The options for which 0 or False is a value like any other, and does not switch them off."""
 
 
 def methods_paragraph(document: Document, settings: Mapping[str, Any]) -> Message:
-    """It names the methods of the estimates and figures that the document holds."""
+    return joined(methods_in_parts(document, settings))
+
+
+def methods_in_parts(document: Document, settings: Mapping[str, Any]) -> list[Message]:
+    """The sample, what was estimated, and how surely. It names the methods of the estimates and figures shown."""
     estimates = list(values(document.blocks))
     figures = [block for block in walk(document.blocks) if isinstance(block, Chart)]
     others = [option for option in entry("paper.settings") if document.data is None or option not in _OF_THE_SAMPLE]
-    sentences = [
-        *(() if document.data is None else _rows(document.data, settings, inferred=document.level is not None)),
-        *_options(settings, *others),
-        *_definitions(estimates, document.data),
-        *document.methods,
+    sample = [] if document.data is None else [*_rows(document.data, settings, inferred=document.level is not None)]
+    estimated = [*_options(settings, *others), *_definitions(estimates, document.data), *document.methods]
+    inference = [
         *_intervals(document, estimates, settings),
         *dict.fromkeys(sentence for figure in figures for sentence in charts.methods(figure)),
         Message("paper.software", version=VERSION),
     ]
-    return joined(sentences)
+    return [joined(sentences) for sentences in (sample, estimated, inference) if sentences]
 
 
 def series(items: Sequence[Message | str]) -> Message | str:
@@ -53,7 +57,9 @@ def _rows(data: Data, settings: Mapping[str, Any], inferred: bool) -> Iterator[M
         yield Message("designs.partial.paper-rows", n=data.n, labelled=data.labelled, positives=data.positives)
     if data.truth is not None:
         yield Message("paper.positive-class", truth=data.truth, label=class_names(data.classes)[0])
-    yield from _options(settings, "neg_label", "where")
+    yield from _options(settings, "neg_label")
+    if rules := parse_rules(settings.get("where", ())):
+        yield Message("paper.settings.where", value=list(map(_criterion, rules)))
     if data.account and (excluded := data.selection.excluded):
         yield Message("account.paper.read", rows=data.account.rows + excluded, excluded=excluded)
     if data.selection.matches:
@@ -84,6 +90,11 @@ def _rows(data: Data, settings: Mapping[str, Any], inferred: bool) -> Iterator[M
         yield from [Message("designs.folds.paper-intervals")] * inferred
     if settings.get("partial_truth"):
         yield Message("designs.partial.paper")
+
+
+def _criterion(rule: Rule) -> Message:
+    value = Message("text.missing-segment") if rule.is_about_missing else rule.value
+    return Message("paper.rule", column=rule.column, sign=_SIGNS.get(rule.operator, rule.operator), value=value)
 
 
 def _options(settings: Mapping[str, Any], *options: str) -> Iterator[Message]:

@@ -14,13 +14,14 @@ from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 from fourfold.advice.relevance import beside_the_point
-from fourfold.analyses.methods import methods_paragraph
+from fourfold.analyses.methods import methods_in_parts, methods_paragraph
 from fourfold.core.estimate import Estimate
 from fourfold.core.version import VERSION
 from fourfold.data.roles import KINDS
 from fourfold.metrics.names import find_metric
 from fourfold.render import plain
-from fourfold.render.document import Document, Paragraph, Section
+from fourfold.render.document import Chart, Document, Paragraph, Section
+from fourfold.render.manuscript import for_a_journal
 from fourfold.render.markdown import write_markdown
 from fourfold.render.output import write_whole
 from fourfold.render.plain import Plain, csv_bytes, locale_of
@@ -85,15 +86,22 @@ class Result(ABC):
     def _contents(self, full: bool) -> Document:
         """What to tell a reader. A page and a Word file are `full`: they have room for wide tables."""
 
-    def _document(self, full: bool, title: str | None = None, show_files: bool = False, all: bool = False) -> Document:
+    def _manuscript(self) -> Document:
+        """What to tell a journal, in the Word file with clinical terms."""
+        return self._contents(full=True)
+
+    def _document(
+        self, full: bool, title: str | None = None, show_files: bool = False, all: bool = False, paper: bool = False
+    ) -> Document:
         """The contents with what every result has, and with the user's own title."""
-        contents, models = self._contents(full), [name for kind in KINDS for name in self.settings.get(kind, ())]
+        contents = self._manuscript() if paper else self._contents(full)
+        models = [name for kind in KINDS for name in self.settings.get(kind, ())]
         folded = set(contents.folded_findings)
         document = contents._replace(
             title=contents.title if title is None else str(title),
             findings=[finding for finding in self.findings if finding not in folded],
             data=self._data,
-            level=None if self.settings["interval"] == "none" else self.settings["level"],
+            level=None if self.settings["interval"] == "none" else contents.level or self.settings["level"],
             several_models=len(models) > 1 or "model_column" in self.settings,
             files=list(dict.fromkeys(Path(path).name for path in input_files(self))) if show_files else [],
         )
@@ -188,7 +196,7 @@ class Result(ABC):
         show_files: bool = False,
         all: bool = False,
     ) -> None:
-        """Write a Word file with tables, figures and a methods paragraph. The options are those of `to_html`."""
+        """Write a Word file, which in clinical terms is a manuscript. The options are those of `to_html`."""
         write_whole(path, as_file(self, "docx", locale_of(lang, terms), title, show_files, all), input_files(self))
 
     def __repr__(self) -> str:
@@ -213,6 +221,13 @@ def input_files(result: Result) -> tuple[str, ...]:
     return () if result._data is None else result._data.files
 
 
+def paper_locale(result: Result, locale: Locale) -> Locale:
+    """With clinical terms, a Word file and the files of figures are for a paper. Only a model gives probabilities."""
+    if locale.terms != "clinical":
+        return locale
+    return locale._replace(paper="model" if result.settings.get("prob") else "test", fields=False)
+
+
 def as_text(
     result: Result,
     locale: Locale = PYTHON,
@@ -234,12 +249,16 @@ def as_file(
 ) -> bytes:
     if format == "csv":
         return csv_bytes(result._rows(locale._replace(flags=False, terms="ml")))
-    document = result._document(format != "markdown", title, show_files, all)
+    locale = paper_locale(result, locale) if format == "docx" else locale
+    document = result._document(format != "markdown", title, show_files, all, bool(locale.paper))
     if format == "markdown":
         return result._markdown(document, locale).encode()
     document = document.abridged() if format == "docx" else document
-    methods = Paragraph(methods_paragraph(document, result.settings), quotable=True)
-    document = document._replace(blocks=[*document.blocks, Section(Message("page.heading.methods"), [methods])])
+    if locale.paper:
+        document = for_a_journal(document, methods_in_parts(document, result.settings), locale)
+    else:
+        methods = Paragraph(methods_paragraph(document, result.settings), quotable=True)
+        document = document._replace(blocks=[*document.blocks, Section(Message("page.heading.methods"), [methods])])
     # These writers are imported on demand, since they load Matplotlib and python-docx or Jinja.
     if format == "docx":
         from fourfold.render.word import write_word
@@ -248,6 +267,16 @@ def as_file(
     from fourfold.render.page import write_page
 
     return write_page(document, locale)
+
+
+def as_figures(result: Any, format: str, locale: Locale) -> dict[str, bytes]:
+    """The files of a result that has `_charts`, by their names. A paper's flow diagram joins them."""
+    from fourfold.render.figures.drawing import figure_files
+
+    locale = paper_locale(result, locale)
+    blocks = result._manuscript().blocks if locale.paper else ()
+    flow = [block for block in blocks if isinstance(block, Chart) and block.kind == "flow"]
+    return figure_files([*flow, *result._charts()], format, locale)
 
 
 class _Keys:

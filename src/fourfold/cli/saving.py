@@ -75,7 +75,7 @@ def unused_outputs(given: Given) -> Iterator[Message]:
 
 def publish(console: Console, given: Given, result: Any) -> str:
     """Write the files that were asked for, and return what to print. Only an `Evaluation` is asked for figures."""
-    from fourfold.analyses.result import as_file, as_text, input_files
+    from fourfold.analyses.result import as_figures, as_file, as_text, input_files
 
     locale = console.locale._replace(terms=given.get("terms", "ml"))
     style, contents = (locale, given.get("title"), "show_files" in given, "all" in given), {}
@@ -85,9 +85,7 @@ def publish(console: Console, given: Given, result: Any) -> str:
         contents[path] = as_file(result, format, *style)
     if "figures" in given:
         announce("cli.writing", path=given["figures"])
-        from fourfold.render.figures.drawing import figure_files
-
-        figures = figure_files(result._charts(), given.get("figure_format", "svg"), locale)
+        figures = as_figures(result, given.get("figure_format", "svg"), locale)
         contents |= {str(Path(given["figures"], name)): content for name, content in figures.items()}
         with refusing_failure(given["figures"]):
             resolved(given["figures"]).mkdir(parents=True, exist_ok=True)

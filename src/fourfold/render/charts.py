@@ -125,12 +125,15 @@ def every_chart(report: Report) -> Iterator[Chart]:
     yield from together(report)
     for model in report.models:
         yield from possible(report, _OF_ONE_MODEL, model.name)
-    rows = _FOREST_LINES // min(len(report.models), STYLES)
     for by in report.segments:
-        whole = by_segment(report, by=by)
-        places = list(whole.places.items())
-        parts = (whole._replace(places=dict(places[start : start + rows])) for start in range(0, len(places), rows))
-        yield from trends(report, by) or parts
+        yield from trends(report, by) or in_parts(by_segment(report, by=by), _FOREST_LINES)
+
+
+def in_parts(whole: Chart, lines: int) -> list[Chart]:
+    """A forest plot as several of at most so many lines. A trend stays whole."""
+    places = list(whole.places.items())
+    rows = lines // len(whole.series) if whole.kind == "segments" else len(places)
+    return [whole._replace(places=dict(places[start : start + rows])) for start in range(0, len(places), rows)]
 
 
 def leading_metric(report: Report) -> str:

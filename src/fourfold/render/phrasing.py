@@ -183,10 +183,9 @@ def matrix_table(matrix: doc.Matrix) -> Table:
 def caption(chart: doc.Chart) -> tuple[Message, Message]:
     """A figure's title, and how to read it."""
     name = Message(f"page.figure.{chart.kind}.title")
-    if chart.kind == "trend":
-        name = Message(
-            "page.figure.trend.of", metric=title(chart.metrics[0]), column=Naming(chart.data, chart.by).column
-        )
+    if chart.segments:
+        code = "page.figure.trend.of" if chart.kind == "trend" else "text.metric-by"
+        name = Message(code, metric=title(chart.metrics[0]), column=Naming(chart.data, chart.by).column)
     elif chart.subject is not None:
         name = Message("text.about", models=chart.subject, finding=name)
     return name, Message(f"page.figure.{chart.kind}.reading")

@@ -73,7 +73,7 @@ def distinct(names: Iterable[str]) -> dict[str, str]:
 
 def label_lines(text: str, columns: int) -> str:
     """The text in lines, which never break inside an interval or a size such as (n = 20)."""
-    whole = re.sub(r"\[[^\[\]]{1,24}\]|n = \d", lambda found: found[0].replace(" ", "\xa0"), text)
+    whole = re.sub(r"\[[^\[\]]{1,24}\]|\([\d.]+ to [\d.]+\)|n = \d", lambda found: found[0].replace(" ", "\xa0"), text)
     return "\n".join(wrap(whole, columns)).replace("\xa0", " ")
 
 

@@ -1,8 +1,8 @@
 """A document as a Word file, with real tables in the plain style of a journal."""
 
 import io
-from collections.abc import Iterable, Sequence
-from functools import partial
+import re
+from collections.abc import Iterable
 
 import docx
 from docx.enum.text import WD_ALIGN_PARAGRAPH
@@ -12,17 +12,24 @@ from docx.shared import Inches, Length, Mm, Pt, RGBColor
 from docx.text.paragraph import Paragraph
 
 from fourfold.render import document as doc
-from fourfold.render import phrasing
+from fourfold.render import manuscript, phrasing
+from fourfold.render.columns import SIZE, lay_out
 from fourfold.render.document import Document, Element, Styled, Table, TableCell, Value, Words, styled
 from fourfold.render.figures.drawing import picture
-from fourfold.render.phrasing import Footnotes
-from fourfold.render.typeset import spoken, width
-from fourfold.wording import Locale, Message
+from fourfold.render.phrasing import Footnotes, Reading
+from fourfold.render.typeset import spoken
+from fourfold.wording import Locale, Message, joined
 
 _PAGE, _MARGIN = (Mm(210), Mm(297)), Mm(22)
 _TEXT_WIDTH = Length(_PAGE[0] - 2 * _MARGIN)
 _FONTS = {"ascii": "Calibri", "hAnsi": "Calibri", "eastAsia": "Yu Gothic"}
-_WIDEST_COLUMN = 34
+_GAPS = {"en": " ", "ja": "\u3000"}
+"""Between a figure's title and what follows it."""
+_FIGURE_HEIGHT = Mm(215)
+_MOST_KEPT_TOGETHER = 25
+"""A table of so few lines is never split between pages."""
+_HYPHEN_AS_MINUS = re.compile(r"(?:(?<![A-Za-z0-9_])|(?<=\de))-(?=[\d∞])")
+_NEGATIVE = re.compile(r"-[\d.,]+%?")
 
 
 def write_word(document: Document, locale: Locale) -> bytes:
@@ -31,11 +38,14 @@ def write_word(document: Document, locale: Locale) -> bytes:
     for number, sentence in enumerate(document.summary):
         writer.paragraph(sentence, bold=not number)
     writer.write(document.lead)
-    for severity, finding in phrasing.findings(document, locale):
+    findings = list(phrasing.findings(document, locale))
+    for severity, finding in () if locale.paper else findings:
         writer.paragraph(severity.words, bold=True).add_run(f" {writer.text(finding)}")
     if account := list(phrasing.account_of_rows(document)):
-        writer.paragraph(" ".join(map(writer.text, account)))
+        writer.paragraph(joined(account))
     writer.write(document.rest)
+    if locale.paper and findings:
+        writer.box(Message("manuscript.for-the-author"), [finding for _, finding in findings])
     writer.file.save(content)
     return content.getvalue()
 
@@ -43,13 +53,20 @@ def write_word(document: Document, locale: Locale) -> bytes:
 class _Writer:
     def __init__(self, document: Document, locale: Locale) -> None:
         """A4 paper, black type, and none of the template's own metadata."""
-        self.file, self.text = docx.Document(), partial(spoken, locale=locale)
-        self._locale, self._with_intervals = locale, document.level is not None
+        self.file, self._locale, self._level = docx.Document(), locale, document.level
         page, styles, about = self.file.sections[0], self.file.styles, self.file.core_properties
         page.page_width, page.page_height = _PAGE
         page.left_margin = page.right_margin = _MARGIN
         about.title, about.author, about.comments = self.text(document.title)[:255], "", ""
-        sizes = {"Normal": 10.5, "Title": 20, "Heading 1": 14, "Heading 2": 11.5, "Caption": 10, "Cell": 9, "Note": 8.5}
+        sizes = {
+            "Normal": 10.5,
+            "Title": 20,
+            "Heading 1": 14,
+            "Heading 2": 11.5,
+            "Caption": 10,
+            "Cell": SIZE,
+            "Note": 8.5,
+        }
         for name, size in sizes.items():
             style = styles[name] if name in styles else styles.add_style(name, styles["Normal"].type)
             style.font.size, style.font.color.rgb = Pt(size), RGBColor(0, 0, 0)
@@ -62,6 +79,15 @@ class _Writer:
         for name, before, after in (("Cell", 2, 2), ("Note", 4, 4), ("Caption", 12, 4)):
             spacing = styles[name].paragraph_format
             spacing.space_before, spacing.space_after, spacing.line_spacing = Pt(before), Pt(after), 1
+
+    def text(self, words: Words) -> str:
+        """The user's own text is kept as it is, unless it is a number."""
+        text = spoken(words, self._locale)
+        return self._signed(text) if isinstance(words, Message) or _NEGATIVE.fullmatch(text) else text
+
+    def _signed(self, text: str) -> str:
+        """A line may break after a hyphen, and so a paper has the true minus sign."""
+        return _HYPHEN_AS_MINUS.sub("−", text) if self._locale.paper else text
 
     def write(self, blocks: Iterable[Element]) -> None:
         for block in blocks:
@@ -96,44 +122,57 @@ class _Writer:
         """Rules run above and below the table and under its header, and nowhere else."""
         caption = Message("paper.table", number=len(self.file.tables) + 1, title=table.title)
         self.paragraph(caption, "Caption").paragraph_format.keep_with_next = True
-        footnotes, header = Footnotes(self._locale, self._with_intervals), [column.header for column in table.columns]
-        lines = [[self._cell(cell, footnotes) for cell in row] for row in (header, *table.rows)]
+        footnotes, header = Footnotes(self._locale, self._level is not None), [it.header for it in table.columns]
+        cells = [[self._cell(cell, footnotes) for cell in row] for row in (header, *table.rows)]
+        lines, widths, size = lay_out(cells, _TEXT_WIDTH.pt)
         # Word's own style has those rules. Its stripes and its bold first column are switched off.
         grid = self.file.add_table(0, len(header), "Light Shading")
         grid.autofit, switches = False, {"val": "0620", "firstColumn": "0", "noHBand": "1"}
         grid._tbl.tblPr.xpath("w:tblLook")[0].attrib.update({qn(f"w:{key}"): it for key, it in switches.items()})
-        for column, share in zip(grid.columns, _shares(lines), strict=True):
-            column.width = Length(int(_TEXT_WIDTH * share))
+        for column, points in zip(grid.columns, widths, strict=True):
+            column.width = Pt(points)
         for number, line in enumerate(lines):
             row, is_heading = grid.add_row(), not number or len(line) == 1 or None
             # A row is never split between pages, and the header is repeated on each.
             row._tr.get_or_add_trPr().extend(map(OxmlElement, ["w:cantSplit", *["w:tblHeader"] * (not number)]))
-            cells = row.cells if len(line) > 1 else [row.cells[0].merge(row.cells[-1])]
-            for cell, text, own in zip(cells, line, table.columns, strict=False):
-                paragraph = cell.paragraphs[0]
+            places = row.cells if len(line) > 1 else [row.cells[0].merge(row.cells[-1])]
+            for place, text, own in zip(places, line, table.columns, strict=False):
+                paragraph = place.paragraphs[0]
                 paragraph._p.style = "Cell"  # Setting it by name would search all the styles for every cell.
                 paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT if own.align == ">" else None
-                paragraph.add_run(text).bold = paragraph.paragraph_format.keep_with_next = is_heading
-        notes = [*map(self.text, table.notes), *(f"{mark} {self.text(reason)}" for mark, reason in footnotes)]
-        self.paragraph(" ".join(notes).replace("\n", " "), "Note")
+                paragraph.paragraph_format.keep_with_next = is_heading or len(lines) <= _MOST_KEPT_TOGETHER or None
+                run = paragraph.add_run(text)
+                run.bold, run.font.size = is_heading, Pt(size) if size < SIZE else None
+        notes = [*table.notes, *(Message("paper.footnote", mark=mark, reason=reason) for mark, reason in footnotes)]
+        self.paragraph(self.text(joined(notes)).replace("\n", " ") if notes else "", "Note")
 
-    def _cell(self, cell: TableCell, footnotes: Footnotes) -> str:
-        return str(footnotes.read(cell)) if isinstance(cell, Value) else self.text(styled(cell).words)
+    def _cell(self, cell: TableCell, footnotes: Footnotes) -> Reading | str:
+        if isinstance(cell, Value):
+            return Reading._make(map(self._signed, footnotes.read(cell)))
+        return self.text(styled(cell).words)
 
     def _figure(self, chart: doc.Chart) -> None:
         (content, ax), (title, reading) = picture(chart, "png", self._locale), phrasing.caption(chart)
-        size = min(Inches(ax.figure.bbox.width / ax.figure.dpi), _TEXT_WIDTH)
+        wide, high = (Inches(side / ax.figure.dpi) for side in ax.figure.bbox.size)
+        size = Length(int(wide * min(1, _TEXT_WIDTH / wide, _FIGURE_HEIGHT / high)))
         self.file.add_picture(io.BytesIO(content), width=size)._inline.docPr.set("descr", self.text(title))
-        self.file.paragraphs[-1].paragraph_format.keep_with_next = True
+        spacing = self.file.paragraphs[-1].paragraph_format
+        spacing.keep_with_next, spacing.space_before, spacing.space_after = True, Pt(12), Pt(0)
         caption = self.paragraph(Message("paper.figure", number=len(self.file.inline_shapes), title=title), "Caption")
-        caption.add_run(f" {self.text(reading)}").bold = False
+        said = list(manuscript.legend(chart, self._level)) if self._locale.paper else [reading]
+        if axes := "x" * (ax.get_xscale() != "linear") + "y" * (ax.get_yscale() != "linear"):
+            said.append(Message(f"manuscript.logarithmic.{axes}"))
+        if said:
+            caption.add_run(_GAPS[self._locale.lang] + self.text(joined(said))).bold = False
 
-
-def _shares(lines: Sequence[Sequence[str]]) -> list[float]:
-    """Each column's share of the width, by its longest cell. A header may take two lines."""
-    header, *rows = lines
-    needs = [
-        min(max([width(name) // 2, *(width(row[at]) for row in rows if len(row) > 1)]), _WIDEST_COLUMN) + 4
-        for at, name in enumerate(header)
-    ]
-    return [need / sum(needs) for need in needs]
+    def box(self, heading: Message, items: Iterable[Message]) -> None:
+        """Paragraphs that have the same borders share one frame."""
+        style = self.file.styles.add_style("Box", self.file.styles["Normal"].type)
+        frame = OxmlElement("w:pBdr")
+        for side in ("top", "left", "bottom", "right"):
+            frame.append(OxmlElement(f"w:{side}", {qn("w:val"): "single", qn("w:sz"): "8", qn("w:space"): "6"}))
+        style.element.get_or_add_pPr().append(frame)
+        style.base_style, style.paragraph_format.keep_together = self.file.styles["Note"], True
+        self.paragraph("")
+        for number, words in enumerate([heading, *items]):
+            self.paragraph(words, "Box", bold=not number).paragraph_format.keep_with_next = True

@@ -22,6 +22,8 @@ import tomllib
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
+from fourfold.wording import japanese
+
 Language = Literal["en", "ja"]
 LANGUAGES: tuple[str, ...] = get_args(Language)
 Terms = Literal["ml", "clinical"]
@@ -37,6 +39,8 @@ _FLAGS = {
     "sample_weight": "weight",
 }
 """The flags that are not their option's name with hyphens."""
+_SENTENCE_START = re.compile(r"(?<=\.)(?=\s[A-Z{])|(?<=。)")
+_ABOUT_THE_PROGRAM = re.compile(r"\{@|--\w|fourfold [a-z]|JSON|HTML")
 
 
 class Locale(NamedTuple):
@@ -47,6 +51,8 @@ class Locale(NamedTuple):
     terms: str = "ml"
     fields: bool = False
     """They use the app, where an option is a field and a command is a question."""
+    paper: Literal["", "test", "model"] = ""
+    """The words are for a manuscript in clinical terms, about a diagnostic test or about a prediction model."""
 
 
 PYTHON = Locale()
@@ -75,15 +81,26 @@ class Message:
 
     def text(self, locale: Locale = PYTHON, escape: Callable[[str], str] = str) -> str:
         """`escape` is applied to the values, and not to the templates."""
-        template = _clinical(self.code, locale.lang) if locale.terms == "clinical" else entry(self.code)[locale.lang]
+        template = _clinical(self.code, locale) if locale.terms == "clinical" else entry(self.code)[locale.lang]
+        if locale.paper:
+            template = "".join(filter(self._is_for_a_paper, _SENTENCE_START.split(template)))
         if locale.fields:
             template = re.sub(r"fourfold ([a-z]+)", lambda command: _as_question(command, locale), template)
         parts: list[str] = []
         for literal, name, spec, conversion in string.Formatter().parse(template):
             value = "" if name is None else Option(name[1:], ...) if name[0] == "@" else self.values[name]
             parts += literal, _worded(repr(value) if conversion else value, spec or "", locale, escape)
-        # Japanese sets a flag off with spaces, which the brackets around a field's label do not need.
-        return re.sub(" (?=「)|(?<=」) ", "", "".join(parts)) if locale.fields else "".join(parts)
+        if locale.fields:
+            # Japanese sets a flag off with spaces, which the brackets around a field's label do not need.
+            return re.sub(" (?=「)|(?<=」) ", "", "".join(parts))
+        if locale.paper and locale.lang == "ja":
+            parts[::2] = japanese.between_values(parts[::2], parts[1::2])
+        return "".join(parts).strip(" ") if locale.paper else "".join(parts)
+
+    def _is_for_a_paper(self, sentence: str) -> bool:
+        """A sentence that says what to type, or which other format to open, is not."""
+        values = (self.values.get(name) for name in re.findall(r"\{(\w+)", sentence))
+        return not _ABOUT_THE_PROGRAM.search(sentence) and not any(isinstance(value, Option) for value in values)
 
     def options(self) -> list[str]:
         """The names of the options that it mentions, also within its values, in the order of its sentences."""
@@ -139,16 +156,22 @@ def command_line(words: Iterable[str]) -> str:
 
 
 @functools.cache
-def _clinical(code: str, lang: str) -> str:
-    """A template in clinicians' words: its own entry in `clinical.toml`, or the usual one after the glossary."""
-    if code in entry("clinical.entries"):
-        return str(entry("clinical.entries")[code][lang])
-    glossary: dict[str, str] = dict(entry("clinical.glossary")[lang])
+def _clinical(code: str, locale: Locale) -> str:
+    """A template in clinicians' words. Each layer of `clinical.toml` has its own entry for it, or else a glossary."""
+    template: str = entry(code)[locale.lang]
+    for layer in ["clinical", *["clinical.paper"] * bool(locale.paper), *["clinical.test"] * (locale.paper == "test")]:
+        own = entry(f"{layer}.entries").get(code)
+        template = own[locale.lang] if own else _glossed(template, f"{layer}.glossary", locale.lang)
+    return japanese.closed_up(japanese.plain_style(template)) if locale.paper and locale.lang == "ja" else template
+
+
+def _glossed(template: str, table: str, lang: str) -> str:
+    glossary: dict[str, str] = dict(entry(table)[lang])
     glossary |= {old[0].upper() + old[1:]: new[0].upper() + new[1:] for old, new in glossary.items()}
     terms = "|".join(map(re.escape, sorted(glossary, key=len, reverse=True)))
     # Placeholders' names are skipped, and so are words that the reader must type, as in --threshold and recall>=0.8.
     pattern = rf"\{{[^}}:]*|(?<![A-Za-z_-])(?:{terms})(?![A-Za-z_<>=@])" if lang == "en" else terms
-    return re.sub(pattern, lambda found: glossary.get(found[0], found[0]), entry(code)[lang])
+    return re.sub(pattern, lambda found: glossary.get(found[0], found[0]), template)
 
 
 @functools.cache

@@ -69,4 +69,4 @@ def test_a_time_axis_also_draws_the_metric_that_a_bad_week_moved():
         "day:week, roc_auc",
         "day:week, recall",
     ]
-    assert str(phrasing.caption(charts.trends(report, "day:week")[0])[0]) == "ROC AUC over time, by day:week"
+    assert str(phrasing.caption(charts.trends(report, "day:week")[0])[0]) == "ROC AUC over time, by day (week)"

@@ -126,6 +126,15 @@ class Calibration(Result):
     def _estimates(self) -> NamedEstimates:
         return self.before.items()
 
+    def _manuscript(self) -> Document:
+        """A paper gives the map as an equation or a table, in place of the code."""
+        document = self._contents(full=True)
+        if self._map == UNCHANGED:
+            return document
+        return document._replace(
+            blocks=[*document.blocks[:-1], Section(Message("calibrate.heading.map"), [_printed(self)])]
+        )
+
     def _contents(self, full: bool) -> Document:
         is_auto, unit = self.settings["method"] == "auto", "rows" if self._data.clusters is None else "clusters"
         blocks: list[Element] = [_table(self), _trials(self, is_auto)]
@@ -216,3 +225,13 @@ def _map(found: Calibration) -> Iterator[Element]:
             yield Paragraph(Message("calibrate.limit", end=end, limit=limit), "dim")
     yield Paragraph(Message("calibrate.use"), "dim")
     yield Paragraph(Message("calibrate.quotes"), "dim")
+
+
+def _printed(found: Calibration) -> Element:
+    own, model = found._map, found._models[0].name
+    if isinstance(own, IsotonicMap):
+        cells = [[f"{number:.4g}" for number in column] for column in own]
+        columns = [Column(model, cells[0]), Column(Message("manuscript.map.risk"), cells[1])]
+        return Table(Message("manuscript.map.title"), columns, [Message("manuscript.map.between")])
+    term = f"logit({model})" if isinstance(own, LogisticMap) else model
+    return Paragraph(Message("manuscript.map.equation", intercept=own.intercept, slope=own.slope, term=term))

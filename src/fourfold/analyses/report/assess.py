@@ -61,7 +61,8 @@ def compare(setup: Setup, method: Method, report_on: Callable[..., Report]) -> C
         raise refusal("options.one-model")
     base = 0 if baseline is None else model_number("baseline", baseline, specs)
     if metrics is None:
-        chosen = [metric for metric in specs[base].metrics if metric.better != "neither"]
+        # Calibration has no direction to compare, but belongs among the models' own values.
+        chosen = [metric for metric in specs[base].metrics if metric.better != "neither" or metric.ideal is not None]
     else:
         chosen = chosen_metrics(metrics)
         if undirected := [metric.name for metric in chosen if metric.better == "neither"]:
@@ -76,12 +77,10 @@ def compare(setup: Setup, method: Method, report_on: Callable[..., Report]) -> C
     return Comparison(_outcome=report, _data=report.data, findings=report.findings)
 
 
-def report_findings(
-    cohort: Cohort, specs: Sequence[ModelSpec], shown: Sequence[ModelSpec], level: float = 0.95
-) -> list[Finding]:
-    """The findings of a report on these rows, for an analysis that shows none of the report's tables."""
+def report_beside(cohort: Cohort, specs: Sequence[ModelSpec], shown: Sequence[ModelSpec], level: float) -> Report:
+    """A report on these rows, for another analysis that wants its findings."""
     report = review(assess(cohort, specs, shown, Method(level=level), with_gaps=True))
-    return [finding for finding in report.findings if finding.code != "no-threshold"]
+    return replace(report, findings=tuple(finding for finding in report.findings if finding.code != "no-threshold"))
 
 
 def findings_on(cohort: Cohort, judged: Sequence[ModelSpec], level: float) -> list[Finding]:
@@ -91,7 +90,7 @@ def findings_on(cohort: Cohort, judged: Sequence[ModelSpec], level: float) -> li
         unused = every.name in cohort.setup.defaulted and all(each.family != "threshold" for each in some.metrics)
         kept = [each for each in every.metrics if not (unused and each.family == "threshold")]
         reviewed.append(every.wanting([*kept, *some.metrics]))
-    return report_findings(cohort, reviewed, reviewed, level)
+    return list(report_beside(cohort, reviewed, reviewed, level).findings)
 
 
 def assess(

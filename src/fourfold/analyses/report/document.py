@@ -55,7 +55,7 @@ def report_document(report: Report, full: bool, comparing: bool = False) -> Docu
     )
     lead: list[Element] = [*differences, *values] if comparing else [*values, *differences]
     lead += () if comparing else segment_tables.label_blocks(report, names, full)
-    return Document(_title(report, comparing), report.verdict, [*lead, *sections], list(_methods(report)))
+    return Document(_title(report, comparing), report.verdict, [*lead, *sections], list(report_methods(report)))
 
 
 def _explorer_of_labels(report: Report) -> Explorer:
@@ -129,7 +129,7 @@ def _thresholds(report: Report) -> Iterator[Message]:
         yield Message(f"paper.threshold.{kind}", models=series(names), threshold=threshold, origin=origin)
 
 
-def _methods(report: Report) -> Iterator[Message]:
+def report_methods(report: Report) -> Iterator[Message]:
     if report.data.labels:
         yield Message("labels.paper", n=len(report.data.labels))
     yield from _thresholds(report)

@@ -128,6 +128,9 @@ class RatesEvaluation(Evaluation):
     def _document(self, *how: Any, **more: Any) -> Document:
         return super()._document(*how, **more)._replace(level=None)
 
+    def _manuscript(self) -> Document:
+        return self._contents(full=True)
+
     def _charts(self) -> Sequence[Chart]:
         return [Chart("predictive-values", self._outcome.data, [], rates=self._rates)]
 

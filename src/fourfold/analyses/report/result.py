@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from fourfold.advice.sizes import classes_needed, size_findings
 from fourfold.analyses.models import model_number
 from fourfold.analyses.report.document import report_document
+from fourfold.analyses.report.manuscript import manuscript
 from fourfold.analyses.report.zones import ZONE_METRICS, with_zone_tables
 from fourfold.analyses.result import FlatMetrics, NamedEstimates, Result, metric_key
 from fourfold.core.errors import refusal
@@ -25,6 +26,12 @@ class _OfReport(Result):
 
     def _summary(self) -> Sequence[Message]:
         return self._outcome.verdict
+
+    def _manuscript(self) -> Document:
+        """Neither guideline covers means over several labels."""
+        if self._outcome.data.labels:
+            return super()._manuscript()
+        return manuscript(self._outcome, of_risks=bool(self.settings.get("prob")))
 
     def _parts(self) -> Iterator[tuple[Plain, Report | Segment]]:
         """All the rows and then each segment, after its columns in a tidy table."""

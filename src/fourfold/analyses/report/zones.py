@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, cast
 
-from fourfold.advice.phrases import segment_name
+from fourfold.advice.naming import range_words
 from fourfold.analyses.inputs import Cohort, Setup, for_each_model
 from fourfold.analyses.report.metric_tables import level
 from fourfold.core.errors import refusal
@@ -77,17 +77,14 @@ def _explained(estimate: Estimate, empty: bool) -> Estimate:
 
 def with_zone_tables(document: Document, report: Report) -> Document:
     """The user asked for them, so they join the key numbers."""
-    if not (tables := list(_zone_tables(report))):
-        return document
-    blocks, methods = [*document.lead, *tables, *document.rest], [*document.methods, Message("zones.paper")]
-    return document._replace(blocks=blocks, methods=methods)
+    return document._replace(blocks=[*document.lead, *zone_tables(report), *document.rest])
 
 
-def _zone_tables(report: Report) -> Iterator[Table]:
+def zone_tables(report: Report) -> Iterator[Table]:
     for model in (model for model in report.models if model.zones):
         zones, prevalence = model.zones, numbers.level(model.parameters.get("prevalence", 0))
         sizes = [f"{numbers.count(zone.positives)}/{numbers.count(zone.n)}" for zone in zones]
-        columns = [Column(Message("zones.zone"), [segment_name(zone.name) for zone in zones])]
+        columns = [Column(Message("zones.zone"), [range_words(zone.name) for zone in zones])]
         columns.append(Column(Message("text.segment-size"), sizes, ">"))
         for key in zones[0].estimates:
             name = Message(f"zones.noun.{key}")

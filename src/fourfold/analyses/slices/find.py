@@ -9,7 +9,7 @@ import numpy as np
 from fourfold.advice.sizes import classes_needed
 from fourfold.analyses.inputs import Cohort, Setup
 from fourfold.analyses.models import judged_by, specs_of
-from fourfold.analyses.report.assess import report_findings
+from fourfold.analyses.report.assess import report_beside
 from fourfold.analyses.slices.columns import FeatureColumns, breaks_a_rule
 from fourfold.analyses.slices.confirm import Candidate, Slice, confirm
 from fourfold.analyses.slices.features import Feature, feature_of
@@ -61,7 +61,7 @@ def find_slices(setup: Setup, method: Method) -> SliceResult:
         if spec.metrics[0].family != "threshold" and spec.kind != "pred":
             # The result shows no 2×2 table, so a finding about one would only puzzle.
             reviewed = reviewed.wanting([each for each in reviewed.metrics if each.family != "threshold"])
-        findings = report_findings(cohort, [reviewed], [reviewed], method.level)
+        findings = list(report_beside(cohort, [reviewed], [reviewed], method.level).findings)
     (metric,) = spec.metrics
     return SliceResult(
         slices=slices,

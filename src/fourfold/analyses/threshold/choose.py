@@ -9,7 +9,7 @@ import numpy as np
 from fourfold.advice.phrases import noun, worded
 from fourfold.analyses.inputs import Cohort, Setup
 from fourfold.analyses.models import judged_by, specs_of
-from fourfold.analyses.report.assess import report_findings
+from fourfold.analyses.report.assess import report_beside
 from fourfold.analyses.requirements import Requirement
 from fourfold.analyses.threshold.objective import ROUNDING, Objective, common_limit, objective_from
 from fourfold.analyses.threshold.optimism import OptimismCorrected, correct_for_optimism
@@ -22,11 +22,12 @@ from fourfold.core.groups import pick
 from fourfold.core.progress import announce
 from fourfold.data.scale import Scale
 from fourfold.inference.cell_sums import tabulate
+from fourfold.inference.method import Method
 from fourfold.inference.simultaneous import Tables
 from fourfold.inference.study import ModelSpec, SufficientStatistics
 from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.results.numbers import number, percent
-from fourfold.results.report import Finding
+from fourfold.results.report import Finding, Report
 from fourfold.wording import Message, Option, joined
 
 _STEADY = 0.8
@@ -78,24 +79,25 @@ def choose_threshold(setup: Setup) -> ThresholdChoice:
             )
             own = list(_selection_findings(objective, selection, corrected))
             own += [Finding("no-expected-performance", "info", why)] if why else []
-        reviewed = _model_findings(cohort, spec._replace(threshold=choice.threshold), objective)
-    findings = [*(replace(finding, model=spec.name) for finding in own), *reviewed]
-    return replace(choice, findings=tuple(sorted(findings, key=lambda finding: finding.severity != "warning")))
+        report = _report_at(cohort, spec._replace(threshold=choice.threshold), objective)
+    findings = [*(replace(finding, model=spec.name) for finding in own), *map(_reworded, report.findings)]
+    findings.sort(key=lambda finding: finding.severity != "warning")
+    return replace(choice, findings=tuple(findings), _report=report)
 
 
-def _model_findings(cohort: Cohort, spec: ModelSpec, objective: Objective) -> list[Finding]:
-    """Those of a report at the chosen threshold. Accuracy and F1 do not count against a choice that ignored them."""
+def _report_at(cohort: Cohort, spec: ModelSpec, objective: Objective) -> Report:
+    """A report at the chosen threshold. Accuracy and F1 do not count against a choice that ignored them."""
     judged = {"recall", "specificity", "precision", *({"accuracy"} & {objective.name})}
     metrics = [each for each in CATALOGUE.values() if each.reported and not spec.lacks(each)]
     shown = spec.wanting([each for each in metrics if each.family != "threshold" or each.name in judged])
     chosen = cohort._replace(setup=cohort.setup._replace(defaulted=frozenset()))
-    # A report's remedy for flagging everything is to check the threshold, which here is the best there is.
-    return [
-        Finding(finding.code, "warning", Message("threshold.flags-everything"), finding.model)
-        if finding.code == "flags-everything"
-        else finding
-        for finding in report_findings(chosen, [spec.wanting(metrics)], [shown])
-    ]
+    return report_beside(chosen, [spec.wanting(metrics)], [shown], Method().level)
+
+
+def _reworded(finding: Finding) -> Finding:
+    """A report's remedy for flagging everything is to check the threshold, which here is the best there is."""
+    own = finding.code == "flags-everything"
+    return replace(finding, severity="warning", _words=Message("threshold.flags-everything")) if own else finding
 
 
 def _obstacles(search: Search, objective: Objective, scale: Scale) -> list[Finding]:

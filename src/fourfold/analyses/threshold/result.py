@@ -11,6 +11,7 @@ from fourfold.advice.phrases import noun, sides, worded
 from fourfold.advice.summary import caveat
 from fourfold.analyses.requirements import Requirement
 from fourfold.analyses.result import FlatMetrics, NamedEstimates, Result, Status
+from fourfold.analyses.threshold.manuscript import chosen_manuscript
 from fourfold.analyses.threshold.objective import Objective
 from fourfold.analyses.threshold.optimism import OptimismCorrected
 from fourfold.core.confusion import Confusion
@@ -20,7 +21,7 @@ from fourfold.render import phrasing
 from fourfold.render.document import Column, Document, Element, Matrix, Paragraph, Section, Table, Value, Words
 from fourfold.render.plain import Plain, finite
 from fourfold.results import numbers
-from fourfold.results.report import Data
+from fourfold.results.report import Data, Report
 from fourfold.wording import Locale, Message, Option
 
 _ALWAYS = ("recall", "specificity", "precision", "npv", "precision_at_prevalence", "npv_at_prevalence", "fbeta")
@@ -45,6 +46,8 @@ class ThresholdChoice(Result):
     _apparent: dict[str, float] = field(default_factory=dict)
     _corrected: OptimismCorrected | None = None
     _passable: Sequence[Requirement] = ()
+    _report: Report | None = None
+    """On these rows, at the chosen threshold."""
 
     @property
     def threshold(self) -> float | None:
@@ -100,6 +103,13 @@ class ThresholdChoice(Result):
     def _estimates(self) -> NamedEstimates:
         names = [*(metric.name for metric in self._objective.metrics), *self._apparent]
         return [(name, None) for name in names]
+
+    def _manuscript(self) -> Document:
+        if self._report is None or self._cut is None:
+            return super()._manuscript()
+        bounds = zip(self._objective.requirements, self._bounds, strict=False)
+        document = chosen_manuscript(self._report, self._expected, bounds, self._objective.confidence)
+        return document._replace(methods=list(_methods(self)))
 
     def _contents(self, full: bool) -> Document:
         blocks: list[Element] = []

@@ -17,9 +17,9 @@ from matplotlib.typing import ColorType
 from fourfold.core.arrays import Array
 from fourfold.metrics.names import title
 from fourfold.render.charts import STYLES
-from fourfold.render.document import Chart, Series
+from fourfold.render.document import Chart, Series, Value
+from fourfold.render.phrasing import reading
 from fourfold.render.typeset import label_lines, short
-from fourfold.results import numbers
 from fourfold.wording import Locale, Message
 
 # Okabe and Ito's palette for colour-blind readers. Dashes and markers repeat the distinction for print in grey.
@@ -30,6 +30,7 @@ _MARKERS = "os^DvP"
 REFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "alpha": 0.7, "zorder": 1.8}
 """The style of a line that the models are measured against."""
 _TITLE_COLUMNS, _LEGEND_COLUMNS = 40, 48
+_TITLED_BY_THEIR_CAPTIONS = ("scores", "segments")
 
 _Entries = dict[str, Artist | tuple[Artist, ...]]
 
@@ -128,7 +129,8 @@ class Canvas:
             self.key(self.ax.fill_between(x, low, high, **look), self.say("band", level=100 * level))
 
     def title(self, text: str) -> None:
-        self.ax.set_title(label_lines(text, _TITLE_COLUMNS), **self.normal)
+        if not (self.locale.paper and self.chart.kind in _TITLED_BY_THEIR_CAPTIONS):
+            self.ax.set_title(label_lines(text, _TITLE_COLUMNS), **self.normal)
 
     def key(self, handle: Artist | None, label: str) -> None:
         """Add a line to the legend, unless it is there already. Without a handle it is a remark."""
@@ -138,8 +140,7 @@ class Canvas:
         """Name a model in the legend. `area` is the metric that measures the area under its curve."""
         label = str(one.label)
         if estimate := one.model.metrics.get(area):
-            value = f"{numbers.value(estimate)} {numbers.interval(estimate)}".strip()
-            label = self.say(f"area.{area}", model=label, value=value)
+            label = self.say(f"area.{area}", model=label, value=str(reading(Value(area, estimate), self.locale)))
         if artists:
             self._models.setdefault(label if one.named else self.say("other-models"), artists)
 

@@ -12,11 +12,11 @@ from matplotlib.figure import Figure
 from matplotlib.typing import ColorType
 
 from fourfold.render.document import Chart
-from fourfold.render.figures import curves, monitoring, segments, single
+from fourfold.render.figures import curves, flow, monitoring, segments, single
 from fourfold.render.figures.canvas import Canvas
 from fourfold.wording import Locale, Message
 
-_DRAWINGS: dict[str, tuple[Callable[[Canvas], None], float, float | None]] = {
+_DRAWINGS: dict[str, tuple[Callable[[Canvas], None], float, float | Callable[[Chart], float]]] = {
     "confusion": (single.draw_confusion, 3.5, 2.8),
     "roc": (curves.draw_roc, 3.5, 3.3),
     "roc-log": (curves.draw_roc, 3.5, 3.3),
@@ -29,7 +29,8 @@ _DRAWINGS: dict[str, tuple[Callable[[Canvas], None], float, float | None]] = {
     "log-loss": (single.draw_log_loss, 3.5, 2.9),
     "decision-curve": (curves.draw_decision_curve, 3.5, 2.9),
     "predictive-values": (curves.draw_chances, 3.5, 2.9),
-    "segments": (segments.draw_forest, 4.2, None),
+    "segments": (segments.draw_forest, 4.2, segments.forest_height),
+    "flow": (flow.draw_flow, 6.4, flow.flow_height),
     "trend": (segments.draw_trend, 4.2, 2.8),
     "requirement": (monitoring.draw_requirement, 4.2, 2.6),
     "shift": (monitoring.draw_shift, 4.2, 2.9),
@@ -57,7 +58,7 @@ def draw(
             (side / place.dpi for side in legend.get_window_extent().size) if legend else (0, 0)
         )
         labels = max(tick.get_window_extent().width for tick in ax.get_yticklabels()) / place.dpi
-        height = height or segments.forest_height(chart)
+        height = height(chart) if callable(height) else height
         place.set_size_inches(max(width, legend_width + labels + 0.4), height + legend_height)
         place.set_layout_engine("constrained", w_pad=0.06, h_pad=0.06)
     return ax

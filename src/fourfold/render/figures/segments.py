@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
 
+from fourfold.advice.naming import Naming
 from fourfold.advice.phrases import is_percentage
 from fourfold.advice.sizes import classes_needed, is_small
 from fourfold.core.estimate import Estimate
@@ -13,9 +14,8 @@ from fourfold.data.labels import MISSING_SEGMENT
 from fourfold.render.document import Chart, Series, Value
 from fourfold.render.figures.canvas import GREY, REFERENCE, Canvas
 from fourfold.render.phrasing import reading, span
-from fourfold.render.typeset import distinct, label_lines, short
+from fourfold.render.typeset import distinct, label_lines, short, spoken
 from fourfold.results.report import Segment
-from fourfold.wording import Message
 
 _NAME_COLUMNS = 22
 _TIME_LABELS = 5
@@ -52,8 +52,12 @@ def draw_forest(canvas: Canvas) -> None:
     canvas.frame(canvas.metric_title(metric), "")
     everywhere = (_estimate(segment, one, metric) for segment in (whole, *chart.segments.values()) for one in series)
     ax.set(xlim=span(everywhere), ylim=(bottom, -0.5))
-    names = distinct(chart.segments) | {MISSING_SEGMENT: Message("text.missing-segment").text(canvas.locale)}
-    for name, segment in zip([canvas.say("all-rows"), *map(names.get, chart.places)], rows, strict=True):
+    naming, labelled = Naming(chart.data, chart.by), distinct(chart.segments)
+    names = [
+        labelled[it] if it == (words := naming.segment(it)) else short(spoken(words, canvas.locale))
+        for it in chart.places
+    ]
+    for name, segment in zip([canvas.say("all-rows"), *names], rows, strict=True):
         labels.append(label_lines(canvas.say("segment", name=name, n=segment.data.n), _NAME_COLUMNS))
     ax.set_yticks(range(len(labels)), labels, **canvas.small)
     ax.locator_params(axis="x", nbins=4)
@@ -65,7 +69,7 @@ def draw_forest(canvas: Canvas) -> None:
     beside.set_ticks(list(values), values.values(), **canvas.small)
     beside.tick_params(length=0)
     beside.spines["right"].set_visible(False)
-    canvas.title(short(chart.by))
+    canvas.title(_column(canvas))
 
 
 def draw_trend(canvas: Canvas) -> None:
@@ -95,13 +99,18 @@ def draw_trend(canvas: Canvas) -> None:
     if undated := chart.segments.get(MISSING_SEGMENT):
         canvas.key(None, canvas.say("undated", rows=undated.data.n))
 
-    canvas.frame(short(chart.by), canvas.metric_title(metric))
+    canvas.frame(_column(canvas), canvas.metric_title(metric))
     in_readers_terms(canvas, ax.yaxis, metric)
     ticks: dict[int, str] = {}
     for name, place in chart.places.items():
         if not ticks or place - max(ticks) >= (at[-1] - at[0]) / (_TIME_LABELS - 0.5):
             ticks[place] = name
     ax.set_xticks(list(ticks), ticks.values(), **canvas.small)
+
+
+def _column(canvas: Canvas) -> str:
+    words = Naming(canvas.data, canvas.chart.by).column
+    return short(words if isinstance(words, str) else words.text(canvas.locale))
 
 
 def _estimate(segment: Segment, one: Series, metric: str) -> Estimate:

@@ -1,0 +1,123 @@
+"""A report as a manuscript: what STARD asks of a diagnostic test, or TRIPOD+AI of a prediction model, and no more."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from fourfold.advice.phrases import estimated, is_percentage, noun
+from fourfold.analyses.methods import series
+from fourfold.analyses.report import manuscript_tables as tables
+from fourfold.analyses.report.document import report_methods
+from fourfold.analyses.report.metric_tables import nearest_thresholds
+from fourfold.analyses.report.zones import zone_tables
+from fourfold.metrics.names import find_metric
+from fourfold.render import charts
+from fourfold.render.document import Chart, Document, Element, Series, fold
+from fourfold.results import numbers
+from fourfold.results.report import Finding, Model, Report
+from fourfold.wording import Message
+
+_OF_A_TABLE = ("recall", "specificity", "precision", "npv", "precision_at_prevalence", "npv_at_prevalence")
+_OF_A_TEST = (*_OF_A_TABLE, "lr_plus", "lr_minus", "roc_auc")
+_OF_A_MODEL = ("roc_auc", "observed_expected", "calibration_intercept", "calibration_slope")
+_LEADING = {False: ("recall", "specificity", "roc_auc"), True: ("roc_auc", "observed_expected", "calibration_slope")}
+"""Those of the opening sentences and the subgroups, for a test and for a prediction model."""
+_MOST_NAMED = 4
+_FOREST_LINES, _MOST_FORESTS = 30, 4
+_ABOUT_A_METRIC = {"f1-trap": "f1", "accuracy-trap": "accuracy", "goal-unavailable": ""}
+"""Warnings that matter only if the paper has this metric."""
+_ABOUT_A_TABLE = ("default-threshold", "flags-everything", "few-flagged")
+
+
+def manuscript(report: Report, of_risks: bool) -> Document:
+    """`of_risks` is for a prediction model. The metrics that the user asked for join those of the guideline."""
+    report = replace(report, models=tuple(_as_reported(model, report) for model in report.models))
+    wanted = [*_OF_A_MODEL * of_risks, *_OF_A_TEST, *["prevalence"] * (report.data.labelled is not None)]
+    wanted += [*([report.advice.metric] if report.advice else []), *report.asked, "fbeta", "cost", "aic", "bic"]
+    names = [name for name in dict.fromkeys(wanted) if name in report.metric_names]
+    leading = [name for name in _LEADING[of_risks] if name in names] or names[:1]
+    others = [name for name in report.metric_names if name not in names]
+    figures = list(_figures(report, of_risks, leading))
+    kinds = {"confusion", *(chart.kind for chart in figures)}
+    blocks: list[Element] = [
+        flow_chart(report, of_risks),
+        *tables.two_by_two(report, of_risks),
+        *tables.performance(report, [name for name in names if not name.startswith("net_benefit")]),
+        *nearest_thresholds(report),
+        *(tables.net_benefit(report) if of_risks else ()),
+        *zone_tables(report),
+        *tables.differences(report, names),
+        *tables.subgroups(report, leading),
+        *figures,
+    ]
+    more: list[Element] = [*tables.performance(report, others), *tables.differences(report, others)]
+    more += [chart for chart in charts.every_chart(report) if chart.kind not in kinds]
+    tested = any(each.p_value is not None for each in report.gaps if each.metric in leading)
+    methods = [*report_methods(replace(report, gaps=())), *[Message("manuscript.heterogeneity")] * tested]
+    summary = [*(_estimates(report, it, leading) for it in report.models[:_MOST_NAMED]), *_contrasts(report, leading)]
+    aside = [finding for finding in report.findings if _is_beside_the_point(finding, report, names)]
+    blocks += fold(Message("text.other-metrics"), more)
+    return Document(_title(report, of_risks), list(filter(None, summary)), blocks, methods, folded_findings=aside)
+
+
+def flow_chart(report: Report, of_risks: bool) -> Chart:
+    """A lone test's results divide its participants. That needs whole cases with a known truth."""
+    model, data = report.models[0], report.data
+    divides = len(report.models) == 1 and model.rows and not (of_risks or data.folds or data.labelled is not None)
+    return Chart("flow", data, [Series(model, model.name, 0)] if divides else [])
+
+
+def _as_reported(model: Model, report: Report) -> Model:
+    """A paper has no table at a threshold that nobody chose, unless its metrics were asked for or it made strata."""
+    asked = any(find_metric(name).needs_threshold for name in report.asked) or report.data.labelled is not None
+    if not model.default_threshold or asked:
+        return model
+    metrics = {name: each for name, each in model.metrics.items() if not find_metric(name).needs_threshold}
+    return replace(model, threshold=None, confusion=None, rows=None, metrics=metrics)
+
+
+def _is_beside_the_point(finding: Finding, report: Report, names: Sequence[str]) -> bool:
+    if finding.code in _ABOUT_A_TABLE:
+        return all(model.confusion is None for model in report.models if finding.model in (None, model.name))
+    return finding.code in _ABOUT_A_METRIC and _ABOUT_A_METRIC[finding.code] not in names
+
+
+def _title(report: Report, of_risks: bool) -> Message:
+    names: Message | str = series([model.name for model in report.models])
+    if report.data.truth is None or len(report.models) > _MOST_NAMED:
+        names = Message("manuscript.several" if report.data.truth else "manuscript.index-test", n=len(report.models))
+    return Message("manuscript.title.model" if of_risks else "manuscript.title.test", models=names)
+
+
+def _estimates(report: Report, model: Model, names: Sequence[str]) -> Message | None:
+    found = [
+        Message("manuscript.was", metric=noun(name), value=estimated(estimate, report.method.level, metric=name))
+        for name in names
+        if (estimate := model.metrics.get(name))
+    ]
+    subject = tables.named(report, model, with_rule="roc_auc" not in names[:1])
+    return Message("manuscript.estimates", model=subject, estimates=series(found)) if found else None
+
+
+def _contrasts(report: Report, names: Sequence[str]) -> Iterator[Message]:
+    """The differences from the baseline, unless there are too many to read."""
+    for each in report.comparisons if len(report.models) <= _MOST_NAMED else ():
+        if each.metric in names and each.p_adjusted is not None:
+            by = estimated(each.estimate, report.method.level, signed=True)
+            if is_percentage(each.metric) and each.estimate.low is not None:
+                points = {end: numbers.hundredfold(by.values[end]) for end in ("value", "low", "high")}
+                by = Message("manuscript.in-points", **by.values | points)
+            p = numbers.p_value(each.p_adjusted)
+            said = {"metric": noun(each.metric), "model": each.model, "baseline": each.baseline, "by": by}
+            yield Message("manuscript.contrast", p=p if "<" in p else f"={p}", **said)
+
+
+def _figures(report: Report, of_risks: bool, leading: Sequence[str]) -> Iterator[Chart]:
+    yield from charts.possible(report, ["roc", *["reliability", "decision-curve"] * of_risks])
+    for model in [model for model in report.models if of_risks and model.kind == "prob"][:_MOST_NAMED]:
+        yield from charts.possible(report, ["scores"], model.name)
+    # A sensitivity means little without its specificity.
+    drawn = ("recall", "specificity") if {"recall", "specificity"} <= set(leading) else leading[:1]
+    for by in report.segments:
+        for metric in drawn:
+            parts = charts.in_parts(charts.by_segment(report, metric=metric, by=by), _FOREST_LINES)
+            yield from parts if len(parts) <= _MOST_FORESTS else ()

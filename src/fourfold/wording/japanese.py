@@ -1,0 +1,62 @@
+"""Japanese as a journal prints it: in the plain style (である), and without spaces between words."""
+
+import re
+
+_POLITE = re.compile(r"(.{0,3}?)(ませんでした|ません|ました|ます)(?![ぁ-かき-ねは-ゖ])")
+"""The end of a verb's stem, and its polite ending. Of the kana, only が and の may follow it."""
+_VOWEL_STEM = re.compile("([えけげせぜてでねべめれ一-鿿]|[てで用]い|でき|起き|[す過]ぎ|足り|落ち|じ)$")
+_SU_STEM = re.compile("((?<![一-鿿])[一-鿿]|[かがたやらわ]|見[逃直])し$")
+"""A verb such as 示す. Any other stem in し is that of する."""
+_CONSONANT_STEMS = {
+    "い": ("う", "わ", "った"),
+    "き": ("く", "か", "いた"),
+    "ぎ": ("ぐ", "が", "いだ"),
+    "し": ("す", "さ", "した"),
+    "ち": ("つ", "た", "った"),
+    "び": ("ぶ", "ば", "んだ"),
+    "み": ("む", "ま", "んだ"),
+    "り": ("る", "ら", "った"),
+}
+"""What the stem's last kana becomes in the present, before ない, and in the past."""
+_ENDINGS = {
+    r"(?<=[なたしさき高低多良]い)です(?![ぁ-かき-ゖ])": "",
+    r"です(?![ぁ-かき-ゖ])": "である",
+    "でした": "であった",
+    "(?<=[てで])ください": "いただきたい",
+}
+_LETTER = "[、-ヿ一-鿿！-～]"
+
+
+def plain_style(text: str) -> str:
+    """
+    >>> plain_style("値は偏ります。差は示せませんでしたが、確認が必要です。")
+    '値は偏る。差は示せなかったが、確認が必要である。'
+    """
+    text = _POLITE.sub(lambda found: _plain_verb(found[1], found[2]), text)
+    for polite, plain in _ENDINGS.items():
+        text = re.sub(polite, plain, text)
+    return text
+
+
+def closed_up(template: str) -> str:
+    """Without the spaces that set off Latin letters and values on a screen. A value may well be Japanese itself."""
+    return re.sub(f"(?<={_LETTER}) | (?={_LETTER})| $", "", template.replace(": ", "：").replace("} = {", "}={"))
+
+
+def between_values(literals: list[str], values: list[str]) -> list[str]:
+    """The text before each value, but for a lone space that would stand beside a value in Japanese."""
+    edges = (before[-1:] + after[:1] for before, after in zip(["", *values], values, strict=False))
+    return [
+        "" if text == " " and re.search(_LETTER, edge) else text for text, edge in zip(literals, edges, strict=True)
+    ]
+
+
+def _plain_verb(stem: str, ending: str) -> str:
+    if stem.endswith("し") and not _SU_STEM.search(stem):
+        present, negative, past = stem[:-1] + "する", stem, stem + "た"
+    elif _VOWEL_STEM.search(stem) or stem[-1:] not in _CONSONANT_STEMS:
+        present, negative, past = stem + "る", stem, stem + "た"
+    else:
+        present, negative, past = (stem[:-1] + kana for kana in _CONSONANT_STEMS[stem[-1]])
+    negative = negative.removesuffix("あら")
+    return {"ます": present, "ました": past, "ません": negative + "ない", "ませんでした": negative + "なかった"}[ending]
