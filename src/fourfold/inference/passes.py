@@ -88,6 +88,8 @@ class Passes:
                 self._add_difference(key._replace(baseline=baseline))
         if task.conservative or method.conservative:
             task.mark_identical(dataset, found)
+        if task.spanning and task.spanning.by_row:
+            self._influences = {key: partial(_remembered, key, each) for key, each in self._influences.items()}
         self._keep(influence_moments(self.dataset, Influences(self._influences, found.statistics), design.clustered))
         if task.spanning is not None:
             influences = self.influences_on(task.spanning.keys)
@@ -191,6 +193,11 @@ def _of_partition(influences: RankedInfluences, partition: Partition) -> Floats:
 @np.errstate(all="ignore")
 def _each(influences: RankedInfluences, partition: Partition) -> list[Floats]:
     return [influence(partition) for influence in influences.values()]
+
+
+def _remembered(key: Key, influence: Influence, rows: Rows) -> Floats:
+    """For an influence that two passes need."""
+    return rows.known(key, partial(influence, rows))
 
 
 def _of_cells(cut: Cut, slopes: Floats, rows: Rows) -> Floats:
