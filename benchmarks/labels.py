@@ -23,6 +23,7 @@ SPREAD, RIVAL, THRESHOLD = 2.0, 0.9, 0.2
 METRICS = ["roc_auc", "average_precision", "recall", "precision", "f1", "mcc", "log_loss", "calibration_slope"]
 MORE = ["specificity", "kappa", "lr_plus", "ks", "scaled_brier", "calibration_intercept", "recall@fpr=0.1", "ece"]
 COMPARED = ["roc_auc", "average_precision", "f1"]
+_AT_ONCE = 100
 
 
 class Line(NamedTuple):
@@ -97,18 +98,25 @@ def true_values(mean, correlation):
     return np.array([found.metric(name).value for name in METRICS + MORE])
 
 
+def estimates(line, studies, random):
+    """Each study's values with their bounds. The studies are the segments of one report, which is much quicker."""
+    truth, prob, other, design = draw(line._replace(rows=line.rows * studies), random)
+    options = {"truth": truth, "threshold": THRESHOLD, "by": {"study": np.arange(len(truth)) // line.rows}, **design}
+    report = ff.evaluate(prob=prob, metrics=METRICS + MORE, **options)
+    compared = ff.compare(prob={"own": prob, "rival": other}, metrics=COMPARED, **options)._outcome.segments["study"]
+    found = []
+    for study in map(str, range(studies)):
+        differences = {it.metric: it.estimate for it in compared[study].comparisons}
+        own = [report.metric(name, segment=("study", study)) for name in METRICS + MORE]
+        found.append([(it.value, it.low, it.high) for it in (*own, *map(differences.get, COMPARED))])
+    return np.array(found, float)
+
+
 def coverage(line, studies, random):
     own, rival = (np.mean([true_values(mean, each) for mean in line.means], axis=0) for each in (1.0, RIVAL))
     true = np.r_[own, (rival - own)[[METRICS.index(name) for name in COMPARED]]]
-    found = []
-    for _ in range(studies):
-        truth, prob, other, design = draw(line, random)
-        options = {"truth": truth, "threshold": THRESHOLD, **design}
-        report = ff.evaluate(prob=prob, metrics=METRICS + MORE, **options)
-        ends = [(it.value, it.low, it.high) for it in map(report.metric, METRICS + MORE)]
-        rows = ff.compare(prob={"own": prob, "rival": other}, metrics=COMPARED, **options).to_frame()[: len(COMPARED)]
-        found.append([*ends, *rows.set_index("metric").loc[COMPARED, ["value", "low", "high"]].values])
-    for (value, low, high), wanted in zip(np.array(found, float).transpose(1, 2, 0), true, strict=True):
+    found = np.concatenate([estimates(line, _AT_ONCE, random) for _ in range(studies // _AT_ONCE)])
+    for (value, low, high), wanted in zip(found.transpose(1, 2, 0), true, strict=True):
         if (kept := np.isfinite(value + low + high)).sum() < studies / 2:
             yield "-"
         else:

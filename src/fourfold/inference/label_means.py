@@ -75,9 +75,9 @@ def bounds(mean: Statistic, grown: Estimates, alone: Estimates | None, level: fl
     margins = np.where(grown.same, 0, [grown.value - grown.low, grown.high - grown.value])
     down, up = np.sqrt(np.mean(np.nan_to_num(margins, posinf=np.inf) ** 2, axis=1))
     # The grown intervals take the variances as known better than they are, and with few cases those are too low.
-    (errors, df), cases = parts.standard_error(), _cases(parts)
+    (errors, df), cases = parts.standard_error(), np.fmin(_cases(parts), parts.design_effect.units)
     variance = np.mean(np.nan_to_num(np.where(grown.same, 0, errors**2 * cases / np.fmax(cases - 1, 1)))) / worth
-    half_width = critical_value(level, float(np.max(df))) * np.sqrt(variance)
+    half_width = critical_value(level, float(np.median(df))) * np.sqrt(variance)
     on_own_scale = mean.terms is None and mean.metric.low < value < mean.metric.high
     low, high = around(mean.metric, value, half_width) if on_own_scale else (value - half_width, value + half_width)
     down, up = np.fmax(down, value - low), np.fmax(up, high - value)
@@ -112,7 +112,9 @@ def _bias(parts: Statistic, alone: Estimates | None = None) -> Floats:
     if metric.pools_folds and metric.reads == "rows":
         # The bias of a fitted coefficient is of the order of its standard error over the root of its cases.
         return np.outer([-1, 1], parts.standard_error()[0] / np.sqrt(parts.classes.effective_sizes().min(axis=0)))
-    return np.full((2, len(parts.value)), missed.optimism(parts))
+    own_hits = parts.lookalike and parts.lookalike.own_hits
+    bias = missed.optimism(parts) + (0 if own_hits is None else own_hits * parts.design_effect.factor)
+    return np.full((2, len(parts.value)), bias)
 
 
 def _curvature(parts: Statistic) -> Any:

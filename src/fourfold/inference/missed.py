@@ -301,7 +301,7 @@ def _each_value(statistic: Statistic, weights: Any) -> Any:
         return statistic.formula(tables)
     if statistic.lookalike is None:
         return np.array([value])
-    (targets, shares, _), total = statistic.lookalike, sum(statistic.classes.total_weight)
+    (targets, shares, *_), total = statistic.lookalike, sum(statistic.classes.total_weight)
     return [value + (targets[at] - value) * weights[at] / (weights[at] + shares[at] * total) for at in (0, 1)]
 
 

@@ -75,6 +75,8 @@ class Lookalike(NamedTuple):
     share: Floats
     optimism: Floats | None = None
     """About how much too high the value is, because a sample tends to lack the rare negatives that rank first."""
+    own_hits: Floats | None = None
+    """How much too high it is because each positive counts itself among the rows flagged down to its score."""
 
 
 class Stakes(NamedTuple):

@@ -248,7 +248,9 @@ class MeanOverPositives(RankingMetric):
         # negatives, which a sample can miss, the further it is from perfect.
         top_cost = measured.value - sum(outranked) / sum(weight for _, weight in sums)
         optimism = top_cost * (self.high - measured.value) / (self.high - self.low)
-        return measured._replace(ranked_influence=influence, lookalike=Lookalike(target, share, optimism))
+        assert model.row_weights is not None
+        own_hits = model.row_weights[POSITIVE] * totals[POSITIVE] / model.totals[POSITIVE]
+        return measured._replace(ranked_influence=influence, lookalike=Lookalike(target, share, optimism, own_hits))
 
     def trivial(self, prevalence: float) -> float:
         """In a random order, each positive is reached after flagging a uniformly random share of the rows."""
