@@ -245,6 +245,8 @@ def test_thresholds_share_the_risk_and_go_straight_to_a_report(tmp_path):
     used = ff.evaluate(ROWS, **WIDE, threshold=chosen.thresholds, metrics=["recall"]).to_dict()["segments"]["label"]
     for label, choice in chosen.to_dict()["labels"].items():
         assert used[label]["models"]["p_{}"]["confusion"] == choice["confusion"]
+    assert chosen.passable == min(it["passable"] for it in chosen.to_dict()["labels"].values())
+    assert ff.gate(comments(seed=1), **WIDE, threshold=chosen.thresholds, require=chosen.passable).verdict == "pass"
     with pytest.raises(ff.InputError, match="thresholds"):
         _ = chosen.threshold
     arrays = {"truth": ROWS[LABELS].to_numpy(), "score": ROWS.filter(regex="^p_").to_numpy()}

@@ -1,7 +1,7 @@
 """A threshold for each of several labels. The risk that a requirement fails is shared among them (Bonferroni)."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +9,10 @@ from fourfold.advice.labels import label_findings
 from fourfold.advice.phrases import some_of
 from fourfold.advice.summary import caveat
 from fourfold.analyses.inputs import Setup
+from fourfold.analyses.requirements import Requirement
 from fourfold.analyses.result import FlatMetrics, NamedEstimates, Status
 from fourfold.analyses.threshold import choose
-from fourfold.analyses.threshold.result import ThresholdChoice, goal
+from fourfold.analyses.threshold.result import ThresholdChoice, for_the_gate, goal
 from fourfold.core.errors import refusal
 from fourfold.core.estimate import Estimate
 from fourfold.data.labels import LABEL
@@ -36,10 +37,16 @@ def choose_thresholds(setup: Setup) -> ThresholdChoice:
         _model=first._model,
         _objective=first._objective._replace(confidence=first._objective.confidence and setup.options["confidence"]),
         _scale=first._scale,
+        _passable=_loosest([it._passable for it in choices.values()]),
         _choices=choices,
         # The columns of an array have no names but those of the labels.
         _columns={label: label if name == f"{first._model}[{label}]" else name for label, name in columns.items()},
     )
+
+
+def _loosest(passable: Sequence[Sequence[Requirement]]) -> list[Requirement]:
+    """The gate has the same requirements for every label. There are none if some label has none."""
+    return [(min if each[0].is_floor else max)(each, key=lambda it: it.bound) for each in zip(*passable, strict=False)]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -72,7 +79,7 @@ class LabelThresholds(ThresholdChoice):
         }
         thresholds = {self._columns[label]: own["threshold"] for label, own in labels.items()}
         shared = {"objective": self._objective.name, "confidence": self._objective.confidence}
-        return shared | {"thresholds": thresholds, "labels": labels}
+        return shared | {"thresholds": thresholds, "passable": self.passable, "labels": labels}
 
     def _rows(self, locale: Locale) -> list[Plain]:
         return [row | {LABEL: label} for label, choice in self._choices.items() for row in choice._rows(locale)]
@@ -102,6 +109,7 @@ class LabelThresholds(ThresholdChoice):
         if len(lacking) < labels:
             yield goal(self, "threshold.text.best-{among}")
             yield from [Message("labels.threshold.together")] * bool(self._objective.confidence)
+        yield from () if lacking else for_the_gate(self)
 
     def _table(self) -> Table:
         """The labels without a threshold come first, and then those that do worst at theirs."""
