@@ -39,6 +39,7 @@ nav:
       - choosing-a-metric.md
       - operating-points.md
       - segments.md
+      - labels.md
       - thresholds.md
       - calibration.md
       - gate.md

@@ -148,6 +148,7 @@ def test_arrays_frames_and_lists_give_the_same_means():
     for given, label in (
         ({"truth": truth.to_numpy(), "prob": prob.to_numpy()}, "1"),
         ({"truth": truth.to_numpy().tolist(), "prob": prob.to_numpy().tolist()}, "1"),
+        ({"data": ROWS, "truth": truth.columns, "prob": "p_{}"}, "threat"),
         ({"truth": truth, "prob": prob[prob.columns[::-1]]}, "threat"),
         (
             {"data": ROWS.add_prefix("y_").join(prob), "truth": {it: f"y_{it}" for it in LABELS}, "prob": "p_{}"},

@@ -69,10 +69,9 @@ def _number_or_grade(name: str, value: Any) -> Any:
 
 
 def truth_names(given: Any, has_data: bool) -> list[str] | None:
-    """The columns that a list names. A list that holds the truth itself repeats its classes."""
-    if not (has_data and isinstance(given, list | tuple) and given and all(isinstance(it, str) for it in given)):
-        return None
-    return list(given) if len(set(given)) == len(given) else None
+    """The columns that a list or an index of pandas names. A list that holds the truth itself repeats its classes."""
+    names = list(given) if has_data and (isinstance(given, list | tuple) or type(given).__name__ == "Index") else []
+    return names if names and all(isinstance(it, str) for it in names) and len(set(names)) == len(names) else None
 
 
 class _Truth(Column):

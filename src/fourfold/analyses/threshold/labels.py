@@ -107,7 +107,7 @@ class LabelThresholds(ThresholdChoice):
             "labels.threshold.lacking" if lacking else "labels.threshold.found", n=labels, labels=some_of(lacking)
         )
         if len(lacking) < labels:
-            yield goal(self, "threshold.text.best-{among}")
+            yield Message("labels.threshold.each", goal=goal(self, "threshold.text.best-{among}"))
             yield from [Message("labels.threshold.together")] * bool(self._objective.confidence)
         yield from () if lacking else for_the_gate(self)
 
