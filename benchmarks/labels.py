@@ -1,6 +1,6 @@
 """Several labels: the coverage and width of the interval of their mean, the thresholds' joint promise, and the speed.
 
-    python benchmarks/labels.py [coverage] [thresholds] [speed] [--studies 400] [--lines 0,3] [--seed 0]
+    python benchmarks/labels.py [coverage] [thresholds] [speed] [--studies 400] [--lines 0,3] [--seed 1]
 
 Each label has a normal logit and a calibrated model. The labels' logits share a part, and so do their outcomes. The
 rival sees the logit through noise. A cell of the coverage holds the percentage and, after it, the mean width over that
@@ -167,7 +167,7 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", default=["coverage", "thresholds", "speed"])
     parser.add_argument("--studies", type=int, default=400)
     parser.add_argument("--lines", default=",".join(map(str, range(len(LINES)))))
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=1)
     given = parser.parse_args()
     if "coverage" in given.parts:
         lines = [(LINES[int(at)], np.random.default_rng([given.seed, int(at)])) for at in given.lines.split(",")]

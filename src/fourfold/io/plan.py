@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from fourfold.core.errors import refusal
@@ -13,7 +14,7 @@ from fourfold.data.cells import as_number, typed_number
 from fourfold.data.coercion import needs_survey, settled, survey_block
 from fourfold.data.columns import take, with_label
 from fourfold.data.labels import MAX_MODELS
-from fourfold.data.roles import KINDS, Block, Column, Field
+from fourfold.data.roles import KINDS, Block, Column, Field, Numbers
 from fourfold.data.where import Rule
 from fourfold.io.access import Access
 from fourfold.io.arrays import keyed
@@ -125,6 +126,12 @@ def is_of_a_model(field: Field) -> bool:
 
 def typed(columns: Iterable[InputColumn], batch: pa.RecordBatch) -> Block:
     return tuple(keyed(column.field, column.cells(batch)) for column in columns)
+
+
+def as_blocks(columns: Iterable[InputColumn], starts: Mapping[int, int], at: int, batch: pa.RecordBatch) -> list[Block]:
+    """For `Store.changed`. With the `starts` of the batches, a block ends with the numbers of its rows."""
+    numbers = [Numbers(starts[at] + np.arange(len(batch)))] if starts else []
+    return [(*typed(columns, batch), *numbers)]
 
 
 def text_of(columns: Sequence[InputColumn], batch: pa.RecordBatch) -> pa.Array:

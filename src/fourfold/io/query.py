@@ -15,7 +15,7 @@ from fourfold.core.threads import blocks
 from fourfold.data.account import Selection, Similar
 from fourfold.data.coercion import refuse_unused_order
 from fourfold.data.labels import shorten
-from fourfold.data.roles import Block, Labels, Numbers, Request
+from fourfold.data.roles import Labels, Request
 from fourfold.data.schema import Loaded, Schema
 from fourfold.data.where import UNCLEAR
 from fourfold.engines.database import Database
@@ -29,7 +29,7 @@ from fourfold.io.frames import frame_columns
 from fourfold.io.ids import may_be_similar
 from fourfold.io.joined import InputTable, is_spark_frame
 from fourfold.io.matching import similar_clusters
-from fourfold.io.plan import InputColumn, Plan, survey, typed
+from fourfold.io.plan import InputColumn, Plan, as_blocks, survey
 from fourfold.io.raw import TEXT, RawTable
 from fourfold.io.select import Selected
 from fourfold.io.staging import OUTCOME, with_outcomes
@@ -100,7 +100,7 @@ def read_tables(
         if is_new and (found := similar_clusters(engine, column, kept)).times:
             rows = tuple(row for row, _ in selected.origins(found.rows)) if selected else found.rows
             selection = selection._replace(similar=(*selection.similar, Similar(column.field.name, found.times, rows)))
-    as_block = partial(_as_block, plan.asked, first_rows(kept) if request.labels else {})
+    as_block = partial(as_blocks, plan.asked, first_rows(kept) if request.labels else {})
     locate = selected.locate if selected else lambda row, _: tables[0].place(row)
     announce("engines.checking")
     paths = tuple(path for raw in raws if raw for path in raw.files)
@@ -117,13 +117,6 @@ def read_tables(
 
     of_selected = (selected.origins, selected.scan_lone_rows, selected.without_model) if selected else ()
     return Unchecked(InStore(kept.changed(as_block), locate), request._replace(fields=fields), load, *of_selected)
-
-
-def _as_block(
-    columns: Sequence[InputColumn], starts: dict[int, int], number: int, batch: pa.RecordBatch
-) -> list[Block]:
-    numbers = [Numbers(starts[number] + np.arange(len(batch)))] if starts else []
-    return [(*typed(columns, batch), *numbers)]
 
 
 def _read(
