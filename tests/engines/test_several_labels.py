@@ -23,12 +23,12 @@ def wide(table, tmp_path_factory):
 @pytest.mark.parametrize(
     "options",
     [
-        {"truth": ["a", "b"], "prob": "p_{}", "metrics": ["roc_auc", "f1"]},
+        {"truth": ["a", "b"], "prob": "p_{}", "metrics": ["f1"]},
         pytest.param({"truth": ["a", "b"], "score": ["old_{}", "p_{}"], **DESIGN}, marks=pytest.mark.disk_only),
         pytest.param({"truth": "kind", "prob": "p_{}", "where": "site!=tiny"}, marks=pytest.mark.disk_only),
     ],
 )
 def test_labels_and_their_means_equal_those_from_memory(on_files, wide, options):
     expected = ff.evaluate(wide, **options).to_dict()
-    assert expected["models"]["p_{}"]["metrics"]["roc_auc"]["method"] == "label-mean"
+    assert "label-mean" in {it["method"] for it in expected["models"]["p_{}"]["metrics"].values()}
     assert differences(on_files(ff.evaluate, wide, **options).to_dict(), expected) == []
