@@ -1,6 +1,7 @@
 """Simulate a moderation model's answers: comments.csv to choose thresholds on, and later.csv to check them."""
 
 import csv
+from pathlib import Path
 
 import numpy as np
 
@@ -13,5 +14,5 @@ for name in ("comments.csv", "later.csv"):
     for label, (mean, spread) in LABELS.items():
         prob = 1 / (1 + np.exp(-mean - spread * (0.6 * rudeness + 0.8 * random.normal(size=5000))))
         columns |= {label: (random.random(5000) < prob).astype(int), f"p_{label}": prob.round(5)}
-    with open(name, "w", newline="") as file:
+    with Path(name).open("w", newline="") as file:
         csv.writer(file).writerows([list(columns), *zip(*columns.values(), strict=True)])

@@ -1,6 +1,6 @@
 """A report on several labels: each label's own report, and one of their means in which the labels are segments."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -38,42 +38,46 @@ class _Label(NamedTuple):
 
     def data(self, by: str) -> dict[str, Data]:
         """The rows of each group, by its name. That of all the rows has none."""
-        return (
-            {"": self.report.data} if by == LABEL else dict(zip(of := self.report.segments[by], of.data, strict=True))
-        )
+        if by == LABEL:
+            return {"": self.report.data}
+        return dict(zip(self.report.segments[by], self.report.segments[by].data, strict=True))
+
+
+class _Means(NamedTuple):
+    """The means over the labels in each of some groups of rows."""
+
+    names: tuple[str, ...]
+    studies: list[SufficientStatistics]
+    data: list[Data]
+
+    @property
+    def split(self) -> tuple[tuple[str, ...], Split]:
+        return self.names, Split(np.arange(len(self.names)), self.studies, [], iter(()))
 
 
 def assess_labels(
     setup: Setup, specs: Sequence[ModelSpec], shown: Sequence[ModelSpec], method: Method, baseline: int, with_gaps: bool
 ) -> Report:
-    """As `assess`, with the findings and the verdict."""
+    """As `reviewed_report`, for several labels."""
     named = setup.options["metrics"] is not None
     compared, gaps = comparable(shown, baseline, named), gap_keys(shown, named) if with_gaps else []
     with setup.open() as shared:
         labels, totals = _measure(shared, with_table_metrics(specs, shown), shown, method, compared)
         means = {by: _means(shared, labels, by, total, method) for by, total in totals.items()}
-        ((whole, data),) = means.pop(LABEL).values()
-        split = {
-            by: (tuple(it), Split(np.arange(len(it)), [each for each, _ in it.values()], [], iter(())))
-            for by, it in means.items()
-        }
+        whole, split = means.pop(LABEL), {by: each.split for by, each in means.items()}
         # The models' kinds and scales are those of the first label.
         cohort = Cohort(setup, shared.loaded._replace(schema=shared.loaded.schema._replace(request=setup.request)))
-        report = report_of(cohort, whole, split, shown, method, compared, gaps)
+        report = report_of(cohort, whole.studies[0], split, shown, method, compared, gaps)
+
     reports = {name: label.report for name, label in labels.items()}
-    findings = label_findings(
-        {name: (it.data, it.findings) for name, it in reports.items()}, shared.setup.absent_classes
-    )
-    models = tuple(
-        _over_labels(model, [it.models[at] for it in reports.values()], reports)
-        for at, model in enumerate(report.models)
-    )
-    report = with_advice(replace(report, data=data, models=models, findings=findings), setup)
+    findings = label_findings({name: (it.data, it.findings) for name, it in reports.items()}, setup.absent_classes)
+    models = tuple(_over_labels(model, at, reports.values()) for at, model in enumerate(report.models))
+    report = with_advice(replace(report, data=whole.data[0], models=models, findings=findings), setup)
     report = replace(report, headline=headline(report))
+
     labels = {name: labels[name] for name in weakest_first(reports, report.headline[0])}
     segments = {LABEL: _segments(labels, LABEL, method, compared)}
-    for by, own in report.segments.items():
-        segments[by] = replace(own, data=tuple(data for _, data in means[by].values()))
+    segments |= {by: replace(report.segments[by], data=tuple(each.data)) for by, each in means.items()}
     segments |= {f"{LABEL}+{by}": _segments(labels, by, method, compared) for by in means}
     report = replace(report, segments=segments)
     return replace(report, verdict=label_summary(report))
@@ -107,30 +111,28 @@ def _statistics(labels: Mapping[str, _Label], by: str) -> dict[Key, Statistic]:
     return concatenated([batch.statistics for label in labels.values() for batch in label.batches[by]])
 
 
-def _means(
-    shared: Cohort, labels: Mapping[str, _Label], by: str, totals: Dataset, method: Method
-) -> dict[str, tuple[SufficientStatistics, Data]]:
-    """For each group of rows by its name, the means over the labels, and what the rows are."""
+def _means(shared: Cohort, labels: Mapping[str, _Label], by: str, totals: Dataset, method: Method) -> _Means:
+    """In each segment of a `by`, or with `LABEL` in all the rows."""
     statistics, design = _statistics(labels, by), next(iter(labels.values())).batches[by][0].design
     work = partial(_sums, [] if method.interval == "none" else list(statistics), design)
     if by == LABEL:
-        names, batches = [""], [work(totals)]
+        found, sums = _Means(("",), [], []), work(totals)
     else:
         column, grouping = next(it for it in enumerate(shared.loaded.schema.groups("by")) if it[1].name == by)
-        names = list(grouping.names.values())
-        batches = [found for _, found in totals.split(ColumnKey("by", column), len(names), work)]
+        found = _Means(tuple(grouping.names.values()), [], [])
+        sums = concatenated([each for _, each in totals.split(ColumnKey("by", column), len(found.names), work)])
     data = {(label, name): each for label, own in labels.items() for name, each in own.data(by).items()}
-    places, sums, found = {key: at for at, key in enumerate(data)}, concatenated(batches), {}
-    for group, name in enumerate(names):
+    places, models = (
+        {key: at for at, key in enumerate(data)},
+        [ModelSums(None, None, None, 0)] * len(shared.setup.models),
+    )
+    for group, name in enumerate(found.names):
         classes, variances = pick(sums, group)
         means = means_over(list(labels), statistics, np.array([places.get((it, name), -1) for it in labels]), variances)
-        models = [ModelSums(None, None, None, 0)] * len(shared.setup.models)
-        study, rows = (
-            SufficientStatistics(design, next(iter(means.values())).classes, models, means),
-            SufficientStatistics(design, classes),
-        )
-        own = shared.describe(rows) if by == LABEL else shared.describe_segments(rows)[0]
-        found[name] = study, own.over_labels({it: data[it, name] for it in labels if (it, name) in data})
+        found.studies.append(SufficientStatistics(design, next(iter(means.values())).classes, models, means))
+        rows = SufficientStatistics(design, classes)
+        described = shared.describe(rows) if by == LABEL else shared.describe_segments(rows)[0]
+        found.data.append(described.over_labels({it: data[it, name] for it in labels if (it, name) in data}))
     return found
 
 
@@ -138,10 +140,10 @@ def _sums(keys: Sequence[Key], design: Design, totals: Dataset) -> tuple[CellSum
     return tabulate(totals, (), design.clustered), variances_of_sums(keys, design.clustered, totals)
 
 
-def _over_labels(mean: Model, models: Sequence[Model], reports: Mapping[str, Report]) -> Model:
+def _over_labels(mean: Model, number: int, reports: Collection[Report]) -> Model:
     """The means have a threshold only if every label has the same."""
-    threshold = mean.threshold if len({(it.threshold, it.scale.grades) for it in models}) == 1 else None
-    return replace(mean, threshold=threshold, prevalences=tuple(it.data.prevalence for it in reports.values()))
+    threshold = mean.threshold if len({it.models[number].threshold for it in reports}) == 1 else None
+    return replace(mean, threshold=threshold, prevalences=tuple(it.data.prevalence for it in reports))
 
 
 def _segments(labels: Mapping[str, _Label], by: str, method: Method, compared: Sequence[Key]) -> Segments:
