@@ -279,3 +279,18 @@ def test_choices_outlive_other_choices_back_reload_a_second_tab_and_a_stop(page)
     press(page, "How good is it?")
     second.reload()
     assert "recall>80%" in second.text_content("#command")
+
+
+def test_dropped_files_are_stacked_unless_they_are_too_large(page):
+    drop = """texts => { const dataTransfer = new DataTransfer();
+        for (const text of texts) dataTransfer.items.add(new File([text], "part.csv"));
+        document.body.dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true, cancelable: true})); }"""
+    parts = ["y,p\n1,0.9\n1,0.4\n", "p,y\n0.2,0\n"]
+    page.evaluate("document.body.dataset.limit = 20")
+    page.evaluate(drop, parts)
+    assert "up to 500 MB" in page.inner_text("#notice")
+    page.reload()
+    with next_screen(page):
+        page.evaluate(drop, parts)
+    assert page.locator(".file").all_inner_texts() == ["part.csv", "part-2.csv"]
+    assert page.inner_text(".bar .hint") == "3 rows, 2 columns"
