@@ -5,6 +5,7 @@ The printed address has a token, which the browser exchanges at once for a cooki
 """
 
 import logging
+import mimetypes
 import secrets
 import socket
 import tempfile
@@ -116,6 +117,7 @@ def _application(workspace: Workspace, host: str, token: str) -> Flask:
     def miss(_error: Exception) -> Answer:
         return render_template("layout.html", problem=Message("app.not-found")), 404
 
+    mimetypes.add_type("text/javascript", ".js")  # The registry of Windows may call it plain text, which would not run.
     app.register_blueprint(screens, url_prefix=prefix)
     app.jinja_options = {
         "trim_blocks": True,
