@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from fourfold.analyses.monitor.result import Monitoring as Monitoring
     from fourfold.analyses.plan.api import plan as plan
     from fourfold.analyses.plan.result import Plan as Plan
+    from fourfold.analyses.pool.api import pool as pool
+    from fourfold.analyses.pool.result import Pooled as Pooled
     from fourfold.analyses.report.api import compare as compare
     from fourfold.analyses.report.api import evaluate as evaluate
     from fourfold.analyses.report.result import Comparison as Comparison
@@ -60,6 +62,7 @@ _HOMES = {
     "Monitoring": "analyses.monitor.result",
     "SliceResult": "analyses.slices.result",
     "Plan": "analyses.plan.result",
+    "Pooled": "analyses.pool.result",
     "Rates": "core.confusion",
     "ThresholdChoice": "analyses.threshold.result",
     "UndefinedMetricWarning": "core.errors",
@@ -74,6 +77,7 @@ _HOMES = {
     "gate": "analyses.gate.api",
     "monitor": "analyses.monitor.api",
     "plan": "analyses.plan.api",
+    "pool": "analyses.pool.api",
     "scorer": "api.scorer",
 }
 

@@ -75,6 +75,7 @@ ANALYSES = (
     Analysis("report", "evaluate", "cli.report", first=("threshold", "by", "prevalence"), figures=True),
     Analysis("table", "evaluate", "cli.table", "none", (*_CELLS, *_RATES), first=_TYPED_FIRST, figures=True),
     Analysis("compare", "compare", "cli.compare", first=("baseline", "threshold")),
+    Analysis("pool", "pool", "pool.cli", first=("by", "id", "threshold"), figures=True),
     Analysis("threshold", "choose_threshold", "threshold.cli", more=_AS_OBSERVED, first=_AIMS, one_model=True),
     Analysis("slices", "find_slices", "slices.cli", one_model=True),
     Analysis("calibrate", "calibrate", "calibrate.cli", one_model=True),

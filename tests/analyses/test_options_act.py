@@ -49,6 +49,7 @@ class Example(NamedTuple):
 
 
 _NO_MODEL = {"prob": None, "score": None, "pred": None, "baseline": None}
+_STUDIES = {"tp": [9, 20, 31], "fp": [4, 2, 9], "fn": [1, 6, 3], "tn": [40, 25, 60]}
 EXAMPLES = {
     "truth": Example("class"),
     "pos_label": Example(0),
@@ -107,6 +108,7 @@ EXAMPLES = {
     "confidence": Example(0.6),
     "expect": Example({"recall": 0.95}),
     "width": Example(0.3),
+    **{cell: Example([7, 8, 9], _NO_MODEL | _STUDIES | {"truth": None, "by": [1, 2, 3]}) for cell in _STUDIES},
     "power": Example(0.9),
     "time": Example("day:quarter"),
     "since": Example("2025-02-10"),
@@ -131,6 +133,7 @@ CALLS = {
     ff.gate: [_TWO | {"require": "roc_auc>=0.6"}, _ONE | {"require": "fbeta>=0.5", "beta": 3}],
     ff.choose_threshold: [_ONE | {"resamples": 0}, _ONE | {"require": "recall>=0.5", "resamples": 20}],
     ff.find_slices: [_ONE | {"features": ["site"]}],
+    ff.pool: [_TWO | {"by": "third"}],
     ff.calibrate: [_ONE | {"method": "intercept"}],
     ff.monitor: [_ONE | {"time": "day:month", "since": "2025-03"}],
     ff.plan: [

@@ -11,6 +11,7 @@ LINES = {
     "table": "--tp 9 --fp 3 --fn 1 --tn 87",
     "compare": f"{ROWS} --prob new",
     "threshold": f"{ROWS} --cost-fp 1 --cost-fn 2 --require recall>=0.1 --resamples 2",
+    "pool": f"{ROWS} --by old:q3 --threshold 0.4",
     "calibrate": f"{ROWS} --method intercept",
     "plan": "--prevalence 0.2 --expect recall=0.9 --width 0.2",
     "gate": f"{ROWS} --require f1>=0.5 --require roc_auc>=0.5",

@@ -17,6 +17,7 @@ ANALYSES = {
     "gate": lambda data: ff.gate(data, **MODEL, require=["roc_auc>=0.6"], by="site"),
     "threshold": lambda data: ff.choose_threshold(data, **MODEL),
     "slices": lambda data: ff.find_slices(data, **MODEL, features=["site", "w"]),
+    "pool": lambda data: ff.pool(data, **MODEL, by="site", threshold=0.5),
     "calibrate": lambda data: ff.calibrate(data, **MODEL),
     "monitor": lambda data: ff.monitor(data, **MODEL, time="day:month", since="2025-02"),
 }

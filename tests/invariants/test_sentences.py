@@ -27,6 +27,7 @@ from fourfold.render.page import write_fragment
 from fourfold.wording import LANGUAGES, TERMS, Locale, Message, entry
 
 SEEDS = {"evaluate": 60, "compare": 8, "gate": 12, "choose_threshold": 12, "calibrate": 8, "find_slices": 6, "plan": 6}
+SEEDS |= {"pool": 16}
 NUMBER = r"[-+]?\d[\d,]*(?:\.\d+)?(?:e[-+]\d+)?"
 NEVER = {
     "a value of Python's": r"(?<![\w-])(nan|inf|None|np\.\w+)(?![A-Za-z])",

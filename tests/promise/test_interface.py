@@ -36,6 +36,7 @@ COMMANDS = {
     "report at a point": "report FILE --truth y --prob new --metrics recall@fpr=0.1",
     "calibrate": "calibrate FILE --truth y --prob new --method logistic",
     "calibrate by points": "calibrate FILE --truth y --prob new --method isotonic",
+    "pool": "pool FILE --truth y --prob old --prob new --by ward",
     "slices": "slices FILE --truth y --prob new --worst 1",
     "plan": "plan --prevalence 0.1 --expect recall=0.8 --width 0.1",
     "monitor": "monitor FILE --truth y --prob new --time day:month --since 2025-02",
@@ -73,6 +74,7 @@ def public_objects():
     returned = {
         "evaluate": ff.evaluate(**rows),
         "compare": ff.compare(truth=TRUTH, prob={"a": PROB, "b": PROB}),
+        "pool": ff.pool(**rows, by=np.arange(400) % 3),
         "choose_threshold": ff.choose_threshold(**rows),
         "gate": ff.gate(**rows, require="recall>=0.5"),
         "advise": ff.advise("ranking"),
@@ -118,8 +120,16 @@ def command_promises(folder):
         for parameter in command.params:
             yield from (f"flag {name} {flag}: {form(parameter)}" for flag in parameter.opts if flag.startswith("-"))
     path = folder / "rows.csv"
-    columns = zip(TRUTH, PROB[::-1], PROB, ["east", "west"] * 200, ["2025-01"] * 200 + ["2025-02"] * 200, strict=True)
-    path.write_text("y,old,new,site,day\n" + "".join(",".join(map(str, row)) + "\n" for row in columns))
+    columns = zip(
+        TRUTH,
+        PROB[::-1],
+        PROB,
+        ["east", "west"] * 200,
+        ["2025-01"] * 200 + ["2025-02"] * 200,
+        ["east", "west", "west2", "west3"] * 100,
+        strict=True,
+    )
+    path.write_text("y,old,new,site,day,ward\n" + "".join(",".join(map(str, row)) + "\n" for row in columns))
     for name, line in COMMANDS.items():
         with contextlib.redirect_stdout(io.StringIO()) as out, contextlib.redirect_stderr(io.StringIO()):
             status = main([str(path) if word == "FILE" else word for word in line.split()] + ["--json"])

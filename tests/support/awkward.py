@@ -75,6 +75,21 @@ class Draw:
         self.report(self.pick(2, 2, 3))
         self.maybe(0.3, metrics=[self.some(METRICS)])
 
+    def pool(self):
+        self.models(self.pick(1, 1, 2, 3), "prob", "prob", "score", "pred")
+        self.design()
+        self.options["by"] = "site"
+        if self.pick(False, False, True):  # The sites become readers, who have each skipped some cases.
+            cases = np.tile(np.arange(self.n), 4)[kept := self.random.random(4 * self.n) < 0.9]
+            self.data = {name: column[cases] for name, column in self.data.items()} | {"case": cases}
+            self.data["site"], self.n = np.repeat(list("abcd"), self.n)[kept], len(cases)
+            self.data["m0"] = np.where(self.data["site"] == "a", np.roll(self.data["m0"], 1), self.data["m0"])
+            self.options["id"] = "case"
+        if self.options.keys() & {"prob", "score"}:
+            self.maybe(0.6, threshold=[0.5, 0.1, 0, 1])
+        self.maybe(0.3, metrics=[self.some(["recall", "fpr", "lr_plus", "roc_auc", "calibration_intercept"])])
+        self.maybe(0.2, prevalence=[0.001, 0.3], level=[0.8, 0.999])
+
     def gate(self):
         self.report(models := self.pick(1, 2))
         self.options["require"] = self.some(RULES + ["gap(fpr)<=0.1"] * ("by" in self.options))

@@ -95,6 +95,13 @@ def write_files(folder):
     dated = rows.assign(day=np.datetime64("2025-01-01") + _ROW // 3)
     dated.to_csv(folder / "logs.csv", index=False)
     pd.concat([dated] * 12).to_csv(folder / "busy.csv", index=False)
+    ward = {"ward": _ROW % 5, "bed": _ROW // 5, "wing": _ROW % 2}
+    rows.assign(**ward, only=_TRUTH * (_ROW % 5 < 2)).to_csv(folder / "wards.csv", index=False)
+    reads = pd.concat([rows[:100].assign(reader=name, p=rows[name]) for name in ("p", "q", "timid", "high")])
+    reads.assign(own=range(400)).to_csv(folder / "reads.csv", index=False)
+    reads.iloc[1:].to_csv(folder / "skips.csv", index=False)
+    studies = pd.DataFrame({"study": [*"abca"], "cut": [1, 1, 1, 2], "tp": [9, 20, 31, 7], "fn": [1, 6, 3, 3]})
+    studies.assign(fp=4, tn=40).to_csv(folder / "studies.csv", index=False)
     (folder / "typo.toml").write_text("levl = 0.9")
     (folder / "flags.toml").write_text("level = 0.9")
 
@@ -109,11 +116,31 @@ SHORT = {
     "AB": "wide.csv --truth a --truth b",
     "LOGS": "logs.csv --prob p --time day:month",
     "WATCH": "logs.csv --truth y --prob p --time day:month --since 2025-02",
+    "WARDS": "wards.csv --truth y --prob p",
+    "READS": "reads.csv --truth y --prob p --by reader",
+    "STUDIES": "studies.csv --by study --tp tp --fp fp --fn fn --tn tn",
     "QUICK": "--resamples 0",
     "EXPECT": "--prevalence 0.2 --expect recall=0.8",
 }
 
 REMEDIES = [
+    ("pool.refused.no-by", "pool WARDS", "--by ward"),
+    ("pool.refused.several-by", "pool WARDS --by ward --by wing", "^by --by ward+wing"),
+    ("pool.refused.no-truth", "pool wards.csv --prob p --by ward", "--truth y"),
+    ("pool.refused.not-with-studies", "pool STUDIES --model-column cut", "^model-column --where cut=1"),
+    ("pool.refused.repeated-study", "pool STUDIES", "--where cut=1"),
+    ("pool.refused.few-studies", "pool STUDIES --where cut=2", "table --tp 7 --fp 4 --fn 3 --tn 40"),
+    ("pool.refused.few-groups", "pool WARDS --by wing", "report WARDS {option}"),
+    ("pool.refused.nothing", "pool wards.csv --truth only --score p --by ward", "report WARDS {option}"),
+    ("pool.refused.metric.all", "pool WARDS --by ward --metrics f1", "^metrics --metrics recall"),
+    ("pool.refused.same-cases", "pool READS", "--id case"),
+    ("pool.refused.shared-clusters", "pool READS --cluster case", "{option}"),
+    ("pool.refused.two-truths", "pool WARDS --by ward --id bed", "^id {option}"),
+    ("pool.refused.split-cases", "pool READS --id case --cluster own", "^cluster"),
+    ("findings.alike-groups", "pool skips.csv --truth y --prob p --by reader", "--id case"),
+    ("findings.shared-clusters", "report READS --cluster case", "pool READS --cluster case --id case"),
+    ("verdict.but.shared-clusters", "report READS --cluster case", "pool READS --id case"),
+    ("findings.segments-are-clusters", "report WARDS --by ward --cluster ward", "pool WARDS --by ward --cluster ward"),
     ("labels.refused.plain-column", "report AB --prob p_a --prob p_b", "^prob {example}"),
     ("labels.refused.leave-truth", "report AB --truth half --prob p_{}", "^truth --truth a --truth b"),
     ("labels.refused.leave-class", "report wide.csv --truth more --prob p_{}", "{example}"),

@@ -76,7 +76,7 @@ def cited(sentences: Iterable[Message]) -> Iterator[tuple[str, object]]:
                 yield from cited(each for each in values if isinstance(each, Message))
 
 
-def some_of(items: Sequence[Message | str]) -> list[Message | str]:
+def some_of(items: Sequence[Message | str], listed: int = _LISTED) -> list[Message | str]:
     """The first few of a list that may be long."""
-    rest = len(items) - _LISTED
-    return [*items] if rest <= 1 else [*items[:_LISTED], Message("findings.more", n=rest)]
+    rest = len(items) - listed
+    return [*items] if rest <= 1 else [*items[:listed], Message("findings.more", n=rest)]

@@ -253,12 +253,12 @@ def _contest(report: Report, ranked: Sequence[Audit]) -> tuple[Message, Message]
     tested.sort(key=lambda difference: list(values).index(difference.model))
     differ = len({value for value in values.values() if not math.isnan(value)}) > 1
     untested = Message("verdict.untested") if differ else _rows(report.data)
-    against_baseline = _against_baseline(tested) if tested else untested
+    field = against_baseline(tested) if tested else untested
     if len(values) > 2 and metric.better != "neither" and math.isfinite(ranked[0].value(name)):
-        return _best_of_many(name, ranked, report), against_baseline
+        return _best_of_many(name, ranked, report), field
     if len(tested) == 1:
-        return _pair(tested[0], report.method.level), scores
-    return scores, against_baseline
+        return of_pair(tested[0], report.method.level), scores
+    return scores, field
 
 
 def _shown(value: float, metric: str) -> Message | str:
@@ -273,7 +273,7 @@ def rests_on_few_errors(difference: Difference, level: float) -> bool:
     return difference.verdict == "cannot-tell" and p_value <= 1 - level and not low <= 0 <= high
 
 
-def _pair(difference: Difference, level: float) -> Message:
+def of_pair(difference: Difference, level: float) -> Message:
     by = estimated(difference.estimate, level, signed=True, metric=difference.metric)
     names = {"model": difference.model, "baseline": difference.baseline}
     outcome = "few-errors" if rests_on_few_errors(difference, level) else difference.verdict
@@ -297,7 +297,7 @@ def _best_of_many(name: str, ranked: Sequence[Audit], report: Report) -> Message
     )
 
 
-def _against_baseline(differences: list[Difference]) -> Message:
+def against_baseline(differences: list[Difference]) -> Message:
     groups = (
         Message(f"verdict.field.{outcome}", names=some_of(names))
         for outcome in ("better", "worse", "cannot-tell", "same")

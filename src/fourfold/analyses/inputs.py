@@ -248,7 +248,7 @@ def declare(data: Any, options: Mapping[str, Any], *, labels: bool = False) -> S
             raise refusal("options.name-without-data", option=Option(asked.role, column))
     sides: dict[str, Any] = {side: options[side] and as_side(options[side]) for side in _SIDES}
     request = Request(
-        tuple(_with_missing(asked, as_list(options["missing"])) for asked, _ in wanted),
+        tuple(with_missing(asked, as_list(options["missing"])) for asked, _ in wanted),
         **sides,
         drop_missing=options["drop_missing"],
         partial_truth=options["partial_truth"],
@@ -380,12 +380,12 @@ def _thresholds(options: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
     return for_each_model("threshold", given, names)
 
 
-def _with_missing(asked: Field, missing: list[Any]) -> Field:
+def with_missing(asked: Field, missing: list[Any]) -> Field:
     """The field with the values that mean missing. A code such as 9 does not apply to ids, folds or counts."""
     if unusable := [word for word in missing if not isinstance(word, Hashable)]:
         raise refusal("input.bad-positive", option=Option("missing", unusable[0]))
     words = (word.item() if isinstance(word, np.generic) else word for word in missing)
-    numbered = asked.role in ("id", "fold", "count")
+    numbered = asked.role in ("id", "fold", "count", "cell")
     return asked._replace(missing=tuple(word for word in words if not numbered or as_number(word) is None))
 
 

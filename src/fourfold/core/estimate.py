@@ -30,8 +30,27 @@ class Estimate:
         return self.value
 
     def __repr__(self) -> str:
-        shown = {"value": self.value, "low": self.low, "high": self.high, "method": self.method, "reason": self.reason}
-        return f"Estimate({', '.join(f'{name}={value!r}' for name, value in shown.items() if value is not None)})"
+        shown = {name: value for name, value in vars(self).items() if name != "_why"} | {"reason": self.reason}
+        parts = (f"{name}={value!r}" for name, value in shown.items() if value is not None)
+        return f"{type(self).__name__}({', '.join(parts)})"
+
+
+@dataclass(frozen=True, repr=False)
+class PooledEstimate(Estimate):
+    """The value in a typical centre, study or reader.
+
+    `tau` is the standard deviation between them, on the scale on which they were pooled. The true value of a new one
+    lies between `prediction_low` and `prediction_high`, at the same level. Each is None where no sound one exists.
+    """
+
+    tau: float | None = None
+    prediction_low: float | None = None
+    prediction_high: float | None = None
+
+
+def spread(estimate: Estimate) -> dict[str, float | None]:
+    """What a pooled estimate has beyond the others, by name."""
+    return {name: value for name, value in vars(estimate).items() if name not in Estimate.__dataclass_fields__}
 
 
 def why(estimate: Estimate) -> Message | None:

@@ -16,7 +16,18 @@ T = TypeVar("T")
 Kind: TypeAlias = Literal["pred", "score", "prob"]
 Grouper: TypeAlias = Literal["cluster", "id", "row", "by", "fold", "model", "time"]
 Role: TypeAlias = Literal[
-    Kind, Grouper, "truth", "no_truth", "prob_of", "sample_weight", "count", "cost_fp", "cost_fn", "feature", "rule"
+    Kind,
+    Grouper,
+    "truth",
+    "no_truth",
+    "prob_of",
+    "sample_weight",
+    "count",
+    "cost_fp",
+    "cost_fn",
+    "feature",
+    "rule",
+    "cell",
 ]
 COST_ROLES: tuple[Role, Role] = ("cost_fp", "cost_fn")
 KINDS: tuple[Kind, ...] = ("pred", "score", "prob")
@@ -56,6 +67,7 @@ ROLES: dict[Role, Treatment] = {
     "prob": Treatment("scores", ("not-probability",)),
     "sample_weight": Treatment("floats", ("bad-weight",), zero_is_absent=True),
     "count": Treatment("floats", ("bad-weight", "bad-count"), zero_is_absent=True),
+    "cell": Treatment("floats", ("bad-study-cell",)),
     "cluster": Treatment("ids"),
     "id": Treatment("ids"),
     # With several labels, the number by which a row is recognized in each label's own dataset.

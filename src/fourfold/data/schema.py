@@ -75,7 +75,7 @@ def encode(schema: Schema, given: Block) -> Rows:
         by_role.setdefault(grouping.role, []).append(grouping.numbers_of(block.columns)[kept])
     positive, labelled = by_role.pop("truth", [None])[0], None
     if positive is None:
-        positive = labelled = np.zeros(len(predictions[0]), np.bool_)
+        positive = labelled = np.zeros(block.length, np.bool_)[kept]
     elif request.partial_truth:
         labelled = ~block.missing.get(0, np.zeros(block.length, np.bool_))[kept]
     design: tuple[Role, ...] = ("sample_weight", "count", "cluster")

@@ -27,6 +27,7 @@ NUMBER_RULES: dict[str, Callable[[Array], Mask | None]] = {
         ("bad-weight", "bad-cost"), lambda x: None if 0 <= x.min() <= x.max() < np.inf else (x < 0) | (x == np.inf)
     ),
     "bad-count": lambda x: (x != np.floor(x)) | (x.astype(np.float64) > EXACT),
+    "bad-study-cell": lambda x: (x != np.floor(x)) | (x < 0) | (x.astype(np.float64) > EXACT),
     "not-negatable": lambda x: (x >= 2**63) | (x <= -(2**63)) if x.dtype.kind in "iu" else None,
 }
 """For each rule, the values that break it, or None if a quick look finds none. `input.toml` words the refusal."""

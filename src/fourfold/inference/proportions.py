@@ -30,7 +30,7 @@ def bounds(statistic: Statistic, method: Method) -> Bounds:
         return _of_ratio(statistic, metric, z, exact)
     if not (metric.proportion or metric.components):
         return _of_rates(statistic, metric, z, exact)
-    ((share, trials),) = _proportions(statistic, metric.components or [metric])
+    ((share, trials),) = effective_proportions(statistic, metric.components or [metric])
     ends = binomial(share, trials, z, exact)
     if metric.components:  # F1 is a function of the Jaccard index.
         low, high = (metric.of_cells((end, 1 - end, 0, 0)) for end in ends)
@@ -51,7 +51,7 @@ def independent_trials(part: TableMetric, table: CellSums, padded: CellSums) -> 
     return share * (1 - share) / variance * part.hits_and_trials(table.total_weight).denominator / trials, variance
 
 
-def _proportions(statistic: Statistic, parts: Sequence[TableMetric]) -> list[tuple[Any, Any]]:
+def effective_proportions(statistic: Statistic, parts: Sequence[TableMetric]) -> list[tuple[Any, Any]]:
     """The value and the effective trials of each of the proportions that fix the metric.
 
     Weights and clusters can tie them together, so their trials are scaled to give the metric's own variance.
@@ -75,7 +75,7 @@ def _proportions(statistic: Statistic, parts: Sequence[TableMetric]) -> list[tup
 
 def _of_rates(statistic: Statistic, metric: TableMetric, z: Any, exact: bool) -> Bounds:
     """Each of the three rates goes to its own bounds in turn. That of an absent class has none."""
-    parts, moved = _proportions(statistic, FPR.proportions), []
+    parts, moved = effective_proportions(statistic, FPR.proportions), []
     rates = [where(trials > 0, share, 0.5) for share, trials in parts]
     for at, (share, trials) in enumerate(parts):
         ends = ([*rates[:at], end, *rates[at + 1 :]] for end in binomial(share, trials, z, exact))
@@ -86,7 +86,7 @@ def _of_rates(statistic: Statistic, metric: TableMetric, z: Any, exact: bool) ->
 
 def _of_ratio(statistic: Statistic, ratio: TableMetric, z: Any, exact: bool) -> Bounds:
     """The log method (Katz and others 1978; Woolf 1955), or MOVER where an empty cell leaves it no variance."""
-    parts, of_odds = _proportions(statistic, ratio.class_rates), len(ratio.numerator) > 1
+    parts, of_odds = effective_proportions(statistic, ratio.class_rates), len(ratio.numerator) > 1
     (top, _), (bottom, _) = parts
     variance = sum(1 / (p * (1 - p) * n) if of_odds else (1 - p) / (p * n) for p, n in parts)
     value = top / bottom * ((1 - bottom) / (1 - top) if of_odds else 1)

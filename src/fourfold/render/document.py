@@ -23,7 +23,9 @@ if TYPE_CHECKING:  # The command's help uses this module too, and must not wait 
     from fourfold.results.report import Data, Finding, Model, Segment, Segments
 
 UNFOLDED, _MOST_UNFOLDED = 10, 20
-Style: TypeAlias = Literal["bold", "dim", "good", "bad", "warning"]
+MOST_IN_A_FOREST = 60
+"""A forest plot of pooled groups names no more than these."""
+Style: TypeAlias = Literal["bold", "dim", "good", "bad", "warning", "code"]
 Words: TypeAlias = Message | str
 """A plain string is the user's own text or a formatted number, and is never translated."""
 
@@ -51,6 +53,8 @@ class Value(NamedTuple):
     """In a forest plot, where the upright line stands."""
     on_scale_of: str | None = None
     """For a quantity that is no metric, such as a gap, the key of the metric whose unit it has."""
+    mark: Literal["own", "pooled", "range"] = "own"
+    """In a forest plot, whether it is a group's own value, a pooled one, or only the range for a new group."""
 
 
 TableCell: TypeAlias = Words | Styled | Value
@@ -97,6 +101,8 @@ class Table:
     """If the table has subheadings, that of each row."""
     unfolded: Sequence[int] | None = None
     """Of a long table without subheadings, the key rows. The others are folded, except in Word."""
+    drawn_in_text: bool = False
+    """Text and Markdown draw this forest plot too."""
 
     def __post_init__(self) -> None:
         self.columns = [self.columns[0], *(column for column in self.columns[1:] if any(column.cells))]

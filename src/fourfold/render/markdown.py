@@ -8,6 +8,7 @@ from fourfold.render import document as doc
 from fourfold.render import phrasing
 from fourfold.render.document import Document, Element, Table, TableCell, Value, Words, styled
 from fourfold.render.phrasing import Footnotes, list_of_methods
+from fourfold.render.strips import with_strips
 from fourfold.render.typeset import spoken
 from fourfold.wording import Locale, Message
 
@@ -74,6 +75,7 @@ class _Writer(NamedTuple):
         yield "</details>"
 
     def _table(self, table: Table) -> Iterator[str]:
+        table = with_strips(table, self.locale) if table.drawn_in_text else table
         first, rest = table.split()
         yield f"### {self.text(table.title)}"
         yield self._grid(table, first)
@@ -95,6 +97,8 @@ class _Writer(NamedTuple):
         if isinstance(cell, Value):
             return str(self.footnotes.read(cell)).replace("*", "\\*")
         words, style, _ = styled(cell)
+        if style == "code":  # Markdown would drop ordinary spaces.
+            return "`" + spoken(words, self.locale).replace(" ", "\xa0") + "`"
         text = self.text(words)
         if text and (alone or style == "bold"):
             return f"**{text}**"

@@ -183,7 +183,9 @@ def matrix_table(matrix: doc.Matrix) -> Table:
 def caption(chart: doc.Chart) -> tuple[Message, Message]:
     """A figure's title, and how to read it."""
     name = Message(f"page.figure.{chart.kind}.title")
-    if chart.segments:
+    if chart.kind == "forest":
+        name = chart.numbers.title
+    elif chart.kind in ("segments", "trend"):
         code = "page.figure.trend.of" if chart.kind == "trend" else "text.metric-by"
         name = Message(code, metric=title(chart.metrics[0]), column=Naming(chart.data, chart.by).column)
     elif chart.subject is not None:
@@ -224,6 +226,8 @@ def reading(value: Value, locale: Locale, mark: str = "") -> Reading:
     """Clinical terms follow medical journals: 63.4% (26/41; 48.1 to 76.4)."""
     estimate, signed = value.estimate, value.difference
     point = numbers.value(estimate, signed)
+    if value.mark == "range":
+        return reading(value._replace(mark="own"), locale)._replace(value="")
     if locale.terms != "clinical":
         return Reading(point, "" if value.bare else numbers.interval(estimate, signed), mark)
     (low, high), inside, key = numbers.bounds(estimate, signed), [], value.on_scale_of or value.metric

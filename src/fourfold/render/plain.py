@@ -9,7 +9,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 from fourfold.core import options
-from fourfold.core.estimate import Estimate, status, why
+from fourfold.core.estimate import Estimate, spread, status, why
 from fourfold.data.labels import LabelSet
 from fourfold.results.report import Data, Finding
 from fourfold.wording import LANGUAGES, TERMS, Locale
@@ -65,6 +65,7 @@ def estimate_dict(estimate: Estimate, locale: Locale) -> Plain:
         "method": estimate.method,
         "status": status(estimate.value),
         "reason": reason and reason.text(locale),
+        **{name: finite(value) for name, value in spread(estimate).items()},
     }
 
 

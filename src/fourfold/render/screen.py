@@ -14,7 +14,7 @@ _GAP = 2
 _NARROW_LABEL, _WIDE_LABEL = 18, 28
 """The first column of a crowded table wraps at between so many columns."""
 _HEADER_WIDTH = 12
-_CODES = {"bold": "1", "dim": "2", "good": "1;32", "bad": "1;31", "warning": "1;33"}
+_CODES = {"bold": "1", "dim": "2", "good": "1;32", "bad": "1;31", "warning": "1;33", "code": "0"}
 
 _Text: TypeAlias = Words | Styled
 

@@ -11,6 +11,7 @@ from fourfold.render import phrasing
 from fourfold.render.document import Document, Element, Styled, Table, Value, Words
 from fourfold.render.phrasing import Footnotes, Reading, list_of_methods
 from fourfold.render.screen import INDENT, Screen
+from fourfold.render.strips import with_strips
 from fourfold.render.typeset import pad, width
 from fourfold.wording import PYTHON, Locale, Message
 
@@ -90,6 +91,7 @@ def _write(screen: Screen, footnotes: Footnotes, blocks: Iterable[Element], inde
 
 def _write_table(screen: Screen, footnotes: Footnotes, table: Table) -> None:
     """The values of a column line up, whatever follows them."""
+    table = with_strips(table, screen.locale) if table.drawn_in_text else table
     key_rows, others = table.split()
     cells = [[footnotes.read(cell) if isinstance(cell, Value) else cell for cell in row] for row in key_rows]
     sizes = [

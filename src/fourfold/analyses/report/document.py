@@ -112,7 +112,7 @@ def _figures(report: Report, models: Sequence[Model]) -> tuple[list[Element], li
     return curves, others
 
 
-def _thresholds(report: Report) -> Iterator[Message]:
+def thresholds(report: Report) -> Iterator[Message]:
     """Each threshold, and whether it was given or is the default. A report never chooses one."""
     alike: dict[tuple[str, str, bool], list[str]] = {}
     for model in [one for _, one in report.columns] or report.models:
@@ -132,7 +132,7 @@ def _thresholds(report: Report) -> Iterator[Message]:
 def report_methods(report: Report) -> Iterator[Message]:
     if report.data.labels:
         yield Message("labels.paper", n=len(report.data.labels))
-    yield from _thresholds(report)
+    yield from thresholds(report)
     tested = [each for each in report.comparisons if each.p_value is not None]
     if any(model.points for model in report.models):
         yield Message("points.paper")

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.typing import ColorType
 
 from fourfold.render.document import Chart
-from fourfold.render.figures import curves, flow, monitoring, segments, single
+from fourfold.render.figures import curves, flow, monitoring, pooled, segments, single
 from fourfold.render.figures.canvas import Canvas
 from fourfold.wording import Locale, Message
 
@@ -31,6 +31,9 @@ _DRAWINGS: dict[str, tuple[Callable[[Canvas], None], float, float | Callable[[Ch
     "predictive-values": (curves.draw_chances, 3.5, 2.9),
     "segments": (segments.draw_forest, 4.2, segments.forest_height),
     "flow": (flow.draw_flow, 6.4, flow.flow_height),
+    "forest": (pooled.draw_forest, 4.6, pooled.forest_height),
+    "summary-roc": (pooled.draw_summary_roc, 3.5, 3.3),
+    "reader-pairs": (pooled.draw_reader_pairs, 3.5, 3.3),
     "trend": (segments.draw_trend, 4.2, 2.8),
     "requirement": (monitoring.draw_requirement, 4.2, 2.6),
     "shift": (monitoring.draw_shift, 4.2, 2.9),

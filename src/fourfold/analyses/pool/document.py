@@ -1,0 +1,268 @@
+"""The document of a pooled analysis: the answer, the pooled values, and a forest plot of each."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple, cast
+
+from fourfold.advice.naming import Naming
+from fourfold.advice.phrases import estimated, noun, worded
+from fourfold.advice.summary import against_baseline, caveat, of_pair
+from fourfold.analyses.methods import series
+from fourfold.analyses.report import metric_tables
+from fourfold.analyses.report.document import thresholds
+from fourfold.core.estimate import Estimate, PooledEstimate
+from fourfold.inference.bivariate import Bivariate
+from fourfold.metrics.names import find_metric
+from fourfold.render import phrasing
+from fourfold.render.document import (
+    MOST_IN_A_FOREST,
+    UNFOLDED,
+    Chart,
+    Column,
+    Document,
+    Element,
+    Section,
+    Series,
+    Styled,
+    Table,
+    TableCell,
+    Value,
+    fold,
+)
+from fourfold.results import numbers
+from fourfold.results.report import Difference, Finding, Model, Report
+from fourfold.wording import Message, joined
+
+_RATES = ["recall", "specificity"]
+_MOST_IN_WORDS = 2
+
+
+class Outcome(NamedTuple):
+    kind: str
+    """What the groups are: "centres", "studies" or "readers"."""
+    by: str
+    groups: int
+    cases: int
+    """For readers, how many different cases they read."""
+    report: Report
+    """Its models and comparisons hold the pooled estimates."""
+    fits: Mapping[str, Bivariate | None]
+    """By model, the joint fit of recall and specificity."""
+
+    def say(self, code: str, /, **values: object) -> Message:
+        """A sentence that may name one `group`, all the `groups`, and the confidence `level`."""
+        group, groups = Message(f"pool.{self.kind}.one"), Message(f"pool.{self.kind}.all", count=self.groups)
+        level = numbers.level(self.report.method.level)
+        return Message(f"pool.{code}", group=group, groups=groups, level=level, **values)
+
+    @property
+    def naming(self) -> Naming:
+        return Naming(self.report.data, self.by)
+
+    @property
+    def leading(self) -> list[str]:
+        """The metric that gives the answer. Recall and specificity mean little apart, so they lead together."""
+        report = self.report
+        valued = {name for it in report.models for name, own in it.metrics.items() if not math.isnan(own.value)}
+        names = [name for name in (*report.asked, "roc_auc", *report.metric_names) if name in valued]
+        return _RATES if names[0] in _RATES and valued >= {*_RATES} else names[:1]
+
+    @property
+    def metrics(self) -> list[str]:
+        return list(dict.fromkeys([*self.leading, *self.report.asked, *self.report.metric_names]))
+
+
+def pooled_document(outcome: Outcome, findings: Sequence[Finding], full: bool) -> Document:
+    """Text draws a forest plot within its table. A page and Word have the figure, and one table of the groups."""
+    report, key, others = outcome.report, list[Element](), list[Element]()
+    for chart in charts(outcome):
+        name = chart.metrics[0]
+        is_key = name in (*outcome.leading, *report.asked) or not (report.models[1:] or find_metric(name).option)
+        (key if is_key else others).extend([chart, chart.numbers] if chart.kind == "forest" and not full else [chart])
+    sections = [Section(Message("pool.forests"), [*key, *fold(Message("pool.other-forests"), others)])]
+    if full:
+        sections.append(Section(outcome.say("each"), list(_group_tables(outcome))))
+    names = [model.name for model in report.models]
+    title = outcome.say("title.studies") if outcome.kind == "studies" else outcome.say("title.models", models=names)
+    differences, more = metric_tables.differences(report, outcome.metrics, full=False)
+    blocks: list[Element] = [_overview(outcome), *differences, *more, *sections]
+    return Document(title, summary(outcome, findings), blocks, list(_methods(outcome)))
+
+
+# The answer
+
+
+def summary(outcome: Outcome, findings: Sequence[Finding]) -> list[Message]:
+    report, leading, sentences = outcome.report, outcome.leading, list[Message]()
+    for name in leading:
+        tested = [each for each in report.comparisons if each.metric == name and not math.isnan(each.estimate.value)]
+        if len(tested) == 1:
+            verdict, ends = of_pair(tested[0], report.method.level), _range(name, tested[0].estimate, signed=True)
+            sentences.append(joined([verdict, outcome.say("new-difference", range=ends)]) if ends else verdict)
+        elif tested:
+            sentences.append(against_baseline(tested))
+    models = [model for model in report.models if leading[0] in model.metrics]
+    if (better := find_metric(leading[0]).better) != "neither":
+        models.sort(key=lambda model: model.metrics[leading[0]].value * (-1 if better == "higher" else 1))
+    for model in models[:_MOST_IN_WORDS]:
+        own = list(_in_words(outcome, model))
+        sentences += [Message("text.about", models=model.name, finding=joined(own))] if report.models[1:] else own
+    return [*sentences, *caveat(findings)]
+
+
+def _in_words(outcome: Outcome, model: Model) -> Iterator[Message]:
+    own, level = (
+        {name: model.metrics[name] for name in outcome.leading if name in model.metrics},
+        outcome.report.method.level,
+    )
+    values = [
+        Message("verdict.measured", metric=noun(name), value=estimated(estimate, level, metric=name))
+        for name, estimate in own.items()
+    ]
+    yield outcome.say("typical", values=series(values))
+    ranges = {name: _range(name, estimate) for name, estimate in own.items()}
+    if known := [Message("pool.ranges", metric=noun(name), range=ends) for name, ends in ranges.items() if ends]:
+        yield outcome.say(f"{outcome.kind}.new", ranges=series(known))
+
+
+def _predicted(estimate: Estimate) -> Estimate | None:
+    """The prediction interval, as an estimate of its own."""
+    pooled = cast(PooledEstimate, estimate)
+    return (
+        None if pooled.prediction_low is None else Estimate(pooled.value, pooled.prediction_low, pooled.prediction_high)
+    )
+
+
+def _range(metric: str, estimate: Estimate, signed: bool = False) -> Message | None:
+    if (predicted := _predicted(estimate)) is None:
+        return None
+    low, high = (worded(end, metric) for end in numbers.bounds(predicted, signed))
+    return Message("text.from-to", low=low, high=high)
+
+
+# The tables
+
+
+def _prediction_column(outcome: Outcome, values: Sequence[Value]) -> Column:
+    cells = [_range(str(each.metric), each.estimate, each.difference) or "" for each in values]
+    return Column(outcome.say("new"), cells)
+
+
+def _overview(outcome: Outcome) -> Table:
+    report = outcome.report
+    rows = [(model, name) for model in report.models for name in outcome.metrics if name in model.metrics]
+    values = [Value(name, model.metrics[name]) for model, name in rows]
+    taus = [cast(PooledEstimate, each.estimate).tau for each in values]
+    columns = [
+        Column(Message("text.metric"), [phrasing.label(name, model.parameters) for model, name in rows]),
+        Column(phrasing.value_header(report.method.level), values),
+        predictions := _prediction_column(outcome, values),
+        Column("τ", ["" if tau is None else numbers.number(round(tau, 3)) for tau in taus], ">"),
+    ]
+    notes = [outcome.say("new-legend")] * any(predictions.cells) + [Message(f"pool.{outcome.kind}.tau")]
+    groups = [model.name for model, _ in rows] if report.models[1:] else []
+    return Table(outcome.say("pooled-over"), columns, notes, groups=groups)
+
+
+def _names_and_sizes(outcome: Outcome, *more: TableCell) -> list[Column]:
+    """The first two columns of a table of the groups, with `more` rows below them."""
+    segments = outcome.report.segments[outcome.by]
+    sizes = [f"{numbers.count(data.positives)}/{numbers.count(data.n)}" for data in segments.data]
+    names = Column(outcome.naming.column, [*map(outcome.naming.segment, segments), *more])
+    return [names, Column(Message("text.segment-size"), sizes + [""] * len(more), ">")]
+
+
+def _group_tables(outcome: Outcome) -> Iterator[Table]:
+    report = outcome.report
+    for model in report.models:
+        own = [segment.model(model.name) for segment in report.segments[outcome.by].values()]
+        for names in metric_tables.side_by_side([name for name in outcome.metrics if name in model.metrics]):
+            columns = _names_and_sizes(outcome)
+            for name in names:
+                values = [Value(name, each.metrics[name], counts=each.rows) for each in own]
+                columns.append(Column(phrasing.label(name, model.parameters), values))
+            title = Message("text.by", column=outcome.naming.column)
+            yield Table(
+                Message("text.about", models=model.name, finding=title) if report.models[1:] else title, columns
+            )
+
+
+def _forest(outcome: Outcome, title: Message, values: Sequence[Value], pooled: Value) -> Table:
+    """The groups, their pooled value and its prediction, against a line at the ideal or else the pooled value."""
+    ideal = 0 if pooled.difference else find_metric(pooled.metric).ideal
+    below: dict[Styled, Value] = {Styled(Message("pool.pooled"), "bold"): pooled._replace(mark="pooled")}
+    if predicted := _predicted(pooled.estimate):
+        below[Styled(outcome.say("new"), "bold")] = pooled._replace(estimate=predicted, mark="range")
+    reference = pooled.estimate.value if ideal is None else ideal
+    cells = [each._replace(reference=reference) for each in (*values, *below.values())]
+    header = phrasing.value_header(outcome.report.method.level, pooled.difference)
+    table = Table(title, [*_names_and_sizes(outcome, *below), Column(header, cells)], look="forest", drawn_in_text=True)
+    if len(values) <= MOST_IN_A_FOREST:
+        return table
+    sizes = [data.n for data in outcome.report.segments[outcome.by].data]
+    largest = sorted(sorted(range(len(values)), key=lambda at: -sizes[at])[:UNFOLDED])
+    return replace(table, notes=[Message("pool.largest")], unfolded=[*largest, *range(len(values), len(cells))])
+
+
+# The figures
+
+
+def charts(outcome: Outcome) -> list[Chart]:
+    """The most telling come first. A forest plot is drawn from its table."""
+    report, by, segments = outcome.report, outcome.by, outcome.report.segments[outcome.by]
+    every = {model.name: Series(model, model.name, style) for style, model in enumerate(report.models)}
+    chart = Chart("forest", report.data, (), by=by, segments=segments, level=report.method.level)
+    found = []
+    for name in outcome.metrics:
+        title = Message(
+            "text.metric-by", column=outcome.naming.column, metric=phrasing.label(name, report.models[0].parameters)
+        )
+        tables = {}
+        for model in (model for model in report.models if name in model.metrics):
+            own = [segment.model(model.name) for segment in segments.values()]
+            values = [Value(name, each.metrics[name], counts=each.rows) for each in own]
+            named = Message("text.about", models=model.name, finding=title) if report.models[1:] else title
+            tables[f"{model.name} {name}"] = _forest(outcome, named, values, Value(name, model.metrics[name]))
+        for pooled, columns in zip(report.comparisons, segments.comparisons, strict=True):
+            if pooled.metric == name:
+                values = [Value(name, columns.estimates.estimate(at), difference=True) for at in range(len(segments))]
+                named = Message("text.on", pair=metric_tables.against(pooled), metric=title)
+                table = _forest(outcome, named, values, Value(name, pooled.estimate, difference=True))
+                tables[f"{pooled.model} minus {pooled.baseline} {name}"] = table
+                found += _reader_pairs(outcome, chart, pooled, every)
+        found += [chart._replace(subject=subject, metrics=[name], numbers=it) for subject, it in tables.items()]
+    if fits := {name: fit for name, fit in outcome.fits.items() if fit}:
+        space = chart._replace(
+            kind="summary-roc", series=list(map(every.__getitem__, fits)), metrics=_RATES, numbers=fits
+        )
+        found.insert(len(found) * (outcome.leading != _RATES), space)
+    return found
+
+
+def _reader_pairs(outcome: Outcome, chart: Chart, pair: Difference, every: Mapping[str, Series]) -> list[Chart]:
+    if outcome.kind != "readers":
+        return []
+    both = [every[pair.baseline], every[pair.model]]
+    return [chart._replace(kind="reader-pairs", series=both, metrics=[pair.metric])]
+
+
+def _methods(outcome: Outcome) -> Iterator[Message]:
+    report = outcome.report
+    pooled = [(name, it) for model in report.models for name, it in model.metrics.items()]
+    methods = {each.method for _, each in pooled} | {each.estimate.method for each in report.comparisons}
+    if any(find_metric(name).needs_threshold for name, _ in pooled):
+        yield from thresholds(report)
+    yield outcome.say(f"{outcome.kind}.paper", column=outcome.naming.column, cases=outcome.cases)
+    if "random-effects" in methods:
+        yield Message("pool.paper.random-effects")
+        yield from (Message(f"pool.paper.{name}") for name in ("roc_auc", "observed_expected") if name in dict(pooled))
+    if "bivariate" in methods:
+        yield Message("pool.paper.bivariate")
+        yield from [Message("pool.paper.effective")] * (report.data.weighted or report.data.clusters is not None)
+        if any(each.method == "bivariate" and _predicted(each) for _, each in pooled):
+            yield Message("pool.paper.binomial-prediction")
+    if report.comparisons:
+        yield outcome.say("paper.paired", baseline=report.comparisons[0].baseline)
+        yield from [Message("paper.holm")] * (len({each.model for each in report.comparisons}) > 1)
+        yield Message("paper.significance", alpha=1 - report.method.level)

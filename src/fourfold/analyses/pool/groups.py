@@ -1,0 +1,227 @@
+"""Read the groups, and find out whether they are centres, studies or readers."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from scipy import special
+
+from fourfold.advice.phrases import info, warning
+from fourfold.analyses.declarations import column_title, declared, named_columns
+from fourfold.analyses.inputs import Cohort, declare, with_missing
+from fourfold.analyses.options import RowOptions, given_row_options
+from fourfold.core.arrays import Floats, summed
+from fourfold.core.confusion import CELLS
+from fourfold.core.errors import refusal
+from fourfold.core.groups import Groups
+from fourfold.core.options import as_list
+from fourfold.data.dataset import Dataset
+from fourfold.data.roles import Field, Request
+from fourfold.data.rows import ColumnKey, Rows
+from fourfold.engines.clusters import clusters_of, without_clusters
+from fourfold.inference.pooling import FEWEST_GROUPS
+from fourfold.io.access import Access
+from fourfold.io.load import load
+from fourfold.results.report import Finding
+from fourfold.wording import Message, Option
+
+GroupKind = Literal["centres", "studies", "readers"]
+BY = ColumnKey("by")
+
+_MOST_OVERLAP = 1.1
+"""Groups count as independent while their shared cases could raise the variance of a mean by at most this factor."""
+_EVIDENT, _SUSPECT = 1e-4, 0.01
+"""Groups that are more alike than their own cases would be with these chances are refused, or get a warning."""
+_OF_STUDIES = ("by", "where", "missing", "drop_missing")
+"""The options about rows that apply to a table of studies, beside those about its file."""
+
+
+class Grouped(NamedTuple):
+    kind: GroupKind
+    cohort: Cohort
+    """The rows as each group's own intervals take them."""
+    by_case: Cohort | None = None
+    """For readers, the same rows in clusters that hold every reading of a case."""
+    cases: int = 0
+    """For readers, how many different ones there are."""
+    lost: Mapping[str, Message] = {}
+    """The groups that have no row left, each with the reason."""
+    findings: tuple[Finding, ...] = ()
+
+
+@contextmanager
+def open_groups(data: Any, options: Mapping[str, Any]) -> Iterator[Grouped]:
+    by = options["by"]
+    if by is None or len(named := named_columns(by, column_title(by, "by"), data is not None)) != 1:
+        raise refusal("pool.refused.no-by" if by is None else "pool.refused.several-by")
+    if any(options[cell] is not None for cell in CELLS):
+        with _open_studies(data, options, *named[0]) as studies:
+            yield studies
+        return
+    if options["truth"] is None:
+        raise refusal("pool.refused.no-truth")
+    setup = declare(data, options)
+    if ids := setup.access.id:
+        name = ", ".join(column_title(column, "id") for column in ids)
+        request = setup.request._replace(fields=(*setup.request.fields, Field(name, "id")))
+        access = setup.access._replace(ids_recur=True)
+        setup = setup._replace(request=request, columns=(*setup.columns, ids[0]), access=access)
+    with setup.ready() as ready, ready.open() as cohort:
+        yield _centres_or_readers(cohort)._replace(lost=_lost(cohort.loaded.schema.account.lost_segments))
+
+
+def _lost(by_column: Mapping[str, tuple[str, ...]]) -> dict[str, Message]:
+    return {name: Message("pool.reasons.no-rows") for names in by_column.values() for name in names}
+
+
+# Studies
+
+
+@contextmanager
+def _open_studies(data: Any, options: Mapping[str, Any], title: str, by: Any) -> Iterator[Grouped]:
+    """Each table becomes four rows with counts."""
+    if lacking := [Option(cell, ...) for cell in CELLS if options[cell] is None]:
+        raise refusal("pool.refused.lacking-cells", options=lacking)
+    of_files = [name for name, option in declared(RowOptions).items() if option.section == "files"]
+    if unfit := [name for name in given_row_options(options) if name not in (*_OF_STUDIES, *of_files)]:
+        raise refusal("pool.refused.not-with-studies", option=Option(unfit[0], ...))
+    if data is None and (named := [name for name in ("by", *CELLS) if isinstance(options[name], str)]):
+        raise refusal("options.name-without-data", option=Option(named[0], options[named[0]]))
+    cells = [Field(column_title(options[cell], cell), "cell") for cell in CELLS]
+    fields = (cells[0]._replace(role="no_truth"), *cells, Field(title, "by", group=title))
+    fields = tuple(with_missing(field, as_list(options["missing"])) for field in fields)
+    request = Request(fields, drop_missing=options["drop_missing"], may_lack_truth=True)
+    access = Access(**{name: options[name] for name in of_files}, where=as_list(options["where"]))
+    with load(data, request, [options["tp"], *map(options.get, CELLS), by], access) as loaded:
+        (grouping,) = loaded.schema.groups("by")
+        names = np.array(list(grouping.names.values()), object)
+        rows, *counts = summed(loaded.dataset.scan(partial(_cells_by_study, len(names))))
+    if rows.max() > 1:
+        raise refusal("pool.refused.repeated-study", column=title, name=names[rows.argmax()], rows=int(rows.max()))
+    if (count := np.count_nonzero(sizes := sum(counts))) < FEWEST_GROUPS:
+        raise refusal("pool.refused.few-studies", column=title, count=count)
+    lost = _lost(loaded.schema.account.lost_segments) | dict.fromkeys(names[sizes == 0], Message("pool.reasons.empty"))
+    as_rows = {name: option.default for name, option in declared(RowOptions).items()} | {
+        "truth": np.repeat([1, 0, 1, 0], len(names)),
+        "pred": {"test": np.repeat([1, 1, 0, 0], len(names))},
+        "count": np.concatenate(counts),
+        "by": {title: np.tile(names, len(CELLS))},
+    }
+    with declare(None, {**options, **as_rows})._replace(typed_table=True).open() as (setup, own):
+        yield Grouped("studies", Cohort(setup, own._replace(files=loaded.files, selection=loaded.selection)), lost=lost)
+
+
+def _cells_by_study(count: int, rows: Rows) -> Floats:
+    """The number of rows, and then the four cells."""
+    return np.array([np.bincount(BY.of(rows), weights, count) for weights in (None, *rows.roles["cell"])], float)
+
+
+# Centres and readers
+
+
+class _Overlap(NamedTuple):
+    """How the groups share their cases, or their clusters."""
+
+    distinct: int
+    repeats: int
+    """How many more there would be if each counted once in each of its groups."""
+    factor: float
+    """In how many groups that of a row is, on average."""
+    conflicts: int
+    """Those that are positive in one group and negative in another. It is 0 if any holds both classes in one group."""
+
+
+def _centres_or_readers(cohort: Cohort) -> Grouped:
+    (by,), setup = cohort.loaded.schema.groups("by"), cohort.setup
+    if (count := len(by.names)) < FEWEST_GROUPS:
+        raise refusal("pool.refused.few-groups", column=by.name, count=count, option=Option("by", by.name))
+    if setup.design.clustered:
+        clusters = _overlap(cohort.dataset, count)
+        if clusters.distinct + clusters.repeats == count:  # The groups are the clusters, which pooling allows for.
+            cohort = _changed(cohort, cohort.dataset.derived(without_clusters), clustered=False)
+        elif clusters.factor > _MOST_OVERLAP and not setup.access.id:
+            column = column_title(setup.options["cluster"], "cluster")
+            raise refusal("pool.refused.shared-clusters", column=by.name, option=Option("id", column))
+    if not setup.access.id:
+        if (chance := _chance_of_likeness(cohort.dataset, count)) < _EVIDENT:
+            raise refusal("pool.refused.same-cases", column=by.name)
+        return Grouped("centres", cohort, findings=(warning("alike-groups", column=by.name),) * (chance < _SUSPECT))
+    by_id = cohort.dataset.derived(_in_clusters_by_id)
+    cases = _overlap(by_id, count)
+    if cases.factor > _MOST_OVERLAP and cases.conflicts:
+        fields = cohort.loaded.schema.request.fields
+        option = Option(
+            "id", [*(column_title(it, "id") for it in setup.access.id), *(fields[at].name for at in by.positions)]
+        )
+        raise refusal("pool.refused.two-truths", column=by.name, cases=cases.conflicts, option=option)
+    if cohort.setup.design.clustered and max(clusters.factor, cases.factor) > _MOST_OVERLAP:
+        if clusters.factor <= _MOST_OVERLAP:
+            raise refusal("pool.refused.split-cases")
+        return Grouped("readers", cohort, cohort, cases.distinct)
+    if cases.factor > _MOST_OVERLAP:
+        return Grouped("readers", cohort, _changed(cohort, by_id, clustered=True), cases.distinct)
+    note = info("shared-cases", column=by.name, repeats=cases.repeats)
+    return Grouped("centres", cohort, findings=(note,) * (cases.repeats > 0))
+
+
+def _changed(cohort: Cohort, dataset: Dataset, clustered: bool) -> Cohort:
+    setup = cohort.setup._replace(design=cohort.setup.design._replace(clustered=clustered))
+    return Cohort(setup, cohort.loaded._replace(dataset=dataset))
+
+
+def _in_clusters_by_id(rows: Rows) -> Rows:
+    return replace(rows, cluster=ColumnKey("id").of(rows))
+
+
+def _overlap(dataset: Dataset, count: int) -> _Overlap:
+    whole = _cluster_counts(dataset)
+    within = summed([each for _, each in dataset.split(BY, count, _cluster_counts)])
+    return _Overlap(int(whole[0]), int(within[0] - whole[0]), whole[1] / within[1], 0 if within[2] else int(whole[2]))
+
+
+def _cluster_counts(dataset: Dataset) -> Floats:
+    """The number of clusters, the sum of their squared sizes, and the number that hold both classes."""
+
+    def classes(rows: Rows) -> tuple[Floats, Floats]:
+        return np.zeros(1), np.array([np.bincount(clusters_of(rows), side) for side in (rows.positive, ~rows.positive)])
+
+    def counts(totals: Floats, _: Groups) -> Floats:
+        return np.array([totals.shape[1], (totals.sum(axis=0) ** 2).sum(), totals.all(axis=0).sum()])
+
+    return dataset.scan_clusters(classes, counts)[1]
+
+
+@np.errstate(all="ignore")
+def _chance_of_likeness(dataset: Dataset, count: int) -> float:
+    """The chance that groups with their own cases would be as alike as these.
+
+    Readers' rows mostly list the cases in one order. Where they do not, groups of like size still have more nearly the
+    same share of positives than chance allows. Centres that each recruit a quota, and list it alike, look the same as
+    readers, but their predictions do not go together row by row.
+    """
+    sizes, positives = summed(dataset.scan(partial(_classes_by_group, count)))
+    if not (sizes.max() <= 1.5 * sizes.min() and 0 < positives.sum() < sizes.sum()):
+        return 1.0
+    rows = None if np.ptp(sizes) or np.ptp(positives) else dataset.in_memory()
+    if rows is not None and rows.count is None:
+        order = BY.of(rows).argsort(kind="stable").reshape(count, -1)
+        if ((truth := rows.positive[order]) == truth[0]).all():
+            if len(set(np.diff(np.flatnonzero(np.diff(truth[0]))))) > 2:  # The classes follow no pattern.
+                return 0.0
+            scores = rows.predictions[0][order].argsort(axis=1).argsort(axis=1).astype(float)
+            for side in (truth[0], ~truth[0]):
+                scores[:, side] -= scores[:, side].mean(axis=1, keepdims=True)
+            correlations = np.nan_to_num(np.corrcoef(scores)[np.triu_indices(count, 1)])
+            return float(special.ndtr(-correlations.mean() * np.sqrt(len(correlations) * (sizes[0] - 2))))
+    share = positives.sum() / sizes.sum()
+    # Counts are whole numbers, so each may be off by its rounding, whose variance is 1/12.
+    spread = (((positives - share * sizes) ** 2 + 1 / 12) / (sizes * share * (1 - share))).sum()
+    return float(special.chdtr(count - 1, spread))
+
+
+def _classes_by_group(count: int, rows: Rows) -> Floats:
+    cases = np.ones(len(rows)) if rows.count is None else rows.count
+    return np.array([np.bincount(BY.of(rows), weights, count) for weights in (cases, cases * rows.positive)])
