@@ -115,7 +115,7 @@ def test_the_sample_is_told_in_the_order_in_which_it_was_made():
     options = {"truth": "y", "score": "crp", "id": "id", "where": "age>=18", "drop_missing": True, "threshold": ">5"}
     found = paragraph(ff.evaluate(cases, join={"lab": lab}, **options))
     steps = (
-        "age ≥ 18",
+        "age at least 18",
         "1 did not meet",
         "matched by id",
         "1 row there was no record in lab",

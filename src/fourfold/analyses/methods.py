@@ -7,8 +7,9 @@ under `settings` in `wording/paper.toml`. An analysis adds its own sentences thr
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from fourfold.advice.naming import rule_words
 from fourfold.core.version import VERSION
-from fourfold.data.where import Rule, parse_rules
+from fourfold.data.where import parse_rules
 from fourfold.metrics.names import find_metric, in_order
 from fourfold.render import charts
 from fourfold.render.document import Chart, Document, Value, values, walk
@@ -19,7 +20,6 @@ from fourfold.wording import Message, entry, joined
 
 _OF_THE_SAMPLE = ("neg_label", "where", "id", "model_column", "unmatched", "missing")
 """The options whose sentences `_rows` gives, each at its place in the account of the rows."""
-_SIGNS = {">=": "≥", "<=": "≤", "!=": "≠"}
 _MAY_BE_ZERO = ("neg_label", "pred_pos_label", "pred_neg_label", "k")
 """The options for which 0 or False is a value like any other, and does not switch them off."""
 
@@ -59,7 +59,7 @@ def _rows(data: Data, settings: Mapping[str, Any], inferred: bool) -> Iterator[M
         yield Message("paper.positive-class", truth=data.truth, label=class_names(data.classes)[0])
     yield from _options(settings, "neg_label")
     if rules := parse_rules(settings.get("where", ())):
-        yield Message("paper.settings.where", value=list(map(_criterion, rules)))
+        yield Message("paper.settings.where", value=list(map(rule_words, rules)))
     if data.account and (excluded := data.selection.excluded):
         yield Message("account.paper.read", rows=data.account.rows + excluded, excluded=excluded)
     if data.selection.matches:
@@ -90,11 +90,6 @@ def _rows(data: Data, settings: Mapping[str, Any], inferred: bool) -> Iterator[M
         yield from [Message("designs.folds.paper-intervals")] * inferred
     if settings.get("partial_truth"):
         yield Message("designs.partial.paper")
-
-
-def _criterion(rule: Rule) -> Message:
-    value = Message("text.missing-segment") if rule.is_about_missing else rule.value
-    return Message("paper.rule", column=rule.column, sign=_SIGNS.get(rule.operator, rule.operator), value=value)
 
 
 def _options(settings: Mapping[str, Any], *options: str) -> Iterator[Message]:

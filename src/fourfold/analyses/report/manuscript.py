@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from fourfold.advice.phrases import estimated, is_percentage, noun
+from fourfold.advice.relevance import beside_the_point
 from fourfold.analyses.methods import series
 from fourfold.analyses.report import manuscript_tables as tables
 from fourfold.analyses.report.document import report_methods
@@ -23,9 +24,6 @@ _LEADING = {False: ("recall", "specificity", "roc_auc"), True: ("roc_auc", "obse
 """Those of the opening sentences and the subgroups, for a test and for a prediction model."""
 _MOST_NAMED = 4
 _FOREST_LINES, _MOST_FORESTS = 30, 4
-_ABOUT_A_METRIC = {"f1-trap": "f1", "accuracy-trap": "accuracy", "goal-unavailable": ""}
-"""Warnings that matter only if the paper has this metric."""
-_ABOUT_A_TABLE = ("default-threshold", "flags-everything", "few-flagged")
 
 
 def manuscript(report: Report, of_risks: bool) -> Document:
@@ -54,7 +52,7 @@ def manuscript(report: Report, of_risks: bool) -> Document:
     tested = any(each.p_value is not None for each in report.gaps if each.metric in leading)
     methods = [*report_methods(replace(report, gaps=())), *[Message("manuscript.heterogeneity")] * tested]
     summary = [*(_estimates(report, it, leading) for it in report.models[:_MOST_NAMED]), *_contrasts(report, leading)]
-    aside = [finding for finding in report.findings if _is_beside_the_point(finding, report, names)]
+    aside = _beside_the_point(report, names)
     blocks += fold(Message("text.other-metrics"), more)
     return Document(_title(report, of_risks), list(filter(None, summary)), blocks, methods, folded_findings=aside)
 
@@ -75,10 +73,14 @@ def _as_reported(model: Model, report: Report) -> Model:
     return replace(model, threshold=None, confusion=None, rows=None, metrics=metrics)
 
 
-def _is_beside_the_point(finding: Finding, report: Report, names: Sequence[str]) -> bool:
-    if finding.code in _ABOUT_A_TABLE:
-        return all(model.confusion is None for model in report.models if finding.model in (None, model.name))
-    return finding.code in _ABOUT_A_METRIC and _ABOUT_A_METRIC[finding.code] not in names
+def _beside_the_point(report: Report, names: Sequence[str]) -> list[Finding]:
+    """The findings about a metric, or about a table at the default threshold, that the paper does not have."""
+    metrics, lacking = list(map(find_metric, names)), [it.name for it in report.models if it.confusion is None]
+    return [
+        finding
+        for finding in report.findings
+        if beside_the_point(finding, metrics) or (finding.code == "flags-everything" and finding.model in lacking)
+    ]
 
 
 def _title(report: Report, of_risks: bool) -> Message:
