@@ -2,7 +2,8 @@
 
     python benchmarks/threshold_optimism.py [--studies 500]
 
-The scores are binormal, so the printed threshold's recall and specificity are known exactly.
+The scores are binormal, so the printed threshold's recall and specificity are known exactly. The last column is
+for the 95% intervals in a manuscript, which take the threshold as fixed: their coverage, and width over the ideal.
 """
 
 import argparse
@@ -46,7 +47,7 @@ CELLS = [
 
 
 def study(cell, rng):
-    """For the apparent and for the expected values, the error of each rate. None if no threshold qualifies."""
+    """The error of each rate's apparent and expected value, and of its two bounds. None if no threshold qualifies."""
     gap = math.sqrt(2) * ndtri(cell.auc)
     truth, noise, design = rng.random(cell.n) < cell.prevalence, rng.normal(size=cell.n), {}
     if cell.design == "clusters":
@@ -57,26 +58,37 @@ def study(cell, rng):
     score = noise + gap * truth
     if cell.design == "five grades":
         score = (np.floor(score / 0.6) * 0.6).clip(-0.6, 1.8)
-    found = ff.choose_threshold(truth=truth, score=score, **design, **GOALS[cell.goal]).to_dict()
-    if not found["expected"]:
+    choice = ff.choose_threshold(truth=truth, score=score, **design, **GOALS[cell.goal])
+    if not (found := choice.to_dict())["expected"]:
         return None
     cut = -math.inf if cell.design == "five grades" and found["threshold"] == -0.6 else found["threshold"]
     true = {"recall": ndtr(gap - cut), "specificity": ndtr(cut)}
     true["youden"] = true["recall"] + true["specificity"] - 1
-    return [[found[kind][rate] - true[rate] for rate in RATES] for kind in ("apparent", "expected")]
+    for end in ("low", "high"):
+        estimates = choice._report.models[0].evidence
+        found[end] = {"youden": math.nan} | {rate: getattr(estimates[rate], end) for rate in RATES[1:]}
+    return [[found[kind][rate] - true[rate] for rate in RATES] for kind in ("apparent", "expected", "low", "high")]
+
+
+def intervals(errors):
+    """Of recall, and then of specificity."""
+    apparent, _, low, high = errors[:, :, 1:].swapaxes(0, 1)
+    covered, ideal = ((low <= 0) & (high >= 0)).mean(axis=0), np.ptp(np.quantile(apparent, [0.025, 0.975], 0), axis=0)
+    return "; ".join(map("{:.1%}, {:.2f}".format, covered, (high - low).mean(axis=0) / ideal))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=500)
     studies = parser.parse_args().studies
-    print("| Rows | Prevalence | AUC | Design | Goal | Bias of J | Error of J | Of recall | Of specificity |")
-    print("|--:|--:|--:|---|---|--:|--:|--:|--:|")
+    print("| Rows | Prevalence | AUC | Design | Goal | Bias of J | Error of J | Of recall | Of specificity | Bounds |")
+    print("|--:|--:|--:|---|---|--:|--:|--:|--:|---|")
     for cell in CELLS:
         rng = np.random.default_rng(zlib.crc32(repr(cell).encode()))
         errors = np.array([each for each in (study(cell, rng) for _ in range(studies)) if each])
-        columns = [errors[:, :, 0].mean(axis=0), *np.sqrt((errors**2).mean(axis=0)).T]
+        columns = [errors[:, :2, 0].mean(axis=0), *np.sqrt((errors[:, :2] ** 2).mean(axis=0)).T]
         shown = " | ".join(f"{apparent:.3f} → {expected:.3f}" for apparent, expected in columns)
+        shown += f" | {intervals(errors)}"
         print(
             f"| {cell.n:,} | {cell.prevalence:.0%} | {cell.auc} | {cell.design} | {cell.goal} | {shown} |", flush=True
         )

@@ -13,7 +13,7 @@ from support.evaluations import sample
 
 import fourfold as ff
 from fourfold.analyses.report.manuscript import flow_chart
-from fourfold.analyses.result import as_file
+from fourfold.analyses.result import as_figures, as_file
 from fourfold.render import word
 from fourfold.render.figures.drawing import draw, picture
 from fourfold.wording import Locale
@@ -27,6 +27,7 @@ ROWS = {
     "risk": PROB,
     "rival": NOISY,
     "性別": np.resize(["女", "男"], 300),
+    "day": (np.datetime64("2025-01-01") + ROW).astype(str),
     "age": 10 + ROW % 60,
     "gappy": np.where(ROW % 50 == 20, np.nan, PROB),
 }
@@ -47,6 +48,8 @@ MODELS = {
     "model": lambda: ff.evaluate(ROWS, **TRUE, prob="risk", threshold=0.3),
     "models": lambda: ff.compare(ROWS, **TRUE, prob=["risk", "rival"]),
     "calibration": lambda: ff.calibrate(ROWS, **TRUE, prob="rival"),
+    "labels": lambda: ff.evaluate(truth=np.c_[TRUTH, ROW % 3 > 0], prob=dict.fromkeys("abc", np.c_[PROB, NOISY])),
+    "monitor": lambda: ff.monitor(ROWS, **TRUE, prob="risk", time="day:month", since="2025-06-01"),
     "slices": lambda: ff.find_slices(ROWS, **TRUE, prob="risk", features=["age", "性別"], worst=2),
 }
 
@@ -183,6 +186,10 @@ def test_the_flow_accounts_for_everyone():
     assert [int(re.search(r"\d+", box)[0]) for box in found[5:]] == [part.sum() for part in parts]
 
 
+def test_the_flow_is_among_the_files_of_figures():
+    assert list(as_figures(result_of("table"), "svg", Locale(terms="clinical"))) == ["flow.svg", "confusion.svg"]
+
+
 def test_the_flow_shows_who_was_not_verified():
     found = ff.evaluate(truth=np.where(ROW % 3, np.nan, TRUTH), prob=PROB, partial_truth=True, metrics=["recall"])
     assert {"Verified (n = 100)", "Not verified (n = 200)"} < set(boxes(found))
@@ -192,7 +199,7 @@ def test_the_flow_shows_who_was_not_verified():
 @pytest.mark.parametrize("name", TESTS | MODELS)
 def test_no_analysis_leaves_a_flag_code_or_teaching_in_its_paper(name, lang):
     text = paper_of(result_of(name), lang).text
-    banned = r"--\w|fourfold [a-z]|import |SQL|Python|JSON|np\.|Trivial|モデルなし|is better|ほど良い|(?<![\w.])-\d"
+    banned = r"--\w|fourfold [a-z]|import |SQL|Python|JSON|np\.|Trivial|How to read|モデルなし|is better|ほど良い|(?<![\w.])-\d"
     assert re.findall(banned, text) == []
 
 

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import compress
 
 from fourfold.render import document as doc
-from fourfold.render.document import Chart, Document, Element, Paragraph, Section, Styled, Table, Topic, Words
+from fourfold.render.document import Chart, Document, Element, Paragraph, Section, Table, TableCell, Topic, Words
 from fourfold.results import numbers
 from fourfold.wording import Locale, Message, entry, joined
 
-_TEACHING = ("text.trivial", "text.trivial-legend", "text.cannot-tell-legend")
-"""The wording of the columns and notes that a paper leaves out."""
+_TEACHING = ("text.trivial", "text.trivial-legend", "text.cannot-tell-legend", "gate.legend")
+"""The wording of the rows, columns, notes and sections that a paper leaves out."""
 
 
 def for_a_journal(document: Document, methods: Iterable[Message], locale: Locale) -> Document:
@@ -40,17 +41,22 @@ def _printable(blocks: Iterable[Element], locale: Locale) -> Iterator[Element]:
             case doc.Items(items):
                 yield doc.Items([item for item in items if _says_something(item[1], locale)])
             case Table():
-                columns = [it for it in block.columns[1:] if not _is_teaching(it.header)]
-                notes = [note for note in block.notes if not _is_teaching(note)]
-                yield replace(block, columns=[block.columns[0], *columns], notes=notes)
+                yield _without_teaching(block)
             case Section() | Topic():
-                if inside := list(_printable(block.blocks, locale)):
+                if not _is_teaching(block.heading) and (inside := list(_printable(block.blocks, locale))):
                     yield block._replace(blocks=inside)
             case _:
                 yield block
 
 
-def _is_teaching(words: Words | Styled) -> bool:
+def _without_teaching(table: Table) -> Table:
+    kept = [not _is_teaching(name) for name in table.columns[0].cells]
+    columns = [it._replace(cells=list(compress(it.cells, kept))) for it in table.columns if not _is_teaching(it.header)]
+    notes = [note for note in table.notes if not _is_teaching(note)]
+    return replace(table, columns=columns, notes=notes, groups=list(compress(table.groups, kept)))
+
+
+def _is_teaching(words: TableCell) -> bool:
     return isinstance(words, Message) and words.code in _TEACHING
 
 
