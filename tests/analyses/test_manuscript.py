@@ -199,8 +199,8 @@ def test_the_flow_shows_who_was_not_verified():
 @pytest.mark.parametrize("name", TESTS | MODELS)
 def test_no_analysis_leaves_a_flag_code_or_teaching_in_its_paper(name, lang):
     text = paper_of(result_of(name), lang).text
-    banned = r"--\w|fourfold [a-z]|import |SQL|Python|JSON|np\.|Trivial|How to read|モデルなし|is better|ほど良い|(?<![\w.])-\d"
-    assert re.findall(banned, text) == []
+    assert re.findall(r"--\w|fourfold [a-z]|import |SQL|Python|JSON|np\.", text) == []
+    assert re.findall(r"Trivial|How to read|モデルなし|is better|ほど良い|(?<![\w.])-\d", text) == []
 
 
 @pytest.mark.parametrize("name", TESTS | MODELS)

@@ -55,7 +55,7 @@ def _rows(data: Data, settings: Mapping[str, Any], inferred: bool) -> Iterator[M
         yield Message("paper.rows", n=data.n, positives=data.positives, share=numbers.percent(data.positives / data.n))
     else:
         yield Message("designs.partial.paper-rows", n=data.n, labelled=data.labelled, positives=data.positives)
-    if data.truth is not None:
+    if data.truth is not None and not data.labels:
         yield Message("paper.positive-class", truth=data.truth, label=class_names(data.classes)[0])
     yield from _options(settings, "neg_label")
     if rules := parse_rules(settings.get("where", ())):

@@ -99,7 +99,8 @@ class Message:
 
     def _is_for_a_paper(self, sentence: str) -> bool:
         """A sentence that says what to type, or which other format to open, is not."""
-        values = (self.values.get(name) for name in re.findall(r"\{(\w+)", sentence))
+        values = [self.values.get(name) for name in re.findall(r"\{(\w+)", sentence)]
+        values += [item for value in values if isinstance(value, list) for item in value]
         return not _ABOUT_THE_PROGRAM.search(sentence) and not any(isinstance(value, Option) for value in values)
 
     def options(self) -> list[str]:
