@@ -166,6 +166,10 @@ def test_a_notebook_shows_the_verdict_the_key_table_and_one_row_of_figures_and_f
     assert "Jaccard" in words(folded) and "<img" not in folded and not re.search(r"</summary>\s*</details>", folded)
 
 
+def test_a_notebook_draws_the_table_of_a_model_that_has_no_curve():
+    assert "Confusion matrix</figcaption><img" in ff.evaluate(truth=TRUTH, pred=PROB > 0.5)._repr_html_()
+
+
 def test_a_verdict_that_holds_for_many_metrics_counts_them():
     metrics = ["accuracy", "recall", "specificity", "precision", "npv", "f1", "mcc"]
     result = ff.compare(truth=TRUTH, pred={"a": PROB > 0.5, "b": PROB > 0.5}, metrics=metrics)
