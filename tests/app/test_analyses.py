@@ -24,6 +24,7 @@ CASES = {
     "calibrate rows.csv --truth y --prob p_y --method logistic": ONE | {"calibrate.method": "logistic"},
     "monitor rows.csv --truth y --prob p_y --time 日:month --reference before.csv --encoding reference=cp932": ONE
     | {"monitor.time": "日:month"},
+    "pool rows.csv --truth y --prob p_y --by site": ONE | {"by": "site"},
     "plan --prevalence 10% --expect recall=85% --width 0.1": {
         "plan.without_rows": "on",
         "prevalence": "10%",

@@ -102,3 +102,11 @@ def test_a_wheel_holds_the_files_of_every_example():
     copied = project["tool"]["hatch"]["build"]["targets"]["wheel"]["force-include"]
     names = {name for example in views.EXAMPLES.values() for files in example.values() for name in files}
     assert {(f"examples/{name}", f"fourfold/examples/{name}") for name in names} <= copied.items()
+
+
+def test_a_table_of_studies_is_proposed_its_cells_in_plain_view(study):
+    columns, pool = [Preview(name, Counter()) for name in ("TP", "FP", "FN", "TN")], menu.BY_NAME["pool"]
+    first = forms.Form(study, pool, columns).sections()["first"]
+    assert [text for it in first for text in it.texts] == ["TP", "FP", "FN", "TN"]
+    study.choose({"model": ["FP"], "kind": ["score"]})
+    assert forms.Form(study, pool, columns).fields["tp"].texts == []

@@ -20,7 +20,7 @@ from fourfold.core.version import VERSION
 from fourfold.data.roles import KINDS
 from fourfold.metrics.names import find_metric
 from fourfold.render import plain
-from fourfold.render.document import Chart, Document, Paragraph, Section
+from fourfold.render.document import Chart, Document, Paragraph, Section, walk
 from fourfold.render.manuscript import for_a_journal
 from fourfold.render.markdown import write_markdown
 from fourfold.render.output import write_whole
@@ -111,6 +111,10 @@ class Result(ABC):
         """The findings that have no bearing on any of `_estimates`."""
         metrics = [find_metric(name) for name, _ in self._estimates()]
         return [finding for finding in self.findings if beside_the_point(finding, metrics)]
+
+    def _charts(self) -> Sequence[Chart]:
+        """The figures to save as files."""
+        return [block for block in walk(self._contents(full=True).blocks) if isinstance(block, Chart)]
 
     def _markdown(self, document: Document, locale: Locale) -> str:
         return write_markdown(document, locale)
@@ -269,8 +273,8 @@ def as_file(
     return write_page(document, locale)
 
 
-def as_figures(result: Any, format: str, locale: Locale) -> dict[str, bytes]:
-    """The files of a result that has `_charts`, by their names. A paper's flow diagram joins them."""
+def as_figures(result: Result, format: str, locale: Locale) -> dict[str, bytes]:
+    """The files of a result's figures, by their names. A paper's flow diagram joins them."""
     from fourfold.render.figures.drawing import figure_files
 
     locale = paper_locale(result, locale)

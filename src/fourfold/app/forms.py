@@ -76,7 +76,10 @@ class Form:
         rest = {name: it for name, it in self.fields.items() if name not in elsewhere}
         own = [name for name, it in rest.items() if it.option.section == "own"]
         needed = [*blamed(self._study, self._analysis), *(name for name, it in rest.items() if it.option.required)]
-        first = [rest.pop(name) for name in dict.fromkeys([*needed, *(self._analysis.first or own)]) if name in rest]
+        filled = [name for name in own if _is_own_column(rest[name].option) and rest[name].is_set]
+        first = [
+            rest.pop(name) for name in dict.fromkeys([*needed, *(self._analysis.first or own), *filled]) if name in rest
+        ]
         others = sorted(rest.values(), key=lambda it: not it.option.common)
         folded = {name: [it for it in others if it.option.section == name] for name in get_args(Section)}
         folded["output"] = folded.pop("output")
@@ -95,7 +98,8 @@ class Form:
     def _field(self, key: str, option: Declaration) -> Field:
         control, choices = self._control(option)
         texts = [text for text in self._study[key] if text]
-        if key not in self._study.texts and isinstance(option, Column) and option.section == "own":
+        if key not in self._study.texts and _is_own_column(option) and not self._study.predictions():
+            # A table without predictions, such as one of studies, is proposed the column of the option's name.
             texts = [name for name in self._columns if name.lower() == option.name]
         if control == "pair" and not (texts or option.of_metrics):
             texts = [f"{model}=" for model in choices]
@@ -155,6 +159,10 @@ class Form:
         if len(labels) > MOST_LABELS:
             return {}
         return {it: Message("input.label", label=it, rows=sum(each[it] for each in counts)) for it in labels}
+
+
+def _is_own_column(option: Declaration) -> bool:
+    return isinstance(option, Column) and option.section == "own"
 
 
 def described(columns: Sequence[Preview]) -> Choices:

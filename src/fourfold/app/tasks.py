@@ -98,9 +98,7 @@ def _read(names: Sequence[str], access: Access) -> Reading:
 
 def write(run: Run, format: str, lang: str) -> bytes:
     """The result as a file. The figures come together in a zip archive."""
-    from fourfold.analyses.result import as_file
-    from fourfold.render.document import Chart, walk
-    from fourfold.render.figures.drawing import picture
+    from fourfold.analyses.result import as_figures, as_file
 
     given = {option.name: option.from_typed(texts) for option, texts in run.options()}
     given["data"] = run.typed.get("data", [])
@@ -115,10 +113,9 @@ def write(run: Run, format: str, lang: str) -> bytes:
         return json.dumps(result.to_dict(lang), ensure_ascii=False, indent=2).encode()
     if format not in FIGURE_FORMATS:
         return as_file(result, format, locale, **style)
-    charts = [block for block in walk(result._document(True).blocks) if isinstance(block, Chart)]
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
-        for number, chart in enumerate(charts, 1):
-            archive.writestr(f"{number:02}-{chart.kind}.{format}", picture(chart, format, locale)[0])
+        for name, figure in as_figures(result, format, locale).items():
+            archive.writestr(name, figure)
     return content.getvalue()
 
 

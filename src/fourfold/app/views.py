@@ -132,7 +132,7 @@ def choose(study: Study) -> Answer:
         study.choose({key: [] for key in ("truth", "pos_label", "neg_label", "model", "kind")})
     if "confirm" in form or "without-roles" in form:
         study.is_confirmed = True
-        return redirect(url_for(".question", name=study.question), 303)
+        return redirect(url_for(".question", name=form.get("without-roles") or study.question), 303)
     if analysis := BY_NAME.get(form.get("run", "")):
         if study.uses_rows(analysis) and not study.is_confirmed:
             return redirect(url_for(".columns"), 303)
