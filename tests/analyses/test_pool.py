@@ -148,6 +148,15 @@ def test_centres_that_number_their_own_cases_are_told_what_to_give():
     assert ff.pool(frame, **OF_CENTRES, id=["case", "centre"]).to_dict()["pooled_over"] == "centres"
 
 
+def test_centres_may_number_their_own_clusters():
+    frame = CENTRES.assign(patient=CENTRES.groupby("centre").cumcount() // 2)
+    with pytest.raises(ff.InputError, match=r"give id=\['patient', 'centre'\]"):
+        ff.pool(frame, **OF_CENTRES, cluster="patient", id="case")
+    found = ff.pool(frame, **OF_CENTRES, cluster="patient", id=["patient", "centre"])
+    want = ff.pool(frame, **OF_CENTRES, cluster=frame.case // 2)
+    assert pooled(found) == approx(pooled(want)) and found.to_dict()["data"]["clusters"] == 440
+
+
 def test_a_few_transferred_patients_do_not_make_readers():
     found = ff.pool(CENTRES.assign(case=CENTRES.case % 875), **OF_CENTRES, id="case")
     assert found.to_dict()["pooled_over"] == "centres" and "5 repeats" in said(found, "shared-cases")

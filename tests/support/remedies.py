@@ -135,6 +135,7 @@ REMEDIES = [
     ("pool.refused.metric.all", "pool WARDS --by ward --metrics f1", "^metrics --metrics recall"),
     ("pool.refused.same-cases", "pool READS", "--id case"),
     ("pool.refused.shared-clusters", "pool READS --cluster case", "{option}"),
+    ("pool.refused.shared-clusters", "pool WARDS --by ward --cluster bed", "{own}"),
     ("pool.refused.two-truths", "pool WARDS --by ward --id bed", "^id {option}"),
     ("pool.refused.split-cases", "pool READS --id case --cluster own", "^cluster"),
     ("findings.alike-groups", "pool skips.csv --truth y --prob p --by reader", "--id case"),

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from fourfold.advice.naming import rule_words
+from fourfold.core.estimate import PooledEstimate
 from fourfold.core.version import VERSION
 from fourfold.data.where import parse_rules
 from fourfold.metrics.names import find_metric, in_order
@@ -124,7 +125,8 @@ def _intervals(document: Document, estimates: Sequence[Value], settings: Mapping
             yield Message(code, level=numbers.level(document.level), methods=served)
             overlap |= len(set().union(*used.values())) < sum(map(len, used.values()))
     if overlap:
-        yield Message("paper.several-methods")
+        pooled = any(isinstance(each.estimate, PooledEstimate) for each in estimates)
+        yield Message("paper.pooled-methods" if pooled else "paper.several-methods")
     if settings.get("interval") == "bootstrap":
         unit = "clusters" if document.data and document.data.clusters is not None else "rows"
         yield Message(f"paper.bootstrap.{unit}", resamples=settings["resamples"], seed=settings["seed"])

@@ -91,7 +91,9 @@ def _write(screen: Screen, footnotes: Footnotes, blocks: Iterable[Element], inde
 
 def _write_table(screen: Screen, footnotes: Footnotes, table: Table) -> None:
     """The values of a column line up, whatever follows them."""
-    table = with_strips(table, screen.locale) if table.drawn_in_text else table
+    if table.drawn_in_text:
+        screen.heading(table.title)
+        table = replace(with_strips(table, screen.locale), title="")
     key_rows, others = table.split()
     cells = [[footnotes.read(cell) if isinstance(cell, Value) else cell for cell in row] for row in key_rows]
     sizes = [

@@ -29,7 +29,7 @@ from fourfold.inference.pooling import Pooling, SummaryPoint
 from fourfold.inference.study import ModelSpec
 from fourfold.metrics.names import find_metric
 from fourfold.metrics.tables import TableMetric
-from fourfold.results.report import Difference, Finding
+from fourfold.results.report import Data, Difference, Finding, Segments
 from fourfold.wording import Message, Option, joined
 
 _RATES = ("recall", "specificity", "fpr", "fnr")
@@ -91,10 +91,20 @@ def assess(groups: Grouped, method: Method) -> Pooled:
     )
     comparisons = tuple(_comparisons(pooled, [spec.name for spec in specs], cases, method.level))
     fits = {spec.name: point(at).fit for at, spec in enumerate(shown) if groups.by_case is None and _has_rates(spec)}
-    report = replace(report, models=models, comparisons=comparisons)
+    report = replace(
+        report, data=_described(groups, report.data, report.segments[by]), models=models, comparisons=comparisons
+    )
     findings = sorted([*groups.findings, *left_out, *kept], key=lambda finding: finding.severity != "warning")
-    outcome = Outcome(groups.kind, by, int(wanted.sum()), groups.cases, report, fits)
+    outcome = Outcome(groups.kind, by, int(wanted.sum()), report, fits)
     return Pooled(_outcome=outcome, _data=report.data, findings=tuple(findings))
+
+
+def _described(groups: Grouped, data: Data, segments: Segments) -> Data:
+    """Readers' rows are readings of fewer cases. Centres' clusters lie within them, whatever their names."""
+    if groups.kind == "readers":
+        cases, positives = groups.cases
+        return data._replace(description=Message("pool.readers.rows", n=data.n, cases=cases, positives=positives))
+    return data._replace(clusters=data.clusters and sum(each.clusters or 0 for each in segments.data))
 
 
 def _has_rates(spec: ModelSpec) -> bool:

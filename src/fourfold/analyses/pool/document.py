@@ -43,8 +43,6 @@ class Outcome(NamedTuple):
     """What the groups are: "centres", "studies" or "readers"."""
     by: str
     groups: int
-    cases: int
-    """For readers, how many different cases they read."""
     report: Report
     """Its models and comparisons hold the pooled estimates."""
     fits: Mapping[str, Bivariate | None]
@@ -253,10 +251,12 @@ def _methods(outcome: Outcome) -> Iterator[Message]:
     methods = {each.method for _, each in pooled} | {each.estimate.method for each in report.comparisons}
     if any(find_metric(name).needs_threshold for name, _ in pooled):
         yield from thresholds(report)
-    yield outcome.say(f"{outcome.kind}.paper", column=outcome.naming.column, cases=outcome.cases)
+    yield outcome.say(f"{outcome.kind}.paper", column=outcome.naming.column)
     if "random-effects" in methods:
         yield Message("pool.paper.random-effects")
         yield from (Message(f"pool.paper.{name}") for name in ("roc_auc", "observed_expected") if name in dict(pooled))
+        if report.comparisons or dict(pooled).keys() & {"calibration_slope", "calibration_intercept"}:
+            yield Message("pool.paper.floor")
     if "bivariate" in methods:
         yield Message("pool.paper.bivariate")
         yield from [Message("pool.paper.effective")] * (report.data.weighted or report.data.clusters is not None)

@@ -1,6 +1,6 @@
 """Read the groups, and find out whether they are centres, studies or readers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -45,11 +45,11 @@ class Grouped(NamedTuple):
     """The rows as each group's own intervals take them."""
     by_case: Cohort | None = None
     """For readers, the same rows in clusters that hold every reading of a case."""
-    cases: int = 0
-    """For readers, how many different ones there are."""
+    cases: tuple[int, int] = (0, 0)
+    """For readers, how many different ones there are, and how many of those are positive."""
     lost: Mapping[str, Message] = {}
     """The groups that have no row left, each with the reason."""
-    findings: tuple[Finding, ...] = ()
+    findings: Sequence[Finding] = ()
 
 
 @contextmanager
@@ -126,45 +126,47 @@ class _Overlap(NamedTuple):
     """How the groups share their cases, or their clusters."""
 
     distinct: int
-    repeats: int
-    """How many more there would be if each counted once in each of its groups."""
-    factor: float
-    """In how many groups that of a row is, on average."""
+    positive: int
+    """Those that hold a positive row."""
+    within_groups: int
+    """How many there are if each counts once in each of its groups."""
+    shared: bool
     conflicts: int
     """Those that are positive in one group and negative in another. It is 0 if any holds both classes in one group."""
 
 
 def _centres_or_readers(cohort: Cohort) -> Grouped:
-    (by,), setup = cohort.loaded.schema.groups("by"), cohort.setup
+    (by,), setup, clusters = cohort.loaded.schema.groups("by"), cohort.setup, None
     if (count := len(by.names)) < FEWEST_GROUPS:
         raise refusal("pool.refused.few-groups", column=by.name, count=count, option=Option("by", by.name))
-    if setup.design.clustered:
-        clusters = _overlap(cohort.dataset, count)
-        if clusters.distinct + clusters.repeats == count:  # The groups are the clusters, which pooling allows for.
-            cohort = _changed(cohort, cohort.dataset.derived(without_clusters), clustered=False)
-        elif clusters.factor > _MOST_OVERLAP and not setup.access.id:
-            column = column_title(setup.options["cluster"], "cluster")
-            raise refusal("pool.refused.shared-clusters", column=by.name, option=Option("id", column))
-    if not setup.access.id:
-        if (chance := _chance_of_likeness(cohort.dataset, count)) < _EVIDENT:
-            raise refusal("pool.refused.same-cases", column=by.name)
-        return Grouped("centres", cohort, findings=(warning("alike-groups", column=by.name),) * (chance < _SUSPECT))
-    by_id = cohort.dataset.derived(_in_clusters_by_id)
-    cases = _overlap(by_id, count)
-    if cases.factor > _MOST_OVERLAP and cases.conflicts:
-        fields = cohort.loaded.schema.request.fields
-        option = Option(
-            "id", [*(column_title(it, "id") for it in setup.access.id), *(fields[at].name for at in by.positions)]
-        )
-        raise refusal("pool.refused.two-truths", column=by.name, cases=cases.conflicts, option=option)
-    if cohort.setup.design.clustered and max(clusters.factor, cases.factor) > _MOST_OVERLAP:
-        if clusters.factor <= _MOST_OVERLAP:
+    if setup.design.clustered and (clusters := _overlap(cohort.dataset, count)).within_groups == count:
+        # The groups are the clusters, which pooling allows for.
+        cohort, clusters = _changed(cohort, cohort.dataset.derived(without_clusters), clustered=False), None
+    ids = [column_title(column, "id") for column in setup.access.id]
+    of_groups = [cohort.loaded.schema.request.fields[at].name for at in by.positions]
+    by_id = cohort.dataset.derived(_in_clusters_by_id) if ids else cohort.dataset
+    cases = _overlap(by_id, count) if ids else None
+    if cases and cases.shared:
+        if cases.conflicts:
+            option = Option("id", ids + of_groups)
+            raise refusal("pool.refused.two-truths", column=by.name, cases=cases.conflicts, option=option)
+        if clusters and not clusters.shared:
             raise refusal("pool.refused.split-cases")
-        return Grouped("readers", cohort, cohort, cases.distinct)
-    if cases.factor > _MOST_OVERLAP:
-        return Grouped("readers", cohort, _changed(cohort, by_id, clustered=True), cases.distinct)
-    note = info("shared-cases", column=by.name, repeats=cases.repeats)
-    return Grouped("centres", cohort, findings=(note,) * (cases.repeats > 0))
+        by_case = cohort if clusters else _changed(cohort, by_id, clustered=True)
+        return Grouped("readers", cohort, by_case, cases=(cases.distinct, cases.positive))
+    # An id that includes the group says that each group numbers its own, so clusters of one name are not the same.
+    if clusters and clusters.shared and not {*of_groups} <= {*ids}:
+        name = column_title(setup.options["cluster"], "cluster")
+        options = {"option": Option("id", name), "own": Option("id", [name, *of_groups])}
+        raise refusal("pool.refused.shared-clusters", column=by.name, **options)
+    findings = []
+    if cases and (repeats := cases.within_groups - cases.distinct):
+        findings.append(info("shared-cases", column=by.name, repeats=repeats))
+    if not cases and (chance := _chance_of_likeness(cohort.dataset, count)) < _SUSPECT:
+        if chance < _EVIDENT:
+            raise refusal("pool.refused.same-cases", column=by.name)
+        findings.append(warning("alike-groups", column=by.name))
+    return Grouped("centres", cohort, findings=findings)
 
 
 def _changed(cohort: Cohort, dataset: Dataset, clustered: bool) -> Cohort:
@@ -179,17 +181,19 @@ def _in_clusters_by_id(rows: Rows) -> Rows:
 def _overlap(dataset: Dataset, count: int) -> _Overlap:
     whole = _cluster_counts(dataset)
     within = summed([each for _, each in dataset.split(BY, count, _cluster_counts)])
-    return _Overlap(int(whole[0]), int(within[0] - whole[0]), whole[1] / within[1], 0 if within[2] else int(whole[2]))
+    shared, conflicts = whole[3] > _MOST_OVERLAP * within[3], 0 if within[2] else int(whole[2])
+    return _Overlap(int(whole[0]), int(whole[1]), int(within[0]), bool(shared), conflicts)
 
 
 def _cluster_counts(dataset: Dataset) -> Floats:
-    """The number of clusters, the sum of their squared sizes, and the number that hold both classes."""
+    """The number of clusters, of those with a positive and of those with both classes; and their squared sizes' sum."""
 
     def classes(rows: Rows) -> tuple[Floats, Floats]:
         return np.zeros(1), np.array([np.bincount(clusters_of(rows), side) for side in (rows.positive, ~rows.positive)])
 
     def counts(totals: Floats, _: Groups) -> Floats:
-        return np.array([totals.shape[1], (totals.sum(axis=0) ** 2).sum(), totals.all(axis=0).sum()])
+        columns = totals.any(axis=0), totals[0] > 0, totals.all(axis=0), totals.sum(axis=0) ** 2
+        return np.array([column.sum() for column in columns], float)
 
     return dataset.scan_clusters(classes, counts)[1]
 
