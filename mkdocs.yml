@@ -40,6 +40,7 @@ nav:
       - operating-points.md
       - segments.md
       - labels.md
+      - pooling.md
       - thresholds.md
       - calibration.md
       - gate.md

@@ -78,7 +78,7 @@ def pooled_document(outcome: Outcome, findings: Sequence[Finding], full: bool) -
         name = chart.metrics[0]
         is_key = name in (*outcome.leading, *report.asked) or not (report.models[1:] or find_metric(name).option)
         (key if is_key else others).extend([chart, chart.numbers] if chart.kind == "forest" and not full else [chart])
-    sections = [Section(Message("pool.forests"), [*key, *fold(Message("pool.other-forests"), others)])]
+    sections = [Section(Message("pool.plots"), [*key, *fold(Message("pool.other-forests"), others)])]
     if full:
         sections.append(Section(outcome.say("each"), list(_group_tables(outcome))))
     names = [model.name for model in report.models]
