@@ -42,6 +42,7 @@ TESTS = {
     "two values": lambda: ff.choose_threshold(truth=TRUTH, score=(PROB > 0.5) * 1.0, resamples=0),
     "gate": lambda: ff.gate(ROWS, **TRUE, score="検査値", threshold=40, require="recall>=0.7", by="性別"),
     "plan": lambda: ff.plan(prevalence=0.2, expect={"recall": 0.9}, require="recall>=0.8"),
+    "pool": lambda: ff.pool(ROWS, **TRUE, score=["旧法", "検査値"], by="age:q3"),
     "inverted": lambda: ff.evaluate(ROWS, **TRUE, score="検査値", lower="検査値", where="age<15"),
 }
 MODELS = {
@@ -208,7 +209,7 @@ def test_japanese_is_in_the_plain_style_without_stray_spaces(name):
     text = paper_of(result_of(name), "ja").text
     assert re.findall(r".{5}(?:です[。が]|ます|ました|ません|ください|F値)", text) == []
     assert re.findall(r".?[、-ヿ一-鿿（）] .|. [、-ヿ一-鿿（）].?", re.sub(r"\*\d+ ", "", text)) == []
-    assert re.findall(".{0,5}(?:モデル|実際|正解).{0,5}", text) == [] or name in MODELS
+    assert re.findall(".{0,5}(?:(?<!効果)モデル|実際|正解).{0,5}", text) == [] or name in MODELS
 
 
 def test_a_difference_that_could_be_chance_is_no_significant_difference():

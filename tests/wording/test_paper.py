@@ -62,7 +62,7 @@ def test_no_polite_ending_stray_space_or_f_value_is_left():
 
 
 def test_a_test_is_no_model_and_is_judged_against_a_reference_standard():
-    assert offending("(?<!変量|効果|二項)モデル|実際|正解", "test") == {}
+    assert offending("(?<!変量|効果|二項)モデル(?!に基づく)|実際|正解", "test") == {}
 
 
 def test_a_sentence_about_a_flag_goes_and_the_users_own_text_stays():

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 from fourfold.advice.relevance import beside_the_point
 from fourfold.analyses.methods import methods_in_parts, methods_paragraph
@@ -85,6 +85,11 @@ class Result(ABC):
     @abstractmethod
     def _contents(self, full: bool) -> Document:
         """What to tell a reader. A page and a Word file are `full`: they have room for wide tables."""
+
+    @property
+    def _subject(self) -> Literal["test", "model"]:
+        """What a manuscript is about. Only a prediction model gives probabilities."""
+        return "model" if self.settings.get("prob") else "test"
 
     def _manuscript(self) -> Document:
         """What to tell a journal, in the Word file with clinical terms."""
@@ -226,10 +231,8 @@ def input_files(result: Result) -> tuple[str, ...]:
 
 
 def paper_locale(result: Result, locale: Locale) -> Locale:
-    """With clinical terms, a Word file and the files of figures are for a paper. Only a model gives probabilities."""
-    if locale.terms != "clinical":
-        return locale
-    return locale._replace(paper="model" if result.settings.get("prob") else "test", fields=False)
+    """With clinical terms, a Word file and the files of figures are for a paper."""
+    return locale._replace(paper=result._subject, fields=False) if locale.terms == "clinical" else locale
 
 
 def as_text(

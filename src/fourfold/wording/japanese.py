@@ -40,7 +40,11 @@ def plain_style(text: str) -> str:
 
 def closed_up(template: str) -> str:
     """Without the spaces that set off Latin letters and values on a screen. A value may well be Japanese itself."""
-    return re.sub(f"(?<={_LETTER}) | (?={_LETTER})| $", "", template.replace(": ", "：").replace("} = {", "}={"))
+    return re.sub(
+        f"(?<={_LETTER}) | (?={_LETTER})|(?<=[−×]) | (?=[−×]|$)",
+        "",
+        template.replace(": ", "：").replace("} = {", "}={"),
+    )
 
 
 def between_values(literals: list[str], values: list[str]) -> list[str]:

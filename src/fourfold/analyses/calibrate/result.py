@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -125,6 +125,10 @@ class Calibration(Result):
 
     def _estimates(self) -> NamedEstimates:
         return self.before.items()
+
+    @property
+    def _subject(self) -> Literal["model"]:
+        return "model"
 
     def _manuscript(self) -> Document:
         """A paper gives the map as an equation or a table, in place of the code."""

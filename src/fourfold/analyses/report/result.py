@@ -31,7 +31,7 @@ class _OfReport(Result):
         """Neither guideline covers means over several labels."""
         if self._outcome.data.labels:
             return super()._manuscript()
-        return manuscript(self._outcome, of_risks=bool(self.settings.get("prob")))
+        return manuscript(self._outcome, of_risks=self._subject == "model")
 
     def _parts(self) -> Iterator[tuple[Plain, Report | Segment]]:
         """All the rows and then each segment, after its columns in a tidy table."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from itertools import zip_longest
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 from fourfold.advice.phrases import noun, sides, worded
 from fourfold.advice.summary import caveat
@@ -103,6 +103,11 @@ class ThresholdChoice(Result):
     def _estimates(self) -> NamedEstimates:
         names = [*(metric.name for metric in self._objective.metrics), *self._apparent]
         return [(name, None) for name in names]
+
+    @property
+    def _subject(self) -> Literal["test"]:
+        """A cut-off makes a test even of a model."""
+        return "test"
 
     def _manuscript(self) -> Document:
         if self._report is None or self._cut is None:
