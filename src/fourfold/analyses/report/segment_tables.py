@@ -82,7 +82,9 @@ def _key_by_segment(report: Report, key: Sequence[str]) -> list[str]:
 
 
 def _size(data: Data) -> str:
-    return f"{numbers.count(data.positives if data.labelled is None else data.labelled)}/{numbers.count(data.n)}"
+    """A mean over labels has no one number of positives."""
+    part = numbers.DASH if data.labels else numbers.count(data.positives if data.labelled is None else data.labelled)
+    return f"{part}/{numbers.count(data.n)}"
 
 
 class _Tables:
@@ -150,7 +152,13 @@ class _Tables:
         """All the rows and then each segment, with a line for each model. Only the first of those lines names it."""
         report, blank = self._report, [""] * (len(drawn) - 1)
         parts = [Segment(report.data, report.models), *self._segments.values()]
-        names = [Styled(Message("gate.all-rows"), "bold"), *self._names([metric])]
+        names = [
+            Styled(
+                Message("labels.mean-row" if self._report.data.labels and self.naming.by == LABEL else "gate.all-rows"),
+                "bold",
+            ),
+            *self._names([metric]),
+        ]
         lines = [(part.model(model.name), model.metrics[metric].value) for part in parts for model in drawn]
         columns = [
             Column(self.naming.column, [cell for name in names for cell in (name, *blank)]),
