@@ -136,8 +136,8 @@ def _bin_names(logs: Logs, edges: Sequence[float]) -> list[Message | str]:
     if logs.source.setup.models[0].kind == "pred":
         return [Message("monitor.not-flagged"), Message("monitor.flagged")]
     scale = logs.source.loaded.schema.scale(0)
-    starts = (scale.text(edge) if scale.grades else f"{scale.position(edge):.4g}" for edge in edges)
-    return [Message("monitor.the-rest"), *(f"{scale.operator} {start}" for start in starts)]
+    starts = [scale.text(edge) if scale.grades else f"{scale.position(edge):.4g}" for edge in edges]
+    return [f"{'>' if scale.lower else '<'} {starts[0]}", *(f"{scale.operator} {start}" for start in starts)]
 
 
 def _inverted(reference: Sample) -> Iterator[Finding]:

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from matplotlib import ticker
 
 from fourfold.render.figures.canvas import GREY, INK, REFERENCE, Canvas
 from fourfold.render.figures.segments import in_readers_terms
@@ -40,10 +39,10 @@ def draw_requirement(canvas: Canvas) -> None:
 
 def draw_shift(canvas: Canvas) -> None:
     ax, (bins, before, now, period) = canvas.ax, canvas.chart.numbers
-    x = np.arange(len(bins))
-    canvas.key(ax.bar(x - 0.2, before, 0.4, color=GREY, alpha=0.5)[0], canvas.say("monitor.reference"))
-    canvas.key(ax.bar(x + 0.2, now, 0.4, color=canvas.colour(0))[0], period)
-    canvas.frame("", canvas.say("monitor.share"))
-    ax.set_xticks(x, [short(spoken(name, canvas.locale)) for name in bins], rotation=45, ha="right", **canvas.small)
-    ax.yaxis.set_major_formatter(ticker.PercentFormatter(1))
-    ax.grid(False, axis="x")
+    y = np.arange(len(bins))
+    canvas.key(ax.barh(y + 0.2, before, 0.4, color=GREY, alpha=0.5)[0], canvas.say("monitor.reference"))
+    canvas.key(ax.barh(y - 0.2, now, 0.4, color=canvas.colour(0))[0], period)
+    canvas.frame(canvas.say("monitor.share"), "")
+    ax.set_yticks(y, [short(spoken(name, canvas.locale)) for name in bins], **canvas.small)
+    ax.xaxis.set_major_formatter(lambda share, _: f"{round(100 * share, 6):g}%")
+    ax.grid(False, axis="y")
