@@ -1,6 +1,6 @@
 """How often a monitor raises a false alarm in a year, how soon it finds a fall, and how long it takes.
 
-    python benchmarks/monitoring.py [false-alarms] [delays] [psi] [speed] [--times 1]
+    python benchmarks/monitoring.py [false-alarms] [other-metrics] [delays] [psi] [speed] [--times 1]
 
 Scores are binormal, a fifth of the rows are positive, and the reference has the rows of eight weeks. `--times`
 multiplies the number of years. Each line has its own seed.
@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from scipy.optimize import brentq
-from scipy.special import ndtr, ndtri
+from scipy.special import expit, ndtr, ndtri
 from simulation.tables import print_table
 
 import fourfold as ff
@@ -121,6 +121,50 @@ def delays(times):
     print_table(["Design", "Metric", "2 margins", "3", "4", "6"], rows)
 
 
+OTHERS = {
+    "precision": ">=",
+    "mcc": ">=",
+    "lr_plus": ">=",
+    "average_precision": ">=",
+    "ks": ">=",
+    "recall@fpr=0.05": ">=",
+}
+OTHERS |= {"log_loss": "<=", "ece": "<=", "calibration_slope": "<="}
+
+
+def other_metrics(times):
+    print(f"Years with any alarm, of {(count := round(100 * times))} whose true value is a fixed limit\n")
+    random = np.random.default_rng(1)
+
+    def draw(weeks, size):
+        logit, week = random.normal(-1.8, 1.6, weeks * size), np.arange(weeks * size) // size
+        return {
+            "y": 1.0 * (random.random(len(week)) < expit(0.9 * logit - 0.3)),
+            "p": expit(logit),
+            "day": MONDAY + 7 * week,
+        }
+
+    def broken(rows, **options):
+        result = ff.monitor(rows, truth="y", prob="p", time="day:week", since=MONDAY + 56, **options)
+        return {rule for period in result.to_dict()["periods"] for rule in period["broken"]}
+
+    true = ff.evaluate(draw(1, 3_000_000), truth="y", prob="p", metrics=[*OTHERS, "recall"], interval="none")
+    rules = [f"{name}{sign}{true.metric(name).value:.6f}" for name, sign in OTHERS.items()]
+    # At this level each requirement has the risk that it would have alone.
+    found = [
+        [broken(draw(60, size), require=rules, level=1 - 0.05 * len(rules)) for _ in range(count)]
+        for size in (100, 1000)
+    ]
+    table = [[rule, *(f"{np.mean([rule in year for year in years]):.1%}" for years in found)] for rule in rules]
+    partly = 0
+    for _ in range(count):
+        rows = draw(60, 1000)
+        rows["y"][(rows["p"] < 0.5) & (random.random(60_000) > 0.15)] = np.nan
+        partly += len(broken(rows, require=f"recall>={true.metric('recall').value:.6f}", partial_truth=True))
+    table.append(["recall, with 15% of the unflagged rows labelled", "", f"{partly / count:.1%}"])
+    print_table(["Requirement", "100 rows a week", "1,000"], table)
+
+
 def psi(times):
     print(
         "The 95% interval of a week's PSI: coverage, and its median width over that of the central 95% of the values\n"
@@ -163,7 +207,7 @@ def speed(times):
 
 
 def main():
-    parts = {"false-alarms": false_alarms, "delays": delays, "psi": psi, "speed": speed}
+    parts = {"false-alarms": false_alarms, "other-metrics": other_metrics, "delays": delays, "psi": psi, "speed": speed}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--times", type=float, default=1)

@@ -80,7 +80,7 @@ ANALYSES = (
     Analysis("slices", "find_slices", "slices.cli", one_model=True),
     Analysis("calibrate", "calibrate", "calibrate.cli", one_model=True),
     Analysis("gate", "gate", "gate.cli", first=("require", "baseline", "threshold", "by")),
-    Analysis("monitor", "monitor", "monitor.cli", first=_WATCHED, one_model=True, needs_truth=False),
+    Analysis("monitor", "monitor", "monitor.cli", first=_WATCHED, one_model=True, needs_truth=False, figures=True),
     Analysis("plan", "plan", "plan.cli", "optional", first=("expect", "prevalence", "width", "require")),
 )
 BY_NAME = {analysis.name: analysis for analysis in ANALYSES}

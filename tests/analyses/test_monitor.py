@@ -105,7 +105,8 @@ def test_a_small_fall_is_found_over_a_window_and_told_with_its_start_and_size():
     # The limit is passed by 0.035, and 3.49 standard errors are 0.052 for one week, 0.038 for two and 0.029 for four.
     assert verdicts(found) == ["ok"] * 5 + ["alarm"] * 7 and found["requirements"][0]["alarm_since"] == "2025-04-07"
     assert found["summary"] == [
-        "Alarm: said has broken recall>=reference-0.05 since 2025-04-07.",
+        "Alarm: since 2025-04-07, said has missed the requirement of recall no lower than that of the reference "
+        "minus 0.05.",
         "In the 4 periods from 2025-04-28 to 2025-05-19, its recall was 0.715: 0.085 below the reference's 0.800.",
     ]
 
@@ -122,6 +123,10 @@ def test_an_alarm_ends_with_a_clear_repair_but_not_with_silence():
 def test_a_few_rows_of_an_unfinished_period_neither_raise_nor_end_an_alarm():
     assert verdicts(watch(logs([0.8, 0.2])[:9020], **RECALL)) == ["ok", "ok"]
     assert verdicts(watch(logs([0.4, 0.8])[:9020], **RECALL)) == ["alarm", "alarm"]
+    # Two weeks show this fall only together, and the next window of two holds just one of them.
+    week, row = np.divmod(np.arange(12_005), 1000)
+    frame = {"y": week >= 0, "said": row < np.where(week < 10, 800, 705), "day": np.datetime64("2025-01-06") + 7 * week}
+    assert verdicts(watch(frame, prob=None, pred="said", **RECALL)) == ["ok"] * 3 + ["alarm"] * 2
 
 
 @pytest.mark.parametrize("require", ["fpr<=0.15", "flag_rate<=reference+0.05", "brier<=reference+0.02", "ece<=0.3"])
@@ -209,6 +214,20 @@ def test_a_reference_may_lack_columns_of_the_logs_and_is_never_overwritten(tmp_p
         result.to_html(path)
 
 
+def test_an_encoding_serves_both_tables_as_far_as_it_applies_or_names_the_reference(tmp_path):
+    now, before = apart(logs([0.8]).assign(note="東京"))
+    for name, table in ("logs", now), ("test", before):
+        table.to_csv(tmp_path / f"{name}.csv", index=False, encoding="cp932")
+        table.to_parquet(tmp_path / f"{name}.parquet")
+    for own, other, encoding in (
+        ("csv", "csv", "cp932"),
+        ("csv", "parquet", "cp932"),
+        ("parquet", "csv", {"reference": "cp932"}),
+    ):
+        options = {"since": None, "reference": tmp_path / f"test.{other}", "encoding": encoding, "where": "note=東京"}
+        assert watch(tmp_path / f"logs.{own}", **options)["reference"]["n"] == 8000
+
+
 def test_logs_without_any_label_yet_wait_for_them():
     now, before = apart(logs([0.8] * 2))
     found = watch(now.assign(y=np.nan), since=None, reference=before)
@@ -268,7 +287,10 @@ def test_a_reference_with_its_classes_the_wrong_way_round_gets_a_warning():
         (NO_TRUTH | RECALL, "recall needs the truth"),
         (NO_TRUTH | {"partial_truth": True}, "partial_truth needs the truth"),
         ({"since": None, "reference": {"p": [0.1, 0.5]}}, "No row has a label"),
-        ({"since": None, "reference": {"p": [0.1]}} | NO_TRUTH, "reference's value"),
+        ({"since": None, "reference": {"p": [0.1]}} | NO_TRUTH, "single row"),
+        ({"time": "month:week"}, "only a month"),
+        ({"time": "p:week", "drop_missing": True}, "no usable date"),
+        (NO_TRUTH | {"prob": None, "pred": "word"}, "Say which is the positive class"),
         ({"require": "recall>=baseline-0.1"}, "recall>=reference-0.1"),
         ({"require": "psi>=0.1"}, "upper limit"),
         ({"require": "aic<=100"}, "log_loss"),
@@ -281,6 +303,7 @@ def test_a_refusal_names_its_cause(options, cause):
     frame = logs([0.8], rows=200)
     frame["far"] = frame.day.where(frame.id > 0, pd.Timestamp("2205-01-06"))
     frame["many"] = frame.day + pd.to_timedelta(frame.id, "D")
+    frame["month"], frame["word"] = frame.day.dt.strftime("%Y-%m"), np.where(frame.p > 0.5, "high", "low")
     with pytest.raises(ff.InputError, match=cause):
         watch(frame, **options)
 
@@ -290,7 +313,7 @@ def test_the_markdown_of_a_year_fits_a_chat_message_and_the_page_draws_each_requ
     assert len(result.to_markdown()) < 2000 and "2025-03-03" in result.to_markdown(all=True) and not result
     result.to_html(tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text()
-    assert page.count("<svg") >= 3 and "psi&lt;=0.25: Over time" in page and "newest predictions" in page
+    assert page.count("<svg") >= 3 and "PSI of at most 0.25" in page and "newest predictions" in page
     assert len(result.to_frame()) == 53 * 8 - 1 and result.to_metrics()["alarm"] == 1
 
 

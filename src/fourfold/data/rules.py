@@ -12,7 +12,7 @@ import numpy as np
 from fourfold.core.arrays import Array, Floats, Mask
 from fourfold.core.errors import InputError, refusal
 from fourfold.data.account import Account, Split
-from fourfold.data.cells import SPREADSHEET_ERRORS, Limit
+from fourfold.data.cells import SPREADSHEET_ERRORS, Limit, date_readings, folded
 from fourfold.data.classes import (
     Sides,
     labelled,
@@ -106,6 +106,8 @@ def _explained(code: str, text: str) -> str:
     """Some text in place of a number or date has a remedy of its own."""
     if text in SPREADSHEET_ERRORS:
         return "cells.error-cell"
+    if code == "cells.not-date" and date_readings(folded(text)):
+        return "cells.no-day"
     if re.fullmatch(r"(?s)\[(?=.*[0-9]).*\]|\((?=.*[0-9], ).*\)", text):
         return "cells.list-cell"
     return "cells.object-cell" if re.fullmatch(r"(?s)\{(?=.*:).*\}", text) else code
@@ -226,6 +228,8 @@ def _classes(
             raise refusal("input.no-truth", column=asked.name)
         if not position:
             classes[position] = truth_classes(asked, value_counts, truth)
+        elif request.fields[0].role == "no_truth" and not truth.labels:
+            classes[position] = truth_classes(asked, value_counts, pred)
         else:
             sides = pred.unless_flags(value_counts, is_needed)
             sides = sides.for_predictions(classes[0], request.fields[0].notation, asked.notation, value_counts)

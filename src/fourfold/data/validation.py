@@ -144,8 +144,10 @@ def validate(request: Request, given: Block) -> ValidationSummary:
         seen.dropped = block.cases(skipped, absent)
     for at, (asked, typed, column) in enumerate(zip(request.fields, given, block.columns, strict=True)):
         if isinstance(typed, Numbers) and typed.unread:
+            # A row whose time cannot be read is skipped for that very reason, which must not excuse it.
+            excused = skipped if asked.takes_dates and asked.role != "time" else None
             for code, rows in typed.unread.rows.items():
-                seen.note(at, code, _without(rows, skipped if asked.takes_dates else None), typed.unread.cells)
+                seen.note(at, code, _without(rows, excused), typed.unread.cells)
         if isinstance(column, Numbers) and not asked.as_stored:
             _validate_numbers(seen, block, at, column)
         elif isinstance(column, Labels) and not asked.as_stored:

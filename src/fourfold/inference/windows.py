@@ -71,9 +71,8 @@ class Windows:
         grid = z / np.sqrt(LENGTHS[::-1])
         ends = np.array([(it.low, it.high) for it in map(estimates_at, map(method_at, grid))])
         reduced = z * self.error_ratio(ends[0, 1] - ends[0, 0], correlation)
-        low, high = np.vectorize(np.interp, signature="(),(n),(n)->()")(
-            reduced, grid, np.moveaxis(self.mean(ends), 0, -1)
-        )
+        interpolate = np.vectorize(np.interp, signature="(),(n),(n)->()")
+        low, high = interpolate(reduced, grid, np.moveaxis(self.mean(ends), 0, -1))
         return low, high
 
 

@@ -143,7 +143,9 @@ def open_files(
 def _share_out(option: str, given: Any, tables: Mapping[str, Files]) -> None:
     """Give the tables an option, which is one value for all of them or a mapping by their names."""
     if not isinstance(given, Mapping):
-        _refuse_unused(option, list(tables.values()))
+        # A table that narrows the options has taken them over from another, on which they have acted.
+        if not any(files.options.narrow for files in tables.values()):
+            _refuse_unused(option, list(tables.values()))
         return
     if option == "sheet":
         # The command takes any equals sign for that of TABLE=NAME, but a sheet may be called n=100.

@@ -153,7 +153,7 @@ class Chart(NamedTuple):
     kind: str
     data: Data
     series: Sequence[Series]
-    subject: str | None = None
+    subject: Words | None = None
     """The model or column that it is about, if it is about one."""
     metrics: Sequence[str] = ()
     by: str = ""

@@ -12,7 +12,7 @@ from fourfold.analyses.models import judged_by, require_metric, specs_of
 from fourfold.analyses.monitor.judge import Judge
 from fourfold.analyses.monitor.logs import Logs, open_logs
 from fourfold.analyses.monitor.measure import WITHOUT_TRUTH, Measured, bin_edges, measure_periods
-from fourfold.analyses.monitor.result import Monitoring, Sample
+from fourfold.analyses.monitor.result import Monitoring, Sample, in_words
 from fourfold.analyses.requirements import PSI, Requirement, parse_requirements
 from fourfold.core.errors import refusal
 from fourfold.core.estimate import Estimate, why
@@ -57,7 +57,7 @@ def monitor(setup: Setup) -> Monitoring:
         _model=spec.name,
         _reference=base,
         _periods=samples,
-        _checks=[judge.check() for judge in judges],
+        _checks=[judge.check(level) for judge in judges],
         _named=named,
         _bins=_bin_names(logs, edges),
     )
@@ -93,7 +93,7 @@ def _with_metrics(setup: Setup, requirements: Sequence[Requirement]) -> tuple[Mo
 def _check_reference(requirements: Sequence[Requirement], base: Sample, reference: Measured) -> None:
     for text, metric, _, _, relative, _ in requirements:
         if metric is PSI and not reference.histograms.has_variance.all():
-            raise refusal("monitor.refused.reference-value", text=text, why=Message("reasons.one-unit"))
+            raise refusal("monitor.refused.one-unit")
         if relative and ((estimate := base.metrics[metric.name]).low is None or math.isinf(estimate.value)):
             raise refusal("monitor.refused.reference-value", text=text, why=why(estimate))
 
@@ -153,4 +153,4 @@ def _too_small(setup: Setup, judges: Sequence[Judge]) -> Iterator[Finding]:
     for judge in judges:
         remedies = {"periods": "longer" if longer else "wider", "reference": "reference"}
         if parts := [Message(f"monitor.too-small.{remedies[it]}", option=longer[:1]) for it in judge.too_small()]:
-            yield warning("too-small-to-tell", text=judge.requirement.text, remedy=joined(parts))
+            yield warning("too-small-to-tell", text=in_words(judge.requirement), remedy=joined(parts))

@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from fourfold.analyses.monitor.measure import WITHOUT_TRUTH, Measured
 from fourfold.analyses.monitor.result import Breach, Check, Sample
 from fourfold.analyses.requirements import PSI, Requirement
-from fourfold.core.arrays import Floats
-from fourfold.inference.distributions import Ends, critical_value
+from fourfold.core.arrays import Floats, Mask
+from fourfold.inference.distributions import critical_value
 from fourfold.inference.stability import psi, psi_bounds
 from fourfold.inference.windows import LENGTHS, Windows, difference_bounds, method_at
 
@@ -37,29 +38,38 @@ class Judge:
         self._base = 0.0 if requirement.metric is PSI else base.metrics[name].value
         self._offset = self._base if requirement.relative else 0.0
 
-    def check(self) -> Check:
-        """A period that clearly meets the requirement is not blamed for those before it, so a repair shows at once."""
+    def check(self, level: float) -> Check:
+        """An alarm lasts while a window is broken at the plain `level`, so that a few rows or some luck do not end it.
+
+        That adds no year with a false alarm. A period that clearly meets the requirement is not blamed for those before
+        it, so a repair shows at once.
+        """
         requirement, periods = self.requirement, self._periods
         sizes = periods.histograms.rows if self._name in (PSI.name, WITHOUT_TRUTH) else periods.labelled
-        windows = Windows(sizes * self._judged)
-        value, (low, high) = self._of_psi(windows) if requirement.metric is PSI else self._of_metric(windows)
-        best, own_worst = (high, self._low) if requirement.is_floor else (low, self._high)
-        broken = ~requirement.met_by(best) & ~np.isnan(best) & self._judged
-        broken &= ~requirement.met_by(own_worst - self._offset)
-        shortest = {at: (broken[:, at].argmax(), at) for at in np.flatnonzero(broken.any(axis=0)).tolist()}
-        breaches = {at: Breach(int(windows.spans[it]), float(value[it])) for at, it in shortest.items()}
-        return Check(requirement, self._offset + requirement.bound, np.flatnonzero(self._judged).tolist(), breaches)
+        windows, judged = Windows(sizes * self._judged), np.flatnonzero(self._judged).tolist()
+        value, raising = self._broken(windows, self._z)
+        lasting = raising | self._broken(windows, critical_value(level))[1] if raising.any() else raising
+        repaired = requirement.met_by((self._low if requirement.is_floor else self._high) - self._offset)
+        breaches: dict[int, Breach] = {}
+        for before, at in pairwise([-1, *judged]):
+            broken = (lasting if before in breaches and not raising[:, at].any() else raising)[:, at]
+            if broken.any() and not repaired[at]:
+                breaches[at] = Breach(int(windows.spans[broken.argmax(), at]), float(value[broken.argmax(), at]))
+        return Check(requirement, self._offset + requirement.bound, judged, breaches)
 
-    def _of_psi(self, windows: Windows) -> tuple[Floats, Ends]:
-        pooled, reference = self._periods.histograms.over(windows, self._periods.clustered), self._reference.histograms
-        return psi(pooled, reference), psi_bounds(pooled, reference, self._z)
-
-    def _of_metric(self, windows: Windows) -> tuple[Floats, Ends]:
-        series = self._periods.series[self._name]
-        value, ends = windows.mean(self._value), windows.bounds(series.estimates, self._z, series.correlation)
+    def _broken(self, windows: Windows, z: float) -> tuple[Floats, Mask]:
+        """The windows' values, and which of them miss the requirement by so many standard errors."""
+        periods, reference = self._periods, self._reference
+        if self.requirement.metric is PSI:
+            pooled = periods.histograms.over(windows, periods.clustered)
+            value, ends = psi(pooled, reference.histograms), psi_bounds(pooled, reference.histograms, z)
+        else:
+            series = periods.series[self._name]
+            value, ends = windows.mean(self._value), windows.bounds(series.estimates, z, series.correlation)
         if self.requirement.relative:
-            ends = difference_bounds(value, ends, self._reference.series[self._name].estimates(method_at(self._z)))
-        return value, ends
+            ends = difference_bounds(value, ends, reference.series[self._name].estimates(method_at(z)))
+        best = ends[self.requirement.is_floor]
+        return value, ~self.requirement.met_by(best) & ~np.isnan(best) & self._judged
 
     def too_small(self) -> Iterator[str]:
         """Which of "periods" and "reference" keep even the longest window from showing a fall of twice the margin.

@@ -1,6 +1,6 @@
 """Read the logs and their reference, and number the rows by their period."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date, time
@@ -90,8 +90,9 @@ def _without_truth(request: Request, columns: Sequence[Any]) -> tuple[Request, t
 
 @contextmanager
 def open_logs(setup: Setup) -> Iterator[Logs]:
-    own = {name: _of_table(getattr(setup.access, name), None) for name in ("encoding", "sheet")}
-    with load(setup.data, setup.request, setup.columns, setup.access._replace(**own)) as loaded:
+    apart = setup.options["reference"] is not None
+    access = _for_tables(setup.access, lambda name: None if apart and name == "reference" else name)
+    with load(setup.data, setup.request, setup.columns, access) as loaded:
         source, axis = Cohort(setup, loaded), setup.request.fields[-1]
         present = list(loaded.schema.groups("time")[0].names.values())
         # A period whose rows were all dropped, or had no partner, is silent too.
@@ -99,7 +100,7 @@ def open_logs(setup: Setup) -> Iterator[Logs]:
         places = {name: at for at, name in enumerate(periods)}
         numbers = np.array([places.get(name, -1) for name in present], np.int16)
         watched = _renumbered(source, numbers) if numbers.max() >= 0 else None
-        if setup.options["reference"] is None:
+        if not apart:
             if numbers[0] >= 0:
                 since = Option("since", setup.options["since"])
                 raise refusal("monitor.refused.empty-reference", option=since, first=present[0])
@@ -157,17 +158,16 @@ class _Reference:
         setup, data = self._setup, self._setup.options["reference"]
         rules = [it for it in setup.access.where if fold(parse(it).column) != fold(setup.columns[-1])]
         access = setup.access._replace(where=rules, revise=self._fields, narrow=self._tables)
-        name = name_tables(data, access.join)[0].name or "data"
-        own: dict[str, Any] = {it: _of_table(getattr(access, it), name) for it in ("encoding", "sheet")}
-        return access._replace(
-            **own if is_paths(data) else {"encoding": None, "sheet": None, "header": True, "totals": True}
-        )
+        first, *joined = tables = name_tables(data, access.join)
+        if not any(is_paths(table.data) for table in tables):
+            return access._replace(encoding=None, sheet=None, header=True, totals=True)
+        names = {"reference": first.name or "data"} | {fold(table.name): table.name for table in joined}
+        return _for_tables(access, names.get)
 
     def _tables(self, tables: Sequence[InputTable], access: Access) -> tuple[Sequence[InputTable], Access]:
         """It is joined only if it has the ids, and lacks a column of the truth or the model."""
-        if all(_has(tables[:1], it) for it in self._setup.columns[:2]) or not all(
-            _has(tables[:1], it) for it in access.id
-        ):
+        has = partial(_has, tables[:1])
+        if all(map(has, self._setup.columns[:2])) or not all(map(has, access.id)):
             tables, access = tables[:1], access._replace(id=(), unmatched=None)
         rules = [it for it in access.where if _has(tables, parse(it).column)]
         self.lacking += [Option("where", it) for it in access.where if it not in rules]
@@ -191,10 +191,10 @@ def _has(tables: Sequence[InputTable], column: Any) -> bool:
     return is_position(column) or any(it.has(it.own_name(name) or name) for it in tables for name in names if name)
 
 
-def _of_table(value: Any, reference: str | None) -> Any:
-    """In an option by the tables' names, the entry `reference` is for that table and the others are for the logs."""
-    if not isinstance(value, Mapping):
-        return value
-    if reference is None:
-        return {name: each for name, each in value.items() if name != "reference"} or None
-    return {reference: value["reference"]} if "reference" in value else None
+def _for_tables(access: Access, table_of: Callable[[str], str | None]) -> Access:
+    """Of the options that name tables, only the entries for which there is a table here, under its name."""
+    changed: dict[str, Any] = {}
+    for option in "encoding", "sheet":
+        if isinstance(given := getattr(access, option), Mapping):
+            changed[option] = {name: each for key, each in given.items() if (name := table_of(fold(key)))} or None
+    return access._replace(**changed)

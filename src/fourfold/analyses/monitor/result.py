@@ -153,6 +153,22 @@ class Monitoring(Result):
     def _summary(self) -> list[Message]:
         return [*_alarms(self), *_awaited(self), *_cautions(self)]
 
+    def _charts(self) -> list[Chart]:
+        """Each requirement over time, and the predictions of the newest period that has any."""
+        periods, reference, charts = self._periods, self._reference, []
+        for requirement, limit, _, breaches in self._checks:
+            name, subject = requirement.metric.name, Message("gate.required", require=in_words(requirement))
+            estimates, keys = {it.name: it.metrics[name] for it in periods}, [name] * (name != PSI.name)
+            drawn = _title(name), estimates, list(breaches), limit, reference.metrics.get(name)
+            charts.append(
+                Chart("requirement", self._data, [], subject, keys, level=self.settings["level"], numbers=drawn)
+            )
+        for newest in [period for period in periods if period.n][-1:]:
+            charts.append(
+                Chart("shift", self._data, [], numbers=(self._bins, reference.shares, newest.shares, newest.name))
+            )
+        return charts
+
     def _contents(self, full: bool) -> Document:
         required, every = [check.requirement for check in self._checks], range(len(self._periods))
         key = list(dict.fromkeys([*(it.metric.name for it in required), *self._named, PSI.name, WITHOUT_TRUTH]))
@@ -160,8 +176,12 @@ class Monitoring(Result):
         if others := [name for name in self._reference.metrics if name not in key]:
             tables.append(_table(self, "others", every, others))
         detail = Topic(Message("monitor.every-period"), tables, folded=True)
-        section = Section(Message("monitor.over-time"), [*_charts(self), detail])
-        rule = {"requirements": [it.text for it in required], "year": YEAR, "lengths": LENGTHS.tolist()}
+        section = Section(Message("monitor.over-time"), [*self._charts(), detail])
+        rule = {
+            "requirements": [Message("monitor.quoted", text=in_words(it)) for it in required],
+            "year": YEAR,
+            "lengths": LENGTHS.tolist(),
+        }
         methods = [Message("monitor.paper", risk=numbers.level(1 - self.settings["level"]), **rule)]
         blocks = _table(self, "newest", every[-_NEWEST:], key), section
         heading = Message("monitor.title", model=self._model)
@@ -173,7 +193,7 @@ def _alarms(result: Monitoring) -> Iterator[Message]:
     lasting = sorted((check for check in result._checks if check.alarm), key=lambda check: check.alarm[0])
     for check in lasting:
         name, since, last = check.requirement.metric.name, result._periods[check.alarm[0]].name, check.alarm[-1]
-        yield Message("monitor.alarm", model=result._model, text=check.requirement.text, since=since)
+        yield Message("monitor.alarm", model=result._model, text=in_words(check.requirement), since=since)
         periods, value = check.breaches[last]
         when = _span(result, last - periods + 1, last)
         if name == PSI.name:
@@ -197,7 +217,7 @@ def _awaited(result: Monitoring) -> Iterator[Message]:
         newest, when = result._periods[-1], _span(result, waiting[0], waiting[-1])
         open_one = next(check.requirement for check in result._checks if waiting[-1] not in check.judged)
         reason = why(newest.metrics[open_one.metric.name])
-        yield Message("monitor.waits", when=when, text=open_one.text, why=reason)
+        yield Message("monitor.waits", when=when, metric=_noun(open_one.metric.name), why=reason)
 
 
 def _cautions(result: Monitoring) -> Iterator[Message]:
@@ -213,6 +233,17 @@ def _cautions(result: Monitoring) -> Iterator[Message]:
 def _span(result: Monitoring, first: int, last: int) -> Message:
     names = {"first": result._periods[first].name, "last": result._periods[last].name}
     return Message("monitor.one-period" if first == last else "monitor.several-periods", n=last - first + 1, **names)
+
+
+def in_words(requirement: Requirement) -> Message:
+    if requirement.metric is not PSI:
+        return requirement.words(Message("monitor.the-reference"))
+    code = "requirements.words.below" if requirement.sign == "<" else "requirements.words.at-most"
+    return Message(code, metric=_noun(PSI.name), bound=f"{requirement.bound:.12g}")
+
+
+def _noun(name: str) -> Message:
+    return Message("monitor.psi-noun") if name == PSI.name else noun(name)
 
 
 def _title(name: str) -> Message:
@@ -235,14 +266,3 @@ def _table(result: Monitoring, heading: str, periods: range, names: Sequence[str
         quantity, found = _title(name) if name == PSI.name else name, (it.n and it.metrics.get(name) for it in samples)
         columns.append(Column(_title(name), [Value(quantity, it, bare=bare) if it else "" for it in found]))
     return Table(Message(f"monitor.tables.{heading}"), columns)
-
-
-def _charts(result: Monitoring) -> Iterator[Chart]:
-    """Each requirement over time, and the predictions of the newest period that has any."""
-    periods, reference, level = result._periods, result._reference, result.settings["level"]
-    for (text, metric, *_), limit, _judged, breaches in result._checks:
-        estimates, keys = {it.name: it.metrics[metric.name] for it in periods}, [metric.name] * (metric is not PSI)
-        drawn = _title(metric.name), estimates, list(breaches), limit, reference.metrics.get(metric.name)
-        yield Chart("requirement", result._data, [], text, keys, level=level, numbers=drawn)
-    for newest in [period for period in periods if period.n][-1:]:
-        yield Chart("shift", result._data, [], numbers=(result._bins, reference.shares, newest.shares, newest.name))

@@ -82,7 +82,7 @@ def figure_files(charts: Sequence[Chart], format: str, locale: Locale) -> dict[s
     files: dict[str, bytes] = {}
     several = len({one.model.name for chart in charts for one in chart.series}) > 1
     for chart in charts:
-        words = re.findall(r"\w+", chart.subject or "") if chart.segments or several else []
+        words = re.findall(r"\w+", str(chart.subject or "")) if chart.segments or several else []
         stem, taken = "-".join([chart.kind, *words])[:60], set(map(str.casefold, files))
         names = (f"{stem}-{copy}.{format}" if copy > 1 else f"{stem}.{format}" for copy in count(1))
         files[next(name for name in names if name.casefold() not in taken)] = picture(chart, format, locale)[0]
