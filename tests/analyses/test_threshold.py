@@ -1,7 +1,9 @@
 import json
 import math
+from decimal import Context
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 from scipy.special import ndtr
@@ -10,6 +12,9 @@ from support.blocks import blocks_of
 
 import fourfold as ff
 from fourfold.engines.memory import InMemory
+from fourfold.render.document import Chart, walk
+from fourfold.render.figures.drawing import picture
+from fourfold.wording import Locale
 
 
 def rows(n=600, gap=2.0, seed=0, prevalence=0.4):
@@ -309,7 +314,7 @@ def test_an_option_that_cannot_apply_is_refused_with_the_reason(options, said):
 
 def test_resamples_that_agree_on_the_threshold_give_no_range():
     choice = ff.choose_threshold(truth=[0, 1] * 40, score=[3, 7] * 40, resamples=20)
-    assert "At least four in five of their thresholds are 7." in " ".join(str(choice).split())
+    assert "In at least four of five, the last score to be flagged is 7." in " ".join(str(choice).split())
 
 
 def marker(seed, n=1500):
@@ -335,8 +340,8 @@ def test_a_passable_recall_is_the_exact_bound_of_an_unlucky_new_sample():
     unlucky = stats.betabinom.ppf(0.1, n, table["tp"] + 0.5, table["fn"] + 0.5)
     (bound,) = (float(text.removeprefix("recall>=")) for text in chosen.to_dict()["passable"])
     assert -0.015 < bound - stats.binomtest(int(unlucky), n).proportion_ci().low < 0.005
-    assert f"should pass recall>={bound} nine" in " ".join(chosen.to_dict()["summary"])
-    assert "more evidence for recall>=0.8" in " ".join(chosen.to_dict()["summary"])
+    assert f"should confirm recall of at least {bound} nine" in " ".join(chosen.to_dict()["summary"])
+    assert "more evidence for recall of at least 0.8" in " ".join(chosen.to_dict()["summary"])
 
 
 def test_what_is_passable_follows_the_requirements_or_else_the_objective():
@@ -348,3 +353,50 @@ def test_what_is_passable_follows_the_requirements_or_else_the_objective():
     assert (aims(maximize="f1"), aims(cost_fp=1, cost_fn=4)) == (["f1>"], ["cost<"])
     assert aims(require="precision>=0.9999") == []
     assert aims({"truth": [0, 1, 0, 1], "score": [1, 2, 3, 4]}, require="recall>=0.5", confidence=None) == []
+
+
+@pytest.mark.parametrize("lower", [False, True])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int64])
+def test_the_shortest_number_gives_the_same_table_and_no_shorter_one_does(dtype, lower):
+    for seed in range(4):
+        random = np.random.default_rng(seed)
+        truth = random.random(60) < 0.4
+        score = ((random.normal(size=60) + truth - 0.7) * (-1000 if lower else 1000)).astype(dtype)
+        given = {"truth": truth, "score": {"s": score}, **({"lower": "s"} if lower else {})}
+        found = ff.choose_threshold(**given, resamples=0)
+
+        def flagged(threshold, score=score):
+            return np.sum(score <= threshold if lower else score >= threshold)
+
+        digits = len(f"{abs(found.shortest):.12g}".replace(".", "").strip("0"))
+        shorter = [
+            Context(digits - 1, way).create_decimal(found.threshold) for way in ("ROUND_UP", "ROUND_DOWN") if digits > 1
+        ]
+        assert flagged(found.shortest) == flagged(found.threshold) not in [flagged(float(it)) for it in shorter]
+        report = ff.evaluate(**given, threshold=found.shortest, metrics="recall").to_dict()
+        assert report["models"]["s"]["confusion"] == found.to_dict()["confusion"]
+        assert found.to_dict()["summary"][0].endswith(f"= {found.shortest}")
+
+
+def test_a_threshold_at_a_limit_of_measurement_is_not_shortened():
+    found = ff.choose_threshold(truth=[1, 1, 0, 0], score=[">500", ">500", "31", "2"], resamples=0)
+    assert found.shortest == found.threshold and found.to_dict()["summary"][0].endswith(">500")
+
+
+@pytest.mark.parametrize("where", [{}, {"engine": "duckdb"}])
+def test_the_figure_draws_the_cost_at_each_threshold_and_marks_the_choice(where, tmp_path):
+    random = np.random.default_rng(5)
+    score, amount = random.random(200).round(2), random.lognormal(2, 1, 200)
+    truth = random.random(200) < score
+    pd.DataFrame({"y": truth, "s": score, "amount": amount}).to_csv(tmp_path / "rows.csv", index=False)
+    options = {"cost_fp": 3, "cost_fn": "amount", "require": "fpr<=0.5", "confidence": None, "resamples": 0}
+    found = ff.choose_threshold(tmp_path / "rows.csv", truth="y", score="s", **options, **where)
+    chart = next(block for block in walk(found._document(full=False).blocks) if isinstance(block, Chart))
+    line, *_, point = picture(chart, "svg", Locale())[1].lines
+
+    def cost(threshold):
+        return np.mean(np.where(score >= threshold, 3 * ~truth, amount * truth))
+
+    assert line.get_ydata() == pytest.approx(list(map(cost, line.get_xdata()))) and len(line.get_xdata()) > 50
+    assert point.get_xydata()[0] == pytest.approx([found.shortest, cost(found.threshold)])
+    assert chart.numbers.qualifies().tolist() == [np.mean(score[~truth] >= it) <= 0.5 for it in np.unique(score)[::-1]]

@@ -17,6 +17,8 @@ import fourfold as ff
 )
 def test_a_chosen_threshold_equals_the_one_from_memory(on_table, table, options):
     options = {"truth": "y", "resamples": 0, **options}
-    expected = ff.choose_threshold(table, **options).to_dict()
-    assert expected["threshold"] is not None
-    assert differences(on_table(ff.choose_threshold, **options).to_dict(), expected) == []
+    expected, found = ff.choose_threshold(table, **options), on_table(ff.choose_threshold, **options)
+    assert expected.threshold is not None
+    assert differences(found.to_dict(), expected.to_dict()) == []
+    objective = expected.to_dict()["objective"]
+    assert found._profile.values(objective) == pytest.approx(expected._profile.values(objective))

@@ -50,8 +50,8 @@ def test_no_term_of_machine_learning_is_left(lang, banned):
 def test_the_users_own_names_and_what_they_must_type_are_kept():
     choice = ff.choose_threshold(truth=TRUTH, prob={"recall threshold": PROB}, require="recall>=0.5", resamples=0)
     found = text(choice)
-    assert "when recall threshold >=" in found and "Of the cut-offs that meet recall>=0.5" in found
-    assert f"threshold={choice.threshold}" in found
+    assert "when recall threshold >=" in found and "Of the cut-offs that give sensitivity of at least 50%" in found
+    assert f"threshold={choice.shortest}" in found
 
 
 def test_a_replaced_template_needs_no_value_that_the_usual_one_lacks():

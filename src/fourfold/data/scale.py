@@ -81,6 +81,11 @@ class Scale(NamedTuple):
         """`written` as text. It is not rounded, since a rounded threshold would flag other rows."""
         return spell(self.value(threshold)) if self.grades else str(self.written(threshold))
 
+    def takes_any(self, *thresholds: Any) -> bool:
+        """Whether these inner thresholds are plain numbers: no grades or codes, and none beyond a limit."""
+        beyond = (it.side * (self.position(each) - it.value) > 0 for it in self.limits for each in thresholds)
+        return not (self.grades or self.notation.value_labels or any(beyond))
+
     def flags_only_limit(self, threshold: Any) -> bool:
         """Whether just the results at a limit are flagged, so that `text` states the rule without an operator."""
         return any(limit.stand_in == self.value(threshold) and (limit.side < 0) == self.lower for limit in self.limits)

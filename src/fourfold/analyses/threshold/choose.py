@@ -15,7 +15,7 @@ from fourfold.analyses.threshold.objective import ROUNDING, Objective, common_li
 from fourfold.analyses.threshold.optimism import OptimismCorrected, correct_for_optimism
 from fourfold.analyses.threshold.passable import passable
 from fourfold.analyses.threshold.result import ThresholdChoice
-from fourfold.analyses.threshold.search import Search, Selection
+from fourfold.analyses.threshold.search import Profile, Search, Selection
 from fourfold.core.confusion import confusion_of
 from fourfold.core.errors import InputError, refusal
 from fourfold.core.groups import pick
@@ -58,10 +58,10 @@ def choose_threshold(setup: Setup) -> ThresholdChoice:
             if setup.among == 1:
                 raise InputError(said)
             return replace(choice, findings=(Finding("small-sample", "warning", said),))
-        search = Search(cohort.dataset, setup.design, classes, objective)
+        search, scale = Search(cohort.dataset, setup.design, classes, objective), choice._scale
         selection = search.best(objective)
         if selection is None:
-            own = _obstacles(search, objective, schema.scale(0))
+            own = _obstacles(search, objective, scale)
         else:
             table = search.tabulate(selection.threshold)
             counts = confusion_of(table.rows.astype(int))
@@ -70,6 +70,7 @@ def choose_threshold(setup: Setup) -> ThresholdChoice:
             choice = replace(
                 choice,
                 _cut=selection.threshold,
+                _short=selection.shown(scale),
                 _bounds=[band.at(selection.table).item() for band in selection.bands],
                 _confusion=confusion_of(table.total_weight * schema.weight_unit) if setup.design.weighted else counts,
                 _counts=counts,
@@ -79,10 +80,12 @@ def choose_threshold(setup: Setup) -> ThresholdChoice:
             )
             own = list(_selection_findings(objective, selection, corrected))
             own += [Finding("no-expected-performance", "info", why)] if why else []
-        report = _report_at(cohort, spec._replace(threshold=choice.threshold), objective)
+        report = _report_at(cohort, spec._replace(threshold=choice.shortest), objective)
+        sweep = report.models[0].sweep
+        profile = sweep and Profile(objective, search.tables_at(objective, sweep.threshold), selection)
     findings = [*(replace(finding, model=spec.name) for finding in own), *map(_reworded, report.findings)]
     findings.sort(key=lambda finding: finding.severity != "warning")
-    return replace(choice, findings=tuple(findings), _report=report)
+    return replace(choice, findings=tuple(findings), _report=report, _profile=profile)
 
 
 def _report_at(cohort: Cohort, spec: ModelSpec, objective: Objective) -> Report:
@@ -108,7 +111,7 @@ def _obstacles(search: Search, objective: Objective, scale: Scale) -> list[Findi
         names = dict.fromkeys(each.metric.name for each in objective.requirements)
         seen = {name: worded(number(objective.value(name, selection.table).item()), name) for name in names}
         values = [Message("threshold.has", metric=noun(name), value=value) for name, value in seen.items()]
-        table, threshold = search.tabulate(selection.threshold), scale.text(selection.threshold)
+        table, threshold = search.tabulate(selection.threshold), scale.text(selection.shown(scale))
         said = {"threshold": threshold, "values": values, "level": 100 * objective.confidence}
         code, why = "too-few-rows", Message("threshold.obstacle.sample", flagged=int(table.rows[:2].sum()), **said)
         _, of_fp, _, of_tn = table.total_weight / np.maximum(table.rows, 1)
@@ -116,7 +119,7 @@ def _obstacles(search: Search, objective: Objective, scale: Scale) -> list[Findi
             share = table.missed_row_weights(search.weight_ratio)[2] / search.classes.total_weight[0]
             why = joined([why, Message("threshold.obstacle.thin", share=percent(share))])
     elif unmet := [
-        each.text for each in objective.requirements if not search.best(observed._replace(requirements=(each,)))
+        each.words() for each in objective.requirements if not search.best(observed._replace(requirements=(each,)))
     ]:
         code, why = "out-of-reach", Message("threshold.obstacle.model", requirements=unmet)
     else:

@@ -60,6 +60,8 @@ class LabelThresholds(ThresholdChoice):
     def threshold(self) -> float | None:
         raise refusal("labels.threshold.several")
 
+    shortest = threshold
+
     @property
     def thresholds(self) -> dict[str, Any]:
         return {self._columns[label]: choice.threshold for label, choice in self._choices.items()}
@@ -92,7 +94,7 @@ class LabelThresholds(ThresholdChoice):
 
     def _contents(self, full: bool) -> Document:
         found = {
-            self._columns[label]: it._scale.written(it._cut)
+            self._columns[label]: it._scale.written(it._short)
             for label, it in self._choices.items()
             if it._cut is not None
         }
@@ -129,11 +131,12 @@ class LabelThresholds(ThresholdChoice):
             ),
             Column(
                 Message("text.threshold-column"),
-                [none if it._cut is None else it._scale.text(it._cut) for it in choices],
+                [none if it._cut is None else it._scale.text(it._short) for it in choices],
             ),
         ]
         for name in names:
             cells = [Value(name, Estimate(values[label][name])) if values[label] else "" for label in order]
             columns.append(Column(phrasing.label(name, objective.parameters), cells, ">"))
         title = Message("threshold.text.expected" if corrected else "threshold.text.apparent")
-        return Table(title, columns, unfolded=unfolded_rows(range(len(order))))
+        notes = [Message("text.about", models=Message("threshold.gate.column"), finding=self.passable)]
+        return Table(title, columns, notes * bool(self.passable), unfolded=unfolded_rows(range(len(order))))

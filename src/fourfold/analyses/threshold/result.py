@@ -8,18 +8,34 @@ from itertools import zip_longest
 from typing import Any, Literal, cast
 
 from fourfold.advice.phrases import noun, sides, worded
+from fourfold.advice.relevance import beside_the_point
 from fourfold.advice.summary import caveat
 from fourfold.analyses.requirements import Requirement
 from fourfold.analyses.result import FlatMetrics, NamedEstimates, Result, Status
 from fourfold.analyses.threshold.manuscript import chosen_manuscript
 from fourfold.analyses.threshold.objective import Objective
 from fourfold.analyses.threshold.optimism import OptimismCorrected
+from fourfold.analyses.threshold.search import Profile
 from fourfold.core.confusion import Confusion
 from fourfold.core.estimate import Estimate
 from fourfold.data.scale import Scale
-from fourfold.render import phrasing
-from fourfold.render.document import Column, Document, Element, Matrix, Paragraph, Section, Table, Value, Words
+from fourfold.render import charts, phrasing
+from fourfold.render.document import (
+    Chart,
+    Column,
+    Document,
+    Element,
+    Explorer,
+    Matrix,
+    Paragraph,
+    Section,
+    Series,
+    Table,
+    Value,
+    Words,
+)
 from fourfold.render.plain import Plain, finite
+from fourfold.render.typeset import short
 from fourfold.results import numbers
 from fourfold.results.report import Data, Report
 from fourfold.wording import Locale, Message, Option
@@ -38,6 +54,7 @@ class ThresholdChoice(Result):
     """Translates the thresholds here, which are on the inner axis, into the user's units."""
     _cut: float | None = None
     """None if no threshold qualifies. There is then no table, and `_apparent` is empty."""
+    _short: float | None = None
     _bounds: Sequence[float] = ()
     """For each requirement, the least (for a ceiling, the most) that its metric is on new data, if that is assured."""
     _confusion: Confusion | None = None
@@ -46,6 +63,7 @@ class ThresholdChoice(Result):
     _apparent: dict[str, float] = field(default_factory=dict)
     _corrected: OptimismCorrected | None = None
     _passable: Sequence[Requirement] = ()
+    _profile: Profile | None = None
     _report: Report | None = None
     """On these rows, at the chosen threshold."""
 
@@ -53,6 +71,11 @@ class ThresholdChoice(Result):
     def threshold(self) -> float | None:
         """The observed score (or grade) that is the last to be flagged, or None if no threshold qualifies."""
         return cast(float | None, self._scale.value(self._cut))
+
+    @property
+    def shortest(self) -> float | None:
+        """The number with the fewest digits that flags the same rows as `threshold`. The text and figures use it."""
+        return cast(float | None, self._scale.value(self._short))
 
     @property
     def thresholds(self) -> dict[str, Any]:
@@ -73,11 +96,12 @@ class ThresholdChoice(Result):
         return self._corrected.expected if self._corrected else {}
 
     def _body(self, locale: Locale) -> Plain:
-        threshold, bounds = self.threshold, zip_longest(self._objective.requirements, self._bounds)
+        thresholds = {"threshold": self.threshold, "shortest": self.shortest}
+        bounds = zip_longest(self._objective.requirements, self._bounds)
         return {
             "objective": self._objective.name,
             # JSON has no infinity, and null means that no threshold qualifies.
-            "threshold": str(threshold) if isinstance(threshold, float) and math.isinf(threshold) else threshold,
+            **{key: str(it) if isinstance(it, float) and math.isinf(it) else it for key, it in thresholds.items()},
             "confusion": self._confusion and asdict(self._confusion),
             "apparent": {name: finite(value) for name, value in self._apparent.items()},
             "expected": {name: finite(value) for name, value in self._expected.items()},
@@ -117,13 +141,35 @@ class ThresholdChoice(Result):
         return document._replace(methods=list(_methods(self)))
 
     def _contents(self, full: bool) -> Document:
-        blocks: list[Element] = []
-        if (table := self._confusion) is not None:
-            advice = Message("threshold.text.next", option=Option("threshold", self._scale.written(self._cut)))
-            evidence = Matrix(Message("text.matrix"), table, self._data), _performance(self, table), Paragraph(advice)
-            blocks.append(Section(Message("threshold.text.at-the-threshold"), evidence))
+        blocks: list[Element] = list(_figures(self))
+        if (table := self._confusion) is not None and self._report:
+            explorer = Explorer(self._data, self._report.models, [Matrix(Message("text.matrix"), table, self._data)])
+            evidence = Section(Message("threshold.text.at-the-threshold"), [explorer, *blocks, *_advice(self)])
+            blocks = [_performance(self, table), evidence]
         title, summary = Message("threshold.text.title", model=self._model), [*_answer(self), *caveat(self.findings)]
-        return Document(title, summary, blocks, list(_methods(self)), "bold" if blocks else "bad")
+        side = [finding for finding in self.findings if beside_the_point(finding, self._objective.metrics)]
+        return Document(title, summary, blocks, list(_methods(self)), "bad" if table is None else "bold", side)
+
+
+def _figures(choice: ThresholdChoice) -> Iterator[Chart]:
+    """The objective along the thresholds, with the required metrics that share its axis, and the ROC curve."""
+    if choice._report and choice._profile:
+        (model,), (objective, *required) = choice._report.models, choice._objective.metrics
+        metrics = [objective, *(each for each in required if each.high == objective.high == 1)]
+        names, series = list(dict.fromkeys(each.name for each in metrics)), [Series(model, short(model.name), 0)]
+        yield Chart("objective", choice._data, series, metrics=names, numbers=choice._profile)
+        yield from charts.possible(choice._report, ["roc"])
+
+
+def _advice(choice: ThresholdChoice) -> Iterator[Paragraph]:
+    scale = choice._scale
+    if choice._short != choice._cut:
+        yield Paragraph(
+            Message("threshold.text.shortest", short=scale.text(choice._short), last=scale.text(choice._cut))
+        )
+    if "maximize" not in choice.settings and not choice._objective.cost:
+        yield Paragraph(Message("threshold.text.default-objective"))
+    yield Paragraph(Message("threshold.text.next", option=Option("threshold", scale.written(choice._short))))
 
 
 def goal(choice: ThresholdChoice, wording: str) -> Message:
@@ -136,7 +182,7 @@ def goal(choice: ThresholdChoice, wording: str) -> Message:
     else:
         best = Message("threshold.text.highest", metric=noun(name))
     among = "assured" if confidence else "observed" if requirements else "of-all"
-    said = {"model": choice._model, "requirements": [it.text for it in requirements], "best": best}
+    said = {"model": choice._model, "requirements": [it.words() for it in requirements], "best": best}
     return Message(wording.format(among=among), level=confidence and numbers.level(confidence), **said)
 
 
@@ -145,7 +191,7 @@ def _answer(choice: ThresholdChoice) -> Iterator[Message]:
         yield goal(choice, "threshold.text.none-shown" if choice._objective.confidence else "threshold.text.none")
         return
     code = "threshold.text.answer-lower" if choice._scale.lower else "threshold.text.answer"
-    threshold = choice._scale.text(choice._cut)
+    threshold = choice._scale.text(choice._short)
     if choice._scale.flags_only_limit(choice._cut):
         code = "threshold.text.answer-limit"
     yield Message(code, model=phrasing.score_name(choice._model, choice._scale), threshold=threshold)
@@ -155,8 +201,6 @@ def _answer(choice: ThresholdChoice) -> Iterator[Message]:
         rates = {name: numbers.percent(choice._expected[name]) for name in ("recall", "fpr")}
         yield Message("threshold.text.to-expect", **sides(choice._data), **rates)
     yield from for_the_gate(choice)
-    if "maximize" not in choice.settings and not choice._objective.cost:
-        yield Message("threshold.text.default-objective")
 
 
 def for_the_gate(choice: ThresholdChoice) -> Iterator[Message]:
@@ -164,17 +208,19 @@ def for_the_gate(choice: ThresholdChoice) -> Iterator[Message]:
     if not choice._passable:
         yield Message("threshold.gate.nothing")
         return
-    yield Message("threshold.gate.passable", requirements=choice.passable)
+    yield Message("threshold.gate.passable", requirements=[it.words() for it in choice._passable])
     if (cost := choice._objective.cost) and cost.by_row and not choice._objective.requirements:
         yield Message("threshold.gate.amounts")
     bounds = {(each.metric, each.is_floor): each.bound for each in choice._passable}
-    if short := [it.text for it in choice._objective.requirements if not it.met_by(bounds[it.metric, it.is_floor])]:
-        yield Message("threshold.gate.short", requirements=short)
+    if unproven := [
+        it.words() for it in choice._objective.requirements if not it.met_by(bounds[it.metric, it.is_floor])
+    ]:
+        yield Message("threshold.gate.short", requirements=unproven)
 
 
 def _performance(choice: ThresholdChoice, table: Confusion) -> Table:
     objective, corrected, scale = choice._objective, choice._corrected, choice._scale
-    wanted = dict.fromkeys([*(each.name for each in objective.metrics), *_ALWAYS])
+    wanted = dict.fromkeys([*(each.name for each in objective.metrics), *_ALWAYS, *["fpr"] * bool(corrected)])
     labels = {name: phrasing.label(name, objective.parameters) for name in wanted if name in choice._apparent}
     share = (table.tp + table.fn) / (table.tp + table.fp + table.fn + table.tn)
 
@@ -194,6 +240,13 @@ def _performance(choice: ThresholdChoice, table: Confusion) -> Table:
     if objective.confidence:
         header = Message("threshold.text.assured", level=numbers.level(objective.confidence))
         columns.append(Column(header, [*(_bounds(name, choice) for name in labels), ""], ">"))
+    passable = [
+        Message("text.names", names=own)
+        if (own := [it.text for it in choice._passable if it.metric.name == name])
+        else ""
+        for name in labels
+    ]
+    columns.append(Column(Message("threshold.gate.column"), [*passable, ""]))
     return Table(Message("threshold.text.performance"), columns, notes)
 
 

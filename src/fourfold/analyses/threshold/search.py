@@ -6,20 +6,22 @@ only its own best threshold, or a batch of bootstrap resamples.
 
 from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fourfold.analyses.threshold.objective import ROUNDING, Objective
-from fourfold.core.arrays import Floats, Index
+from fourfold.core.arrays import Array, Floats, Index, Mask
 from fourfold.core.groups import concatenated, pick
+from fourfold.data.cuts import shortest_between
 from fourfold.data.dataset import Dataset
-from fourfold.data.rows import Rows
+from fourfold.data.rows import Rows, lowest_flagged
+from fourfold.data.scale import Scale
 from fourfold.inference.cell_sums import CellSums, tabulate
 from fourfold.inference.missed import weight_ratio
 from fourfold.inference.simultaneous import Band, Tables, tail_for
 from fourfold.inference.statistic import Design
-from fourfold.metrics.partitions import Partition
+from fourfold.metrics.partitions import Cuts, Partition
 from fourfold.metrics.predictions import Predictions
 from fourfold.metrics.tables import Cut
 
@@ -31,9 +33,15 @@ class Selection(NamedTuple):
     """A threshold, with its one table."""
 
     threshold: float
+    shortest: float
+    """The number with the fewest digits that flags the same rows."""
     table: Tables
     bands: tuple[Band, ...]
     """Those that it cleared, one for each requirement, or none if the requirements were taken as observed."""
+
+    def shown(self, scale: Scale) -> float:
+        """The threshold as the reader is told it."""
+        return self.shortest if scale.takes_any(self.threshold, self.shortest) else self.threshold
 
 
 class Search:
@@ -63,6 +71,11 @@ class Search:
     def tabulate(self, threshold: float, clustered: bool = False) -> CellSums:
         return pick(tabulate(self.dataset, (Cut(0, threshold),), clustered), 0)
 
+    def tables_at(self, objective: Objective, thresholds: Array) -> Tables:
+        """The table at each of these falling scores."""
+        parts = self.ranked.scan(partial(_tables_in_partition, objective, self.before, thresholds))
+        return concatenated([tables for tables in parts if tables is not None])
+
     def _bands(self, objective: Objective, risk: float) -> Iterator[Band]:
         for each in objective.requirements:
             metric = each.metric.given(objective.parameters)
@@ -75,6 +88,27 @@ class Search:
             return None
         tables = concatenated([selection.table for selection in found])
         return found[_winners(objective, tables, np.zeros(len(found), np.intp)).item()]
+
+
+class Profile(NamedTuple):
+    """The tables at the stops of a sweep, from which a figure shows why a threshold was chosen."""
+
+    objective: Objective
+    tables: Tables
+    selection: Selection | None
+
+    def values(self, metric: str) -> Floats:
+        return np.asarray(self.objective.value(metric, self.tables))
+
+    def qualifies(self) -> Mask:
+        """Where the requirements hold as surely as the selection needed them to."""
+        if self.selection is None:
+            return np.zeros(self.tables.total_weight.shape[1], np.bool_)
+        met = self.objective.met_as_observed(self.tables)
+        for requirement, band in zip(self.objective.requirements, self.selection.bands, strict=False):
+            if len(at := np.flatnonzero(met)):
+                met[at] = requirement.met_by(band.at(self.tables.take(at)))
+        return met
 
 
 def worth_trying(objective: Objective, tp: Floats, fp: Floats) -> Index:
@@ -109,15 +143,45 @@ def _best_in_partition(
     cuts = partition.cuts
     if not len(at := worth_trying(objective, cuts.tp, cuts.fp)):
         return None
+    if not len(best := best_of_each(objective, bands, tables := _tables(objective, before, partition, cuts, at))):
+        return None
+    score, rows = cuts.threshold[at[best[0]]], cuts.rows[at[best[0]]]
+    below = partition.score[rows] if rows < len(partition.score) else partition.prefix.next_score
+    return Selection(_number(score), _shortest(score, below), tables.take(best), bands)
+
+
+def _number(score: Any) -> float:
+    # Adding zero turns -0.0 into 0.0.
+    return float(score) + 0.0 if score.dtype.kind == "f" else int(score)
+
+
+def _shortest(score: Any, below: Any) -> float:
+    """Above the next score `below`, if there is one, and at most this score, both as it is and in the scores' type."""
+    low, high = -np.inf if below is None else _number(below), _number(score)
+    short = shortest_between(low, high)
+    if not low < short <= high or not low < _number(lowest_flagged(score.dtype, [short])[0]) <= high:
+        return high
+    return int(short) if short.is_integer() and abs(short) < 1e16 else short
+
+
+def _tables_in_partition(
+    objective: Objective, before: dict[str, Floats], thresholds: Array, partition: Partition
+) -> Tables | None:
+    """At those of the thresholds whose last row lies here."""
+    score, next_score = partition.score, partition.prefix.next_score
+    own = thresholds[(thresholds <= score[0]) & (True if next_score is None else thresholds > next_score)]
+    if not len(own):
+        return None
+    cuts = partition.cuts_at(len(score) - score[::-1].searchsorted(own) - 1)
+    return _tables(objective, before, partition, cuts, np.arange(len(own)))
+
+
+def _tables(objective: Objective, before: dict[str, Floats], partition: Partition, cuts: Cuts, at: Index) -> Tables:
     sums = {"total_weight": (np.array([cuts.tp[at], cuts.fp[at]]), np.reshape(partition.totals, (2, 1)))}
     for name, terms in row_terms(partition.rows, objective).items():
         flagged = terms.cumsum(axis=1).take(cuts.rows[at] - 1, axis=1)
         sums[name] = flagged + before[name][partition.number], before[name][-1]
-    if not len(best := best_of_each(objective, bands, tables := tables_of(sums))):
-        return None
-    score = cuts.threshold[at[best[0]]]
-    # Adding zero turns -0.0 into 0.0.
-    return Selection(float(score) + 0.0 if score.dtype.kind == "f" else int(score), tables.take(best), bands)
+    return tables_of(sums)
 
 
 def row_terms(rows: Rows, objective: Objective) -> dict[str, Floats]:

@@ -24,6 +24,7 @@ _DRAWINGS: dict[str, tuple[Callable[[Canvas], None], float, float | Callable[[Ch
     "gains": (curves.draw_gains, 3.5, 2.9),
     "lift": (curves.draw_lift, 3.5, 2.9),
     "thresholds": (single.draw_thresholds, 3.5, 2.9),
+    "objective": (single.draw_objective, 3.5, 2.9),
     "scores": (single.draw_scores, 3.5, 2.9),
     "reliability": (curves.draw_reliability, 3.5, 3.6),
     "log-loss": (single.draw_log_loss, 3.5, 2.9),

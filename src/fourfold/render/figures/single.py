@@ -1,6 +1,7 @@
 """Figures of a single model: its 2×2 table, its scores by class, its metrics by threshold, and its penalties."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -75,19 +76,46 @@ def draw_scores(canvas: Canvas) -> None:
 
 
 def draw_thresholds(canvas: Canvas) -> None:
+    _draw_along_thresholds(canvas, canvas.series[0].model.curves.thresholds(canvas.chart.metrics))
+    canvas.ax.update_datalim([(0, 0), (0, 1)], updatex=False)
+
+
+def draw_objective(canvas: Canvas) -> None:
+    """What a threshold was chosen for, with the choice as a point. The thresholds that do not qualify are shaded."""
+    ax, model, profile, metrics = canvas.ax, canvas.series[0].model, canvas.chart.numbers, canvas.chart.metrics
+    x, shown = _draw_along_thresholds(canvas, {name: profile.values(name) for name in metrics})
+    if len(metrics) == 1:
+        ax.set_ylabel(canvas.metric_title(metrics[0]), **canvas.normal)
+    for each in profile.objective.requirements:
+        if each.metric.name in metrics:
+            ax.axhline(each.bound, **REFERENCE).set_color(canvas.colour(metrics.index(each.metric.name)))
+    if (ruled_out := ~profile.qualifies()[shown]).any() and profile.objective.requirements:
+        # Each stop stands for the thresholds down to the next one.
+        look: dict[str, Any] = {"color": GREY, "alpha": 0.14, "linewidth": 0, "transform": ax.get_xaxis_transform()}
+        edges = np.append(x[0], (x[:-1] + x[1:]) / 2) if model.curves.score_range.whole else x
+        area = ax.fill_between(np.append(edges, x[-1]), 0, np.append(ruled_out, ruled_out[-1]), step="post", **look)
+        canvas.key(area, canvas.say("ruled-out"))
+    if selection := profile.selection:
+        span, value = model.curves.score_range, profile.objective.value(metrics[0], selection.table)
+        at = span.at[model.curves.stops.reached([selection.threshold]) - 1]
+        chosen = _on_axis(model, at if span.ranked else np.array([model.threshold], float))
+        canvas.key(ax.plot(chosen, value, **canvas.point(0, color=INK, markersize=6))[0], canvas.say("choice"))
+
+
+def _draw_along_thresholds(canvas: Canvas, columns: Mapping[str, Array]) -> tuple[Array, Array]:
+    """A line for each of the chart's metrics. Returns where the stops in view lie, and which of the stops they are."""
     model = _set_up_score_axis(canvas)
     span = model.curves.score_range
     shown = (span.at >= span.low) & (span.at <= span.high)
     x, points = _on_axis(model, span.at[shown]), span.whole or shown.sum() == 1
     drawstyle = "steps-post" if model.curves.complete and not points else "default"
-    columns = model.curves.thresholds(canvas.chart.metrics)
     for index, name in enumerate(canvas.chart.metrics):
         style = canvas.line(index, drawstyle=drawstyle, marker="o" if points else "", markersize=3)
         canvas.key(canvas.ax.plot(x, columns[name][shown], **style)[0], canvas.metric_title(name))
     _mark_threshold(canvas, model, between=False)
-    canvas.ax.update_datalim([(x[0], 0), (x[0], 1)])
     label = canvas.say("threshold-rank" if span.ranked else "threshold")
     canvas.frame(canvas.say("flagging", axis=label, operator=model.scale.operator), canvas.say("value"))
+    return x, shown
 
 
 def draw_log_loss(canvas: Canvas) -> None:
