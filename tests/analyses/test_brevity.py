@@ -152,6 +152,7 @@ def test_a_typed_table_has_no_model_called_model():
     for found in (ff.evaluate(table), ff.gate(table, require="recall>=0.9"), ff.plan(table, require="recall>=0.4")):
         page = re.sub(r"<(style|script).*?</\1>", "", as_file(found, "html", Locale("ja")).decode(), flags=re.DOTALL)
         assert "model" not in found.to_markdown("ja", all=True) + re.sub("<[^>]*>", "", page)
+    assert "<figcaption>Confusion matrix" in ff.evaluate(table)._repr_html_()
 
 
 def gate(require, **more):

@@ -86,7 +86,7 @@ def test_a_group_that_is_merely_harder_is_named_but_is_no_slice(metric):
     rows = harder(rows := cases(20_000), rows.site == "C")
     answer = ff.find_slices(rows, **YP, metric=metric).to_dict()
     (found,) = answer["harder"]
-    assert answer["slices"] == [] and found["where"] == ["site=C"] and answer["summary"][0].startswith("For site = C")
+    assert answer["slices"] == [] and found["where"] == ["site=C"] and answer["summary"][0].startswith("For site=C")
     assert found["low"] < ff.evaluate(rows, **YP, where="site=C", metrics=metric).metric(metric).value < found["high"]
 
 
@@ -227,7 +227,7 @@ def test_the_rules_of_the_search_itself_are_part_of_a_slice():
     rows = failing()
     result = ff.find_slices(rows, **YP, where="age>=40")
     (found,) = result.slices
-    assert found.where == ["age>=40", "age>=60", "site=C"] and "For age at least 60 and site = C" in repr(result)
+    assert found.where == ["age>=40", "age>=60", "site=C"] and "For age at least 60 and site=C" in repr(result)
 
 
 def test_columns_of_a_joined_table_are_features():

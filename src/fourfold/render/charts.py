@@ -57,8 +57,10 @@ def chart(report: Report, kind: str, model: Names = None, metrics: Names = None)
     """`metrics` are the lines of "thresholds", or the one whose cells "confusion" marks."""
     report, model = _of_labels(report, kind, model)
     models = _models_for(report, kind, model, single=kind in _OF_ONE_MODEL, takes_tables=kind in _WITH_TABLES)
-    subject = models[0].name if kind in _OF_ONE_MODEL else None
-    return Chart(kind, report.data, _styled(report, models, model), subject, _metrics_for(kind, metrics, models[0]))
+    series, subject = _styled(report, models, model), models[0].name if kind in _OF_ONE_MODEL else None
+    if report.data.truth is None:  # A typed-in table has no model to name.
+        series, subject = [Series(models[0], Message("text.matrix"), 0)], None
+    return Chart(kind, report.data, series, subject, _metrics_for(kind, metrics, models[0]))
 
 
 def curve(report: Report, name: str, model: str | None, metrics: Names) -> Columns:

@@ -143,7 +143,8 @@ class Comparison(_OfReport):
     def _body(self, locale: Locale) -> Plain:
         segments = self._segments(locale, with_models=False)
         comparisons = _comparisons(self._outcome.comparisons, locale)
-        found = {"models": _models(self._outcome.models, locale), "comparisons": comparisons}
+        own = {name: {"metrics": model["metrics"]} for name, model in _models(self._outcome.models, locale).items()}
+        found = {"models": own, "comparisons": comparisons}
         return found | ({"segments": segments} if segments else {}) | _folds(self._outcome)
 
     def _rows(self, locale: Locale) -> list[Plain]:
@@ -156,7 +157,8 @@ class Comparison(_OfReport):
         return rows
 
     def _estimates(self) -> NamedEstimates:
-        return [(each.metric, each.estimate) for each in self._outcome.comparisons]
+        own = [each for model in self._outcome.models for each in model.metrics.items()]
+        return [*own, *((each.metric, each.estimate) for each in self._outcome.comparisons)]
 
     def _contents(self, full: bool) -> Document:
         return report_document(self._outcome, full, comparing=True)

@@ -153,7 +153,8 @@ def _first_of(result: SliceResult, groups: Sequence[Slice], wording: str) -> Mes
 def _name(result: SliceResult, group: Slice) -> Words:
     columns = {alias: name for name, alias in result._aliases.items()}
     rules = parse_rules(group.where[len(result.settings.get("where", ())) :])
-    return joined((rule_words(it._replace(column=columns.get(it.column, it.column))) for it in rules), "slices.and")
+    named = (rule._replace(column=columns.get(rule.column, rule.column)) for rule in rules)
+    return joined((rule_words(rule) if rule.orders else str(rule) for rule in named), "slices.and")
 
 
 def _groups(result: SliceResult, kind: str, groups: Sequence[Slice]) -> Iterator[Table]:
