@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -22,13 +24,14 @@ ROWS = {
 }
 MODELS = {"truth": "y", "prob": ["p", "q"]}
 STUDIES = {"study": [*"abcd"], "tp": [9, 20, 31, 7], "fp": [4, 2, 9, 0], "fn": [1, 6, 3, 3], "tn": [40, 25, 60, 12]}
+on_disk = partial(pytest.param, marks=pytest.mark.disk_only)
 
 
 @pytest.mark.parametrize(
     ("columns", "options"),
     [
-        (ROWS, MODELS | {"by": "centre", "cluster": "patient", "sample_weight": "w"}),
-        (ROWS, MODELS | {"by": "reader", "id": "case", "where": "w<2", "metrics": ["roc_auc"]}),
+        on_disk(ROWS, MODELS | {"by": "centre", "cluster": "patient", "sample_weight": "w"}),
+        on_disk(ROWS, MODELS | {"by": "reader", "id": "case", "where": "w<2", "metrics": ["roc_auc"]}),
         (STUDIES, {"by": "study", "tp": "tp", "fp": "fp", "fn": "fn", "tn": "tn"}),
     ],
     ids=["centres", "readers", "studies"],

@@ -63,6 +63,8 @@ def draw(
         )
         labels = max(tick.get_window_extent().width for tick in ax.get_yticklabels()) / place.dpi
         height = height(chart) if callable(height) else height
+        if chart.kind == "forest":  # It has no legend, and its long names must not squeeze the plot.
+            legend_width = width - 1.4
         place.set_size_inches(max(width, legend_width + labels + 0.4), height + legend_height)
         place.set_layout_engine("constrained", w_pad=0.06, h_pad=0.06)
     return ax
