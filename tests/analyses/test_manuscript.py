@@ -93,6 +93,11 @@ def result_of(name):
     return (TESTS | MODELS)[name]()
 
 
+@functools.cache
+def text_of(name, lang):
+    return paper_of(result_of(name), lang).text
+
+
 def test_a_test_has_its_flow_its_table_its_accuracy_and_its_curve():
     counts = {"truth": [1, 1, 0, 0], "score": {"marker": [2, 1, 2, 1]}, "count": [26, 15, 14, 58]}
     paper = paper_of(ff.evaluate(**counts, threshold=2))
@@ -199,14 +204,14 @@ def test_the_flow_shows_who_was_not_verified():
 @pytest.mark.parametrize("lang", ["en", "ja"])
 @pytest.mark.parametrize("name", TESTS | MODELS)
 def test_no_analysis_leaves_a_flag_code_or_teaching_in_its_paper(name, lang):
-    text = paper_of(result_of(name), lang).text
+    text = text_of(name, lang)
     assert re.findall(r"--\w|fourfold [a-z]|import |SQL|Python|JSON|np\.", text) == []
     assert re.findall(r"Trivial|How to read|モデルなし|is better|ほど良い|(?<![\w.])-\d", text) == []
 
 
 @pytest.mark.parametrize("name", TESTS | MODELS)
 def test_japanese_is_in_the_plain_style_without_stray_spaces(name):
-    text = paper_of(result_of(name), "ja").text
+    text = text_of(name, "ja")
     assert re.findall(r".{5}(?:です[。が]|ます|ました|ません|ください|F値)", text) == []
     assert re.findall(r".?[、-ヿ一-鿿（）] .|. [、-ヿ一-鿿（）].?", re.sub(r"\*\d+ ", "", text)) == []
     assert re.findall(".{0,5}(?:(?<!効果)モデル|実際|正解).{0,5}", text) == [] or name in MODELS

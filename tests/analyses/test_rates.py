@@ -69,3 +69,5 @@ def test_rates_that_are_incomplete_or_mixed_with_cells_are_refused():
     assert "--sensitivity 85 " in refused("table", "--sensitivity", 85, "--specificity", 0.9)
     with pytest.raises(ff.InputError, match="Rates have no counts"):
         ff.gate(RATES, require="recall>=0.8")
+    with pytest.raises(ff.InputError, match="no scores to draw"):
+        ff.evaluate(RATES).curve("roc")

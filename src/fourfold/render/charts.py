@@ -185,6 +185,8 @@ def _named(report: Report, model: Names) -> list[Model]:
 
 def _models_for(report: Report, kind: str, model: Names, single: bool, takes_tables: bool) -> list[Model]:
     """The models that have what a figure needs. It is refused if none has, or if one that was named has not."""
+    if not report.data.n:
+        raise refusal("rates.refused.no-curves")
     need = "table" if kind == "confusion" else "probabilities" if kind in _OF_PROBABILITIES else "scores"
     having = (one for one in report.models if (one.confusion if need == "table" else one.sweep) is not None)
     able, models = [one.name for one in having if need != "probabilities" or one.kind == "prob"], _named(report, model)

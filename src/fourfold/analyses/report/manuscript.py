@@ -101,8 +101,8 @@ def _estimates(report: Report, model: Model, names: Sequence[str]) -> Message | 
 
 
 def _contrasts(report: Report, names: Sequence[str]) -> Iterator[Message]:
-    """The differences from the baseline, unless there are too many to read."""
-    for each in report.comparisons if len(report.models) <= _MOST_NAMED else ():
+    """The differences between two models. Those of more are left to their table."""
+    for each in report.comparisons if len(report.models) == 2 else ():
         if each.metric in names and each.p_adjusted is not None:
             by = estimated(each.estimate, report.method.level, signed=True)
             if is_percentage(each.metric) and each.estimate.low is not None:
