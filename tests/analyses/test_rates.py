@@ -24,8 +24,6 @@ def test_without_a_prevalence_only_what_follows_is_given():
     assert set(metrics(ff.evaluate(RATES))) == {*follow, "diagnostic_odds_ratio"}
     with pytest.raises(ff.InputError, match="Give prevalence too"):
         ff.evaluate(RATES, metrics=["accuracy"])
-    with pytest.raises(ff.InputError, match="Give prevalence too"):
-        ff.evaluate(RATES).metric("ppv")
 
 
 def test_no_count_and_no_interval_is_invented():

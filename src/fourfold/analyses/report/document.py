@@ -9,6 +9,7 @@ from fourfold.advice.naming import Naming
 from fourfold.advice.phrases import cited
 from fourfold.analyses.methods import series
 from fourfold.analyses.report import metric_tables, segment_tables
+from fourfold.analyses.report.zones import zone_tables
 from fourfold.data.labels import LABEL
 from fourfold.metrics.names import find_metric
 from fourfold.render import charts
@@ -53,7 +54,7 @@ def report_document(report: Report, full: bool, comparing: bool = False) -> Docu
         segments=list(segment_tables.segment_blocks(report, names, full, comparing)),
         figures=figures,
     )
-    lead: list[Element] = [*differences, *values] if comparing else [*values, *differences]
+    lead: list[Element] = [*differences, *values] if comparing else [*values, *differences, *zone_tables(report)]
     lead += () if comparing else segment_tables.label_blocks(report, names, full)
     return Document(_title(report, comparing), report.verdict, [*lead, *sections], list(report_methods(report)))
 

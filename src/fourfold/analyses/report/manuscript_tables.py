@@ -7,7 +7,7 @@ from dataclasses import replace
 from fourfold.advice.naming import Naming
 from fourfold.advice.phrases import noun
 from fourfold.advice.summary import rests_on_few_errors
-from fourfold.analyses.report.metric_tables import label_of, level, value_of
+from fourfold.analyses.report.metric_tables import label_of, level, side_by_side, value_of
 from fourfold.core.estimate import Estimate
 from fourfold.inference.intervals import estimate
 from fourfold.metrics.catalogue import CATALOGUE
@@ -19,7 +19,6 @@ from fourfold.results import numbers
 from fourfold.results.report import Difference, Model, Report, Segment
 from fourfold.wording import Message
 
-_SIDE_BY_SIDE = 3
 _ABBREVIATED = ("precision", "roc_auc", "observed_expected")
 _ROUND_RISKS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9)
 _USUAL_RISKS = 3
@@ -35,10 +34,6 @@ def named(report: Report, model: Model, with_rule: bool = True) -> Words:
     name = phrasing.score_name(model.name, model.scale)
     rule = model.scale.rule(model.threshold).replace(f"{model.scale.operator} ", model.scale.operator, 1)
     return Message("manuscript.with-rule", model=name, rule=rule if model.scale.grades else rule.removesuffix(".0"))
-
-
-def _in_runs(models: Sequence[Model]) -> list[Sequence[Model]]:
-    return [models[start : start + _SIDE_BY_SIDE] for start in range(0, len(models), _SIDE_BY_SIDE)]
 
 
 def _notes(report: Report, names: Sequence[str]) -> list[Words]:
@@ -70,7 +65,7 @@ def two_by_two(report: Report, of_risks: bool) -> Iterator[Table]:
 
 
 def performance(report: Report, names: Sequence[str]) -> Iterator[Table]:
-    for models in _in_runs([model for model in report.models if model.metrics.keys() & names]):
+    for models in side_by_side([model for model in report.models if model.metrics.keys() & names]):
         rows = [name for name in names if any(name in model.metrics for model in models)]
         columns = [Column(Message("manuscript.measure"), [label_of(report, name) for name in rows])]
         for model in models:
@@ -95,7 +90,7 @@ def net_benefit(report: Report) -> Iterator[Table]:
     shown = sorted(risks or sorted(usual, key=lambda risk: abs(math.log(risk / share)))[:_USUAL_RISKS])
     metrics = [CATALOGUE["net_benefit"].at(risk) for risk in shown]
     everyone = [Value(it.name, Estimate(it.of_table(blind_table(1.0, share)))) for it in metrics]
-    for run in _in_runs(models):
+    for run in side_by_side(models):
         columns = [Column(Message("figures.threshold-probability"), list(map(numbers.level, shown)))]
         for model in run:
             cells = [_net_benefit(report, model, risk, known[model.name]) for risk in shown]

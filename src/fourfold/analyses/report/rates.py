@@ -22,7 +22,6 @@ from fourfold.inference.cell_sums import CellSums
 from fourfold.inference.method import Method
 from fourfold.inference.study import ModelSpec
 from fourfold.metrics.metric import Metric
-from fourfold.metrics.names import find_metric
 from fourfold.metrics.threshold import Cells, chances_after, table_of_rates
 from fourfold.render import phrasing
 from fourfold.render.document import Chart, Column, Document, Element, Matrix, Section, Table, Topic, Value
@@ -52,7 +51,7 @@ def evaluate_rates(rates: Rates, options: Mapping[str, Any]) -> Evaluation:
     advice = options["goal"] and advise(options["goal"], prevalence, options["beta"])
     verdict, asked = tuple(_answer(rates, prevalence)), as_named(options["metrics"])
     report = Report(data, Method(), (_model(spec, metrics),), (), {}, advice, verdict=verdict, asked=asked)
-    return RatesEvaluation(_outcome=report, _data=None, _rates=rates, _lacking=lacking)
+    return RatesEvaluation(_outcome=report, _data=None, _rates=rates)
 
 
 def _model(spec: ModelSpec, metrics: dict[str, Estimate]) -> Model:
@@ -114,13 +113,6 @@ class RatesEvaluation(Evaluation):
     """The result of `evaluate` for `Rates`. It has no rows, and so no counts and no intervals."""
 
     _rates: Rates
-    _lacking: Sequence[str]
-    """The metrics that only a prevalence would give."""
-
-    def metric(self, name: str, model: str | None = None, *, segment: tuple[str, object] | None = None) -> Estimate:
-        if (metric := find_metric(name)).name in self._lacking:
-            raise refusal("rates.refused.no-prevalence", name=metric.name)
-        return super().metric(name, model, segment=segment)
 
     def _parts(self) -> Iterator[tuple[Plain, Report | Segment]]:
         yield {"n": None, "by": None, "segment": None}, self._outcome

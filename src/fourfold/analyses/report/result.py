@@ -7,7 +7,7 @@ from fourfold.advice.sizes import classes_needed, size_findings
 from fourfold.analyses.models import model_number
 from fourfold.analyses.report.document import report_document
 from fourfold.analyses.report.manuscript import manuscript
-from fourfold.analyses.report.zones import ZONE_METRICS, with_zone_tables
+from fourfold.analyses.report.zones import ZONE_METRICS
 from fourfold.analyses.result import FlatMetrics, NamedEstimates, Result, metric_key
 from fourfold.core.errors import refusal
 from fourfold.core.estimate import Estimate
@@ -134,7 +134,7 @@ class Evaluation(_OfReport):
         return list(every_chart(self._outcome))
 
     def _contents(self, full: bool) -> Document:
-        return with_zone_tables(report_document(self._outcome, full), self._outcome)
+        return report_document(self._outcome, full)
 
 
 class Comparison(_OfReport):

@@ -16,7 +16,7 @@ from fourfold.inference.passes import Task
 from fourfold.inference.zones import measure_zones
 from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.metrics.tables import TableMetric
-from fourfold.render.document import Column, Document, Table, Value
+from fourfold.render.document import Column, Table, Value
 from fourfold.render.phrasing import score_name
 from fourfold.results import numbers
 from fourfold.results.report import Model, Report, Zone
@@ -73,11 +73,6 @@ def _explained(estimate: Estimate, empty: bool) -> Estimate:
     if empty:
         return Estimate(float("nan"), _why=Message("zones.empty"))
     return replace(estimate, _why=Message("zones.only-positives")) if status(estimate.value) == "infinite" else estimate
-
-
-def with_zone_tables(document: Document, report: Report) -> Document:
-    """The user asked for them, so they join the key numbers."""
-    return document._replace(blocks=[*document.lead, *zone_tables(report), *document.rest])
 
 
 def zone_tables(report: Report) -> Iterator[Table]:
