@@ -101,6 +101,8 @@ def test_focus_or_the_pointer_marks_a_metrics_cells(visit, report, forced):
 
 def test_without_javascript_every_table_and_figure_shows_and_no_dead_control(visit, report):
     page = visit(report, java_script_enabled=False)
+    for fold in page.locator("details:has(figure) > summary").all():
+        fold.click()
     counts = page.locator(".panel:visible").last.locator(".cells b").all_inner_texts()
     expected = ff.confusion(TRUTH, NOISY, threshold=0.4)
     assert counts == [f"{getattr(expected, cell):,}" for cell in ("tp", "fn", "fp", "tn")]

@@ -27,7 +27,8 @@ def widest():
         ff.gate(truth=TRUTH, prob=models, by={"site": site}, require=["recall>=0.7", "specificity>=0.7", "f1>=0.5"]),
         ff.calibrate(truth=TRUTH, prob=NOISY, method="isotonic"),
     ]
-    return [block for result in results for block in result._document(full=True).blocks]
+    tiles = ff.evaluate(ff.Confusion(tp=12_345_678, fp=2_345_678, fn=3_456_789, tn=98_765_432))
+    return [block for result in (*results, tiles) for block in result._document(full=True).blocks]
 
 
 @pytest.mark.parametrize("locale", [Locale(), Locale("ja", terms="clinical")], ids=["en", "ja-clinical"])

@@ -209,7 +209,7 @@ for (const box of all(".table")) {
 }
 
 for (const box of all(".panel")) {
-  box.querySelector(".matrix").append(toolbar(copyButton(box.dataset.model, () => panelFormats(box))));
+  box.querySelector("h3").after(toolbar(copyButton(box.dataset.model, () => panelFormats(box))));
 }
 
 for (const box of all(".quotable")) {

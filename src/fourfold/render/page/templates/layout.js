@@ -5,7 +5,7 @@ const LAYOUTS = ["tight", "two-lines", "cards"];
 
 // A table's folded rows are a table of their own, which takes the same layout.
 function fitTables(boxes = all(".table")) {
-  const overflows = (box) => all(".scroll", box).some((part) => isUnfolded(part) && part.scrollWidth > part.clientWidth);
+  const overflows = (box) => all(".scroll, .tiles > div", box).some((part) => isUnfolded(part) && part.scrollWidth > part.clientWidth);
   let crowded = boxes.filter(isUnfolded);
   for (const box of crowded) box.classList.remove(...LAYOUTS);
   for (const layout of LAYOUTS) {
@@ -19,7 +19,7 @@ function isUnfolded(node) {
 }
 
 function prepare(box, layout) {
-  const headers = all("th", box.querySelector("tr")).map((header) => header.firstChild?.textContent ?? "");
+  const headers = all("th", box.querySelector("tr") ?? box).map((header) => header.firstChild?.textContent ?? "");
   box.classList.remove("two-lines");
   box.classList.add(layout);
   box.style.setProperty("--columns", headers.length - 1);
