@@ -65,7 +65,8 @@ def draw(
         height = height(chart) if callable(height) else height
         if chart.kind == "forest":  # It has no legend, and its long names must not squeeze the plot.
             legend_width = width - 1.4
-        place.set_size_inches(max(width, legend_width + labels + 0.4), height + legend_height)
+        # A browser sets the legend in its own font, which may be a little wider.
+        place.set_size_inches(max(width, 1.06 * legend_width + labels + 0.4), height + legend_height)
         place.set_layout_engine("constrained", w_pad=0.06, h_pad=0.06)
     return ax
 
