@@ -91,12 +91,11 @@ def assess(groups: Grouped, method: Method) -> Pooled:
     )
     comparisons = tuple(_comparisons(pooled, [spec.name for spec in specs], cases, method.level))
     fits = {spec.name: point(at).fit for at, spec in enumerate(shown) if groups.by_case is None and _has_rates(spec)}
-    report = replace(
-        report, data=_described(groups, report.data, report.segments[by]), models=models, comparisons=comparisons
-    )
+    data = _described(groups, report.data, report.segments[by])
+    report = replace(report, data=data, models=models, comparisons=comparisons)
     findings = sorted([*groups.findings, *left_out, *kept], key=lambda finding: finding.severity != "warning")
     outcome = Outcome(groups.kind, by, int(wanted.sum()), report, fits)
-    return Pooled(_outcome=outcome, _data=report.data, findings=tuple(findings))
+    return Pooled(_outcome=outcome, _data=data, findings=tuple(findings))
 
 
 def _described(groups: Grouped, data: Data, segments: Segments) -> Data:

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple, cast
+from functools import partial
+from typing import NamedTuple
 
 from fourfold.advice.naming import Naming
 from fourfold.advice.phrases import estimated, noun, worded
@@ -11,27 +12,14 @@ from fourfold.advice.summary import against_baseline, caveat, of_pair
 from fourfold.analyses.methods import series
 from fourfold.analyses.report import metric_tables
 from fourfold.analyses.report.document import thresholds
-from fourfold.core.estimate import Estimate, PooledEstimate
+from fourfold.core.estimate import Estimate, spread
 from fourfold.inference.bivariate import Bivariate
 from fourfold.metrics.names import find_metric
+from fourfold.render import document as doc
 from fourfold.render import phrasing
-from fourfold.render.document import (
-    MOST_IN_A_FOREST,
-    UNFOLDED,
-    Chart,
-    Column,
-    Document,
-    Element,
-    Section,
-    Series,
-    Styled,
-    Table,
-    TableCell,
-    Value,
-    fold,
-)
+from fourfold.render.document import Chart, Column, Document, Element, Section, Series, Styled, Table, TableCell, Value
 from fourfold.results import numbers
-from fourfold.results.report import Difference, Finding, Model, Report
+from fourfold.results.report import Finding, Model, Report
 from fourfold.wording import Message, joined
 
 _RATES = ["recall", "specificity"]
@@ -51,8 +39,15 @@ class Outcome(NamedTuple):
     def say(self, code: str, /, **values: object) -> Message:
         """A sentence that may name one `group`, all the `groups`, and the confidence `level`."""
         group, groups = Message(f"pool.{self.kind}.one"), Message(f"pool.{self.kind}.all", count=self.groups)
-        level = numbers.level(self.report.method.level)
-        return Message(f"pool.{code}", group=group, groups=groups, level=level, **values)
+        return Message(f"pool.{code}", group=group, groups=groups, level=numbers.level(self.level), **values)
+
+    def about(self, model: Model, words: Message) -> Message:
+        """The words, after the model's name if there are several."""
+        return Message("text.about", models=model.name, finding=words) if self.report.models[1:] else words
+
+    @property
+    def level(self) -> float:
+        return self.report.method.level
 
     @property
     def naming(self) -> Naming:
@@ -78,7 +73,7 @@ def pooled_document(outcome: Outcome, findings: Sequence[Finding], full: bool) -
         name = chart.metrics[0]
         is_key = name in (*outcome.leading, *report.asked) or not (report.models[1:] or find_metric(name).option)
         (key if is_key else others).extend([chart, chart.numbers] if chart.kind == "forest" and not full else [chart])
-    sections = [Section(Message("pool.plots"), [*key, *fold(Message("pool.other-forests"), others)])]
+    sections = [Section(Message("pool.plots"), [*key, *doc.fold(Message("pool.other-forests"), others)])]
     if full:
         sections.append(Section(outcome.say("each"), list(_group_tables(outcome))))
     names = [model.name for model in report.models]
@@ -96,7 +91,7 @@ def summary(outcome: Outcome, findings: Sequence[Finding]) -> list[Message]:
     for name in leading:
         tested = [each for each in report.comparisons if each.metric == name and not math.isnan(each.estimate.value)]
         if len(tested) == 1:
-            verdict, ends = of_pair(tested[0], report.method.level), _range(name, tested[0].estimate, signed=True)
+            verdict, ends = of_pair(tested[0], outcome.level), _range(name, tested[0].estimate, signed=True)
             sentences.append(joined([verdict, outcome.say("new-difference", range=ends)]) if ends else verdict)
         elif tested:
             sentences.append(against_baseline(tested))
@@ -105,17 +100,14 @@ def summary(outcome: Outcome, findings: Sequence[Finding]) -> list[Message]:
         models.sort(key=lambda model: model.metrics[leading[0]].value * (-1 if better == "higher" else 1))
     for model in models[:_MOST_IN_WORDS]:
         own = list(_in_words(outcome, model))
-        sentences += [Message("text.about", models=model.name, finding=joined(own))] if report.models[1:] else own
+        sentences += [outcome.about(model, joined(own))] if report.models[1:] else own
     return [*sentences, *caveat(findings)]
 
 
 def _in_words(outcome: Outcome, model: Model) -> Iterator[Message]:
-    own, level = (
-        {name: model.metrics[name] for name in outcome.leading if name in model.metrics},
-        outcome.report.method.level,
-    )
+    own = {name: model.metrics[name] for name in outcome.leading if name in model.metrics}
     values = [
-        Message("verdict.measured", metric=noun(name), value=estimated(estimate, level, metric=name))
+        Message("verdict.measured", metric=noun(name), value=estimated(estimate, outcome.level, metric=name))
         for name, estimate in own.items()
     ]
     yield outcome.say("typical", values=series(values))
@@ -126,10 +118,8 @@ def _in_words(outcome: Outcome, model: Model) -> Iterator[Message]:
 
 def _predicted(estimate: Estimate) -> Estimate | None:
     """The prediction interval, as an estimate of its own."""
-    pooled = cast(PooledEstimate, estimate)
-    return (
-        None if pooled.prediction_low is None else Estimate(pooled.value, pooled.prediction_low, pooled.prediction_high)
-    )
+    _, low, high = spread(estimate).values()
+    return None if low is None else Estimate(estimate.value, low, high)
 
 
 def _range(metric: str, estimate: Estimate, signed: bool = False) -> Message | None:
@@ -142,20 +132,15 @@ def _range(metric: str, estimate: Estimate, signed: bool = False) -> Message | N
 # The tables
 
 
-def _prediction_column(outcome: Outcome, values: Sequence[Value]) -> Column:
-    cells = [_range(str(each.metric), each.estimate, each.difference) or "" for each in values]
-    return Column(outcome.say("new"), cells)
-
-
 def _overview(outcome: Outcome) -> Table:
     report = outcome.report
     rows = [(model, name) for model in report.models for name in outcome.metrics if name in model.metrics]
     values = [Value(name, model.metrics[name]) for model, name in rows]
-    taus = [cast(PooledEstimate, each.estimate).tau for each in values]
+    taus = [spread(each.estimate)["tau"] for each in values]
     columns = [
         Column(Message("text.metric"), [phrasing.label(name, model.parameters) for model, name in rows]),
-        Column(phrasing.value_header(report.method.level), values),
-        predictions := _prediction_column(outcome, values),
+        Column(phrasing.value_header(outcome.level), values),
+        predictions := Column(outcome.say("new"), [_range(name, it.metrics[name]) or "" for it, name in rows]),
         Column("τ", ["" if tau is None else numbers.number(round(tau, 3)) for tau in taus], ">"),
     ]
     notes = [outcome.say("new-legend")] * any(predictions.cells) + [Message(f"pool.{outcome.kind}.tau")]
@@ -171,19 +156,17 @@ def _names_and_sizes(outcome: Outcome, *more: TableCell) -> list[Column]:
     return [names, Column(Message("text.segment-size"), sizes + [""] * len(more), ">")]
 
 
+def _own_values(outcome: Outcome, model: Model, metric: str) -> list[Value]:
+    own = (segment.model(model.name) for segment in outcome.report.segments[outcome.by].values())
+    return [Value(metric, each.metrics[metric], counts=each.rows) for each in own]
+
+
 def _group_tables(outcome: Outcome) -> Iterator[Table]:
-    report = outcome.report
-    for model in report.models:
-        own = [segment.model(model.name) for segment in report.segments[outcome.by].values()]
+    for model in outcome.report.models:
         for names in metric_tables.side_by_side([name for name in outcome.metrics if name in model.metrics]):
             columns = _names_and_sizes(outcome)
-            for name in names:
-                values = [Value(name, each.metrics[name], counts=each.rows) for each in own]
-                columns.append(Column(phrasing.label(name, model.parameters), values))
-            title = Message("text.by", column=outcome.naming.column)
-            yield Table(
-                Message("text.about", models=model.name, finding=title) if report.models[1:] else title, columns
-            )
+            columns += [Column(phrasing.label(it, model.parameters), _own_values(outcome, model, it)) for it in names]
+            yield Table(outcome.about(model, Message("text.by", column=outcome.naming.column)), columns)
 
 
 def _forest(outcome: Outcome, title: Message, values: Sequence[Value], pooled: Value) -> Table:
@@ -194,12 +177,12 @@ def _forest(outcome: Outcome, title: Message, values: Sequence[Value], pooled: V
         below[Styled(outcome.say("new"), "bold")] = pooled._replace(estimate=predicted, mark="range")
     reference = pooled.estimate.value if ideal is None else ideal
     cells = [each._replace(reference=reference) for each in (*values, *below.values())]
-    header = phrasing.value_header(outcome.report.method.level, pooled.difference)
+    header = phrasing.value_header(outcome.level, pooled.difference)
     table = Table(title, [*_names_and_sizes(outcome, *below), Column(header, cells)], look="forest", drawn_in_text=True)
-    if len(values) <= MOST_IN_A_FOREST:
+    if len(values) <= doc.MOST_IN_A_FOREST:
         return table
     sizes = [data.n for data in outcome.report.segments[outcome.by].data]
-    largest = sorted(sorted(range(len(values)), key=lambda at: -sizes[at])[:UNFOLDED])
+    largest = sorted(sorted(range(len(values)), key=lambda at: -sizes[at])[: doc.UNFOLDED])
     return replace(table, notes=[Message("pool.largest")], unfolded=[*largest, *range(len(values), len(cells))])
 
 
@@ -208,41 +191,29 @@ def _forest(outcome: Outcome, title: Message, values: Sequence[Value], pooled: V
 
 def charts(outcome: Outcome) -> list[Chart]:
     """The most telling come first. A forest plot is drawn from its table."""
-    report, by, segments = outcome.report, outcome.by, outcome.report.segments[outcome.by]
+    report, segments, found = outcome.report, outcome.report.segments[outcome.by], list[Chart]()
     every = {model.name: Series(model, model.name, style) for style, model in enumerate(report.models)}
-    chart = Chart("forest", report.data, (), by=by, segments=segments, level=report.method.level)
-    found = []
+    chart = partial(Chart, data=report.data, series=(), by=outcome.by, segments=segments, level=outcome.level)
     for name in outcome.metrics:
-        title = Message(
-            "text.metric-by", column=outcome.naming.column, metric=phrasing.label(name, report.models[0].parameters)
-        )
-        tables = {}
+        label, tables = phrasing.label(name, report.models[0].parameters), {}
+        title = Message("text.metric-by", column=outcome.naming.column, metric=label)
         for model in (model for model in report.models if name in model.metrics):
-            own = [segment.model(model.name) for segment in segments.values()]
-            values = [Value(name, each.metrics[name], counts=each.rows) for each in own]
-            named = Message("text.about", models=model.name, finding=title) if report.models[1:] else title
-            tables[f"{model.name} {name}"] = _forest(outcome, named, values, Value(name, model.metrics[name]))
-        for pooled, columns in zip(report.comparisons, segments.comparisons, strict=True):
-            if pooled.metric == name:
-                values = [Value(name, columns.estimates.estimate(at), difference=True) for at in range(len(segments))]
-                named = Message("text.on", pair=metric_tables.against(pooled), metric=title)
-                table = _forest(outcome, named, values, Value(name, pooled.estimate, difference=True))
-                tables[f"{pooled.model} minus {pooled.baseline} {name}"] = table
-                found += _reader_pairs(outcome, chart, pooled, every)
-        found += [chart._replace(subject=subject, metrics=[name], numbers=it) for subject, it in tables.items()]
+            values, pooled = _own_values(outcome, model, name), Value(name, model.metrics[name])
+            tables[f"{model.name} {name}"] = _forest(outcome, outcome.about(model, title), values, pooled)
+        for pair, columns in zip(report.comparisons, segments.comparisons, strict=True):
+            if pair.metric != name:
+                continue
+            values = [Value(name, columns.estimates.estimate(at), difference=True) for at in range(len(segments))]
+            named = Message("text.on", pair=metric_tables.against(pair), metric=title)
+            table = _forest(outcome, named, values, Value(name, pair.estimate, difference=True))
+            tables[f"{pair.model} minus {pair.baseline} {name}"] = table
+            if outcome.kind == "readers":
+                found.append(chart("reader-pairs", series=[every[pair.baseline], every[pair.model]], metrics=[name]))
+        found += [chart("forest", subject=subject, metrics=[name], numbers=it) for subject, it in tables.items()]
     if fits := {name: fit for name, fit in outcome.fits.items() if fit}:
-        space = chart._replace(
-            kind="summary-roc", series=list(map(every.__getitem__, fits)), metrics=_RATES, numbers=fits
-        )
-        found.insert(len(found) * (outcome.leading != _RATES), space)
+        space = chart("summary-roc", series=[every[name] for name in fits], metrics=_RATES, numbers=fits)
+        found.insert(0 if outcome.leading == _RATES else len(found), space)
     return found
-
-
-def _reader_pairs(outcome: Outcome, chart: Chart, pair: Difference, every: Mapping[str, Series]) -> list[Chart]:
-    if outcome.kind != "readers":
-        return []
-    both = [every[pair.baseline], every[pair.model]]
-    return [chart._replace(kind="reader-pairs", series=both, metrics=[pair.metric])]
 
 
 def _methods(outcome: Outcome) -> Iterator[Message]:
@@ -265,4 +236,4 @@ def _methods(outcome: Outcome) -> Iterator[Message]:
     if report.comparisons:
         yield outcome.say("paper.paired", baseline=report.comparisons[0].baseline)
         yield from [Message("paper.holm")] * (len({each.model for each in report.comparisons}) > 1)
-        yield Message("paper.significance", alpha=1 - report.method.level)
+        yield Message("paper.significance", alpha=1 - outcome.level)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import cast
 
 from fourfold.analyses.pool.document import Outcome, charts, pooled_document, summary
 from fourfold.analyses.report.result import Evaluation
@@ -31,8 +30,7 @@ class Pooled(Result):
         `model` is needed only when there are several. A `segment` such as `("centre", "Osaka")` gives that group's own
         estimate, in which those three are None.
         """
-        found = self._report.metric(name, model, segment=segment)
-        return cast(PooledEstimate, found) if segment is None else PooledEstimate(**vars(found))
+        return PooledEstimate(**vars(self._report.metric(name, model, segment=segment)))
 
     def _summary(self) -> Sequence[Message]:
         return summary(self._outcome, self.findings)

@@ -6,10 +6,9 @@ import numpy as np
 from matplotlib.lines import Line2D
 from scipy import interpolate, special
 
-from fourfold.core.arrays import Floats
-from fourfold.render.document import MOST_IN_A_FOREST, Chart, Value, styled
+from fourfold.render.document import MOST_IN_A_FOREST, Chart, styled
 from fourfold.render.figures.canvas import GREY, INK, REFERENCE, Canvas
-from fourfold.render.figures.segments import in_readers_terms
+from fourfold.render.figures.segments import in_readers_terms, label_forest
 from fourfold.render.phrasing import reading
 from fourfold.render.strips import axis_of, values_of
 from fourfold.render.typeset import distinct, spoken
@@ -30,7 +29,8 @@ def draw_forest(canvas: Canvas) -> None:
     ax, chart, colour = canvas.ax, canvas.chart, canvas.colour(0)
     values = values_of(chart.numbers)
     count, sizes = len(chart.segments), np.array([segment.data.n for segment in chart.segments.values()])
-    named, ends = count <= MOST_IN_A_FOREST, _columns(values)
+    named = count <= MOST_IN_A_FOREST
+    ends = np.array([(it.estimate.value, it.estimate.low, it.estimate.high) for it in values], float).T
     places = np.arange(count) if named else ends[0, :count].argsort().argsort() * (MOST_IN_A_FOREST / 3 - 3) / count
     y = np.append(places, places.max() + 1.3 + np.arange(len(values) - count))
     left, right = axis_of(values)
@@ -44,21 +44,12 @@ def draw_forest(canvas: Canvas) -> None:
         ax.plot([edge] * beyond.sum(), y[beyond], arrow, color=GREY, markersize=3.5 * named, clip_on=False)
     ax.axvline(values[0].reference or 0, **REFERENCE)
 
-    metric, shown = chart.metrics[0], slice(0 if named else count, None)
-    title = canvas.metric_title(metric)
+    title, shown = canvas.metric_title(chart.metrics[0]), range(0 if named else count, len(values))
     canvas.frame(canvas.say("difference-in", metric=title) if values[0].difference else title, "")
     ax.set(xlim=(left, right), ylim=(y[-1] + 0.7, -0.7))
     names = [spoken(styled(cell).words, canvas.locale) for cell in chart.numbers.columns[0].cells]
-    ax.set_yticks(y[shown], list(map(distinct(names).__getitem__, names[shown])), **canvas.small)
-    ax.locator_params(axis="x", nbins=4)
-    in_readers_terms(canvas, ax.xaxis, metric)
-    ax.grid(False, axis="y")
-    ax.spines["left"].set_visible(False)
-    beside = ax.secondary_yaxis("right")
-    beside.set_ticks(y[shown], [str(reading(each, canvas.locale)) for each in values[shown]], **canvas.small)
-    beside.spines["right"].set_visible(False)
-    for axes in (ax, beside):
-        axes.tick_params(axis="y", length=0, pad=6)
+    labels, readings = distinct(names), {y[at]: str(reading(values[at], canvas.locale)) for at in shown}
+    label_forest(canvas, {y[at]: labels[names[at]] for at in shown}, readings)
 
 
 def draw_summary_roc(canvas: Canvas) -> None:
@@ -72,14 +63,15 @@ def draw_summary_roc(canvas: Canvas) -> None:
             look: dict[str, Any] = {"facecolors": "none", "edgecolors": canvas.colour(one.style), "linewidths": 0.7}
             ax.scatter(fp / (fp + tn), tp / (tp + fn), 8 + 110 * sizes / sizes.max(), alpha=0.7, **look)
         fit = chart.numbers[one.model.name]
-        recall, specificity = special.expit(_closed(fit.region(chart.level)))
+        loop = np.pad(fit.region(chart.level), ((0, 0), (0, 1)), "wrap")
+        smooth = interpolate.pchip_interpolate(np.linspace(0, 1, loop.shape[1]), loop, np.linspace(0, 1, 200), axis=1)
+        recall, specificity = special.expit(smooth)
         outline = ax.plot(1 - specificity, recall, **canvas.line(one.style, linewidth=1.1))
         recall, specificity = special.expit(fit.point)
         point = ax.plot(1 - specificity, recall, **canvas.point(one.style, marker="D", markersize=5.5))
         canvas.key_model(one, *(outline + point) * (len(canvas.series) > 1))
-    canvas.key(
-        Line2D([], [], **canvas.point(0, color=GREY, markerfacecolor="none")), canvas.say("each-group", column=chart.by)
-    )
+    circle = Line2D([], [], **canvas.point(0, color=GREY, markerfacecolor="none"))
+    canvas.key(circle, canvas.say("each-group", column=chart.by))
     canvas.key(Line2D([], [], **canvas.point(0, color=GREY, marker="D")), canvas.say("summary-point"))
     canvas.key(Line2D([], [], color=GREY, linewidth=1.1), canvas.say("region", level=100 * (chart.level or 0)))
     ax.plot([0, 1], [0, 1], **REFERENCE)
@@ -108,17 +100,3 @@ def draw_reader_pairs(canvas: Canvas) -> None:
     ax.locator_params(nbins=5)
     for axis in (ax.xaxis, ax.yaxis):
         in_readers_terms(canvas, axis, metric)
-
-
-def _columns(values: list[Value]) -> Floats:
-    """The values and their two bounds, with NaN for any that is lacking."""
-    return np.array([(it.estimate.value, it.estimate.low, it.estimate.high) for it in values], float).T
-
-
-def _closed(points: Floats) -> Floats:
-    """A smooth loop through these points."""
-    loop = np.append(points, points[:, :1], axis=1)
-    found: Floats = interpolate.PchipInterpolator(np.arange(loop.shape[1]), loop, axis=1)(
-        np.linspace(0, points.shape[1], 200)
-    )
-    return found

@@ -1,6 +1,8 @@
 """One metric across segments: a forest plot, or along a time axis a line with its band."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.axis import Axis
@@ -59,17 +61,21 @@ def draw_forest(canvas: Canvas) -> None:
     ]
     for name, segment in zip([canvas.say("all-rows"), *names], rows, strict=True):
         labels.append(label_lines(canvas.say("segment", name=name, n=segment.data.n), _NAME_COLUMNS))
-    ax.set_yticks(range(len(labels)), labels, **canvas.small)
-    ax.locator_params(axis="x", nbins=4)
-    in_readers_terms(canvas, ax.xaxis, metric)
-    ax.grid(False, axis="y")
-    ax.spines["left"].set_visible(False)
-    ax.tick_params(axis="y", length=0)
-    beside = ax.secondary_yaxis("right")
-    beside.set_ticks(list(values), values.values(), **canvas.small)
-    beside.tick_params(length=0)
-    beside.spines["right"].set_visible(False)
+    label_forest(canvas, dict(enumerate(labels)), values)
     canvas.title(_column(canvas))
+
+
+def label_forest(canvas: Canvas, names: Mapping[Any, str], values: Mapping[Any, str]) -> None:
+    """Write the names on the left of a forest plot and the values on its right, each at its height."""
+    ax, beside = canvas.ax, canvas.ax.secondary_yaxis("right")
+    ax.set_yticks(list(names), names.values(), **canvas.small)
+    beside.set_ticks(list(values), values.values(), **canvas.small)
+    for axes, side in ((ax, "left"), (beside, "right")):
+        axes.spines[side].set_visible(False)
+        axes.tick_params(axis="y", length=0, pad=5)
+    ax.grid(False, axis="y")
+    ax.locator_params(axis="x", nbins=4)
+    in_readers_terms(canvas, ax.xaxis, canvas.chart.metrics[0])
 
 
 def draw_trend(canvas: Canvas) -> None:
