@@ -34,7 +34,7 @@ def write_markdown(document: Document, locale: Locale) -> str:
     parts += (f"\\{mark} {text(reason)}" for mark, reason in writer.footnotes)
     for methods in list_of_methods(document.abridged()):
         parts += writer.folded(methods.heading, writer.blocks(methods.blocks))
-    parts += map(text, phrasing.left_out(document.blocks, locale, with_rows=False))
+    parts += map(text, phrasing.left_out(document, locale, can_fold=True))
     return "\n\n".join(filter(None, parts)) + "\n"
 
 

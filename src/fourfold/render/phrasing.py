@@ -128,19 +128,15 @@ def findings(document: Document, locale: Locale, folded: bool = False) -> Iterat
         yield Styled(Message(f"text.{severity}"), "warning" if severity == "warning" else "dim"), message
 
 
-def folded_findings(document: Document, locale: Locale) -> list[doc.Element]:
-    items = list(findings(document, locale, folded=True))
-    return doc.fold(Message("text.other-findings", n=len(items)), [doc.Items(items)] * bool(items))
-
-
-def left_out(blocks: Iterable[doc.Element], locale: Locale, with_rows: bool) -> Iterator[Message]:
-    """For text and Markdown, which topics of these blocks they lack, and how to get them. Neither has figures."""
-    names: list[Words] = []
-    for block in doc.walk(blocks, with_folded=False):
+def left_out(document: Document, locale: Locale, can_fold: bool) -> Iterator[Message]:
+    """What text or Markdown lacks, apart from figures, and how to get it. Markdown `can_fold` rows and findings."""
+    others = 0 if can_fold else len(list(findings(document, locale, folded=True)))
+    names: list[Words] = [Message("text.other-findings", n=others)] * bool(others)
+    for block in doc.walk(document.blocks, with_folded=False):
         if isinstance(block, doc.Topic) and block.folded:
             worded = any(not isinstance(each, doc.Chart | doc.Topic) for each in doc.walk(block.blocks))
             names += [block.heading] * worded
-        elif with_rows and isinstance(block, Table) and block.split()[1]:
+        elif not can_fold and isinstance(block, Table) and block.split()[1]:
             names.append(Message("text.folded-rows"))
     if names:
         topics = joined(some_of([*dict.fromkeys(names)]), "text.left-out.then")

@@ -56,9 +56,7 @@ def _text(document: Document, locale: Locale, styled: bool, titled: bool) -> str
         screen.item(mark, reason)
     methods = list_of_methods(document.abridged())
     _write(screen, footnotes, methods)
-    for sentence in phrasing.left_out(
-        [*phrasing.folded_findings(document, locale), *document.blocks, *methods], locale, with_rows=True
-    ):
+    for sentence in phrasing.left_out(document._replace(blocks=[*document.blocks, *methods]), locale, can_fold=False):
         screen.say(sentence, "dim")
     return str(screen)
 

@@ -119,7 +119,7 @@ def test_comparisons_mind_each_metrics_direction():
     truth, prob, noisy = sample(3000)
     result = ff.compare(truth=truth, prob={"old": noisy, "new": prob}, metrics=["roc_auc", "log_loss"])
     text = words(result._repr_html_())
-    assert "new is better than old on AUC, log loss." in words(report_page(result))
+    assert re.search(r"ROC AUC better \+0\.\d+ .* Log loss better -0\.", words(report_page(result)))
     assert re.search(r"Log loss better -0\.\d+ \[-0\.\d+, -0\.\d+\] <0\.001", text)
     assert re.search(r"Log loss \d\.\d+ \[[\d., ]+\] \d\.\d+ \[", text)
 
@@ -168,12 +168,6 @@ def test_a_notebook_shows_the_verdict_the_key_table_and_one_row_of_figures_and_f
 
 def test_a_notebook_draws_the_table_of_a_model_that_has_no_curve():
     assert "Confusion matrix</figcaption><img" in ff.evaluate(truth=TRUTH, pred=PROB > 0.5)._repr_html_()
-
-
-def test_a_verdict_that_holds_for_many_metrics_counts_them():
-    metrics = ["accuracy", "recall", "specificity", "precision", "npv", "f1", "mcc"]
-    result = ff.compare(truth=TRUTH, pred={"a": PROB > 0.5, "b": PROB > 0.5}, metrics=metrics)
-    assert "The two agree on every row for all 7 metrics." in words(report_page(result))
 
 
 def test_the_methods_give_the_options_that_metrics_depend_on():

@@ -22,7 +22,6 @@ T = TypeVar("T")
 _SIDE_BY_SIDE, SIDE_BY_SIDE_IN_FULL = 2, 4
 """So many estimates fit beside each other with their intervals, in a terminal and on a page."""
 _FOLD_COLUMNS = 8
-_MOST_LISTED = 5
 _VERDICTS: dict[str, Style | None] = {"worse": "bad", "better": "good", "cannot-tell": None, "same": None}
 
 
@@ -250,7 +249,7 @@ def _difference_tables(report: Report, metrics: Sequence[str], pairs: int, full:
         tables = [_metric_table(report, metric, shown) for metric in metrics]
     else:
         columns = [_labels(report, metrics), *difference_columns(report, shown)]
-        tables = [Table(against(shown[0]), columns, [*_in_words(shown)] if full and level(report) else [])]
+        tables = [Table(against(shown[0]), columns)]
     notes = [Message("page.differences")] * full + [Message("page.untested")] * (full and level(report) is None)
     if any(each.verdict == "cannot-tell" and each.p_value is not None for each in shown):
         notes.append(Message("text.cannot-tell-legend"))
@@ -269,15 +268,3 @@ def _metric_table(report: Report, metric: str, shown: Sequence[Difference]) -> T
     title = Message("text.against", model=label_of(report, metric), baseline=shown[0].baseline)
     columns = [Column(Message("text.model"), [each.model for each in found]), *difference_columns(report, found)]
     return Table(title, columns, look="forest", unfolded=unfolded_rows(range(len(found))))
-
-
-def _in_words(group: Sequence[Difference]) -> Iterator[Message]:
-    """A sentence for each verdict, naming the metrics unless they are many and all that remain."""
-    pair, left = {"model": group[0].model, "baseline": group[0].baseline}, len(group)
-    for verdict in ("better", "worse", "same", "cannot-tell"):
-        metrics = [noun(each.metric) for each in group if each.verdict == verdict]
-        counted = Message("page.compared.all" if left == len(group) else "page.compared.others", count=left)
-        if metrics:
-            named = counted if len(metrics) == left > _MOST_LISTED else metrics
-            yield Message(f"page.compared.{verdict}", metrics=named, **pair)
-        left -= len(metrics)
