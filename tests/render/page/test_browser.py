@@ -203,8 +203,9 @@ def test_a_copied_table_keeps_its_title_thresholds_and_notes_and_only_names_get_
         ["<b>x</b>", "– *1", "3/12"],
         ["A note."],
         [f"*1 {undefined.reason}"],
+        ["Copies"],
     ]
-    assert "&lt;b&gt;x" in markup and markup.count("mso-number-format") == markup.count("<td") == 15
+    assert "&lt;b&gt;x" in markup and markup.count("mso-number-format") == markup.count("<td") == 16
     quotes = "SELECT 1\n  - 2", "A.", "--where a=1", "--where b=2"
     for box, expected in zip(page.locator(".quotable button").all(), quotes, strict=True):
         box.click()
@@ -222,6 +223,8 @@ def test_the_explorer_the_key_metrics_and_the_methods_can_be_copied(visit, repor
     assert rows[4][:2] == ["Recall (sensitivity)", f"{cells.tp / (cells.tp + cells.fn):.3f}"]
     rows = [line.split("\t") for line in copied(page, "Key metrics")[0].split("\n")]
     assert rows[1] == ["Metric", "new", "old"] and rows[2][1].startswith(f"{ff.roc_auc(TRUTH, PROB):.3f} [")
+    assert rows[-2] == ["Evaluation of new, old"] and "old" in rows[-1][0] and "0.4 or more" in rows[-1][0]
+    assert copied(page, "Evaluation of new, old")[0].split("\n") == page.locator(".verdict p").all_inner_texts()
     assert copied(page, "Methods")[0] == page.locator("section").last.locator("p").inner_text()
 
 

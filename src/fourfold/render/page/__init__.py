@@ -114,6 +114,7 @@ def _environment(locale: Locale) -> jinja2.Environment:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     environment.filters.update(kind=lambda thing: type(thing).__name__, id=id, styled=styled)
+    environment.tests.update(states_threshold=lambda it: "threshold" in it.values or it.code.endswith("-threshold"))
     return environment
 
 

@@ -61,9 +61,12 @@ function asFormats(title, rows, notes) {
   };
 }
 
+// Away from the page, a table must still say which models it is about, and at which thresholds.
+const context = () => all("h1, header .threshold").map(textOf);
+
 function tableFormats(box) {
   const rows = rowsOf([box.querySelector("tr"), ...all("tbody tr", box)]);
-  return asFormats(textOf(box.querySelector("h3")), rows, notesOf(box));
+  return asFormats(textOf(box.querySelector("h3")), rows, [...notesOf(box), ...context()]);
 }
 
 function tileFormats(box) {
@@ -72,7 +75,7 @@ function tileFormats(box) {
     const values = headers.slice(1).map((_, at) => tile.querySelector(`[data-column="${at + 1}"] .value`));
     return [tile.querySelector("h2"), ...values].map(cellOf);
   });
-  return asFormats(textOf(box.querySelector("h3")), [headers, ...rows], notesOf(box));
+  return asFormats(textOf(box.querySelector("h3")), [headers, ...rows], [...notesOf(box), ...context()]);
 }
 
 // The table as it stands, with its model, threshold and segment, and the metrics below it.
@@ -210,6 +213,11 @@ for (const box of all(".table")) {
 
 for (const box of all(".panel")) {
   box.querySelector("h3").after(toolbar(copyButton(box.dataset.model, () => panelFormats(box))));
+}
+
+for (const box of all(".verdict")) {
+  const plain = all("p", box).map(textOf).join("\n");
+  box.append(toolbar(copyButton(document.title, () => ({ plain }))));
 }
 
 for (const box of all(".quotable")) {
