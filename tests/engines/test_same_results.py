@@ -221,6 +221,7 @@ def test_a_parquet_file_that_is_damaged_inside_is_named(on_files, tmp_path):
         on_files(ff.evaluate, path, truth="y", score="s")
 
 
+@pytest.mark.disk_only
 def test_the_stops_of_a_page_are_those_of_memory(on_table, table):
     options = {"truth": "y", "prob": "p", "by": "site", "metrics": "roc_auc", "interval": "none", "drop_missing": True}
     found, expected = (
