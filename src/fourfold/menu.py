@@ -25,6 +25,7 @@ class Analysis(NamedTuple):
     first: tuple[str, ...] = ()
     """The options that the app's form shows unfolded, in their order. By default, those of the section "own"."""
     one_model: bool = False
+    """Whether it judges a single prediction, so that the app asks which."""
     needs_truth: bool = True
     figures: bool = False
     """Whether its figures can be saved as files."""
@@ -69,18 +70,19 @@ _RATES = tuple(
 _TYPED_FIRST = (*CELLS, "recall", "specificity", "prevalence")
 _AS_OBSERVED = (Switch(name="as_observed", words="threshold.cli"),)
 _WATCHED = ("time", "since", "reference", "require", "threshold")
+_PLANNED = ("expect", "prevalence", "width", "require")
 _AIMS = ("require", "maximize", "cost_fp", "cost_fn")
 
 ANALYSES = (
     Analysis("report", "evaluate", "cli.report", first=("threshold", "by", "prevalence"), figures=True),
     Analysis("table", "evaluate", "cli.table", "none", (*_CELLS, *_RATES), first=_TYPED_FIRST, figures=True),
     Analysis("compare", "compare", "cli.compare", first=("baseline", "threshold")),
-    Analysis("pool", "pool", "pool.cli", first=("by", "id", "threshold"), figures=True),
+    Analysis("pool", "pool", "pool.cli", first=("by", "id", "threshold"), needs_truth=False, figures=True),
     Analysis("threshold", "choose_threshold", "threshold.cli", more=_AS_OBSERVED, first=_AIMS, one_model=True),
     Analysis("slices", "find_slices", "slices.cli", one_model=True),
     Analysis("calibrate", "calibrate", "calibrate.cli", one_model=True),
     Analysis("gate", "gate", "gate.cli", first=("require", "baseline", "threshold", "by")),
     Analysis("monitor", "monitor", "monitor.cli", first=_WATCHED, one_model=True, needs_truth=False, figures=True),
-    Analysis("plan", "plan", "plan.cli", "optional", first=("expect", "prevalence", "width", "require")),
+    Analysis("plan", "plan", "plan.cli", "optional", first=_PLANNED, needs_truth=False),
 )
 BY_NAME = {analysis.name: analysis for analysis in ANALYSES}

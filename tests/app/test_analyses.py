@@ -6,7 +6,6 @@ import shlex
 
 import numpy as np
 import pytest
-from support.app import Owner, started
 from support.command import run
 
 from fourfold.menu import ANALYSES
@@ -38,12 +37,6 @@ CASES = {
     },
     "report rows.csv --truth y --truth z --prob p_{}": {"truth": ["y", "z"], "model": "p_{}", "kind": "prob"},
 }
-
-
-@pytest.fixture(scope="module")
-def owner(tmp_path_factory):
-    with started(tmp_path_factory.mktemp("app"), "--no-browser") as app:
-        yield Owner(app)
 
 
 @pytest.fixture(scope="module")

@@ -12,18 +12,11 @@ import numpy as np
 import openpyxl
 import pytest
 from playwright.sync_api import expect
-from support.app import started
 from support.browser import chromium
 from support.command import run
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 MARKUP = "<img src=x onerror=alert(1)>{{7*7}}"
-
-
-@pytest.fixture(scope="module")
-def app(tmp_path_factory):
-    with started(tmp_path_factory.mktemp("app"), "--no-browser") as running:
-        yield running
 
 
 @pytest.fixture(scope="module")
@@ -146,6 +139,8 @@ def test_a_workbook_leads_to_a_word_file(page, tmp_path):
     go_on(page)
     assert page.locator(".chips label").all_inner_texts() == ["benign (240 rows)", "malignant (60 rows)"]
     assert (page.input_value("#truth"), page.input_value("#model")) == ("Diagnosis", "Marker")
+    go_on(page)
+    assert "whether high or low values mean positive" in page.inner_text("[data-field=prob] #problem")
     page.select_option("[name=kind]", "lower")
     go_on(page)
     page.fill("#threshold", "4")

@@ -1,7 +1,6 @@
 """Only the owner gets in, the browser names no path, and nothing is left behind."""
 
 import io
-import json
 import signal
 import socket
 import stat
@@ -10,7 +9,7 @@ import time
 import zipfile
 
 import pytest
-from support.app import Owner, ask, started
+from support.app import Owner, ask, numbers, started
 from support.command import refused
 
 from fourfold.app.server import UPLOAD_LIMIT
@@ -19,29 +18,12 @@ ROWS = b"id,y,p\n1,1,0.9\n2,1,0.4\n3,0,0.6\n4,0,0.1\n"
 ROLES = {"truth": "y", "model": "p", "kind": "prob"}
 
 
-@pytest.fixture(scope="module")
-def app(tmp_path_factory):
-    with started(tmp_path_factory.mktemp("app"), "--no-browser") as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
-def owner(app):
-    return Owner(app)
-
-
 @pytest.fixture
 def private(tmp_path):
     """A file on the server that was never uploaded."""
     path = tmp_path / "private.csv"
     path.write_text("id,hidden\n1,0.1\n2,0.2\n3,0.3\n4,0.4\n")
     return path
-
-
-def numbers(owner, study, **fields):
-    owner.post(study, ("confirm", ""), **ROLES, **fields)
-    owner.post(study, ("run", "report"))
-    return json.loads(owner.get(owner.path + "/download/json").text)
 
 
 def test_the_token_is_exchanged_for_a_cookie_that_other_ports_do_not_get(app, owner):
@@ -85,7 +67,7 @@ def test_the_name_of_a_file_is_no_path_pattern_or_flag(app, owner, private):
     assert stat.S_IMODE(folder.stat().st_mode) == 0o700
     assert {path.parent.parent for path in folder.glob("*/*") if path.is_file()} == {folder}
     assert not [path for path in folder.iterdir() if path.is_file()]
-    assert numbers(owner, study)["data"]["n"] == 4
+    assert numbers(owner, study, **ROLES)["data"]["n"] == 4
 
 
 def test_the_member_of_an_archive_is_written_nowhere_by_its_name(owner, tmp_path):
@@ -98,14 +80,16 @@ def test_the_member_of_an_archive_is_written_nowhere_by_its_name(owner, tmp_path
 def test_no_field_names_a_file_an_output_or_an_engine(owner, private):
     study, _ = owner.upload(("rows.csv", ROWS))
     output = str(private.with_name("written"))
-    fields = dict.fromkeys(("data", "join", "config", "reference", "report.join", "sheet", "encoding"), str(private))
+    fields = dict.fromkeys(("data", "join", "config", "reference", "report.join", "sheet"), str(private))
     fields |= dict.fromkeys(("html", "docx", "csv", "markdown", "figures"), output)
-    found = numbers(owner, study, **fields, master="local[1]", engine="spark")
+    found = numbers(owner, study, **ROLES, **fields, master="local[1]", engine="spark")
     assert found["data"]["n"] == 4 and list(private.parent.iterdir()) == [private]
     assert (
         "fourfold report rows.csv --truth y --prob p --terms clinical --lang en<"
         in owner.get(owner.path.removesuffix("/download/json")).text
     )
+    owner.post(study, encoding=str(private))
+    assert "not a known text encoding" in owner.get(f"{study}/data").text
 
 
 def test_a_file_of_settings_fills_fields_but_its_paths_are_not_followed(owner, private):
@@ -119,7 +103,7 @@ def test_a_file_of_settings_fills_fields_but_its_paths_are_not_followed(owner, p
 
 def test_addresses_reach_no_file_but_the_owners_own(owner):
     study, _ = owner.upload(("rows.csv", ROWS))
-    numbers(owner, study)
+    numbers(owner, study, **ROLES)
     assert owner.get(f"{study}/result/1/input/1").text == ROWS.decode()
     others = ["result/1/input/0", "result/1/input/2", "result/2", "result/1/download/..%2Frows.csv", "question/app"]
     paths = [*(f"{study}/{it}" for it in others), owner.home + "static/../server.py", owner.home + "999/data"]
@@ -131,7 +115,7 @@ def test_nothing_runs_until_the_columns_are_confirmed(owner):
     owner.post(study, ("run", "report"), **ROLES)
     assert owner.path == f"{study}/columns"
     first = numbers(owner, study)
-    owner.post(study, ("replacement", ("rows.csv", ROWS + b"5,0,0.2\n")))
+    owner.post(study, ("replace.0", ("rows.csv", ROWS + b"5,0,0.2\n")))
     owner.post(study, ("run", "report"))
     assert owner.path == f"{study}/columns"
     assert (first["data"]["n"], numbers(owner, study)["data"]["n"]) == (4, 5)
@@ -157,12 +141,13 @@ def test_it_opens_its_files_gives_the_browser_no_token_and_ends_when_asked(tmp_p
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
-def test_ctrl_c_removes_the_uploads(tmp_path):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGHUP"])
+def test_ctrl_c_or_a_closed_terminal_removes_the_uploads(tmp_path, name):
     with started(tmp_path, "--no-browser") as app:
         Owner(app).post(Owner(app).home, ("question", "table"))
         assert list(tmp_path.iterdir())
-        app.process.send_signal(signal.SIGINT)
-        assert app.process.wait(30) == 130 and app.process.stdout.read() == ""
+        app.process.send_signal(signal.Signals[name])
+        assert app.process.wait(30) == 128 + signal.Signals[name] and app.process.stdout.read() == ""
     assert not list(tmp_path.iterdir())
 
 

@@ -39,7 +39,7 @@ def test_a_typed_flag_replaces_the_whole_entry(rows, config, encoding):
 def test_one_file_serves_several_commands_and_each_notes_the_keys_of_the_others(rows, config):
     shared = config(COLUMNS + 'prob = "old"\nrequire = "recall>=0.01"\ngoal = "few-misses"')
     for command, own, foreign, owners in [
-        ("report", ["--goal", "few-misses"], "require", "threshold, gate, plan"),
+        ("report", ["--goal", "few-misses"], "require", "threshold, gate, monitor, plan"),
         ("gate", ["--require", "recall>=0.01"], "goal", "report, table, advise"),
     ]:
         typed = as_json(command, rows, "--truth", "outcome", "--positive", "sick", "--prob", "old", *own)

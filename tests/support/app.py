@@ -2,6 +2,7 @@
 
 import http.client
 import io
+import json
 import os
 import re
 import subprocess
@@ -70,17 +71,26 @@ class Owner:
         self.path = path
         return answer
 
-    def post(self, path, *pairs, **fields):
-        """A pair holds a field's name and its text, or a file's name and bytes. `fields` are choices to keep."""
+    def post(self, path, *pairs, page="", **fields):
+        """A pair holds a field's name and its text, or a file's name and bytes. `fields` are choices to keep.
+
+        A `page` is added to the address to which the answer leads.
+        """
         for key, texts in fields.items():
             pairs += (("field", key), *((key, text) for text in as_list(texts)))
         values = [(key, FileStorage(io.BytesIO(it[1]), it[0]) if isinstance(it, tuple) else it) for key, it in pairs]
         boundary, body = encode_multipart(MultiDict(values))
         kind = f'multipart/form-data; boundary="{boundary}"'
         answer = ask(self.app, path, body, Cookie=self.cookie, Origin=self.origin, Content_Type=kind)
-        return self.get(answer.headers["Location"]) if answer.status == 303 else answer
+        return self.get(answer.headers["Location"] + page) if answer.status == 303 else answer
 
     def upload(self, *files):
         """The address of a new study with these files, and its first screen."""
         answer = self.post(self.home, *(("unsorted", file) for file in files))
         return self.path.removesuffix("/data"), answer
+
+
+def numbers(owner, study, **fields):
+    """Confirm these choices, and get the report's JSON without waiting for its figures."""
+    owner.post(study, ("confirm", ""), **fields)
+    return json.loads(owner.post(study, ("run", "report"), page="/download/json").text)

@@ -8,7 +8,7 @@ from fourfold.analyses.declarations import Choice, Column, Declaration, FilePath
 from fourfold.app.study import OF_A_TABLE, Study, key_of
 from fourfold.data.roles import KINDS
 from fourfold.io.preview import MOST_LABELS, Preview
-from fourfold.io.proposal import likely_kind, likely_models, likely_positive, likely_truth, patterns
+from fourfold.io.proposal import evident_kind, likely_models, likely_positive, likely_truth, patterns
 from fourfold.menu import Analysis
 from fourfold.metrics.catalogue import CATALOGUE
 from fourfold.wording import Message, entry, label
@@ -72,8 +72,7 @@ class Form:
 
     def sections(self) -> dict[str, list[Field]]:
         """Those of the question's own screen. A refusal's and the ones that matter come `first`. The rest is folded."""
-        elsewhere = {*ON_DATA, *ON_COLUMNS} - ({"lower"} if any(self._study["model_column"]) else set())
-        rest = {name: it for name, it in self.fields.items() if name not in elsewhere}
+        rest = {name: it for name, it in self.fields.items() if screen_of(self._study, name) == "question"}
         own = [name for name, it in rest.items() if it.option.section == "own"]
         needed = [*blamed(self._study, self._analysis), *(name for name, it in rest.items() if it.option.required)]
         filled = [name for name in own if _is_own_column(rest[name].option) and rest[name].is_set]
@@ -88,7 +87,7 @@ class Form:
     def remedies(self) -> list[Field]:
         """The fields that a refusal names, for an earlier screen that does not have them."""
         named = blamed(self._study, self._analysis)
-        return [self.fields[it] for it in named if it in self.fields and it not in (*ON_DATA, *ON_COLUMNS)]
+        return [self.fields[it] for it in named if it in self.fields and screen_of(self._study, it) == "question"]
 
     def set_aside(self) -> list[Message | str]:
         """The choices that were made for another question, and that this one refuses."""
@@ -107,7 +106,7 @@ class Form:
 
     def _control(self, option: Declaration) -> tuple[Control, Choices]:
         columns: Choices = {name: name for name in self._columns}
-        models: Choices = {name: name for name in self._study.models(self._analysis)}
+        models: Choices = {name: name for name in self._models()}
         metrics: Choices = {name: it.title for name, it in CATALOGUE.items() if not it.parameter}
         has_several = len(self._study.predictions()) > 1 or any(self._study["model_column"])
         match option:
@@ -128,7 +127,7 @@ class Form:
             case Declaration(of_metrics=True):
                 return "pair", metrics
             case Declaration(by_name=True) if has_several:
-                return "pair", {name: name for name in models if self._study.predictions()[name] != "pred"}
+                return "pair", {name: name for name in models if self._study.predictions().get(name) != "pred"}
             case Declaration(metavar="COLUMN:PERIOD"):
                 return "name", {
                     it: shown for it, shown in self._groups().items() if it.rpartition(":")[2] in _PERIODS and ":" in it
@@ -140,6 +139,16 @@ class Form:
             case Declaration(metavar="LABEL") if labels := self._labels(option):
                 return "labels" if option.repeatable else "name", labels
         return "text", columns if "COLUMN" in option.metavar else {}
+
+    def _models(self) -> list[str]:
+        """Those of a long table are the values of one of its columns."""
+        named = [
+            model
+            for name in self._study["model_column"]
+            if name in self._columns
+            for model in self._columns[name].values
+        ]
+        return named[:MOST_LABELS] or list(self._study.models(self._analysis))
 
     def _groups(self) -> Choices:
         """The columns, and the usual ways of cutting those that have many values."""
@@ -159,6 +168,12 @@ class Form:
         if len(labels) > MOST_LABELS:
             return {}
         return {it: Message("input.label", label=it, rows=sum(each[it] for each in counts)) for it in labels}
+
+
+def screen_of(study: Study, option: str | None) -> str:
+    """Where the field of an option is. The models of a long table each have a direction, which is asked with them."""
+    is_of_a_column = option in ON_COLUMNS and not (option == "lower" and any(study["model_column"]))
+    return "data" if option in ON_DATA else "columns" if is_of_a_column else "question"
 
 
 def _is_own_column(option: Declaration) -> bool:
@@ -182,10 +197,10 @@ def proposals(study: Study, columns: Sequence[Preview]) -> dict[str, list[str]]:
         found["truth"] = [likely.name]
     truth = next((by_name[name] for name in found.get("truth", study["truth"]) if name in by_name), None)
     if is_open("model") and (models := likely_models(columns, truth)):
-        found |= {"kind": [kind for kind, _ in models], "model": [column for _, column in models]}
+        found |= {"kind": list(map(evident_kind, models)), "model": [it.name for it in models]}
     several = patterns(columns, [name for name in study["truth"] if name])
     if several and not any("{}" in name for name in study["model"]):
-        found |= {"kind": [likely_kind(it) for it in several.values()], "model": list(several)}
+        found |= {"kind": list(map(evident_kind, several.values())), "model": list(several)}
     is_named = truth is None or study.is_confirmed or any(it in truth.values for it in study["pos_label"])
     if truth and not is_named and len(truth.values) <= MOST_LABELS:
         found["pos_label"] = [it] if (it := likely_positive(truth.values)) else []
@@ -193,7 +208,7 @@ def proposals(study: Study, columns: Sequence[Preview]) -> dict[str, list[str]]:
 
 
 def predictions(study: Study, columns: Sequence[Preview]) -> tuple[Choices, dict[str, str]]:
-    """What may be chosen as a prediction, a column or one for each label or class, and the likely kind of each."""
+    """What may be chosen as a prediction, a column or one for each label or class, and the evident kind of each."""
     truths = [it for it in columns if it.name in study["truth"]]
     labels = list(truths[0].values) if len(truths) == 1 and len(truths[0].values) > 2 else [it.name for it in truths]
     several = patterns(columns, labels)
@@ -201,7 +216,7 @@ def predictions(study: Study, columns: Sequence[Preview]) -> tuple[Choices, dict
         name: Message("app.columns.pattern", pattern=name, column=it.name) for name, it in several.items()
     }
     every = several | {it.name: it for it in columns}
-    return words | described(columns), {name: likely_kind(it) for name, it in every.items()}
+    return words | described(columns), {name: evident_kind(it) for name, it in every.items()}
 
 
 def blamed(study: Study, analysis: Analysis) -> list[str]:
@@ -212,7 +227,5 @@ def blamed(study: Study, analysis: Analysis) -> list[str]:
     named = [name for name in study.problem.options() if any(it.name == name for it in options)]
     if "missing" in named and "drop_missing" not in named:  # The one is of no use without the other.
         named.insert(named.index("missing") + 1, "drop_missing")
-    holding = [it.name for it in options if column in study[key_of(analysis, it)]] + ["prob"] * (
-        column in study["model"]
-    )
-    return named or holding
+    holding = [it.name for it in options if column in study[key_of(analysis, it)]]
+    return named or (["prob"] if column in study["model"] else holding)

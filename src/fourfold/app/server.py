@@ -92,7 +92,7 @@ def _application(workspace: Workspace, host: str, token: str) -> Flask:
             words = "\n\n".join(Message("app.refused").text(Locale(lang)) for lang in LANGUAGES)
             return Response(words, 403, mimetype="text/plain")
         workspace.lang = workspace.lang or request.accept_languages.best_match(LANGUAGES, "en")
-        if request.args.get("lang") in LANGUAGES and request.url_rule:
+        if request.args.get("lang") in LANGUAGES and request.blueprint:
             workspace.lang = request.args["lang"]
             return redirect(request.path)
         return None

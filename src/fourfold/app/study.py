@@ -7,32 +7,34 @@ import itertools
 import re
 import shutil
 import tempfile
-import tomllib
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
 from werkzeug.security import safe_join
 
 from fourfold.analyses.declarations import Declaration, FilePath, Number
 from fourfold.analyses.options import DOCUMENT_OPTIONS, RowOptions
 from fourfold.app.tasks import Reading, Run
+from fourfold.config import as_typed, read_entries
 from fourfold.core.errors import refusal
-from fourfold.core.options import as_list
 from fourfold.data.roles import KINDS
-from fourfold.io.joined import InputTable, name_tables
+from fourfold.io.joined import InputTable, name_tables, table_name
 from fourfold.io.names import fold
-from fourfold.menu import ANALYSES, Analysis
+from fourfold.menu import ANALYSES, BY_NAME, Analysis
 from fourfold.wording import Message, flag
 
+DIRECTED_KINDS = ("score", "lower", "prob", "pred")
+"""What a prediction may be, where `lower` is a score whose low values mean positive."""
 OF_A_TABLE = ("sheet", "encoding")
 """The options that are chosen beside each table, under keys such as `sheet.patients`."""
+_CONFIRMED = {*OF_A_TABLE, "header", "truth", "model", "kind"}
+"""After a change to one of these, the roles of the columns must be confirmed again."""
 _TAKE_FILES = sorted({it.name for each in ANALYSES for it in each.options().values() if isinstance(it, FilePath)})
 _MOST_IN_A_NAME = 80
 """Characters, which in Japanese take three of the 255 bytes that a name may have."""
-_MOST_IN_SETTINGS = 1 << 20
 
 
 class Table(NamedTuple):
@@ -53,6 +55,11 @@ def key_of(analysis: Analysis, option: Declaration) -> str:
     return f"{analysis.name}.{option.name}" if option.section == "own" else option.name
 
 
+def _offered(analysis: Analysis) -> dict[str, Declaration]:
+    options = (*analysis.options().values(), *DOCUMENT_OPTIONS)
+    return {key_of(analysis, it): it for it in options if it.in_app and not it.refused}
+
+
 @dataclass
 class Study:
     number: int
@@ -60,7 +67,7 @@ class Study:
     files: dict[str, list[Path]] = field(default_factory=dict)
     """By their option. Those that came together are `unsorted` until their columns have been seen."""
     texts: dict[str, list[str]] = field(default_factory=lambda: {"terms": ["clinical"]})
-    """What each field holds. The predictions are the pairs of `model` and `kind`, where `lower` is a kind of score."""
+    """What each field holds. The predictions are the pairs of `model` and `kind`."""
     is_confirmed: bool = False
     """Whether the user has confirmed the roles of the columns, since the tables last changed."""
     question: str = ANALYSES[0].name
@@ -72,50 +79,54 @@ class Study:
         return self.texts.get(key, [])
 
     def add(self, option: str, uploads: Sequence[tuple[str, IO[bytes]]]) -> None:
-        """Keep these files, given by their names and contents. A TOML file among them holds choices."""
-        tables = [(name, content) for name, content in uploads if not name.lower().endswith(".toml")]
-        if option == "replacement" and tables:
-            option, self.files["data"] = "data", []
-        self.is_confirmed &= option not in ("data", "join")
-        for name, content in tables:
-            path = Path(tempfile.mkdtemp(dir=self.folder), self._free_name(name))
+        """Keep these files, given by their names and contents. A TOML file among them holds choices.
+
+        The option `replace.0` puts a file in the place of the first table's, also where another sheet of it is joined.
+        """
+        settings = [(name, content) for name, content in uploads if name.lower().endswith(".toml")]
+        replaced = {f"replace.{at}": table.files[0] for at, table in enumerate(self.tables())}.get(option)
+        self.is_confirmed &= not (settings or replaced or option in ("data", "join"))
+        for name, content in (it for it in uploads if it not in settings):
+            path = Path(tempfile.mkdtemp(dir=self.folder), self._free_name(name, replaced))
             with path.open("xb") as file:
                 shutil.copyfileobj(content, file)
-            self.files.setdefault(option, []).append(path)
-        for name, content in uploads:
-            if (name, content) not in tables:
-                self._take_settings(name, content.read(_MOST_IN_SETTINGS))
+            if replaced:
+                self.files = {key: [path if it == replaced else it for it in old] for key, old in self.files.items()}
+            else:
+                self.files.setdefault(option, []).append(path)
+        for name, content in settings:
+            self._take_settings(name, content)
 
-    def _free_name(self, given: str) -> str:
+    def _free_name(self, given: str, replaced: Path | None) -> str:
         """A plain name that is no pattern, flag or device, and that gives its table a name of its own."""
         plain = "".join(filter(str.isprintable, " ".join(PureWindowsPath(given).name.split())))
         name = re.sub(r'[<>:"|?*=]', "_", unicodedata.normalize("NFC", plain)[-_MOST_IN_A_NAME:]).strip(" .~-")
-        stem, dot, ending = (name if name and safe_join("folder", name) else f"data_{name}").partition(".")
-        taken = {fold(path.name.partition(".")[0]) for paths in self.files.values() for path in paths}
-        stems = itertools.chain([stem], (f"{stem}-{copy}" for copy in itertools.count(2)))
-        return next(it for it in stems if fold(it) not in taken) + dot + ending
+        name = name if name and safe_join("folder", name) else f"data_{name}"
+        taken = {fold(table_name(path)) for paths in self.files.values() for path in paths if path != replaced}
+        stem = table_name(name)
+        copies = (f"{stem}-{copy}{name.removeprefix(stem)}" for copy in itertools.count(2))
+        return next(it for it in itertools.chain([name], copies) if fold(table_name(it)) not in taken)
 
-    def _take_settings(self, name: str, content: bytes) -> None:
+    def _take_settings(self, name: str, content: IO[bytes]) -> None:
         """Fill the fields from a file for `--config`, and name the entries that fill none."""
-        try:
-            entries = tomllib.loads(content.decode("utf-8-sig", errors="replace"))
-        except tomllib.TOMLDecodeError as error:
-            raise refusal("cli.config.not-toml", path=name, cause=str(error)) from error
-        typed, taken = {key: _as_typed(value) for key, value in entries.items() if value is not False}, {"lang"}
+        entries, paths, taken = read_entries(name, content), {}, {"lang"}
         for analysis in ANALYSES:
-            for option in (*analysis.options().values(), *DOCUMENT_OPTIONS):
-                if (key := flag(option.name)[2:]) in typed and option.in_app and not isinstance(option, FilePath):
-                    self.texts[key_of(analysis, option)] = typed[key]
+            for field_key, option in _offered(analysis).items():
+                if (key := flag(option.name)[2:]) not in entries:
+                    continue
+                if isinstance(option, FilePath):
+                    paths[key] = as_typed(name, key, entries[key], option)
+                else:
+                    self.texts[field_key] = as_typed(name, key, entries[key], option)
                     taken.add(key)
-        taken |= self._sort_uploads({key: typed[key] for key in _TAKE_FILES if key in typed})
-        for key in OF_A_TABLE:
-            for table, _, value in (text.rpartition("=") for text in self[key]):
-                self.texts[f"{key}.{table or 'first'}"] = [value]
-        if models := [(kind, column) for kind in KINDS for column in typed.get(kind, ())]:
+        taken |= self._sort_uploads(paths)
+        if models := [(kind, column) for kind in KINDS if kind in entries for column in self[kind]]:
             self.texts["model"] = [column for _, column in models]
             self.texts["kind"] = ["lower" if column in self["lower"] else kind for kind, column in models]
-        self.is_confirmed = False
-        if left := [key for key in typed if key not in taken]:
+        # The app names such a file after its analysis.
+        if (stem := re.split(r"\W", name)[0]) in BY_NAME:
+            self.question = stem
+        if left := [key for key in entries if key not in taken]:
             raise refusal("app.entries-left", path=name, keys=left)
 
     def _sort_uploads(self, paths: Mapping[str, list[str]]) -> set[str]:
@@ -132,8 +143,19 @@ class Study:
         changed = {key for key, texts in chosen.items() if list(filter(None, texts)) != list(filter(None, self[key]))}
         if "model" in changed:
             self.texts = {key: texts for key, texts in self.texts.items() if not key.endswith(".models")}
-        self.is_confirmed &= {*OF_A_TABLE, "header", "truth", "model"}.isdisjoint(key.split(".")[0] for key in changed)
+        self.is_confirmed &= _CONFIRMED.isdisjoint(key.split(".")[0] for key in changed)
         self.texts |= chosen
+
+    def confirm(self) -> None:
+        """Accept the roles of the columns, unless the user has yet to say what a prediction holds."""
+        unsaid = [column for column, kind in self.predictions().items() if kind not in DIRECTED_KINDS]
+        self.is_confirmed = not unsaid
+        self.problem = Message("app.columns.unsaid", column=unsaid[0]) if unsaid else None
+
+    def of_table(self, option: str, table: str) -> str | None:
+        """A sheet or an encoding: as chosen beside the table, or else as a file of settings gave it."""
+        settings = {name: value for name, _, value in (text.rpartition("=") for text in self[option])}
+        return next(filter(None, [*self[f"{option}.{table}"], settings.get(table), settings.get("")]), None)
 
     def input_tables(self) -> list[InputTable]:
         data, join = ([path.name for path in self.files.get(option, ())] for option in ("data", "join"))
@@ -157,8 +179,7 @@ class Study:
     def options(self, analysis: Analysis) -> dict[str, Declaration]:
         """Those that the forms of an analysis may set, by their keys."""
         without = () if self.uses_rows(analysis) else RowOptions.__annotations__
-        options = (*analysis.options().values(), *DOCUMENT_OPTIONS)
-        return {key_of(analysis, it): it for it in options if it.in_app and not it.refused and it.name not in without}
+        return {key: it for key, it in _offered(analysis).items() if it.name not in without}
 
     def predictions(self) -> dict[str, str]:
         """The kind of each, by its column."""
@@ -190,20 +211,15 @@ class Study:
         models = self.models(analysis)
         found: dict[str, list[str]] = {kind: [] for kind in KINDS}
         for column, kind in models.items():
-            found["score" if kind not in KINDS else kind].append(column)
-        if not typed.get("model_column"):  # The models of a long table have other names than its column.
-            found["lower"] = [column for column, kind in models.items() if kind == "lower"]
+            found["score" if kind == "lower" else kind].append(column)
+        # The models of a long table are named in a field. Until they are, its column leads to a refusal there.
+        named = typed.get("model_column") and typed.get("lower")
+        found["lower"] = named or [column for column, kind in models.items() if kind == "lower"]
         left_out = set(self["model"]) - set(models)
         for option in analysis.options().values():
             if option.by_name and option.name in typed:
                 found[option.name] = [text for text in typed[option.name] if text.rpartition("=")[0] not in left_out]
         return found
-
-
-def _as_typed(entry: Any) -> list[str]:
-    if isinstance(entry, dict):
-        return [f"{name}={value}" for name, value in entry.items()]
-    return [str(value).lower() if isinstance(value, bool) else str(value) for value in as_list(entry)]
 
 
 def _plain(option: Declaration, text: str) -> str:

@@ -53,7 +53,8 @@ class Run(NamedTuple):
         if config:
             return command_line([*words, flag("config"), config])
         for option, texts in self.options():
-            words += [flag(option.name)] if isinstance(option, Switch) else _each_after(flag(option.name), texts)
+            for text in texts:
+                words += [flag(option.name)] if isinstance(option, Switch) else [flag(option.name), text]
         return command_line([*words, flag("lang"), lang])
 
     def config(self, lang: str) -> str:
@@ -65,10 +66,6 @@ class Run(NamedTuple):
         return "".join(
             f"{key} = {json.dumps(it, ensure_ascii=False)}\n" for key, it in (entries | {"lang": lang}).items()
         )
-
-
-def _each_after(word: str, texts: Sequence[str]) -> list[str]:
-    return [each for text in texts for each in (word, text)]
 
 
 def read(names: Sequence[str], chosen: Access, other_sheets: Sequence[str]) -> Reading:
@@ -103,7 +100,7 @@ def write(run: Run, format: str, lang: str) -> bytes:
     given = {option.name: option.from_typed(texts) for option, texts in run.options()}
     given["data"] = run.typed.get("data", [])
     for name, option in BY_NAME[run.analysis].options().items():
-        if option.required and name not in given and name != "truth":  # Without a truth, the analysis says more.
+        if option.required and name not in given:
             raise refusal("cli.errors.missing", name=Option(name, ...))
     style = {it.name: given.pop(it.name) for it in DOCUMENT_OPTIONS if it.name in given}
     locale = Locale(lang, terms=style.pop("terms", "ml"), fields=True)

@@ -16,7 +16,7 @@ from flask.typing import ResponseReturnValue as Answer
 from fourfold.advice import guide
 from fourfold.app import forms, tasks
 from fourfold.app.jobs import Job, Jobs, Outcome, Task
-from fourfold.app.study import OF_A_TABLE, Study, Table
+from fourfold.app.study import DIRECTED_KINDS, Study, Table
 from fourfold.core.errors import InputError
 from fourfold.io.access import Access
 from fourfold.io.preview import Preview
@@ -76,17 +76,11 @@ def workspace() -> Workspace:
     return found
 
 
-@screens.url_value_preprocessor
-def _find_study(_endpoint: str | None, values: dict[str, Any] | None) -> None:
-    if values and "study" in values:
-        values["study"] = g.study = {it.number: it for it in workspace().studies}.get(values["study"])
-
-
 @screens.before_request
-def _refuse_unknown_study() -> None:
-    """This comes after the guards, so that only the owner learns which there are."""
-    if "study" in g and g.study is None:
-        abort(404)
+def _find_study() -> None:
+    """A screen is given the study that its address numbers. This comes after the guards."""
+    if request.view_args and "study" in request.view_args:
+        request.view_args["study"] = g.study = _numbered(workspace().studies, request.view_args["study"])
 
 
 @screens.url_defaults
@@ -112,7 +106,7 @@ def begin() -> Answer:
     _take_uploads(study)
     if any(study.files.values()) or study.problem:
         return redirect(url_for(".data"), 303)
-    return redirect(url_for(".question", name=request.form.get("question", "table")), 303)
+    return redirect(url_for(".question", name=request.form.get("question", study.question)), 303)
 
 
 @screens.post("/<int:study>")
@@ -131,7 +125,9 @@ def choose(study: Study) -> Answer:
     if "without-roles" in form:
         study.choose({key: [] for key in ("truth", "pos_label", "neg_label", "model", "kind")})
     if "confirm" in form or "without-roles" in form:
-        study.is_confirmed = True
+        study.confirm()
+        if not study.is_confirmed:
+            return redirect(url_for(".columns"), 303)
         return redirect(url_for(".question", name=form.get("without-roles") or study.question), 303)
     if analysis := BY_NAME.get(form.get("run", "")):
         if study.uses_rows(analysis) and not study.is_confirmed:
@@ -164,8 +160,8 @@ def columns(study: Study) -> Answer:
     proposed = forms.proposals(study, found)
     shown = replace(study, texts=study.texts | proposed)
     form = forms.Form(shown, ANALYSES[0], found)
-    offered, kinds = forms.predictions(shown, found)
-    choices = {"described": forms.described(found), "offered": offered, "kinds": kinds}
+    offered, evident = forms.predictions(shown, found)
+    choices = {"described": forms.described(found), "offered": offered, "evident": evident, "kinds": DIRECTED_KINDS}
     return _screen("columns.html", shown, form=form, proposed=proposed, **choices)
 
 
@@ -242,23 +238,23 @@ def _finished(task: Task, patience: float | None = _PATIENCE) -> Outcome:
 def _tables(study: Study, patience: float | None = _PATIENCE) -> list[Table]:
     """Each as it was read. Of files that came together, those with the first one's columns are its further rows."""
 
-    def read(table: Table, keys: list[str], earlier: list[Table]) -> Table:
-        sheet, encoding = (next((it for key in keys for it in study[f"{name}.{key}"]), "") for name in OF_A_TABLE)
-        access = Access(encoding or None, sheet or None, header=not study["header"])
+    def read(table: Table, earlier: list[Table]) -> Table:
+        encoding, sheet = study.of_table("encoding", table.name), study.of_table("sheet", table.name)
+        access = Access(encoding, sheet, header=not study["header"])
         taken = [it.reading.sheet for it in earlier if it.files == table.files]
         arguments = [path.name for path in table.files], access, taken
         outcome = _finished(Task(tasks.read, arguments, table.files), patience)
         return table._replace(reading=outcome.value or tasks.Reading(problem=outcome.problem))
 
     if unsorted := study.files.get("unsorted"):
-        previews = [read(Table("", "data", [path]), [], []).reading.preview for path in unsorted if len(unsorted) > 1]
+        previews = [read(Table("", "data", [path]), []).reading.preview for path in unsorted if len(unsorted) > 1]
         headers = [it and sorted(it.header) for it in previews] or [None]
         stacked = [path for path, header in zip(unsorted, headers, strict=True) if header == headers[0]]
         joined = [*study.files.get("join", ()), *(path for path in unsorted if path not in stacked)]
         study.files |= {"unsorted": [], "data": stacked, "join": joined}
     tables: list[Table] = []
     for table in study.tables():
-        tables.append(read(table, [table.name] if tables else [table.name, "first"], tables))
+        tables.append(read(table, tables))
     return tables
 
 
@@ -279,7 +275,6 @@ def _written(study: Study, number: int, format: str) -> bytes:
     outcome = _finished(Task(tasks.write, (run, format, workspace().lang), run.files))
     if outcome.problem is not None:
         study.question, study.problem = run.analysis, outcome.problem
-        first = next(iter(forms.blamed(study, BY_NAME[run.analysis])), None)
-        earlier = ".data" if first in forms.ON_DATA else ".columns" if first in forms.ON_COLUMNS else None
-        abort(redirect(url_for(earlier) if earlier else url_for(".question", name=run.analysis)))
+        screen = forms.screen_of(study, next(iter(forms.blamed(study, BY_NAME[run.analysis])), None))
+        abort(redirect(url_for(".question", name=run.analysis) if screen == "question" else url_for(f".{screen}")))
     return bytes(outcome.value)

@@ -7,7 +7,7 @@ from fourfold.cli.console import Console
 from fourfold.io.access import Access
 from fourfold.io.joined import name_tables
 from fourfold.io.preview import Preview, preview
-from fourfold.io.proposal import after_join, is_understood, likely_models, likely_positive, likely_truth
+from fourfold.io.proposal import after_join, is_understood, likely_kind, likely_models, likely_positive, likely_truth
 from fourfold.render.screen import INDENT
 from fourfold.render.typeset import spoken
 from fourfold.wording import Message, command_line, flag
@@ -54,5 +54,5 @@ def _suggestion(columns: Sequence[Preview], given: Given) -> list[str]:
     words = [flag("truth"), truth.name if truth else "COLUMN"]
     if truth and "pos_label" not in given and not is_understood(truth.values):
         words += [flag("pos_label"), likely_positive(truth.values) or "LABEL"]
-    models = likely_models(columns, truth) or [("score", "COLUMN")]
-    return words + [word for kind, column in models for word in (flag(kind), column)]
+    models = [word for it in likely_models(columns, truth) for word in (flag(likely_kind(it)), it.name)]
+    return words + (models or [flag("score"), "COLUMN"])

@@ -35,9 +35,8 @@ class _Analyse(Command):
     def own_params(self) -> Sequence[click.Parameter]:
         analysis = self._analysis
         flags = {name: Flag(option) for name, option in analysis.options().items()}
-        if self.name in ("report", "plan", "pool"):
-            # Without a truth, a report lists the columns, a plan starts from expected values, and pool reads studies.
-            flags["truth"].required = False
+        if self.name == "report":
+            flags["truth"].required = False  # Without it, the columns are listed.
         return [*flags.values(), *OUTPUT, *_FILES[analysis.files], *FIGURES * analysis.figures, CONFIG]
 
     def run(self, console: Console, given: Given) -> int:

@@ -1,6 +1,5 @@
 """`--config FILE`: flags kept in a TOML file, such as the requirements of a release."""
 
-import tomllib
 from pathlib import Path
 from typing import Any, cast
 
@@ -8,11 +7,9 @@ import click
 
 from fourfold.analyses.declarations import FilePath
 from fourfold.cli.command import Flag
+from fourfold.config import as_typed, read_entries
 from fourfold.core.errors import refusal
 from fourfold.wording import Message, flag
-
-_MOST_BYTES = 1 << 20
-"""A larger file is data given by mistake, and is not read into memory."""
 
 
 def _apply(context: click.Context, _param: click.Parameter, paths: tuple[str, ...]) -> str | None:
@@ -25,8 +22,11 @@ def _apply(context: click.Context, _param: click.Parameter, paths: tuple[str, ..
     flags, entries = _flags(context.command), _read(path)
     context.obj.prefer(entries.get("lang"))
     context.obj.unused = [_foreign(path, key, context) for key in entries if key not in flags]
-    own = {key: flags[key] for key in entries if key in flags}
-    context.default_map = {each.declaration.name: _typed(path, key, entries[key], each) for key, each in own.items()}
+    context.default_map = {}
+    for key, each in flags.items():
+        if key in entries:
+            typed = as_typed(path, key, entries[key], each.declaration)
+            context.default_map[each.declaration.name] = bool(typed) if each.is_flag else typed
     return path
 
 
@@ -36,17 +36,9 @@ CONFIG = Flag(FilePath("FILE", "files", name="config", common=True), callback=_a
 def _read(path: str) -> dict[str, Any]:
     try:
         with Path(path).expanduser().open("rb") as file:
-            content = file.read(_MOST_BYTES + 1)
-        if len(content) > _MOST_BYTES:
-            raise refusal("cli.config.too-large", path=path)
-        # Windows PowerShell writes UTF-16 unless told otherwise, and Notepad may add a byte order mark.
-        return tomllib.loads(content.decode("utf-16" if content.startswith(b"\xff\xfe") else "utf-8-sig"))
+            return read_entries(path, file)
     except (OSError, RuntimeError) as error:
         raise refusal("cli.config.unreadable", path=path, cause=getattr(error, "strerror", error)) from error
-    except UnicodeDecodeError:
-        raise refusal("cli.config.not-utf8", path=path) from None
-    except tomllib.TOMLDecodeError as error:
-        raise refusal("cli.config.not-toml", path=path, cause=str(error)) from error
 
 
 def _flags(command: click.Command, hidden: bool = True) -> dict[str, Flag]:
@@ -67,22 +59,3 @@ def _foreign(path: str, key: str, context: click.Context) -> Message:
     guesses = difflib.get_close_matches(typed, _flags(context.command, hidden=False), n=1, cutoff=0.7)
     remedy = Message("cli.config.guess", guess=guesses[0]) if guesses else Message("cli.config.keys", command=command)
     raise refusal("cli.config.unknown-key", path=path, key=key, command=command, remedy=remedy)
-
-
-def _typed(path: str, key: str, value: Any, option: Flag) -> Any:
-    """An entry as it would have been typed after its flag."""
-    if option.is_flag:
-        if not isinstance(value, bool):
-            raise refusal("cli.config.not-a-switch", path=path, key=key)
-        return value
-    if isinstance(value, dict) and option.declaration.by_name:
-        return [f"{name}={_text(path, key, each)}" for name, each in value.items()]
-    return [_text(path, key, each) for each in (value if isinstance(value, list) else [value])]
-
-
-def _text(path: str, key: str, value: Any) -> str:
-    if isinstance(value, list | dict):
-        raise refusal("cli.config.not-one-value", path=path, key=key)
-    if "\0" in str(value):
-        raise refusal("cli.config.not-toml", path=path, cause=f"{key}: \\u0000")
-    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -69,13 +69,13 @@ class InputTable:
 
 def name_tables(data: Any, join: Any) -> list[InputTable]:
     """The first table and the joined ones, with nothing asked of them yet."""
-    first = InputTable(_stem(data) if isinstance(data, str | os.PathLike) else "", data)
+    first = InputTable(table_name(data) if isinstance(data, str | os.PathLike) else "", data)
     if isinstance(data, list | tuple) and len(data) == 1 and is_paths(data):
-        first = InputTable(_stem(data[0]), data[0])
+        first = InputTable(table_name(data[0]), data[0])
     if join is None or isinstance(join, Mapping):
         joined = [InputTable(str(name), table) for name, table in (join or {}).items()]
     elif is_paths(join):
-        joined = [InputTable(_stem(path), path) for path in listed(join)]
+        joined = [InputTable(table_name(path), path) for path in listed(join)]
         # A workbook is given once for each of its sheets: book, book2 and so on.
         paths = [
             Path(it.data).absolute() if isinstance(it.data, str | os.PathLike) else None for it in (first, *joined)
@@ -128,7 +128,7 @@ def find_table(tables: Sequence[InputTable], column: str | int) -> tuple[InputTa
     return (having or tables)[0], column
 
 
-def _stem(path: Any) -> str:
+def table_name(path: Any) -> str:
     """The file's name without its endings, or for a glob the name of the folder that it searches."""
     file = Path(os.fsdecode(path))
     while "*" in file.name and not file.stem.strip("*"):

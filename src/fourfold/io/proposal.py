@@ -16,6 +16,7 @@ _TRUTH = re.compile(
     "|正解|診断|確定|転帰|病理|疾患|参照"
 )
 _PREDICTION = re.compile(r"pred|prob|score|risk|judge|model|marker|test|予測|確率|スコア|判定|マーカー|検査")
+_PROBABILITY = re.compile(r"prob|pred|risk|model|logistic|forest|boost|(\b|_)p(\b|_)|予測|確率|モデル")
 _ID = re.compile(r"(\b|_|[^ -~])(id|no|index)\.?$|^unnamed|番号$")
 _UNDERSTOOD = ({"0", "1"}, {"-1", "1"}, {"0.0", "1.0"}, {"false", "true"})
 """Pairs of labels of which fourfold knows the positive one."""
@@ -71,26 +72,29 @@ def likely_positive(labels: Collection[str]) -> str | None:
     return None if found is None else str(found)
 
 
-def likely_models(columns: Sequence[Preview], truth: Preview | None) -> list[tuple[str, str]]:
-    """The kind and the column of each."""
+def likely_models(columns: Sequence[Preview], truth: Preview | None) -> list[Preview]:
     # The first of two class probabilities is that of the negative class.
     firsts = {it.name.removesuffix("[1]") + "[0]" for it in columns if it.name.endswith("[1]")}
     others = [it for it in columns if it is not truth and it.name not in firsts and not _ID.search(fold(it.name))]
     candidates = [
-        *(("prob", it) for it in others if it.content == "probabilities"),
-        *(("score", it) for it in others if it.content == "numbers"),
-        *(("score", it) for it in others if it.content == "whole-numbers" and _is_named_as_prediction(it)),
-        *(("pred", it) for it in others if it.content == "two-values" and _has_labels_of(it, truth)),
+        *(it for it in others if it.content == "probabilities"),
+        *(it for it in others if it.content == "numbers"),
+        *(it for it in others if it.content == "whole-numbers" and _is_named_as_prediction(it)),
+        *(it for it in others if it.content == "two-values" and _has_labels_of(it, truth)),
     ]
-    likely = [pair for pair in candidates if _is_named_as_prediction(pair[1])] or [
-        pair for pair in candidates if pair[0] == candidates[0][0]
-    ]
-    return [(kind, column.name) for kind, column in likely[:_MOST_MODELS]]
+    named = list(filter(_is_named_as_prediction, candidates))
+    return (named or [it for it in candidates if likely_kind(it) == likely_kind(candidates[0])])[:_MOST_MODELS]
 
 
 def likely_kind(column: Preview) -> str:
     """If the column is a prediction."""
     return {"probabilities": "prob", "two-values": "pred"}.get(column.content, "score")
+
+
+def evident_kind(column: Preview) -> str:
+    """Empty if the column may be a marker, even one between 0 and 1: only the user knows which end is positive."""
+    kind = likely_kind(column)
+    return kind if kind == "pred" or (kind == "prob" and _PROBABILITY.search(fold(column.name))) else ""
 
 
 def patterns(columns: Sequence[Preview], labels: Sequence[str]) -> dict[str, Preview]:

@@ -65,8 +65,8 @@ addEventListener("input", ({ target }) => {
     box.hidden = !other.selected;
   }
   if (target.name === "model") {
-    const likely = all("#kinds option").find((option) => option.value === target.value);
-    if (likely) target.closest(".line").querySelector("[name=kind]").value = likely.dataset.kind;
+    const evident = all("#kinds option").find((option) => option.value === target.value);
+    target.closest(".line").querySelector("[name=kind]").value = evident?.dataset.kind ?? "";
   }
   if (target.closest(".rule")) composeRule(target.closest(".rule"));
   if (target.form?.matches("[data-saved]") && !target.matches("[type=file], [data-paste]")) save(target.form);
