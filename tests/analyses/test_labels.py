@@ -135,14 +135,6 @@ def test_a_missing_truth_drops_the_row_for_that_label_alone_and_a_missing_predic
     assert (sizes, found["data"]["n"]) == ({"toxic": 590, "threat": 599, "spam": 480}, 599)
 
 
-def test_the_number_of_threads_changes_no_digit(monkeypatch):
-    found = []
-    for threads in ("1", "2"):
-        monkeypatch.setenv("FOURFOLD_THREADS", threads)
-        found.append(ff.evaluate(ROWS, **WIDE, metrics=FEW, by="site").to_dict())
-    assert found[0] == found[1]
-
-
 def test_the_edges_of_quantiles_are_the_same_for_every_label():
     found = ff.evaluate(ROWS.assign(spam=ROWS.spam.where(ROWS.w < 1.5)), **WIDE, metrics=FEW, by="w:q2").to_dict()
     lower, upper = found["segments"]["w:q2"]

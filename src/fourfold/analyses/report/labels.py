@@ -13,13 +13,11 @@ from fourfold.advice.review import review
 from fourfold.analyses.inputs import Cohort, Setup
 from fourfold.analyses.report.assess import estimates_of_model, report_of, with_advice, with_table_metrics
 from fourfold.analyses.report.differences import comparable, gap_keys, judge
-from fourfold.core import threads
 from fourfold.core.groups import concatenated, pick
 from fourfold.core.progress import announce
 from fourfold.data.dataset import Dataset
 from fourfold.data.labels import LABEL
 from fourfold.data.rows import ColumnKey
-from fourfold.engines.memory import InMemory
 from fourfold.inference.cell_sums import CellSums, tabulate
 from fourfold.inference.intervals import infer
 from fourfold.inference.label_means import means_over, variances_of_sums
@@ -29,8 +27,6 @@ from fourfold.inference.spanning import Split
 from fourfold.inference.statistic import Design, Statistic
 from fourfold.inference.study import ModelSpec, ModelSums, SufficientStatistics
 from fourfold.results.report import Data, Model, Report, Segments
-
-_MOST_AT_ONCE = 4
 
 
 class _Label(NamedTuple):
@@ -92,24 +88,17 @@ def _measure(
 ) -> tuple[dict[str, _Label], dict[str, Dataset]]:
     """The labels one by one, and for each key of their `batches` the rows with their total influences."""
     totals = dict.fromkeys([LABEL, *(by.name for by in shared.loaded.schema.groups("by"))], shared.dataset)
-    baseline = compared[0].baseline if compared else None
-
-    def alone(setup: Setup) -> tuple[_Label, dict[str, Sequence[Dataset]]]:
+    labels, baseline = {}, compared[0].baseline if compared else None
+    for name, setup in shared.setup.labels.items():
         with setup.open() as cohort:
+            announce("labels.measuring", label=name)
             whole, split = cohort.measure(_as_in(setup, measured), method, baseline, (), sweeps=True, by_row=True)
             report = report_of(cohort, whole.of_group(0), split, _as_in(setup, shown), method, compared)
+        for by, total in totals.items():
+            influences = whole.by_cluster if by == LABEL else split[by][1].by_cluster
+            totals[by] = total.plus(influences) if influences else total
         batches = {LABEL: [replace(whole, by_cluster=())]} | {by: it.batches for by, (_, it) in split.items()}
-        influences = {LABEL: whole.by_cluster} | {by: it.by_cluster for by, (_, it) in split.items()}
-        return _Label(review(with_advice(report, setup)), batches), influences
-
-    # A label of a single block keeps only one thread busy, so several go side by side.
-    is_small = isinstance(shared.dataset, InMemory) and len(shared.dataset.rows) <= threads.BLOCK_ROWS
-    names, setups, labels = list(shared.setup.labels), list(shared.setup.labels.values()), {}
-    for part in threads.blocks(len(names), min(threads.thread_count(), _MOST_AT_ONCE) if is_small else 1):
-        announce("labels.measuring", label=names[part.start])
-        for name, (label, influences) in zip(names[part], threads.in_parallel(alone, setups[part]), strict=True):
-            labels[name] = label
-            totals |= {by: totals[by].plus(terms) for by, terms in influences.items() if terms}
+        labels[name] = _Label(review(with_advice(report, setup)), batches)
     return labels, totals
 
 
