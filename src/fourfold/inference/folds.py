@@ -53,7 +53,7 @@ def measure_folds(task: Task, dataset: Dataset) -> SufficientStatistics:
             growth, why = _growth_of_a_repeat(parts, seen, layout), next(filter(None, parts.why), None)
         else:
             growth = 1.0 if seen.too_small_for(own.metric) else len(numbers) / max(repeats, overlaps.get(key, 1.0))
-            parts, why = own, _reason(seen.names, own)
+            parts, why = own, why_no_mean("designs.folds.undefined", seen.names, own.value, own.why)
         folds = OverFolds(own.value, parts, growth, layout.test_per_training)
         terms = None if key.baseline is None else (statistics[key.terms[0]], statistics[key.terms[1]])
         value = parts.value.mean()
@@ -137,13 +137,12 @@ def _growth_of_a_repeat(parts: Statistic, seen: FoldsSeen, layout: FoldLayout) -
     return min(seen.repeats / (1 + folds * layout.test_per_training * (folds > 1)), 1) / copies
 
 
-def _reason(names: Sequence[str], folds: Statistic) -> Message | None:
-    """A mean of the other folds alone would be biased, so one undefined fold leaves the mean undefined."""
-    if not (faulty := ~np.isfinite(folds.value)).any():
+def why_no_mean(code: str, names: Sequence[str], values: Floats, reasons: Sequence[object]) -> Message | None:
+    """A mean of the others alone would be biased, so one undefined fold or label leaves the mean undefined."""
+    if not (faulty := ~np.isfinite(values)).any():
         return None
-    first = (faulty.astype(int) + np.isnan(folds.value)).argmax()
-    said = {"faulty": int(faulty.sum()), "folds": len(names), "name": names[first], "reason": folds.why[first]}
-    return Message("designs.folds.undefined", **said)
+    first = (faulty.astype(int) + np.isnan(values)).argmax()
+    return Message(code, faulty=int(faulty.sum()), total=len(names), name=names[first], reason=reasons[first])
 
 
 def _overlaps(folds: Split, keys: Sequence[Key], clusters: int) -> dict[Key, float]:

@@ -19,6 +19,7 @@ from fourfold.inference import missed
 from fourfold.inference.cell_sums import CellSums, gradient
 from fourfold.inference.distributions import around, critical_value, two_sided_p
 from fourfold.inference.estimates import Bounds, Estimates
+from fourfold.inference.folds import why_no_mean
 from fourfold.inference.moments import NO_VARIANCE, Influences, Key, from_column, influence_moments
 from fourfold.inference.statistic import OverLabels, Statistic
 from fourfold.metrics.tables import TableMetric, marks
@@ -42,7 +43,8 @@ def means_over(
     for key, every in statistics.items():
         parts = every[at[at >= 0]]
         values = np.where(at >= 0, every.value[at], np.nan)
-        why = _reason(labels, values, np.where(at >= 0, every.why[at], Message("labels.no-rows")))  # type: ignore[call-overload]
+        reasons = [every.why[group] if group >= 0 else Message("labels.no-rows") for group in at]
+        why = why_no_mean("labels.undefined", labels, values, reasons)
         # As with clusters, labels never count for more than independent ones. Where nothing varies they count as one.
         apart = _variances(parts).sum() if key in variances else 0
         worth = len(labels) / max(variances[key] / apart, 1) if apart > NO_VARIANCE else 1.0
@@ -57,15 +59,6 @@ def _variances(parts: Statistic) -> Any:
     if parts.moments is not None or parts.table is None:
         return np.zeros(1) if parts.moments is None else parts.moments.square
     return parts.table.square(gradient(parts.formula, parts.table.total_weight))
-
-
-def _reason(labels: Sequence[str], values: Floats, reasons: Any) -> Message | None:
-    """A mean of the other labels alone would flatter the model, so one undefined label leaves the mean undefined."""
-    if not (faulty := ~np.isfinite(values)).any():
-        return None
-    first = (faulty.astype(int) + np.isnan(values)).argmax()
-    said = {"faulty": int(faulty.sum()), "labels": len(labels), "name": labels[first], "reason": reasons[first]}
-    return Message("labels.undefined", **said)
 
 
 def bounds(mean: Statistic, grown: Estimates, alone: Estimates | None, level: float) -> Bounds:
