@@ -270,7 +270,8 @@ def test_what_has_no_sound_method_is_refused_by_name(frame, options, words):
 @pytest.mark.parametrize("option", [{"fold": "fold"}, {"partial_truth": True}])
 def test_every_other_analysis_refuses_both_designs_by_name(frame, option):
     analyses = [each for name in ff.__all__ if hasattr(each := getattr(ff, name), "_options")]
-    others = [each for each in analyses if each not in (ff.evaluate, ff.compare, ff.gate)]
+    taking = [ff.evaluate, ff.compare, ff.gate, *[ff.monitor] * ("partial_truth" in option)]
+    others = [each for each in analyses if each not in taking]
     assert ff.choose_threshold in others and ff.calibrate in others
     for analysis in others:
         with pytest.raises(ff.InputError, match=next(iter(option))):
