@@ -1,6 +1,6 @@
 """A report as a manuscript: what STARD asks of a diagnostic test, or TRIPOD+AI of a prediction model, and no more."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from fourfold.advice.phrases import estimated, is_percentage, noun
@@ -10,6 +10,7 @@ from fourfold.analyses.report import manuscript_tables as tables
 from fourfold.analyses.report.document import report_methods
 from fourfold.analyses.report.metric_tables import nearest_thresholds
 from fourfold.analyses.report.zones import zone_tables
+from fourfold.core.estimate import Estimate
 from fourfold.metrics.names import find_metric
 from fourfold.render import charts
 from fourfold.render.document import Chart, Document, Element, Series, fold
@@ -26,8 +27,11 @@ _MOST_NAMED = 4
 _FOREST_LINES, _MOST_FORESTS = 30, 4
 
 
-def manuscript(report: Report, of_risks: bool) -> Document:
-    """`of_risks` is for a prediction model. The metrics that the user asked for join those of the guideline."""
+def manuscript(report: Report, of_risks: bool, corrected: Mapping[str, Estimate] | None = None) -> Document:
+    """`of_risks` is for a prediction model, and `corrected` for a test whose cut-off was chosen on these rows.
+
+    The metrics that the user asked for join those of the guideline.
+    """
     report = replace(report, models=tuple(_as_reported(model, report) for model in report.models))
     wanted = [*_OF_A_MODEL * of_risks, *_OF_A_TEST, *["prevalence"] * (report.data.labelled is not None)]
     wanted += [*([report.advice.metric] if report.advice else []), *report.asked, "fbeta", "cost", "aic", "bic"]
@@ -39,7 +43,7 @@ def manuscript(report: Report, of_risks: bool) -> Document:
     blocks: list[Element] = [
         flow_chart(report, of_risks),
         *tables.two_by_two(report, of_risks),
-        *tables.performance(report, [name for name in names if not name.startswith("net_benefit")]),
+        *tables.performance(report, [name for name in names if not name.startswith("net_benefit")], corrected),
         *nearest_thresholds(report),
         *(tables.net_benefit(report) if of_risks else ()),
         *zone_tables(report),
@@ -47,14 +51,15 @@ def manuscript(report: Report, of_risks: bool) -> Document:
         *tables.subgroups(report, leading),
         *figures,
     ]
-    more: list[Element] = [*tables.performance(report, others), *tables.differences(report, others)]
+    more: list[Element] = [*tables.performance(report, others, corrected), *tables.differences(report, others)]
     more += [chart for chart in charts.every_chart(report) if chart.kind not in kinds]
     tested = any(each.p_value is not None for each in report.gaps if each.metric in leading)
     methods = [*report_methods(replace(report, gaps=())), *[Message("manuscript.heterogeneity")] * tested]
-    summary = [*(_estimates(report, it, leading) for it in report.models[:_MOST_NAMED]), *_contrasts(report, leading)]
-    aside = _beside_the_point(report, names)
+    summary = [*_estimates(report, leading), *_contrasts(report, leading)]
     blocks += fold(Message("text.other-metrics"), more)
-    return Document(_title(report, of_risks), list(filter(None, summary)), blocks, methods, folded_findings=aside)
+    return Document(
+        _title(report, of_risks), summary, blocks, methods, folded_findings=_beside_the_point(report, names)
+    )
 
 
 def flow_chart(report: Report, of_risks: bool) -> Chart:
@@ -90,14 +95,18 @@ def _title(report: Report, of_risks: bool) -> Message:
     return Message("manuscript.title.model" if of_risks else "manuscript.title.test", models=names)
 
 
-def _estimates(report: Report, model: Model, names: Sequence[str]) -> Message | None:
-    found = [
-        Message("manuscript.was", metric=noun(name), value=estimated(estimate, report.method.level, metric=name))
-        for name in names
-        if (estimate := model.metrics.get(name))
-    ]
-    subject = tables.named(report, model, with_rule="roc_auc" not in names[:1])
-    return Message("manuscript.estimates", model=subject, estimates=series(found)) if found else None
+def values_in_words(estimates: Mapping[str, Estimate], names: Sequence[str], level: float) -> Message | str:
+    """As in "sensitivity was 63.4% (95% CI 48.1% to 76.4%) and specificity was …"."""
+    values = {name: estimated(estimates[name], level, metric=name) for name in names if name in estimates}
+    return series([Message("manuscript.was", metric=noun(name), value=value) for name, value in values.items()])
+
+
+def _estimates(report: Report, names: Sequence[str]) -> Iterator[Message]:
+    for model in report.models[:_MOST_NAMED]:
+        if model.metrics.keys() & names:
+            subject = tables.named(report, model, with_rule="roc_auc" not in names[:1])
+            values = values_in_words(model.metrics, names, report.method.level)
+            yield Message("manuscript.estimates", model=subject, estimates=values)
 
 
 def _contrasts(report: Report, names: Sequence[str]) -> Iterator[Message]:

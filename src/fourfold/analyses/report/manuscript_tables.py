@@ -1,7 +1,7 @@
 """The tables of a report's manuscript, laid out as medical journals print them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from fourfold.advice.naming import Naming
@@ -64,15 +64,22 @@ def two_by_two(report: Report, of_risks: bool) -> Iterator[Table]:
     yield Table(heading, columns, phrasing.notes_on_cells(report.data), groups=groups)
 
 
-def performance(report: Report, names: Sequence[str]) -> Iterator[Table]:
+def performance(report: Report, names: Sequence[str], corrected: Mapping[str, Estimate] | None) -> Iterator[Table]:
+    """The `corrected` values of a lone test stand beside its apparent ones."""
     for models in side_by_side([model for model in report.models if model.metrics.keys() & names]):
         rows = [name for name in names if any(name in model.metrics for model in models)]
         columns = [Column(Message("manuscript.measure"), [label_of(report, name) for name in rows])]
+        lone = Message("manuscript.chosen.apparent") if corrected else phrasing.value_header(level(report))
         for model in models:
-            header = named(report, model) if len(report.models) > 1 else phrasing.value_header(level(report))
+            header = named(report, model) if len(report.models) > 1 else lone
             columns.append(Column(header, [value_of(model, name) for name in rows]))
+        notes = _notes(report, rows)
+        if corrected:
+            cells = [Value(name, corrected[name]) if name in corrected else "" for name in rows]
+            columns.append(Column(Message("manuscript.chosen.corrected"), cells))
+            notes.insert(0, Message("manuscript.chosen.note"))
         subject = named(report, models[0]) if len(report.models) == 1 else Message("manuscript.each")
-        yield Table(Message("manuscript.performance", model=subject), columns, _notes(report, rows))
+        yield Table(Message("manuscript.performance", model=subject), columns, notes)
 
 
 def net_benefit(report: Report) -> Iterator[Table]:

@@ -5,6 +5,7 @@ original rows, and the mean of this gap is the optimism (Efron 1983; Harrell, Le
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,12 +14,16 @@ import numpy as np
 from fourfold.analyses.threshold.objective import Objective
 from fourfold.analyses.threshold.search import Search, Selection, best_of_each, row_terms, tables_of, worth_trying
 from fourfold.core.arrays import Floats, Index
+from fourfold.core.estimate import Estimate
 from fourfold.core.groups import concatenated
 from fourfold.core.progress import announce
 from fourfold.data.rows import Rows
+from fourfold.inference.intervals import estimate
+from fourfold.inference.method import Method
 from fourfold.inference.resampling import Resampler
 from fourfold.inference.simultaneous import Tables
 from fourfold.metrics.names import find_metric
+from fourfold.results.report import Model
 from fourfold.wording import Message
 
 _RESAMPLES = 200
@@ -97,14 +102,42 @@ def _corrected(
         return float(np.clip(value - (optimism - luck), low, high))
 
     # A ratio is infinite in many resamples and has no mean, so it comes from the corrected recall and specificity.
-    recall, specificity = corrected("recall", 0, 1), corrected("specificity", 0, 1)
-    cells = apparent.total_weight
-    rates = np.array([[recall], [1 - specificity], [1 - recall], [specificity]])
-    expected = objective.values(apparent._replace(total_weight=rates * np.tile(cells[:2] + cells[2:], (2, 1))))
+    cells = _at_rates(apparent.total_weight, corrected("recall", 0, 1), corrected("specificity", 0, 1))
+    expected = objective.values(apparent._replace(total_weight=cells))
     for name in expected:
         if (metric := find_metric(name)).high < math.inf or metric.of_amounts:
             expected[name] = corrected(name, metric.low, metric.high)
     return expected
+
+
+def _at_rates(cells: Floats, recall: float, specificity: float) -> Floats:
+    """The table that has these rates, and as much of each class as the given one."""
+    rates = np.reshape([recall, 1 - specificity, 1 - recall, specificity], cells.shape)
+    return rates * np.concatenate([cells[:2] + cells[2:]] * 2)
+
+
+def with_intervals(expected: Mapping[str, float], model: Model, method: Method) -> dict[str, Estimate]:
+    """The expected values of a model at its chosen threshold, with intervals that allow for the choice.
+
+    Moving an interval by the optimism is the idea of Noma and others (2021). Here the table moves to the expected
+    rates, which gives each metric the bounds of its own scale. The optimism is an estimate too, so the interval also
+    holds that of the table as it was seen. A cost does not follow from the table's counts, and gets no interval.
+    """
+    if not expected:
+        return {}
+    seen = model.statistics["recall"]
+    assert seen.table is not None
+    cells = _at_rates(seen.table.total_weight, expected["recall"], expected["specificity"])
+    # An empty cell could not grow by any factor, so the padded table is the one to scale.
+    moved = replace(seen, table=seen.padded.reweighted(cells / seen.padded.total_weight))
+    found = {name: Estimate(value) for name, value in expected.items() if name in model.evidence}
+    for name in found:
+        metric, value, plain = find_metric(name).given(model.parameters), expected[name], model.evidence[name]
+        if plain.low is not None and not metric.of_amounts:
+            own = estimate(replace(moved, metric=metric, value=value), method)
+            ends = [end for end in (plain.low, plain.high, own.low, own.high, value) if end is not None]
+            found[name] = Estimate(value, min(ends), max(ends), plain.method)
+    return found
 
 
 def _mean(gaps: Floats) -> float:

@@ -136,9 +136,8 @@ class ThresholdChoice(Result):
     def _manuscript(self) -> Document:
         if self._report is None or self._cut is None:
             return super()._manuscript()
-        bounds = zip(self._objective.requirements, self._bounds, strict=False)
-        document = chosen_manuscript(self._report, self._expected, bounds, self._objective.confidence)
-        return document._replace(methods=list(_methods(self)))
+        document = chosen_manuscript(self._report, self._expected, self._objective, self._bounds)
+        return document._replace(methods=[*_methods(self), *document.methods])
 
     def _contents(self, full: bool) -> Document:
         blocks: list[Element] = list(_figures(self))
