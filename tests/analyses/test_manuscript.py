@@ -139,12 +139,39 @@ def test_compared_models_have_their_calibration_too():
     assert len(paper_of(result_of("models")).column("Measure")["Calibration slope"]) == 2
 
 
-def test_a_chosen_cut_off_has_the_intervals_of_a_report_and_says_that_they_flatter():
-    choice = result_of("cut-off")
-    paper, report = paper_of(choice), paper_of(ff.evaluate(ROWS, **TRUE, score="検査値", threshold=choice.threshold))
-    assert {name: cells[:1] for name, cells in paper.column("Measure").items()} == report.column("Measure")
-    assert paper.column("Measure")["Sensitivity"][1] == f"{choice.to_dict()['expected']['recall']:.1%}"
-    assert "optimistic" in paper.text and "was given" not in paper.text and len(paper.figures) == 2
+def wilson(share, n, z=1.959964):
+    middle, margin = share + z**2 / (2 * n), z * (share * (1 - share) / n + z**2 / (4 * n**2)) ** 0.5
+    return np.array([middle - margin, middle + margin]) / (1 + z**2 / n)
+
+
+def test_a_chosen_cut_off_has_intervals_that_hold_those_of_the_seen_and_of_the_corrected_rate():
+    choice = ff.choose_threshold(truth=TRUTH, score=NOISY, resamples=50)
+    paper, found = paper_of(choice), choice.to_dict()
+    for label, name, n in (("Sensitivity", "recall", TRUTH.sum()), ("Specificity", "specificity", (~TRUTH).sum())):
+        seen, expected = found["apparent"][name], found["expected"][name]
+        low, high = 100 * wilson(expected, n)[0], 100 * wilson(seen, n)[1]
+        cells = [f"{seen:.1%} ({round(seen * n)}/{n})", f"{expected:.1%} ({low:.1f} to {high:.1f})"]
+        assert expected < seen and paper.column("Measure")[label] == cells
+    assert all(" to " in "".join(cells) for cells in paper.column("Measure").values())
+    assert "Noma" in paper.text and "was given" not in paper.text and len(paper.figures) == 2
+
+
+def test_a_cut_off_without_false_positives_gets_a_finite_corrected_ratio():
+    choice = ff.choose_threshold(truth=[0] * 20 + [1, 0, 0] + [1] * 20, score=range(43), cost_fp=1, cost_fn=1)
+    measures = paper_of(choice).column("Measure")
+    seen, corrected = measures["Positive likelihood ratio (LR+)"]
+    assert seen.startswith("∞") and re.fullmatch(r"[\d.]+ \([\d.]+ to ∞\)", corrected)
+
+
+def test_without_the_correction_a_paper_says_that_its_intervals_flatter():
+    paper = paper_of(result_of("two values"))
+    assert "intervals are optimistic" in paper.text and " to " in paper.column("Measure")["Sensitivity"][0]
+
+
+def test_a_number_gets_the_minus_sign_and_a_name_keeps_its_hyphen_and_its_style():
+    name = "β-2 インターロイキン-6 です"
+    text = paper_of(ff.evaluate(truth=TRUTH, score={name: PROB - 1}, threshold=-0.5, zones=[-0.7]), "ja").text
+    assert text.count(name) == text.count("β") > 3 and "≥−0.5" in text and "−0.7未満" in text
 
 
 def test_subgroups_have_forest_plots_of_sensitivity_and_specificity():
@@ -220,3 +247,8 @@ def test_japanese_is_in_the_plain_style_without_stray_spaces(name):
 def test_a_difference_that_could_be_chance_is_no_significant_difference():
     found = ff.compare(truth=TRUTH, pred={"a": PROB > 0.5, "b": PROB > 0.505})
     assert "有意差なし" in paper_of(found, "ja").text and "判断できない" not in paper_of(found, "ja").text
+
+
+def test_a_difference_that_was_not_tested_gets_no_conclusion():
+    found = ff.compare(ROWS, **TRUE, prob=["risk", "rival"], metrics=["aic"], k=2)
+    assert "No significant difference" not in paper_of(found).text and "Conclusion" in paper_of(found).text

@@ -9,14 +9,22 @@ import pytest
 from fourfold import wording
 from fourfold.wording import Locale, Message, Option, entry, japanese
 
-NOT_IN_RESULTS = ("app", "cells", "cli", "clinical", "columns", "engines", "files", "guide", "input", "options")
+NOT_IN_RESULTS = ("app", "cells", "cli", "clinical", "columns", "engines", "files", "input")
+NOT_SAID = ("cli", "refused", "flags", "pitfalls", "meaning", "ask", "misspelt-metric")
+CHECKED_VERBS = """
+    しまう 使う 合う 扱う 届く 引く 書く 除く 出す 指す 残す 渡す 直す 示す 移す 表す 返す 立つ 選ぶ 含む 囲む 込む
+    ある なる とる 取る つかる わかる 上がる 下がる 起こる どまる はまる 定まる 決まる 変わる 偏る 劣る 回る
+    困る 残る 限る ている でいる 用いる できる すぎる 足りる とする にする たりする 書きする ピーする
+    作成する 解析する 合格する 採用する 表示する 計算する 探索する 一致する 実行する 検証する 比較する 解釈する 削除する
+    評価する 改善する 判定する 指定する 影響する
+"""
 
 
 def codes(table, code):
     if isinstance(table.get("ja"), str):
         yield code
     for key, value in table.items():
-        if isinstance(value, dict) and key not in ("cli", "refused", "flags", "pitfalls", "meaning"):
+        if isinstance(value, dict) and key not in NOT_SAID:
             yield from codes(value, f"{code}.{key}")
 
 
@@ -51,6 +59,18 @@ def offending(pattern, paper):
 )
 def test_polite_endings_become_plain(polite, plain):
     assert japanese.plain_style(polite) == plain
+
+
+def test_every_verb_whose_spelling_leaves_doubt_has_been_checked():
+    """試みます would become 試む. If a new verb comes out right, add it to the list; if not, mend `japanese.py`."""
+    stems = {
+        stem
+        for code in CODES
+        for stem in re.findall("(.{0,2}[いきぎしちにびみり])ま(?:す|せん|した)", entry(code)["ja"])
+    }
+    verbs = {japanese.plain_style(stem + "ます") for stem in stems}
+    assert len(verbs) > 50 and {verb for verb in verbs if not verb.endswith(tuple(CHECKED_VERBS.split()))} == set()
+    assert offending("いであ[るっ]", "model") == {}  # An adjective such as 広い takes no である.
 
 
 def test_no_polite_ending_stray_space_or_f_value_is_left():

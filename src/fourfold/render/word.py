@@ -17,7 +17,7 @@ from fourfold.render.columns import SIZE, lay_out
 from fourfold.render.document import Document, Element, Styled, Table, TableCell, Value, Words, styled
 from fourfold.render.figures.drawing import picture
 from fourfold.render.phrasing import Footnotes, Reading
-from fourfold.render.typeset import spoken
+from fourfold.render.typeset import inert
 from fourfold.wording import Locale, Message, joined
 
 _PAGE, _MARGIN = (Mm(210), Mm(297)), Mm(22)
@@ -28,8 +28,9 @@ _GAPS = {"en": " ", "ja": "\u3000"}
 _FIGURE_HEIGHT = Mm(215)
 _MOST_KEPT_TOGETHER = 25
 """A table of so few lines is never split between pages."""
-_HYPHEN_AS_MINUS = re.compile(r"(?:(?<![A-Za-z0-9_])|(?<=\de))-(?=[\d∞])")
-_NEGATIVE = re.compile(r"-[\d.,]+%?")
+_HYPHEN_AS_MINUS = re.compile(r"(?<![\d)\]])-(?=[\d∞])")
+_LETTER = re.compile(r"(?!(?<=\d)e)[^\W\d]")
+"""A letter that is not the e of an exponent."""
 
 
 def write_word(document: Document, locale: Locale) -> bytes:
@@ -81,9 +82,11 @@ class _Writer:
             spacing.space_before, spacing.space_after, spacing.line_spacing = Pt(before), Pt(after), 1
 
     def text(self, words: Words) -> str:
-        """The user's own text is kept as it is, unless it is a number."""
-        text = spoken(words, self._locale)
-        return self._signed(text) if isinstance(words, Message) or _NEGATIVE.fullmatch(text) else text
+        return words.text(self._locale, self._value) if isinstance(words, Message) else self._value(words)
+
+    def _value(self, text: str) -> str:
+        """A name such as β-2 keeps its hyphen."""
+        return inert(text) if _LETTER.search(text) else self._signed(inert(text))
 
     def _signed(self, text: str) -> str:
         """A line may break after a hyphen, and so a paper has the true minus sign."""

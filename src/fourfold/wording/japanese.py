@@ -1,11 +1,16 @@
-"""Japanese as a journal prints it: in the plain style (である), and without spaces between words."""
+"""Japanese as a journal prints it: in the plain style (である), and without spaces between words.
+
+Spelling alone cannot tell how every verb conjugates. But only templates are converted, and never the user's text, so
+the verbs are few: `tests/wording/test_paper.py` lists them, and fails on one that nobody has checked.
+"""
 
 import re
 
 _POLITE = re.compile(r"(.{0,3}?)(ませんでした|ません|ました|ます)(?![ぁ-かき-ねは-ゖ])")
 """The end of a verb's stem, and its polite ending. Of the kana, only が and の may follow it."""
-_VOWEL_STEM = re.compile("([えけげせぜてでねべめれ一-鿿]|[てで用]い|でき|起き|[す過]ぎ|足り|落ち|じ)$")
-_SU_STEM = re.compile("((?<![一-鿿])[一-鿿]|[かがたやらわ]|見[逃直])し$")
+_VOWEL_STEM = re.compile("([てで用]い|でき|起き|[す過]ぎ|足り|落ち)$")
+"""A verb such as できる, whose stem ends as that of a consonant verb does."""
+_SU_STEM = re.compile("((?<![一-鿿])[一-鿿]|[かがたやらわ]|見[逃直渡]|落と)し$")
 """A verb such as 示す. Any other stem in し is that of する."""
 _CONSONANT_STEMS = {
     "い": ("う", "わ", "った"),

@@ -7,7 +7,7 @@ from dataclasses import replace
 from fourfold.advice.naming import Naming
 from fourfold.advice.phrases import noun
 from fourfold.advice.summary import rests_on_few_errors
-from fourfold.analyses.report.metric_tables import label_of, level, side_by_side, value_of
+from fourfold.analyses.report.metric_tables import difference_columns, label_of, level, side_by_side, value_of
 from fourfold.core.estimate import Estimate
 from fourfold.inference.intervals import estimate
 from fourfold.metrics.catalogue import CATALOGUE
@@ -68,7 +68,7 @@ def performance(report: Report, names: Sequence[str], corrected: Mapping[str, Es
     """The `corrected` values of a lone test stand beside its apparent ones."""
     for models in side_by_side([model for model in report.models if model.metrics.keys() & names]):
         rows = [name for name in names if any(name in model.metrics for model in models)]
-        columns = [Column(Message("manuscript.measure"), [label_of(report, name) for name in rows])]
+        columns = [Column(Message("text.metric"), [label_of(report, name) for name in rows])]
         lone = Message("manuscript.chosen.apparent") if corrected else phrasing.value_header(level(report))
         for model in models:
             header = named(report, model) if len(report.models) > 1 else lone
@@ -125,32 +125,20 @@ def differences(report: Report, names: Sequence[str]) -> Iterator[Table]:
     found = {(each.model, each.metric): each for each in report.comparisons}
     wanted = [(model.name, name) for model in report.models for name in names if name in model.metrics]
     if shown := [found[key] for key in wanted if key in found]:
-        labels = Column(Message("manuscript.measure"), [label_of(report, each.metric) for each in shown])
+        labels = Column(Message("text.metric"), [label_of(report, each.metric) for each in shown])
         yield _difference_table(report, Message("manuscript.differences"), labels, shown, "text.holm")
 
 
 def _difference_table(
     report: Report, heading: Message, labels: Column, shown: Sequence[Difference], holm: str
 ) -> Table:
-    values = [Value(each.metric, each.estimate, difference=True) for each in shown]
-    columns = [labels, Column(phrasing.value_header(level(report), difference=True), values)]
+    """A journal puts the conclusion last."""
+    first, *others = difference_columns(report, shown)
     notes = [Message("manuscript.points")] * any(find_metric(each.metric).proportion for each in shown)
-    if level(report) is not None:
-        doubted = [rests_on_few_errors(each, report.method.level) for each in shown]
-        verdicts = list(map(_conclusion, shown, doubted))
-        columns.append(Column(Message("manuscript.p"), [numbers.p_value(each.p_adjusted) for each in shown], ">"))
-        columns.append(Column(Message("manuscript.conclusion"), verdicts))
-        notes += [Message(holm)] * any(each.p_adjusted != each.p_value for each in shown)
-        notes += [Message("text.few-errors")] * any(doubted)
+    notes += [Message(holm)] * any(each.p_adjusted != each.p_value for each in shown)
+    notes += [Message("text.few-errors")] * any(rests_on_few_errors(each, report.method.level) for each in shown)
     pairs = [Message("manuscript.minus", model=each.model, baseline=each.baseline) for each in shown]
-    return Table(heading, columns, notes, groups=pairs)
-
-
-def _conclusion(difference: Difference, doubted: bool) -> Message:
-    """Only a test that did not reject shows "no significant difference", and AIC is judged without any."""
-    if difference.p_value is None or doubted:
-        return Message("manuscript.withheld")
-    return Message(f"text.verdicts.{difference.verdict}")
+    return Table(heading, [labels, *others, first], notes, groups=pairs)
 
 
 def subgroups(report: Report, names: Sequence[str]) -> Iterator[Table]:

@@ -222,9 +222,15 @@ def difference_columns(report: Report, found: Sequence[Difference]) -> list[Colu
     values = Column(phrasing.value_header(level(report), difference=True), estimates)
     if level(report) is None:  # Nothing was tested, so there is no verdict.
         return [values]
-    verdicts = [Styled(Message(f"text.verdicts.{each.verdict}"), _VERDICTS[each.verdict]) for each in found]
+    verdicts = [Styled(_verdict(report, each), _VERDICTS[each.verdict]) for each in found]
     p_values = [numbers.p_value(each.p_adjusted) for each in found]
-    return [Column(Message("text.verdict"), verdicts), values, Column("p", p_values, ">")]
+    return [Column(Message("text.verdict"), verdicts), values, Column(Message("text.p"), p_values, ">")]
+
+
+def _verdict(report: Report, found: Difference) -> Message:
+    """A paper words "cannot tell" as "no significant difference", which only a test that did not reject shows."""
+    withheld = found.p_value is None or rests_on_few_errors(found, report.method.level)
+    return Message(f"text.verdicts.{'withheld' if withheld and found.verdict == 'cannot-tell' else found.verdict}")
 
 
 def against(found: Difference) -> Message:
