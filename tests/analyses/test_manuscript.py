@@ -135,6 +135,12 @@ def test_net_benefit_at_the_threshold_has_the_interval_that_asking_for_it_gives(
     assert " to " in asked["30%"][0]
 
 
+def test_a_model_without_a_threshold_has_no_sensitivity_beside_one_that_has():
+    paper = paper_of(ff.evaluate(ROWS, **TRUE, prob=["risk", "rival"], threshold={"rival": 0.3}))
+    lacking, given = paper.column("Measure")["Sensitivity"]
+    assert not lacking and given and paper.text.count("Sensitivity") == 1
+
+
 def test_compared_models_have_their_calibration_too():
     assert len(paper_of(result_of("models")).column("Measure")["Calibration slope"]) == 2
 

@@ -32,7 +32,7 @@ def manuscript(report: Report, of_risks: bool, corrected: Mapping[str, Estimate]
 
     The metrics that the user asked for join those of the guideline.
     """
-    report = replace(report, models=tuple(_as_reported(model, report) for model in report.models))
+    report = _at_chosen_thresholds(report)
     wanted = [*_OF_A_MODEL * of_risks, *_OF_A_TEST, *["prevalence"] * (report.data.labelled is not None)]
     wanted += [*([report.advice.metric] if report.advice else []), *report.asked, "fbeta", "cost", "aic", "bic"]
     names = [name for name in dict.fromkeys(wanted) if name in report.metric_names]
@@ -69,13 +69,18 @@ def flow_chart(report: Report, of_risks: bool) -> Chart:
     return Chart("flow", data, [Series(model, model.name, 0)] if divides else [])
 
 
-def _as_reported(model: Model, report: Report) -> Model:
+def _at_chosen_thresholds(report: Report) -> Report:
     """A paper has no table at a threshold that nobody chose, unless its metrics were asked for or it made strata."""
-    asked = any(find_metric(name).needs_threshold for name in report.asked) or report.data.labelled is not None
-    if not model.default_threshold or asked:
-        return model
+    if any(find_metric(name).needs_threshold for name in report.asked) or report.data.labelled is not None:
+        return report
+    models = {it.name: _without_table(it) if it.default_threshold else it for it in report.models}
+    kept = (it for it in report.comparisons if all(it.metric in models[by].metrics for by in (it.model, it.baseline)))
+    return replace(report, models=tuple(models.values()), comparisons=tuple(kept))
+
+
+def _without_table(model: Model) -> Model:
     metrics = {name: each for name, each in model.metrics.items() if not find_metric(name).needs_threshold}
-    return replace(model, threshold=None, confusion=None, rows=None, metrics=metrics)
+    return replace(model, threshold=None, confusion=None, rows=None, metrics=metrics, evidence=metrics)
 
 
 def _beside_the_point(report: Report, names: Sequence[str]) -> list[Finding]:

@@ -123,7 +123,7 @@ def _net_benefit(report: Report, model: Model, risk: float, curve: dict[float, f
 
 def differences(report: Report, names: Sequence[str]) -> Iterator[Table]:
     found = {(each.model, each.metric): each for each in report.comparisons}
-    wanted = [(model.name, name) for model in report.models for name in names if name in model.metrics]
+    wanted = [(model.name, name) for model in report.models for name in names]
     if shown := [found[key] for key in wanted if key in found]:
         labels = Column(Message("text.metric"), [label_of(report, each.metric) for each in shown])
         yield _difference_table(report, Message("manuscript.differences"), labels, shown, "text.holm")

@@ -113,7 +113,7 @@ def _corrected(
 def _at_rates(cells: Floats, recall: float, specificity: float) -> Floats:
     """The table that has these rates, and as much of each class as the given one."""
     rates = np.reshape([recall, 1 - specificity, 1 - recall, specificity], cells.shape)
-    return rates * np.concatenate([cells[:2] + cells[2:]] * 2)
+    return np.asarray(rates * np.concatenate([cells[:2] + cells[2:]] * 2))
 
 
 def with_intervals(expected: Mapping[str, float], model: Model, method: Method) -> dict[str, Estimate]:
@@ -130,8 +130,9 @@ def with_intervals(expected: Mapping[str, float], model: Model, method: Method) 
     cells = _at_rates(seen.table.total_weight, expected["recall"], expected["specificity"])
     # An empty cell could not grow by any factor, so the padded table is the one to scale.
     moved = replace(seen, table=seen.padded.reweighted(cells / seen.padded.total_weight))
-    found = {name: Estimate(value) for name, value in expected.items() if name in model.evidence}
-    for name in found:
+    defined = [name for name, plain in model.evidence.items() if name in expected and not math.isnan(plain.value)]
+    found = {name: Estimate(expected[name]) for name in defined}
+    for name in defined:
         metric, value, plain = find_metric(name).given(model.parameters), expected[name], model.evidence[name]
         if plain.low is not None and not metric.of_amounts:
             own = estimate(replace(moved, metric=metric, value=value), method)
