@@ -141,6 +141,10 @@ def test_a_model_without_a_threshold_has_no_sensitivity_beside_one_that_has():
     assert not lacking and given and paper.text.count("Sensitivity") == 1
 
 
+def test_calibration_says_that_it_ignores_an_assumed_prevalence():
+    assert "not at the assumed" in paper_of(ff.evaluate(ROWS, **TRUE, prob="risk", prevalence=0.02)).text
+
+
 def test_compared_models_have_their_calibration_too():
     assert len(paper_of(result_of("models")).column("Measure")["Calibration slope"]) == 2
 

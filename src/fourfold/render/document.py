@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 from fourfold.wording import Message
 
 if TYPE_CHECKING:  # The command's help uses this module too, and must not wait for NumPy.
-    from fourfold.core.confusion import Confusion, Rates
+    from fourfold.core.confusion import Confusion
     from fourfold.core.estimate import Estimate
     from fourfold.data.labels import Classes
     from fourfold.results.report import Data, Finding, Model, Segment, Segments
@@ -162,8 +162,6 @@ class Chart(NamedTuple):
     """The segments to draw, each with the number of its row or period."""
     level: float | None = None
     """Of the segments' intervals."""
-    rates: Rates | None = None
-    """What "predictive-values" draws, in place of a series."""
     numbers: Any = None
     """For a figure that is not drawn from models, what its drawing takes."""
 

@@ -1,6 +1,6 @@
 """Measure each period: its predictions from all its rows, and the other metrics from those that have a truth."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,9 +12,10 @@ from fourfold.analyses.monitor.logs import keep
 from fourfold.core.arrays import Array, Floats, Index, Mask
 from fourfold.core.errors import InputError
 from fourfold.core.groups import concatenated, map_arrays
-from fourfold.data.cuts import Histogram, quantile_ranges
 from fourfold.data.dataset import Dataset
 from fourfold.data.rows import ColumnKey, Rows, lowest_flagged
+from fourfold.data.scale import AS_GIVEN
+from fourfold.data.zones import Zoning
 from fourfold.engines.memory import each_group
 from fourfold.inference.cell_sums import tabulate_by
 from fourfold.inference.estimates import Estimates, gathered
@@ -68,15 +69,10 @@ def bin_edges(reference: Cohort) -> tuple[float, ...]:
     """The deciles of its scores, or fewer edges where they tie. Labels have a bin for each class."""
     if reference.setup.models[0].kind == "pred":
         return (1.0,)
-    edges = quantile_ranges(lambda work: reference.dataset.scan(partial(_on_scores, work)), _BINS).edges
+    edges = Zoning(0, AS_GIVEN).equal(reference.dataset, _BINS).edges
     extremes = np.ravel(reference.dataset.scan(lambda rows: (rows.predictions[0].min(), rows.predictions[0].max())))
     # A single score gets a bin of its own, so that a shift shows whichever way it goes.
     return edges if extremes.min() < extremes.max() else (*edges, float(np.nextafter(np.float32(edges[0]), np.inf)))
-
-
-def _on_scores(work: Callable[[Array, Floats], Histogram], rows: Rows) -> Histogram:
-    weights = rows.total_weight()
-    return work(rows.predictions[0], np.ones(len(rows)) if weights is None else weights)
 
 
 def measure_periods(

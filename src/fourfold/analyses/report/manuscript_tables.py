@@ -39,6 +39,8 @@ def named(report: Report, model: Model, with_rule: bool = True) -> Words:
 def _notes(report: Report, names: Sequence[str]) -> list[Words]:
     """What the parentheses hold, and then the abbreviations."""
     notes: list[Words] = [Message(f"manuscript.short.{name}") for name in _ABBREVIATED if name in names]
+    if "observed_expected" in names and "prevalence" in report.models[0].parameters:
+        notes.insert(0, Message("manuscript.in-sample"))
     if (confidence := level(report)) is None:
         return notes
     is_counted = any(find_metric(name).proportion for name in names) and not phrasing.notes_on_cells(report.data)

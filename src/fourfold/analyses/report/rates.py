@@ -124,7 +124,7 @@ class RatesEvaluation(Evaluation):
         return self._contents(full=True)
 
     def _charts(self) -> Sequence[Chart]:
-        return [Chart("predictive-values", self._outcome.data, [], rates=self._rates)]
+        return [Chart("predictive-values", self._outcome.data, [], numbers=self._rates)]
 
     def _contents(self, full: bool) -> Document:
         report, rates, prevalence = self._outcome, self._rates, self.settings.get("prevalence")

@@ -101,7 +101,7 @@ def draw_decision_curve(canvas: Canvas) -> None:
 
 def draw_chances(canvas: Canvas) -> None:
     """The chance of being positive after each result of a test, against the chance before it."""
-    ax, rates, given = canvas.ax, canvas.chart.rates, canvas.data.prevalence
+    ax, rates, given = canvas.ax, canvas.chart.numbers, canvas.data.prevalence
     assert rates is not None
     # A rare condition is the usual case, so the axis is logarithmic unless the given prevalence is high.
     start = None if given >= 0.2 else 10.0 ** math.floor(math.log10(np.fmin(given / 2, 1e-3)))
