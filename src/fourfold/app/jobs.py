@@ -47,7 +47,7 @@ class Job:
 
 
 class Jobs:
-    """Each task is done once. Every running job has a worker, and one more waits with its libraries loaded."""
+    """Each task is done once. Every running job has a worker. The last to finish is kept, with its libraries loaded."""
 
     def __init__(self, folder: Path) -> None:
         self._folder, self._lock = folder, threading.Lock()
@@ -82,18 +82,21 @@ class Jobs:
                 worker.end()
 
     def _follow(self, job: Job, task: Task) -> None:
-        spare, is_sound = [job.worker], True
+        """Pass on the worker's steps until it gives the outcome, or dies."""
         try:
             job.worker.pipe.send(task)
             while isinstance(answer := job.worker.pipe.recv(), Message):
                 job.step = answer
         except (EOFError, OSError):
-            is_sound, answer = False, Outcome(problem=Message("app.stopped" if job.is_stopped else "app.worker-lost"))
+            answer = Outcome(problem=Message("app.stopped" if job.is_stopped else "app.worker-lost"))
+            job.is_stopped = True
         with self._lock:
-            if is_sound and not job.is_stopped:
-                self._idle, spare = spare, self._idle
-            for worker in spare:
-                worker.end()
+            if job.is_stopped:
+                job.worker.end()
+            else:
+                while self._idle:
+                    self._idle.pop().end()
+                self._idle.append(job.worker)
             job.outcome = answer
             job.done.set()
 

@@ -30,6 +30,7 @@ from fourfold.wording import LANGUAGES, Locale, Message, entry, label
 UPLOAD_LIMIT = 500 * 10**6
 """Bytes, in all the files of one upload."""
 _BESIDE_THE_FILES = 10**6
+"""Bytes that a request may have for its other fields."""
 _HOST = "127.0.0.1"
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
@@ -84,10 +85,11 @@ def _application(workspace: Workspace, host: str, token: str) -> Flask:
     @app.before_request
     def admit() -> Answer | None:
         is_own = request.origin == f"http://{host}" or (request.origin is None and request.method == "GET")
-        offered = request.args.get("token") if request.path == "/" else request.cookies.get("fourfold")
-        is_known = secrets.compare_digest(
-            (offered or "").encode(), (token if request.path == "/" else session).encode()
-        )
+        if request.path == "/":
+            offered, secret = request.args.get("token", ""), token
+        else:
+            offered, secret = request.cookies.get("fourfold", ""), session
+        is_known = secrets.compare_digest(offered.encode(), secret.encode())
         if request.headers.get("Host") != host or not is_own or not is_known:
             words = "\n\n".join(Message("app.refused").text(Locale(lang)) for lang in LANGUAGES)
             return Response(words, 403, mimetype="text/plain")

@@ -135,7 +135,7 @@ class Study:
         names = {option: [PureWindowsPath(path).name for path in each] for option, each in paths.items()}
         found = {option: [unsorted[it] for it in each] for option, each in names.items() if {*each} <= {*unsorted}}
         rest = [path for path in unsorted.values() if not any(path in each for each in found.values())]
-        # A workbook may be joined to itself.
+        # If the settings name every upload, the first is a workbook that is joined to itself, and is the data too.
         self.files |= found | {"unsorted": rest or list(unsorted.values())[:1]}
         return set(found)
 
