@@ -31,7 +31,7 @@ _TOLERANCE = 0.005
 
 def expected_values(expect: Any) -> dict[Metric, float]:
     if not isinstance(expect, Mapping) or not expect:
-        raise refusal("plan.refused.expect-form")
+        raise refusal("plan.refused.expect-form", example=Option("expect", {"recall": 0.85}))
     values = {find_metric(name): float(value) for name, value in expect.items()}
     for metric, value in values.items():
         if not (metric.proportion or metric.pairwise):
