@@ -15,6 +15,7 @@ from fourfold.render.markdown import write_markdown
 from fourfold.render.page import write_page
 from fourfold.render.text import write_text
 from fourfold.render.word import write_word
+from fourfold.results import numbers
 from fourfold.results.report import Finding
 from fourfold.wording import Locale, Message
 
@@ -64,6 +65,38 @@ def test_a_report_of_one_model_fits_a_screen_and_keeps_a_word_on_every_warning(n
     assert all(it.message in said or it.code in codes for it in found.findings if it.severity == "warning")
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_a_crowded_report_fits_a_screen_too_and_counts_the_warnings_that_it_folds(seed):
+    random, rows = np.random.default_rng(seed), 300
+    truth = random.random(rows) < 0.1
+    prob = np.where(random.random(rows) < 0.05 + 0.35 * truth, np.nan, (random.random(rows) ** (1 + seed)).round(1))
+    options = {"sample_weight": NOISY[:rows], "cluster": ROW[:rows] % 8, "fold": ROW[:rows] % 4, "prevalence": 0.01}
+    options = {name: value for name, value in options.items() if random.random() < 0.5}
+    found = ff.evaluate(truth=truth, prob=prob, drop_missing=True, **options)
+    assert len(as_text(found, all=True).splitlines()) > 35 >= len(as_text(found, Locale("ja")).splitlines())
+    text = as_text(found)
+    counted = re.search(r"(\d+) (?:more )?warning", " ".join(text.partition("adds:")[2].split()))
+    warnings = sum(finding.severity == "warning" for finding in found.findings)
+    assert len(text.splitlines()) <= 35 and text.count("Warning:") + int(counted[1] if counted else 0) == warnings
+
+
+def test_more_named_metrics_than_fit_a_screen_are_all_shown_with_every_warning():
+    names = ["calibration_slope", *(f"net_benefit@risk={risk / 100}" for risk in range(10, 45))]
+    found = ff.evaluate(truth=TRUTH, prob=sharpened(3), metrics=names)
+    text = " ".join(repr(found).split())
+    assert all(numbers.value(found.metric(name)) in text for name in names)
+    assert found.findings and all(finding.message in text for finding in found.findings)
+
+
+def test_findings_of_one_model_that_differ_only_in_their_numbers_are_each_said():
+    points = ["recall@fpr=0.001", "recall@fpr=0.002"]
+    one = ff.evaluate(truth=TRUTH, score=PROB, metrics=points)
+    two = ff.evaluate(truth=TRUTH, score={"a": PROB, "b": NOISY}, metrics=points)
+    said = [finding.message for finding in one.findings if finding.code == "few-rows-at-point"]
+    for found in (one, two):
+        assert len(said) == 2 and all(each in " ".join(as_text(found, all=True).split()) for each in said)
+
+
 @pytest.mark.parametrize("name", ONE_MODEL | OTHERS)
 def test_every_estimate_in_the_opening_sentences_is_in_a_table(name):
     found = (ONE_MODEL | OTHERS)[name]()
@@ -93,7 +126,7 @@ def test_each_format_folds_or_leaves_out_the_same_detail_and_all_brings_it_back(
     key = ["keyrow", "keynote", "keytopic"]
     assert visible(document) == [key, key, key, ["keyrow", "siderow", *key[1:]]]
     assert visible(document.unfolded()) == [["keyrow", "siderow", "keynote", "sidenote", "keytopic", "sidetopic"]] * 4
-    assert "adds: 1 more finding; The other rows; More." in write_text(document)
+    assert "adds: 1 more warning; The other rows; More." in write_text(document)
     assert "adds" not in write_text(document.unfolded())
 
 
@@ -185,5 +218,5 @@ def test_a_gate_folds_the_findings_that_do_not_bear_on_its_requirements_but_neve
     assert "too extreme" in repr(gate("log_loss<=0.9", prob=extreme))
     ranked = gate("roc_auc>=0.7", prob=extreme)
     assert "too extreme" not in repr(ranked) and "miscalibrated" in [each.code for each in ranked.findings]
-    assert "too extreme" in ranked.to_markdown().partition("<summary>1 more finding")[2]
+    assert "too extreme" in ranked.to_markdown().partition("<summary>1 more warning")[2]
     assert "Check for leakage" in " ".join(repr(gate("recall>=0.5", prob={"new": 0.8 * TRUTH + PROB / 9})).split())

@@ -1,25 +1,39 @@
 """A finding that several models share, said once: "the slope is 0.78 (old), 0.58 (new)"."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+from fourfold.results.report import Finding
 from fourfold.wording import Message, Tagged
 
 _NUMERIC = ("verdict.interval", "verdict.bare", "text.proportion")
 """The wordings of a number."""
-_NAMING = ("name", "column", "higher", "lower", "label", "labels", "edge")
-"""The values of a finding that name something, even if they look like a number."""
+_NAMING = ("name", "column", "higher", "lower", "label", "labels", "edge", "metric")
+"""The values of a finding that name something, even if they look like a number or hold one."""
 
 
-def gist(words: object, name: str = "") -> object:
+def alike(findings: Iterable[Finding]) -> Iterable[list[Finding]]:
+    """The findings in groups that differ only in their models and numbers. No model is twice in a group."""
+    groups: dict[object, list[Finding]] = {}
+    seen = Counter[object]()
+    for finding in findings:
+        gist = finding.severity, finding.model is None, _gist(finding._words)
+        seen[gist, finding.model] += 1
+        groups.setdefault((gist, seen[gist, finding.model]), []).append(finding)
+    return groups.values()
+
+
+def _gist(words: object, name: str = "") -> object:
     """A finding without its numbers, which are the values that consist of a number or give an estimate."""
+    if name in _NAMING:
+        return str(words)
     if isinstance(words, list):
-        return tuple(gist(each, name) for each in words)
+        return tuple(map(_gist, words))
     if isinstance(words, Message) and words.code not in _NUMERIC:
-        return words.code, *(gist(value, key) for key, value in words.values.items())
-    is_number = isinstance(words, Message) or re.fullmatch(r"[-+<>]?[\d.,]+%?", str(words))
-    return None if is_number and name not in _NAMING else str(words)
+        return words.code, *(_gist(value, key) for key, value in words.values.items())
+    return None if isinstance(words, Message) or re.fullmatch(r"[-+<>]?[\d.,]+%?", str(words)) else str(words)
 
 
 def merged(by_model: Mapping[str, Any]) -> Any:

@@ -12,7 +12,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile, zip_longest
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeGuard
 
 from fourfold.wording import Message
 
@@ -212,6 +212,8 @@ class Document(NamedTuple):
     """Of the first sentence: "good", "bad" or "warning" where it passes a judgement."""
     folded_findings: Sequence[Finding] = ()
     """Those of the result's findings that have no bearing on the answer."""
+    one_screen: bool = False
+    """As text, it is shortened to fit a terminal."""
 
     # A result fills in the rest, alike for every analysis.
     findings: Sequence[Finding] = ()
@@ -235,10 +237,9 @@ class Document(NamedTuple):
     def rest(self) -> Sequence[Element]:
         return self.blocks[len(self.lead) :]
 
-    def folding(self, findings: Sequence[Finding]) -> Document:
-        """With these of its findings folded too."""
-        key = [finding for finding in self.findings if finding not in findings]
-        return self._replace(findings=key, folded_findings=[*self.folded_findings, *findings])
+    def folding(self, finding: Finding) -> Document:
+        key = [each for each in self.findings if each is not finding]
+        return self._replace(findings=key, folded_findings=[*self.folded_findings, finding])
 
     def abridged(self) -> Document:
         """Without its folded topics, for a format that cannot fold."""
@@ -246,7 +247,7 @@ class Document(NamedTuple):
 
     def unfolded(self) -> Document:
         blocks, findings = list(_unfolded(self.blocks)), [*self.findings, *self.folded_findings]
-        return self._replace(blocks=blocks, findings=findings, folded_findings=(), all=True)
+        return self._replace(blocks=blocks, findings=findings, folded_findings=(), one_screen=False, all=True)
 
 
 def _key_blocks(blocks: Iterable[Element]) -> Iterator[Element]:
@@ -272,16 +273,16 @@ def _unfolded(blocks: Iterable[Element]) -> Iterator[Element]:
                 yield block
 
 
-def is_folded(block: Element) -> bool:
+def is_folded(block: Element) -> TypeGuard[Topic]:
     return isinstance(block, Topic) and block.folded
 
 
-def walk(blocks: Iterable[Element], with_folded: bool = True) -> Iterator[Element]:
+def walk(blocks: Iterable[Element]) -> Iterator[Element]:
     """Every block, each followed by those inside it."""
     for block in blocks:
         yield block
-        if isinstance(block, Section | Explorer | Topic) and (with_folded or not is_folded(block)):
-            yield from walk(block.blocks, with_folded)
+        if isinstance(block, Section | Explorer | Topic):
+            yield from walk(block.blocks)
 
 
 def values(blocks: Iterable[Element]) -> Iterator[Value]:

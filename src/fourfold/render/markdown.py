@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import starmap
 from typing import NamedTuple
 
 from fourfold.render import document as doc
 from fourfold.render import phrasing
-from fourfold.render.document import Document, Element, Table, TableCell, Value, Words, styled
+from fourfold.render.document import Document, Element, Styled, Table, TableCell, Value, Words, styled
 from fourfold.render.phrasing import Footnotes, list_of_methods
 from fourfold.render.strips import with_strips
 from fourfold.render.typeset import spoken
@@ -26,15 +27,16 @@ def write_markdown(document: Document, locale: Locale) -> str:
     for number, sentence in enumerate(map(text, document.summary)):
         parts.append(sentence if number else f"{_SIGNS.get(document.tone, '')}**{sentence}**")
     parts += writer.blocks(document.lead)
-    parts += writer.findings(document)
-    if others := list(writer.findings(document, folded=True)):
-        parts += writer.folded(Message("text.other-findings", n=len(others)), others)
+    parts += starmap(writer.finding, phrasing.findings(document, locale))
+    if others := list(phrasing.findings(document, locale, folded=True)):
+        parts += writer.folded(phrasing.more_findings(others), starmap(writer.finding, others))
     parts.append(" ".join(map(text, phrasing.account_of_rows(document))))
     parts += writer.blocks(document.rest)
     parts += (f"\\{mark} {text(reason)}" for mark, reason in writer.footnotes)
     for methods in list_of_methods(document.abridged()):
         parts += writer.folded(methods.heading, writer.blocks(methods.blocks))
-    parts += map(text, phrasing.left_out(document, locale, can_fold=True))
+    if left_out := list(phrasing.folded_topics(document.blocks)):
+        parts.append(text(phrasing.how_to_get(left_out, locale)))
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
@@ -65,9 +67,8 @@ class _Writer(NamedTuple):
                 case doc.Section() | doc.Explorer():
                     yield from self.blocks(block.blocks)
 
-    def findings(self, document: Document, folded: bool = False) -> Iterator[str]:
-        for mark, finding in phrasing.findings(document, self.locale, folded):
-            yield f"> **{self.text(mark.words)}** {self.text(finding)}"
+    def finding(self, severity: Styled, words: Message) -> str:
+        return f"> **{self.text(severity.words)}** {self.text(words)}"
 
     def folded(self, heading: Words, paragraphs: Iterable[str]) -> Iterator[str]:
         yield f"<details><summary>{self.text(heading)}</summary>"

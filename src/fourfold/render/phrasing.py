@@ -1,7 +1,7 @@
 """What every format words alike: the rows, the findings, the 2×2 table, an estimate, and the list of methods."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from fourfold.advice import sharing
@@ -16,7 +16,7 @@ from fourfold.metrics.names import find_metric, in_order, title
 from fourfold.render import document as doc
 from fourfold.render.document import Column, Document, Styled, Table, Value, Words
 from fourfold.results import numbers
-from fourfold.results.report import Data, Finding
+from fourfold.results.report import Data
 from fourfold.wording import Locale, Message, entry, joined
 
 CELL_ORDER = ("tp", "fn", "fp", "tn")
@@ -116,31 +116,32 @@ def _flow(data: Data) -> Iterator[Message]:
 
 def findings(document: Document, locale: Locale, folded: bool = False) -> Iterator[tuple[Styled, Message]]:
     """Each finding after its severity, warnings first. What several models share is said once."""
-    alike: dict[object, list[Finding]] = {}
     chosen = document.folded_findings if folded else document.findings
-    for finding in sorted(chosen, key=lambda finding: finding.severity != "warning"):
-        words = finding._words
-        alike.setdefault(words.text(locale) if finding.model is None else sharing.gist(words), []).append(finding)
-    for group in alike.values():
+    for group in sharing.alike(sorted(chosen, key=lambda finding: finding.severity != "warning")):
         message, severity = group[0]._words, group[0].severity
         if document.several_models and (own := {it.model: it._words for it in group if it.model is not None}):
             message = Message("text.about", models=list(own), finding=sharing.merged(own))
         yield Styled(Message(f"text.{severity}"), "warning" if severity == "warning" else "dim"), message
 
 
-def left_out(document: Document, locale: Locale, can_fold: bool) -> Iterator[Message]:
-    """What text or Markdown lacks, apart from figures, and how to get it. Markdown `can_fold` rows and findings."""
-    others = 0 if can_fold else len(list(findings(document, locale, folded=True)))
-    names: list[Words] = [Message("text.other-findings", n=others)] * bool(others)
-    for block in doc.walk(document.blocks, with_folded=False):
-        if isinstance(block, doc.Topic) and block.folded:
-            worded = any(not isinstance(each, doc.Chart | doc.Topic) for each in doc.walk(block.blocks))
-            names += [block.heading] * worded
-        elif not can_fold and isinstance(block, Table) and block.split()[1]:
-            names.append(Message("text.folded-rows"))
-    if names:
-        topics = joined(some_of([*dict.fromkeys(names)]), "text.left-out.then")
-        yield Message(f"text.left-out.{'flag' if locale.flags or locale.fields else 'python'}", topics=topics)
+def more_findings(folded: Sequence[tuple[Styled, Message]]) -> Message:
+    """What stands for the folded findings. It tells if there are warnings among them."""
+    warnings = sum(severity.style == "warning" for severity, _ in folded)
+    code = "findings" if not warnings else "warnings" if warnings == len(folded) else "findings-and-warnings"
+    return Message(f"text.other-{code}", n=len(folded), warnings=warnings)
+
+
+def folded_topics(blocks: Iterable[doc.Element]) -> Iterator[Words]:
+    """The headings of the folded topics that have more than figures."""
+    for block in doc.walk(blocks):
+        if doc.is_folded(block) and any(not isinstance(it, doc.Chart | doc.Topic) for it in doc.walk(block.blocks)):
+            yield block.heading
+
+
+def how_to_get(left_out: Iterable[Words], locale: Locale) -> Message:
+    """The last line of text and Markdown."""
+    topics = joined(some_of([*dict.fromkeys(left_out)]), "text.left-out.then")
+    return Message(f"text.left-out.{'flag' if locale.flags or locale.fields else 'python'}", topics=topics)
 
 
 def cell_counts(table: Confusion) -> dict[str, str]:

@@ -1,10 +1,11 @@
 """A document as text for a terminal."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import zip_longest
 
+from fourfold.advice.phrases import cited
 from fourfold.advice.summary import spare_findings
 from fourfold.render import document as doc
 from fourfold.render import phrasing
@@ -21,22 +22,41 @@ SCREEN_LINES = 35
 def write_text(document: Document, locale: Locale = PYTHON, styled: bool = False, titled: bool = False) -> str:
     """The answer comes first, so the title is left out unless `titled` asks for it.
 
-    If only its findings keep the text from fitting on one screen, as many are folded as need be and can be spared.
+    A document for `one_screen` is shortened until it fits. It stays whole if the user asked for more than could.
     """
     write = partial(_text, locale=locale, styled=styled, titled=titled)
-    text, spare = write(document), [] if document.all else spare_findings(document.findings, document.summary)
-    if spare and not _fits(text) and _fits(write(document._replace(findings=()))):
-        while spare and not _fits(text):
-            document = document.folding([spare.pop(0)])
-            text = write(document)
-    return text
+    drafts = _ever_shorter(document, write) if document.one_screen else ()
+    return next((text for text in drafts if text.count("\n") < SCREEN_LINES), "") or write(document)
 
 
-def _fits(text: str) -> bool:
-    return text.count("\n") < SCREEN_LINES
+def _ever_shorter(document: Document, write: partial[str]) -> Iterator[str]:
+    """The whole text, and then texts that each give up one thing more, from the least missed to the most."""
+    yield write(document)
+    for finding in spare_findings(document.findings, document.summary):
+        yield write(document := document.folding(finding))
+    yield write(document, terse=True)
+    if "tp" not in dict(cited(document.summary)):  # Counts that the opening sentences give keep their 2×2 table.
+        yield write(document := _without_other_tables(document), terse=True)
+    without_gaps = partial(write, terse=True, gaps=False)
+    yield without_gaps(document)
+    for finding in reversed(document.findings):
+        yield without_gaps(document := document.folding(finding))
+    yield without_gaps(document := _without_other_tables(document))
+    account = doc.fold(Message("text.account"), map(doc.Paragraph, phrasing.account_of_rows(document)))
+    yield without_gaps(document._replace(blocks=[*document.blocks, *account], data=None))
 
 
-def _text(document: Document, locale: Locale, styled: bool, titled: bool) -> str:
+def _without_other_tables(document: Document) -> Document:
+    if not any(isinstance(block, Table | doc.Matrix) for block in doc.walk(document.abridged().rest)):
+        return document
+    others = doc.Section("", doc.fold(Message("text.other-tables"), document.rest))
+    return document._replace(blocks=[*document.lead, others])
+
+
+def _text(
+    document: Document, locale: Locale, styled: bool, titled: bool, terse: bool = False, gaps: bool = True
+) -> str:
+    """A `terse` finding is its first sentence, which says what was found, without the advice that follows."""
     screen, footnotes = Screen(locale, styled), Footnotes(locale, document.level is not None)
     if titled:
         screen.heading(document.title)
@@ -46,7 +66,7 @@ def _text(document: Document, locale: Locale, styled: bool, titled: bool) -> str
     _write(screen, footnotes, document.lead)
     screen.gap()
     for severity, finding in phrasing.findings(document, locale):
-        screen.item(severity, finding)
+        screen.item(severity, finding.first_sentence(locale) if terse else finding)
     screen.gap()
     for sentence in phrasing.account_of_rows(document):
         screen.say(sentence, "dim")
@@ -56,9 +76,19 @@ def _text(document: Document, locale: Locale, styled: bool, titled: bool) -> str
         screen.item(mark, reason)
     methods = list_of_methods(document.abridged())
     _write(screen, footnotes, methods)
-    for sentence in phrasing.left_out(document._replace(blocks=[*document.blocks, *methods]), locale, can_fold=False):
-        screen.say(sentence, "dim")
-    return str(screen)
+    if left_out := [*_left_out(document, locale, terse), *phrasing.folded_topics([*document.blocks, *methods])]:
+        screen.say(phrasing.how_to_get(left_out, locale), "dim")
+    return str(screen) if gaps else str(screen).replace("\n\n", "\n")
+
+
+def _left_out(document: Document, locale: Locale, terse: bool) -> Iterator[Message]:
+    """The findings and rows that only text leaves out, since it cannot fold them."""
+    if others := list(phrasing.findings(document, locale, folded=True)):
+        yield phrasing.more_findings(others)
+    if terse and document.findings:
+        yield Message("text.findings-in-full")
+    if any(isinstance(block, Table) and block.split()[1] for block in doc.walk(document.abridged().blocks)):
+        yield Message("text.folded-rows")
 
 
 def _write(screen: Screen, footnotes: Footnotes, blocks: Iterable[Element], indent: int = 0) -> None:

@@ -25,7 +25,7 @@ def number(value: float | None, signed: bool = False, decimals: int = 0) -> str:
 
 
 def value(estimate: Estimate, signed: bool = False) -> str:
-    return number(estimate.value, signed, _resolution(estimate))
+    return number(_point(estimate), signed, _resolution(estimate))
 
 
 def bounds(estimate: Estimate, signed: bool = False) -> tuple[str, str]:
@@ -83,9 +83,18 @@ def level(value: float) -> str:
     return f"{100 * value:.10g}%"
 
 
+def _point(estimate: Estimate) -> float:
+    """A 0 or 1 inside the interval is no limit, so a value may be rounded to it, as an O/E of 0.99992 is to 1.000."""
+    value, low, high = estimate.value, estimate.low, estimate.high
+    if low is None or high is None or not math.isfinite(value):
+        return value
+    nearest = round(value)
+    return float(nearest) if low < nearest < high and abs(value - nearest) < min(5e-4, (high - low) / 20) else value
+
+
 def _decimals(size: float, digits: int = 2) -> int:
-    """Three, or as many as show this many digits of the distance from 0 or 1."""
-    gap = round(min(size, abs(1 - size)), 12)
+    """Three, or as many as show this many digits of the distance from 0 or 1. Beyond 1 it is no limit."""
+    gap = round(min(size, 1 - size), 12)
     return min(_MOST_DECIMALS, digits - 1 - math.floor(math.log10(gap))) if 0 < gap < 0.001 else 3
 
 
@@ -93,5 +102,5 @@ def _resolution(estimate: Estimate) -> int:
     """The decimals that an estimate shares with its bounds. They keep a narrow interval from looking like a point."""
     if estimate.low is None or estimate.high is None or not 0 < estimate.high - estimate.low < math.inf:
         return 0
-    needed = [_decimals(abs(estimate.value), digits=1)] if 1e-5 <= abs(estimate.value) < 10 else []
+    needed = [_decimals(size, digits=1)] if 1e-5 <= (size := abs(_point(estimate))) < 10 else []
     return min(_MOST_DECIMALS, max([*needed, -math.floor(math.log10((estimate.high - estimate.low) / 2))]))

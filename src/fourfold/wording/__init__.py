@@ -97,6 +97,9 @@ class Message:
             parts[::2] = japanese.between_values(parts[::2], parts[1::2])
         return "".join(parts).strip(" ") if locale.paper else "".join(parts)
 
+    def first_sentence(self, locale: Locale) -> str:
+        return _SENTENCE_START.split(self.text(locale))[0]
+
     def _is_for_a_paper(self, sentence: str) -> bool:
         """A sentence that says what to type, or which other format to open, is not."""
         values = [self.values.get(name) for name in re.findall(r"\{(\w+)", sentence)]

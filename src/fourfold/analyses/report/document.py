@@ -56,7 +56,9 @@ def report_document(report: Report, full: bool, comparing: bool = False) -> Docu
     )
     lead: list[Element] = [*differences, *values] if comparing else [*values, *differences, *zone_tables(report)]
     lead += () if comparing else segment_tables.label_blocks(report, names, full)
-    return Document(_title(report, comparing), report.verdict, [*lead, *sections], list(report_methods(report)))
+    title, methods = _title(report, comparing), list(report_methods(report))
+    is_brief = len(models) == 1 and not report.segments
+    return Document(title, report.verdict, [*lead, *sections], methods, one_screen=is_brief)
 
 
 def _explorer_of_labels(report: Report) -> Explorer:

@@ -77,7 +77,7 @@ def write_fragment(document: Document, locale: Locale) -> str:
     methods = doc.Section(Message("page.heading.methods"), list_of_methods(document))
     document = document._replace(blocks=[*document.blocks, *[methods] * bool(methods.blocks)])
     parts = {"style": _asset("tables.css"), "most_rows": _MOST_ROWS_IN_A_NOTEBOOK, "left_out": ()}
-    charts = [block for block in walk(document.blocks, with_folded=False) if isinstance(block, Chart)]
+    charts = [block for block in walk(document.abridged().blocks) if isinstance(block, Chart)]
     images = [(it, base64.b64encode(picture(it, "svg", locale)[0]).decode()) for it in charts[:_FIGURES_IN_A_NOTEBOOK]]
     return _fill("notebook.html", document, locale, images=images, svgs={}, panels={}, **parts)
 

@@ -17,7 +17,7 @@ function numberText(value) {
   const [sign, size] = [value < 0 ? "-" : "", Math.abs(value)];
   if (size === Infinity) return `${sign}∞`;
   if (size >= 1e9 || (size > 0 && size < 1e-5)) return sign + scientific(size, 1);
-  const gap = Number(Math.min(size, Math.abs(1 - size)).toFixed(12));
+  const gap = Number(Math.min(size, 1 - size).toFixed(12));
   const usual = gap > 0 && gap < 0.001 ? Math.min(8, 1 - Math.floor(Math.log10(gap))) : 3;
   return sign + grouped(fixed(size, size >= 100 ? 1 : size >= 10 ? 2 : usual));
 }
