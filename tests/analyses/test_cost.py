@@ -1,6 +1,7 @@
 """The cost as a metric: its value and bounds by their definitions, and its place in each analysis and design."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 from scipy import stats
@@ -16,8 +17,8 @@ ROWS = {"y": TRUTH, "p": RISK, "rough": ROUGH, "amount": RANDOM.lognormal(3, 1, 
 PRICED = {"truth": "y", "threshold": 0.2, "cost_fp": 5, "cost_fn": "amount"}
 
 
-def losses(prob):
-    return np.where(TRUTH, ROWS["amount"] * (prob < 0.2), 5 * (prob >= 0.2))
+def losses(prob, amount=ROWS["amount"]):
+    return np.where(TRUTH, amount * (prob < 0.2), 5 * (prob >= 0.2))
 
 
 def cost(rows=ROWS, **options):
@@ -42,14 +43,26 @@ def test_labelled_rows_stand_for_the_others_with_their_amounts():
     assert found.low < found.value == approx(np.average(losses(RISK), weights=weight))
 
 
-def test_the_bounds_are_the_documented_quantiles_of_gamma_distributions():
-    each, amounts = losses(RISK), ROWS["amount"][TRUTH]
+@pytest.mark.parametrize(("limit", "is_fitted"), [(150, True), (np.inf, False)])
+def test_the_bounds_are_the_documented_quantiles_of_gamma_distributions(limit, is_fitted):
+    amount = np.minimum(ROWS["amount"], limit)
+    each, amounts, found = losses(RISK, amount), amount[TRUTH], cost(cost_fn=amount)
     mean, error = each.mean(), stats.sem(each)
-    move = ((amounts**3).sum() / (amounts**2).sum() - mean) / (N + 1)
+    sigma = np.sqrt(4 * np.log(amounts.mean() / np.sqrt(amounts).mean() ** 2))
+    fitted = stats.lognorm(sigma, scale=amounts.mean() / np.exp(sigma**2 / 2))
+    square, cube = (fitted.expect(lambda a, k=k: a**k, ub=fitted.isf(0.05 / len(amounts))) for k in (2, 3))
+    assert (cube / square > (amounts**3).sum() / (amounts**2).sum()) == is_fitted
+    move = (max(cube / square, (amounts**3).sum() / (amounts**2).sum()) - mean) / (N + 1)
     deviation = np.hypot(error, move)
     skew = 2 * (stats.skew(each) / N**0.5 * error**3 + move**3) / deviation**3
     low = stats.gamma.ppf(0.025, (mean / error) ** 2, scale=error**2 / mean)
-    assert (cost().low, cost().high) == approx((low, stats.pearson3.ppf(0.975, skew, mean + move, deviation)))
+    assert (found.low, found.high) == approx((low, stats.pearson3.ppf(0.975, skew, mean + move, deviation)))
+
+
+def test_amounts_of_two_sizes_are_given_no_tail():
+    amount = np.where(ROWS["site"], 3, 100)
+    found = cost(cost_fn=amount)
+    assert found.high - found.low == approx(3.92 * stats.sem(losses(RISK, amount)), rel=0.12)
 
 
 @pytest.mark.parametrize("misses", [0, 1, 7])
@@ -115,6 +128,50 @@ def test_a_segment_without_positives_may_yet_miss_amounts_like_those_of_its_rows
     }
     found = ff.evaluate(rows, truth="y", pred="flag", cost_fp=1, cost_fn="amount", by="g")
     assert found.metric("cost", segment=("g", "1")).high == approx(-np.log(0.025) * 500 / 101)
+
+
+def test_without_any_amount_to_go_by_a_segment_has_no_upper_bound_and_does_not_pass():
+    rows = {"y": [1, 0] + [0] * 100, "amount": [9] + [None] * 101, "g": [0, 0] + [1] * 100}
+    options = {"truth": "y", "pred": {"a": rows["y"], "b": [1] * 9 + [0] * 93}, "cost_fp": 1, "cost_fn": "amount"}
+    assert ff.evaluate(rows, **options, by="g").metric("cost", "a", segment=("g", "1")).high is None
+    gate = ff.gate(rows, **options, by="g", baseline="a", require=["cost<=50", "cost<=baseline+50"]).to_dict()
+    assert {check["verdict"] for check in gate["checks"] if check["segment"] == "1"} == {"inconclusive"}
+
+
+@pytest.mark.parametrize("nothing", [np.nan, -1, np.inf])
+@pytest.mark.parametrize("more", [{}, {"drop_missing": True}, {"interval": "bootstrap", "resamples": 40}])
+def test_a_cost_is_needed_only_in_the_rows_that_could_incur_it(nothing, more):
+    def priced(other):
+        columns = {"amount": np.where(TRUTH, ROWS["amount"], other), "fee": np.where(TRUTH, other, ROWS["site"] + 1)}
+        return cost(ROWS | columns | {"y": np.where(TRUTH, "bad", "ok")}, pos_label="bad", cost_fp="fee", **more)
+
+    assert priced(nothing) == priced(0)
+
+
+def test_a_row_that_needs_its_cost_and_lacks_it_is_refused_or_dropped():
+    lacking = ROWS | {"amount": np.where(TRUTH & (np.arange(N) >= 100), ROWS["amount"], np.nan)}
+    with pytest.raises(ff.InputError, match=f"missing value in {TRUTH[:100].sum()} rows"):
+        cost(lacking)
+    assert cost(lacking, drop_missing=True).value == approx(losses(RISK)[~TRUTH | (np.arange(N) >= 100)].mean())
+    with pytest.raises(ff.InputError, match=f"negative or infinite in {TRUTH.sum()} rows"):
+        cost(cost_fn=-ROWS["amount"])
+
+
+def test_amounts_may_come_from_a_list_of_the_positives(tmp_path):
+    rows = pd.DataFrame(ROWS).rename_axis("id")
+    rows[["p"]].to_csv(tmp_path / "scores.csv")
+    rows[["y", "amount"]][TRUTH].astype({"y": int}).to_csv(tmp_path / "frauds.csv")
+    joined = {"join": tmp_path / "frauds.csv", "id": "id", "unmatched": 0}
+    found, whole = cost(tmp_path / "scores.csv", **joined), cost()
+    assert (found.value, found.low, found.high) == approx((whole.value, whole.low, whole.high))
+
+
+def test_each_label_needs_the_amounts_of_its_own_positives():
+    rows = {"a": TRUTH, "b": TRUTH & (ROWS["site"] > 0), "p_a": RISK, "p_b": ROUGH}
+    options = PRICED | {"truth": ["a", "b"], "prob": "p_{}"}
+    assert cost(rows | {"amount": np.where(TRUTH, ROWS["amount"], np.nan)}, **options) == cost(ROWS | rows, **options)
+    with pytest.raises(ff.InputError, match="missing value"):
+        cost(rows | {"amount": np.where(rows["b"], ROWS["amount"], np.nan)}, **options)
 
 
 def test_a_chosen_threshold_has_in_a_report_the_cost_that_it_was_chosen_for():

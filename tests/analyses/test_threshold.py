@@ -333,6 +333,19 @@ def test_the_gate_passes_on_new_rows_what_the_result_says_and_seldom_what_was_re
     assert promised >= 16 and required <= 8
 
 
+def test_a_passable_cost_allows_for_new_amounts_above_any_that_were_seen():
+    truth, amount = np.arange(2000) < 400, np.resize(stats.lognorm(1.5).isf((np.arange(400) + 1) / 401), 2000)
+    rows = {"truth": truth, "score": np.random.default_rng(0).normal(1.6 * truth), "cost_fp": 0.5}
+    chosen = ff.choose_threshold(**rows, cost_fn=amount, resamples=0)
+
+    def verdict(chance):
+        """If the largest of the 400 amounts is one that is exceeded with this chance."""
+        larger = np.append(stats.lognorm(1.5).isf(chance / 400), amount[1:])
+        return ff.gate(**rows, cost_fn=larger, threshold=chosen.threshold, require=chosen.passable).verdict
+
+    assert (verdict(0.1), verdict(0.01)) == ("pass", "inconclusive")
+
+
 def test_a_passable_recall_is_the_exact_bound_of_an_unlucky_new_sample():
     chosen = ff.choose_threshold(**marker(0), require="recall>=0.8", resamples=0)
     table = chosen.to_dict()["confusion"]

@@ -148,6 +148,8 @@ class Field(NamedTuple):
     """For `by`, the option's text. Fields that share it make one set of segments."""
     cut: Cut | None = None
     """For `by`, `cluster` and `time`, how numbers or dates become groups."""
+    needed_by: tuple[Hashable, ...] = ()
+    """For a cost, the `label_key` of each truth whose errors it prices, once the rules have found the classes."""
     notation: Notation = Notation()
     label: int | None = None
     """With several labels, the number of the one that the column belongs to. None if they share it."""

@@ -33,10 +33,11 @@ from fourfold.data.labels import (
     count_values,
     label_key,
     label_keys,
+    members,
     shorten,
     spell,
 )
-from fourfold.data.roles import KINDS, Block, Column, Field, Numbers, Request, Source
+from fourfold.data.roles import COST_ROLES, KINDS, Block, Column, Field, Numbers, Request, Source
 from fourfold.data.schema import Schema, coded
 from fourfold.data.validation import Fault, Prepared, ValidationSummary, count_labels, find_rows, validate
 from fourfold.wording import Message, Option
@@ -54,7 +55,7 @@ ScanLoneRows = Callable[[tuple[int, ...], Callable[[Block], Counter[Hashable]]],
 def check(source: Source, request: Request, scan_lone_rows: ScanLoneRows | None = None) -> Schema:
     """Raise `InputError` for the first rule that the input breaks.
 
-    Most input takes one pass. The meaning of `NA`, the edges of quantiles and the look at dropped rows take more.
+    Most input takes one pass. The meaning of `NA`, costs, quantiles and the look at dropped rows take more.
     """
     from_file = request.fields[0].from_file
     truth = sides_of("", request.pos_label, request.neg_label, from_file)
@@ -64,6 +65,8 @@ def check(source: Source, request: Request, scan_lone_rows: ScanLoneRows | None 
     if not seen.rows:
         raise refusal("input.no-rows")
     if (settled := _change_fields(request, partial(_settle_na, seen, truth, pred))) != request:
+        request, seen = settled, _summary(source, settled)
+    if (settled := _change_fields(request, partial(_settle_cost, source, request, seen, truth, pred))) != request:
         request, seen = settled, _summary(source, settled)
     refuse_faults(source, request, seen)
     if not seen.kept:
@@ -154,6 +157,17 @@ def _settle_na(seen: ValidationSummary, truth: Sides, pred: Sides, position: int
     doubtful = {label for label in doubtful if label_key(label, from_file=True) not in named}
     counts, sides = seen.counted["labels", position], truth if asked.role == "truth" else pred
     return asked._replace(missing=asked.missing + missing_labels(asked.name, counts, doubtful, sides))
+
+
+def _settle_cost(
+    source: Source, request: Request, seen: ValidationSummary, truth: Sides, pred: Sides, _: int, asked: Field
+) -> Field:
+    """Only the positives need a `cost_fn`, and only the negatives a `cost_fp`."""
+    if asked.role not in COST_ROLES or seen.faults or not seen.kept:
+        return asked
+    positive = members(_classes(source, request, seen, truth, pred)[0].key)
+    keys = label_keys((it for it in seen.counted["labels", 0] if it is not None), asked.from_file)
+    return asked._replace(needed_by=tuple(key for key in keys if (key in positive) == (asked.role == "cost_fn")))
 
 
 def _settle_edges(source: Source, request: Request, position: int, asked: Field) -> Field:

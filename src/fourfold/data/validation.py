@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -11,11 +12,11 @@ import numpy as np
 from fourfold.core.arrays import Array, Floats, Mask
 from fourfold.data.cells import EXACT, SPREADSHEET_ERRORS
 from fourfold.data.classes import may_mean_missing
-from fourfold.data.columns import as_labels, cell, missing_rows, rows_where, union, with_label
+from fourfold.data.columns import as_labels, cell, missing_rows, rows_where, rows_with, union, with_label
 from fourfold.data.cuts import Period, Quantiles, Ranges
 from fourfold.data.groups import combined, grouped_fields
 from fourfold.data.labels import MAX_SPELLINGS, is_missing, label_key
-from fourfold.data.roles import Block, Column, Field, Labels, Numbers, Request
+from fourfold.data.roles import COST_ROLES, Block, Column, Field, Labels, Numbers, Request
 from fourfold.data.rows import lowest_flagged
 
 _MOST_LIMITS = 100
@@ -47,7 +48,8 @@ class Prepared:
 
     def __init__(self, request: Request, block: Block) -> None:
         self.request, self.length = request, len(block[0][0])
-        self.columns = tuple(map(_cut, request.fields, map(_marked, request.fields, block)))
+        columns = list(map(_cut, request.fields, map(_marked, request.fields, block)))
+        self.columns = tuple(map(partial(_where_needed, columns[0]), request.fields, columns))
         self.missing: dict[int, Mask] = {}
         """The rows without a value, by the positions of the fields that have any."""
         self.incomplete: dict[int, Mask] = {}
@@ -224,6 +226,18 @@ def _marked(asked: Field, column: Column) -> Column:
         return column
     keys = asked.missing_keys
     return column._replace(values=[None if label_key(it, asked.from_file) in keys else it for it in column.values])
+
+
+def _where_needed(truth: Column, asked: Field, column: Column) -> Column:
+    """A cost is 0 where a row of the other class has none that is valid, since that row cannot make this error."""
+    if asked.role not in COST_ROLES or not isinstance(column, Numbers):
+        return column
+    valid = _without((column.values >= 0) & (column.values < np.inf), column.missing)
+    if valid.all():
+        return column
+    spare = ~valid & ~rows_with(asked.needed_by, asked.from_file, truth)
+    missing = None if column.missing is None or not (column.missing & ~spare).any() else column.missing & ~spare
+    return column._replace(values=np.where(spare, 0, column.values), missing=missing)
 
 
 def _cut(asked: Field, column: Column) -> Column:

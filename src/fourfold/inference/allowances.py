@@ -21,6 +21,12 @@ HEAVY_UNITS = 0.5
 GATE_UNITS = 0.5
 """The missed units by which the gate moves a bound further out, as a continuity correction does for a proportion."""
 
+UNSEEN_AMOUNTS = 0.05
+"""A cost allows for amounts up to the one that a sample of its size exceeds with this chance."""
+
+STEPS_BEYOND_THE_AMOUNTS = 2
+"""But for no more than the Σa³/Σa² of the amounts seen, times this power of its ratio to their Σa²/Σa."""
+
 SHARED_ERRORS = 10
 """To the gate, two models that agree on every row are one if they share so many errors. Fewer may agree by chance."""
 

@@ -17,7 +17,7 @@ from fourfold.data.classes import may_mean_missing
 from fourfold.data.columns import as_labels, union
 from fourfold.data.groups import grouping, segment_key
 from fourfold.data.labels import MAX_SEGMENTS, SLOT, Classes
-from fourfold.data.roles import KINDS, Block, Column, Field, Labels, Request
+from fourfold.data.roles import COST_ROLES, KINDS, Block, Column, Field, Labels, Request
 from fourfold.data.schema import Schema
 from fourfold.data.validation import Prepared, count_labels
 from fourfold.io.access import Access, OpenSource, Unchecked
@@ -26,6 +26,8 @@ from fourfold.io.names import fold, listing
 from fourfold.wording import Message, Option
 
 Read = Callable[[Request, Sequence[Any]], Unchecked]
+_CHECKED_BY_LABEL = ("truth", *KINDS, *COST_ROLES)
+"""A column of costs is shared, but the truth decides which rows need a value in it."""
 
 
 class ByLabel(dict[str, Any]):
@@ -117,7 +119,7 @@ def _checked_labels(wide: Unchecked) -> OpenSource:
     # The edges of quantiles and the unit of the weights are settled once, for all the labels.
     shared = _shared(wide).checked().schema
     settled = iter(shared.request.fields[1:])
-    wide = _with_fields(wide, [it if it.role in ("truth", *KINDS) else next(settled) for it in wide.request.fields])
+    wide = _with_fields(wide, [it if it.role in _CHECKED_BY_LABEL else next(settled) for it in wide.request.fields])
     views = _views(wide, range(len(wide.request.labels)))
     labels = tuple(_checked_label(view, at, shared) for at, view in enumerate(views))
     # Only the rules can tell whether NA is a class or a missing value.
@@ -197,6 +199,6 @@ def _shared(wide: Unchecked) -> Unchecked:
         unused = np.all([lacking.get(label, none) for label in labels], axis=0) | lacking.get(None, none)
         return Labels(unused.view(np.uint8), [True, None]), *block[1:]
 
-    positions = [at for at, asked in enumerate(fields) if asked.role not in ("truth", *KINDS)]
+    positions = [at for at, asked in enumerate(fields) if asked.role not in _CHECKED_BY_LABEL]
     own = fields[0]._replace(missing=()), *(fields[at] for at in positions)
     return _narrowed(wide, [0, *positions], with_any_label)._replace(request=Request(own, drop_missing=True))

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fourfold.core.arrays import Array, Floats, summed
+from fourfold.core.arrays import Array, Floats, Mask, summed
 from fourfold.core.errors import refusal
 from fourfold.data.roles import COST_ROLES
 from fourfold.data.rows import Rows, flagged
@@ -81,12 +81,14 @@ class Cost(Metric):
             centre, shares, weight = np.array([value, value]), np.ones((2, 1)), totals + totals[::-1]
         else:
             centre, shares, weight = lost / totals, np.array([[share], [1 - share]]), totals
-        own, of_all = summed(model.dataset.scan(self._powers))
-        # For a class without rows, the amounts of the other rows have to do.
-        first, second, third = np.where(totals > 0, own, of_all)
-        sizes = np.nan_to_num([0 * first, second / first, third / second], posinf=np.inf)
         influence = partial(self._influence, cut, centre.ravel(), (shares / weight).ravel())
-        return Measurement(value, why, influence, stakes=Stakes._make([*(sizes - centre) * shares, weight]))
+        count, root, first, second, third = summed(model.dataset.scan(partial(self._powers, totals == 0)))
+        sizes = np.array([first / count, second / first, third / second])
+        sizes = np.where(count > 0, sizes, np.where(totals > 0, 0, np.inf))
+        # The means of a and √a determine it. Those of log a would be ruled by the smallest amounts.
+        sigma = np.sqrt(np.fmax(4 * np.log(count * first / root**2), 0))
+        stakes = Stakes._make([weight, centre * shares, *sizes * shares, sigma])
+        return Measurement(value, why, influence, stakes=stakes)
 
     def _losses(self, cut: Cut, rows: Rows) -> Floats:
         """What each row costs, in the order of `Rows.by_class`."""
@@ -99,14 +101,16 @@ class Cost(Metric):
         return np.array([(side.total(), side.sum(own)) for side, own in zip(sides, losses, strict=True)]).swapaxes(0, 1)
 
     @np.errstate(over="ignore")
-    def _powers(self, rows: Rows) -> Floats:
-        """Σa, Σa² and Σa³ of each class's amounts a: over that class, and over all the rows."""
-        found = []
-        for side, amounts in zip((rows.positives, rows.negatives), self.amounts(rows), strict=True):
-            weighted = amounts if (weights := rows.total_weight()) is None else amounts * weights
-            powers = np.array([weighted, square := weighted * amounts, square * amounts])
-            found.append([side.groups.sum(powers.take(side.at, axis=1)), rows.groups.sum(powers)])
-        return np.stack(found, axis=2)
+    def _powers(self, lacking: Mask, rows: Rows) -> Floats:
+        """The sums of each class's amounts to the powers 0, ½, 1, 2 and 3, leaving out zeros.
+
+        Where a group is `lacking` a class, the amounts that its other rows hold for that class have to do.
+        """
+        found, weights = [], rows.total_weight()
+        for own, lacks, amounts in zip((rows.positive, ~rows.positive), lacking, self.amounts(rows), strict=True):
+            counted = (own | rows.groups.spread(lacks)) * (amounts > 0) * (1.0 if weights is None else weights)
+            found.append([rows.groups.sum(counted * amounts**power) for power in (0, 0.5, 1, 2, 3)])
+        return np.stack(found, axis=1)
 
     def _influence(self, cut: Cut, centre: Floats, slope: Floats, rows: Rows) -> Floats:
         runs = rows.by_class.groups

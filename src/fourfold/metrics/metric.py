@@ -82,15 +82,18 @@ class Lookalike(NamedTuple):
 class Stakes(NamedTuple):
     """What rows that the sample missed would do to a mean of amounts. Each field has shape (classes, groups).
 
-    A weight t of them moves the value by t/(`weight` + t) times one of the first three.
+    A weight t of them moves the value by t/(`weight` + t) times their amount less the `centre`. If the model gets them
+    right, their amount is 0.
     """
 
-    right: Floats
-    """If the model gets them right."""
+    weight: Floats
+    centre: Floats
+    mean: Floats
     typical: Floats
     large: Floats
-    """If it gets them wrong, and each has the amount Σa²/Σa of its class, or Σa³/Σa²."""
-    weight: Floats
+    """Σa/n, Σa²/Σa and Σa³/Σa² over the amounts a of the class, leaving out zeros. Infinite if they are unknown."""
+    sigma: Floats
+    """That of a lognormal distribution fitted to those amounts."""
 
 
 class Pieces(NamedTuple):

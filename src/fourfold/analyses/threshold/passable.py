@@ -13,6 +13,7 @@ from scipy import special
 from fourfold.analyses.inputs import Cohort
 from fourfold.analyses.requirements import Requirement
 from fourfold.analyses.threshold.objective import Objective
+from fourfold.inference.amounts import with_a_larger_amount
 from fourfold.inference.intervals import estimate, infer
 from fourfold.inference.measure import measure
 from fourfold.inference.method import Method
@@ -41,7 +42,7 @@ def passable(
     risk, found = (1 - CHANCE) / len(aims) / cohort.setup.among, []
     for metric, is_floor in aims:
         seen = study.statistics[Key(metric.name, 0)]
-        unlucky = estimate(after_a_pilot(seen, 1, _bad_luck(seen, risk) * (-1 if is_floor else 1)), _GATE)
+        unlucky = estimate(_unlucky(seen, risk, is_floor), _GATE)
         bound = unlucky.low if is_floor else unlucky.high
         if bound is None or not math.isfinite(margin := bound - float(seen.value)) or not margin:
             return ()
@@ -49,11 +50,15 @@ def passable(
     return tuple(found) if all(each.metric.low < each.bound < each.metric.high for each in found) else ()
 
 
-def _bad_luck(seen: Statistic, risk: float) -> float:
-    """The standard errors that are passed with this chance. A mean of amounts has a long tail, as its bound knows."""
-    if seen.metric.of_amounts and (error := seen.standard_error()[0]) > 0:
-        return float((infer(seen, Method(level=1 - 2 * risk)).high - seen.value) / error)
-    return float(-special.ndtri(risk))
+def _unlucky(seen: Statistic, risk: float, is_floor: bool) -> Statistic:
+    """The statistic of new rows that come out so badly only with this chance."""
+    errors = float(-special.ndtri(risk))
+    if seen.metric.of_amounts:
+        # A cost has a long tail, as its own bound knows. And the gate's margin grows with the largest new amount.
+        if (error := seen.standard_error()[0]) > 0:
+            errors = float((infer(seen, Method(level=1 - 2 * risk)).high - seen.value) / error)
+        seen = with_a_larger_amount(seen, risk)
+    return after_a_pilot(seen, 1, -errors if is_floor else errors)
 
 
 def _rounded(metric: Metric, bound: float, margin: float) -> Requirement:
