@@ -76,3 +76,11 @@ def test_a_gap_and_a_ratio_of_one_metric_are_told_apart():
 def test_only_a_floor_below_one_is_taken(text):
     with pytest.raises(ff.InputError, match="lower limit between 0 and 1"):
         check([120, 160], 400, text)
+
+
+def test_the_gate_sends_nobody_to_a_plan_that_would_refuse_the_requirement():
+    truth, flag = np.arange(400) % 4 == 0, np.arange(400) % 3 == 0
+    rows = {"truth": truth, "pred": flag, "by": {"half": np.arange(400) < 200}, "cost_fp": 1, "cost_fn": 2}
+    for require, has_plan in ("ratio(flag_rate)>=0.8", False), ("cost<=0.65", False), ("recall>=0.3", True):
+        advice = ff.gate(**rows, require=require).to_dict()["summary"][-1]
+        assert "would show a pass" in advice and ("fourfold plan" in advice) == has_plan

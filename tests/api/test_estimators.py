@@ -151,7 +151,7 @@ class NeverFitted(GaussianNB):
     ("model", "truth", "options", "said"),
     [
         (GaussianNB(), Y, {}, "give cv=5"),
-        ([GaussianNB()], Y, {"cv": 3}, "in a dict"),
+        ([GaussianNB()], Y, {"cv": 3}, "a dict of several"),
         (LinearRegression(), Y, {"cv": 3}, "no fitted classifier"),
         ({}, Y, {}, "no fitted classifier"),
         (GaussianNB().fit(X, Y), WORDS, {"pos_label": "churn"}, "labels that it was fitted on"),

@@ -21,17 +21,8 @@ from fourfold.results.report import Finding
 from fourfold.wording import Message, Option
 
 _KINDS: dict[str, Kind] = {"predict_proba": "prob", "decision_function": "score", "predict": "pred"}
-_DECIDED_HERE = (
-    "truth",
-    *KINDS,
-    "lower",
-    "order",
-    "prob_of",
-    "pred_pos_label",
-    "pred_neg_label",
-    "model_column",
-    "join",
-)
+_READING_A_MODEL = ("lower", "order", "prob_of", "pred_pos_label", "pred_neg_label", "model_column")
+_DECIDED_HERE = ("truth", "join", *KINDS, *_READING_A_MODEL)
 
 
 class _Predicted(NamedTuple):
@@ -146,9 +137,8 @@ def _predict(estimator: Any, X: Any, positives: Sequence[Hashable]) -> _Predicte
     # Among several classes a margin ranks no class against the rest.
     method = next(it for it in _KINDS if hasattr(estimator, it) and (it != "decision_function" or len(classes) == 2))
     flags = output_of(estimator, "predict", X, positives)
-    return _Predicted(
-        _KINDS[method], flags if method == "predict" else output_of(estimator, method, X, positives), flags
-    )
+    values = flags if method == "predict" else output_of(estimator, method, X, positives)
+    return _Predicted(_KINDS[method], values, flags)
 
 
 def _take(value: Any, rows: Index) -> Any:
@@ -162,19 +152,13 @@ def _take(value: Any, rows: Index) -> Any:
 
 
 def _folds(tests: Sequence[Index]) -> dict[str, Array]:
-    """The columns that number the folds. A new repeat starts where a row is tested again."""
-    places, seen = [], np.zeros(max(test.max() for test in tests) + 1, np.bool_)
-    repeat, fold = 1, 0
-    for test in tests:
-        if seen[test].any():
-            repeat, fold, seen[:] = repeat + 1, 0, False
-        places.append((repeat, fold := fold + 1))
-        seen[test] = True
-    sizes = list(map(len, tests))
-    # Splits that are drawn one by one, as ShuffleSplit's are, make no repeats of several folds.
-    if repeat == 1 or fold == 1 or repeat * fold != len(tests):
-        return {"fold": np.arange(1, len(tests) + 1).repeat(sizes)}
-    return dict(zip(("repeat", "fold"), np.repeat(places, sizes, axis=0).T, strict=True))
+    """The columns that number the folds. They make repeats if all the rows are tested in turn, several times over."""
+    rows, fold = np.concatenate(tests), np.arange(len(tests)).repeat(list(map(len, tests)))
+    repeats, rest = divmod(len(rows), len(np.unique(rows)))
+    if repeats == 1 or rest or not np.diff(np.sort(rows.reshape(repeats, -1))).all():
+        return {"fold": fold + 1}
+    fold = fold.reshape(repeats, -1)
+    return {"repeat": np.arange(repeats).repeat(fold.shape[1]) + 1, "fold": (fold - fold[:, :1]).ravel() + 1}
 
 
 def _report(data: Any, found: Mapping[str, _Predicted], options: dict[str, Any]) -> Evaluation:

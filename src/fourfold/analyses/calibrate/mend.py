@@ -60,7 +60,7 @@ def mend(setup: Setup, asked: str, method: Method) -> Calibration:
         # A score gives no probabilities, so its maps are set against giving every row the share of positives.
         share = np.average(folds.rows.positive, weights=row_weights(folds.rows))
         given = np.full(len(folds.rows), share) if is_score else folds.rows.predictions[0]
-        name, found, mended, trials = _choose(folds, given, asked, setup.design, method)
+        name, found, mended, trials = _choose(folds, given, is_score, asked, setup.design, method)
         models = [model_of(given) if is_score else before.models[0]]
         models += [] if found == UNCHANGED else [model_of(mended)]
     return Calibration(
@@ -83,7 +83,7 @@ def _report(cohort: Cohort, method: Method, kind: Kind) -> Report:
 
 
 def _choose(
-    folds: Folds, prob: Floats, asked: str, design: Design, method: Method
+    folds: Folds, prob: Floats, is_score: bool, asked: str, design: Design, method: Method
 ) -> tuple[str, Map, Floats, list[Trial]]:
     """The name of the map to take, the map, its cross-fitted probabilities, and all that were tried.
 
@@ -98,9 +98,9 @@ def _choose(
         found = measure(InMemory(replace(folds.rows, predictions=probs)), specs, design, method, baseline=0).statistics
         return [estimate(found[key], method._replace(level=level)) for key in found if key.model == len(probs) - 1]
 
-    is_score, trials = prob is not folds.rows.predictions[0], []
+    automatic, trials = ["logistic", "isotonic"] if is_score else [*_SIMPLEST_FIRST], []
     chosen: tuple[str, Map, Floats] = "none", UNCHANGED, prob
-    for name in [asked] if asked != "auto" else ["logistic", "isotonic"] if is_score else _SIMPLEST_FIRST:
+    for name in automatic if asked == "auto" else [asked]:
         announce("calibrate.trying", method=name)
         fit = fitter(name, prob, is_score)
         if (found := fit(folds.rows)) is None or (mended := folds.cross_fitted(fit)) is None:

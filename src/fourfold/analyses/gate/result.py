@@ -225,6 +225,8 @@ def _next_step(gate: GateResult, deciding: Sequence[Check]) -> Message:
     rows = Message("gate.next.rows", rows=needed.rows, n=check.n)
     if check.segment is not None:
         rows = Message("gate.next.rows-of", rows=needed.rows, n=check.n, place=_place(gate, check))
+    if needed.verdict == "pass" and (check.requirement.gap or check.requirement.metric.of_amounts):
+        return Message("gate.next.would-pass-unplanned", rows=rows)  # A plan refuses these.
     return Message(f"gate.next.would-{needed.verdict}", rows=rows)
 
 
