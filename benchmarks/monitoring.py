@@ -1,15 +1,16 @@
 """How often a monitor raises a false alarm in a year, how soon it finds a fall, and how long it takes.
 
-    python benchmarks/monitoring.py [false-alarms] [other-metrics] [delays] [psi] [speed] [--times 1]
+    python benchmarks/monitoring.py [false-alarms] [other-metrics] [delays] [psi] [speed] [--times 1] [--only NAME]
 
 Scores are binormal, a fifth of the rows are positive, and the reference has the rows of eight weeks. `--times`
-multiplies the number of years. Each line has its own seed.
+multiplies the number of years. Each line has its own seed. `--only` keeps one metric of `other-metrics`.
 """
 
 import argparse
 import tempfile
 import time
 import zlib
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -121,18 +122,11 @@ def delays(times):
     print_table(["Design", "Metric", "2 margins", "3", "4", "6"], rows)
 
 
-OTHERS = {
-    "precision": ">=",
-    "mcc": ">=",
-    "lr_plus": ">=",
-    "average_precision": ">=",
-    "ks": ">=",
-    "recall@fpr=0.05": ">=",
-}
+OTHERS = dict.fromkeys(("precision", "mcc", "lr_plus", "average_precision", "ks", "recall@fpr=0.05"), ">=")
 OTHERS |= {"log_loss": "<=", "ece": "<=", "calibration_slope": "<="}
 
 
-def other_metrics(times):
+def other_metrics(times, only):
     print(f"Years with any alarm, of {(count := round(100 * times))} whose true value is a fixed limit\n")
     random = np.random.default_rng(1)
 
@@ -149,7 +143,7 @@ def other_metrics(times):
         return {rule for period in result.to_dict()["periods"] for rule in period["broken"]}
 
     true = ff.evaluate(draw(1, 3_000_000), truth="y", prob="p", metrics=[*OTHERS, "recall"], interval="none")
-    rules = [f"{name}{sign}{true.metric(name).value:.6f}" for name, sign in OTHERS.items()]
+    rules = [f"{name}{sign}{true.metric(name).value:.6f}" for name, sign in OTHERS.items() if only in (None, name)]
     # At this level each requirement has the risk that it would have alone.
     found = [
         [broken(draw(60, size), require=rules, level=1 - 0.05 * len(rules)) for _ in range(count)]
@@ -157,11 +151,12 @@ def other_metrics(times):
     ]
     table = [[rule, *(f"{np.mean([rule in year for year in years]):.1%}" for years in found)] for rule in rules]
     partly = 0
-    for _ in range(count):
+    for _ in range(0 if only else count):
         rows = draw(60, 1000)
         rows["y"][(rows["p"] < 0.5) & (random.random(60_000) > 0.15)] = np.nan
         partly += len(broken(rows, require=f"recall>={true.metric('recall').value:.6f}", partial_truth=True))
-    table.append(["recall, with 15% of the unflagged rows labelled", "", f"{partly / count:.1%}"])
+    if not only:
+        table.append(["recall, with 15% of the unflagged rows labelled", "", f"{partly / count:.1%}"])
     print_table(["Requirement", "100 rows a week", "1,000"], table)
 
 
@@ -211,7 +206,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--times", type=float, default=1)
+    parser.add_argument("--only", choices=OTHERS)
     arguments = parser.parse_args()
+    parts["other-metrics"] = partial(other_metrics, only=arguments.only)
     for name in arguments.parts or parts:
         parts[name](arguments.times)
 

@@ -91,6 +91,15 @@ def test_tied_scores_show_a_shift_and_nothing_else(usual, shifted):
     assert verdicts(found) == ["ok", "alarm"] and found["periods"][0]["metrics"]["psi"]["value"] == approx(0)
 
 
+def test_the_interval_of_psi_allows_for_sites_that_shift_the_scores_together():
+    """With ten sites a side, the means may differ by half the scores' spread, which is a PSI of about 0.25."""
+    site = np.arange(4000) // 200
+    scores = np.random.default_rng(0).normal(np.linspace(-1, 1, 10)[site % 10])
+    frame = {"s": scores, "site": site, "day": np.where(site < 10, "2025-02-24", "2025-03-03")}
+    psi = watch(frame, **NO_TRUTH, prob=None, score="s", cluster="site")["periods"][0]["metrics"]["psi"]
+    assert psi["value"] < 0.02 and psi["high"] > 0.2
+
+
 def test_small_periods_are_not_called_shifted_for_their_noise():
     found = watch(logs([0.8] * 52, rows=21), **NO_TRUTH)
     assert max(period["metrics"]["psi"]["value"] for period in found["periods"]) > 0.5
@@ -111,13 +120,22 @@ def test_a_small_fall_is_found_over_a_window_and_told_with_its_start_and_size():
     ]
 
 
-def test_an_alarm_ends_with_a_clear_repair_but_not_with_silence():
+def test_an_alarm_ends_once_the_fall_has_left_the_windows_but_not_with_silence():
     frame = logs([0.8, 0.2, 0.95])
-    repaired = watch(frame, **RECALL)
-    assert (verdicts(repaired), repaired["verdict"]) == (["ok", "alarm", "ok"], "ok")
-    assert "2025-03-10" in repaired["summary"][1]
+    assert "By itself, the period 2025-03-17 is within the limit" in watch(frame, **RECALL)["summary"][2]
+    repaired = watch(logs([0.8, 0.2] + [0.95, 0.78] * 4), **RECALL)
+    assert (verdicts(repaired), repaired["verdict"]) == (["ok"] + ["alarm"] * 4 + ["ok"] * 5, "ok")
+    assert "alarm in 2025-03-10" in repaired["summary"][-1]
     silent = watch(frame.assign(y=frame.y.where(frame.day < "2025-03-17")), **RECALL, wait=5)
     assert (verdicts(silent), silent["verdict"]) == (["ok", "alarm", "waiting"], "alarm")
+
+
+def test_a_passing_shift_does_not_hide_that_the_labels_have_stopped():
+    frame = logs([0.8] * 4)
+    frame.loc[frame.day >= "2025-03-10", "y"] = np.nan
+    frame.loc[frame.day.between("2025-03-17", "2025-03-23"), "p"] /= 2
+    found = watch(frame, wait=2, require=["recall>=0.7", "psi<=0.5"])
+    assert (verdicts(found), found["verdict"]) == (["ok", "waiting", "alarm", "waiting"], "inconclusive")
 
 
 def test_a_few_rows_of_an_unfinished_period_neither_raise_nor_end_an_alarm():
@@ -163,7 +181,26 @@ def test_periods_without_rows_wait_from_the_first_day_to_the_last_dropped_row():
     found = watch(frame.assign(p=frame.p.where(frame.day < "2025-03-31")), drop_missing=True)
     assert verdicts(found) == ["waiting", "ok", "waiting", "ok", "waiting"] and found["verdict"] == "inconclusive"
     assert [period["n"] for period in found["periods"]] == [0, 1000, 0, 1000, 0]
+    assert "in 3 periods (2025-03-31, 2025-03-17, 2025-03-03). There are no rows." in found["summary"][2]
     assert verdicts(watch(logs([]))) == ["waiting"]
+
+
+def test_the_opening_has_the_newest_judged_value_and_tells_an_empty_period_from_late_labels():
+    frame = logs([0.8] * 3)
+    frame = frame[~frame.day.between("2025-03-10", "2025-03-16")].assign(y=frame.y.where(frame.day < "2025-03-10"))
+    found = watch(frame, **RECALL, wait=2)
+    verdict, value, empty, late = found["summary"]
+    assert verdict == "OK so far: p has no alarm."
+    assert f"2025-03-03, its recall was {found['periods'][0]['metrics']['recall']['value']:.3f}" in value
+    assert empty.endswith("2025-03-10. There are no rows.") and late.endswith("2025-03-17. Those rows have no labels.")
+
+
+def test_a_period_that_lost_its_scores_and_logs_that_end_before_their_labels_are_named():
+    frame = logs([0.8] * 2)
+    gappy = frame.assign(p=frame.p.where((frame.id < 9500) & (frame.id % 100 > 0)))
+    assert "on the rest: 2025-03-10 (50.5%)." in str(watch(gappy, drop_missing=True)["findings"])
+    stopped = watch(frame[:9000].drop(columns="y"), join={"labels": frame[["id", "y"]]}, id="id")["findings"][0]
+    assert stopped["code"] == "labels-without-logs" and "end in the period 2025-03-03" in stopped["message"]
 
 
 @pytest.mark.parametrize(("missing", "verdict"), [(50, "ok"), (51, "waiting")])
@@ -286,7 +323,7 @@ def test_a_reference_with_its_classes_the_wrong_way_round_gets_a_warning():
         ({"time": "many:day"}, "too fine"),
         (NO_TRUTH | RECALL, "recall needs the truth"),
         (NO_TRUTH | {"partial_truth": True}, "partial_truth needs the truth"),
-        ({"since": None, "reference": {"p": [0.1, 0.5]}}, "No row has a label"),
+        ({"since": None, "reference": {"p": [0.1, 0.5]}}, "have no labels"),
         ({"since": None, "reference": {"p": [0.1]}} | NO_TRUTH, "single row"),
         ({"time": "month:week"}, "only a month"),
         ({"time": "p:week", "drop_missing": True}, "no usable date"),

@@ -566,7 +566,6 @@ NOT_TYPED = {
         "designs.refused.many-models",
         "figures.needs.class",
         "input.not-negatable",
-        "monitor.ok-so-far",
         "selection.long-disagrees",
         "selection.same-name",
     ],

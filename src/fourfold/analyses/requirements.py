@@ -79,7 +79,7 @@ class Requirement(NamedTuple):
         return Message(f"requirements.relative.{sign}", metric=self.metric.noun, other=other)
 
     def _number(self, value: float) -> Message | str:
-        return worded(f"{value:.12g}", None if self.ratio else self.metric.name)
+        return worded(f"{value:.12g}", None if self.ratio or self.metric is PSI else self.metric.name)
 
     def met_by(self, value: Any) -> Any:
         """Whether a number, or each one in an array, meets it. NaN never does."""

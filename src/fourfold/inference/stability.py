@@ -12,7 +12,7 @@ from scipy import special
 
 from fourfold.core.arrays import Floats
 from fourfold.inference.cell_sums import CellSums
-from fourfold.inference.distributions import Ends
+from fourfold.inference.distributions import Ends, critical_value
 from fourfold.inference.estimates import Estimates
 from fourfold.inference.windows import Windows
 from fourfold.wording import Message
@@ -32,6 +32,12 @@ class Histograms(NamedTuple):
     """How many equal, independent rows they are worth."""
     units: Floats
     """Kish's effective number of the clusters, or without clusters of the rows."""
+    df: Floats
+    """What chance adds to a deviance at that size: the bins less one, or less if clusters move few contrasts."""
+
+    @classmethod
+    def empty(cls, bins: int, groups: int) -> "Histograms":
+        return cls(np.zeros((bins, groups)), *np.zeros((len(cls._fields) - 1, groups)))
 
     @classmethod
     def of(cls, bins: CellSums) -> "Histograms":
@@ -41,7 +47,7 @@ class Histograms(NamedTuple):
         centring = (np.eye(len(shares))[..., None] - shares[:, None]) / np.sqrt(np.where(shares, shares, 1))[:, None]
         covariance = np.einsum("ikg,klg,jlg->gij", centring, bins.second, centring)
         variance = np.fmax(np.linalg.eigvalsh(covariance)[:, -1], bins.row_square.sum(axis=0))
-        return cls(shares, bins.rows.sum(axis=0), total**2 / variance, units)
+        return cls(shares, bins.rows.sum(axis=0), total**2 / variance, units, covariance.trace(0, 1, 2) / variance)
 
     @property
     def has_variance(self) -> Any:
@@ -52,7 +58,7 @@ class Histograms(NamedTuple):
         """Those of the windows. With clusters, the periods' errors are taken to be as alike as they can be."""
         errors = self.size**-0.5
         error = windows.mean(errors) * (1 if clustered else windows.error_ratio(errors, None))
-        return Histograms(windows.mean(self.shares), windows.mean(self.rows), error**-2, windows.mean(self.units))
+        return Histograms._make(map(windows.mean, self))._replace(size=error**-2)
 
 
 def psi(period: Histograms, reference: Histograms) -> Any:
@@ -68,13 +74,8 @@ def psi_bounds(period: Histograms, reference: Histograms, z: float) -> Ends:
     The root of its noncentrality is the distance between the true shares. The shares move by the gap from the distance
     that was seen to each bound of that. They move along several lines, and the one that changes PSI most counts.
     """
-    p, q, n, m = (
-        period.shares[..., None],
-        _like(reference.shares, period.shares)[..., None],
-        period.size,
-        reference.size,
-    )
-    value, n = psi(period, reference), n[..., None]
+    p, q = period.shares[..., None], _like(reference.shares, period.shares)[..., None]
+    value, n, m = psi(period, reference), period.size[..., None], reference.size
     common = (_PULLS * n * p + m * q) / (_PULLS * n + m)
 
     def moved(step: Any) -> tuple[Floats, Floats]:
@@ -94,15 +95,17 @@ def psi_bounds(period: Histograms, reference: Histograms, z: float) -> Ends:
 
     t = -special.stdtrit(np.minimum(period.units, reference.units)[..., None] - 1, special.ndtr(-z))
     seen = distance(0).min(axis=-1, keepdims=True)
-    least, most = (np.sqrt((end.clip(0) ** 2 - (len(p) - 2)).clip(0)) for end in (seen - t, seen + t))
+    # The lower bound takes off the most that chance can add, and the upper bound only what it is seen to add.
+    least = np.sqrt(((seen - t).clip(0) ** 2 - (len(p) - 2)).clip(0))
+    most = np.sqrt(((seen + t) ** 2 - (np.minimum(period.df, reference.df)[..., None] - 1)).clip(0))
     low = np.where(least > 0, bound(seen - least, 0.0), 0).min(axis=-1)
     high = np.fmax(bound(most - seen, 1 + 2 * most / seen), most**2 * (1 / n + 1 / m)).max(axis=-1)
     return np.minimum(low, value), np.maximum(high, value)
 
 
-def psi_estimates(periods: Histograms, reference: Histograms, z: float) -> Estimates:
+def psi_estimates(periods: Histograms, reference: Histograms, level: float) -> Estimates:
     has_rows, bounded = periods.rows > 0, periods.has_variance & reference.has_variance
-    low, high = np.where(bounded, psi_bounds(periods, reference, z), np.nan)
+    low, high = np.where(bounded, psi_bounds(periods, reference, critical_value(level)), np.nan)
     why = np.where(bounded, None, np.where(has_rows, *_LACKING))
     return Estimates(np.where(has_rows, psi(periods, reference), np.nan), low, high, "moved-shares", why, np.nan, False)
 

@@ -182,6 +182,8 @@ def caption(chart: doc.Chart) -> tuple[Message, Message]:
     name = Message(f"page.figure.{chart.kind}.title")
     if chart.kind == "forest":
         name = chart.numbers.title
+    elif chart.kind == "requirement":
+        name = Message("page.figure.requirement.title", require=chart.subject)
     elif chart.kind in ("segments", "trend"):
         code = "page.figure.trend.of" if chart.kind == "trend" else "text.metric-by"
         name = Message(code, metric=title(chart.metrics[0]), column=Naming(chart.data, chart.by).column)

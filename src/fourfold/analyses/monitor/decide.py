@@ -1,17 +1,24 @@
 """Whether each period keeps each requirement: ok, alarm or waiting."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from fourfold.advice.checks.rows import row_findings
-from fourfold.advice.phrases import noun, warning
+from fourfold.advice.phrases import noun, some_of, warning
 from fourfold.analyses.inputs import Setup
 from fourfold.analyses.models import judged_by, require_metric, specs_of
 from fourfold.analyses.monitor.judge import Judge
 from fourfold.analyses.monitor.logs import Logs, open_logs
-from fourfold.analyses.monitor.measure import WITHOUT_TRUTH, Measured, bin_edges, measure_periods
+from fourfold.analyses.monitor.measure import (
+    ENOUGH_LABELS,
+    WITHOUT_TRUTH,
+    Measured,
+    bin_edges,
+    measure_periods,
+    needs_truth,
+)
 from fourfold.analyses.monitor.result import Monitoring, Sample, in_words
 from fourfold.analyses.requirements import PSI, Requirement, parse_requirements
 from fourfold.core.errors import refusal
@@ -20,14 +27,13 @@ from fourfold.core.options import as_list
 from fourfold.core.progress import announce
 from fourfold.data.cells import folded
 from fourfold.data.cuts import PERIODS
-from fourfold.inference.distributions import critical_value
-from fourfold.inference.method import Method
+from fourfold.inference.estimates import Estimates
 from fourfold.inference.stability import psi_estimates
 from fourfold.inference.study import ModelSpec
 from fourfold.inference.windows import alarm_critical_value
-from fourfold.metrics.names import find_metric, in_order
+from fourfold.metrics.names import find_metric
 from fourfold.render.phrasing import class_names
-from fourfold.results.numbers import number
+from fourfold.results.numbers import number, percent
 from fourfold.results.report import Data, Finding
 from fourfold.wording import Message, Option, joined
 
@@ -43,14 +49,14 @@ def monitor(setup: Setup) -> Monitoring:
         announce("options.measuring")
         (spec,), edges = logs.source.scaled([spec]), bin_edges(logs.reference)
         reference = measure_periods(logs.reference, 1, spec, edges, judged)
-        (base,) = _samples([""], reference, None, level)
+        (base,) = _samples([""], reference, reference.estimates(level))
         _check_reference(requirements, base, reference)
         periods = measure_periods(logs.watched, len(logs.periods), spec, edges, judged)
-    samples, z = _samples(logs.periods, periods, reference, level), alarm_critical_value(level, len(requirements))
-    judges = [Judge(each, samples, base, periods, reference, z) for each in requirements]
+    own = periods.estimates(level) | {PSI.name: psi_estimates(periods.histograms, reference.histograms, level)}
+    samples, z = _samples(logs.periods, periods, own), alarm_critical_value(level, len(requirements))
+    judges = [Judge(each, own[each.metric.name], periods, reference, z) for each in requirements]
     data = _describe(logs, periods, reference)
-    of_rows = (it for it in row_findings(data, set()) if it.code not in ("small-sample", "partial-truth"))
-    findings = [*_inverted(base), *_too_small(setup, judges), *of_rows, *logs.findings]
+    findings = [*_inverted(base), *_too_small(setup, judges), *_about_rows(logs, data, samples), *logs.findings]
     return Monitoring(
         _data=data,
         findings=tuple(sorted(findings, key=lambda it: it.severity != "warning")),
@@ -81,7 +87,7 @@ def _with_metrics(setup: Setup, requirements: Sequence[Requirement]) -> tuple[Mo
     required = [it.metric for it in requirements if it.metric is not PSI]
     named = [find_metric(it) for it in as_list(setup.options["metrics"]) if str(it).casefold() != PSI.name]
     for metric in (*required, *named):
-        if not has_truth and metric.name != WITHOUT_TRUTH:
+        if not has_truth and needs_truth(metric.name):
             raise refusal("monitor.refused.no-truth", needing=metric.name)
         require_metric(spec, metric)
     judged_by(spec, required)
@@ -98,11 +104,8 @@ def _check_reference(requirements: Sequence[Requirement], base: Sample, referenc
             raise refusal("monitor.refused.reference-value", text=text, why=why(estimate))
 
 
-def _samples(names: Sequence[str], measured: Measured, reference: Measured | None, level: float) -> list[Sample]:
-    histograms, method = measured.histograms, Method("conservative", level)
-    columns = {name: measured.series[name].estimates(method) for name in in_order(measured.series)}
-    if reference:
-        columns[PSI.name] = psi_estimates(histograms, reference.histograms, critical_value(level))
+def _samples(names: Sequence[str], measured: Measured, columns: Mapping[str, Estimates]) -> list[Sample]:
+    histograms = measured.histograms
     counts = zip(names, histograms.rows.tolist(), measured.labelled.tolist(), histograms.shares.T.tolist(), strict=True)
     return [
         Sample(name, round(n), round(labelled), shares, {key: each.estimate(at) for key, each in columns.items()})
@@ -111,7 +114,7 @@ def _samples(names: Sequence[str], measured: Measured, reference: Measured | Non
 
 
 def _describe(logs: Logs, periods: Measured, reference: Measured) -> Data:
-    """The rows of the logs, which with `since` include the reference."""
+    """The rows of the logs, which with `since` include the reference. Only the description tells their design."""
     (setup, loaded), options = logs.source, logs.source.setup.options
     counts = [(it.histograms.rows.sum(), it.labelled.sum(), it.positives.sum()) for it in (periods, reference)]
     n, labelled, positives = map(round, np.sum(counts[: 1 + (options["since"] is not None)], axis=0).tolist())
@@ -123,8 +126,18 @@ def _describe(logs: Logs, periods: Measured, reference: Measured) -> Data:
     designs = (field for field in setup.request.fields if field.role in ("sample_weight", "cluster"))
     sentences += [Message(f"monitor.{field.role}", column=field.name) for field in designs]
     return Data(
-        *(n, positives, truth if labelled else None, classes, positives / max(labelled, 1), False, None),
-        *(positives, labelled - positives, None, labelled, loaded.schema.account.dropped),
+        n=n,
+        positives=positives,
+        truth=truth if labelled else None,
+        classes=classes,
+        prevalence=positives / max(labelled, 1),
+        weighted=False,
+        clusters=None,
+        effective_positives=positives,
+        effective_negatives=labelled - positives,
+        folds=None,
+        labelled=labelled,
+        dropped=loaded.schema.account.dropped,
         files=(*loaded.files, *logs.reference.loaded.files),
         account=loaded.schema.account,
         selection=loaded.selection,
@@ -138,6 +151,20 @@ def _bin_names(logs: Logs, edges: Sequence[float]) -> list[Message | str]:
     scale = logs.source.loaded.schema.scale(0)
     starts = [scale.text(edge) if scale.grades else f"{scale.position(edge):.4g}" for edge in edges]
     return [f"{'>' if scale.lower else '<'} {starts[0]}", *(f"{scale.operator} {start}" for start in starts)]
+
+
+def _about_rows(logs: Logs, data: Data, periods: Sequence[Sample]) -> Iterator[Finding]:
+    """A report's findings about the rows, with those that mean something else in logs put right."""
+    for finding in row_findings(data, set()):
+        if finding.code == "unlabelled-left-out":
+            match = next(it for it in data.selection.matches if it.without_row)
+            yield warning("labels-without-logs", name=match.name, n=match.without_row, period=periods[-1].name)
+        elif finding.code not in ("small-sample", "partial-truth"):
+            yield finding
+    dropped = logs.source.loaded.schema.account.dropped_from["time"]
+    shares = {it.name: dropped[it.name] / (dropped[it.name] + it.n) for it in periods if it.n and it.name in dropped}
+    if many := [f"{name} ({percent(share)})" for name, share in shares.items() if 1 - share < ENOUGH_LABELS]:
+        yield warning("periods-lost-rows", periods=some_of(many[::-1]))
 
 
 def _inverted(reference: Sample) -> Iterator[Finding]:

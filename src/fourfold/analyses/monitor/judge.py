@@ -1,16 +1,17 @@
 """Check one requirement in every period."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
 
-from fourfold.analyses.monitor.measure import WITHOUT_TRUTH, Measured
-from fourfold.analyses.monitor.result import Breach, Check, Sample
+from fourfold.analyses.monitor.measure import Measured, needs_truth
+from fourfold.analyses.monitor.result import Breach, Check
 from fourfold.analyses.requirements import PSI, Requirement
 from fourfold.core.arrays import Floats, Mask
 from fourfold.inference.distributions import critical_value
+from fourfold.inference.estimates import Estimates
 from fourfold.inference.stability import psi, psi_bounds
 from fourfold.inference.windows import LENGTHS, Windows, difference_bounds, method_at
 
@@ -19,43 +20,33 @@ _HOPELESS = float(critical_value(0.8))
 
 
 class Judge:
-    """`samples` and `base` are what is shown of the periods and the reference. Alarms take `z` standard errors."""
+    """`own` are the periods' estimates, each by itself. An alarm takes a miss by `z` standard errors."""
 
-    def __init__(
-        self,
-        requirement: Requirement,
-        samples: Sequence[Sample],
-        base: Sample,
-        periods: Measured,
-        reference: Measured,
-        z: float,
-    ) -> None:
+    def __init__(self, requirement: Requirement, own: Estimates, periods: Measured, reference: Measured, z: float):
         self.requirement, self._periods, self._reference, self._z = requirement, periods, reference, z
-        self._name = name = requirement.metric.name
-        estimates = [sample.metrics[name] for sample in samples]
-        self._value, self._low, self._high = np.array([(it.value, it.low, it.high) for it in estimates], float).T
-        self._judged = ~np.isnan(self._low)
-        self._base = 0.0 if requirement.metric is PSI else base.metrics[name].value
-        self._offset = self._base if requirement.relative else 0.0
+        self._name, self._values, self._judged = requirement.metric.name, own.value, ~np.isnan(own.low)
+        self._base = 0.0 if requirement.metric is PSI else self._of_reference(z).value.item()
+        self._limit = requirement.bound + (self._base if requirement.relative else 0.0)
 
     def check(self, level: float) -> Check:
-        """An alarm lasts while a window is broken at the plain `level`, so that a few rows or some luck do not end it.
+        """Once raised, an alarm lasts while a window is broken at the plain `level`, as a gate would judge it.
 
-        That adds no year with a false alarm. A period that clearly meets the requirement is not blamed for those before
-        it, so a repair shows at once.
+        Otherwise the first few rows of a new period could end it. This adds no year with a false alarm.
         """
-        requirement, periods = self.requirement, self._periods
-        sizes = periods.histograms.rows if self._name in (PSI.name, WITHOUT_TRUTH) else periods.labelled
+        sizes = self._periods.labelled if needs_truth(self._name) else self._periods.histograms.rows
         windows, judged = Windows(sizes * self._judged), np.flatnonzero(self._judged).tolist()
-        value, raising = self._broken(windows, self._z)
-        lasting = raising | self._broken(windows, critical_value(level))[1] if raising.any() else raising
-        repaired = requirement.met_by((self._low if requirement.is_floor else self._high) - self._offset)
+        values, raising = self._broken(windows, self._z)
+        lasting = self._broken(windows, critical_value(level))[1] if raising.any() else raising
         breaches: dict[int, Breach] = {}
         for before, at in pairwise([-1, *judged]):
-            broken = (lasting if before in breaches and not raising[:, at].any() else raising)[:, at]
-            if broken.any() and not repaired[at]:
-                breaches[at] = Breach(int(windows.spans[broken.argmax(), at]), float(value[broken.argmax(), at]))
-        return Check(requirement, self._offset + requirement.bound, judged, breaches)
+            broken = lasting[:, at] if before in breaches and not raising[:, at].any() else raising[:, at]
+            if broken.any():
+                shortest = broken.argmax(), at
+                breaches[at] = Breach(int(windows.spans[shortest]), float(values[shortest]))
+        return Check(self.requirement, self._limit, judged, breaches)
+
+    def _of_reference(self, z: float) -> Estimates:
+        return self._reference.series[self._name].estimates(method_at(z))
 
     def _broken(self, windows: Windows, z: float) -> tuple[Floats, Mask]:
         """The windows' values, and which of them miss the requirement by so many standard errors."""
@@ -64,10 +55,10 @@ class Judge:
             pooled = periods.histograms.over(windows, periods.clustered)
             value, ends = psi(pooled, reference.histograms), psi_bounds(pooled, reference.histograms, z)
         else:
-            series = periods.series[self._name]
-            value, ends = windows.mean(self._value), windows.bounds(series.estimates, z, series.correlation)
+            series, value = periods.series[self._name], windows.mean(self._values)
+            ends = windows.bounds(series.estimates, z, series.correlation)
         if self.requirement.relative:
-            ends = difference_bounds(value, ends, reference.series[self._name].estimates(method_at(z)))
+            ends = difference_bounds(value, ends, self._of_reference(z))
         best = ends[self.requirement.is_floor]
         return value, ~self.requirement.met_by(best) & ~np.isnan(best) & self._judged
 
@@ -76,11 +67,11 @@ class Judge:
 
         The margin lies between the reference's value and the limit, so such a fall passes the limit by the margin.
         """
-        margin = self._offset + self.requirement.bound - self._base
-        if not (self._judged.any() and (margin < 0 if self.requirement.is_floor else margin > 0)):
+        margin = self._base - self._limit if self.requirement.is_floor else self._limit - self._base
+        if not (self._judged.any() and margin > 0):
             return
         # The root of PSI has a standard error that does not depend on its value.
-        beyond = math.sqrt(2 * margin) - math.sqrt(margin) if self.requirement.metric is PSI else abs(margin)
+        beyond = math.sqrt(2 * margin) - math.sqrt(margin) if self.requirement.metric is PSI else margin
         allowed, errors = beyond / max(self._z - _HOPELESS, 1e-9), self._errors()
         if math.hypot(*errors.values()) > allowed:
             yield from (part for part, error in errors.items() if error > allowed / math.sqrt(2))
@@ -93,8 +84,7 @@ class Judge:
             return {"periods": size**-0.5, "reference": reference.histograms.size[0] ** -0.5}
         series, shared = periods.series[self._name], 0.0
         if series.correlation is not None and (count := self._judged.sum()) > 1:
-            shared = max((series.correlation[self._judged][:, self._judged].sum() - count) / (count * (count - 1)), 0)
-        own = series.estimates(method_at(z * math.sqrt(shared + (1 - shared) / longest)))
-        base = reference.series[self._name].estimates(method_at(z))
+            shared = max(series.correlation[self._judged][:, self._judged][np.triu_indices(count, 1)].mean(), 0)
+        own, base = series.estimates(method_at(z * math.sqrt(shared + (1 - shared) / longest))), self._of_reference(z)
         errors = {"periods": np.median((own.high - own.low)[self._judged]) / (2 * z)}
         return errors | ({"reference": (base.high - base.low)[0] / (2 * z)} if self.requirement.relative else {})

@@ -9,9 +9,10 @@ import numpy as np
 
 from fourfold.analyses.inputs import Cohort
 from fourfold.analyses.monitor.logs import keep
+from fourfold.analyses.requirements import PSI
 from fourfold.core.arrays import Array, Floats, Index, Mask
 from fourfold.core.errors import InputError
-from fourfold.core.groups import concatenated, map_arrays
+from fourfold.core.groups import concatenated
 from fourfold.data.dataset import Dataset
 from fourfold.data.rows import ColumnKey, Rows, lowest_flagged
 from fourfold.data.scale import AS_GIVEN
@@ -28,6 +29,7 @@ from fourfold.inference.stability import Histograms
 from fourfold.inference.statistic import Design, Statistic
 from fourfold.inference.study import ModelSpec
 from fourfold.inference.verification import covariates_of
+from fourfold.metrics.names import in_order
 from fourfold.wording import Message
 
 ENOUGH_LABELS = 0.95
@@ -64,6 +66,14 @@ class Measured(NamedTuple):
     series: dict[str, Series]
     clustered: bool = False
 
+    def estimates(self, level: float) -> dict[str, Estimates]:
+        """Each period by itself, with the gate's bounds."""
+        return {name: self.series[name].estimates(Method("conservative", level)) for name in in_order(self.series)}
+
+
+def needs_truth(metric: str) -> bool:
+    return metric not in (PSI.name, WITHOUT_TRUTH)
+
 
 def bin_edges(reference: Cohort) -> tuple[float, ...]:
     """The deciles of its scores, or fewer edges where they tie. Labels have a bin for each class."""
@@ -79,15 +89,15 @@ def measure_periods(
     cohort: Cohort | None, count: int, spec: ModelSpec, edges: Sequence[float], judged: Sequence[str]
 ) -> Measured:
     """`spec` has its threshold on the inner axis. The metrics that are `judged` will be joined over windows."""
-    found = Histograms(np.zeros((len(edges) + 1, count)), *np.zeros((3, count))), np.zeros(count), np.zeros(count)
+    histograms, (labelled, positives) = Histograms.empty(len(edges) + 1, count), np.zeros((2, count))
     why = np.full(count, Message("monitor.waiting.no-rows"), object)
     series = dict.fromkeys(spec.names, Series(why))
     if cohort is None:
-        return Measured(*found, series)
+        return Measured(histograms, labelled, positives, series)
     dataset, design, options = cohort.dataset, cohort.setup.design, cohort.setup.options
     for places, counted in dataset.split(_PERIOD, count, partial(_count, edges, design.clustered)):
-        map_arrays(lambda whole, part, at=places: whole.__setitem__((..., at), part), found, counted)
-    histograms, labelled, positives = found
+        for whole, part in zip((*histograms, labelled, positives), counted, strict=True):
+            whole[..., places] = part
     if options["unmatched"] is not None:
         # If the table that lists one class has no row of a period, its feed may have stopped.
         labelled *= (positives > 0) & (positives < labelled)
@@ -98,10 +108,11 @@ def measure_periods(
     enough = labelled > 0 if design.partial_truth else labelled / histograms.rows >= ENOUGH_LABELS
     for at in np.flatnonzero(histograms.rows):
         why[at] = _lack_of_labels(labelled[at], options["unmatched"])
-    series |= dict.fromkeys(spec.names, Series(why))
-    if enough.any() and spec.metrics and design.partial_truth:
+    if not (enough.any() and spec.metrics):
+        series |= dict.fromkeys(spec.names, Series(why))
+    elif design.partial_truth:
         series |= _measure_partial(dataset.derived(partial(_of_periods, enough)), spec, why, design)
-    elif enough.any() and spec.metrics:
+    else:
         series |= measure(dataset.derived(partial(_labelled, enough)), spec, why)
     return Measured(histograms, labelled, positives, series, design.clustered)
 
@@ -112,11 +123,11 @@ def _lack_of_labels(labelled: float, unmatched: Any) -> Message:
     return Message("monitor.waiting.no-labels" if unmatched is None else "monitor.waiting.none-listed")
 
 
-def _count(edges: Sequence[float], clustered: bool, batch: Dataset) -> tuple[Histograms, Floats, Floats]:
-    """The predictions in their bins, the labelled rows and the positives."""
+def _count(edges: Sequence[float], clustered: bool, batch: Dataset) -> tuple[Floats, ...]:
+    """The fields of the predictions' `Histograms`, and then the labelled rows and the positives."""
     _, negatives, positives = tabulate_by(batch, _truth_codes, 3, clustered=False).rows
     bins = tabulate_by(batch, partial(_bin_numbers, edges), len(edges) + 1, clustered)
-    return Histograms.of(bins), negatives + positives, positives
+    return *Histograms.of(bins), negatives + positives, positives
 
 
 def _truth_codes(rows: Rows) -> Array:

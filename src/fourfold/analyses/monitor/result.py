@@ -1,30 +1,21 @@
 """What `monitor` returns: the verdict, then each period with its evidence."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
-from fourfold.advice.phrases import noun, some_of, worded
-from fourfold.analyses.monitor.measure import WITHOUT_TRUTH
+from fourfold.advice.phrases import some_of, worded
+from fourfold.analyses.monitor.measure import WITHOUT_TRUTH, needs_truth
 from fourfold.analyses.requirements import PSI, Requirement
 from fourfold.analyses.result import FlatMetrics, NamedEstimates, Result, Status
 from fourfold.core.estimate import Estimate, why
 from fourfold.inference.windows import LENGTHS, YEAR
+from fourfold.metrics.metric import Metric
 from fourfold.metrics.names import title
-from fourfold.render.document import (
-    Chart,
-    Column,
-    Document,
-    Section,
-    Style,
-    Styled,
-    Table,
-    Topic,
-    Value,
-    Words,
-)
+from fourfold.render.document import Chart, Column, Document, Section, Style, Styled, Table, Topic, Value, Words
 from fourfold.render.plain import Plain, estimate_dict, finite
 from fourfold.results import numbers
 from fourfold.results.report import Data
@@ -32,8 +23,8 @@ from fourfold.wording import Locale, Message
 
 Verdict = Literal["ok", "alarm", "inconclusive"]
 _STYLES: dict[str, Style] = {"ok": "good", "alarm": "bad", "waiting": "warning", "inconclusive": "warning"}
-_NEWEST = 4
-"""So many periods are shown at first, which a chat message has room for."""
+_NEWEST, _MOST_REASONS = 4, 3
+"""So many periods are shown at first, and so many reasons for waiting, which a chat message has room for."""
 
 
 class Sample(NamedTuple):
@@ -97,23 +88,24 @@ class Monitoring(Result):
         return {"ok": Status.OK, "alarm": Status.FAILED, "inconclusive": Status.INCONCLUSIVE}[self.verdict]
 
     @cached_property
-    def _verdicts(self) -> list[str]:
-        judged = set.intersection(*(set(check.judged) for check in self._checks))
-        return [
-            "alarm" if self._broken(at) else "ok" if at in judged else "waiting" for at in range(len(self._periods))
-        ]
+    def _judged(self) -> set[int]:
+        """The periods that could be judged on every requirement."""
+        return set.intersection(*(set(check.judged) for check in self._checks))
+
+    def _verdict_of(self, period: int) -> str:
+        return "alarm" if self._broken(period) else "ok" if period in self._judged else "waiting"
 
     def _broken(self, period: int) -> list[str]:
         return [check.requirement.text for check in self._checks if period in check.breaches]
 
     @property
-    def _waiting(self) -> list[int]:
-        """The newest periods, as far back as they wait."""
-        return [*takewhile(lambda at: self._verdicts[at] == "waiting", reversed(range(len(self._periods))))][::-1]
+    def _waiting(self) -> range:
+        """The newest periods, as far back as they lack rows or labels. One counts even if PSI raised an alarm in it."""
+        return range(max(self._judged, default=-1) + 1, len(self._periods))
 
     def _head(self, at: int) -> Plain:
         period = self._periods[at]
-        return {"period": period.name, "n": period.n, "labelled": period.labelled, "verdict": self._verdicts[at]}
+        return {"period": period.name, "n": period.n, "labelled": period.labelled, "verdict": self._verdict_of(at)}
 
     def _body(self, locale: Locale) -> Plain:
         def metrics(sample: Sample) -> Plain:
@@ -151,15 +143,15 @@ class Monitoring(Result):
         return self._reference.metrics.items()
 
     def _summary(self) -> list[Message]:
-        return [*_alarms(self), *_awaited(self), *_cautions(self)]
+        return [*_verdict_in_words(self), *_awaited(self), *_cautions(self)]
 
     def _charts(self) -> list[Chart]:
         """Each requirement over time, and the predictions of the newest period that has any."""
         periods, reference, charts = self._periods, self._reference, []
         for requirement, limit, _, breaches in self._checks:
-            name, subject = requirement.metric.name, Message("gate.required", require=in_words(requirement))
+            name, subject = requirement.metric.name, in_words(requirement)
             estimates, keys = {it.name: it.metrics[name] for it in periods}, [name] * (name != PSI.name)
-            drawn = _title(name), estimates, list(breaches), limit, reference.metrics.get(name)
+            drawn = requirement.metric.title, estimates, list(breaches), limit, reference.metrics.get(name)
             charts.append(
                 Chart("requirement", self._data, [], subject, keys, level=self.settings["level"], numbers=drawn)
             )
@@ -188,41 +180,59 @@ class Monitoring(Result):
         return Document(heading, self._summary(), blocks, methods, _STYLES[self.verdict])
 
 
-def _alarms(result: Monitoring) -> Iterator[Message]:
-    """Since when each has lasted and how far the metric has moved, or else the verdict. Then those that have ended."""
+def _verdict_in_words(result: Monitoring) -> Iterator[Message]:
+    """The alarms that last, or else the verdict with the newest value that bears on it. Then those that have ended."""
     lasting = sorted((check for check in result._checks if check.alarm), key=lambda check: check.alarm[0])
     for check in lasting:
-        name, since, last = check.requirement.metric.name, result._periods[check.alarm[0]].name, check.alarm[-1]
-        yield Message("monitor.alarm", model=result._model, text=in_words(check.requirement), since=since)
-        periods, value = check.breaches[last]
-        when = _span(result, last - periods + 1, last)
-        if name == PSI.name:
-            yield Message("monitor.shifted", when=when, value=numbers.number(value))
-            continue
-        base = result._reference.metrics[name].value
-        values = {"value": value, "base": base, "change": abs(value - base)}
-        said = {key: worded(numbers.number(each), name) for key, each in values.items()}
-        code = "monitor.fell" if value < base else "monitor.rose" if value > base else "monitor.was"
-        yield Message(code, when=when, metric=noun(name), **said)
+        yield from _alarm(result, check)
     if not lasting:
         code = "inconclusive" if result.verdict == "inconclusive" else "ok-so-far" if result._waiting else "ok"
         yield Message(f"monitor.{code}", model=result._model, period=result._periods[-1].name)
-    before = result._verdicts[: lasting[0].alarm[0] if lasting else None]
-    if past := [result._periods[at].name for at, verdict in enumerate(before) if verdict == "alarm"]:
+        for requirement, _, judged, _ in [check for check in result._checks if check.judged][:1]:
+            value = result._periods[judged[-1]].metrics[requirement.metric.name].value
+            yield _movement(result, requirement.metric, judged[-1:], value)
+    before = result._periods[: lasting[0].alarm[0] if lasting else None]
+    if past := [period.name for at, period in enumerate(before) if result._broken(at)]:
         yield Message("monitor.earlier", periods=some_of(past))
 
 
+def _alarm(result: Monitoring, check: Check) -> Iterator[Message]:
+    """Since when it has lasted, how far the metric has moved, and whether it seems to have come back."""
+    metric, (periods, value), last = check.requirement.metric, check.breaches[check.alarm[-1]], check.alarm[-1]
+    since = result._periods[check.alarm[0]].name
+    yield Message("monitor.alarm", model=result._model, text=in_words(check.requirement), since=since)
+    yield _movement(result, metric, range(last - periods + 1, last + 1), value)
+    if check.requirement._replace(bound=check.limit).met_by(own := result._periods[last].metrics[metric.name].value):
+        said = {"period": result._periods[last].name, "value": _number(metric, own)}
+        yield Message("monitor.met-alone", **said, most=int(LENGTHS[-1]) - 1)
+
+
+def _movement(result: Monitoring, metric: Metric, periods: Sequence[int], value: float) -> Message:
+    """The metric's value over these periods, against the reference's."""
+    base = result._reference.metrics.get(metric.name, Estimate(math.nan)).value
+    code = "monitor.fell" if value < base else "monitor.rose" if value > base else "monitor.was"
+    values = {"value": value, "base": base, "change": abs(value - base)}
+    said = {key: _number(metric, each) for key, each in values.items()}
+    return Message(code, when=_span(result, periods), metric=metric.noun, **said)
+
+
+def _number(metric: Metric, value: float) -> Words:
+    return worded(numbers.number(value), None if metric is PSI else metric.name)
+
+
 def _awaited(result: Monitoring) -> Iterator[Message]:
-    if waiting := result._waiting:
-        newest, when = result._periods[-1], _span(result, waiting[0], waiting[-1])
-        open_one = next(check.requirement for check in result._checks if waiting[-1] not in check.judged)
-        reason = why(newest.metrics[open_one.metric.name])
-        yield Message("monitor.waits", when=when, metric=_noun(open_one.metric.name), why=reason)
+    """The periods that could not be judged, by their reasons."""
+    found: dict[tuple[Message, Message | None], list[int]] = {}
+    for at, period in enumerate(result._periods):
+        for metric in [check.requirement.metric for check in result._checks if at not in check.judged][:1]:
+            found.setdefault((metric.noun, why(period.metrics[metric.name])), []).append(at)
+    for (noun, reason), periods in sorted(found.items(), key=lambda each: each[1][-1])[-_MOST_REASONS:]:
+        yield Message("monitor.waits", when=_span(result, periods), metric=noun, why=reason)
 
 
 def _cautions(result: Monitoring) -> Iterator[Message]:
     """What the predictions alone cannot tell."""
-    by_labels = [it for it in result._checks if it.requirement.metric.name not in (PSI.name, WITHOUT_TRUTH)]
+    by_labels = [it for it in result._checks if needs_truth(it.requirement.metric.name)]
     judged = {it in by_labels for it in result._checks if len(result._periods) - 1 in it.judged}
     if result.verdict == "alarm" and not any(check.alarm for check in by_labels):
         yield Message("monitor.no-proof-of-harm")
@@ -230,30 +240,22 @@ def _cautions(result: Monitoring) -> Iterator[Message]:
         yield Message("monitor.no-proof-of-health")
 
 
-def _span(result: Monitoring, first: int, last: int) -> Message:
-    names = {"first": result._periods[first].name, "last": result._periods[last].name}
-    return Message("monitor.one-period" if first == last else "monitor.several-periods", n=last - first + 1, **names)
+def _span(result: Monitoring, periods: Sequence[int]) -> Message:
+    names = [result._periods[at].name for at in periods]
+    if periods[-1] - periods[0] >= len(periods):
+        return Message("monitor.scattered-periods", n=len(names), names=some_of(names[::-1]))
+    code = "monitor.several-periods" if names[1:] else "monitor.one-period"
+    return Message(code, n=len(names), first=names[0], last=names[-1])
 
 
 def in_words(requirement: Requirement) -> Message:
-    if requirement.metric is not PSI:
-        return requirement.words(Message("monitor.the-reference"))
-    code = "requirements.words.below" if requirement.sign == "<" else "requirements.words.at-most"
-    return Message(code, metric=_noun(PSI.name), bound=f"{requirement.bound:.12g}")
-
-
-def _noun(name: str) -> Message:
-    return Message("monitor.psi-noun") if name == PSI.name else noun(name)
-
-
-def _title(name: str) -> Message:
-    return Message("monitor.psi") if name == PSI.name else title(name)
+    return requirement.words(Message("monitor.the-reference"))
 
 
 def _table(result: Monitoring, heading: str, periods: range, names: Sequence[str], bare: bool = True) -> Table:
     """The reference, and below it these periods. A column that no row fills is left out."""
     samples = [result._reference, *(result._periods[at] for at in periods)]
-    verdicts = [Styled(Message(f"monitor.verdicts.{it}"), _STYLES[it]) for it in result._verdicts[periods.start :]]
+    verdicts = [Styled(Message(f"monitor.verdicts.{it}"), _STYLES[it]) for it in map(result._verdict_of, periods)]
     columns = [
         Column(Message("monitor.period"), [Message("monitor.reference"), *(it.name for it in samples[1:])]),
         Column(Message("text.verdict"), ["", *verdicts]),
@@ -263,6 +265,7 @@ def _table(result: Monitoring, heading: str, periods: range, names: Sequence[str
         shares = [numbers.percent(it.labelled / it.n) if it.n else "" for it in samples]
         columns.append(Column(Message("monitor.labelled"), shares, ">"))
     for name in names:
-        quantity, found = _title(name) if name == PSI.name else name, (it.n and it.metrics.get(name) for it in samples)
-        columns.append(Column(_title(name), [Value(quantity, it, bare=bare) if it else "" for it in found]))
+        header, quantity = (PSI.title, PSI.title) if name == PSI.name else (title(name), name)
+        found = (it.n and it.metrics.get(name) for it in samples)
+        columns.append(Column(header, [Value(quantity, it, bare=bare) if it else "" for it in found]))
     return Table(Message(f"monitor.tables.{heading}"), columns)
