@@ -179,8 +179,29 @@ def test_a_chosen_threshold_has_in_a_report_the_cost_that_it_was_chosen_for():
     assert cost(threshold=chosen.threshold).value == approx(chosen.to_dict()["apparent"]["cost"])
 
 
-def test_it_leads_a_report_that_has_it():
-    assert "cost per row" in ff.evaluate(ROWS, **PRICED, prob="p").to_dict()["summary"][0]
+def test_it_leads_a_report_and_is_set_against_flagging_everyone_or_nobody():
+    def opening(**more):
+        return ff.evaluate(ROWS, **PRICED | more, prob="p").to_dict()["summary"][0]
+
+    everyone, nobody = 5 * (~TRUTH).mean(), (ROWS["amount"] * TRUTH).mean()
+    assert "cost per row" in opening() and f"against {everyone:.3f}" in opening()
+    assert f"against {nobody:.3f}" in opening(cost_fp=50)
+    assert f"against {nobody:.3f}" in opening(cost_fp=50, fold="site")
+    chosen = ff.choose_threshold(ROWS, truth="y", prob="p", cost_fp=5, cost_fn="amount", resamples=20).to_dict()
+    assert f"about {chosen['expected']['cost']:.3f} per row, against {everyone:.3f}" in " ".join(chosen["summary"])
+
+
+def test_a_comparison_warns_of_the_default_threshold_and_of_models_dearer_than_a_trivial_rule():
+    def compared(**more):
+        found = ff.compare(ROWS, **PRICED | more, prob=["rough", "p"]).to_dict()
+        return found["summary"][-1], {(it["code"], it["model"]) for it in found["findings"]}
+
+    reservation, findings = compared(threshold=None)
+    assert "default threshold, 0.5" in reservation
+    assert findings >= {
+        (code, it) for code in ("default-threshold-cost", "dearer-than-trivial") for it in ("rough", "p")
+    }
+    assert not compared()[1] & {("default-threshold-cost", "p"), ("dearer-than-trivial", "p")}
 
 
 @pytest.mark.parametrize(

@@ -84,3 +84,9 @@ def test_the_gate_sends_nobody_to_a_plan_that_would_refuse_the_requirement():
     for require, has_plan in ("ratio(flag_rate)>=0.8", False), ("cost<=0.65", False), ("recall>=0.3", True):
         advice = ff.gate(**rows, require=require).to_dict()["summary"][-1]
         assert "would show a pass" in advice and ("fourfold plan" in advice) == has_plan
+
+
+def test_the_gate_gives_the_two_values_of_a_ratio():
+    flag, site = np.r_[np.arange(500) < 200, np.arange(500) < 50], np.repeat(["north", "south"], 500)
+    gate = ff.gate(truth=np.arange(1000) % 2, pred=flag, by={"site": site}, require="ratio(flag_rate)>=0.8")
+    assert "highest 0.400 in north, lowest 0.100 in south" in gate.to_dict()["summary"][1]

@@ -353,7 +353,7 @@ def test_a_passable_recall_is_the_exact_bound_of_an_unlucky_new_sample():
     unlucky = stats.betabinom.ppf(0.1, n, table["tp"] + 0.5, table["fn"] + 0.5)
     (bound,) = (float(text.removeprefix("recall>=")) for text in chosen.to_dict()["passable"])
     assert -0.015 < bound - stats.binomtest(int(unlucky), n).proportion_ci().low < 0.005
-    assert f"should confirm recall of at least {bound} nine" in " ".join(chosen.to_dict()["summary"])
+    assert f"should confirm recall of at least {bound}." in " ".join(chosen.to_dict()["summary"])
     assert "more evidence for recall of at least 0.8" in " ".join(chosen.to_dict()["summary"])
 
 
@@ -365,6 +365,7 @@ def test_what_is_passable_follows_the_requirements_or_else_the_objective():
     assert aims(require=["recall>=0.6", "sensitivity>0.5", "fpr<=0.3"]) == ["recall>", "fpr<"]
     assert (aims(maximize="f1"), aims(cost_fp=1, cost_fn=4)) == (["f1>"], ["cost<"])
     assert aims(require="precision>=0.9999") == []
+    assert aims({"truth": np.arange(200) % 2, "score": np.arange(200) % 7}) == []  # A coin would pass it.
     assert aims({"truth": [0, 1, 0, 1], "score": [1, 2, 3, 4]}, require="recall>=0.5", confidence=None) == []
 
 

@@ -30,6 +30,8 @@ _BIASED = ("uneven-missing", "unlabelled-left-out")
 _RESERVATIONS = (
     *_BIASED,
     "shared-clusters",
+    "default-threshold-cost",
+    "dearer-than-trivial",
     "one-class-fold",
     "labels-as-scores",
     "small-sample",
@@ -228,8 +230,8 @@ def _several_models(report: Report, audits: Sequence[Audit]) -> list[Message | N
     faulty = [finding.model for finding in report.findings if finding.severity == "warning" and finding.model]
     warned = Message("verdict.but.models", names=some_of(list(dict.fromkeys(faulty)))) if faulty else None
     warnings = _warnings(report.findings)
-    # That the readers are taken as fixed bears on the verdict itself, and so comes before the models' own warnings.
-    warned = None if "shared-clusters" in warnings else warned
+    # These bear on the verdict itself, and so come before the models' own warnings.
+    warned = None if warnings.keys() & {"shared-clusters", "default-threshold-cost"} else warned
     reservation = next(iter(caveat(report.findings)), warned) or _reservation(warnings)
     nobody = _counts(ranked[0], ranked[0].model.name) if ranked[0].finds_almost_nobody else None
     worse = _worse_segments(report, ranked)

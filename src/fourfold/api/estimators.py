@@ -157,8 +157,8 @@ def _folds(tests: Sequence[Index]) -> dict[str, Array]:
     repeats, rest = divmod(len(rows), len(np.unique(rows)))
     if repeats == 1 or rest or not np.diff(np.sort(rows.reshape(repeats, -1))).all():
         return {"fold": fold + 1}
-    fold = fold.reshape(repeats, -1)
-    return {"repeat": np.arange(repeats).repeat(fold.shape[1]) + 1, "fold": (fold - fold[:, :1]).ravel() + 1}
+    repeat, by_repeat = np.arange(len(rows)) * repeats // len(rows), fold.reshape(repeats, -1)
+    return {"repeat": repeat + 1, "fold": fold - by_repeat[repeat, 0] + 1}
 
 
 def _report(data: Any, found: Mapping[str, _Predicted], options: dict[str, Any]) -> Evaluation:

@@ -65,6 +65,15 @@ def bounds(statistic: Statistic, method: Method) -> Bounds:
     return Bounds(-down.quantile(share), up.quantile(share), "gamma", p_value, same=same)
 
 
+def trivial_cost(statistic: Statistic) -> float | None:
+    """That of flagging everyone or nobody, whichever is lower. Each label has its own choice, and folds share one."""
+    over = statistic.folds or statistic.labels
+    if (stakes := (over.parts if over else statistic).stakes) is None:
+        return None
+    both = stakes.all_wrong.reshape(2, -1)
+    return float(both.min(axis=0).mean() if statistic.labels else both.mean(axis=1).min())
+
+
 def with_a_larger_amount(statistic: Statistic, chance: float) -> Statistic:
     """The statistic if each class held the amount that as many new rows exceed with this chance."""
     assert statistic.stakes is not None

@@ -60,7 +60,7 @@ class Cost(Metric):
         return self._of_classes(lost, (table.positives, table.negatives))
 
     def trivial(self, prevalence: float) -> float | None:
-        """The cheaper of flagging nobody and flagging everyone."""
+        """The cheaper of flagging nobody and flagging everyone. For amounts by row, only the `Stakes` tell it."""
         return None if self.by_row else float(min(self.of_table(blind_table(share, prevalence)) for share in (0, 1)))
 
     def _of_classes(self, lost: Any, totals: Any) -> Any:
@@ -87,7 +87,8 @@ class Cost(Metric):
         sizes = np.where(count > 0, sizes, np.where(totals > 0, 0, np.inf))
         # The means of a and √a determine it. Those of log a would be ruled by the smallest amounts.
         sigma = np.sqrt(np.fmax(4 * np.log(count * first / root**2), 0))
-        stakes = Stakes._make([weight, centre * shares, *sizes * shares, sigma])
+        all_wrong = np.where(totals > 0, first * shares / weight, 0)
+        stakes = Stakes._make([weight, centre * shares, *sizes * shares, sigma, all_wrong])
         return Measurement(value, why, influence, stakes=stakes)
 
     def _losses(self, cut: Cut, rows: Rows) -> Floats:

@@ -94,6 +94,8 @@ class Stakes(NamedTuple):
     """Σa/n, Σa²/Σa and Σa³/Σa² over the amounts a of the class, leaving out zeros. Infinite if they are unknown."""
     sigma: Floats
     """That of a lognormal distribution fitted to those amounts."""
+    all_wrong: Floats
+    """The value if a model gets the whole class wrong and the other right, by flagging nobody or everyone."""
 
 
 class Pieces(NamedTuple):

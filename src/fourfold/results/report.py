@@ -13,6 +13,7 @@ from fourfold.data.account import Account, Selection
 from fourfold.data.labels import LABEL, SLOT, Classes
 from fourfold.data.roles import Field, Kind
 from fourfold.data.scale import Scale
+from fourfold.inference.amounts import trivial_cost
 from fourfold.inference.bands import Bands
 from fourfold.inference.curves import Curves
 from fourfold.inference.estimates import Estimates
@@ -153,6 +154,8 @@ class Model:
         shares = self.prevalences or (prevalence,)
         if name not in self.evidence or not all(0 < share < 1 for share in shares):
             return None
+        if (statistic := self.statistics.get(name)) and (cost := trivial_cost(statistic)) is not None:
+            return cost
         scores = list(map(find_metric(name).given(self.parameters).trivial, shares))
         mean = sum(math.nan if score is None else score for score in scores) / len(scores)
         return mean if math.isfinite(mean) else None

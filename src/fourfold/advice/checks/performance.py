@@ -32,6 +32,7 @@ def performance_findings(audit: Audit) -> Iterator[Finding]:
         yield warning("suspiciously-perfect", **skill)
     if audit.has_both_classes and table is not None:
         yield from _table_findings(audit, table)
+        yield from _cost_findings(audit) if audit.shows("cost") else ()
     if audit.skill == "chance":
         # Only a value that is known closely shows a lack of skill.
         wording = "slight" if max(abs(value - 0.5), audit.rough_error(data)) < 0.05 else "chance"
@@ -54,8 +55,6 @@ def _table_findings(audit: Audit, table: Cells) -> Iterator[Finding]:
     if trap and (not excused or any(miscalibrated(audit))):
         rarer = "positives" if table.positives <= table.negatives else "negatives"
         yield warning(f"accuracy-trap.{rarer}", **_rates(audit, table))
-    if audit.model.default_threshold and audit.shows("cost") and not excused:
-        yield info("default-threshold-cost")
     if excused:
         yield info("default-threshold", **_rates(audit, table))
         return
@@ -70,6 +69,15 @@ def _table_findings(audit: Audit, table: Cells) -> Iterator[Finding]:
     outscored = audit.value("accuracy") < max(audit.data.prevalence, 1 - audit.data.prevalence)
     if outscored and not trap and audit.shows("accuracy", "error_rate") and has_rare_class(audit.data.prevalence):
         yield info("rare-class", **_rates(audit, table))
+
+
+def _cost_findings(audit: Audit) -> Iterator[Finding]:
+    """A cost depends so much on the threshold that models may change places at another."""
+    if audit.model.default_threshold:
+        yield warning("default-threshold-cost")
+    cost, trivial = audit.value("cost"), audit.model.trivial("cost", audit.data.prevalence)
+    if trivial is not None and cost > trivial and not math.isclose(cost, trivial):
+        yield warning("dearer-than-trivial", cost=number(cost), trivial=number(trivial))
 
 
 def _rates(audit: Audit, table: Cells) -> dict[str, object]:

@@ -106,7 +106,7 @@ class _Judge(NamedTuple):
     ) -> Check:
         """A segment without a value could have any, so the others can fail the check but cannot pass it."""
         lacking = np.array([each is not None for batch in batches for each in self._lacking_classes(batch)])
-        lacking |= np.isnan(np.hstack([batch.statistics[self.key].value for batch in batches]))
+        lacking |= np.isnan(values := np.hstack([batch.statistics[self.key].value for batch in batches]))
         covariances, ratio = [shared[self.key]] if shared else [], self.requirement.ratio
 
         def found_at(times: float) -> Range:
@@ -116,7 +116,7 @@ class _Judge(NamedTuple):
             return found[self.key]
 
         found, metric = found_at(1), self.requirement.metric
-        estimate, ends = found.estimate, found.extremes and (names[found.extremes[0]], names[found.extremes[1]])
+        estimate, ends = found.estimate, [(names[at], float(values[at])) for at in found.extremes or ()]
         if left_out := list(map(naming.segment, (*compress(names, lacking), *lost))):
             if estimate.low is not None:
                 estimate = replace(estimate, low=0.0) if ratio else replace(estimate, high=metric.high - metric.low)

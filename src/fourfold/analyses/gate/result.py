@@ -19,6 +19,7 @@ from fourfold.render import phrasing
 from fourfold.render.document import Column, Document, Element, Paragraph, Section, Style, Styled, Table, Value, Words
 from fourfold.render.markdown import write_markdown
 from fourfold.render.plain import Plain, estimate_dict
+from fourfold.results.numbers import number
 from fourfold.results.report import Data, Finding
 from fourfold.wording import Locale, Message, Option
 
@@ -55,8 +56,8 @@ class Check:
     segment: str | None = None
     lacking: Lack | None = None
     """What the check needs and the data lack altogether, which leaves it inconclusive."""
-    ends: tuple[str, str] | None = None
-    """For a gap or a ratio, the highest segment and the lowest."""
+    ends: Sequence[tuple[str, float]] = ()
+    """For a gap or a ratio, the highest segment and the lowest, each with its value."""
 
     @property
     def rank(self) -> int:
@@ -269,11 +270,8 @@ def _place(gate: GateResult, check: Check) -> Words:
     if check.segment is not None:
         return naming.place(check.segment)
     across = Message("gaps.across", by=naming.column)
-    if check.ends is None:
-        return across
-    return Message(
-        "gaps.ends", across=across, highest=naming.segment(check.ends[0]), lowest=naming.segment(check.ends[1])
-    )
+    ends = [Message("gaps.end", segment=naming.segment(name), value=number(value)) for name, value in check.ends]
+    return Message("gaps.ends", across=across, highest=ends[0], lowest=ends[1]) if ends else across
 
 
 def _legend(gate: GateResult) -> Iterator[Message]:

@@ -76,6 +76,7 @@ def choose_threshold(setup: Setup) -> ThresholdChoice:
                 _counts=counts,
                 _apparent=objective.values(selection.table._replace(total_weight=table.total_weight[:, None])),
                 _corrected=corrected,
+                _trivial=min(objective.value(objective.name, it).item() for it in _blind(selection.table)),
                 _passable=passable(cohort, spec._replace(threshold=selection.threshold), objective, expected),
             )
             own = list(_selection_findings(objective, selection, corrected))
@@ -145,9 +146,15 @@ def _selection_findings(
         yield Finding("prevalence-unused", "info", Message("threshold.prevalence-unused"))
 
 
+def _blind(table: Tables) -> tuple[Tables, Tables]:
+    """The tables of flagging nobody, and everyone."""
+    nobody = table.map(lambda cells: np.concatenate([np.zeros((2, 1)), cells[:2] + cells[2:]]))
+    return nobody, nobody.map(lambda cells: np.roll(cells, 2, axis=0))
+
+
 def _nobody_is_better(objective: Objective, table: Tables) -> Iterator[Finding]:
     """Flagging nobody is no observed score, so the search never offers it."""
-    nobody = table.map(lambda cells: np.concatenate([np.zeros((2, 1)), cells[:2] + cells[2:]]))
+    nobody, _ = _blind(table)
     if objective.met_as_observed(nobody) and objective.gain(nobody) > objective.gain(table) + ROUNDING:
         chosen, instead = (number(objective.value(objective.name, cells).item()) for cells in (table, nobody))
         if objective.cost:

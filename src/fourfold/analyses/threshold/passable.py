@@ -7,7 +7,9 @@ that the gate would then find is rounded outward.
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
+import numpy as np
 from scipy import special
 
 from fourfold.analyses.inputs import Cohort
@@ -47,6 +49,8 @@ def passable(
         if bound is None or not math.isfinite(margin := bound - float(seen.value)) or not margin:
             return ()
         found.append(_rounded(metric, expected.get(metric.name, seen.value) + margin, margin))
+        if not objective.requirements and found[0].met_by(_of_a_coin(seen)):
+            return ()
     return tuple(found) if all(each.metric.low < each.bound < each.metric.high for each in found) else ()
 
 
@@ -59,6 +63,11 @@ def _unlucky(seen: Statistic, risk: float, is_floor: bool) -> Statistic:
             errors = float((infer(seen, Method(level=1 - 2 * risk)).high - seen.value) / error)
         seen = with_a_larger_amount(seen, risk)
     return after_a_pilot(seen, 1, -errors if is_floor else errors)
+
+
+def _of_a_coin(seen: Statistic) -> Any:
+    """What flagging half the rows at random would get of a metric of the 2×2 table."""
+    return math.nan if seen.table is None else seen.formula(np.tile(seen.classes.total_weight / 2, 2))
 
 
 def _rounded(metric: Metric, bound: float, margin: float) -> Requirement:

@@ -62,6 +62,8 @@ class ThresholdChoice(Result):
     """The same table without weights."""
     _apparent: dict[str, float] = field(default_factory=dict)
     _corrected: OptimismCorrected | None = None
+    _trivial: float = math.nan
+    """The lower value of the objective for flagging everyone or nobody."""
     _passable: Sequence[Requirement] = ()
     _profile: Profile | None = None
     _report: Report | None = None
@@ -199,6 +201,9 @@ def _answer(choice: ThresholdChoice) -> Iterator[Message]:
     if choice._corrected:
         rates = {name: numbers.percent(choice._expected[name]) for name in ("recall", "fpr")}
         yield Message("threshold.text.to-expect", **sides(choice._data), **rates)
+        if choice._objective.cost:
+            cost, trivial = map(numbers.number, (choice._expected["cost"], choice._trivial))
+            yield Message("threshold.text.cost-to-expect", cost=cost, trivial=trivial)
     yield from for_the_gate(choice)
 
 
@@ -208,8 +213,6 @@ def for_the_gate(choice: ThresholdChoice) -> Iterator[Message]:
         yield Message("threshold.gate.nothing")
         return
     yield Message("threshold.gate.passable", requirements=[it.words() for it in choice._passable])
-    if (cost := choice._objective.cost) and cost.by_row and not choice._objective.requirements:
-        yield Message("threshold.gate.amounts")
     bounds = {(each.metric, each.is_floor): each.bound for each in choice._passable}
     if unproven := [
         it.words() for it in choice._objective.requirements if not it.met_by(bounds[it.metric, it.is_floor])
