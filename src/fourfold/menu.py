@@ -27,6 +27,8 @@ class Analysis(NamedTuple):
     one_model: bool = False
     """Whether it judges a single prediction, so that the app asks which."""
     needs_truth: bool = True
+    at_threshold: bool = False
+    """Whether its metrics all depend on a threshold, so that the app offers no others."""
     figures: bool = False
     """Whether its figures can be saved as files."""
 
@@ -78,7 +80,15 @@ ANALYSES = (
     Analysis("table", "evaluate", "cli.table", "none", (*_CELLS, *_RATES), first=_TYPED_FIRST, figures=True),
     Analysis("compare", "compare", "cli.compare", first=("baseline", "threshold")),
     Analysis("pool", "pool", "pool.cli", first=("by", "id", "threshold"), needs_truth=False, figures=True),
-    Analysis("threshold", "choose_threshold", "threshold.cli", more=_AS_OBSERVED, first=_AIMS, one_model=True),
+    Analysis(
+        "threshold",
+        "choose_threshold",
+        "threshold.cli",
+        more=_AS_OBSERVED,
+        first=_AIMS,
+        one_model=True,
+        at_threshold=True,
+    ),
     Analysis("slices", "find_slices", "slices.cli", one_model=True),
     Analysis("calibrate", "calibrate", "calibrate.cli", one_model=True),
     Analysis("gate", "gate", "gate.cli", first=("require", "baseline", "threshold", "by")),

@@ -86,3 +86,20 @@ def test_settings_are_read_as_the_command_reads_them(owner):
 def test_settings_that_are_named_after_an_analysis_open_its_question(owner):
     _, screen = owner.upload(("plan (1).toml", b"width = 0.123"))
     assert owner.path.endswith("/question/plan") and 'value="0.123"' in screen.text
+
+
+def test_the_metrics_offered_fit_the_question_and_have_the_names_of_the_result(owner):
+    study, _ = owner.upload(("rows.csv", FALLING))
+    owner.post(study, ("confirm", ""), truth="y", model="ffr", kind="lower")
+    gate, threshold = (owner.get(f"{study}/question/{name}").text for name in ("gate", "threshold"))
+    assert 'value="roc_auc"' in gate and 'value="brier"' not in gate and 'value="roc_auc"' not in threshold
+    assert 'value="precision">PPV<' in threshold and "Set: Terms" not in threshold
+    owner.post(study, terms="ml")
+    screen = owner.get(f"{study}/question/threshold").text
+    assert 'value="precision">Precision' in screen and "Set: Terms" in screen
+
+
+def test_a_refused_share_says_how_to_type_a_percentage(owner):
+    study, _ = owner.upload(("rows.csv", FALLING))
+    rates = {"table.recall": "90%", "table.specificity": "80%"}
+    assert owner.post(study, ("run", "table"), **rates, prevalence="1").text.count("type % after the number") == 1

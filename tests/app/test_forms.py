@@ -76,6 +76,19 @@ def test_sentences_name_fields_and_questions():
     assert "that: “Where should the cut-off be?” minimizes" in Message("guide.positives.costs").text(app)
 
 
+def test_only_a_count_may_have_commas_since_elsewhere_one_may_be_a_decimal_point(study):
+    study.choose({"table.tp": ["１，２００"], "table.fp": ["1,20"], "beta": ["1,200"]})
+    typed = study.run(menu.BY_NAME["table"], []).typed
+    assert (typed["tp"], typed["fp"], typed["beta"]) == (["1200"], ["1,20"], ["1,200"])
+
+
+def test_sex_is_never_proposed_as_the_truth_and_a_finding_comes_first(study):
+    values = {"性別": ["1", "0"], "区分": ["女", "男"], "施設": ["東", "西"], "骨髄鉄": ["欠乏なし", "欠乏あり"]}
+    columns = [Preview(name, Counter(labels)) for name, labels in values.items()]
+    assert forms.proposals(study, columns) == {"truth": ["骨髄鉄"], "pos_label": ["欠乏あり"]}
+    assert forms.proposals(study, columns[:2]) == {}
+
+
 def test_several_truths_are_proposed_the_pattern_of_their_predictions(study):
     flags, shares = Counter(["0", "1"]), Counter(["0.2", "0.7", "0.9"])
     columns = [Preview(name, shares if "_" in name else flags) for name in ("cat", "dog", "p_cat", "p_dog", "q_cat")]

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, get_args
 
-from fourfold.analyses.declarations import Choice, Column, Declaration, FilePath, MetricName, Section, Switch
-from fourfold.app.study import OF_A_TABLE, Study, key_of
+from fourfold.analyses.declarations import Choice, Column, Declaration, FilePath, MetricName, Section, Share, Switch
+from fourfold.app.study import AT_FIRST, OF_A_TABLE, Study, key_of
 from fourfold.data.roles import KINDS
 from fourfold.io.preview import MOST_LABELS, Preview
 from fourfold.io.proposal import evident_kind, likely_models, likely_positive, likely_truth, patterns
@@ -47,7 +47,12 @@ class Field(NamedTuple):
 
     @property
     def is_set(self) -> bool:
-        return any(self.parts(text)[2] if self.control == "pair" else text for text in self.texts)
+        values = [self.parts(text)[2] if self.control == "pair" else text for text in self.texts]
+        return any(values) and values != AT_FIRST.get(self.key)
+
+    @property
+    def is_share(self) -> bool:
+        return isinstance(self.option, Share)
 
     @property
     def signs(self) -> dict[str, str]:
@@ -107,7 +112,7 @@ class Form:
     def _control(self, option: Declaration) -> tuple[Control, Choices]:
         columns: Choices = {name: name for name in self._columns}
         models: Choices = {name: name for name in self._models()}
-        metrics: Choices = {name: it.title for name, it in CATALOGUE.items() if not it.parameter}
+        metrics = self._metrics()
         has_several = len(self._study.predictions()) > 1 or any(self._study["model_column"])
         match option:
             case Switch():
@@ -139,6 +144,12 @@ class Form:
             case Declaration(metavar="LABEL") if labels := self._labels(option):
                 return "labels" if option.repeatable else "name", labels
         return "text", columns if "COLUMN" in option.metavar else {}
+
+    def _metrics(self) -> Choices:
+        """Those that this question can have of these predictions. Any other may be typed."""
+        has_prob = "prob" in self._study.models(self._analysis).values()
+        possible = [it for it in CATALOGUE.values() if not it.parameter and (has_prob or it.family != "probability")]
+        return {it.name: it.title for it in possible if it.needs_threshold or not self._analysis.at_threshold}
 
     def _models(self) -> list[str]:
         """Those of a long table are the values of one of its columns."""

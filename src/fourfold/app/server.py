@@ -16,7 +16,7 @@ from contextlib import closing
 from pathlib import Path
 
 import jinja2
-from flask import Flask, Response, redirect, render_template, request, url_for
+from flask import Flask, Response, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue as Answer
 from waitress.server import create_server
 
@@ -119,16 +119,18 @@ def _application(workspace: Workspace, host: str, token: str) -> Flask:
     def miss(_error: Exception) -> Answer:
         return render_template("layout.html", problem=Message("app.not-found")), 404
 
+    # Taking the context keeps Jinja from wording a message once and for all, when it compiles a template.
+    @jinja2.pass_context
+    def worded(_context: object, value: object) -> object:
+        if not isinstance(value, Message):
+            return value
+        # A metric has the name that the study's result will give it.
+        is_clinical = value.code.startswith("metrics.") and "study" in g and "clinical" in g.study["terms"]
+        return value.text(Locale(workspace.lang, terms="clinical" if is_clinical else "ml", fields=True))
+
     mimetypes.add_type("text/javascript", ".js")  # The registry of Windows may call it plain text, which would not run.
     app.register_blueprint(screens, url_prefix=prefix)
-    app.jinja_options = {
-        "trim_blocks": True,
-        "lstrip_blocks": True,
-        # The context keeps Jinja from wording a message once and for all, when it compiles a template.
-        "finalize": jinja2.pass_context(
-            lambda _, value: value.text(Locale(workspace.lang, fields=True)) if isinstance(value, Message) else value
-        ),
-    }
+    app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True, "finalize": worded}
     app.jinja_env.globals.update(
         t=lambda code, **values: Message(f"app.{code}", **values),
         Message=Message,

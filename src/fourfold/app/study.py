@@ -26,6 +26,8 @@ from fourfold.io.names import fold
 from fourfold.menu import ANALYSES, BY_NAME, Analysis
 from fourfold.wording import Message, flag
 
+AT_FIRST = {"terms": ["clinical"]}
+"""The choices with which a study starts."""
 DIRECTED_KINDS = ("score", "lower", "prob", "pred")
 """What a prediction may be, where `lower` is a score whose low values mean positive."""
 OF_A_TABLE = ("sheet", "encoding")
@@ -66,7 +68,7 @@ class Study:
     folder: Path
     files: dict[str, list[Path]] = field(default_factory=dict)
     """By their option. Those that came together are `unsorted` until their columns have been seen."""
-    texts: dict[str, list[str]] = field(default_factory=lambda: {"terms": ["clinical"]})
+    texts: dict[str, list[str]] = field(default_factory=AT_FIRST.copy)
     """What each field holds. The predictions are the pairs of `model` and `kind`."""
     is_confirmed: bool = False
     """Whether the user has confirmed the roles of the columns, since the tables last changed."""
@@ -223,7 +225,9 @@ class Study:
 
 
 def _plain(option: Declaration, text: str) -> str:
-    """A Japanese keyboard types full-width digits."""
+    """A Japanese keyboard types full-width digits, and papers print counts with commas."""
     name, equals, value = text.strip().rpartition("=")
     number = unicodedata.normalize("NFKC", value)
+    if option.metavar == "N" and re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", number):
+        number = number.replace(",", "")
     return name + equals + (number if isinstance(option, Number) and re.fullmatch(r"[\d.%+-]+", number) else value)

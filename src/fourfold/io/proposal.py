@@ -17,6 +17,7 @@ _TRUTH = re.compile(
 )
 _PREDICTION = re.compile(r"pred|prob|score|risk|judge|model|marker|test|予測|確率|スコア|判定|マーカー|検査")
 _PROBABILITY = re.compile(r"prob|pred|risk|model|logistic|forest|boost|(\b|_)p(\b|_)|予測|確率|モデル")
+_SEX = re.compile(r"^(sex|gender|性別|female|male|女性?|男性?)$")
 _ID = re.compile(r"(\b|_|[^ -~])(id|no|index)\.?$|^unnamed|番号$")
 _UNDERSTOOD = ({"0", "1"}, {"-1", "1"}, {"0.0", "1.0"}, {"false", "true"})
 """Pairs of labels of which fourfold knows the positive one."""
@@ -54,11 +55,11 @@ def shared_columns(columns: Sequence[list[Preview]]) -> list[str]:
 
 
 def likely_truth(columns: Sequence[Preview]) -> Preview | None:
-    pairs = [it for it in columns if it.content == "two-values"]
+    pairs = [it for it in columns if it.content == "two-values" and not _is_sex(it)]
     # A rare class may be absent from the first rows, and a few rows may have a label such as "unknown".
     named = [it for it in columns if 0 < len(it.values) <= _MOST_LABELS and _TRUTH.search(fold(it.name))]
     candidates = [it for it in named if len(it.values) <= 2] or named or pairs
-    return min(candidates, key=_is_named_as_prediction, default=None)
+    return min(candidates, key=lambda it: (_is_named_as_prediction(it), not likely_positive(it.values)), default=None)
 
 
 def is_understood(labels: Collection[str]) -> bool:
@@ -106,6 +107,10 @@ def patterns(columns: Sequence[Preview], labels: Sequence[str]) -> dict[str, Pre
 
 def _is_named_as_prediction(column: Preview) -> bool:
     return bool(_PREDICTION.search(fold(column.name)))
+
+
+def _is_sex(column: Preview) -> bool:
+    return any(_SEX.match(fold(word)) for word in (column.name, *column.values))
 
 
 def _has_labels_of(column: Preview, truth: Preview | None) -> bool:
