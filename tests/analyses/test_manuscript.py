@@ -110,7 +110,7 @@ def test_a_test_has_its_flow_its_table_its_accuracy_and_its_curve():
     measures = paper.column("Measure")
     assert " ".join(name.split()[-1] for name in measures) == "Sensitivity Specificity PPV NPV (LR+) (LR−) AUC"
     assert measures["Sensitivity"] == ["63.4% (26/41; 48.1 to 76.4)"] and len(paper.tables) == 2
-    assert "this cut-off was given" in paper.text and "Wilson 1927" in paper.text
+    assert "this cut-off was specified" in paper.text and "Wilson 1927" in paper.text
 
 
 def test_a_prediction_model_has_discrimination_calibration_and_net_benefit():
@@ -163,7 +163,7 @@ def test_a_chosen_cut_off_has_intervals_that_hold_those_of_the_seen_and_of_the_c
         cells = [f"{seen:.1%} ({round(seen * n)}/{n})", f"{expected:.1%} ({low:.1f} to {high:.1f})"]
         assert expected < seen and paper.column("Measure")[label] == cells
     assert all(" to " in "".join(cells) for cells in paper.column("Measure").values())
-    assert "Noma" in paper.text and "was given" not in paper.text and len(paper.figures) == 2
+    assert "Noma" in paper.text and "was specified" not in paper.text and len(paper.figures) == 2
 
 
 def test_a_cut_off_without_false_positives_gets_a_finite_corrected_ratio():
@@ -188,6 +188,20 @@ def test_subgroups_have_forest_plots_of_sensitivity_and_specificity():
     paper = paper_of(result_of("test"))
     assert [caption.split(". ")[1] for caption in paper.figures[2:]] == ["Sensitivity by 性別", "Specificity by 性別"]
     assert list(paper.column("性別")) == ["女", "男", "P for heterogeneity"] and len(paper.column("Zone")) == 3
+
+
+def test_zones_are_defined_in_the_methods_and_told_in_the_results():
+    text, grey = text_of("test", "en"), (ROWS["検査値"] >= 10) & (ROWS["検査値"] < 60)
+    assert "3 zones: under 10, 10 to under 60 and 60 or more" in text
+    assert f"10 to under 60 occurred in {grey.sum()} observations ({grey.mean():.1%})" in text
+
+
+def test_deciles_set_the_predicted_risk_beside_the_observed_one():
+    paper = paper_of(ff.evaluate(ROWS, **TRUE, prob="risk", zones="q10", by="性別"))
+    assert "at their quantiles into 10 zones" in paper.text and "heterogeneity was not tested" in paper.text
+    assert [row[1] for row in paper.column("Zone").values()] == [
+        f"{it.mean():.1%}" for it in np.split(np.sort(PROB), 10)
+    ]
 
 
 def test_named_metrics_and_all_add_to_it():

@@ -18,7 +18,7 @@ SAID_ELSEWHERE = {
     "the design": "fold partial_truth",
     "by the rows' sentences": "truth pos_label drop_missing cluster sample_weight",
     "by the intervals' sentences": "interval level resamples seed",
-    "by the analysis itself": "prob score pred threshold by baseline require maximize cost_fp cost_fn confidence",
+    "by the analysis itself": "prob score pred threshold zones by baseline require maximize cost_fp cost_fn confidence",
     "only choose what is read or shown": "header totals sheet metrics goal",
 }
 

@@ -95,6 +95,14 @@ def test_deciles_are_the_segments_of_by_and_follow_the_weights():
     assert [zone["n"] for zone in halves] == [1, 5]
 
 
+def test_only_probabilities_have_a_mean_prediction_and_it_follows_the_weights():
+    found = zones(truth=TRUTH, prob=PROB, zones=EDGES, sample_weight=NOISY)
+    assert [it["predicted"] for it in found] == pytest.approx(
+        [np.average(PROB[at], weights=NOISY[at]) for at in INSIDE]
+    )
+    assert {it["predicted"] for it in zones(truth=TRUTH, score=PROB, zones=EDGES)} == {None}
+
+
 def test_an_edge_meets_a_float32_score_in_its_own_type():
     assert [it["n"] for it in zones(truth=[0, 1], score=np.float32([0.1, 0.7]), zones=0.7)] == [1, 1]
 

@@ -4,19 +4,21 @@ import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from fourfold.core.arrays import Array, Floats, Index
 from fourfold.core.errors import InputError, refusal
 from fourfold.data.cells import refuse_bare_number, typed_number
-from fourfold.data.cuts import Histogram, Ranges, quantile_ranges, range_names
+from fourfold.data.cuts import Ranges, quantile_ranges, range_names
 from fourfold.data.dataset import Dataset
 from fourfold.data.labels import spell
 from fourfold.data.rows import Rows, lowest_flagged
 from fourfold.data.scale import Scale
 from fourfold.wording import Option
+
+T = TypeVar("T")
 
 
 class Zoning(NamedTuple):
@@ -26,6 +28,7 @@ class Zoning(NamedTuple):
     scale: Scale
     edges: tuple[float, ...] = ()
     """Each belongs to the zone above it. Grade i lies at i."""
+    of_quantiles: bool = False
 
     @property
     def names(self) -> list[str]:
@@ -49,13 +52,19 @@ class Zoning(NamedTuple):
 
     def equal(self, dataset: Dataset, zones: int) -> "Zoning":
         """With so many zones of about equal weight, or fewer where scores tie."""
-        return self._replace(edges=quantile_ranges(lambda work: dataset.scan(partial(self._on, work)), zones).edges)
+        ranges = quantile_ranges(lambda work: dataset.scan(partial(self._on, work)), zones)
+        return self._replace(edges=ranges.edges, of_quantiles=True)
+
+    def score_sums(self, rows: Rows) -> Array:
+        """In each zone, the total weight and the weighted sum of the scores."""
+        total = partial(np.bincount, self.numbers(rows), minlength=len(self.edges) + 1)
+        return self._on(lambda scores, weights: np.array([total(weights), total(weights * scores)]), rows)
 
     def _scores(self, rows: Rows) -> Array:
         scores: Array = self.scale.position(rows.predictions[self.model])
         return scores
 
-    def _on(self, work: Callable[[Array, Floats], Histogram], rows: Rows) -> Histogram:
+    def _on(self, work: Callable[[Array, Floats], T], rows: Rows) -> T:
         weights = rows.total_weight()
         return work(self._scores(rows), np.ones(len(rows)) if weights is None else weights)
 

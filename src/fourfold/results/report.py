@@ -96,6 +96,10 @@ class Zone(NamedTuple):
     positives: int
     estimates: dict[str, Estimate]
     """Its `risk` and `likelihood_ratio` and, if a prevalence was given, its `risk_at_prevalence`."""
+    predicted: float | None
+    """The mean of its probabilities, if the scores are probabilities and it has rows."""
+    is_quantile: bool
+    """Its edges were found so as to make the zones equal in size."""
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from fourfold.advice.naming import Naming
 from fourfold.advice.phrases import cited
 from fourfold.analyses.methods import series
 from fourfold.analyses.report import metric_tables, segment_tables
-from fourfold.analyses.report.zones import zone_tables
+from fourfold.analyses.report.zones import zone_methods, zone_tables
 from fourfold.data.labels import LABEL
 from fourfold.metrics.names import find_metric
 from fourfold.render import charts
@@ -136,6 +136,7 @@ def report_methods(report: Report) -> Iterator[Message]:
     if report.data.labels:
         yield Message("labels.paper", n=len(report.data.labels))
     yield from thresholds(report)
+    yield from zone_methods(report)
     tested = [each for each in report.comparisons if each.p_value is not None]
     if any(model.points for model in report.models):
         yield Message("points.paper")
@@ -146,7 +147,7 @@ def report_methods(report: Report) -> Iterator[Message]:
     if tested:
         yield Message("paper.significance", alpha=1 - report.method.level)
     if report.segments:
-        yield Message("paper.segments", columns=[Naming(report.data, by).column for by in report.segments])
+        yield Message("paper.segments", columns=series([Naming(report.data, by).column for by in report.segments]))
     if any(gap.p_value is not None for gap in report.gaps):
         yield Message("gaps.paper")
     if report.segments and tested:

@@ -9,7 +9,7 @@ from fourfold.analyses.methods import series
 from fourfold.analyses.report import manuscript_tables as tables
 from fourfold.analyses.report.document import report_methods
 from fourfold.analyses.report.metric_tables import nearest_thresholds
-from fourfold.analyses.report.zones import zone_tables
+from fourfold.analyses.report.zones import zone_results, zone_tables
 from fourfold.core.estimate import Estimate
 from fourfold.metrics.names import find_metric
 from fourfold.render import charts
@@ -55,7 +55,7 @@ def manuscript(report: Report, of_risks: bool, corrected: Mapping[str, Estimate]
     more += [chart for chart in charts.every_chart(report) if chart.kind not in kinds]
     tested = any(each.p_value is not None for each in report.gaps if each.metric in leading)
     methods = [*report_methods(replace(report, gaps=())), *[Message("manuscript.heterogeneity")] * tested]
-    summary = [*_estimates(report, leading), *_contrasts(report, leading)]
+    summary = [*_estimates(report, leading), *_contrasts(report, leading), *zone_results(report)]
     blocks += fold(Message("text.other-metrics"), more)
     return Document(
         _title(report, of_risks), summary, blocks, methods, folded_findings=_beside_the_point(report, names)

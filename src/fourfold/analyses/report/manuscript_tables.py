@@ -158,7 +158,8 @@ def subgroups(report: Report, names: Sequence[str]) -> Iterator[Table]:
         columns.append(Column(Message("text.segment-size"), [row[2] for row in rows], ">"))
         columns += [Column(label_of(report, name), [row[3][at] for row in rows]) for at, name in enumerate(names)]
         groups = [named(report, row[0]) for row in rows] if len(report.models) > 1 else ()
-        yield Table(Message("manuscript.by", column=naming.column), columns, _notes(report, names), groups=groups)
+        notes = _notes(report, names) + [Message("manuscript.untested")] * any(numbers.DASH in row[3] for row in rows)
+        yield Table(Message("manuscript.by", column=naming.column), columns, notes, groups=groups)
         if compared := [each for each in segments.comparisons if each.metric == names[0]]:
             labels = Column(naming.column, list(map(naming.segment, segments)) * len(compared))
             shown = [each.at(at) for each in compared for at in range(len(segments))]

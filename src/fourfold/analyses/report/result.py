@@ -204,7 +204,7 @@ def _points(model: Model) -> Plain:
 
 def _zone(zone: Zone, locale: Locale) -> Plain:
     estimates = {name: estimate_dict(estimate, locale) for name, estimate in zone.estimates.items()}
-    return {"zone": zone.name, "n": zone.n, "positives": zone.positives} | estimates
+    return {"zone": zone.name, "n": zone.n, "positives": zone.positives, "predicted": zone.predicted} | estimates
 
 
 def _gap(gap: Gap, locale: Locale) -> Plain:

@@ -4,9 +4,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, cast
 
+import numpy as np
+
 from fourfold.advice.naming import range_words
+from fourfold.advice.phrases import estimated, worded
 from fourfold.analyses.inputs import Cohort, Setup, for_each_model
+from fourfold.analyses.methods import series
 from fourfold.analyses.report.metric_tables import level
+from fourfold.core.arrays import summed
 from fourfold.core.errors import refusal
 from fourfold.core.estimate import Estimate, status
 from fourfold.core.options import as_list
@@ -23,6 +28,7 @@ from fourfold.results.report import Model, Report, Zone
 from fourfold.wording import Message, Option
 
 MAX_ZONES = 100
+_MOST_IN_WORDS = 3
 ZONE_METRICS = {"risk": "precision", "risk_at_prevalence": "precision_at_prevalence", "likelihood_ratio": "lr_plus"}
 """What a zone has, and the metric that each is of a model that flags just that zone."""
 
@@ -62,10 +68,14 @@ def _zones(report: Report, model: Model, zoning: Zoning, cohort: Cohort, task: T
     by_metric = dict(zip((each.name for each in wanted), found, strict=True))
     # With repeated folds, a case counts once in all its rows together.
     counts = (table.rows[:2] * report.data.n / table.rows[:, 0].sum()).T.tolist()
+    weights, sums = (
+        summed(cohort.dataset.scan(zoning.score_sums)) if model.kind == "prob" else np.zeros((2, len(counts)))
+    )
     for at, (name, (positives, others)) in enumerate(zip(zoning.names, counts, strict=True)):
         estimates = {key: by_metric[metric].estimate(at) for key, metric in ZONE_METRICS.items() if metric in by_metric}
         estimates = {key: _explained(each, empty=not positives + others) for key, each in estimates.items()}
-        yield Zone(name, round(positives + others), round(positives), estimates)
+        predicted = float(sums[at] / weights[at]) if weights[at] else None
+        yield Zone(name, round(positives + others), round(positives), estimates, predicted, zoning.of_quantiles)
 
 
 def _explained(estimate: Estimate, empty: bool) -> Estimate:
@@ -81,6 +91,8 @@ def zone_tables(report: Report) -> Iterator[Table]:
         sizes = [f"{numbers.count(zone.positives)}/{numbers.count(zone.n)}" for zone in zones]
         columns = [Column(Message("zones.zone"), [range_words(zone.name) for zone in zones])]
         columns.append(Column(Message("text.segment-size"), sizes, ">"))
+        means = ["" if it.predicted is None else worded(numbers.number(it.predicted), "precision") for it in zones]
+        columns.append(Column(Message("zones.predicted"), means, ">"))
         for key in zones[0].estimates:
             name = Message(f"zones.noun.{key}")
             values = [Value(name, zone.estimates[key], on_scale_of=ZONE_METRICS[key]) for zone in zones]
@@ -88,4 +100,22 @@ def zone_tables(report: Report) -> Iterator[Table]:
         notes = [Message("zones.legend")]
         notes += [] if level(report) is None else [Message("zones.intervals", level=numbers.level(report.method.level))]
         notes += [Message("zones.unweighted")] * (report.data.weighted or report.data.labelled is not None)
-        yield Table(Message("zones.title", model=score_name(model.name, model.scale)), columns, notes)
+        title = "zones.title-equal" if zones[0].is_quantile else "zones.title"
+        yield Table(Message(title, model=score_name(model.name, model.scale), n=len(zones)), columns, notes)
+
+
+def zone_methods(report: Report) -> Iterator[Message]:
+    for model in (models := [model for model in report.models if model.zones]):
+        code = "zones.paper.equal" if model.zones[0].is_quantile else "zones.paper.given"
+        ranges = series([range_words(zone.name) for zone in model.zones])
+        yield Message(code, model=score_name(model.name, model.scale), n=len(model.zones), zones=ranges)
+    yield from [Message("zones.paper.ratio")] * bool(models)
+
+
+def zone_results(report: Report) -> Iterator[Message]:
+    """For a lone model with a rule-out and a rule-in cut-off, how many lie in each zone and what that tells."""
+    model = report.models[0]
+    for zone in model.zones if len(report.models) == 1 and len(model.zones) <= _MOST_IN_WORDS else ():
+        ratio = estimated(zone.estimates["likelihood_ratio"], report.method.level)
+        share = numbers.percent(zone.n / report.data.n)
+        yield Message("zones.paper.result", zone=range_words(zone.name), n=zone.n, share=share, ratio=ratio)
