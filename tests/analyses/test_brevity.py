@@ -149,6 +149,19 @@ def test_a_comparison_gives_the_models_own_values_and_no_mirror_pairs():
     assert found.to_dict()["models"]["old"]["metrics"]["recall"]["value"] == pytest.approx(old)
 
 
+def test_a_comparison_says_at_which_thresholds_its_values_hold_and_leads_on_to_the_segments():
+    found = ff.compare(truth=TRUTH, prob={"old": PROB, "new": BROKEN}, threshold={"new": 0.3}, by={"site": SITE})
+    said = "The threshold is 0.5 (the default) for old; 0.3 for new."
+    assert said in repr(found) and said in found._repr_html_().partition("<details>")[0]
+    assert found._document(full=True).rest[0].heading == Message("page.heading.segments")
+
+
+def test_a_footnote_follows_its_table():
+    found = ff.evaluate(ff.Confusion(tp=0, fp=0, fn=10, tn=90))
+    for text in (repr(found), found.to_markdown()):
+        assert text.index("Precision") < text.index("*1 The model flags no row") < text.index("Warning:")
+
+
 def test_a_finding_that_models_share_is_said_once_with_each_ones_number():
     found = ff.evaluate(truth=TRUTH, prob={"a": sharpened(2), "b": sharpened(4), "timid": sharpened(0.3)})
     text, (a, b) = " ".join(repr(found).split()), (found.metric("calibration_slope", name).value for name in "ab")

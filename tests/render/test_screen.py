@@ -47,3 +47,9 @@ def test_colour_changes_nothing_but_the_colour():
     plain, styled = table(rows), table(rows, styled=True)
     assert styled != plain
     assert re.sub(r"\x1b\[[\d;]+m", "", styled) == plain
+
+
+def test_a_crowded_header_breaks_between_its_words():
+    screen = Screen(Locale())
+    screen.table(["Label", *["Recall (sensitivity)"] * 6], [["a", *["0.500"] * 6]], "<>>>>>>")
+    assert str(screen).count("(sensitivity)") == 6

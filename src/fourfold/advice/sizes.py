@@ -6,7 +6,7 @@ from fourfold.advice.phrases import sides, warning
 from fourfold.metrics.names import find_metric
 from fourfold.results.report import Data, Finding
 
-_FEW_ROWS = _FEW_CLUSTERS = 30
+FEW_ROWS = _FEW_CLUSTERS = 30
 """Below these sizes of a class, intervals can cover less often than they say."""
 _FEW_LABELS, _FEW_LABELS_OF_A_CLASS = 100, 10
 """With a partial truth, the intervals have not been shown to cover below these."""
@@ -33,8 +33,8 @@ def scarce_classes(data: Data) -> Set[str]:
         return _BOTH if any(_shortages(data)) else set()
     if data.clusters is not None and data.clusters < _FEW_CLUSTERS:
         return _BOTH
-    scarce = {"positives"} if min(data.positives, data.effective_positives + 0.5) < _FEW_ROWS else set()
-    return scarce | {"negatives"} if min(data.negatives, data.effective_negatives + 0.5) < _FEW_ROWS else scarce
+    scarce = {"positives"} if min(data.positives, data.effective_positives + 0.5) < FEW_ROWS else set()
+    return scarce | {"negatives"} if min(data.negatives, data.effective_negatives + 0.5) < FEW_ROWS else scarce
 
 
 def is_small(data: Data, needed: set[str]) -> bool:
@@ -52,7 +52,7 @@ def _shortages(data: Data) -> Iterator[Finding]:
     names, sizes = list(sides(data).values()), (data.effective_positives, data.effective_negatives)
     counts, thinner = (data.positives, data.negatives), sizes[1] < sizes[0]
     rows, side, effective = min(counts), names[counts[1] < counts[0]], sizes[thinner]
-    is_thin = effective + 0.5 < _FEW_ROWS <= counts[thinner]
+    is_thin = effective + 0.5 < FEW_ROWS <= counts[thinner]
     if data.labelled is not None and data.labelled != data.n:
         if data.labelled < _FEW_LABELS:
             yield warning("small-sample.labels", labelled=data.labelled)
@@ -60,9 +60,9 @@ def _shortages(data: Data) -> Iterator[Finding]:
             yield warning("small-sample.labels-of-a-class", labelled=data.labelled, rows=rows, side=side)
     elif not rows:
         yield warning("small-sample.one-class", side=side, n=data.n)
-    elif max(counts) < _FEW_ROWS:
+    elif max(counts) < FEW_ROWS:
         yield warning("small-sample.both", positives=data.positives, negatives=data.negatives)
-    elif rows < _FEW_ROWS:
+    elif rows < FEW_ROWS:
         yield warning("small-sample.rows", side=side, rows=rows, n=data.n)
     elif is_thin and data.clusters is None:
         yield warning("small-sample.weights", side=names[thinner], rows=counts[thinner], worth=round(effective))

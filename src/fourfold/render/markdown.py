@@ -15,14 +15,14 @@ from fourfold.wording import Locale, Message
 
 _SIGNS = {"good": "✅ ", "bad": "❌ ", "warning": "⚠️ "}
 # What would start markup, HTML, mathematics, an entity or a link. An underscore inside a word starts nothing.
-_MARKUP = re.compile(r"[\\`*\[\]<|~$&]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[>#+=-]|#$")
+_MARKUP = re.compile(r"[\\`*\[\]<|~$&]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^(?!--\w)[>#+=-]|#$")
 _NUMBERED = re.compile(r"^(\d+)([.)](?: |$))")
 # GitHub would notify @someone and link to #12 or me@example.org, even after a backslash. A word joiner stops that.
 _REFERENCE = re.compile(r"(?<!\w)@(?=\w)|@(?=[\w-]*\.[\w.-])|#(?=\d)", re.ASCII)
 
 
 def write_markdown(document: Document, locale: Locale) -> str:
-    writer = _Writer(locale, Footnotes(locale, document.level is not None))
+    writer = _Writer(locale, document.level)
     text, parts = writer.text, [f"## {writer.text(document.title)}"]
     for number, sentence in enumerate(map(text, document.summary)):
         parts.append(sentence if number else f"{_SIGNS.get(document.tone, '')}**{sentence}**")
@@ -32,7 +32,6 @@ def write_markdown(document: Document, locale: Locale) -> str:
         parts += writer.folded(phrasing.more_findings(others), starmap(writer.finding, others))
     parts.append(" ".join(map(text, phrasing.account_of_rows(document))))
     parts += writer.blocks(document.rest)
-    parts += (f"\\{mark} {text(reason)}" for mark, reason in writer.footnotes)
     for methods in list_of_methods(document.abridged()):
         parts += writer.folded(methods.heading, writer.blocks(methods.blocks))
     if left_out := list(phrasing.folded_topics(document.blocks)):
@@ -42,7 +41,7 @@ def write_markdown(document: Document, locale: Locale) -> str:
 
 class _Writer(NamedTuple):
     locale: Locale
-    footnotes: Footnotes
+    level: float | None
 
     def blocks(self, blocks: Iterable[Element]) -> Iterator[str]:
         for block in blocks:
@@ -77,26 +76,27 @@ class _Writer(NamedTuple):
 
     def _table(self, table: Table) -> Iterator[str]:
         table = with_strips(table, self.locale) if table.drawn_in_text else table
-        first, rest = table.split()
+        (first, rest), footnotes = table.split(), Footnotes(self.locale, self.level)
         yield f"### {self.text(table.title)}"
-        yield self._grid(table, first)
+        yield self._grid(table, first, footnotes)
         if rest:
-            yield from self.folded(Message("text.other-rows", rows=len(rest)), [self._grid(table, rest)])
+            yield from self.folded(Message("text.other-rows", rows=len(rest)), [self._grid(table, rest, footnotes)])
         yield " ".join(map(self.text, table.notes))
+        yield from (f"\\{mark} {self.text(reason)}" for mark, reason in footnotes)
 
-    def _grid(self, table: Table, rows: Sequence[Sequence[TableCell]]) -> str:
+    def _grid(self, table: Table, rows: Sequence[Sequence[TableCell]], footnotes: Footnotes) -> str:
         lines = [
             [self.text(styled(column.header).words) for column in table.columns],
             ["---:" if column.align == ">" else "---" for column in table.columns],
         ]
         for row in rows:
-            cells = [self._cell(cell, first=not column, alone=len(row) == 1) for column, cell in enumerate(row)]
+            cells = [self._cell(it, footnotes, first=not at, alone=len(row) == 1) for at, it in enumerate(row)]
             lines.append(cells + [""] * (len(table.columns) - len(cells)))
         return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
-    def _cell(self, cell: TableCell, first: bool, alone: bool) -> str:
+    def _cell(self, cell: TableCell, footnotes: Footnotes, first: bool, alone: bool) -> str:
         if isinstance(cell, Value):
-            return str(self.footnotes.read(cell)).replace("*", "\\*")
+            return str(footnotes.read(cell)).replace("*", "\\*")
         words, style, _ = styled(cell)
         if style == "code":  # Markdown would drop ordinary spaces.
             return "`" + spoken(words, self.locale).replace(" ", "\xa0") + "`"

@@ -204,10 +204,10 @@ class Reading(NamedTuple):
 
 
 class Footnotes:
-    """Reads estimates, and numbers the reasons for missing values and intervals as it first meets them."""
+    """Reads estimates, and numbers the reasons for missing values and intervals. Each table has its own."""
 
-    def __init__(self, locale: Locale, with_intervals: bool) -> None:
-        self._locale, self._with_intervals = locale, with_intervals
+    def __init__(self, locale: Locale, level: float | None) -> None:
+        self._locale, self._with_intervals = locale, level is not None
         self._marks: dict[str, tuple[str, Message]] = {}
 
     def __iter__(self) -> Iterator[tuple[str, Message]]:

@@ -13,7 +13,8 @@ INDENT = 2
 _GAP = 2
 _NARROW_LABEL, _WIDE_LABEL = 18, 28
 """The first column of a crowded table wraps at between so many columns."""
-_HEADER_WIDTH = 12
+_HEADER_WIDTH, _LONGEST_WORD = 12, 20
+"""A crowded header wraps at the first width, but is widened up to the second so that no word is broken."""
 _CODES = {"bold": "1", "dim": "2", "good": "1;32", "bad": "1;31", "warning": "1;33", "code": "0"}
 
 _Text: TypeAlias = Words | Styled
@@ -83,7 +84,7 @@ class Screen:
         if width(head[0][0]) > max(sizes[0], _WIDE_LABEL):
             self.heading(head[0][0])
             head[0] = "", None
-        for number, part in enumerate(_parts([width(text) for text, _ in head], sizes)):
+        for number, part in enumerate(_parts([text for text, _ in head], sizes)):
             if number or head[0][0]:
                 self.gap()
             self._row(head, part, align, is_header=True)
@@ -114,10 +115,12 @@ class Screen:
         return f"\x1b[{_CODES[style]}m{ink}\x1b[0m{text[len(ink) :]}" if self._styled and style and ink else text
 
 
-def _parts(head: list[int], body: list[int]) -> Iterator[dict[int, int]]:
+def _parts(headers: list[str], body: list[int]) -> Iterator[dict[int, int]]:
     """The width of each column, in as many parts as the table needs. Every part starts with the first column."""
+    head = list(map(width, headers))
+    words = [min(max(map(len, ["", *text.split()])), _LONGEST_WORD) for text in headers]
     label = max(head[0], body[0], 2 * INDENT)
-    sizes = {c: max(body[c], min(head[c], _HEADER_WIDTH), 2) for c in range(1, len(head))}
+    sizes = {c: max(body[c], min(head[c], _HEADER_WIDTH), words[c], 2) for c in range(1, len(head))}
     if (left := WIDTH - _span(sizes)) >= min(label, _NARROW_LABEL):
         # Room that the first column does not need goes to the headers that would wrap.
         spare = max(0, left - label)

@@ -57,25 +57,23 @@ def _text(
     document: Document, locale: Locale, styled: bool, titled: bool, terse: bool = False, gaps: bool = True
 ) -> str:
     """A `terse` finding is its first sentence, which says what was found, without the advice that follows."""
-    screen, footnotes = Screen(locale, styled), Footnotes(locale, document.level is not None)
+    screen, level = Screen(locale, styled), document.level
     if titled:
         screen.heading(document.title)
         screen.gap()
     for number, sentence in enumerate(document.summary):
         screen.say(sentence, None if number else document.tone)
-    _write(screen, footnotes, document.lead)
+    _write(screen, level, document.lead)
     screen.gap()
     for severity, finding in phrasing.findings(document, locale):
         screen.item(severity, finding.first_sentence(locale) if terse else finding)
     screen.gap()
     for sentence in phrasing.account_of_rows(document):
         screen.say(sentence, "dim")
-    _write(screen, footnotes, document.rest)
+    _write(screen, level, document.rest)
     screen.gap()
-    for mark, reason in footnotes:
-        screen.item(mark, reason)
     methods = list_of_methods(document.abridged())
-    _write(screen, footnotes, methods)
+    _write(screen, level, methods)
     if left_out := [*_left_out(document, locale, terse), *phrasing.folded_topics([*document.blocks, *methods])]:
         screen.say(phrasing.how_to_get(left_out, locale), "dim")
     return str(screen) if gaps else str(screen).replace("\n\n", "\n")
@@ -91,7 +89,7 @@ def _left_out(document: Document, locale: Locale, terse: bool) -> Iterator[Messa
         yield Message("text.folded-rows")
 
 
-def _write(screen: Screen, footnotes: Footnotes, blocks: Iterable[Element], indent: int = 0) -> None:
+def _write(screen: Screen, level: float | None, blocks: Iterable[Element], indent: int = 0) -> None:
     previous = None
     for block in blocks:
         match block:
@@ -105,24 +103,24 @@ def _write(screen: Screen, footnotes: Footnotes, blocks: Iterable[Element], inde
             case doc.Code():
                 screen.verbatim(block.lines)  # Python that is indented cannot be pasted.
             case doc.Table():
-                _write_table(screen, footnotes, block)
+                _write_table(screen, level, block)
             case doc.Matrix():
                 screen.heading(block.title)
-                _write_table(screen, footnotes, replace(phrasing.matrix_table(block), title=""))
+                _write_table(screen, level, replace(phrasing.matrix_table(block), title=""))
             case doc.Topic(folded=False):
                 screen.heading(block.heading)
-                _write(screen, footnotes, block.blocks, INDENT)
+                _write(screen, level, block.blocks, INDENT)
             case doc.Section() | doc.Explorer():
-                _write(screen, footnotes, block.blocks)
+                _write(screen, level, block.blocks)
         previous = block
 
 
-def _write_table(screen: Screen, footnotes: Footnotes, table: Table) -> None:
+def _write_table(screen: Screen, level: float | None, table: Table) -> None:
     """The values of a column line up, whatever follows them."""
     if table.drawn_in_text:
         screen.heading(table.title)
         table = replace(with_strips(table, screen.locale), title="")
-    key_rows, others = table.split()
+    (key_rows, others), footnotes = table.split(), Footnotes(screen.locale, level)
     cells = [[footnotes.read(cell) if isinstance(cell, Value) else cell for cell in row] for row in key_rows]
     sizes = [
         max((width(cell.value) for cell in column if isinstance(cell, Reading)), default=0)
@@ -133,6 +131,8 @@ def _write_table(screen: Screen, footnotes: Footnotes, table: Table) -> None:
     screen.table(header, rows, "".join(column.align for column in table.columns))
     for note in [*[Message("text.and-other-rows", rows=len(others))] * bool(others), *table.notes]:
         screen.say(note, "dim", INDENT)
+    for mark, reason in footnotes:
+        screen.item(mark, reason, INDENT)
 
 
 def _aligned(cell: Reading | Words | Styled, size: int) -> Words | Styled:

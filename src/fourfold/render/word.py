@@ -125,7 +125,7 @@ class _Writer:
         """Rules run above and below the table and under its header, and nowhere else."""
         caption = Message("paper.table", number=len(self.file.tables) + 1, title=table.title)
         self.paragraph(caption, "Caption").paragraph_format.keep_with_next = True
-        footnotes, header = Footnotes(self._locale, self._level is not None), [it.header for it in table.columns]
+        footnotes, header = Footnotes(self._locale, self._level), [it.header for it in table.columns]
         cells = [[self._cell(cell, footnotes) for cell in row] for row in (header, *table.rows)]
         lines, widths, size = lay_out(cells, _TEXT_WIDTH.pt)
         # Word's own style has those rules. Its stripes and its bold first column are switched off.

@@ -90,6 +90,32 @@ def test_a_threshold_a_segment_two_costs_and_a_prevalence_give_the_table_its_met
     assert not answer.page.locator(".cost").is_visible()
 
 
+def test_the_cost_opens_as_the_report_gives_it_at_the_reports_prevalence(ask):
+    options = {"truth": TRUTH, "prob": PROB, "cost_fp": 1, "cost_fn": 5, "prevalence": 0.02}
+    found = ask(**options)()
+    assert_shows(found, counted(PROB >= 0.5))
+    assert found["cost"] == numbers.number(ff.evaluate(**options).metric("cost").value) and "2.0%" in found["bill"]
+
+
+def test_a_cost_for_each_row_cannot_be_followed_and_the_page_says_so(ask):
+    answer = ask({"y": TRUTH, "p": PROB, "loss": NOISY}, truth="y", prob="p", cost_fp=1, cost_fn="loss")
+    assert answer()["reply"] == "" and answer.page.get_by_text("differs from row to row").is_visible()
+
+
+def test_a_segment_is_small_only_for_the_label_that_is_rare_in_it(ask):
+    data = {
+        "common": TRUTH,
+        "rare": TRUTH & (np.arange(5000) % 99 == 0),
+        "p_common": PROB,
+        "p_rare": PROB,
+        "ward": WARD,
+    }
+    answer = ask(data, truth=["common", "rare"], prob="p_{}", by="ward")
+    for column, is_small in (("p_common", False), ("p_rare", True)):
+        answer.page.get_by_label(column, exact=True).check()
+        assert ("little data" in answer(segment="a")["caveats"]) == is_small
+
+
 def test_a_value_between_two_stops_is_moved_to_the_nearer_and_the_page_says_so(ask):
     answer = ask(truth=TRUTH, score=100 * PROB, sample_weight=NOISY, by={"ward": WARD})
     for segment, chosen in (("All rows", True), ("b", WARD == "b"), ("sixty", WARD == "sixty")):

@@ -54,6 +54,8 @@ def report_document(report: Report, full: bool, comparing: bool = False) -> Docu
         segments=list(segment_tables.segment_blocks(report, names, full, comparing)),
         figures=figures,
     )
+    if comparing:  # Where the models differ is part of the answer.
+        sections.sort(key=lambda section: section.heading != Message("page.heading.segments"))
     lead: list[Element] = [*differences, *values] if comparing else [*values, *differences, *zone_tables(report)]
     lead += () if comparing else segment_tables.label_blocks(report, names, full)
     title, methods = _title(report, comparing), list(report_methods(report))

@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from fourfold.advice.guide import best_first
-from fourfold.advice.phrases import cited, noun, worded
+from fourfold.advice.phrases import cited, noun, some_of, worded
 from fourfold.advice.summary import rests_on_few_errors
 from fourfold.core.estimate import Estimate
 from fourfold.inference.intervals import best_of
@@ -16,7 +16,7 @@ from fourfold.render import phrasing
 from fourfold.render.document import Column, Matrix, Style, Styled, Table, TableCell, Value, unfolded_rows
 from fourfold.results import numbers
 from fourfold.results.report import Difference, Model, Report
-from fourfold.wording import Message
+from fourfold.wording import Message, joined
 
 T = TypeVar("T")
 _SIDE_BY_SIDE, SIDE_BY_SIDE_IN_FULL = 2, 4
@@ -121,12 +121,23 @@ def key_metrics(report: Report, names: Sequence[str], full: bool) -> Iterator[Ta
     title, columns = Message("text.key-metrics"), [_labels(report, names, "bold")]
     columns += (Column(_header(report, it), [value_of(it, name) for name in names]) for it in report.models)
     if full:
-        yield Table(title, columns, _brackets(report), "tiles")
+        yield Table(title, columns, [*_brackets(report), *_thresholds(report, names)], "tiles")
         return
     if len(report.models) > 1 and level(report):
         # The models' names head the columns, so the title says what the brackets hold.
         title = Message("text.key-metrics-with", level=numbers.level(report.method.level))
-    yield _with_trivial(Table(title, columns), [_trivial(report, name) for name in names])
+    yield _with_trivial(Table(title, columns, _thresholds(report, names)), [_trivial(report, name) for name in names])
+
+
+def _thresholds(report: Report, names: Sequence[str]) -> list[Message]:
+    """Those behind these metrics. The opening sentences give a lone model's, and each label may have its own."""
+    if len(report.models) == 1 or report.data.labels or not any(find_metric(it).needs_threshold for it in names):
+        return []
+    models: dict[Message | str, list[str]] = {}
+    for model in (it for it in report.models if it.threshold is not None):
+        models.setdefault(_threshold(model), []).append(model.name)
+    said = [Message("text.threshold-of", threshold=it, models=some_of(own)) for it, own in models.items()]
+    return [Message("text.thresholds", thresholds=joined(some_of(said), "text.left-out.then"))] if said else []
 
 
 def _header(report: Report, model: Model) -> Message | str:
@@ -136,7 +147,7 @@ def _header(report: Report, model: Model) -> Message | str:
 
 def _rows_of_models(report: Report, names: Sequence[str]) -> Table:
     """The best first. Below them come the interval that the opening sentence gives the best, and the trivial scores."""
-    models, leading, notes = best_first(report), report.headline[0], []
+    models, leading, notes = best_first(report), report.headline[0], _thresholds(report, names)
     rows: list[list[TableCell]] = [[model.name, *(value_of(model, name) for name in names)] for model in models]
     if leading in names and any(key == "best" for key, _ in cited(report.verdict)) and level(report):
         rivals = sum(leading in model.metrics for model in models)

@@ -3,6 +3,7 @@
 import base64
 import functools
 import hashlib
+import html
 import math
 import re
 from collections.abc import Sequence
@@ -12,7 +13,6 @@ from typing import Any
 import jinja2
 
 from fourfold.advice.naming import Naming
-from fourfold.advice.sizes import scarce_classes
 from fourfold.core.estimate import Estimate
 from fourfold.core.version import VERSION
 from fourfold.metrics.names import find_metric
@@ -83,7 +83,7 @@ def write_fragment(document: Document, locale: Locale) -> str:
 
 
 def _fill(template: str, document: Document, locale: Locale, **parts: Any) -> str:
-    parts["footnotes"] = functools.partial(Footnotes, locale, document.level is not None)
+    parts["footnotes"] = functools.partial(Footnotes, locale, document.level)
     opening = {"account": phrasing.account_of_rows(document), "findings": list(phrasing.findings(document, locale))}
     opening["folded_findings"] = list(phrasing.findings(document, locale, folded=True))
     return _environment(locale).get_template(template).render(document=document, **opening, **parts)
@@ -108,14 +108,20 @@ def _environment(locale: Locale) -> jinja2.Environment:
         phrasing=phrasing,
         metric=find_metric,
         Naming=Naming,
-        scarce_classes=scarce_classes,
         fewest_cases=FEWEST_CASES,
         axis_of=functools.partial(_ForestAxis, locale),
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     environment.filters.update(kind=lambda thing: type(thing).__name__, id=id, styled=styled)
+    environment.filters.update(flags_whole=functools.partial(_with_flags_whole, locale))
     environment.tests.update(states_threshold=lambda it: "threshold" in it.values or it.code.endswith("-threshold"))
     return environment
+
+
+def _with_flags_whole(locale: Locale, words: doc.Words) -> str:
+    """The words as HTML in which a flag is on one line. A browser would break it after any of its hyphens."""
+    text = html.escape(words.text(locale) if isinstance(words, Message) else words)
+    return re.sub(r"--[a-z][a-z-]*", r"<kbd>\g<0></kbd>", text)
 
 
 class _ForestAxis:

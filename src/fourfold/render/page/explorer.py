@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from fourfold.advice.phrases import is_percentage
+from fourfold.advice.sizes import FEW_ROWS, scarce_classes
 from fourfold.core.confusion import confusion_of
 from fourfold.metrics.names import find_metric
 from fourfold.metrics.stops import beyond, spread_like
@@ -15,7 +16,7 @@ from fourfold.metrics.threshold import Cells
 from fourfold.render.document import Explorer
 from fourfold.render.phrasing import cell_counts
 from fourfold.results import numbers
-from fourfold.results.report import Model, Segment
+from fourfold.results.report import Data, Model, Segment
 from fourfold.wording import Locale
 
 FEWEST_CASES = 5
@@ -75,15 +76,17 @@ def _panel(model: Model, segments: Sequence[Segment], most: int, locale: Locale)
     cells = Cells(*(float(getattr(table, cell)) for cell in Cells._fields)).rescaled()
     opening = {name: numbers.number(float(formulas[name](cells))) for name in metrics}
     opening |= {name: numbers.proportion(opening[name]).text(locale) for name in percentages}
-    in_segments = (next((it for it in each.models if it.name == model.name), None) for each in segments)
+    in_segments = [next((it for it in each.models if it.name == model.name), None) for each in segments]
     traced = _TracedCells(*map(_Traced, Cells._fields))
     data = {
         "whole": whole,
         "segments": [it and _tables(it, _stops_of_segment(it)) for it in in_segments],
+        "small": [at for at, own in enumerate(in_segments) if own and _is_small(segments[at].data, own)],
         "start": start,
         "complete": complete,
         "formulas": {name: formula(traced).tree for name, formula in formulas.items()},
         "percentages": percentages,
+        "costPrevalence": model.parameters.get("prevalence"),
         "kind": "percent" if "percent" in model.scale.notation.traits else model.kind,
         "type": model.sweep and model.sweep.threshold.dtype.name,
         "lower": model.scale.lower,
@@ -91,6 +94,13 @@ def _panel(model: Model, segments: Sequence[Segment], most: int, locale: Locale)
     }
     opening |= cell_counts(table) | {"threshold": whole.thresholds[start]}
     return Panel(model, metrics, opening, data, len(whole.thresholds) > 1)
+
+
+def _is_small(data: Data, model: Model) -> bool:
+    """Each of several labels has its own positives, which only its table tells."""
+    if not data.labels or model.rows is None:
+        return bool(scarce_classes(data))
+    return min(model.rows.tp + model.rows.fn, model.rows.fp + model.rows.tn) < FEW_ROWS
 
 
 def _stops_of_all_rows(model: Model, most: int, complete: bool) -> Iterator[_Stop]:

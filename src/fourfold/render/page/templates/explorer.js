@@ -117,15 +117,22 @@ class Panel {
     for (const [name, formula] of Object.entries(this.formulas)) {
       texts[name] = (this.percentages.includes(name) ? percentText : numberText)(metricOf(formula, cells));
     }
+    // Until the reader types a prevalence, the cost is at the report's, as it is in the rest of the page.
+    const billedAt = (each) => tables.cells(each, hasBoth ? (prevalence ?? this.costPrevalence) : undefined);
     const costOf = ({ fp, fn }) => fp * costs[0] + fn * costs[1];
-    texts.cost = costs ? numberText(costOf(cells) / total) : "";
-    const share = percentText((cells.tp + cells.fn) / total);
-    texts.bill = costs ? say("bill", { ...texts, sum: countText(costOf(cells)), a: grouped(`${costs[0]}`), b: grouped(`${costs[1]}`), share }) : "";
+    const billed = billedAt(stop);
+    const share = percentText((billed.tp + billed.fn) / total);
+    texts.cost = texts.bill = "";
+    if (costs) {
+      const [a, b] = costs.map((cost) => grouped(`${cost}`));
+      texts.cost = numberText(costOf(billed) / total);
+      texts.bill = say("bill", { sum: countText(costOf(billed)), fp: countText(billed.fp), fn: countText(billed.fn), a, b, share });
+    }
     const inSegment = tables !== this.whole;
     texts.segment = inSegment ? segmentName(segment) : "";
     texts.caveats = [
       segment && !inSegment && say("no-segment", { segment: segmentName(segment) }),
-      inSegment && "small" in segment.dataset && say("small"),
+      inSegment && this.small.includes(Number(segment.value)) && say("small"),
       prevalence && say(hasBoth ? "expected" : "one-class", { share }),
     ].filter(Boolean).join(" ");
     for (const field of all("[data-shows]", this.box)) field.textContent = texts[field.dataset.shows];
@@ -137,7 +144,7 @@ class Panel {
       this.slider.value = tables.notches.findIndex((notch) => tables.alike(notch, stop));
       this.slider.setAttribute("aria-valuetext", texts.threshold);
     }
-    const cheapest = () => tables.notches.reduce((best, each) => (costOf(at(each)) <= costOf(at(best)) ? each : best));
+    const cheapest = () => tables.notches.reduce((best, each) => (costOf(billedAt(each)) <= costOf(billedAt(best)) ? each : best));
     return { tables, stop, at, cheapest, note };
   }
 }
