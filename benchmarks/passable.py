@@ -3,7 +3,8 @@
     python benchmarks/passable.py [--studies 400] [--cells '*cost*']
 
 It also gives how often the gate passes the requirement for which the threshold was chosen. Studies in which nothing was
-promised are left out. Only the cell marked so was used to choose the method.
+promised are left out. The method for amounts was chosen on lognormal ones with σ of 0.5, 1, 1.5 and 2.
+The slack of a cost is the median promise, over the limit that nine in ten of the gates pass.
 The exit status is 1 if a cell passes in less than 85% of the others.
 """
 
@@ -11,6 +12,7 @@ import argparse
 import sys
 
 import numpy as np
+from scipy import special
 from simulation.claims import matches, seeded
 from simulation.tables import print_table
 
@@ -27,6 +29,10 @@ CELLS = {
     "highest F1": (500, {"maximize": "f1"}),
     "lowest cost, σ = 1 (tuned)": (2000, {"cost_fp": 0.5, "cost_fn": "amount"}),
     "lowest cost, σ = 1.5": (4000, {"cost_fp": 2, "cost_fn": "wild"}),
+    "lowest cost, σ = 1.25": (800, {"cost_fp": 1, "cost_fn": "lognormal 1.25"}),
+    "lowest cost, σ = 1.75": (1500, {"cost_fp": 0.5, "cost_fn": "lognormal 1.75"}),
+    "lowest cost, Pareto 2.2": (1500, {"cost_fp": 0.3, "cost_fn": "Pareto"}),
+    "lowest cost, three amounts": (1500, {"cost_fp": 4, "cost_fn": "plan"}),
     "lowest cost, two prices": (1000, {"cost_fp": 1, "cost_fn": 6}),
 }
 
@@ -37,11 +43,14 @@ def draw(random: np.random.Generator, n: int, clustered: bool) -> dict[str, np.n
     if clustered:
         noise = 0.6 * random.normal(size=n)[cluster] + 0.8 * noise
     more = {"cluster": cluster, "weight": random.lognormal(0, 0.7, n), "amount": random.lognormal(1, 1, n)}
-    return {"y": truth, "s": noise + 1.6 * truth} | more | {"wild": more["amount"] ** 1.5}
+    size = np.log(more["amount"]) - 1
+    more |= {f"lognormal {sigma}": np.exp(sigma * size) for sigma in (1.25, 1.75)} | {"wild": more["amount"] ** 1.5}
+    more |= {"Pareto": special.ndtr(-size) ** (-1 / 2.2), "plan": np.select([size < 0, size < 0.85], [5, 20], 100)}
+    return {"y": truth, "s": noise + 1.6 * truth} | more
 
 
-def passes(random: np.random.Generator, n: int, options: dict) -> tuple[bool, bool] | None:
-    """Whether the gate passes what was promised, and what was required."""
+def passes(random: np.random.Generator, n: int, options: dict) -> tuple[float, ...] | None:
+    """Whether the gate passes what was promised and what was required; the first promise, and the gate's bound."""
     columns = {"truth": "y", "score": "s"}
     chosen = ff.choose_threshold(draw(random, n, "cluster" in options), **columns, **options, resamples=50)
     if not chosen.passable:
@@ -51,7 +60,8 @@ def passes(random: np.random.Generator, n: int, options: dict) -> tuple[bool, bo
     options.pop("maximize", None)
     checks = ff.gate(draw(random, n, "cluster" in options), **columns, **options).to_dict()["checks"]
     passed = [check["verdict"] == "pass" for check in checks]
-    return all(passed[: len(chosen.passable)]), all(passed[len(chosen.passable) :])
+    promise, bound = chosen.passable[0].rpartition("=")[2], checks[0]["low" if ">" in chosen.passable[0] else "high"]
+    return all(passed[: len(chosen.passable)]), all(passed[len(chosen.passable) :]), float(promise), bound
 
 
 def main() -> int:
@@ -63,9 +73,11 @@ def main() -> int:
         if matches(name, given.cells):
             random = seeded(name, 0)
             found = list(filter(None, (passes(random, n, options) for _ in range(given.studies))))
-            promised, required = np.mean(found, axis=0).round(3)
-            rows.append([name, len(found), promised, required if "require" in options else ""])
-    print_table(["Chosen for", "Studies", "Passes what was promised", "Passes what was required"], rows)
+            promised, required, promise, bound = np.transpose(found)
+            shares = promised.mean().round(3), required.mean().round(3) if "require" in options else ""
+            slack = (np.median(promise) / np.quantile(bound, 0.9)).round(2) if "cost_fp" in options else ""
+            rows.append([name, len(found), *shares, slack])
+    print_table(["Chosen for", "Studies", "Passes what was promised", "Passes what was required", "Slack"], rows)
     return int(min(row[2] for row in rows) < LEAST_PASSED)
 
 

@@ -71,8 +71,8 @@ def _of_a_coin(seen: Statistic) -> Any:
 
 
 def _rounded(metric: Metric, bound: float, margin: float) -> Requirement:
-    """To the last digit that is worth at most half of the margin."""
-    decimals = -math.floor(math.log10(abs(margin) / 2))
+    """To the last digit that is worth at most half of the margin. A cost, which may be mostly margin, keeps two."""
+    decimals = -math.floor(math.log10(min(abs(margin) / 2, bound / 10 if metric.of_amounts else math.inf)))
     sign, outward = (">=", math.floor) if margin < 0 else ("<=", math.ceil)
     bound = round(outward(bound * 10**decimals) / 10**decimals, decimals)
     return Requirement(f"{metric.name}{sign}{bound:.12g}", metric, sign, bound)
