@@ -346,7 +346,8 @@ def test_a_refusal_names_its_cause(options, cause):
 
 
 def test_the_markdown_of_a_year_fits_a_chat_message_and_the_page_draws_each_requirement(tmp_path):
-    result = ff.monitor(logs([0.8] * 48 + [0.3] * 4, rows=500), **WATCH)
+    result = ff.monitor(logs([0.8] * 44 + [0.3] * 8, rows=500), **WATCH)
+    assert f"| {result.to_dict()['requirements'][0]['alarm_since']} " in result.to_markdown()
     assert len(result.to_markdown()) < 2000 and "2025-03-03" in result.to_markdown(all=True) and not result
     result.to_html(tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text()

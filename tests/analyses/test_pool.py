@@ -1,7 +1,9 @@
 """`pool` on centres, studies and readers, as researchers bring them."""
 
+import io
 import json
 
+import docx
 import numpy as np
 import pandas as pd
 import pytest
@@ -107,7 +109,8 @@ def test_each_centre_keeps_the_values_of_a_report():
 def test_a_centre_without_events_is_named_and_still_counts_for_observed_over_expected():
     frame = CENTRES.assign(y=CENTRES.y * (CENTRES.centre != "A"))
     found, without = ff.pool(frame, **OF_CENTRES), ff.pool(frame, **OF_CENTRES, where="centre!=A")
-    assert said(found, "groups-left-out").endswith("AUC, calibration slope: A. There are no positive rows.")
+    assert said(found, "groups-left-out") == "Pooling left A out of AUC, calibration slope. There are no positive rows."
+    assert [line[-1] for line in str(found).splitlines()[3:7]] == ["s", "4", "4", "5"]
     assert numbers(found.metric("auc")) == approx(numbers(without.metric("auc")))
     assert found.metric("observed_expected").value < without.metric("observed_expected").value
 
@@ -118,7 +121,9 @@ def test_a_perfect_centre_a_nameless_one_and_one_without_rows_are_named():
     frame.loc[frame.centre == "B", "new"], frame.loc[frame.centre == "C", "centre"] = np.nan, None
     found = ff.pool(frame, **OF_CENTRES, metrics=["auc"], drop_missing=True)
     message = said(found, "groups-left-out")
-    assert "A. Its value has no variance" in message and "B. Every row had" in message and "(missing). These" in message
+    assert all(
+        it in message for it in ("A out of AUC. Its value has no", "B out of every value. Every row", "(missing) out")
+    )
     assert pooled(found) == approx(pooled(ff.pool(frame[frame.centre > "C"], **OF_CENTRES, metrics=["auc"])))
 
 
@@ -217,7 +222,10 @@ def test_a_workbook_of_tables_with_gaps_names_the_studies_that_are_left_out(tmp_
     pd.concat([STUDIES, more]).rename(columns=str.upper).to_excel(path := tmp_path / "review.xlsx", index=False)
     found = ff.pool(path, by="study", **CELLS, missing="NR", drop_missing=True)
     message = said(found, "groups-left-out")
-    assert "recall: Fox. There are no positive" in message and "Gu. All four" in message and "Ho. Every row" in message
+    assert all(
+        it in message
+        for it in ("Fox out of recall. There", "Gu out of every value. All", "Ho out of every value. A cell")
+    )
     with pytest.raises(ff.InputError):
         found.to_html(path)
 
@@ -226,6 +234,7 @@ def test_a_workbook_of_tables_with_gaps_names_the_studies_that_are_left_out(tmp_
     ("frame", "change", "message"),
     [
         (STUDIES.assign(fn=STUDIES.fn + 0.5), {}, "needs no correction"),
+        (STUDIES.replace(0, np.nan), {}, "If a blank means none, type 0"),
         (STUDIES.assign(fn=-1), {}, "is not a count"),
         (pd.concat([STUDIES, STUDIES[:1]]), {}, '"Abe 2011" of column "study" is on 2 rows'),
         (STUDIES[:2], {}, "at least three studies"),
@@ -301,6 +310,22 @@ def test_centres_with_equal_quotas_are_no_readers():
     assert found.to_dict()["pooled_over"] == "centres" and not said(found, "alike-groups")
 
 
+def test_shuffled_quotas_pass_with_the_remedy_or_own_clusters_and_matched_controls_pass_by_themselves():
+    random, centre = np.random.default_rng(0), np.arange(640) // 80
+    truth = random.permuted(np.tile([0, 1], (8, 40)), axis=1).ravel()
+    frame = pd.DataFrame({"y": truth, "new": expit(truth + random.normal(size=640)), "centre": centre})
+    with pytest.raises(ff.InputError, match="cluster='centre'"):
+        ff.pool(frame, **OF_CENTRES)
+    assert pooled(ff.pool(frame, **OF_CENTRES, cluster="centre")) == approx(
+        pooled(ff.pool(frame, **OF_CENTRES, id=frame.index))
+    )
+    assert not said(ff.pool(frame, **OF_CENTRES, cluster=frame.index // 2), "alike-groups")
+    matched = frame[frame.groupby(["centre", "y"]).cumcount() >= frame.centre]
+    assert not said(ff.pool(matched, **OF_CENTRES), "alike-groups")
+    with pytest.raises(ff.InputError, match="evidently hold the same cases"):
+        ff.pool(READINGS, **OF_READERS | {"id": None}, cluster="reader")
+
+
 def test_a_case_read_twice_or_with_two_truths_is_refused():
     with pytest.raises(ff.InputError, match="more than one row"):
         ff.pool(pd.concat([READINGS, READINGS[:1]]), **OF_READERS)
@@ -344,6 +369,15 @@ def test_it_opens_with_the_typical_value_and_the_range_for_a_new_centre():
     assert new == f"A new centre may see AUC from {auc.prediction_low:.3f} to {auc.prediction_high:.3f}."
     assert result.to_metrics()["new/roc_auc.prediction_low"] == auc.prediction_low
     assert auc.tau in set(result.to_frame()["tau"])
+
+
+def test_a_paper_gives_each_pooled_value_the_p_value_and_the_centres_that_were_left_out():
+    frame = CENTRES.assign(y=CENTRES.y * (CENTRES.centre != "A"))
+    file = as_file(ff.pool(frame, **OF_CENTRES | {"prob": ["old", "new"]}), "docx", Locale(terms="clinical"))
+    paragraphs = [it.text for it in docx.Document(io.BytesIO(file)).paragraphs]
+    results = paragraphs[paragraphs.index("Results") + 1]
+    assert all(it in results for it in ("For old in a typical centre, AUC was", "slope was", ", with P", "left A out"))
+    assert any(it.startswith("Each group's own two-sided") and "Bodnar" not in it for it in paragraphs)
 
 
 def test_hundreds_of_centres_are_drawn_unnamed_and_the_largest_are_listed():

@@ -46,6 +46,17 @@ def test_large_counts_give_the_posterior_of_their_logits():
     assert random_effects.of_proportions(hits, trials).interval(0.95) == approx(normal.interval(0.95), abs=1e-4)
 
 
+def test_poisson_counts_with_a_zero_give_nearly_the_posterior_of_their_exact_likelihood():
+    observed, expected = np.array([17.0, 17, 37, 47, 60, 0]), np.array([22.7, 28.8, 33.2, 52.6, 47, 4.7])
+    posterior, mean = random_effects.of_ratios(observed, expected), np.linspace(-6, 6, 601)
+    tau, own = np.geomspace(0.02, 8, 60)[:, None], np.linspace(-12, 6, 1801)
+    counts = stats.poisson.pmf(observed, expected * np.exp(own)[:, None])
+    likelihood = [(stats.norm.pdf(own, mean[:, None], it) @ counts).prod(axis=1) for it in tau]
+    prior = tau[:, 0] ** 2 * np.sqrt(((1 / (1 / (observed + expected) * 2 + tau**2)) ** 2).sum(axis=1))
+    below = (prior @ likelihood).cumsum() / (prior @ likelihood).sum()
+    assert posterior.quantile(0.5) == approx(np.interp(0.5, below, mean + 0.01), abs=0.02)
+
+
 def deviance(parameters):
     """By Laplace's method, with a general optimiser for each study."""
     centre, factor, total = parameters[:2], np.array([[parameters[2], 0], parameters[3:]]), 0

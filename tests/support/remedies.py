@@ -100,6 +100,12 @@ def write_files(folder):
     reads = pd.concat([rows[:100].assign(reader=name, p=rows[name]) for name in ("p", "q", "timid", "high")])
     reads.assign(own=range(400)).to_csv(folder / "reads.csv", index=False)
     reads.iloc[1:].to_csv(folder / "skips.csv", index=False)
+    pd.concat([reads, reads.assign(reader=reads.reader + "2")]).sort_values("p").to_csv(
+        folder / "mixed.csv", index=False
+    )
+    pd.concat([reads.assign(way="ct"), reads.assign(way="mr", p=reads.q)]).to_csv(folder / "twice.csv", index=False)
+    blanks = {"study": [*"abcd"], "tp": 20, "fp": [3, 4, 5, 6], "fn": [1, 6, 3, None], "tn": 40}
+    pd.DataFrame(blanks).to_csv(folder / "blanks.csv", index=False)
     studies = pd.DataFrame({"study": [*"abca"], "cut": [1, 1, 1, 2], "tp": [9, 20, 31, 7], "fn": [1, 6, 3, 3]})
     studies.assign(fp=4, tn=40).to_csv(folder / "studies.csv", index=False)
     (folder / "typo.toml").write_text("levl = 0.9")
@@ -126,6 +132,7 @@ SHORT = {
 REMEDIES = [
     ("pool.refused.no-by", "pool WARDS", "--by ward"),
     ("pool.refused.several-by", "pool WARDS --by ward --by wing", "^by --by ward+wing"),
+    ("pool.no-threshold", "pool wards.csv --truth y --score p --by ward --all", "--threshold 0.5"),
     ("pool.refused.no-truth", "pool wards.csv --prob p --by ward", "--truth y"),
     ("pool.refused.not-with-studies", "pool STUDIES --model-column cut", "^model-column --where cut=1"),
     ("pool.refused.repeated-study", "pool STUDIES", "--where cut=1"),
@@ -134,6 +141,11 @@ REMEDIES = [
     ("pool.refused.nothing", "pool wards.csv --truth only --score p --by ward", "report WARDS {option}"),
     ("pool.refused.metric.all", "pool WARDS --by ward --metrics f1", "^metrics --metrics recall"),
     ("pool.refused.same-cases", "pool READS", "--id case"),
+    ("pool.refused.same-counts", "pool mixed.csv --truth y --prob p --by reader", "--id case"),
+    ("pool.refused.same-counts", "pool mixed.csv --truth y --prob p --by reader", "{option}"),
+    ("pool.refused.repeated-reading", "pool twice.csv --truth y --prob p --by reader --id case", "--model-column way"),
+    ("pool.refused.repeated-reading", "pool twice.csv --truth y --prob p --by reader --id case", "{cluster}"),
+    ("input.missing-cell", "pool blanks.csv --by study --tp tp --fp fp --fn fn --tn tn", "--drop-missing"),
     ("pool.refused.shared-clusters", "pool READS --cluster case", "{option}"),
     ("pool.refused.shared-clusters", "pool WARDS --by ward --cluster bed", "{own}"),
     ("pool.refused.two-truths", "pool WARDS --by ward --id bed", "^id {option}"),

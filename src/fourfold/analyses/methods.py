@@ -118,15 +118,16 @@ def _intervals(document: Document, estimates: Sequence[Value], settings: Mapping
         if settings.get("interval") == "none":
             yield Message("paper.no-intervals")
         return
-    overlap = False
-    for difference, code in ((False, "paper.intervals"), (True, "paper.difference-intervals")):
-        if used := methods_used(estimates, difference):
+    # An analysis that pools describes its pooled intervals itself.
+    own, overlap = [each for each in estimates if not isinstance(each.estimate, PooledEstimate)], False
+    plain = "paper.intervals" if len(own) == len(estimates) else "pool.paper.own-intervals"
+    for difference, code in ((False, plain), (True, "paper.difference-intervals")):
+        if used := methods_used(own, difference):
             served = joined((_served(method, used, difference) for method in used), "paper.then")
             yield Message(code, level=numbers.level(document.level), methods=served)
             overlap |= len(set().union(*used.values())) < sum(map(len, used.values()))
     if overlap:
-        pooled = any(isinstance(each.estimate, PooledEstimate) for each in estimates)
-        yield Message("paper.pooled-methods" if pooled else "paper.several-methods")
+        yield Message("paper.several-methods")
     if settings.get("interval") == "bootstrap":
         unit = "clusters" if document.data and document.data.clusters is not None else "rows"
         yield Message(f"paper.bootstrap.{unit}", resamples=settings["resamples"], seed=settings["seed"])

@@ -95,8 +95,8 @@ def refuse_faults(source: Source, request: Request, seen: ValidationSummary) -> 
     # A cell that could not be read, whose rule is a message's code, is mended before rows are judged.
     (position, rule), fault = min(seen.faults.items(), key=lambda it: ("." not in it[0][1], it[1].first, it[0]))
     asked, place = request.fields[position], source.locate(fault.first, position)
-    if rule == "missing" and asked.role == "truth":
-        rule = "missing-truth"
+    if rule == "missing" and asked.role in ("truth", "cell"):
+        rule = f"missing-{asked.role}"
     elif rule == "not-probability" and seen.largest[position] <= _ROUNDING:
         rule = "nearly-probability"
     code, value = f"input.{rule}", fault.value

@@ -18,6 +18,7 @@ from fourfold.inference.bivariate import Bivariate
 from fourfold.inference.distributions import around, critical_value, two_sided_p, wilson
 from fourfold.inference.moments import NO_VARIANCE
 from fourfold.inference.proportions import effective_proportions
+from fourfold.inference.random_effects import Posterior
 from fourfold.inference.statistic import Statistic
 from fourfold.metrics.tables import TableMetric
 from fourfold.wording import Message
@@ -26,7 +27,6 @@ FEWEST_GROUPS = 3
 """Two groups say too little about how groups differ. The posterior of τ then has no mean."""
 _CLASS_OF: dict[tuple[str, ...], int] = {("tp", "fn"): 0, ("fp", "tn"): 1}
 """For a rate within one class, that class by the rate's denominator."""
-_BACK: dict[str, Callable[[Any], Any]] = {"logit": special.expit, "log": np.exp, "linear": np.positive}
 
 
 class Pooling(NamedTuple):
@@ -47,13 +47,17 @@ def over_centres(statistic: Statistic, wanted: Mask, level: float) -> Pooling:
         varies &= ~paired.agree(statistic)
     elif statistic.terms:  # The table's padding gives a variance even where the models never disagree.
         varies = np.ones_like(varies)
-    scale = "linear" if statistic.terms else statistic.metric.scale
-    if scale == "logit":
+    if as_logit := statistic.terms is None and statistic.metric.scale == "logit":
         value, variance = special.logit(value), variance / (value * (1 - value)) ** 2
     left_out = _reasons(statistic, np.isfinite(variance) & varies)
-    if scale == "linear" and (taken := wanted & ~left_out.astype(bool)).any():
+    if same := _of_same(statistic, wanted):
+        return same
+    if (taken := wanted & ~left_out.astype(bool)).sum() < FEWEST_GROUPS:
+        return _of_too_few(taken, left_out)
+    if not as_logit:
         variance = np.maximum(variance, _usual_variances(statistic, variance, taken))
-    return _of_same(statistic, wanted) or _by_random_effects(value, variance, scale, left_out, wanted, level)
+    posterior = random_effects.of_estimates(value[taken], variance[taken])
+    return _of_posterior(posterior, special.expit if as_logit else np.array, left_out, level)
 
 
 def _usual_variances(statistic: Statistic, variances: Floats, taken: Mask) -> Floats:
@@ -70,29 +74,27 @@ def _usual_variances(statistic: Statistic, variances: Floats, taken: Mask) -> Fl
 
 @np.errstate(all="ignore")
 def observed_over_expected(statistic: Statistic, expected: Floats, wanted: Mask, level: float) -> Pooling:
-    """On the log scale, with half an event more so that a centre may have none. `expected` sums the probabilities.
+    """On the log scale, with the observed events as Poisson counts. `expected` sums the probabilities.
 
-    A variance from the observed count would favour the centres that had many events by chance, so it is taken from the
-    count that the overall ratio leads one to expect.
+    Both are divided by the dispersion, a count's variance over its mean. Weights and clusters raise that, and a
+    high prevalence lowers it.
     """
     classes, weights = statistic.classes, statistic.classes.row_weights()
     observed, negatives = classes.total_weight
     share = observed[wanted].sum() / (observed + negatives)[wanted].sum()
-    event = ((1 - share) * weights[0] + share * weights[1]) * statistic.design_effect.factor
-    variance = (1 - share) * event / expected * expected[wanted].sum() / observed[wanted].sum()
-    left_out = _reasons(statistic, (variance > 0) & np.isfinite(variance))
-    return _by_random_effects(np.log((observed + event / 2) / expected), variance, "log", left_out, wanted, level)
-
-
-def _by_random_effects(
-    values: Floats, variances: Floats, scale: str, left_out: Array, wanted: Mask, level: float
-) -> Pooling:
+    dispersion = (1 - share) * ((1 - share) * weights[0] + share * weights[1]) * statistic.design_effect.factor
+    left_out = _reasons(statistic, dispersion > 0)
     taken = wanted & ~left_out.astype(bool)
-    if taken.sum() < FEWEST_GROUPS:
-        return _of_too_few(taken, left_out)
-    posterior = random_effects.of_estimates(values[taken], variances[taken])
+    if (with_events := taken & (observed > 0)).sum() < FEWEST_GROUPS:
+        return _of_too_few(with_events, left_out)
+    counts = (np.array([observed, expected]) / dispersion)[:, taken]
+    return _of_posterior(random_effects.of_ratios(*counts), np.exp, left_out, level)
+
+
+def _of_posterior(posterior: Posterior, back: Callable[[Any], Any], left_out: Array, level: float) -> Pooling:
+    """`back` leads from the scale on which the values were pooled to the metric's own."""
     found = posterior.quantile(0.5), *posterior.interval(level), *posterior.of_a_new_group().interval(level)
-    value, low, high, lowest, highest = _BACK[scale](found).tolist()
+    value, low, high, lowest, highest = back(found).tolist()
     estimate = PooledEstimate(value, low, high, "random-effects", None, posterior.median_tau, lowest, highest)
     return Pooling(estimate, left_out, posterior.p_value)
 

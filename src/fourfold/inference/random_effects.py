@@ -64,27 +64,46 @@ def of_estimates(values: Floats, variances: Floats) -> Posterior:
 
 
 def of_proportions(hits: Floats, trials: Floats) -> Posterior:
-    """The same for the logits of proportions, with the binomial likelihood, so that a count may be zero.
+    """For the logits of binomial proportions. It takes three groups that have both hits and misses."""
 
-    This is our own adaptation: for each τ, Laplace's method makes the likelihood normal around the likeliest logits.
-    It takes three groups that have both hits and misses.
+    def likelihood(logits: Floats) -> tuple[Floats, Floats, Floats]:
+        expected = trials * special.expit(logits)
+        return hits * logits - trials * np.logaddexp(0, logits), hits - expected, expected * special.expit(-logits)
+
+    return _by_laplace(likelihood, np.log((hits + 0.5) / (trials - hits + 0.5)), trials.max())
+
+
+def of_ratios(observed: Floats, expected: Floats) -> Posterior:
+    """For the logs of Poisson counts over their expected values. It takes three groups whose count is not zero."""
+
+    def likelihood(logs: Floats) -> tuple[Floats, Floats, Floats]:
+        means = expected * np.exp(logs)
+        return observed * logs - means, observed - means, means
+
+    return _by_laplace(likelihood, np.log((observed + 0.5) / (expected + 0.5)), observed.max())
+
+
+def _by_laplace(likelihood: Callable[[Floats], tuple[Floats, Floats, Floats]], start: Floats, most: float) -> Posterior:
+    """`likelihood` gives each group's log-likelihood, its slope and its information, which is at `most` so large.
+
+    This is our own adaptation, by which a count may be zero: for each τ, Laplace's method makes the likelihood normal
+    around the groups' likeliest true values.
     """
 
     def observations(tau: Floats) -> tuple[Floats, Floats, Floats]:
-        logits = np.log((hits + 0.5) / (trials - hits + 0.5)) + 0 * tau
+        likeliest = start + 0 * tau
         for _ in range(_MOST_STEPS):
-            variances = 1 / (trials * special.expit(logits) * special.expit(-logits))
-            values = logits + (hits - trials * special.expit(logits)) * variances
+            exact, slope, information = likelihood(likeliest)
+            values, variances = likeliest + slope / information, 1 / information
             weights = 1 / (variances + tau**2)
             mean = np.average(values, axis=1, weights=weights, keepdims=True)
-            step = mean + tau**2 * weights * (values - mean) - logits
+            step = mean + tau**2 * weights * (values - mean) - likeliest
             if abs(step).max() < _TOLERANCE:
                 break
-            logits += step.clip(-SAFE_STEP, SAFE_STEP)
-        binomial = hits * logits - trials * np.logaddexp(0, logits)
-        return values, variances, binomial + ((values - logits) ** 2 / variances + np.log(variances)) / 2
+            likeliest += step.clip(-SAFE_STEP, SAFE_STEP)
+        return values, variances, exact + (slope**2 * variances + np.log(variances)) / 2
 
-    return _posterior(observations, 1 / np.sqrt(trials.max()), 1.0)
+    return _posterior(observations, 1 / np.sqrt(most), 1.0)
 
 
 def _posterior(observations: Observations, least: float, most: float) -> Posterior:

@@ -174,7 +174,8 @@ class Selected:
         if repeating and not any(column.field.role == "cluster" for column in plan.asked):
             cluster = Option("cluster", plan.tables[0].id[0].field.name)
             pair = self._pair(0, self.found[Seen.REPEATED, 0])
-            raise refusal("selection.repeated-id", column=self._id_name, cluster=cluster, **pair)
+            code = "pool.refused.repeated-reading" if self._access.ids_recur else "selection.repeated-id"
+            raise refusal(code, column=self._id_name, cluster=cluster, **pair)
 
     def _match(self, table: int) -> Match:
         found, name, label = self.found, self.tables[table].name, self._access.unmatched

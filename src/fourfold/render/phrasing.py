@@ -100,6 +100,8 @@ def _flow(data: Data) -> Iterator[Message]:
     unmatched = [match for match in selection.matches if match.without_partner]
     if account is None or not (selection.excluded or unmatched or account.absent or missing):
         return
+    if data.description and data.labelled is not None and not (selection.excluded or account.absent or data.dropped):
+        return  # Only labels are lacking, which the description counts.
     yield Message("account.flow.read", rows=account.rows + selection.excluded)
     if selection.excluded:
         yield Message("account.flow.excluded", rows=selection.excluded)

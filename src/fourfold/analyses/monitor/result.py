@@ -103,6 +103,11 @@ class Monitoring(Result):
         """The newest periods, as far back as they lack rows or labels. One counts even if PSI raised an alarm in it."""
         return range(max(self._judged, default=-1) + 1, len(self._periods))
 
+    @property
+    def _cited(self) -> list[int]:
+        """The periods that the opening names: the newest that was judged on each requirement, and an alarm's first."""
+        return [at for check in self._checks for at in (*check.judged[-1:], *check.alarm[:1])]
+
     def _head(self, at: int) -> Plain:
         period = self._periods[at]
         return {"period": period.name, "n": period.n, "labelled": period.labelled, "verdict": self._verdict_of(at)}
@@ -175,7 +180,7 @@ class Monitoring(Result):
             "lengths": LENGTHS.tolist(),
         }
         methods = [Message("monitor.paper", risk=numbers.level(1 - self.settings["level"]), **rule)]
-        blocks = _table(self, "newest", every[-_NEWEST:], key), section
+        blocks = _table(self, "newest", sorted({*every[-_NEWEST:], *self._cited}), key), section
         heading = Message("monitor.title", model=self._model)
         return Document(heading, self._summary(), blocks, methods, _STYLES[self.verdict])
 
@@ -252,7 +257,7 @@ def in_words(requirement: Requirement) -> Message:
     return requirement.words(Message("monitor.the-reference"))
 
 
-def _table(result: Monitoring, heading: str, periods: range, names: Sequence[str], bare: bool = True) -> Table:
+def _table(result: Monitoring, heading: str, periods: Sequence[int], names: Sequence[str], bare: bool = True) -> Table:
     """The reference, and below it these periods. A column that no row fills is left out."""
     samples = [result._reference, *(result._periods[at] for at in periods)]
     verdicts = [Styled(Message(f"monitor.verdicts.{it}"), _STYLES[it]) for it in map(result._verdict_of, periods)]

@@ -11,7 +11,8 @@ from fourfold.advice.phrases import noun, segment_name, some_of, warning
 from fourfold.advice.review import review
 from fourfold.analyses.models import chosen_metrics, model_number, narrowed, specs_of
 from fourfold.analyses.pool.document import Outcome
-from fourfold.analyses.pool.groups import BY, Grouped
+from fourfold.analyses.pool.groups import Grouped
+from fourfold.analyses.pool.likeness import BY
 from fourfold.analyses.pool.result import Pooled
 from fourfold.analyses.report.assess import report_of, with_table_metrics
 from fourfold.analyses.report.differences import comparable, judge
@@ -85,24 +86,27 @@ def assess(groups: Grouped, method: Method) -> Pooled:
         raise refusal("pool.refused.nothing", why=joined(filter(None, reasons)), option=Option("by", by))
     checked = review(replace(report, segments={})).findings
     kept = [it for it in checked if it.model is None or (it.code in _OF_A_MODEL and groups.kind != "studies")]
+    kept = [replace(it, _words=Message("pool.no-threshold")) if it.code == "no-threshold" else it for it in kept]
     models = tuple(
         replace(model, metrics={name: pooled[Key(name, number)].estimate for name in model.metrics})
         for number, model in enumerate(report.models)
     )
     comparisons = tuple(_comparisons(pooled, [spec.name for spec in specs], cases, method.level))
     fits = {spec.name: point(at).fit for at, spec in enumerate(shown) if groups.by_case is None and _has_rates(spec)}
-    data = _described(groups, report.data, report.segments[by])
+    data = _described(groups, report.data, report.segments[by], len(specs))
     report = replace(report, data=data, models=models, comparisons=comparisons)
     findings = sorted([*groups.findings, *left_out, *kept], key=lambda finding: finding.severity != "warning")
-    outcome = Outcome(groups.kind, by, int(wanted.sum()), report, fits)
+    taken = {key: int((wanted & ~each.left_out.astype(bool)).sum()) for key, each in pooled.items()}
+    outcome = Outcome(groups.kind, by, int(wanted.sum()), taken, report, fits)
     return Pooled(_outcome=outcome, _data=data, findings=tuple(findings))
 
 
-def _described(groups: Grouped, data: Data, segments: Segments) -> Data:
+def _described(groups: Grouped, data: Data, segments: Segments, models: int) -> Data:
     """Readers' rows are readings of fewer cases. Centres' clusters lie within them, whatever their names."""
     if groups.kind == "readers":
         cases, positives = groups.cases
-        return data._replace(description=Message("pool.readers.rows", n=data.n, cases=cases, positives=positives))
+        code = "pool.readers.rows-of-each" if models > 1 else "pool.readers.rows"
+        return data._replace(description=Message(code, n=data.n, cases=cases, positives=positives))
     return data._replace(clusters=data.clusters and sum(each.clusters or 0 for each in segments.data))
 
 
@@ -128,10 +132,8 @@ def _shown(groups: Grouped, specs: Sequence[ModelSpec]) -> list[ModelSpec]:
 
 
 def _expected(model: int, count: int, rows: Rows) -> Floats:
-    weights = rows.total_weight()
-    return np.bincount(BY.of(rows), rows.predictions[model] * (1.0 if weights is None else weights), count).astype(
-        float
-    )
+    weights, risks = rows.total_weight(), rows.predictions[model]
+    return np.bincount(BY.of(rows), risks if weights is None else risks * weights, count).astype(float)
 
 
 def _comparisons(

@@ -12,8 +12,10 @@ from fourfold.advice.summary import against_baseline, caveat, of_pair
 from fourfold.analyses.methods import series
 from fourfold.analyses.report import metric_tables
 from fourfold.analyses.report.document import thresholds
+from fourfold.analyses.report.manuscript import contrasts, values_in_words
 from fourfold.core.estimate import Estimate, spread
 from fourfold.inference.bivariate import Bivariate
+from fourfold.inference.moments import Key
 from fourfold.metrics.names import find_metric
 from fourfold.render import document as doc
 from fourfold.render import phrasing
@@ -31,6 +33,8 @@ class Outcome(NamedTuple):
     """What the groups are: "centres", "studies" or "readers"."""
     by: str
     groups: int
+    taken: Mapping[Key, int]
+    """How many of them took part in each pooled value."""
     report: Report
     """Its models and comparisons hold the pooled estimates."""
     fits: Mapping[str, Bivariate | None]
@@ -77,7 +81,9 @@ def pooled_document(outcome: Outcome, findings: Sequence[Finding], full: bool) -
     if full:
         sections.append(Section(outcome.say("each"), list(_group_tables(outcome))))
     names = [model.name for model in report.models]
-    title = outcome.say("title.studies") if outcome.kind == "studies" else outcome.say("title.models", models=names)
+    title = (
+        outcome.say("title.studies") if outcome.kind == "studies" else outcome.say("title.models", models=series(names))
+    )
     differences, more = metric_tables.differences(report, outcome.metrics, full=False)
     blocks: list[Element] = [_overview(outcome), *differences, *more, *sections]
     return Document(title, summary(outcome, findings), blocks, list(_methods(outcome)))
@@ -111,9 +117,27 @@ def _in_words(outcome: Outcome, model: Model) -> Iterator[Message]:
         for name, estimate in own.items()
     ]
     yield outcome.say("typical", values=series(values))
-    ranges = {name: _range(name, estimate) for name, estimate in own.items()}
-    if known := [Message("pool.ranges", metric=noun(name), range=ends) for name, ends in ranges.items() if ends]:
-        yield outcome.say(f"{outcome.kind}.new", ranges=series(known))
+    if ranges := _ranges(own):
+        yield outcome.say(f"{outcome.kind}.new", ranges=series(ranges))
+
+
+def results_for_a_paper(outcome: Outcome, findings: Sequence[Finding]) -> Iterator[Message]:
+    """Every pooled value, the differences, and the groups that were left out."""
+    report = outcome.report
+    for model in [model for model in report.models if model.metrics][:_MOST_IN_WORDS]:
+        name = Message("manuscript.index-test") if outcome.kind == "studies" else model.name
+        yield outcome.say(
+            "results.typical", model=name, values=values_in_words(model.metrics, outcome.metrics, outcome.level)
+        )
+        if ranges := _ranges({it: model.metrics[it] for it in outcome.leading if it in model.metrics}):
+            yield outcome.say("results.new", ranges=series(ranges))
+    yield from contrasts(report, outcome.metrics)
+    yield from (finding._words for finding in findings if finding.code == "groups-left-out")
+
+
+def _ranges(estimates: Mapping[str, Estimate]) -> list[Message]:
+    ranges = {name: _range(name, estimate) for name, estimate in estimates.items()}
+    return [Message("pool.ranges", metric=noun(name), range=ends) for name, ends in ranges.items() if ends]
 
 
 def _predicted(estimate: Estimate) -> Estimate | None:
@@ -143,6 +167,9 @@ def _overview(outcome: Outcome) -> Table:
         predictions := Column(outcome.say("new"), [_range(name, it.metrics[name]) or "" for it, name in rows]),
         Column("τ", ["" if tau is None else numbers.number(round(tau, 3)) for tau in taus], ">"),
     ]
+    number = {model.name: at for at, model in enumerate(report.models)}
+    if min(taken := [outcome.taken[Key(name, number[model.name])] for model, name in rows]) < outcome.groups:
+        columns.append(Column(Message(f"pool.{outcome.kind}.count"), [f"{each:,}" for each in taken], ">"))
     notes = [outcome.say("new-legend")] * any(predictions.cells) + [Message(f"pool.{outcome.kind}.tau")]
     groups = [model.name for model, _ in rows] if report.models[1:] else []
     return Table(outcome.say("pooled-over"), columns, notes, groups=groups)
@@ -208,7 +235,8 @@ def charts(outcome: Outcome) -> list[Chart]:
             table = _forest(outcome, named, values, Value(name, pair.estimate, difference=True))
             tables[f"{pair.model} minus {pair.baseline} {name}"] = table
             if outcome.kind == "readers":
-                found.append(chart("reader-pairs", series=[every[pair.baseline], every[pair.model]], metrics=[name]))
+                both = [every[pair.baseline], every[pair.model]]
+                found.append(chart("reader-pairs", series=both, subject=label, metrics=[name]))
         found += [chart("forest", subject=subject, metrics=[name], numbers=it) for subject, it in tables.items()]
     if fits := {name: fit for name, fit in outcome.fits.items() if fit}:
         space = chart("summary-roc", series=[every[name] for name in fits], metrics=_RATES, numbers=fits)
@@ -222,7 +250,7 @@ def _methods(outcome: Outcome) -> Iterator[Message]:
     methods = {each.method for _, each in pooled} | {each.estimate.method for each in report.comparisons}
     if any(find_metric(name).needs_threshold for name, _ in pooled):
         yield from thresholds(report)
-    yield outcome.say(f"{outcome.kind}.paper", column=outcome.naming.column)
+    yield outcome.say(f"{outcome.kind}.paper")
     if "random-effects" in methods:
         yield Message("pool.paper.random-effects")
         yield from (Message(f"pool.paper.{name}") for name in ("roc_auc", "observed_expected") if name in dict(pooled))

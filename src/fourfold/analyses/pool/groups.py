@@ -7,12 +7,12 @@ from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from scipy import special
 
-from fourfold.advice.phrases import info, warning
+from fourfold.advice.phrases import info
 from fourfold.analyses.declarations import column_title, declared, named_columns
 from fourfold.analyses.inputs import Cohort, declare, with_missing
 from fourfold.analyses.options import RowOptions, given_row_options
+from fourfold.analyses.pool.likeness import BY, check_likeness
 from fourfold.core.arrays import Floats, summed
 from fourfold.core.confusion import CELLS
 from fourfold.core.errors import refusal
@@ -21,6 +21,7 @@ from fourfold.core.options import as_list
 from fourfold.data.dataset import Dataset
 from fourfold.data.roles import Field, Request
 from fourfold.data.rows import ColumnKey, Rows
+from fourfold.data.schema import Loaded
 from fourfold.engines.clusters import clusters_of, without_clusters
 from fourfold.inference.pooling import FEWEST_GROUPS
 from fourfold.io.access import Access
@@ -29,12 +30,9 @@ from fourfold.results.report import Finding
 from fourfold.wording import Message, Option
 
 GroupKind = Literal["centres", "studies", "readers"]
-BY = ColumnKey("by")
 
 _MOST_OVERLAP = 1.1
 """Groups count as independent while their shared cases could raise the variance of a mean by at most this factor."""
-_EVIDENT, _SUSPECT = 1e-4, 0.01
-"""Groups that are more alike than their own cases would be with these chances are refused, or get a warning."""
 _OF_STUDIES = ("by", "where", "missing", "drop_missing")
 """The options about rows that apply to a table of studies, beside those about its file."""
 
@@ -70,11 +68,12 @@ def open_groups(data: Any, options: Mapping[str, Any]) -> Iterator[Grouped]:
         access = setup.access._replace(ids_recur=True)
         setup = setup._replace(request=request, columns=(*setup.columns, ids[0]), access=access)
     with setup.ready() as ready, ready.open() as cohort:
-        yield _centres_or_readers(cohort)._replace(lost=_lost(cohort.loaded.schema.account.lost_segments))
+        yield _centres_or_readers(cohort)._replace(lost=_lost(cohort.loaded, "no-rows"))
 
 
-def _lost(by_column: Mapping[str, tuple[str, ...]]) -> dict[str, Message]:
-    return {name: Message("pool.reasons.no-rows") for names in by_column.values() for name in names}
+def _lost(loaded: Loaded, reason: str) -> dict[str, Message]:
+    (names,) = loaded.schema.account.lost_segments.values()
+    return dict.fromkeys(names, Message(f"pool.reasons.{reason}"))
 
 
 # Studies
@@ -103,7 +102,7 @@ def _open_studies(data: Any, options: Mapping[str, Any], title: str, by: Any) ->
         raise refusal("pool.refused.repeated-study", column=title, name=names[rows.argmax()], rows=int(rows.max()))
     if (count := np.count_nonzero(sizes := sum(counts))) < FEWEST_GROUPS:
         raise refusal("pool.refused.few-studies", column=title, count=count)
-    lost = _lost(loaded.schema.account.lost_segments) | dict.fromkeys(names[sizes == 0], Message("pool.reasons.empty"))
+    lost = _lost(loaded, "blank") | dict.fromkeys(names[sizes == 0], Message("pool.reasons.empty"))
     as_rows = {name: option.default for name, option in declared(RowOptions).items()} | {
         "truth": np.repeat([1, 0, 1, 0], len(names)),
         "pred": {"test": np.repeat([1, 1, 0, 0], len(names))},
@@ -136,10 +135,11 @@ class _Overlap(NamedTuple):
 
 
 def _centres_or_readers(cohort: Cohort) -> Grouped:
-    (by,), setup, clusters = cohort.loaded.schema.groups("by"), cohort.setup, None
+    (by,), setup = cohort.loaded.schema.groups("by"), cohort.setup
     if (count := len(by.names)) < FEWEST_GROUPS:
         raise refusal("pool.refused.few-groups", column=by.name, count=count, option=Option("by", by.name))
-    if setup.design.clustered and (clusters := _overlap(cohort.dataset, count)).within_groups == count:
+    clusters = _overlap(cohort.dataset, count) if setup.design.clustered else None
+    if clusters and clusters.within_groups == count:
         # The groups are the clusters, which pooling allows for.
         cohort, clusters = _changed(cohort, cohort.dataset.derived(without_clusters), clustered=False), None
     ids = [column_title(column, "id") for column in setup.access.id]
@@ -159,13 +159,11 @@ def _centres_or_readers(cohort: Cohort) -> Grouped:
         name = column_title(setup.options["cluster"], "cluster")
         options = {"option": Option("id", name), "own": Option("id", [name, *of_groups])}
         raise refusal("pool.refused.shared-clusters", column=by.name, **options)
-    findings = []
+    findings: list[Finding] = []
     if cases and (repeats := cases.within_groups - cases.distinct):
         findings.append(info("shared-cases", column=by.name, repeats=repeats))
-    if not cases and (chance := _chance_of_likeness(cohort.dataset, count)) < _SUSPECT:
-        if chance < _EVIDENT:
-            raise refusal("pool.refused.same-cases", column=by.name)
-        findings.append(warning("alike-groups", column=by.name))
+    if not cases and not clusters:
+        findings += check_likeness(cohort.dataset, by.name, count, said_to_differ=setup.design.clustered)
     return Grouped("centres", cohort, findings=findings)
 
 
@@ -196,36 +194,3 @@ def _cluster_counts(dataset: Dataset) -> Floats:
         return np.array([column.sum() for column in columns], float)
 
     return dataset.scan_clusters(classes, counts)[1]
-
-
-@np.errstate(all="ignore")
-def _chance_of_likeness(dataset: Dataset, count: int) -> float:
-    """The chance that groups with their own cases would be as alike as these.
-
-    Readers' rows mostly list the cases in one order. Where they do not, groups of like size still have more nearly the
-    same share of positives than chance allows. Centres that each recruit a quota, and list it alike, look the same as
-    readers, but their predictions do not go together row by row.
-    """
-    sizes, positives = summed(dataset.scan(partial(_classes_by_group, count)))
-    if not (sizes.max() <= 1.5 * sizes.min() and 0 < positives.sum() < sizes.sum()):
-        return 1.0
-    rows = None if np.ptp(sizes) or np.ptp(positives) else dataset.in_memory()
-    if rows is not None and rows.count is None:
-        order = BY.of(rows).argsort(kind="stable").reshape(count, -1)
-        if ((truth := rows.positive[order]) == truth[0]).all():
-            if len(set(np.diff(np.flatnonzero(np.diff(truth[0]))))) > 2:  # The classes follow no pattern.
-                return 0.0
-            scores = rows.predictions[0][order].argsort(axis=1).argsort(axis=1).astype(float)
-            for side in (truth[0], ~truth[0]):
-                scores[:, side] -= scores[:, side].mean(axis=1, keepdims=True)
-            correlations = np.nan_to_num(np.corrcoef(scores)[np.triu_indices(count, 1)])
-            return float(special.ndtr(-correlations.mean() * np.sqrt(len(correlations) * (sizes[0] - 2))))
-    share = positives.sum() / sizes.sum()
-    # Counts are whole numbers, so each may be off by its rounding, whose variance is 1/12.
-    spread = (((positives - share * sizes) ** 2 + 1 / 12) / (sizes * share * (1 - share))).sum()
-    return float(special.chdtr(count - 1, spread))
-
-
-def _classes_by_group(count: int, rows: Rows) -> Floats:
-    cases = np.ones(len(rows)) if rows.count is None else rows.count
-    return np.array([np.bincount(BY.of(rows), weights, count) for weights in (cases, cases * rows.positive)])

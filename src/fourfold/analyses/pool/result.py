@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fourfold.analyses.pool.document import Outcome, charts, pooled_document, summary
+from fourfold.analyses.pool.document import Outcome, charts, pooled_document, results_for_a_paper, summary
 from fourfold.analyses.report.result import Evaluation
 from fourfold.analyses.result import FlatMetrics, NamedEstimates, Result, metric_key
 from fourfold.core.estimate import PooledEstimate, spread
@@ -58,3 +58,6 @@ class Pooled(Result):
 
     def _contents(self, full: bool) -> Document:
         return pooled_document(self._outcome, self.findings, full)
+
+    def _manuscript(self) -> Document:
+        return self._contents(full=True)._replace(summary=list(results_for_a_paper(self._outcome, self.findings)))

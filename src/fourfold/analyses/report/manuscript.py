@@ -55,7 +55,7 @@ def manuscript(report: Report, of_risks: bool, corrected: Mapping[str, Estimate]
     more += [chart for chart in charts.every_chart(report) if chart.kind not in kinds]
     tested = any(each.p_value is not None for each in report.gaps if each.metric in leading)
     methods = [*report_methods(replace(report, gaps=())), *[Message("manuscript.heterogeneity")] * tested]
-    summary = [*_estimates(report, leading), *_contrasts(report, leading), *zone_results(report)]
+    summary = [*_estimates(report, leading), *contrasts(report, leading), *zone_results(report)]
     blocks += fold(Message("text.other-metrics"), more)
     return Document(
         _title(report, of_risks), summary, blocks, methods, folded_findings=_beside_the_point(report, names)
@@ -114,7 +114,7 @@ def _estimates(report: Report, names: Sequence[str]) -> Iterator[Message]:
             yield Message("manuscript.estimates", model=subject, estimates=values)
 
 
-def _contrasts(report: Report, names: Sequence[str]) -> Iterator[Message]:
+def contrasts(report: Report, names: Sequence[str]) -> Iterator[Message]:
     """The differences between two models. Those of more are left to their table."""
     for each in report.comparisons if len(report.models) == 2 else ():
         if each.metric in names and each.p_adjusted is not None:

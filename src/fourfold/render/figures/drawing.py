@@ -32,7 +32,7 @@ _DRAWINGS: dict[str, tuple[Callable[[Canvas], None], float, float | Callable[[Ch
     "predictive-values": (curves.draw_chances, 3.5, 2.9),
     "segments": (segments.draw_forest, 4.2, segments.forest_height),
     "flow": (flow.draw_flow, 6.4, flow.flow_height),
-    "forest": (pooled.draw_forest, 4.6, pooled.forest_height),
+    "forest": (pooled.draw_forest, 3.5, pooled.forest_height),
     "summary-roc": (pooled.draw_summary_roc, 3.5, 3.3),
     "reader-pairs": (pooled.draw_reader_pairs, 3.5, 3.3),
     "trend": (segments.draw_trend, 4.2, 2.8),
@@ -61,14 +61,18 @@ def draw(
         legend_width, legend_height = (
             (side / place.dpi for side in legend.get_window_extent().size) if legend else (0, 0)
         )
-        labels = max(tick.get_window_extent().width for tick in ax.get_yticklabels()) / place.dpi
+        labels = _widest_label(ax) / place.dpi
         height = height(chart) if callable(height) else height
-        if chart.kind == "forest":  # It has no legend, and its long names must not squeeze the plot.
-            legend_width = width - 1.4
+        if chart.kind == "forest":  # It has no legend, and is no wider than its names, its plot and its values need.
+            legend_width = pooled.PLOT_WIDTH + _widest_label(ax.child_axes[0]) / place.dpi
         # A browser sets the legend in its own font, which may be a little wider.
         place.set_size_inches(max(width, 1.06 * legend_width + labels + 0.4), height + legend_height)
         place.set_layout_engine("constrained", w_pad=0.06, h_pad=0.06)
     return ax
+
+
+def _widest_label(ax: Any) -> float:
+    return float(max(tick.get_window_extent().width for tick in ax.get_yticklabels()))
 
 
 def picture(chart: Chart, format: str, locale: Locale, settings: dict[str, Any] | None = None) -> tuple[bytes, Axes]:

@@ -13,8 +13,8 @@ from fourfold.render.phrasing import reading
 from fourfold.render.strips import axis_of, values_of
 from fourfold.render.typeset import distinct, spoken
 
-_ROW_HEIGHT = 0.19
-"""In inches."""
+_ROW_HEIGHT, PLOT_WIDTH = 0.19, 1.4
+"""In inches. A wider figure would have smaller text on a phone."""
 _MOST_NAMED = 12
 _UNIT = (-0.04, 1.04)
 

@@ -72,7 +72,7 @@ def label_forest(canvas: Canvas, names: Mapping[Any, str], values: Mapping[Any, 
     beside.set_ticks(list(values), values.values(), **canvas.small)
     for axes, side in ((ax, "left"), (beside, "right")):
         axes.spines[side].set_visible(False)
-        axes.tick_params(axis="y", length=0, pad=5)
+        axes.tick_params(axis="y", length=0, pad=8)
     ax.grid(False, axis="y")
     ax.locator_params(axis="x", nbins=4)
     in_readers_terms(canvas, ax.xaxis, canvas.chart.metrics[0])
