@@ -54,7 +54,7 @@ REPORTS = {
     "segments from quantiles and a pair": {"pred": "flag", "by": "flag+gappy:q2", "metrics": ["accuracy"]},
     "folds": {"score": "q", "threshold": 0.5, "fold": "flag", "cluster": "patient", "metrics": ["recall", "ap"]},
     "a partial truth": {"truth": "gappy truth", "prob": "q", "partial_truth": True, "metrics": ["roc_auc", "recall"]},
-    "zones": {"score": "p", "zones": "q10", "sample_weight": "w", "cluster": "patient", "metrics": ["prevalence"]},
+    "zones": {"prob": "p", "zones": "q10", "sample_weight": "w", "cluster": "patient", "metrics": ["prevalence"]},
     "zones of a falling float32": {"score": "single", "lower": "single", "zones": [0.3, 0.7], **AUC},
     "zones over folds": {"score": "q", "zones": "q3", "fold": "flag", **AUC},
     "odd names": {"truth": "診断", "pos_label": "疾病あり", "score": "a.b", "count": "n", "interval": "none"},
