@@ -132,7 +132,7 @@ SHORT = {
 REMEDIES = [
     ("pool.refused.no-by", "pool WARDS", "--by ward"),
     ("pool.refused.several-by", "pool WARDS --by ward --by wing", "^by --by ward+wing"),
-    ("pool.no-threshold", "pool wards.csv --truth y --score p --by ward --all", "--threshold 0.5"),
+    ("pool.no-threshold", "pool wards.csv --truth y --score p --by ward", "--threshold 0.5"),
     ("pool.refused.no-truth", "pool wards.csv --prob p --by ward", "--truth y"),
     ("pool.refused.not-with-studies", "pool STUDIES --model-column cut", "^model-column --where cut=1"),
     ("pool.refused.repeated-study", "pool STUDIES", "--where cut=1"),

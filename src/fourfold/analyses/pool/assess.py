@@ -43,7 +43,7 @@ _POOLED = {
 """The metrics whose pooled intervals have been shown to cover. Only readers share a prevalence."""
 _USUAL = ("roc_auc", "observed_expected", "calibration_slope", "recall", "specificity", *_OF_THE_RATES[-2:])
 _MOST_NAMED = 20
-_OF_A_MODEL = ("prob-of-predicted-class", "inverted-scores", "suspiciously-perfect", "labels-as-scores")
+_OF_A_MODEL = ("prob-of-predicted-class", "inverted-scores", "suspiciously-perfect", "labels-as-scores", "no-threshold")
 """A report's findings about a model that still apply. The others judge values that are not the pooled ones."""
 
 
