@@ -75,7 +75,7 @@ def test_a_crowded_report_fits_a_screen_too_and_counts_the_warnings_that_it_fold
     found = ff.evaluate(truth=truth, prob=prob, drop_missing=True, **options)
     assert len(as_text(found, all=True).splitlines()) > 35 >= len(as_text(found, Locale("ja")).splitlines())
     text = as_text(found)
-    counted = re.search(r"(\d+) (?:more )?warning", " ".join(text.partition("adds:")[2].split()))
+    counted = re.search(r"(\d+) warning", " ".join(text.partition("adds:")[2].split()))
     warnings = sum(finding.severity == "warning" for finding in found.findings)
     assert len(text.splitlines()) <= 35 and text.count("Warning:") + int(counted[1] if counted else 0) == warnings
 
@@ -113,7 +113,7 @@ def test_each_format_folds_or_leaves_out_the_same_detail_and_all_brings_it_back(
     def finding(code):
         return Finding(code, "warning", Message("text.names", names=code))
 
-    table = Table("numbers", [Column("", ["keyrow", "siderow"]), Column("n", ["1", "2"])], unfolded=[0])
+    table = Table("numbers", [Column("", ["keyrow", "siderow", "last"]), Column("n", ["1", "2", "3"])], unfolded=[0])
     blocks = [table, Section("part", [Paragraph("keytopic"), *fold("More", [Paragraph("sidetopic")])])]
     document = Document("title", blocks=blocks, findings=[finding("keynote")], folded_findings=[finding("sidenote")])
 
@@ -126,7 +126,7 @@ def test_each_format_folds_or_leaves_out_the_same_detail_and_all_brings_it_back(
     key = ["keyrow", "keynote", "keytopic"]
     assert visible(document) == [key, key, key, ["keyrow", "siderow", *key[1:]]]
     assert visible(document.unfolded()) == [["keyrow", "siderow", "keynote", "sidenote", "keytopic", "sidetopic"]] * 4
-    assert "adds: 1 more warning; The other rows; More." in write_text(document)
+    assert "adds: 1 warning; The other rows; More." in write_text(document)
     assert "adds" not in write_text(document.unfolded())
 
 
@@ -188,6 +188,12 @@ def test_ranges_and_requirements_are_said_in_words_and_json_keeps_their_short_fo
     ].items()
 
 
+def test_a_clinical_protocol_and_a_chosen_threshold_say_limits_in_words_and_percentages():
+    plan = ff.plan(prevalence=0.3, expect={"recall": 0.9}, require="recall>=0.8").to_markdown("ja", terms="clinical")
+    chosen = ff.choose_threshold(truth=TRUTH, prob=PROB, require="recall>=0.8", resamples=0)
+    assert "感度 90%、" in plan and not re.search(">=", chosen.to_markdown("ja", terms="clinical"))
+
+
 def test_the_users_own_labels_are_not_reworded():
     text = repr(ff.evaluate(truth=TRUTH, score=PROB, by={"dose:5": np.where(AGE < 40, "<40", "[40,65)")}))
     assert "By dose:5" in text and "<40" in text and "under" not in text
@@ -231,5 +237,5 @@ def test_a_gate_folds_the_findings_that_do_not_bear_on_its_requirements_but_neve
     assert "too extreme" in repr(gate("log_loss<=0.9", prob=extreme))
     ranked = gate("roc_auc>=0.7", prob=extreme)
     assert "too extreme" not in repr(ranked) and "miscalibrated" in [each.code for each in ranked.findings]
-    assert "too extreme" in ranked.to_markdown().partition("<summary>1 more warning")[2]
+    assert "too extreme" in ranked.to_markdown().partition("<summary>1 warning")[2]
     assert "Check for leakage" in " ".join(repr(gate("recall>=0.5", prob={"new": 0.8 * TRUTH + PROB / 9})).split())

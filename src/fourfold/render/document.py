@@ -112,6 +112,8 @@ class Table:
         for group, row in zip_longest(self.groups, zip(*(column.cells for column in self.columns), strict=True)):
             self.rows += [row] if group == previous else [[group], row]
             previous = group
+        if self.unfolded is not None and len(self.unfolded) >= len(self.rows) - 1:
+            self.unfolded = None  # To say that one row is folded takes as much room as the row.
 
     def split(self) -> tuple[Sequence[Sequence[TableCell]], Sequence[Sequence[TableCell]]]:
         """The rows to show at once, and those to fold away."""

@@ -11,7 +11,7 @@ from fourfold.render.document import Document, Element, Styled, Table, TableCell
 from fourfold.render.phrasing import Footnotes, list_of_methods
 from fourfold.render.strips import with_strips
 from fourfold.render.typeset import spoken
-from fourfold.wording import Locale, Message
+from fourfold.wording import Locale, Message, joined
 
 _SIGNS = {"good": "✅ ", "bad": "❌ ", "warning": "⚠️ "}
 # What would start markup, HTML, mathematics, an entity or a link. An underscore inside a word starts nothing.
@@ -30,7 +30,7 @@ def write_markdown(document: Document, locale: Locale) -> str:
     parts += starmap(writer.finding, phrasing.findings(document, locale))
     if others := list(phrasing.findings(document, locale, folded=True)):
         parts += writer.folded(phrasing.more_findings(others), starmap(writer.finding, others))
-    parts.append(" ".join(map(text, phrasing.account_of_rows(document))))
+    parts.append(writer.sentences(phrasing.account_of_rows(document)))
     parts += writer.blocks(document.rest)
     for methods in list_of_methods(document.abridged()):
         parts += writer.folded(methods.heading, writer.blocks(methods.blocks))
@@ -81,7 +81,7 @@ class _Writer(NamedTuple):
         yield self._grid(table, first, footnotes)
         if rest:
             yield from self.folded(Message("text.other-rows", rows=len(rest)), [self._grid(table, rest, footnotes)])
-        yield " ".join(map(self.text, table.notes))
+        yield self.sentences(table.notes)
         yield from (f"\\{mark} {self.text(reason)}" for mark, reason in footnotes)
 
     def _grid(self, table: Table, rows: Sequence[Sequence[TableCell]], footnotes: Footnotes) -> str:
@@ -104,6 +104,9 @@ class _Writer(NamedTuple):
         if text and (alone or style == "bold"):
             return f"**{text}**"
         return text if first else _SIGNS.get(style or "", "") + text
+
+    def sentences(self, sentences: Iterable[Words]) -> str:
+        return self.text(joined(["", *sentences]))
 
     def text(self, words: Words) -> str:
         line = " ".join(spoken(words, self.locale).split())

@@ -127,10 +127,10 @@ def findings(document: Document, locale: Locale, folded: bool = False) -> Iterat
 
 
 def more_findings(folded: Sequence[tuple[Styled, Message]]) -> Message:
-    """What stands for the folded findings. It tells if there are warnings among them."""
+    """What stands for the folded findings."""
     warnings = sum(severity.style == "warning" for severity, _ in folded)
-    code = "findings" if not warnings else "warnings" if warnings == len(folded) else "findings-and-warnings"
-    return Message(f"text.other-{code}", n=len(folded), warnings=warnings)
+    kind = "notes" if not warnings else "warnings" if warnings == len(folded) else "both"
+    return Message(f"text.folded.{kind}", warnings=warnings, notes=len(folded) - warnings)
 
 
 def folded_topics(blocks: Iterable[doc.Element]) -> Iterator[Words]:

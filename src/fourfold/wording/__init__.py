@@ -86,10 +86,15 @@ class Message:
             template = "".join(filter(self._is_for_a_paper, _SENTENCE_START.split(template)))
         if locale.fields:
             template = re.sub(r"fourfold ([a-z]+)", lambda command: _as_question(command, locale), template)
-        parts: list[str] = []
+        parts, worded = list[str](), list[int]()
         for literal, name, spec, conversion in string.Formatter().parse(template):
             value = "" if name is None else Option(name[1:], ...) if name[0] == "@" else self.values[name]
             parts += literal, _worded(repr(value) if conversion else value, spec or "", locale, escape)
+            worded += [len(parts) - 1] * isinstance(value, Message)
+        if locale.lang == "ja" and not locale.paper:
+            # The user's own text keeps the spaces around it, which show where it ends.
+            for at in (each for place in worded for each in (place, place + 1) if each < len(parts)):
+                parts[at - 1], parts[at] = japanese.seam(parts[at - 1], parts[at])
         if locale.fields:
             # Japanese sets a flag off with spaces, which the brackets around a field's label do not need.
             return re.sub(" (?=「)|(?<=」) ", "", "".join(parts))

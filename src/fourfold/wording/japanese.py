@@ -29,7 +29,8 @@ _ENDINGS = {
     "でした": "であった",
     "(?<=[てで])ください": "いただきたい",
 }
-_LETTER = "[、-ヿ一-鿿！-～]"
+_LETTER, _IN_A_WORD = "[、-ヿ一-鿿！-～]", "[ぁ-ヺー一-鿿]"
+"""A Japanese character, and one that is no punctuation."""
 
 
 def plain_style(text: str) -> str:
@@ -50,6 +51,20 @@ def closed_up(template: str) -> str:
         "",
         template.replace(": ", "：").replace("} = {", "}={"),
     )
+
+
+def seam(before: str, after: str) -> tuple[str, str]:
+    """Two pieces of wording that meet on a screen: a space sets off Latin letters, and none parts two Japanese words.
+
+    >>> seam("期間の", "AUC"), seam("感度は ", "二項分布")
+    (('期間の ', 'AUC'), ('感度は', '二項分布'))
+    """
+    if re.fullmatch(f"{_LETTER} {_LETTER}", before[-2:] + after[:1]):
+        return before[:-1], after
+    if re.fullmatch(f"{_LETTER} {_LETTER}", before[-1:] + after[:2]):
+        return before, after[1:]
+    meets_latin = re.fullmatch(f"{_IN_A_WORD}[A-Za-z0-9]|[A-Za-z0-9]{_IN_A_WORD}", before[-1:] + after[:1])
+    return before + " " * bool(meets_latin), after
 
 
 def between_values(literals: list[str], values: list[str]) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from fourfold.advice.phrases import worded
 from fourfold.analyses.models import judged_by, parameters_of, require_metric
 from fourfold.core.arrays import Floats
 from fourfold.core.errors import InputError, refusal
@@ -58,7 +59,8 @@ def expected_statistics(
         dataset = InMemory(_population(metric, values, share))
         require_metric(spec, metric)
         statistics.append(measure(dataset, [spec.wanting([metric])], Design(), method).statistics[Key(metric.name, 0)])
-    said = [Message("plan.value", metric=it.noun, value=f"{values[it]:g}") for it in values if it != _PREVALENCE]
+    shown = {it.noun: worded(f"{value:g}", it.name) for it, value in values.items() if it != _PREVALENCE}
+    said = [Message("plan.value", metric=noun, value=value) for noun, value in shown.items()]
     basis = Message(f"plan.basis.{'expected' if said else 'prevalence'}", values=said, prevalence=numbers.level(share))
     if options["prevalence"] not in (None, share):
         judged_by(spec, metrics)

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from fourfold.advice.phrases import worded
 from fourfold.analyses.inputs import declare
 from fourfold.analyses.methods import series
 from fourfold.analyses.models import baseline_for, chosen_metrics, judged_models
@@ -108,7 +109,8 @@ def _of_pilot(
         for (_, each), own in zip(wanted, keys, strict=True)
         for key in own
     ]
-    said = dict.fromkeys(Message("plan.value", metric=it.noun, value=numbers.number(it.seen.value)) for it in targets)
+    seen = ((it.noun, worded(numbers.number(it.seen.value), it.statistic.metric.name)) for it in targets)
+    said = dict.fromkeys(Message("plan.value", metric=noun, value=value) for noun, value in seen)
     basis = Message("plan.basis.pilot", n=pilot.n, positives=pilot.positives, values=series(list(said)))
     return targets, basis, pilot, findings
 

@@ -32,7 +32,6 @@ from fourfold.render.document import (
     Series,
     Table,
     Value,
-    Words,
 )
 from fourfold.render.plain import Plain, finite
 from fourfold.render.typeset import short
@@ -230,6 +229,10 @@ def _performance(choice: ThresholdChoice, table: Confusion) -> Table:
         values = [Value(it, Estimate(found[it]), counts=counts) for it in labels]
         return Column(header, [*values, numbers.percent(share * found["recall"] + (1 - share) * found["fpr"])], ">")
 
+    def limits(header: Message, found: Sequence[tuple[Requirement, Message]]) -> Column:
+        by_metric = ([limit for each, limit in found if each.metric.name == name] for name in labels)
+        return Column(header, [*(Message("text.names", names=own) if own else "" for own in by_metric), ""])
+
     names = Column(Message("text.metric"), [*labels.values(), Message("threshold.text.flagged")])
     columns = [names, column(Message("threshold.text.apparent"), choice._apparent, choice._counts)]
     notes = []
@@ -241,24 +244,15 @@ def _performance(choice: ThresholdChoice, table: Confusion) -> Table:
         notes.append(Message("threshold.text.corrected", resamples=corrected.resamples, spread=spread))
     if objective.confidence:
         header = Message("threshold.text.assured", level=numbers.level(objective.confidence))
-        columns.append(Column(header, [*(_bounds(name, choice) for name in labels), ""], ">"))
-    passable = [
-        Message("text.names", names=own)
-        if (own := [it.text for it in choice._passable if it.metric.name == name])
-        else ""
-        for name in labels
-    ]
-    columns.append(Column(Message("threshold.gate.column"), [*passable, ""]))
+        bounds = zip(objective.requirements, choice._bounds, strict=True)
+        columns.append(limits(header, [(each, _assured(each, bound)) for each, bound in bounds]))
+    columns.append(limits(Message("threshold.gate.column"), [(each, each.limit) for each in choice._passable]))
     return Table(Message("threshold.text.performance"), columns, notes)
 
 
-def _bounds(name: str, choice: ThresholdChoice) -> Words:
-    found = [
-        Message("threshold.text.bound", sign=">=" if each.is_floor else "<=", bound=worded(numbers.number(bound), name))
-        for each, bound in zip(choice._objective.requirements, choice._bounds, strict=True)
-        if each.metric.name == name
-    ]
-    return Message("text.names", names=found)
+def _assured(requirement: Requirement, bound: float) -> Message:
+    shown = worded(numbers.number(bound), requirement.metric.name)
+    return Message("text.limits.at-least" if requirement.is_floor else "text.limits.at-most", bound=shown)
 
 
 def _methods(choice: ThresholdChoice) -> Iterator[Message]:

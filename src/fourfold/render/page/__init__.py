@@ -23,7 +23,7 @@ from fourfold.render.figures.drawing import picture
 from fourfold.render.page.explorer import FEWEST_CASES, panels
 from fourfold.render.page.svg import inline
 from fourfold.render.phrasing import Footnotes, list_of_methods, span
-from fourfold.wording import Locale, Message, entry
+from fourfold.wording import Locale, Message, entry, joined
 
 _MOST_BYTES = 1_950_000
 _MOST_ROWS_IN_A_NOTEBOOK, _FIGURES_IN_A_NOTEBOOK = 100, 3
@@ -84,9 +84,10 @@ def write_fragment(document: Document, locale: Locale) -> str:
 
 def _fill(template: str, document: Document, locale: Locale, **parts: Any) -> str:
     parts["footnotes"] = functools.partial(Footnotes, locale, document.level)
-    opening = {"account": phrasing.account_of_rows(document), "findings": list(phrasing.findings(document, locale))}
-    opening["folded_findings"] = list(phrasing.findings(document, locale, folded=True))
-    return _environment(locale).get_template(template).render(document=document, **opening, **parts)
+    parts["account"] = list(phrasing.account_of_rows(document))
+    parts["findings"] = list(phrasing.findings(document, locale))
+    parts["folded_findings"] = list(phrasing.findings(document, locale, folded=True))
+    return _environment(locale).get_template(template).render(document=document, **parts)
 
 
 @functools.cache
@@ -105,6 +106,7 @@ def _environment(locale: Locale) -> jinja2.Environment:
         version=VERSION,
         t=lambda code, **given: Message(f"page.{code}", **given),
         Message=Message,
+        joined=joined,
         phrasing=phrasing,
         metric=find_metric,
         Naming=Naming,
