@@ -160,8 +160,13 @@ def label(option: str) -> Message | str:
 
 def command_line(words: Iterable[str]) -> str:
     """The words as this system's shell takes them. Japanese needs no quotes."""
-    quote = (lambda word: '"{}"'.format(word.replace('"', '""'))) if os.name == "nt" else shlex.quote
-    return " ".join(word if re.fullmatch(r"[\w./-][\w@./-]*|@\d+", word) else quote(word) for word in words)
+    quote = _quoted_on_windows if os.name == "nt" else shlex.quote
+    return " ".join(word if re.fullmatch(r"[\w./-][\w@./-]*", word) else quote(word) for word in words)
+
+
+def _quoted_on_windows(word: str) -> str:
+    """Both of its shells take double quotes. Within them PowerShell would still act on these signs."""
+    return '"{}"'.format(re.sub("[$`“”„]", r"`\g<0>", word).replace('"', '""'))
 
 
 @functools.cache
