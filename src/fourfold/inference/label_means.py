@@ -76,8 +76,9 @@ def bounds(mean: Statistic, grown: Estimates, alone: Estimates | None, level: fl
     down, up = np.fmax(down, value - low), np.fmax(up, high - value)
     if not down + up > 0:
         return Bounds(why=np.ravel(grown.why)[0])
-    # A label's own interval has room for its own bias, and the grown one for a part of it.
-    least, most = (1 - worth**-0.5) * np.mean(np.nan_to_num(_bias(parts, alone), posinf=0, neginf=0), axis=1)
+    # A grown interval has room for the bias of so large a study. Bias falls as 1/n, and for sums of gaps as its root.
+    unmet = 1 - 1 / (worth if alone is None else worth**0.5)
+    least, most = unmet * np.mean(np.nan_to_num(_bias(parts, alone), posinf=0, neginf=0), axis=1)
     too_high, too_low = max(most, 0), max(-least, 0)
     lead = max(value - too_high, 0) / down if value > 0 else max(-value - too_low, 0) / up
     p_value = two_sided_p(critical_value(level) * lead) if mean.terms else np.nan
@@ -106,7 +107,7 @@ def _bias(parts: Statistic, alone: Estimates | None = None) -> Floats:
         # The bias of a fitted coefficient is of the order of its standard error over the root of its cases.
         return np.outer([-1, 1], parts.standard_error()[0] / np.sqrt(parts.classes.effective_sizes().min(axis=0)))
     own_hits = parts.lookalike and parts.lookalike.own_hits
-    bias = missed.optimism(parts) + (0 if own_hits is None else own_hits * parts.design_effect.factor)
+    bias = missed.optimism(parts) if own_hits is None else own_hits * parts.design_effect.factor
     return np.full((2, len(parts.value)), bias)
 
 

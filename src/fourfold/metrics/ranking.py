@@ -229,13 +229,24 @@ class MeanOverPositives(RankingMetric):
         outranked = self.terms(tp, fp + on_top, (totals[POSITIVE], totals[NEGATIVE] + on_top))
         flagged, cleared = self.slopes(tp, fp, partition)
         among_positives = positives.groups.dot(flagged[NEGATIVE], tp)
-        return sums, positives.sum(outranked), partition.edges(flagged), cleared, among_positives
+        own_hits = self._own_hits(tp, fp, partition)
+        return sums, positives.sum(outranked), partition.edges(flagged), cleared, among_positives, own_hits
+
+    def _own_hits(self, tp: Floats, fp: Floats, partition: Partition) -> Floats:
+        """What the terms gain because each positive is flagged at its own score, as only the share `recall` of it is due.
+
+        The slope is taken among the other rows. A positive that ranks first has none, so the next ones stand for it.
+        """
+        positives, weight = partition.side(POSITIVE), partition.rows.weight
+        own, recall = 1.0 if weight is None else weight.take(positives.at), tp / partition.totals_at(POSITIVE)[POSITIVE]
+        flagged, _ = self.slopes(np.maximum(tp - own, own - fp), fp, partition)
+        return positives.groups.dot(flagged[POSITIVE], own * (1 - recall))
 
     def value(self, shares: list[Any], totals: Pair) -> Any:
         return Ratio(*map(sum, zip(*(share[0] for share in shares), strict=True))).value
 
     def with_influence(self, measured: Measurement, shares: list[Any], model: Predictions) -> Measurement:
-        sums, outranked, edges, cleared, among_positives = zip(*shares, strict=True)
+        sums, outranked, edges, cleared, among_positives, own_hits = zip(*shares, strict=True)
         prefixes, totals = prefix_sums(edges)
         moved = [totals[side] + sum(each[side] for each in cleared) for side in (POSITIVE, NEGATIVE)]
         influence = partial(self._influence, measured.value, prefixes, moved)
@@ -248,9 +259,8 @@ class MeanOverPositives(RankingMetric):
         # negatives, which a sample can miss, the further it is from perfect.
         top_cost = measured.value - sum(outranked) / sum(weight for _, weight in sums)
         optimism = top_cost * (self.high - measured.value) / (self.high - self.low)
-        assert model.row_weights is not None
-        own_hits = model.row_weights[POSITIVE] * totals[POSITIVE] / model.totals[POSITIVE]
-        return measured._replace(ranked_influence=influence, lookalike=Lookalike(target, share, optimism, own_hits))
+        lookalike = Lookalike(target, share, optimism, sum(own_hits) / model.totals[POSITIVE])
+        return measured._replace(ranked_influence=influence, lookalike=lookalike)
 
     def trivial(self, prevalence: float) -> float:
         """In a random order, each positive is reached after flagging a uniformly random share of the rows."""
