@@ -1,6 +1,6 @@
 """Several labels: the coverage and width of the interval of their mean, the thresholds' joint promise, and the speed.
 
-    python benchmarks/labels.py [coverage] [thresholds] [speed] [--studies 400] [--lines 0,3] [--seed 1]
+    python benchmarks/labels.py [coverage] [thresholds] [speed] [--studies 400] [--lines 0,3] [--metrics f1] [--seed 1]
 
 Each label has a normal logit and a calibrated model. The labels' logits share a part, and so do their outcomes. The
 rival sees the logit through noise. A cell of the coverage holds the percentage and, after it, the mean width over that
@@ -98,25 +98,25 @@ def true_values(mean, correlation):
     return np.array([found.metric(name).value for name in METRICS + MORE])
 
 
-def estimates(line, studies, random):
+def estimates(line, studies, random, metrics, paired):
     """Each study's values with their bounds. The studies are the segments of one report, which is much quicker."""
     truth, prob, other, design = draw(line._replace(rows=line.rows * studies), random)
     options = {"truth": truth, "threshold": THRESHOLD, "by": {"study": np.arange(len(truth)) // line.rows}, **design}
-    report = ff.evaluate(prob=prob, metrics=METRICS + MORE, **options)
-    compared = ff.compare(prob={"own": prob, "rival": other}, metrics=COMPARED, **options)._outcome.segments["study"]
-    found = []
-    for study in map(str, range(studies)):
-        differences = {it.metric: it.estimate for it in compared[study].comparisons}
-        own = [report.metric(name, segment=("study", study)) for name in METRICS + MORE]
-        found.append([(it.value, it.low, it.high) for it in (*own, *map(differences.get, COMPARED))])
-    return np.array(found, float)
+    own = ff.evaluate(prob=prob, metrics=metrics, **options)._outcome.segments["study"].estimates["model"]
+    found = [own[name] for name in metrics]
+    if paired:
+        compared = ff.compare(prob={"own": prob, "rival": other}, metrics=paired, **options)._outcome.segments["study"]
+        differences = {it.metric: it.estimates for it in compared.comparisons}
+        found += [differences[name] for name in paired]
+    return np.array([(it.value, it.low, it.high) for it in found])
 
 
-def coverage(line, studies, random):
+def coverage(line, studies, random, metrics, paired):
     own, rival = (np.mean([true_values(mean, each) for mean in line.means], axis=0) for each in (1.0, RIVAL))
-    true = np.r_[own, (rival - own)[[METRICS.index(name) for name in COMPARED]]]
-    found = np.concatenate([estimates(line, _AT_ONCE, random) for _ in range(studies // _AT_ONCE)])
-    for (value, low, high), wanted in zip(found.transpose(1, 2, 0), true, strict=True):
+    place = (METRICS + MORE).index
+    true = [*own[list(map(place, metrics))], *(rival - own)[list(map(place, paired))]]
+    found = np.dstack([estimates(line, _AT_ONCE, random, metrics, paired) for _ in range(studies // _AT_ONCE)])
+    for (value, low, high), wanted in zip(found, true, strict=True):
         if (kept := np.isfinite(value + low + high)).sum() < studies / 2:
             yield "-"
         else:
@@ -167,12 +167,15 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", default=["coverage", "thresholds", "speed"])
     parser.add_argument("--studies", type=int, default=400)
     parser.add_argument("--lines", default=",".join(map(str, range(len(LINES)))))
+    parser.add_argument("--metrics", default=",".join(METRICS + MORE))
     parser.add_argument("--seed", type=int, default=1)
     given = parser.parse_args()
     if "coverage" in given.parts:
         lines = [(LINES[int(at)], np.random.default_rng([given.seed, int(at)])) for at in given.lines.split(",")]
-        rows = ([line, *coverage(line, given.studies, random)] for line, random in lines)
-        print_table(["Population", *METRICS, *MORE, *(f"difference in {name}" for name in COMPARED)], rows)
+        metrics = given.metrics.split(",")
+        paired = [name for name in COMPARED if name in metrics]
+        rows = ([line, *coverage(line, given.studies, random, metrics, paired)] for line, random in lines)
+        print_table(["Population", *metrics, *(f"difference in {name}" for name in paired)], rows)
     if "thresholds" in given.parts:
         lines, random = [Line(6, 2000, (-3, -1), shared) for shared in (0.0, 0.9)], np.random.default_rng(given.seed)
         rows = ([line, *joint_promise(line, given.studies, random)] for line in lines)

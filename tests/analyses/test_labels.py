@@ -14,6 +14,7 @@ from support.command import as_json, printed, refused, run
 from support.engines import differences
 
 import fourfold as ff
+from fourfold.analyses.methods import methods_paragraph
 
 LABELS = ["toxic", "threat", "spam"]
 WIDE = {"truth": LABELS, "prob": "p_{}"}
@@ -63,18 +64,18 @@ def test_each_label_gets_the_report_that_it_would_get_alone(design):
 
 
 def jackknife_width(rows, statistic, units):
-    values = np.array([statistic(rows[rows[units] != it]) for it in rows[units].unique()])
+    columns = {name: column.to_numpy() for name, column in rows.items()}
+    others = (columns[units] != it for it in rows[units].unique())
+    values = np.array([statistic({name: column[kept] for name, column in columns.items()}) for kept in others])
     return 3.92 * values.std() * (len(values) - 1) ** 0.5
 
 
 def mean_of(metric, pattern="p_{}"):
-    def statistic(rows):
-        columns = (rows[[label, pattern.format(label), "w"]].dropna().to_numpy().T for label in LABELS)
-        return np.mean(
-            [ff.metric(metric, y, p >= 0.5 if metric == "f1" else p, sample_weight=w) for y, p, w in columns]
-        )
+    def of_label(rows, label):
+        y, p, w = (rows[name][np.isfinite(rows[label])] for name in (label, pattern.format(label), "w"))
+        return ff.metric(metric, y, p >= 0.5 if metric == "f1" else p, sample_weight=w)
 
-    return statistic
+    return lambda rows: np.mean([of_label(rows, label) for label in LABELS])
 
 
 @pytest.mark.parametrize("metric", FEW)
@@ -118,6 +119,26 @@ def test_the_mean_of_many_rare_labels_allows_for_the_bias_of_each():
     assert ks.value > 0.2 and ks.low < 0.05
 
 
+def test_the_allowance_for_average_precision_is_its_bias_and_grows_as_the_ranking_worsens():
+    """Against the mean of many small studies, less the value of all their rows together."""
+    random = np.random.default_rng(0)
+    signal, noise = random.normal(size=(2, 300_000))
+    truth, by = random.random(len(signal)) < expit(2 * signal - 4), np.arange(len(signal)) // 300
+    allowances = []
+    for score in signal, signal + noise / 2:
+        found = ff.evaluate(truth=truth, score=score, by=by, metrics=["average_precision"])._outcome
+        (segments,), whole = found.segments.values(), found.models[0].metrics["average_precision"].value
+        bias = np.nanmean(segments.estimates["model"]["average_precision"].value) - whole
+        few = (
+            ff.evaluate(truth=truth[by == at], score=score[by == at], metrics=["average_precision"]) for at in range(40)
+        )
+        allowances.append(
+            np.mean([it._outcome.models[0].statistics["average_precision"].lookalike.own_hits for it in few])
+        )
+        assert allowances[-1] == approx(bias, rel=0.3)
+    assert allowances[0] < allowances[1]
+
+
 @pytest.mark.parametrize(("metric", "weakest"), [("roc_auc", "threat"), ("log_loss", "threat"), ("fnr", "threat")])
 def test_the_weakest_label_comes_first(metric, weakest):
     found = ff.evaluate(ROWS, **WIDE, metrics=[metric])
@@ -133,6 +154,14 @@ def test_a_missing_truth_drops_the_row_for_that_label_alone_and_a_missing_predic
     found = ff.evaluate(rows, **WIDE, metrics=FEW, drop_missing=True).to_dict()
     sizes = {label: it["data"]["n"] for label, it in found["segments"]["label"].items()}
     assert (sizes, found["data"]["n"]) == ({"toxic": 590, "threat": 599, "spam": 480}, 599)
+
+
+def test_every_labels_missing_truths_are_counted_and_the_finding_quotes_the_label_that_lost_most():
+    found = ff.evaluate(ROWS.assign(toxic=ROWS.toxic.where(ROWS.id % 4 > 0)), **WIDE, metrics=FEW)
+    assert found.to_dict()["data"]["missing"].items() >= {"toxic": 150, "threat": 0, "spam": 120}.items()
+    assert codes(found)["rows-dropped"].startswith("Label toxic: 150 rows")
+    found = ff.evaluate(ROWS.assign(toxic=ROWS.toxic.where(ROWS.id > 0)), **WIDE, metrics=FEW)
+    assert codes(found)["rows-dropped"].startswith("Label spam: 120 rows")
 
 
 def test_the_edges_of_quantiles_are_the_same_for_every_label():
@@ -235,6 +264,46 @@ def test_a_class_that_has_a_column_but_no_rows_is_named_and_never_passed_unless_
     gate = ff.gate(ANIMALS[ANIMALS.kind != "fox"], **options)
     assert gate.verdict == "inconclusive" and "fox" in codes(gate)["label-without-positives"]
     assert ff.gate(ANIMALS, **options, where="kind!=fox").verdict == "pass"
+    assert ff.gate(ANIMALS.assign(kind_of=ANIMALS.kind), **options, where="kind_of!=fox").verdict == "inconclusive"
+
+
+def test_the_accuracy_of_classes_against_the_rest_is_not_passed_off_as_that_of_the_model():
+    classes = {"data": ANIMALS, "truth": "kind", "prob": "p_{}"}
+    for result in ff.evaluate(**classes, metrics=["accuracy"]), ff.gate(**classes, require="accuracy>=0.6"):
+        assert "multi-class measures of the same names: accuracy" in codes(result)["against-the-rest"]
+        assert "multi-class" in str(result)
+    by_rank, of_truths = ff.evaluate(**classes), ff.evaluate(ROWS, **WIDE, metrics=["accuracy"])
+    assert "3 classes, each against the rest" in str(by_rank)
+    assert "against-the-rest" not in codes(by_rank) | codes(of_truths)
+
+
+def test_the_remedies_for_several_classes_work():
+    prob, names = ANIMALS.filter(like="p_").to_numpy(), np.array(["cat", "dog", "fox"])
+    with pytest.raises(ff.InputError, match=r"a pattern such as p_\{\}"):
+        ff.evaluate(ANIMALS, truth="kind", pred="guess")
+    with pytest.raises(ff.InputError, match=r"y\[:, None\] == model.classes_"):
+        ff.evaluate(truth=ANIMALS.kind, prob=prob)
+    found = ff.evaluate(truth=ANIMALS.kind.to_numpy()[:, None] == names, prob=prob, metrics=FEW)
+    assert found.metric("roc_auc").value == approx(roc_auc_score(ANIMALS.kind, prob, multi_class="ovr"))
+
+
+def test_a_comparison_opens_with_whole_segments_before_the_labels_within_them():
+    rows = ROWS.assign(**{f"old_{it}": ROWS[f"p_{it}"].where(ROWS.site == "east", 0.5) for it in LABELS})
+    found = ff.compare(rows, truth=LABELS, prob=["p_{}", "old_{}"], by="site", metrics=["roc_auc"])
+    opening = " ".join(str(found).split("\n\n")[0].split())
+    assert "site = west" in opening and "and site" not in opening
+
+
+def methods(result):
+    return str(methods_paragraph(result._document(full=True), result.settings))
+
+
+def test_the_methods_do_not_call_the_labels_segments():
+    report = methods(ff.evaluate(ROWS, **WIDE, by="site", metrics=FEW))
+    gate = methods(ff.gate(ROWS, **WIDE, by="site", require="roc_auc>=0.6"))
+    assert "within each segment of site;" in report and "one served its mean" in report
+    assert "Each of the 3 labels had to meet" in gate and "within each segment of site." in gate
+    assert "20 bootstrap resamples" in methods(ff.choose_threshold(ROWS.assign(toxic=0), **WIDE, resamples=20))
 
 
 def test_thresholds_share_the_risk_and_go_straight_to_a_report(tmp_path):
@@ -247,6 +316,7 @@ def test_thresholds_share_the_risk_and_go_straight_to_a_report(tmp_path):
     for label, choice in chosen.to_dict()["labels"].items():
         assert used[label]["models"]["p_{}"]["confusion"] == choice["confusion"]
     assert chosen.passable == min(it["passable"] for it in chosen.to_dict()["labels"].values())
+    assert "as limited by" in " ".join(str(chosen).split())
     assert ff.gate(comments(seed=1), **WIDE, threshold=chosen.thresholds, require=chosen.passable).verdict == "pass"
     with pytest.raises(ff.InputError, match="thresholds"):
         _ = chosen.threshold

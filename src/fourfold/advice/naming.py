@@ -27,6 +27,12 @@ class Naming(NamedTuple):
         """For `sex+age:q4`, "sex and age"."""
         return joined(map(_column, self._made_of), "text.place.and") if self._made_of else self.by
 
+    @property
+    def without_labels(self) -> str:
+        """The user's own `by`: `site` of `label+site`, and nothing of the labels themselves."""
+        first, _, rest = self.by.partition("+")
+        return rest if self.data.labels and first == LABEL else self.by
+
     def segment(self, name: str) -> Message | str:
         """For `<40`, "under 40"."""
         parts = [_segment(field, own) for field, own in self._parts(name)]
@@ -44,7 +50,7 @@ class Naming(NamedTuple):
     @property
     def _made_of(self) -> tuple[Field, ...]:
         """Nothing for one plain column."""
-        if self.data.labels and (by := self.by.removeprefix(f"{LABEL}+")) != self.by:
+        if (by := self.without_labels) and by != self.by:
             return Field(LABEL, "by"), *self.data.cuts.get(by, [Field(by, "by")])
         return self.data.cuts.get(self.by, ())
 

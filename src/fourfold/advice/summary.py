@@ -332,6 +332,8 @@ def _worse_segments(report: Report, ranked: Sequence[Audit]) -> Message | None:
             if (each.model, each.metric) == (model, metric)
             for at in ((each.verdicts == "worse") & ((each.p_adjusted <= alpha) | (metric == lead))).nonzero()[0]
         ]
+        # A label within a segment is named only if no whole label or segment is worse.
+        worse = [it for it in worse if Naming(report.data, it[1]).without_labels in ("", it[1])] or worse
         if worse and ((model, metric) not in worse_overall or (metric == lead and len(ranked) == 2)):
             places = [
                 Message(

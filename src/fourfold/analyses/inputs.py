@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fourfold.advice.labels import class_findings, label_findings
 from fourfold.analyses.declarations import column_title, named_columns
 from fourfold.analyses.options import given_row_options
 from fourfold.analyses.patterns import truth_of, with_labels
@@ -36,7 +37,7 @@ from fourfold.inference.verification import MOST_MODELS, covariates_of
 from fourfold.io.access import Access, OpenSource
 from fourfold.io.load import load, open_source
 from fourfold.metrics.stops import for_segments
-from fourfold.results.report import Data
+from fourfold.results.report import Data, Finding
 from fourfold.wording import Message, Option
 
 DEFAULT_THRESHOLD = 0.5
@@ -71,6 +72,13 @@ class Setup(NamedTuple):
     @property
     def absent_classes(self) -> tuple[str, ...]:
         return self.opened.absent_classes if self.opened else ()
+
+    def findings_of_labels(
+        self, labels: Mapping[str, tuple[Data, Sequence[Finding]]], metrics: Sequence[str] = ()
+    ) -> tuple[Finding, ...]:
+        """From each label's rows and findings, for an answer that rests on these metrics."""
+        of_classes = class_findings(self.absent_classes, metrics) if self.request.classes else ()
+        return tuple(label_findings(labels, of_classes))
 
     def describe_labels(self, labels: Mapping[str, Data]) -> Data:
         """The rows that have any label, given those of each."""

@@ -127,7 +127,8 @@ def _intervals(document: Document, estimates: Sequence[Value], settings: Mapping
             yield Message(code, level=numbers.level(document.level), methods=served)
             overlap |= len(set().union(*used.values())) < sum(map(len, used.values()))
     if overlap:
-        yield Message("paper.several-methods")
+        averaged = any(each.estimate.method == "label-mean" for each in estimates)
+        yield Message("labels.methods" if averaged else "paper.several-methods")
     if settings.get("interval") == "bootstrap":
         unit = "clusters" if document.data and document.data.clusters is not None else "rows"
         yield Message(f"paper.bootstrap.{unit}", resamples=settings["resamples"], seed=settings["seed"])

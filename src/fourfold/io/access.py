@@ -82,11 +82,11 @@ class Unchecked(NamedTuple):
     missing: Mapping[str, int] = {}
     """By column, the rows without a value that the rules will not see."""
 
-    def checked(self, **settled: Any) -> OpenSource:
-        """Apply the input rules. The keywords replace fields of the `Schema`."""
+    def checked(self) -> OpenSource:
+        """Apply the input rules."""
         schema = check(self.source, self.request, self.scan_lone_rows)
         account = schema.account._replace(missing={**schema.account.missing, **self.missing})
-        return self.opened(schema._replace(account=account, **settled))
+        return self.opened(schema._replace(account=account))
 
     def opened(self, schema: Schema) -> OpenSource:
         return OpenSource(self.source, schema, partial(self.load, self.source, schema), self.origins)

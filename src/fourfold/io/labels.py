@@ -20,6 +20,7 @@ from fourfold.data.labels import MAX_SEGMENTS, SLOT, Classes
 from fourfold.data.roles import COST_ROLES, KINDS, Block, Column, Field, Labels, Request
 from fourfold.data.schema import Schema
 from fourfold.data.validation import Prepared, count_labels
+from fourfold.data.where import parse_rules
 from fourfold.io.access import Access, OpenSource, Unchecked
 from fourfold.io.joined import InputTable, column_names
 from fourfold.io.names import fold, listing
@@ -105,9 +106,10 @@ def _absent_classes(
     patterns: Sequence[str], columns: Sequence[Any], tables: Sequence[InputTable], access: Access
 ) -> tuple[str, ...]:
     """The classes that have a model's column but no rows. A rule about the truth leaves classes out on purpose."""
-    if any(fold(rule).startswith(fold(columns[0])) for rule in access.where):
+    ruled = [fold(rule.column) for rule in parse_rules(access.where)]
+    if isinstance(columns[0], str) and fold(columns[0]) in ruled:
         return ()
-    used = {fold(it) for it in (*columns, *access.id) if isinstance(it, str)}
+    used = {fold(it) for it in (*columns, *access.id, *ruled) if isinstance(it, str)}
     forms = [re.escape(it).replace(re.escape(SLOT), "(.+)") for it in patterns if it != SLOT]
     unused = (name for name in column_names(tables) if fold(name) not in used)
     return tuple({found[1]: 0 for name in unused for form in forms if (found := re.fullmatch(form, name, re.I))})
@@ -127,9 +129,12 @@ def _checked_labels(wide: Unchecked) -> OpenSource:
     wide = _with_fields(
         wide, [it if it.label is None else own[it.role, it.name, it.label] for it in wide.request.fields]
     )
-    missing = {name: rows for label in labels for name, rows in label.schema.account.missing.items()}
-    whole = _shared(wide)._replace(missing=missing).checked(weight_unit=shared.weight_unit)
-    return whole._replace(labels=dict(zip(wide.request.labels, labels, strict=True)))
+    missing: dict[str, int] = {}
+    for name, rows in (each for label in labels for each in label.schema.account.missing.items()):
+        missing[name] = max(rows, missing.get(name, 0))
+    whole = _shared(wide)._replace(missing=missing)
+    schema = whole.checked().schema._replace(weight_unit=shared.weight_unit)
+    return whole.opened(schema)._replace(labels=dict(zip(wide.request.labels, labels, strict=True)))
 
 
 def _with_fields(input: Unchecked, fields: Sequence[Field]) -> Unchecked:
@@ -147,7 +152,7 @@ def _narrowed(wide: Unchecked, positions: Sequence[int], change: Callable[[Block
 
 
 def _views(wide: Unchecked, labels: range) -> Iterator[Unchecked]:
-    """Halving the labels reads each cell a few times, and not once for every label."""
+    """Each label's columns with the shared ones. Halving copies a cell a few times, and not once for every label."""
     for half in labels[: len(labels) // 2], labels[len(labels) // 2 :]:
         own = [at for at, asked in enumerate(wide.request.fields) if asked.label is None or asked.label in half]
         yield from [_narrowed(wide, own)] if len(half) == 1 else _views(_narrowed(wide, own), half)
@@ -160,11 +165,11 @@ def _checked_label(view: Unchecked, label: int, shared: Schema) -> OpenSource:
         view = _with_fields(view, [it._replace(missing=()) if _holds_classes(it) else it for it in request.fields])
     view = view._replace(request=view.request._replace(drop_unlabelled=not request.classes))
     try:
-        opened = view.checked(weight_unit=shared.weight_unit)
+        schema = view.checked().schema
     except InputError as error:
         raise refusal("labels.about", label=name, finding=error.args[0]) from error
-    classes = opened.schema.classes | ({0: Classes(True, name, None)} if request.classes else {})
-    return view.opened(opened.schema._replace(classes=classes))
+    classes = schema.classes | ({0: Classes(True, name, None)} if request.classes else {})
+    return view.opened(schema._replace(classes=classes, weight_unit=shared.weight_unit))
 
 
 def _holds_classes(asked: Field) -> bool:

@@ -233,7 +233,7 @@ class MeanOverPositives(RankingMetric):
         return sums, positives.sum(outranked), partition.edges(flagged), cleared, among_positives, own_hits
 
     def _own_hits(self, tp: Floats, fp: Floats, partition: Partition) -> Floats:
-        """What the terms gain because each positive is flagged at its own score, as only the share `recall` of it is due.
+        """What the terms gain because a positive is always flagged at its own score, and others only at their recall.
 
         The slope is taken among the other rows. A positive that ranks first has none, so the next ones stand for it.
         """

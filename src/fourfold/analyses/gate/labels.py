@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from fourfold.advice.labels import label_findings
 from fourfold.analyses.gate import decide
 from fourfold.analyses.gate.result import Check, GateResult
 from fourfold.analyses.inputs import Setup
@@ -15,15 +14,14 @@ from fourfold.wording import Message
 def gate(setup: Setup, method: Method) -> GateResult:
     """Passing takes every check, so the chance of a wrong pass needs no allowance for the number of labels."""
     results = {label: decide.gate(own, method) for label, own in setup.labels.items()}
-    data, first = {label: it._data for label, it in results.items() if it._data}, next(iter(results.values()))
+    data, first = {label: it._data for label, it in results.items()}, next(iter(results.values()))
     checks = [_of_label(label, it, data[label].positives) for label, own in results.items() for it in own._checks]
     nothing = Estimate(float("nan"), _why=Message("gate.lacking.positives"))
     for label in setup.absent_classes:
         unseen = (Check(it.requirement, it.model, nothing, "pass", 0) for it in first._checks if it.by is None)
         checks += [_of_label(label, check, 0) for check in unseen]
-    findings = label_findings(
-        {label: (data[label], it.findings) for label, it in results.items()}, setup.absent_classes
-    )
+    required = [check.requirement.metric.name for check in checks]
+    findings = setup.findings_of_labels({label: (it._data, it.findings) for label, it in results.items()}, required)
     checks.sort(key=lambda check: (check.by != LABEL, check.rank))
     return replace(first, _data=setup.describe_labels(data), findings=findings, _checks=checks)
 

@@ -224,7 +224,7 @@ def _next_step(gate: GateResult, deciding: Sequence[Check]) -> Message:
     # One failure fails the gate, and a pass takes every check.
     needed, check = (min if failing else max)(failing or growing, key=lambda pair: pair[0].rows / pair[1].n)
     rows = Message("gate.next.rows", rows=needed.rows, n=check.n)
-    if check.segment is not None:
+    if _own_by(gate, check):
         rows = Message("gate.next.rows-of", rows=needed.rows, n=check.n, place=_place(gate, check))
     if needed.verdict == "pass" and (check.requirement.gap or check.requirement.metric.of_amounts):
         return Message("gate.next.would-pass-unplanned", rows=rows)  # A plan refuses these.
@@ -263,6 +263,11 @@ def _table(gate: GateResult, checks: Sequence[Check]) -> Table:
     return Table(title, columns, notes, unfolded=doc.unfolded_rows([check.gravity for check in checks]))
 
 
+def _own_by(gate: GateResult, check: Check) -> str | None:
+    """The column of the segment that was checked, if any. A label is judged on all the rows."""
+    return None if check.by is None or check.segment is None else Naming(gate._data, check.by).without_labels
+
+
 def _place(gate: GateResult, check: Check) -> Words:
     if check.by is None:
         return Message("gate.all-rows")
@@ -282,7 +287,7 @@ def _legend(gate: GateResult) -> Iterator[Message]:
         yield Message("gate.inconclusive-legend")
     if any(check.needed for check in unsettled):
         yield Message("gate.rows-legend")
-        if any(check.needed and check.segment is not None for check in unsettled):
+        if any(check.needed and _own_by(gate, check) for check in unsettled):
             yield Message("gate.segment-rows-legend")
         if (data := gate._data).folds or data.labelled is not None:
             yield Message(f"designs.{'folds' if data.folds else 'partial'}.rows-needed")
@@ -304,8 +309,10 @@ def _methods(gate: GateResult) -> Iterator[Message]:
     )
     if any(check.requirement.relative for check in gate._checks):
         yield Message("paper.paired", baseline=gate._baseline)
-    if columns := list(dict.fromkeys(check.by for check in gate._checks if check.segment is not None)):
-        yield Message("paper.gate.segments", columns=[Naming(gate._data, by).column for by in columns if by])
+    if gate._data.labels:
+        yield Message("labels.gate-paper", n=len(gate._data.labels))
+    if columns := dict.fromkeys(by for check in gate._checks if (by := _own_by(gate, check))):
+        yield Message("paper.gate.segments", columns=[Naming(gate._data, by).column for by in columns])
     yield from dict.fromkeys(Message(f"{it.requirement.wording}.paper") for it in gate._checks if it.requirement.gap)
     if (given := gate.settings.get("threshold")) is not None:
         each = [f"{model}: {value}" for model, value in given.items()] if isinstance(given, dict) else given

@@ -42,8 +42,9 @@ def report_document(report: Report, full: bool, comparing: bool = False) -> Docu
         _explorer_of_labels(report) if report.data.labels else Explorer(report.data, models, matrices, report.segments)
     )
     explored = [model for model in explorer.models if model.sweep is not None or model.confusion is not None]
+    sliders = [explorer._replace(models=explored), *curves] if explored else []
     sections = _sections(
-        threshold=[explorer._replace(models=explored), *curves] if explored else [],
+        **{"threshold" if explorer.blocks else "curves": sliders},
         metrics=[
             *metric_tables.nearest_thresholds(report),
             *([advice_topic(report.advice)._replace(folded=True)] if report.advice else []),
@@ -148,8 +149,8 @@ def report_methods(report: Report) -> Iterator[Message]:
         yield Message("paper.holm")
     if tested:
         yield Message("paper.significance", alpha=1 - report.method.level)
-    if report.segments:
-        yield Message("paper.segments", columns=series([Naming(report.data, by).column for by in report.segments]))
+    if columns := [it.column for by in report.segments if (it := Naming(report.data, by)).without_labels == by]:
+        yield Message("paper.segments", columns=series(columns))
     if any(gap.p_value is not None for gap in report.gaps):
         yield Message("gaps.paper")
     if report.segments and tested:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fourfold.advice.guide import headline
-from fourfold.advice.labels import label_findings, label_summary, weakest_first
+from fourfold.advice.labels import label_summary, weakest_first
 from fourfold.advice.review import review
 from fourfold.analyses.inputs import Cohort, Setup
 from fourfold.analyses.report.assess import estimates_of_model, report_of, with_advice, with_table_metrics
@@ -70,17 +70,21 @@ def assess_labels(
         report = report_of(cohort, whole.studies[0], split, shown, method, compared, gaps)
 
     reports = {name: label.report for name, label in labels.items()}
-    findings = label_findings({name: (it.data, it.findings) for name, it in reports.items()}, setup.absent_classes)
+    own = {name: (it.data, it.findings) for name, it in reports.items()}
     models = tuple(_over_labels(model, at, reports.values()) for at, model in enumerate(report.models))
-    report = with_advice(replace(report, data=whole.data[0], models=models, findings=findings), setup)
-    report = replace(report, headline=headline(report))
+    report = with_advice(
+        replace(report, data=whole.data[0], models=models, findings=setup.findings_of_labels(own)), setup
+    )
+    # The headline depends on the labels' findings, and what is said of classes on the metric that leads it.
+    names = headline(report)
+    report = replace(report, headline=names, findings=setup.findings_of_labels(own, [names[0], *report.asked]))
 
-    labels = {name: labels[name] for name in weakest_first(reports, report.headline[0])}
+    labels = {name: labels[name] for name in weakest_first(reports, names[0])}
     segments = {LABEL: _segments(labels, LABEL, method, compared)}
     segments |= {by: replace(report.segments[by], data=tuple(each.data)) for by, each in means.items()}
     segments |= {f"{LABEL}+{by}": _segments(labels, by, method, compared) for by in means}
     report = replace(report, segments=segments)
-    return replace(report, verdict=label_summary(report))
+    return replace(report, verdict=label_summary(report, of_classes=bool(setup.request.classes)))
 
 
 def _measure(
@@ -122,10 +126,8 @@ def _means(shared: Cohort, labels: Mapping[str, _Label], by: str, totals: Datase
         found = _Means(tuple(grouping.names.values()), [], [])
         sums = concatenated([each for _, each in totals.split(ColumnKey("by", column), len(found.names), work)])
     data = {(label, name): each for label, own in labels.items() for name, each in own.data(by).items()}
-    places, models = (
-        {key: at for at, key in enumerate(data)},
-        [ModelSums(None, None, None, 0)] * len(shared.setup.models),
-    )
+    places = {key: at for at, key in enumerate(data)}
+    models = [ModelSums(None, None, None, 0)] * len(shared.setup.models)  # A mean has no 2×2 table and no curves.
     for group, name in enumerate(found.names):
         classes, variances = pick(sums, group)
         means = means_over(list(labels), statistics, np.array([places.get((it, name), -1) for it in labels]), variances)

@@ -57,9 +57,9 @@ def segment_blocks(report: Report, key: Sequence[str], full: bool, comparing: bo
     for by in report.segments:
         tables = _Tables(report, by)
         blocks = list(tables.differences(key, metrics if full or comparing else (), has_room))
-        if not (comparing or (report.data.labels and by == LABEL)):
+        if tables.naming.without_labels and not comparing:
             blocks += tables.key_values(metrics, full)
-        is_by_label_too = report.data.labels and by.startswith(f"{LABEL}+")
+        is_by_label_too = tables.naming.without_labels not in ("", by)
         yield from fold(Message("text.by", column=tables.naming.column), blocks) if is_by_label_too else blocks
         for model in models if has_room and has_more else ():
             heading = Message("page.every-metric", model=model.name, column=tables.naming.column)
@@ -152,13 +152,8 @@ class _Tables:
         """All the rows and then each segment, with a line for each model. Only the first of those lines names it."""
         report, blank = self._report, [""] * (len(drawn) - 1)
         parts = [Segment(report.data, report.models), *self._segments.values()]
-        names = [
-            Styled(
-                Message("labels.mean-row" if self._report.data.labels and self.naming.by == LABEL else "gate.all-rows"),
-                "bold",
-            ),
-            *self._names([metric]),
-        ]
+        overall = Message("gate.all-rows" if self.naming.without_labels else "labels.mean-row")
+        names = [Styled(overall, "bold"), *self._names([metric])]
         lines = [(part.model(model.name), model.metrics[metric].value) for part in parts for model in drawn]
         columns = [
             Column(self.naming.column, [cell for name in names for cell in (name, *blank)]),
@@ -215,7 +210,7 @@ class _Tables:
     def _weakest(self, metric: str) -> list[int] | None:
         """Of many segments, those whose whole interval lies furthest on the bad side of all the rows."""
         lead = np.zeros(len(self._segments))
-        if self._report.data.labels and self.naming.by == LABEL:
+        if not self.naming.without_labels:
             return unfolded_rows(range(len(lead)))  # The weakest labels come first as it is.
         for model in (it for it in self._report.models if metric in self._segments.estimates[it.name]):
             own, overall = self._segments.estimates[model.name][metric], model.evidence[metric].value

@@ -5,14 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from fourfold.advice.labels import label_findings
 from fourfold.advice.phrases import some_of
 from fourfold.advice.summary import caveat
 from fourfold.analyses.inputs import Setup
 from fourfold.analyses.requirements import Requirement
 from fourfold.analyses.result import FlatMetrics, NamedEstimates, Status
 from fourfold.analyses.threshold import choose
-from fourfold.analyses.threshold.result import ThresholdChoice, for_the_gate, goal
+from fourfold.analyses.threshold.result import ThresholdChoice, for_the_gate, goal, methods_of
 from fourfold.core.errors import refusal
 from fourfold.core.estimate import Estimate
 from fourfold.data.labels import LABEL
@@ -27,16 +26,17 @@ _MOST_METRICS = 4
 
 def choose_thresholds(setup: Setup) -> ThresholdChoice:
     choices = {label: choose.choose_threshold(own) for label, own in setup.labels.items()}
-    first = next(iter(choices.values()))
+    first = min(choices.values(), key=lambda it: (it._cut is None, it._corrected is not None))
     columns = {label: own.request.fields[1].name for label, own in setup.labels.items()}
     return LabelThresholds(
         _data=setup.describe_labels({label: it._data for label, it in choices.items()}),
-        findings=label_findings(
-            {label: (it._data, it.findings) for label, it in choices.items()}, setup.absent_classes
-        ),
+        findings=setup.findings_of_labels({label: (it._data, it.findings) for label, it in choices.items()}),
         _model=first._model,
         _objective=first._objective._replace(confidence=first._objective.confidence and setup.options["confidence"]),
         _scale=first._scale,
+        # The methods are told as they were for a label that has a threshold.
+        _cut=first._cut,
+        _corrected=first._corrected,
         _passable=_loosest([it._passable for it in choices.values()]),
         _choices=choices,
         # The columns of an array have no names but those of the labels.
@@ -99,7 +99,7 @@ class LabelThresholds(ThresholdChoice):
             if it._cut is not None
         }
         advice = [Paragraph(Message("labels.threshold.next", option=Option("threshold", found)))] if found else []
-        methods = [goal(self, "paper.choice.best-{among}"), Message("labels.threshold.paper")]
+        methods = [Message("labels.threshold.paper"), *methods_of(self)]
         title, summary = Message("threshold.text.title", model=self._model), [*self._answer(), *caveat(self.findings)]
         return Document(title, summary, [self._table(), *advice], methods, "bad" if self._lacking else "bold")
 
@@ -109,8 +109,7 @@ class LabelThresholds(ThresholdChoice):
             "labels.threshold.lacking" if lacking else "labels.threshold.found", n=labels, labels=some_of(lacking)
         )
         if len(lacking) < labels:
-            yield Message("labels.threshold.each", goal=goal(self, "threshold.text.best-{among}"))
-            yield from [Message("labels.threshold.together")] * bool(self._objective.confidence)
+            yield goal(self, "labels.threshold.best-{among}")
         yield from () if lacking else for_the_gate(self)
 
     def _table(self) -> Table:
@@ -138,5 +137,8 @@ class LabelThresholds(ThresholdChoice):
             cells = [Value(name, Estimate(values[label][name])) if values[label] else "" for label in order]
             columns.append(Column(phrasing.label(name, objective.parameters), cells, ">"))
         title = Message("threshold.text.expected" if corrected else "threshold.text.apparent")
-        notes = [Message("text.about", models=Message("threshold.gate.column"), finding=self.passable)]
-        return Table(title, columns, notes * bool(self.passable), unfolded=unfolded_rows(range(len(order))))
+        setting = [label for label in order if set(self._choices[label].passable) & set(self.passable)]
+        notes = (
+            [Message("labels.threshold.gate", requirements=self.passable, labels=some_of(setting))] if setting else []
+        )
+        return Table(title, columns, notes, unfolded=unfolded_rows(range(len(order))))

@@ -138,7 +138,7 @@ class ThresholdChoice(Result):
         if self._report is None or self._cut is None:
             return super()._manuscript()
         document = chosen_manuscript(self._report, self._expected, self._objective, self._bounds)
-        return document._replace(methods=[*_methods(self), *document.methods])
+        return document._replace(methods=[*methods_of(self), *document.methods])
 
     def _contents(self, full: bool) -> Document:
         blocks: list[Element] = list(_figures(self))
@@ -148,7 +148,7 @@ class ThresholdChoice(Result):
             blocks = [_performance(self, table), evidence]
         title, summary = Message("threshold.text.title", model=self._model), [*_answer(self), *caveat(self.findings)]
         side = [finding for finding in self.findings if beside_the_point(finding, self._objective.metrics)]
-        return Document(title, summary, blocks, list(_methods(self)), "bad" if table is None else "bold", side)
+        return Document(title, summary, blocks, list(methods_of(self)), "bad" if table is None else "bold", side)
 
 
 def _figures(choice: ThresholdChoice) -> Iterator[Chart]:
@@ -255,7 +255,7 @@ def _assured(requirement: Requirement, bound: float) -> Message:
     return Message("text.limits.at-least" if requirement.is_floor else "text.limits.at-most", bound=shown)
 
 
-def _methods(choice: ThresholdChoice) -> Iterator[Message]:
+def methods_of(choice: ThresholdChoice) -> Iterator[Message]:
     yield goal(choice, "paper.choice.best-{among}")
     if choice._cut is None:
         yield Message("paper.choice.none")
