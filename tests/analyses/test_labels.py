@@ -269,9 +269,12 @@ def test_a_class_that_has_a_column_but_no_rows_is_named_and_never_passed_unless_
 
 def test_the_accuracy_of_classes_against_the_rest_is_not_passed_off_as_that_of_the_model():
     classes = {"data": ANIMALS, "truth": "kind", "prob": "p_{}"}
-    for result in ff.evaluate(**classes, metrics=["accuracy"]), ff.gate(**classes, require="accuracy>=0.6"):
-        assert "multi-class measures of the same names: accuracy" in codes(result)["against-the-rest"]
-        assert "multi-class" in str(result)
+    for result in ff.evaluate(**classes, metrics=["accuracy"]), ff.gate(**classes, require="log_loss<=0.9"):
+        assert "against-the-rest" in codes(result) and "multi-class" in str(result)
+    with pytest.raises(ff.InputError, match="the gate does not take it"):
+        ff.gate(**classes, require="accuracy>=0.6")
+    two = ANIMALS[ANIMALS.kind != "fox"].drop(columns="p_fox")
+    assert ff.gate(two, truth="kind", prob="p_{}", require="accuracy>=0.3").verdict == "pass"
     by_rank, of_truths = ff.evaluate(**classes), ff.evaluate(ROWS, **WIDE, metrics=["accuracy"])
     assert "3 classes, each against the rest" in str(by_rank)
     assert "against-the-rest" not in codes(by_rank) | codes(of_truths)

@@ -92,6 +92,7 @@ def write_files(folder):
     labels = {"a": rows.y, "b": rows.rare, "p_a": rows.p, "p_b": rows.rare_p, "label": rows.site, "half": rows.half}
     kinds = {"kind": np.resize(["a", "b"], N), "more": np.resize(["a", "b", "c"], N)}
     pd.DataFrame(labels | kinds).to_csv(folder / "wide.csv", index=False)
+    pd.DataFrame(labels | kinds).assign(p_c=0.5).to_csv(folder / "all.csv", index=False)
     dated = rows.assign(day=np.datetime64("2025-01-01") + _ROW // 3)
     dated.to_csv(folder / "logs.csv", index=False)
     pd.concat([dated] * 12).to_csv(folder / "busy.csv", index=False)
@@ -163,6 +164,7 @@ REMEDIES = [
         "calibrate wide.csv --truth more --prob p_{}",
         "^prob --prob p_a --positive a --negative b --negative c",
     ),
+    ("labels.refused.accuracy", "gate all.csv --truth more --prob p_{} --require accuracy>0.5", "^require {example}"),
     ("labels.refused.by-label", "report AB --prob p_{} --by label", "^by {example}"),
     ("labels.refused.no-threshold", "report AB --score p_{} --threshold p_a=0.3", "--threshold p_b=0.1"),
     (

@@ -13,6 +13,8 @@ from fourfold.wording import Message, joined
 
 SIGN_NAMES = {">=": "at-least", ">": "above", "<=": "at-most", "<": "below"}
 """The keys of the wording for each comparison."""
+_LABELS = Field(LABEL, "by")
+"""Stands for several labels. Its name is translated, as that of a user's column is not."""
 
 
 class Naming(NamedTuple):
@@ -42,7 +44,7 @@ class Naming(NamedTuple):
         """A segment with its column: "age under 40", or "site = Osaka"."""
         whole = Message("text.place.value", column=self.column, name=segment_name(name))
         parts = [
-            Message(f"text.place.{_kind(field, own)}", column=field.name, name=_segment(field, own))
+            Message(f"text.place.{_kind(field, own)}", column=_name(field), name=_segment(field, own))
             for field, own in self._parts(name)
         ]
         return joined(parts or [whole], "text.place.and")
@@ -50,8 +52,8 @@ class Naming(NamedTuple):
     @property
     def _made_of(self) -> tuple[Field, ...]:
         """Nothing for one plain column."""
-        if (by := self.without_labels) and by != self.by:
-            return Field(LABEL, "by"), *self.data.cuts.get(by, [Field(by, "by")])
+        if (by := self.without_labels) != self.by:
+            return _LABELS, *self.data.cuts.get(by, [Field(by, "by")] if by else [])
         return self.data.cuts.get(self.by, ())
 
     def _parts(self, name: str) -> list[tuple[Field, str]]:
@@ -92,8 +94,14 @@ def _kind(field: Field, name: str) -> str:
     return "range"
 
 
+def _name(field: Field) -> Message | str:
+    return Message("labels.key") if field is _LABELS else field.name
+
+
 def _column(field: Field) -> Message | str:
-    return Message(f"text.periods.{field.cut.unit}", column=field.name) if isinstance(field.cut, Period) else field.name
+    return (
+        Message(f"text.periods.{field.cut.unit}", column=field.name) if isinstance(field.cut, Period) else _name(field)
+    )
 
 
 def _segment(field: Field, name: str) -> Message | str:

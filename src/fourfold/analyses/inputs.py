@@ -73,12 +73,15 @@ class Setup(NamedTuple):
     def absent_classes(self) -> tuple[str, ...]:
         return self.opened.absent_classes if self.opened else ()
 
+    @property
+    def is_multiclass(self) -> bool:
+        return len(self.request.classes) > 2
+
     def findings_of_labels(
         self, labels: Mapping[str, tuple[Data, Sequence[Finding]]], metrics: Sequence[str] = ()
     ) -> tuple[Finding, ...]:
         """From each label's rows and findings, for an answer that rests on these metrics."""
-        of_classes = class_findings(self.absent_classes, metrics) if self.request.classes else ()
-        return tuple(label_findings(labels, of_classes))
+        return tuple(label_findings(labels, class_findings(self.absent_classes, metrics if self.is_multiclass else ())))
 
     def describe_labels(self, labels: Mapping[str, Data]) -> Data:
         """The rows that have any label, given those of each."""

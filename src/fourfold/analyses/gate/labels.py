@@ -2,13 +2,15 @@
 
 from dataclasses import replace
 
+from fourfold.advice.phrases import noun
 from fourfold.analyses.gate import decide
 from fourfold.analyses.gate.result import Check, GateResult
 from fourfold.analyses.inputs import Setup
+from fourfold.core.errors import refusal
 from fourfold.core.estimate import Estimate
 from fourfold.data.labels import LABEL
 from fourfold.inference.method import Method
-from fourfold.wording import Message
+from fourfold.wording import Message, Option
 
 
 def gate(setup: Setup, method: Method) -> GateResult:
@@ -21,6 +23,8 @@ def gate(setup: Setup, method: Method) -> GateResult:
         unseen = (Check(it.requirement, it.model, nothing, "pass", 0) for it in first._checks if it.by is None)
         checks += [_of_label(label, check, 0) for check in unseen]
     required = [check.requirement.metric.name for check in checks]
+    if setup.is_multiclass and (misread := {"accuracy", "error_rate"}.intersection(required)):
+        raise refusal("labels.refused.accuracy", metric=noun(min(misread)), example=Option("require", "recall>=0.8"))
     findings = setup.findings_of_labels({label: (it._data, it.findings) for label, it in results.items()}, required)
     checks.sort(key=lambda check: (check.by != LABEL, check.rank))
     return replace(first, _data=setup.describe_labels(data), findings=findings, _checks=checks)

@@ -83,8 +83,8 @@ def _key_by_segment(report: Report, key: Sequence[str]) -> list[str]:
 
 def _size(data: Data) -> str:
     """A mean over labels has no one number of positives."""
-    part = numbers.DASH if data.labels else numbers.count(data.positives if data.labelled is None else data.labelled)
-    return f"{part}/{numbers.count(data.n)}"
+    part = numbers.count(data.positives if data.labelled is None else data.labelled)
+    return numbers.count(data.n) if data.labels else f"{part}/{numbers.count(data.n)}"
 
 
 class _Tables:
@@ -198,7 +198,7 @@ class _Tables:
 
     def _sizes(self, cells: Iterable[str]) -> Column:
         code = "text.segment-size" if self._report.data.labelled is None else "designs.partial.segment-size"
-        return Column(Message(code), list(cells), ">")
+        return Column(Message("labels.size" if self._segments.data[0].labels else code), list(cells), ">")
 
     def _metric_by(self, metric: str) -> Message:
         return Message("text.metric-by", column=self.naming.column, metric=label_of(self._report, metric))

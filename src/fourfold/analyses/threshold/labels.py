@@ -122,7 +122,7 @@ class LabelThresholds(ThresholdChoice):
         order = sorted(values, key=lambda label: sign * values[label][names[0]] if values[label] else -math.inf)
         choices, none = [self._choices[label] for label in order], Styled(Message("labels.threshold.none"), "bad")
         columns = [
-            Column(LABEL, order),
+            Column(Message("labels.key"), order),
             Column(
                 Message("text.segment-size"),
                 [f"{numbers.count(it._data.positives)}/{numbers.count(it._data.n)}" for it in choices],
