@@ -65,7 +65,7 @@ def test_a_report_in_japanese():
 
         全 1,000 行のうち、陽性（truth = sick）は 100 行（10.0%）です。
 
-        risk の混同行列: 閾値 0.5（既定値） 以上が陽性
+        risk の混同行列: 閾値 0.5（既定値）以上が陽性
                       予測: sick  予測: well   合計
           実際: sick      TP  90      FN  10    100
           実際: well      FP  30      TN 870    900
@@ -91,8 +91,9 @@ def test_a_given_threshold_is_shown_unrounded_and_not_called_the_default():
     assert line_with("Confusion", text_of(truth=TRUTH, prob=PROBS[0], threshold=0.1234567)).endswith(" 0.1234567")
 
 
-def test_a_reason_is_said_once_for_all_the_metrics_that_it_concerns():
+def test_a_reason_is_said_once_under_a_table_for_all_the_metrics_that_it_concerns():
     text = text_of(data=Confusion(tp=0, fp=0, fn=100, tn=900), all=True)
+    text = text[text.index("Every metric") :]
     assert text.count("flags no row") == 1
     mark = line_with("flags no row", text).split()[0]
     assert line_with("Precision", text).split()[2:4] == ["–", mark]
@@ -171,5 +172,6 @@ def test_a_comparison_by_segment_gives_each_its_own_verdict():
 def test_a_report_lists_the_segments_that_got_worse():
     east = np.arange(200) < 100
     pred = {"old": np.where(east, TRUTH, 0), "new": np.where(east, 0, TRUTH)}
-    text = text_of(metrics=["accuracy"], truth=TRUTH, pred=pred, by={"side": np.where(east, "east", "west")})
-    assert re.findall(r"(east|west) +(worse|better)", text) == [("east", "worse")]
+    side = np.where(east, "east", np.resize(["west", "west", "north"], 200))
+    text = text_of(metrics=["accuracy"], truth=TRUTH, pred=pred, by={"side": side})
+    assert re.findall(r"(east|west|north) +(worse|better)", text) == [("east", "worse")]

@@ -28,7 +28,7 @@ def test_the_printed_threshold_gives_a_report_the_same_table(aim, lang):
 def test_the_text_shows_the_apparent_value_beside_the_expected_one_and_the_bound():
     result, text = (how(*COMMAND, "--require", "recall>=0.9") for how in (as_json, printed))
     values = result["apparent"]["recall"], result["expected"]["recall"], result["requirements"][0]["bound"]
-    assert re.search(r"Recall \(sensitivity\) +{:.3f} +{:.3f} +>= {:.3f}".format(*values), text)
+    assert re.search(r"Recall \(sensitivity\) +{:.3f} +{:.3f} +at least {:.3f}".format(*values), text)
 
 
 def test_the_status_is_1_when_no_threshold_qualifies():
