@@ -16,7 +16,7 @@ from fourfold.core.errors import refusal
 from fourfold.core.estimate import Estimate
 from fourfold.data.labels import LABEL
 from fourfold.render import phrasing
-from fourfold.render.document import Column, Document, Paragraph, Styled, Table, Value, unfolded_rows
+from fourfold.render.document import Code, Column, Document, Element, Paragraph, Styled, Table, Value, unfolded_rows
 from fourfold.render.plain import Plain, data_dict
 from fourfold.results import numbers
 from fourfold.wording import Locale, Message, Option
@@ -98,7 +98,8 @@ class LabelThresholds(ThresholdChoice):
             for label, it in self._choices.items()
             if it._cut is not None
         }
-        advice = [Paragraph(Message("labels.threshold.next", option=Option("threshold", found)))] if found else []
+        option = Code("text", [Message("text.names", names=Option("threshold", found))])
+        advice: list[Element] = [Paragraph(Message("labels.threshold.next")), option] if found else []
         methods = [Message("labels.threshold.paper"), *methods_of(self)]
         title, summary = Message("threshold.text.title", model=self._model), [*self._answer(), *caveat(self.findings)]
         return Document(title, summary, [self._table(), *advice], methods, "bad" if self._lacking else "bold")
@@ -136,7 +137,7 @@ class LabelThresholds(ThresholdChoice):
         for name in names:
             cells = [Value(name, Estimate(values[label][name])) if values[label] else "" for label in order]
             columns.append(Column(phrasing.label(name, objective.parameters), cells, ">"))
-        title = Message("threshold.text.expected" if corrected else "threshold.text.apparent")
+        title = Message("labels.threshold.expected" if corrected else "labels.threshold.apparent")
         setting = [label for label in order if set(self._choices[label].passable) & set(self.passable)]
         notes = (
             [Message("labels.threshold.gate", requirements=self.passable, labels=some_of(setting))] if setting else []
