@@ -18,7 +18,7 @@ The other allowances are tried by `coverage.py --without NAME`. These show what 
     GATE_UNITS                 lognormal-1.5        gate             npv
 
 `verdicts.py` measures ROWS_NEAR_PERFECTION. DOUBT_OF_THE_MIDDLE, ENOUGH_TRIALS and MISSES_OF_A_PAIR act outside these
-cells, and tests in tests/inference hold their cases. `costs.py` measures UNSEEN_AMOUNTS and STEPS_BEYOND_THE_AMOUNTS.
+cells, and tests in tests/inference hold their cases. `costs.py` measures those of the amounts.
 """
 
 import argparse

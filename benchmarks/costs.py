@@ -3,9 +3,9 @@
     python benchmarks/costs.py [--studies 2000] [--cells '*clusters*']
 
 The method was chosen on other populations: 30 to 1,000 positives with lognormal amounts (σ of 1, 1.5 and 2) and nine
-other shapes, and a correlation of ±0.4 between amount and score. Widths are medians, over that of the central 95% of
-the estimates. A false pass is a gate's upper bound below the truth. The exit status is 1 if a cell covers less than
-93%, as the last one does: 32 positives are too few for σ = 2.25.
+other shapes, and a correlation of ±0.4 between amount and score. DOUBT_OF_THE_AMOUNTS was chosen on the cell with
+400 rows and σ = 2.25, and those with 500 and 700 rows check it. Widths are medians, over that of the central 95% of the
+estimates. A false pass is a gate's upper bound below the truth. The exit status is 1 if a cell covers less than 93%.
 """
 
 import argparse
@@ -35,11 +35,12 @@ RECALL, FPR = np.array([0.75, 0.85]), np.array([0.03, 0.08])
 """The second model misses fewer amounts and raises more false alarms, so their difference is skewed too."""
 AMOUNTS = {
     "equal": stats.rv_discrete(values=([1], [1])),
-    **{f"lognormal {sigma}": stats.lognorm(sigma) for sigma in (0.75, 1.25, 1.75, 2.25)},
+    **{f"lognormal {sigma}": stats.lognorm(sigma) for sigma in (0.75, 1.25, 1.75, 2.0, 2.25)},
     "Pareto 2.2": stats.pareto(2.2),
     "Weibull 0.7": stats.weibull_min(0.7),
     "three prices": stats.rv_discrete(values=([5, 20, 100], [0.5, 0.3, 0.2])),
 }
+HEAVIEST = ("lognormal 2.0", "lognormal 2.25", "Pareto 2.2")
 
 
 class Cell(NamedTuple):
@@ -122,6 +123,7 @@ CELLS = [
     *itertools.starmap(Cell, itertools.product((1000, 4000), list(AMOUNTS)[1:], (-0.3, 0, 0.3))),
     *(Cell(2000, "lognormal 1.25", 0, design) for design in ("weights", "prevalence", "clusters", "folds")),
     *(Cell(400, f"lognormal {sigma}", -0.3) for sigma in (0.75, 1.25, 1.75, 2.25)),
+    *itertools.starmap(Cell, itertools.product((500, 700), HEAVIEST, (-0.2, 0))),
 ]
 
 

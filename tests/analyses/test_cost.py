@@ -52,7 +52,8 @@ def test_the_bounds_are_the_documented_quantiles_of_gamma_distributions(limit, i
     fitted = stats.lognorm(sigma, scale=amounts.mean() / np.exp(sigma**2 / 2))
     square, cube = (fitted.expect(lambda a, k=k: a**k, ub=fitted.isf(0.05 / len(amounts))) for k in (2, 3))
     assert (cube / square > (amounts**3).sum() / (amounts**2).sum()) == is_fitted
-    move = (max(cube / square, (amounts**3).sum() / (amounts**2).sum()) - mean) / (N + 1)
+    large = max(cube / square, (amounts**3).sum() / (amounts**2).sum())
+    move = (large * (1 + 8 * stats.variation(amounts) ** 2 / len(amounts)) - mean) / (N + 1)
     deviation = np.hypot(error, move)
     skew = 2 * (stats.skew(each) / N**0.5 * error**3 + move**3) / deviation**3
     low = stats.gamma.ppf(0.025, (mean / error) ** 2, scale=error**2 / mean)
@@ -106,7 +107,7 @@ def test_the_gate_judges_it_in_every_segment_and_against_a_baseline():
         return ff.gate(ROWS, **PRICED | {"prob": "p"} | more, require=require).verdict
 
     assert [verdict(f"cost<={limit}") for limit in (2, 3.5, 9)] == ["fail", "inconclusive", "pass"]
-    assert [verdict("cost<=12", by=by, cost_fp=20) for by in (None, {"flagged": RISK >= 0.2})] == [
+    assert [verdict("cost<=13", by=by, cost_fp=20) for by in (None, {"flagged": RISK >= 0.2})] == [
         "pass",
         "inconclusive",
     ]

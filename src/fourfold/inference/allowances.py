@@ -27,6 +27,9 @@ UNSEEN_AMOUNTS = 0.05
 STEPS_BEYOND_THE_AMOUNTS = 2
 """But for no more than the Σa³/Σa² of the amounts seen, times this power of its ratio to their Σa²/Σa."""
 
+DOUBT_OF_THE_AMOUNTS = 8
+"""Times the squared relative error of a class's mean amount, the share by which the unseen amount is raised."""
+
 SHARED_ERRORS = 10
 """To the gate, two models that agree on every row are one if they share so many errors. Fewer may agree by chance."""
 

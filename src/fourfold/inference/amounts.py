@@ -84,15 +84,18 @@ def with_a_larger_amount(statistic: Statistic, chance: float) -> Statistic:
     return replace(statistic, stakes=stakes._replace(large=large))
 
 
+@np.errstate(all="ignore")
 def _large_amount(stakes: Stakes, rows: Any) -> Any:
     """The amount of the error that a sample may lack, in each class.
 
     It is Σa³/Σa², which is near the largest amount. A sample may lack the large amounts altogether, so it is at least
-    what that ratio is in the fitted lognormal, cut off at an amount which so many rows seldom exceed.
+    what that ratio is in the fitted lognormal, cut off at an amount which so many rows seldom exceed. Where a few
+    amounts make up most of the total, they say little about the tail, so it is raised further.
     """
     sigma, z = stakes.sigma, -special.ndtri(allowances.UNSEEN_AMOUNTS / rows)
     fitted = stakes.mean * np.exp(2 * sigma**2 + special.log_ndtr(z - 3 * sigma) - special.log_ndtr(z - 2 * sigma))
-    return _beyond_the_seen(stakes, fitted, allowances.STEPS_BEYOND_THE_AMOUNTS)
+    doubt = allowances.DOUBT_OF_THE_AMOUNTS * np.nan_to_num((stakes.typical / stakes.mean - 1) / rows)
+    return _beyond_the_seen(stakes, fitted, allowances.STEPS_BEYOND_THE_AMOUNTS) * (1 + doubt)
 
 
 @np.errstate(all="ignore")
