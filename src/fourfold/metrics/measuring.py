@@ -60,7 +60,7 @@ def measure_metrics(
         shares |= _scan(model.ranked.scan, on_partitions | {"distinct": Partition.distinct_scores})
         model.distinct_scores = summed(shares["distinct"])
         model.sweep = None if marks is None else join_sweep(shares["sweep"])
-        model.stops = join_stops(shares["stops"]) if "stops" in shares else None
+        model.stops = join_stops(shares["stops"], stops) if "stops" in shares else None
     if on_blocks:
         shares |= {} if "certain" in shares else _scan(model.dataset.scan, on_blocks, model=model.number)
         model.certain_and_wrong = summed(shares["certain"])

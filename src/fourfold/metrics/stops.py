@@ -34,14 +34,22 @@ class Stops(NamedTuple):
 
 
 def stops_part(partition: Partition, thresholds: Array | None) -> Stops:
-    """What one partition adds at these thresholds, or else at every round number."""
+    """What one partition adds at these thresholds, or else at the round numbers around its own scores.
+
+    Beyond those nothing changes, and each of thousands of partitions would send it to Spark's driver.
+    """
     if thresholds is None:
-        thresholds = np.sort(_round_numbers(partition.score.dtype))  # Bisection is quicker for rising values.
+        thresholds = np.sort(_round_numbers((score := partition.score).dtype))  # Bisection is quicker for these.
+        first, last = thresholds.searchsorted([score.min(), score.max()], "right") if len(score) else (0, 0)
+        thresholds = thresholds[max(first - 1, 0) : last + 1]
     return Stops(thresholds, partition.flagged_at(thresholds))
 
 
-def join_stops(parts: Sequence[Stops]) -> Stops:
-    return Stops(parts[0].threshold, summed(part.flagged for part in parts))
+def join_stops(parts: Sequence[Stops], thresholds: Array | None) -> Stops:
+    if thresholds is not None:
+        return Stops(thresholds, summed(part.flagged for part in parts))
+    every = np.sort(_round_numbers(parts[0].threshold.dtype))
+    return Stops(every, summed(it.flagged.take(it.threshold.searchsorted(every), 1, mode="clip") for it in parts))
 
 
 def spread_like(sweep: Sweep, most: int) -> Array:
