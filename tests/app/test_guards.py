@@ -142,7 +142,10 @@ def test_it_opens_its_files_gives_the_browser_no_token_and_ends_when_asked(tmp_p
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
 @pytest.mark.parametrize("name", ["SIGINT", "SIGHUP"])
-def test_ctrl_c_or_a_closed_terminal_removes_the_uploads(tmp_path, name):
+def test_ctrl_c_or_a_closed_terminal_removes_the_uploads(tmp_path, name, request):
+    # Under nohup the signal is ignored, which the app would inherit and respect.
+    before = signal.signal(signal.Signals[name], signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.Signals[name], before))
     with started(tmp_path, "--no-browser") as app:
         Owner(app).post(Owner(app).home, ("question", "table"))
         assert list(tmp_path.iterdir())

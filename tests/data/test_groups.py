@@ -157,7 +157,7 @@ def test_segments_come_in_their_natural_order(tmp_path):
         (pd.date_range("2025-01-01", periods=1001, freq="h"), "x", "by='x:month'"),
         (pd.date_range("2025-01-01", periods=1001), "x:day", "more coarsely"),
         (["03/04/2025"], "x:month", "two days"),
-        (["2025-03"], "x:week", "no usable date"),
+        (["2025-03"], "x:week", "Use periods of a month or longer"),
         ([1], "x:fortnight", "no way to cut"),
         ([1], "x:65,40", "must be finite and rise"),
         (["old"], "x:40", "must hold numbers to be cut"),

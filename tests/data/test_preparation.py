@@ -142,9 +142,10 @@ def test_a_chosen_threshold_given_back_makes_the_same_table(csv, column, flags):
     columns = (csv(study(2)), "--truth", "y", "--score", column, *flags)
     choice = as_json("threshold", *columns, "--resamples", 0)
     assert choice["threshold"] in set(study(2)[column])
-    assert f"--threshold {choice['threshold']}" in printed("threshold", *columns, "--resamples", 0)
     model = as_json("report", *columns, "--threshold", choice["threshold"])["models"][column]
     assert (model["threshold"], model["confusion"]) == (choice["threshold"], choice["confusion"])
+    shown = printed("threshold", *columns, "--resamples", 0).partition("--threshold")[2].split()[0]
+    assert as_json("report", *columns, "--threshold", shown)["models"][column]["confusion"] == choice["confusion"]
 
 
 def test_several_positive_labels_are_a_list_in_json_and_one_is_not():

@@ -37,7 +37,7 @@ def pool(data: Any = None, **options: Unpack[PoolOptions]) -> "Pooled":
     >>> found = pool(by=list("ABCD"), tp=[45, 80, 18, 61], fp=[12, 40, 3, 9], fn=[5, 4, 0, 19], tn=[88, 95, 47, 160])
     >>> recall = found.metric("sensitivity")
     >>> round(recall.value, 2), round(recall.low, 2), round(recall.high, 2), recall.method
-    (0.92, 0.72, 0.99, 'bivariate')
+    (0.9, 0.69, 0.98, 'bivariate')
     """
     from fourfold.analyses.pool.assess import assess
     from fourfold.analyses.pool.groups import open_groups

@@ -29,7 +29,7 @@ _DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1.2, 1, 1.2)), (0, (9, 1.5))
 _MARKERS = "os^DvP"
 REFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "alpha": 0.7, "zorder": 1.8}
 """The style of a line that the models are measured against."""
-_TITLE_COLUMNS, _LEGEND_COLUMNS = 40, 48
+_TITLE_COLUMNS, _LEGEND_COLUMNS = 40, 45
 _TITLED_BY_THEIR_CAPTIONS = ("scores", "segments")
 
 _Entries = dict[str, Artist | tuple[Artist, ...]]
